@@ -1,0 +1,22 @@
+// Floats to and from text and narrower formats, exactly and whatever the locale.
+#ifndef AMBI_BASE_NUMBER_H
+#define AMBI_BASE_NUMBER_H
+
+#include "base/text.h"
+
+#include <stdint.h>
+
+typedef enum { FLOAT_F16, FLOAT_BF16, FLOAT_F32, FLOAT_F64 } FloatFormat;
+
+// The bits of the nearest value of `format`, ties to even.
+uint64_t float_encode(FloatFormat format, double value);
+double float_decode(FloatFormat format, uint64_t bits);
+
+// Reads a decimal or hexadecimal float, correctly rounded. False if the text is anything else.
+bool float_parse(const char *text, size_t length, double *value);
+
+// Appends the fewest digits that read back as the same value of `format`: `12`, `0.1`, `1e-07`,
+// `-0`, `inf`, `-inf`, `nan`.
+void float_print(Text *out, FloatFormat format, uint64_t bits);
+
+#endif

@@ -1,0 +1,168 @@
+// The arena, and protected calls on the caller's stack or a deep one.
+#include "base/session.h"
+
+#include "base/text.h"
+
+#include <pthread.h>
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    SMALLEST_CHUNK = 16 << 10,
+    LARGEST_CHUNK = 1 << 20,
+    // Address space only: pages are committed as a walk reaches them.
+    DEEP_STACK_BYTES = 128 << 20,
+    // What one walk over the tallest tree may need below a session_check_stack that passed.
+    STACK_RESERVE_BYTES = 48 << 20,
+};
+
+struct ArenaChunk {
+    ArenaChunk *next;
+    max_align_t bytes[];
+};
+
+_Noreturn void session_stop(Session *session) {
+    longjmp(*session->escape, 1);
+}
+
+_Noreturn void session_out_of_memory(Session *session) {
+    session->out_of_memory = true;
+    session_stop(session);
+}
+
+bool session_run(Session *session, SessionStep *step, void *context) {
+    jmp_buf escape;
+    jmp_buf *outer = session->escape;
+    const uint32_t errors_before = session->diagnostics.error_count;
+    if (!outer)
+        session->out_of_memory = false;
+    session->escape = &escape;
+    if (setjmp(escape)) {
+        session->escape = outer;
+        if (outer && session->out_of_memory)
+            session_stop(session);
+        return false;
+    }
+    step(session, context);
+    session->escape = outer;
+    return session->diagnostics.error_count == errors_before;
+}
+
+typedef struct {
+    Session *session;
+    SessionStep *step;
+    void *context;
+    bool succeeded;
+} DeepCall;
+
+static void *run_on_deep_stack(void *argument) {
+    DeepCall *call = argument;
+    const uintptr_t top = (uintptr_t)__builtin_frame_address(0);
+    call->session->stack_floor = top - (DEEP_STACK_BYTES - STACK_RESERVE_BYTES);
+    call->succeeded = session_run(call->session, call->step, call->context);
+    call->session->stack_floor = 0;
+    return NULL;
+}
+
+static bool run_in_thread(DeepCall *call) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    if (pthread_attr_init(&attributes) != 0)
+        return false;
+    const bool started = pthread_attr_setstacksize(&attributes, DEEP_STACK_BYTES) == 0 &&
+                         pthread_create(&thread, &attributes, run_on_deep_stack, call) == 0;
+    pthread_attr_destroy(&attributes);
+    return started && pthread_join(thread, NULL) == 0;
+}
+
+bool session_run_deep(Session *session, SessionStep *step, void *context) {
+    if (session->stack_floor)
+        return session_run(session, step, context);
+    DeepCall call = {session, step, context, false};
+    // A jump cannot cross threads, so running out of memory is passed on from here.
+    jmp_buf *outer = session->escape;
+    session->escape = NULL;
+    if (!run_in_thread(&call))
+        session->out_of_memory = true;
+    session->escape = outer;
+    if (outer && session->out_of_memory)
+        session_stop(session);
+    return call.succeeded;
+}
+
+void session_check_stack(Session *session, Span where) {
+    if ((uintptr_t)__builtin_frame_address(0) >= session->stack_floor)
+        return;
+    report_error(session, where, "calls and expressions together are nested past the limit");
+    session_stop(session);
+}
+
+void session_free(Session *session) {
+    while (session->chunks) {
+        ArenaChunk *next = session->chunks->next;
+        free(session->chunks);
+        session->chunks = next;
+    }
+    *session = (Session){0};
+}
+
+static char *add_chunk(Session *session, size_t bytes) {
+    ArenaChunk *chunk = calloc(1, sizeof *chunk + bytes);
+    if (!chunk)
+        session_out_of_memory(session);
+    chunk->next = session->chunks;
+    session->chunks = chunk;
+    session->total_bytes += bytes;
+    return (char *)chunk->bytes;
+}
+
+void *session_allocate(Session *session, size_t count, size_t size) {
+    const size_t alignment = alignof(uint64_t);
+    if (size && count > SIZE_MAX / 2 / size)
+        session_out_of_memory(session);
+    const size_t bytes = count && size ? (count * size + alignment - 1) & -alignment : alignment;
+    if (bytes > session->free_bytes) {
+        size_t chunk =
+            session->total_bytes < SMALLEST_CHUNK ? SMALLEST_CHUNK : session->total_bytes;
+        chunk = chunk > LARGEST_CHUNK ? LARGEST_CHUNK : chunk;
+        if (bytes > chunk / 4)
+            return add_chunk(session, bytes);
+        session->free_start = add_chunk(session, chunk);
+        session->free_bytes = chunk;
+    }
+    char *memory = session->free_start;
+    session->free_start += bytes;
+    session->free_bytes -= bytes;
+    return memory;
+}
+
+void *session_copy(Session *session, const void *bytes, size_t size) {
+    void *copy = session_allocate(session, 1, size);
+    return size ? memcpy(copy, bytes, size) : copy;
+}
+
+char *session_string(Session *session, const char *text, size_t length) {
+    char *copy = session_allocate(session, 1, length + 1);
+    return length ? memcpy(copy, text, length) : copy;
+}
+
+char *session_format(Session *session, const char *format, ...) {
+    Text text = {.session = session};
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(&text, format, arguments);
+    va_end(arguments);
+    return text.data;
+}
+
+void *session_grow(Session *session, void *items, uint32_t count, uint32_t *capacity, size_t size) {
+    if (count < *capacity)
+        return items;
+    if (count > UINT32_MAX / 2)
+        session_out_of_memory(session);
+    const uint32_t wanted = count ? count * 2 : 4;
+    void *grown = session_allocate(session, wanted, size);
+    *capacity = wanted;
+    return count ? memcpy(grown, items, count * size) : grown;
+}

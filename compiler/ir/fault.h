@@ -1,0 +1,44 @@
+// The words of each fault, which are the same on every device.
+#ifndef AMBI_IR_FAULT_H
+#define AMBI_IR_FAULT_H
+
+#include "ir/ir.h"
+
+// Each comes with up to three numbers, named here.
+typedef enum {
+    FAULT_INDEX,     // index, length
+    FAULT_SLICE,     // low, length, high; `load` and `store` too
+    FAULT_RESHAPE,   // elements wanted (-1 if no count), elements there
+    FAULT_DIVISION,  //
+    FAULT_STEP,      // step
+    FAULT_ASSERTION, //
+    FAULT_SHAPE,     // the argument's length, the length that the parameter needs
+    FAULT_REQUIRES,  //
+} FaultKind;
+
+typedef struct {
+    FaultKind kind;
+    // Of the index operand for FAULT_INDEX, of the argument for FAULT_SHAPE, of the statement for
+    // FAULT_ASSERTION; else of the expression that faulted.
+    Span span;
+    // The source text of what was indexed, sliced or reshaped, or of the `requires` clause; the
+    // parameter's name for FAULT_SHAPE.
+    Span subject;
+    const char *reason; // of an assertion, or NULL; the callee's name for a shape or `requires`
+    bool is_unsigned;   // the first number is a u64
+} FaultSite;
+
+enum { FAULT_NUMBERS = 3 };
+
+void fault_describe(Text *out, const FaultSite *site, const int64_t numbers[FAULT_NUMBERS]);
+
+// Appends the line that a `print` makes, line end included. `values` has one for each of `types`.
+typedef struct {
+    const char **pieces;
+    const Type **types;
+    uint32_t value_count;
+} PrintSite;
+
+void print_describe(Text *out, const PrintSite *site, const void *const *values);
+
+#endif

@@ -1,0 +1,307 @@
+// The typed, structured tree that the checker makes, sim runs, and lowering rewrites for printing.
+//
+// Checked IR says what the source says. Operands are evaluated once, left to right, and may have
+// side effects. Views are values, and every index, slice, shape and divisor is implicitly checked.
+//
+// Lowered IR is close to C. It has pointers and no views, and nothing in it is implicitly checked.
+// A side effect, other than noting a fault, is the whole expression of an IR_EVALUATE, IR_DECLARE,
+// IR_RETURN, or IR_ASSIGN to a variable, so the order of operands does not matter.
+//
+// Both are trees: no expression or statement is reachable twice.
+#ifndef AMBI_IR_IR_H
+#define AMBI_IR_IR_H
+
+#include "ir/operation.h"
+#include "ir/target.h"
+
+typedef struct IrExpr IrExpr;
+typedef struct IrStmt IrStmt;
+typedef struct IrFunction IrFunction;
+
+typedef enum {
+    VAR_LET,       // never changes; the only kind of local that may hold a view
+    VAR_MUTABLE,   // `var`
+    VAR_PARAMETER, // never changes, though what a view refers to may
+    VAR_SIZE,      // an i64 that a signature binds
+    VAR_INDEX,     // of a `for`, or of a kernel's axis
+    VAR_SHARED,    // a view; after lowering, the array or value itself
+    VAR_BUFFER,    // a view
+} VarKind;
+
+typedef enum { MODE_VALUE, MODE_IN, MODE_OUT, MODE_INOUT } Mode;
+
+typedef struct {
+    const char *name; // the author's, or a hint for a made one; not unique
+    const Type *type;
+    VarKind kind;
+    Mode mode;     // of a parameter
+    uint32_t id;   // below its function's variable_count
+    bool is_made;  // by the compiler, so an author's variable has the first claim to the name
+    bool no_alias; // lowered pointer: nothing else reaches memory that is written through it
+    Span span;
+    // For a parameter, `shared` or `buffer` of view type: an i64 for each dimension. A parameter's
+    // are made of constants, sizes and integer parameters, and a bare VAR_SIZE binds or matches it.
+    // A `shared` array's may use any value parameter, and calls. Only a buffer's have side effects.
+    IrExpr **dims;
+    // Of `shared` in a function: equal in the instances that are to have one copy between them.
+    const void *shared_key;
+} IrVar;
+
+// A *place* is an IR_VARIABLE that is no view, an IR_ELEMENT, an IR_DEREFERENCE, or an IR_FIELD,
+// IR_SWIZZLE or IR_INDEX of a place. It is read where it stands, unless it is an assignment's
+// target, an atomic's first operand, or the operand of IR_VIEW_OF or IR_ADDRESS.
+typedef enum {
+    IR_CONSTANT,  // `bits` for a scalar, else `constant`
+    IR_VARIABLE,  // `var`
+    IR_OPERATION, // `operation` of the operands
+    IR_CONVERT,   // (scalar or vector) to a type of as many lanes
+    IR_BITCAST,   // (value) to a type of the same size
+    IR_AND,       // (bool, bool), the second only if needed
+    IR_OR,        // likewise
+    IR_CHOOSE,    // (bool, if_true, if_false), only the one needed; values or views
+    IR_SPLAT,     // (scalar) in every lane
+    IR_CONSTRUCT, // (each element or field); for a vector, scalars and vectors that fill its lanes
+    IR_FIELD,     // (struct), field `number`
+    IR_SWIZZLE,   // (vector), `lanes`; one lane gives a scalar
+    IR_INDEX,     // (array or vector, any integer)
+    IR_CALL,      // `callee` of the arguments, one for each of its `parameters`
+
+    // Only before lowering.
+    IR_TARGET,    // in a compound assignment's value: the target's old value, read first of all
+    IR_ELEMENT,   // (view, any integer for each dimension); so (view) alone at rank 0
+    IR_ROW,       // (view, integers for some leading dimensions): a view of the rest
+    IR_SLICE,     // (view, i64 low, i64 high) of the first dimension
+    IR_RESHAPE,   // (view, i64 for each new dimension), which must hold as many elements
+    IR_FLATTEN,   // (view) at rank 1
+    IR_DIMENSION, // (view), the i64 length of dimension `number`
+    // (place, or IR_CONSTANT) as a view, whose dimensions are the outer `rank` levels of the
+    // place's array type. At rank 0 it refers to the place itself. Never of a swizzle of several
+    // lanes.
+    IR_VIEW_OF,
+
+    // Only after lowering.
+    IR_DEREFERENCE, // (pointer, integer): `p[i]`; or (pointer): `*p`
+    IR_OFFSET,      // (pointer, integer): `p + i`
+    IR_ADDRESS,     // (place, or IR_CONSTANT): its address, as this expression's pointer type
+} IrExprKind;
+
+// What range analysis has proved. Nothing is claimed until it has run.
+typedef enum {
+    FACT_RANGE = 1 << 0, // of an integer or bool scalar: low <= value <= high
+    // Of an integer operation: C's own operator is right. The exact result fits the type, a shift's
+    // count is below the width, and no division is MIN / -1. Of IR_CONVERT: the value is kept.
+    FACT_EXACT = 1 << 1,
+    // It cannot fault. On an operand of IR_ELEMENT, IR_ROW or IR_INDEX see FACT_IN_RANGE instead.
+    // Otherwise: a division, slice, reshape, load, store, or the shapes and `requires` of a call.
+    FACT_SAFE = 1 << 2,
+    FACT_IN_RANGE = 1 << 3, // of an index operand: it is within its dimension
+} Fact;
+
+typedef struct {
+    const void *bytes; // in the type's layout; NULL for all zeros
+    const char *name;  // of the author's `const`, or NULL
+} IrConstant;
+
+struct IrExpr {
+    IrExprKind kind;
+    Operation operation;
+    const Type *type;
+    Span span;
+    IrExpr **operands;
+    uint32_t operand_count;
+    uint8_t facts;     // Fact flags
+    bool is_fast;      // a float operation in `fast` mode
+    bool is_unchecked; // written in an @unchecked declaration
+    union {
+        Bits bits;
+        const IrConstant *constant; // equal addresses mean the same constant
+        IrVar *var;
+        IrFunction *callee;
+        uint32_t number;
+        uint8_t lanes[MAX_LANES];
+    };
+    int64_t low, high;
+};
+
+typedef enum {
+    IR_BLOCK,    // `body`
+    IR_DECLARE,  // `var` = `value`, or zeros. A VAR_SHARED or VAR_BUFFER has no value, and is not
+                 // cleared; a buffer is freed when its block is left.
+    IR_ASSIGN,   // `target` = `value`; the target's indexes are evaluated first
+    IR_EVALUATE, // `value`, for its effects
+    IR_IF,       // `value`, `body`, `otherwise`; an `else if` is an `otherwise` of one IR_IF
+    IR_WHILE,    // `value`, `body`
+    IR_FOR,      // `var` from `value` toward `end` by `step`, `body`; see IrStmt
+    IR_BREAK,
+    IR_CONTINUE,
+    IR_RETURN, // `value` or NULL
+
+    // Only before lowering.
+    IR_ASSERT, // `value`, with `text` or NULL as the reason
+    IR_PRINT,  // `print`
+    IR_LAUNCH, // `launch`
+} IrStmtKind;
+
+typedef struct {
+    const char **pieces; // the text before each value, and after the last; a line end follows
+    IrExpr **values;
+    uint32_t value_count;
+} IrPrint;
+
+// A host function's call of a kernel.
+typedef struct {
+    // NULL when some compile-time arguments are run-time values: check_specialize gives it then.
+    IrFunction *kernel;
+    const void *pending;   // the checker's record of such a call
+    IrExpr **specializers; // those values, evaluated first
+    uint32_t specializer_count;
+    IrExpr **arguments; // a value or a device view for each parameter
+    uint32_t argument_count;
+} IrLaunch;
+
+enum { UNROLL_FULLY = -1 };
+
+// Statements are chained by `next`; NULL is the empty chain. Each chain is a scope.
+struct IrStmt {
+    IrStmtKind kind;
+    int32_t unroll; // IR_FOR: 0, a count, or UNROLL_FULLY
+    // IR_FOR: `value`, `end` and `step` have the index's type, and `step` is its magnitude, which
+    // is a fault unless positive. After lowering it is C's loop, and `end` and `step` are constants
+    // or variables that do not change; the index cannot overflow.
+    bool counts_down;
+    bool is_unchecked; // written in an @unchecked declaration
+    uint8_t facts;     // FACT_SAFE: the step is positive, or the assertion holds.
+                       // FACT_EXACT: a step past the last index fits the type.
+    Span span;
+    IrStmt *next;
+    IrVar *var;
+    IrExpr *target, *value, *end, *step;
+    IrStmt *body, *otherwise;
+    union {
+        const char *text;
+        IrPrint *print;
+        IrLaunch *launch;
+    };
+};
+
+#define EACH_STATEMENT(stmt, chain) for (IrStmt *stmt = (chain); stmt; stmt = stmt->next)
+
+// `start` and `end` have the index's type, and are made as a `shared` array's dimensions are. For a
+// thread axis they are constants.
+typedef struct {
+    IrVar *index;
+    IrExpr *start, *end;
+} IrAxis;
+
+typedef LIST(IrVar *) IrVarList;
+typedef LIST(IrExpr *) IrExprList;
+typedef LIST(IrAxis) IrAxisList;
+typedef LIST(IrFunction *) IrFunctionList;
+
+typedef enum {
+    FUNCTION_PLAIN,
+    FUNCTION_HOST,       // a test too
+    FUNCTION_MAP_KERNEL, // with no axes, the body runs once
+    FUNCTION_GROUP_KERNEL,
+} FunctionKind;
+
+typedef enum {
+    EFFECT_READS = 1 << 0,    // through a view
+    EFFECT_WRITES = 1 << 1,   // through a view
+    EFFECT_ATOMIC = 1 << 2,   // or a fence
+    EFFECT_IN_GROUP = 1 << 3, // needs a group kernel: a group built-in or a `shared` array
+    EFFECT_MEETS_GROUP = 1 << 4,
+    EFFECT_MEETS_WARP = 1 << 5,
+    EFFECT_PRINTS = 1 << 6,
+    EFFECT_ON_HOST = 1 << 7,
+    // Those that make the order of evaluation matter.
+    EFFECTS_ORDERED = EFFECT_WRITES | EFFECT_ATOMIC | EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP |
+                      EFFECT_PRINTS | EFFECT_ON_HOST,
+} Effect;
+
+// Two of a kernel's parameters, by position, that may be the very same view.
+typedef struct {
+    uint32_t first, second;
+} IrInPlace;
+
+// One instance of a declaration: its compile-time arguments and its views' spaces are settled.
+struct IrFunction {
+    FunctionKind kind;
+    const char *name;     // as declared
+    const char *spelling; // with its compile-time arguments: `transpose[f32, 32]`
+    Span span;            // of the name
+    IrVarList parameters;
+    IrVarList sizes;
+    IrExprList requirements; // bools, made as a `shared` array's dimensions are
+    const Type *result;      // void if none
+    IrAxisList axes;         // of a map kernel's indexes, or a group kernel's groups
+    IrAxisList threads;
+    LIST(IrInPlace) in_place;
+    IrVarList shared; // every VAR_SHARED that its own body declares
+    IrStmt *body;
+    uint32_t variable_count;
+    unsigned effects; // Effect flags, its callees' included
+    bool is_fast;     // declared in `fast` mode
+    bool is_made;     // by the compiler, so an author's function has the first claim to the name
+};
+
+// Constructors. Operands are taken, not copied.
+IrVar *ir_new_var(Session *session, IrFunction *owner, VarKind kind, const char *name,
+                  const Type *type, Span span);
+// With room for `operand_count` operands, which the caller fills in.
+IrExpr *ir_new_expr(Session *session, IrExprKind kind, const Type *type, Span span,
+                    uint32_t operand_count);
+// Trailing operands may be NULL.
+IrExpr *ir_node(Session *session, IrExprKind kind, const Type *type, Span span, IrExpr *first,
+                IrExpr *second, IrExpr *third);
+IrExpr *ir_operation(Session *session, Operation operation, const Type *type, Span span,
+                     IrExpr *first, IrExpr *second, IrExpr *third);
+IrExpr *ir_scalar(Session *session, const Type *type, Bits bits, Span span);
+IrExpr *ir_zero(Session *session, const Type *type, Span span);
+IrExpr *ir_variable(Session *session, IrVar *var, Span span);
+// The operand itself if it has the type already.
+IrExpr *ir_convert(Session *session, const Type *type, IrExpr *operand);
+IrStmt *ir_new_stmt(Session *session, IrStmtKind kind, Span span);
+
+// Builds a chain of statements. All zeros is empty.
+typedef struct {
+    IrStmt *first, *last;
+} IrChain;
+
+// Appends `stmt` and whatever is chained to it.
+void ir_append(IrChain *chain, IrStmt *stmt);
+
+// A deep copy that refers to the same variables and functions.
+IrExpr *ir_copy(Session *session, const IrExpr *expr);
+
+// Whether two trees are written alike.
+bool ir_same(const IrExpr *a, const IrExpr *b);
+bool ir_is_place(const IrExpr *expr);
+// The variable that a place or view is part of; NULL if there is none, or it may be one of two.
+IrVar *ir_root(const IrExpr *expr);
+uint32_t ir_group_size(const IrFunction *kernel);
+
+// Calls `visit` on the slot of each expression that a statement itself holds, in the order of
+// evaluation. A declared variable's dimensions are among them.
+typedef void IrSlotVisitor(IrExpr **slot, void *context);
+void ir_visit_slots(IrStmt *stmt, IrSlotVisitor *visit, void *context);
+
+// Walks a chain or a tree in order, parents first. Either visitor may be NULL.
+typedef struct {
+    void (*stmt)(IrStmt *stmt, void *context);
+    void (*expr)(IrExpr *expr, void *context);
+    void *context;
+} IrWalk;
+
+void ir_walk(IrStmt *chain, const IrWalk *walk);
+void ir_walk_expr(IrExpr *expr, const IrWalk *walk);
+// The signature's expressions, and then the body.
+void ir_walk_function(const IrFunction *function, const IrWalk *walk);
+
+// `root` and every function that it calls, callees before callers. Launches are not followed.
+IrFunctionList ir_reachable(Session *session, IrFunction *root);
+
+// Reports a bug if `function` breaks a rule of this file.
+void ir_verify(Session *session, const IrFunction *function, bool is_lowered);
+
+#endif
