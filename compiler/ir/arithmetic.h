@@ -11,6 +11,10 @@ bool arithmetic_has(Operation operation);
 // out a zero integer divisor.
 Bits arithmetic_apply(Operation operation, const Type *type, const Bits *operands);
 
+// What arithmetic_apply calls, for those who apply one operation many times. NULL if there is none.
+typedef Bits ArithmeticEvaluator(const Type *type, const Bits *operands);
+ArithmeticEvaluator *arithmetic_evaluator(Operation operation);
+
 Bits arithmetic_convert(const Type *from, const Type *to, Bits value);
 
 #endif
