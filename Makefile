@@ -1,19 +1,136 @@
-# Builds the libraries and the command into build/.
+# Builds the libraries and the command into $(BUILD). docs/install.md describes the targets.
+
+VERSION = 0.1.0
+SONAME = libambi.so.0
 
 BUILD ?= build
 CFLAGS ?= -O2 -g
-PROJECT_CFLAGS = -std=c11 -D_POSIX_C_SOURCE=200809L -Wall -Wextra -fPIC -pthread -ffp-contract=off \
-    -Icompiler -Icompiler/include -Iruntime -Iruntime/include -I$(BUILD)/generated
+BISON ?= bison
+RE2C ?= re2c
+OBJCOPY ?= objcopy
+PKG_CONFIG ?= pkg-config
+
+GENERATED = $(BUILD)/generated
+PACKAGING = runtime/packaging
+
+# Contraction is off because constant folding and sim must round as the devices do.
+PROJECT_CFLAGS = -std=c11 -D_POSIX_C_SOURCE=200809L -Wall -Wextra -fPIC -pthread \
+    -fno-semantic-interposition -ffp-contract=off \
+    -Icompiler -Icompiler/include -Iruntime -Iruntime/include -I$(GENERATED)
 SYSTEM_LIBS = -lm -ldl -pthread
+package = $(shell $(PKG_CONFIG) $1 2>/dev/null)
+COMMAND_CFLAGS = $(patsubst -I%,-isystem %,$(call package,--cflags jansson libpng))
+COMMAND_LIBS = $(or $(call package,--libs jansson libpng),-ljansson -lpng)
+TEST_CFLAGS = -Itests $(call package,--cflags cmocka)
+TEST_LIBS = $(or $(call package,--libs cmocka),-lcmocka) $(call package,--libs mpfr)
 
-COMPILER_SOURCES = $(wildcard compiler/*/*.c)
-RUNTIME_SOURCES = $(wildcard runtime/core/*.c runtime/backends/*.c runtime/backends/*/*.c)
-OBJECTS = $(patsubst %.c,$(BUILD)/%.o,$(COMPILER_SOURCES) $(RUNTIME_SOURCES))
+COMPILER_SOURCES = $(sort $(wildcard compiler/*/*.c compiler/*/*/*.c))
+RUNTIME_SOURCES = $(sort $(wildcard runtime/core/*.c runtime/backends/*.c runtime/backends/*/*.c))
+COMMAND_SOURCES = $(sort $(wildcard runtime/cli/*.c runtime/cli/*/*.c))
+GRAMMAR_SOURCES = $(if $(wildcard grammar/parser.y),$(GENERATED)/lexer.c $(GENERATED)/parser.c)
+GENERATED_HEADERS = $(GENERATED)/library_files.inc $(if $(GRAMMAR_SOURCES),$(GENERATED)/parser.h)
 
-all: $(OBJECTS)
+COMPILER_OBJECTS = $(COMPILER_SOURCES:%.c=$(BUILD)/%.o) $(GRAMMAR_SOURCES:.c=.o)
+LIBRARY_OBJECTS = $(COMPILER_OBJECTS) $(RUNTIME_SOURCES:%.c=$(BUILD)/%.o)
+COMMAND_OBJECTS = $(COMMAND_SOURCES:%.c=$(BUILD)/%.o)
+UNIT_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/*.c))
+API_TESTS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/api/*.c))
+OBJECTS = $(LIBRARY_OBJECTS) $(COMMAND_OBJECTS) $(UNIT_TESTS:=.o) $(API_TESTS:=.o)
+
+# In `make -j deps test`, nothing may start until the packages are there.
+AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
+
+.PHONY: all objects test-programs test clean
+.DELETE_ON_ERROR:
+.SUFFIXES:
+
+all: $(BUILD)/ambi $(BUILD)/libambi.so $(BUILD)/libambi.a $(BUILD)/libambic.a
+
+objects: $(LIBRARY_OBJECTS) $(COMMAND_OBJECTS)
+
+clean:
+	rm -rf $(BUILD)
+
+# Generated sources. A release tarball carries the lexer and the parser ready made.
+
+ifeq ($(wildcard grammar/generated),)
+$(GENERATED)/lexer.c: grammar/lexer.re | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(RE2C) -W --no-generation-date -o $@ $<
+
+$(GENERATED)/%.c $(GENERATED)/%.h: grammar/%.y | $(AFTER_DEPS)
+	@mkdir -p $(@D)
+	$(BISON) -Wall --defines=$(GENERATED)/$*.h -o $(GENERATED)/$*.c $<
+else
+$(GENERATED)/lexer.c $(GENERATED)/parser.c $(GENERATED)/parser.h: $(GENERATED)/%: grammar/generated/%
+	@mkdir -p $(@D)
+	cp $< $@
+endif
+
+# The folders are prerequisites too, so that removing a file is noticed.
+$(GENERATED)/library_files.inc: $(PACKAGING)/embed.sh \
+    $(shell find stdlib -type d -o -name '*.ambi' 2>/dev/null)
+	@mkdir -p $(@D)
+	sh $(PACKAGING)/embed.sh stdlib > $@
+
+# Objects
+
+COMPILE = $(CC) $(PROJECT_CFLAGS) $(PART_CFLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+$(COMMAND_OBJECTS): PART_CFLAGS = $(COMMAND_CFLAGS)
+$(UNIT_TESTS:=.o) $(API_TESTS:=.o): PART_CFLAGS = $(TEST_CFLAGS)
+$(OBJECTS): | $(GENERATED_HEADERS) $(AFTER_DEPS)
 
 $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
-	$(CC) $(PROJECT_CFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+	$(COMPILE)
+
+$(GRAMMAR_SOURCES:.c=.o): %.o: %.c
+	$(COMPILE)
 
 -include $(OBJECTS:.o=.d)
+
+# Libraries and the command
+
+# An installed archive is one object in which only ambi_* is global, so that no name of an
+# embedder's can clash with an internal one.
+$(BUILD)/libambi.a: $(LIBRARY_OBJECTS)
+$(BUILD)/libambic.a: $(COMPILER_OBJECTS)
+$(BUILD)/libambi.a $(BUILD)/libambic.a:
+	$(LD) -r -o $(@:.a=.o) $^
+	$(OBJCOPY) --wildcard --keep-global-symbol='ambi_*' $(@:.a=.o)
+	rm -f $@ && $(AR) rcs $@ $(@:.a=.o) && rm $(@:.a=.o)
+
+INTERNAL_LIBRARY = $(BUILD)/libambi-internal.a
+$(INTERNAL_LIBRARY): $(LIBRARY_OBJECTS)
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(BUILD)/$(SONAME): $(LIBRARY_OBJECTS) $(PACKAGING)/libambi.map
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
+	    -Wl,--version-script,$(PACKAGING)/libambi.map -o $@ $(LIBRARY_OBJECTS) $(SYSTEM_LIBS)
+
+$(BUILD)/libambi.so: $(BUILD)/$(SONAME)
+	ln -sf $(SONAME) $@
+
+$(BUILD)/ambi: $(COMMAND_OBJECTS) $(INTERNAL_LIBRARY)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS) $(SYSTEM_LIBS)
+
+# Tests
+
+$(UNIT_TESTS): %: %.o $(INTERNAL_LIBRARY)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(TEST_LIBS) $(SYSTEM_LIBS)
+
+$(API_TESTS): %: %.o $(BUILD)/libambi.so
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $< -L$(BUILD) -lambi -Wl,-rpath,'$$ORIGIN/../..' \
+	    -Wl,--as-needed $(TEST_LIBS) $(SYSTEM_LIBS)
+
+test-programs: $(UNIT_TESTS) $(API_TESTS)
+
+PYTHON ?= $(shell sh $(PACKAGING)/find-python.sh)
+TESTS ?= tests
+TEST_WORKERS ?= 2
+WORKER_FLAGS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=$(TEST_WORKERS))
+
+test: all test-programs
+	AMBI_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest $(WORKER_FLAGS) $(PYTEST_FLAGS) $(TESTS)
+
+-include $(PACKAGING)/packaging.mk tests/bench/bench.mk runtime/bindings/bindings.mk
