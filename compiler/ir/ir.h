@@ -273,12 +273,24 @@ void ir_append(IrChain *chain, IrStmt *stmt);
 
 // A deep copy that refers to the same variables and functions.
 IrExpr *ir_copy(Session *session, const IrExpr *expr);
+// A copy of one node, whose operands the caller fills in.
+IrExpr *ir_copy_node(Session *session, const IrExpr *expr);
+
+static inline bool ir_is_operation(const IrExpr *expr, Operation operation) {
+    return expr->kind == IR_OPERATION && expr->operation == operation;
+}
+
+// Whether it selects part of the value or place that is its first operand.
+static inline bool ir_is_part(const IrExpr *expr) {
+    return expr->kind == IR_FIELD || expr->kind == IR_SWIZZLE || expr->kind == IR_INDEX;
+}
 
 // Whether two trees are written alike.
 bool ir_same(const IrExpr *a, const IrExpr *b);
 bool ir_is_place(const IrExpr *expr);
 // The variable that a place or view is part of; NULL if there is none, or it may be one of two.
 IrVar *ir_root(const IrExpr *expr);
+uint32_t ir_axis_length(const IrAxis *axis); // of a thread axis
 uint32_t ir_group_size(const IrFunction *kernel);
 
 // Calls `visit` on the slot of each expression that a statement itself holds, in the order of

@@ -74,6 +74,10 @@ const Type *type_pointer(Session *session, const Type *element, Space space, boo
 
 #define MAX_VALUE_BYTES ((uint64_t)1 << 30)
 
+static inline uint64_t round_up(uint64_t bytes, uint64_t multiple) {
+    return (bytes + multiple - 1) / multiple * multiple;
+}
+
 bool type_equal(const Type *a, const Type *b);
 // As the source spells it; a view reads `f32[_, _]`.
 void type_print(Text *out, const Type *type);

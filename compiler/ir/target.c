@@ -1,0 +1,97 @@
+// The targets that have names.
+#include "ir/target.h"
+
+#include <string.h>
+
+enum { KIB = 1024 };
+
+// What OpenCL 1.2 promises or every GPU gives, with the optional features taken as present: the
+// emitted source asks for each one that it needs.
+static const Target portable_opencl = {.dialect = DIALECT_OPENCL,
+                                       .warp = 1,
+                                       .max_threads = 1024,
+                                       .shared_bytes = 32 * KIB,
+                                       .argument_bytes = 1024,
+                                       .has_f64 = true,
+                                       .has_atomics64 = true,
+                                       .has_subnormals = true,
+                                       .has_exact_division = true};
+
+// The number in `sm_90` or `sm_90a`; 0 if the name has another form.
+static uint32_t sm_number(const char *arch) {
+    if (strncmp(arch, "sm_", 3) != 0)
+        return 0;
+    const char *digits = arch + 3;
+    const size_t length = strspn(digits, "0123456789");
+    if (length < 2 || length > 3 || (digits[length] && strcmp(digits + length, "a") != 0))
+        return 0;
+    uint32_t number = 0;
+    for (size_t i = 0; i < length; i++)
+        number = number * 10 + (uint32_t)(digits[i] - '0');
+    return number >= 50 ? number : 0;
+}
+
+// The most that one block can opt in to, from the CUDA Programming Guide's table of limits.
+static uint32_t cuda_shared_bytes(uint32_t sm) {
+    switch (sm) {
+    case 70:
+    case 72: return 96 * KIB;
+    case 75: return 64 * KIB;
+    case 80:
+    case 87: return 163 * KIB;
+    case 86:
+    case 89:
+    case 120:
+    case 121: return 99 * KIB;
+    case 90:
+    case 100:
+    case 103: return 227 * KIB;
+    default: return 48 * KIB;
+    }
+}
+
+static Target nvidia_target(Dialect dialect, uint32_t sm) {
+    Target target = portable_opencl;
+    target.dialect = dialect;
+    target.warp_style = dialect == DIALECT_CUDA ? WARP_STYLE_CUDA : WARP_STYLE_PTX;
+    target.warp = 32;
+    target.shared_bytes = dialect == DIALECT_CUDA ? cuda_shared_bytes(sm) : 48 * KIB;
+    target.argument_bytes = 4096;
+    target.nvidia_sm = sm;
+    target.device_sync = true;
+    return target;
+}
+
+static Target amd_target(uint32_t wavefront) {
+    Target target = portable_opencl;
+    target.warp_style = WARP_STYLE_AMD;
+    target.warp = wavefront;
+    target.shared_bytes = 64 * KIB;
+    return target;
+}
+
+bool target_named(Dialect dialect, const char *arch, Target *target) {
+    enum { OLDEST_SM = 50 };
+    const bool is_opencl = dialect == DIALECT_OPENCL;
+    if (!arch)
+        *target = is_opencl ? portable_opencl : nvidia_target(dialect, OLDEST_SM);
+    else if (sm_number(arch))
+        *target = nvidia_target(dialect, sm_number(arch));
+    else if (is_opencl && strcmp(arch, "gfx90a") == 0)
+        *target = amd_target(64);
+    else if (is_opencl && strcmp(arch, "gfx1030") == 0)
+        *target = amd_target(32);
+    else
+        return false;
+    return true;
+}
+
+Target target_sim(uint32_t warp) {
+    Target target = portable_opencl;
+    target.dialect = DIALECT_SIM;
+    target.warp = warp;
+    target.shared_bytes = cuda_shared_bytes(90);
+    target.argument_bytes = 32764;
+    target.device_sync = true;
+    return target;
+}

@@ -1,0 +1,95 @@
+// Visiting every node of a tree, and every function that a function calls.
+#include "base/map.h"
+#include "ir/ir.h"
+
+static void visit_each(IrExpr **slots, uint32_t count, IrSlotVisitor *visit, void *context) {
+    for (uint32_t i = 0; i < count; i++)
+        visit(&slots[i], context);
+}
+
+void ir_visit_slots(IrStmt *stmt, IrSlotVisitor *visit, void *context) {
+    if (stmt->kind == IR_DECLARE && stmt->var->dims && stmt->var->type->kind == TYPE_VIEW)
+        visit_each(stmt->var->dims, stmt->var->type->count, visit, context);
+    IrExpr **const slots[] = {&stmt->target, &stmt->value, &stmt->end, &stmt->step};
+    for (size_t i = 0; i < COUNT_OF(slots); i++)
+        if (*slots[i])
+            visit(slots[i], context);
+    if (stmt->kind == IR_PRINT)
+        visit_each(stmt->print->values, stmt->print->value_count, visit, context);
+    if (stmt->kind == IR_LAUNCH) {
+        visit_each(stmt->launch->specializers, stmt->launch->specializer_count, visit, context);
+        visit_each(stmt->launch->arguments, stmt->launch->argument_count, visit, context);
+    }
+}
+
+void ir_walk_expr(IrExpr *expr, const IrWalk *walk) {
+    if (!walk->expr)
+        return;
+    walk->expr(expr, walk->context);
+    for (uint32_t i = 0; i < expr->operand_count; i++)
+        ir_walk_expr(expr->operands[i], walk);
+}
+
+static void walk_slot(IrExpr **slot, void *walk) {
+    ir_walk_expr(*slot, walk);
+}
+
+void ir_walk(IrStmt *chain, const IrWalk *walk) {
+    EACH_STATEMENT (stmt, chain) {
+        if (walk->stmt)
+            walk->stmt(stmt, walk->context);
+        if (walk->expr)
+            ir_visit_slots(stmt, walk_slot, (void *)walk);
+        ir_walk(stmt->body, walk);
+        ir_walk(stmt->otherwise, walk);
+    }
+}
+
+static void walk_axes(const IrAxisList *axes, const IrWalk *walk) {
+    for (uint32_t i = 0; i < axes->count; i++) {
+        ir_walk_expr(axes->items[i].start, walk);
+        ir_walk_expr(axes->items[i].end, walk);
+    }
+}
+
+void ir_walk_function(const IrFunction *function, const IrWalk *walk) {
+    for (uint32_t i = 0; i < function->parameters.count; i++) {
+        const IrVar *parameter = function->parameters.items[i];
+        if (parameter->type->kind == TYPE_VIEW)
+            visit_each(parameter->dims, parameter->type->count, walk_slot, (void *)walk);
+    }
+    visit_each(function->requirements.items, function->requirements.count, walk_slot, (void *)walk);
+    walk_axes(&function->axes, walk);
+    walk_axes(&function->threads, walk);
+    ir_walk(function->body, walk);
+}
+
+typedef struct {
+    Session *session;
+    IrFunctionList callees;
+} CallFinder;
+
+static void note_callee(IrExpr *expr, void *context) {
+    CallFinder *finder = context;
+    if (expr->kind == IR_CALL)
+        PUSH(finder->session, finder->callees, expr->callee);
+}
+
+// The walk ends before a callee is entered, so the depths of trees and of calls do not multiply.
+static void reach(Session *session, IrFunction *function, Map *seen, IrFunctionList *order) {
+    if (map_get_address(seen, function))
+        return;
+    map_put_address(session, seen, function, function);
+    CallFinder finder = {.session = session};
+    ir_walk_function(function, &(IrWalk){.expr = note_callee, .context = &finder});
+    for (uint32_t i = 0; i < finder.callees.count; i++)
+        reach(session, finder.callees.items[i], seen, order);
+    PUSH(session, *order, function);
+}
+
+IrFunctionList ir_reachable(Session *session, IrFunction *root) {
+    Map seen = {0};
+    IrFunctionList order = {0};
+    reach(session, root, &seen, &order);
+    return order;
+}
