@@ -1,0 +1,416 @@
+// Ambi's runtime: devices, arguments, launches and memory. It includes the compiler's API.
+//
+// Rules that hold throughout:
+// - Handles are opaque and counted. Each function that yields one through a `T **` gives a
+//   reference, which `_release` gives back; `_retain` adds one. A child keeps its parent alive, and
+//   queued work keeps what it uses, so handles may be released in any order, on any thread.
+//   Releasing NULL does nothing.
+// - Several threads may use one handle at once.
+// - A function that can fail returns AMBI_OK, which is 0, or another status. It then stores an
+//   error in `*error` unless `error` is NULL, and NULL in any handle that it was to yield.
+// - Strings and other pointers that a getter returns live as long as the handle that was asked.
+// - A process made by `fork` after a device was listed or opened cannot use CUDA or OpenCL: each
+//   call is refused, and a release does nothing. Nor can it use any other device of its parent's.
+#ifndef AMBI_H
+#define AMBI_H
+
+#include "ambi_compiler.h"
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct ambi_device_list ambi_device_list;
+typedef struct ambi_device_info ambi_device_info;
+typedef struct ambi_device ambi_device;
+typedef struct ambi_stream ambi_stream;
+typedef struct ambi_event ambi_event;
+typedef struct ambi_buffer ambi_buffer;
+typedef struct ambi_entry ambi_entry;
+typedef struct ambi_graph ambi_graph;
+typedef struct ambi_tuning ambi_tuning;
+typedef struct ambi_bytes ambi_bytes;
+
+// ---- Bytes that the library made. A NUL follows them, so text may be used as a string.
+
+const void *ambi_bytes_data(const ambi_bytes *bytes);
+size_t ambi_bytes_size(const ambi_bytes *bytes);
+void ambi_bytes_retain(ambi_bytes *bytes);
+void ambi_bytes_release(ambi_bytes *bytes);
+
+// ---- Devices
+
+// Lists CUDA's devices, then OpenCL's, then `sim`. A missing driver is not a failure.
+ambi_status ambi_device_list_create(ambi_device_list **list, ambi_error **error);
+size_t ambi_device_list_count(const ambi_device_list *list);
+// NULL past the end.
+const ambi_device_info *ambi_device_list_at(const ambi_device_list *list, size_t index);
+// Why the back end `cuda` or `opencl` has no device: what was tried, and what to install. NULL if
+// it has one.
+const char *ambi_device_list_problem(const ambi_device_list *list, const char *backend);
+void ambi_device_list_retain(ambi_device_list *list);
+void ambi_device_list_release(ambi_device_list *list);
+
+typedef enum {
+    AMBI_INFO_ID = 0,       // what opens it: `cuda:0`, `opencl:1`, `sim`, `sim:warp=8`
+    AMBI_INFO_BACKEND = 1,  // `cuda`, `opencl` or `sim`
+    AMBI_INFO_NAME = 2,     // the maker's
+    AMBI_INFO_PLATFORM = 3, // OpenCL's platform, or `CUDA`, or `Ambi`
+    AMBI_INFO_DRIVER = 4,   // its version
+    AMBI_INFO_ARCH = 5,     // `sm_90`, `gfx90a`, or empty
+} ambi_info_text;
+
+typedef enum {
+    AMBI_INFO_IS_GPU = 0,
+    AMBI_INFO_COMPUTE_UNITS = 1,
+    AMBI_INFO_MEMORY_BYTES = 2,
+    AMBI_INFO_MAX_ALLOCATION = 3, // the bytes of the largest buffer
+    AMBI_INFO_WARP = 4,           // the language's constant of that name, as are the next four
+    AMBI_INFO_MAX_THREADS = 5,
+    AMBI_INFO_SHARED_BYTES = 6,
+    AMBI_INFO_DEVICE_SYNC = 7,
+    AMBI_INFO_NVIDIA_SM = 8,
+    AMBI_INFO_ARGUMENT_BYTES = 9, // of one launch
+    AMBI_INFO_HAS_F64 = 10,
+    AMBI_INFO_HAS_ATOMICS64 = 11,
+} ambi_info_number;
+
+// NULL and -1 for a key that this version does not know.
+const char *ambi_device_info_text(const ambi_device_info *info, ambi_info_text key);
+int64_t ambi_device_info_number(const ambi_device_info *info, ambi_info_number key);
+
+// Opens `cuda:N`, `opencl:N`, `sim` or `sim:warp=N`; `cuda` or `opencl`, the best of that kind; or
+// `opencl:TEXT` or `cuda:TEXT`, the first whose platform or name holds that text in either case.
+// With NULL or an empty name it takes AMBI_DEVICE, else a CUDA GPU, an OpenCL GPU, another OpenCL
+// device, and last `sim`. A device that was asked for is never replaced. Each call gives a separate
+// device, with its own streams and memory; on CUDA all of them share the primary context.
+ambi_status ambi_device_open(const char *name, ambi_device **device, ambi_error **error);
+void ambi_device_retain(ambi_device *device);
+void ambi_device_release(ambi_device *device);
+
+const ambi_device_info *ambi_device_get_info(const ambi_device *device);
+// Why no real device would do, if none was named and this is `sim`; else NULL.
+const char *ambi_device_fallback_reason(const ambi_device *device);
+
+// Receives whole lines of the program's `print`, each ending in a newline, on a thread that waits
+// or launches. It must not use the stream that printed. NULL restores the default, standard output.
+typedef void ambi_print_callback(void *context, const char *text, size_t length);
+void ambi_device_set_print(ambi_device *device, ambi_print_callback *callback, void *context);
+
+// ---- Streams and events
+//
+// Work on one stream runs in order. Wherever another argument names the device, a NULL stream
+// means that device's default stream.
+
+// The default stream. The reference is the device's: retain it to keep it longer.
+ambi_stream *ambi_device_stream(ambi_device *device);
+ambi_status ambi_stream_create(ambi_device *device, ambi_stream **stream, ambi_error **error);
+void ambi_stream_retain(ambi_stream *stream);
+// The last release waits for the stream's work, and discards a fault that nobody has seen.
+void ambi_stream_release(ambi_stream *stream);
+ambi_device *ambi_stream_device(const ambi_stream *stream);
+
+// Waits for the stream's work and delivers what it printed. If a kernel has faulted since the last
+// wait, reports one fault; launches after it may have been skipped, and the stream goes on working.
+// Every function that is said to wait does the same.
+ambi_status ambi_stream_wait(ambi_stream *stream, ambi_error **error);
+
+// Makes an event that is reached when all that the stream now holds is done.
+ambi_status ambi_event_record(ambi_stream *stream, ambi_event **event, ambi_error **error);
+void ambi_event_retain(ambi_event *event);
+void ambi_event_release(ambi_event *event);
+// Neither of these reports a kernel's fault: that is left for the stream.
+ambi_status ambi_event_wait(ambi_event *event, ambi_error **error);
+ambi_status ambi_event_query(ambi_event *event, int *reached, ambi_error **error);
+// Waits for two events of one device, and gives the time between them by the device's clock.
+ambi_status ambi_event_elapsed(ambi_event *start, ambi_event *end, double *seconds,
+                               ambi_error **error);
+// Holds back the stream's later work until the event is reached. For an event of another device,
+// the calling thread does the waiting.
+ambi_status ambi_stream_after(ambi_stream *stream, ambi_event *event, ambi_error **error);
+
+// ---- Memory
+//
+// Offsets and sizes are in bytes.
+
+// Device memory from the device's pool, not cleared. The size may be 0.
+ambi_status ambi_buffer_create(ambi_device *device, uint64_t size, ambi_buffer **buffer,
+                               ambi_error **error);
+// A range of another buffer's memory.
+ambi_status ambi_buffer_slice(ambi_buffer *whole, uint64_t offset, uint64_t size,
+                              ambi_buffer **buffer, ambi_error **error);
+// Pinned host memory, which copies faster than other host memory and while the host runs. Reach it
+// through ambi_buffer_host; it may be one side of ambi_buffer_copy, but is no kernel's argument.
+ambi_status ambi_buffer_create_pinned(ambi_device *device, uint64_t size, ambi_buffer **buffer,
+                                      ambi_error **error);
+void ambi_buffer_retain(ambi_buffer *buffer);
+void ambi_buffer_release(ambi_buffer *buffer);
+ambi_device *ambi_buffer_device(const ambi_buffer *buffer);
+uint64_t ambi_buffer_size(const ambi_buffer *buffer);
+// NULL unless the buffer is pinned.
+void *ambi_buffer_host(const ambi_buffer *buffer);
+
+// `from` may be reused on return.
+ambi_status ambi_buffer_write(ambi_buffer *buffer, uint64_t offset, const void *from, uint64_t size,
+                              ambi_stream *stream, ambi_error **error);
+// Waits.
+ambi_status ambi_buffer_read(ambi_buffer *buffer, uint64_t offset, void *to, uint64_t size,
+                             ambi_stream *stream, ambi_error **error);
+// Queues `count` copies of a pattern of any size, which may be reused on return.
+ambi_status ambi_buffer_fill(ambi_buffer *buffer, uint64_t offset, const void *pattern,
+                             size_t pattern_size, uint64_t count, ambi_stream *stream,
+                             ambi_error **error);
+// Queues a copy; the ranges may overlap. Between two devices, of any makers, it goes through the
+// host and waits: `stream` may then be either device's, and the other uses its default stream.
+ambi_status ambi_buffer_copy(ambi_buffer *to, uint64_t to_offset, ambi_buffer *from,
+                             uint64_t from_offset, uint64_t size, ambi_stream *stream,
+                             ambi_error **error);
+
+typedef enum {
+    AMBI_COUNT_BYTES_HELD = 0,  // device memory taken from the driver and not given back
+    AMBI_COUNT_BYTES_IDLE = 1,  // the part of that which waits in the pool
+    AMBI_COUNT_ALLOCATIONS = 2, // requests to the driver for such memory, so far
+    AMBI_COUNT_BUILDS = 3,      // kernels built by the vendor's compiler, so far
+    AMBI_COUNT_LOADS = 4,       // kernels loaded from the cache or from attached binaries, so far
+    AMBI_COUNT_UPLOADED = 5,    // bytes moved from the host to the device, so far
+    AMBI_COUNT_DOWNLOADED = 6,  // and back
+} ambi_counter;
+
+// -1 for a counter that this version does not know.
+int64_t ambi_device_counter(ambi_device *device, ambi_counter counter);
+// Gives idle memory back to the driver. The pool does so itself when an allocation fails.
+void ambi_device_trim(ambi_device *device);
+
+// ---- Arguments
+
+typedef enum {
+    AMBI_ARG_OMITTED = 0,  // an `out` parameter that the caller does not supply
+    AMBI_ARG_SIGNED = 1,   // a number in `value.i`
+    AMBI_ARG_UNSIGNED = 2, // in `value.u`
+    AMBI_ARG_FLOAT = 3,    // in `value.f`
+    AMBI_ARG_BOOL = 4,     // in `value.u`
+    AMBI_ARG_HOST = 5,     // contiguous row-major memory at `data`: an array, or any value
+    AMBI_ARG_BUFFER = 6,   // the same in `buffer`, from `offset`
+} ambi_arg_kind;
+
+typedef enum {
+    AMBI_READ_ONLY = 1, // refuse it for a parameter that may be written
+    AMBI_FRESH = 2,     // a new array for an `out`: whatever it holds, it counts as zeros
+} ambi_arg_flag;
+
+enum { AMBI_MAX_AXES = 12 };
+
+// One argument. All zeros is an omitted one. Make it with the functions below, or zero it and set
+// the members that its kind uses. What is reserved must stay zero.
+//
+// Arguments without a name go to the parameters in order; those with one follow, and name a
+// parameter or a size. A host function's returned value is one more `out` parameter, `result`.
+//
+// A number is converted by value to its parameter's type, and refused if it does not fit: an
+// integer exactly, a float (so too an integer for a float parameter) by rounding, unless that would
+// make it infinite. It fills every lane of a vector.
+//
+// Memory is never converted. Its axes are the parameter's dimensions, followed, if the element is a
+// vector or an array, by the element's own. Or its `type` is AMBI_STRUCT, and each element is
+// `element_size` bytes in the layout of the parameter's element, whatever that is. An array of one
+// element will do for a parameter with no dimensions.
+typedef struct ambi_arg {
+    uint32_t kind;  // ambi_arg_kind
+    uint32_t flags; // ambi_arg_flag
+    // An ambi_type_kind: a scalar or AMBI_STRUCT. For a number it may be 0; otherwise it is the
+    // type that a type parameter is inferred to be.
+    uint32_t type;
+    uint32_t rank;
+    const char *name;
+    union {
+        int64_t i;
+        uint64_t u;
+        double f;
+    } value;
+    void *data;
+    ambi_buffer *buffer;
+    uint64_t offset;
+    uint64_t element_size;
+    int64_t shape[AMBI_MAX_AXES];
+    uint64_t reserved[4];
+} ambi_arg;
+
+ambi_arg ambi_int(int64_t value);
+ambi_arg ambi_uint(uint64_t value);
+ambi_arg ambi_float(double value);
+ambi_arg ambi_bool(int value);
+// A struct, vector or array, as `size` bytes in its C layout. They are read during the call.
+ambi_arg ambi_value(const void *data, size_t size);
+// A size that no input fixes.
+ambi_arg ambi_size(const char *name, int64_t value);
+ambi_arg ambi_omitted(void);
+
+// Host memory and buffers at rank 1: of scalars, and of elements of any type in their C layout.
+ambi_arg ambi_array(ambi_type_kind type, void *data, int64_t length);
+ambi_arg ambi_const_array(ambi_type_kind type, const void *data, int64_t length);
+ambi_arg ambi_struct_array(size_t element_size, void *data, int64_t length);
+ambi_arg ambi_view(ambi_type_kind type, ambi_buffer *buffer, int64_t length);
+ambi_arg ambi_struct_view(size_t element_size, ambi_buffer *buffer, int64_t length);
+
+// Each gives a changed copy. The shape replaces the length, and is copied.
+ambi_arg ambi_shaped(ambi_arg arg, size_t rank, const int64_t *shape);
+ambi_arg ambi_matrix(ambi_arg arg, int64_t rows, int64_t columns);
+ambi_arg ambi_at(ambi_arg view, uint64_t offset);
+ambi_arg ambi_named(const char *name, ambi_arg arg);
+ambi_arg ambi_read_only(ambi_arg arg);
+ambi_arg ambi_fresh(ambi_arg arg);
+
+// ---- Calls and launches
+
+// Runs an entry on the default stream, and waits. Host arrays are moved as their modes require, and
+// are left as they were if the call is refused or faults. An omitted `out` is computed and dropped.
+// `entry` is a name, or a spelling such as `transpose[f32, TILE = 16]`; type parameters that it
+// leaves open are inferred from the arguments. The device keeps what it prepared for the next call.
+ambi_status ambi_call(ambi_device *device, ambi_program *program, const char *entry,
+                      const ambi_arg *args, size_t count, ambi_error **error);
+
+// Checks an entry for a device, as ambi_call would. Only the types and ranks of `args` matter, and
+// there may be none. Code is built when a launch first needs it.
+ambi_status ambi_entry_prepare(ambi_device *device, ambi_program *program, const char *entry,
+                               const ambi_arg *args, size_t count, ambi_entry **prepared,
+                               ambi_error **error);
+void ambi_entry_retain(ambi_entry *entry);
+void ambi_entry_release(ambi_entry *entry);
+ambi_device *ambi_entry_device(const ambi_entry *entry);
+const ambi_signature *ambi_entry_signature(const ambi_entry *entry);
+
+// Checks the arguments as a call would, and runs nothing. `shapes` has room for one for each
+// parameter of the signature, and receives its `type`, `element_size`, `rank` and `shape`, with the
+// lanes of a vector as a last axis. So set `kind` and `data` or `buffer` to supply an omitted
+// `out`.
+ambi_status ambi_entry_shapes(ambi_entry *entry, const ambi_arg *args, size_t count,
+                              ambi_arg *shapes, ambi_error **error);
+
+// As ambi_call, on any stream.
+ambi_status ambi_entry_call(ambi_entry *entry, ambi_stream *stream, const ambi_arg *args,
+                            size_t count, ambi_error **error);
+
+// Queues the entry, and neither copies nor waits: every view is a buffer, or omitted. A host
+// function runs before this returns, and waits only where it reads device memory; its `result`
+// alone may be host memory. A kernel's fault is reported by the stream's next wait.
+ambi_status ambi_entry_launch(ambi_entry *entry, ambi_stream *stream, const ambi_arg *args,
+                              size_t count, ambi_error **error);
+
+// Runs the program's `index`th test. It succeeds if the test ends, or, under `@faults("text")`,
+// only if it ends in a fault or refusal whose message holds that text.
+ambi_status ambi_test_run(ambi_device *device, ambi_program *program, size_t index,
+                          ambi_error **error);
+
+typedef enum {
+    AMBI_KERNEL_REGISTERS = 0,    // of each thread
+    AMBI_KERNEL_LOCAL_BYTES = 1,  // of each thread's own memory: spilled registers and arrays
+    AMBI_KERNEL_SHARED_BYTES = 2, // of constant size, in each group
+    AMBI_KERNEL_THREADS = 3,      // in each group
+    AMBI_KERNEL_CHECKS = 4,       // places that can still fault
+} ambi_kernel_number;
+
+// The kernels that the entry's launches have built so far, in order; one kernel may be built more
+// than once, for arguments of different sizes and alignments. NULL and -1 past the end, and -1
+// where the driver does not say.
+size_t ambi_entry_kernel_count(ambi_entry *entry);
+const char *ambi_entry_kernel_name(ambi_entry *entry, size_t index);
+int64_t ambi_entry_kernel_number(ambi_entry *entry, size_t index, ambi_kernel_number key);
+
+// ---- Recording and replaying
+
+// Until ambi_graph_end, the stream's launches, fills, writes and copies are recorded and not run,
+// with the values that their arguments have now. Whatever would wait, or involves an event or
+// pinned memory, is refused.
+ambi_status ambi_graph_begin(ambi_stream *stream, ambi_error **error);
+// Ends the recording, even if it fails. The graph keeps its stream and its buffers alive.
+ambi_status ambi_graph_end(ambi_stream *stream, ambi_graph **graph, ambi_error **error);
+// Queues all that was recorded, on the stream that recorded it. On CUDA that is one CUDA graph.
+ambi_status ambi_graph_launch(ambi_graph *graph, ambi_error **error);
+void ambi_graph_retain(ambi_graph *graph);
+void ambi_graph_release(ambi_graph *graph);
+
+// ---- Beside other GPU code
+//
+// Nothing is copied. OpenCL objects are retained. CUDA objects are not counted, so the caller keeps
+// them alive while Ambi uses them.
+
+// A device in the caller's CUcontext. For the primary context, which the CUDA runtime, PyTorch and
+// CuPy use, ambi_device_open is enough.
+ambi_status ambi_device_wrap_cuda(void *context, ambi_device **device, ambi_error **error);
+// A device in the caller's cl_context. With a NULL cl_device_id, the context's first.
+ambi_status ambi_device_wrap_opencl(void *context, void *device_id, ambi_device **device,
+                                    ambi_error **error);
+// A CUstream or cudaStream_t, where NULL is stream 0; or an in-order cl_command_queue.
+ambi_status ambi_stream_wrap(ambi_device *device, void *native, ambi_stream **stream,
+                             ambi_error **error);
+
+// A CUDA device pointer or a cl_mem. `done`, unless NULL, is called with `context`, on any thread,
+// once the buffer is released and Ambi has seen its work end; it is not called if this fails. It
+// may release handles, but not otherwise call Ambi.
+typedef void ambi_done_callback(void *context);
+ambi_status ambi_buffer_wrap(ambi_device *device, void *native, uint64_t size,
+                             ambi_done_callback *done, void *context, ambi_buffer **buffer,
+                             ambi_error **error);
+
+// The CUcontext or cl_context; the CUdevice or cl_device_id; the CUstream or cl_command_queue.
+// All are 0 on `sim`.
+void *ambi_device_native_context(const ambi_device *device);
+intptr_t ambi_device_native_id(const ambi_device *device);
+void *ambi_stream_native(const ambi_stream *stream);
+// The CUDA device pointer or cl_mem, and in `*offset` where in it the buffer starts. NULL for an
+// empty or pinned buffer. Other code's work on it must end before the buffer is released.
+void *ambi_buffer_native(const ambi_buffer *buffer, uint64_t *offset);
+
+// ---- Tuning
+
+// The parameters that the entry's @tune names, and the candidates of each. NULL past the end.
+size_t ambi_entry_tune_count(const ambi_entry *entry);
+const char *ambi_entry_tune_name(const ambi_entry *entry, size_t index);
+const int64_t *ambi_entry_tune_values(const ambi_entry *entry, size_t index, size_t *count);
+// Prepares the same entry with `values`, one for each of those parameters, in place of their
+// defaults. A parameter that the spelling gave keeps that value.
+ambi_status ambi_entry_retune(ambi_entry *entry, const int64_t *values, size_t count,
+                              ambi_entry **prepared, ambi_error **error);
+
+// A set of chosen values, by kind of device and by entry with its compile-time arguments.
+ambi_status ambi_tuning_create(ambi_tuning **tuning, ambi_error **error);
+ambi_status ambi_tuning_load(const char *path, ambi_tuning **tuning, ambi_error **error);
+// Replaces the file whole, or leaves it as it was.
+ambi_status ambi_tuning_save(ambi_tuning *tuning, const char *path, ambi_error **error);
+// Notes the values of an entry that came from ambi_entry_retune, in place of any earlier choice.
+ambi_status ambi_tuning_choose(ambi_tuning *tuning, const ambi_entry *entry, ambi_error **error);
+void ambi_tuning_retain(ambi_tuning *tuning);
+void ambi_tuning_release(ambi_tuning *tuning);
+// Entries that are prepared or called from now on take the values that the set now holds for them.
+// NULL goes back to the defaults.
+ambi_status ambi_device_set_tuning(ambi_device *device, ambi_tuning *tuning, ambi_error **error);
+
+// ---- Binaries built ahead of time
+
+// Compiles entries, and the kernels that they launch, for a CUDA `arch` such as `sm_90`. It needs
+// NVRTC, but no GPU. With a `count` of 0 it takes every entry that needs no compile-time argument.
+// A launch whose compile-time arguments are run-time values cannot be built ahead, and is refused.
+ambi_status ambi_binaries_build(ambi_program *program, const char *arch, const char *const *entries,
+                                size_t count, ambi_bytes **binaries, ambi_error **error);
+// Copies such binaries into a program, which then runs those entries on that arch without NVRTC,
+// for any arguments. Call it once for each arch. Damaged bytes are refused. Binaries made from
+// other source, with other options, or by a version that emits other code are never used.
+ambi_status ambi_binaries_attach(ambi_program *program, const void *binaries, size_t size,
+                                 ambi_error **error);
+
+// ---- The disk cache of built kernels
+
+// The folder as a string, which is empty if the cache is off; its entries; and their bytes. Any of
+// the three may be NULL.
+ambi_status ambi_cache_query(ambi_bytes **folder, uint64_t *entries, uint64_t *size,
+                             ambi_error **error);
+ambi_status ambi_cache_clear(ambi_error **error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
