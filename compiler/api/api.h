@@ -1,0 +1,56 @@
+// What the runtime may know of the compiler's public handles.
+#ifndef AMBI_API_API_H
+#define AMBI_API_API_H
+
+#include "ambi_compiler.h"
+#include "ir/ir.h"
+#include "syntax/program.h"
+
+// Each of these stores a new error in `*error` unless `error` is NULL, and returns its status. If
+// memory runs out, that is AMBI_ERROR_MEMORY. An error copies all that it needs.
+
+// With no place: it renders as `error: message`.
+ambi_status api_fail(ambi_error **error, ambi_status status, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+ambi_status api_fail_at(ambi_error **error, ambi_status status, Severity severity, Span span,
+                        const char *format, ...) PRINTF_LIKE(5, 6);
+// From a chain of diagnostics with their notes, which may be on the caller's stack.
+ambi_status api_fail_with(ambi_error **error, ambi_status status, const Diagnostic *first);
+// After a step that failed: from all the session's diagnostics, which it then forgets, so that the
+// session can be used again. The status gives way to AMBI_ERROR_MEMORY or AMBI_ERROR_INTERNAL.
+ambi_status api_fail_session(ambi_error **error, ambi_status status, Session *session);
+// Allocates nothing.
+ambi_status api_fail_memory(ambi_error **error);
+
+// They last as long as the program.
+const Program *api_program_syntax(const ambi_program *program);
+const Options *api_program_options(const ambi_program *program);
+// Retains a program through a const handle.
+ambi_program *api_program_hold(const ambi_program *program);
+
+// AMBI_OK, or AMBI_ERROR_NOT_FOUND with an error that lists the program's entries.
+ambi_status api_require_entry(const ambi_program *program, const char *entry, ambi_error **error);
+
+// One pointer that the runtime may hang on a program, released just before the program is. Safe
+// from any thread: the first to attach wins, and all get back what is attached.
+typedef struct ApiAttachment {
+    void (*release)(struct ApiAttachment *attachment);
+} ApiAttachment;
+
+ApiAttachment *api_program_attach(const ambi_program *program, ApiAttachment *attachment);
+ApiAttachment *api_program_attachment(const ambi_program *program);
+
+// Inside a step. It lives in the session, refers to `function`, and is never released.
+const ambi_signature *api_signature(Session *session, const IrFunction *function);
+
+// ambi_kind has the values of TypeKind, ambi_mode of Mode, and ambi_severity of Severity.
+static inline const Type *api_type(const ambi_type *type) {
+    return (const Type *)type;
+}
+
+// A new counted handle for a device's own target.
+ambi_status api_target_create(const Target *description, ambi_target **target, ambi_error **error);
+// Copies out a target, or fails if it is NULL or its properties disagree.
+ambi_status api_target_read(const ambi_target *target, Target *description, ambi_error **error);
+
+#endif
