@@ -1,0 +1,161 @@
+// Whole files in and out.
+#include "cli/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { READ_STEP = 1 << 16, MAX_TRANSFER = 1 << 30, MAX_LINKS = 40 };
+
+// The static functions here return 0 or an errno.
+static int read_all(Pool *pool, int file, size_t limit, Bytes *bytes) {
+    struct stat status;
+    if (fstat(file, &status) != 0)
+        return errno;
+    const size_t expected = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
+    if (expected > limit)
+        return EFBIG;
+    size_t capacity = expected + READ_STEP;
+    *bytes = (Bytes){pool_allocate(pool, capacity, 1), 0};
+    while (bytes->length <= limit) {
+        const size_t room = capacity - bytes->length;
+        const ssize_t got =
+            read(file, bytes->data + bytes->length, room < MAX_TRANSFER ? room : MAX_TRANSFER);
+        if (got == 0)
+            return 0;
+        if (got < 0 && errno != EINTR)
+            return errno;
+        bytes->length += got < 0 ? 0 : (size_t)got;
+        if (bytes->length == capacity) {
+            capacity *= 2;
+            bytes->data = memcpy(pool_allocate(pool, capacity, 1), bytes->data, bytes->length);
+        }
+    }
+    return EFBIG;
+}
+
+bool file_read(Pool *pool, const char *path, size_t limit, Bytes *bytes, Text *why) {
+    const bool standard = strcmp(path, "-") == 0;
+    const int file = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
+    const int problem = file < 0 ? errno : read_all(pool, file, limit, bytes);
+    if (!standard && file >= 0)
+        (void)close(file);
+    if (problem == EFBIG)
+        return refuse(why, "cannot read `%s`: it is over the limit of %zu MiB", path, limit >> 20);
+    return !problem || refuse(why, "cannot read `%s`: %s", path, strerror(problem));
+}
+
+static int write_all(int file, const Bytes *pieces, size_t count) {
+    for (const Bytes *piece = pieces; piece < pieces + count; piece++)
+        for (size_t done = 0; done < piece->length;) {
+            const size_t left = piece->length - done;
+            const ssize_t put =
+                write(file, piece->data + done, left < MAX_TRANSFER ? left : MAX_TRANSFER);
+            if (put < 0 && errno != EINTR)
+                return errno;
+            done += put < 0 ? 0 : (size_t)put;
+        }
+    return 0;
+}
+
+static int write_special(const char *path, const Bytes *pieces, size_t count) {
+    const int file = open(path, O_WRONLY | O_CLOEXEC);
+    if (file < 0)
+        return errno;
+    const int problem = write_all(file, pieces, count);
+    return close(file) != 0 && !problem ? errno : problem;
+}
+
+// The length of a path up to and including its last slash.
+static int folder_length(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? (int)(slash - path) + 1 : 0;
+}
+
+// Unlike realpath, this follows a link to a file that does not exist yet.
+static const char *follow_links(Pool *pool, const char *path) {
+    char target[PATH_MAX];
+    for (int hop = 0; hop < MAX_LINKS; hop++) {
+        const ssize_t length = readlink(path, target, sizeof target);
+        if (length <= 0)
+            break;
+        path = pool_format(pool, "%.*s%.*s", target[0] == '/' ? 0 : folder_length(path), path,
+                           (int)length, target);
+    }
+    return path;
+}
+
+static int replace(Pool *pool, const char *path, mode_t mode, const Bytes *pieces, size_t count) {
+    char *temporary = pool_format(pool, "%.*s.ambi-XXXXXX", folder_length(path), path);
+    const int file = mkstemp(temporary);
+    if (file < 0)
+        return errno;
+    (void)fchmod(file, mode); // some file systems have no modes
+    int problem = write_all(file, pieces, count);
+    if (!problem && fsync(file) != 0 && errno != EINVAL)
+        problem = errno;
+    if (close(file) != 0 && !problem)
+        problem = errno;
+    if (!problem && rename(temporary, path) != 0)
+        problem = errno;
+    if (problem)
+        (void)unlink(temporary);
+    return problem;
+}
+
+static mode_t new_file_mode(void) {
+    const mode_t mask = umask(0);
+    (void)umask(mask);
+    return 0666 & ~mask;
+}
+
+static bool same_node(const struct stat *a, const struct stat *b) {
+    return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static int write_path(Pool *pool, const char *path, const Bytes *pieces, size_t count) {
+    struct stat old, output;
+    const bool exists = stat(path, &old) == 0;
+    if (!exists && errno != ENOENT)
+        return errno;
+    // `/dev/stdout` may lead to a regular file that the shell has open.
+    if (strcmp(path, "-") == 0 ||
+        (exists && fstat(STDOUT_FILENO, &output) == 0 && same_node(&old, &output)))
+        return fflush(stdout) != 0 ? errno : write_all(STDOUT_FILENO, pieces, count);
+    if (exists && !S_ISREG(old.st_mode))
+        return write_special(path, pieces, count);
+    if (exists && access(path, W_OK) != 0)
+        return errno;
+    return replace(pool, follow_links(pool, path), exists ? old.st_mode & 0777 : new_file_mode(),
+                   pieces, count);
+}
+
+bool file_write(const char *path, const Bytes *pieces, size_t count, Text *why) {
+    Pool pool = {0};
+    const int problem = write_path(&pool, path, pieces, count);
+    pool_free(&pool);
+    return !problem || refuse(why, "cannot write `%s`: %s", path, strerror(problem));
+}
+
+bool file_write_text(const char *path, const Text *text, Text *why) {
+    if (text->failed)
+        pool_exhausted();
+    return file_write(path, &(Bytes){(unsigned char *)text->data, text->length}, 1, why);
+}
+
+bool file_has_extension(const char *path, const char *extension) {
+    const char *dot = strrchr(path, '.');
+    return dot && strcasecmp(dot, extension) == 0;
+}
+
+bool file_is_same(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+           same_node(&first, &second);
+}

@@ -1,0 +1,24 @@
+// Whole files in and out.
+#ifndef AMBI_CLI_FILE_H
+#define AMBI_CLI_FILE_H
+
+#include "cli/pool.h"
+
+typedef struct {
+    unsigned char *data;
+    size_t length;
+} Bytes;
+
+// `-` is standard input. A NUL follows the bytes. More than `limit` of them is a failure.
+bool file_read(Pool *pool, const char *path, size_t limit, Bytes *bytes, Text *why);
+
+// Writes the pieces in order; `-` is standard output. A file is replaced in one step, so that it is
+// either whole or as it was. A device or a pipe is written to, and a link followed.
+bool file_write(const char *path, const Bytes *pieces, size_t count, Text *why);
+bool file_write_text(const char *path, const Text *text, Text *why);
+
+// Whether the name ends in `extension` (".npy"), in either case.
+bool file_has_extension(const char *path, const char *extension);
+bool file_is_same(const char *a, const char *b);
+
+#endif
