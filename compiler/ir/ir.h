@@ -38,6 +38,7 @@ typedef struct {
     uint32_t id;   // below its function's variable_count
     bool is_made;  // by the compiler, so an author's variable has the first claim to the name
     bool no_alias; // lowered pointer: nothing else reaches memory that is written through it
+    bool is_small; // range analysis found that this integer always fits an i32
     Span span;
     // For a parameter, `shared` or `buffer` of view type: an i64 for each dimension. A parameter's
     // are made of constants, sizes and integer parameters, and a bare VAR_SIZE binds or matches it.
@@ -97,6 +98,18 @@ typedef enum {
     FACT_IN_RANGE = 1 << 3, // of an index operand: it is within its dimension
 } Fact;
 
+// A cheaper way to the value of an integer operation on `a` and `b`, that range analysis has
+// proved.
+typedef enum {
+    SHORTCUT_NONE,
+    SHORTCUT_FIRST,      // a
+    SHORTCUT_SECOND,     // b
+    SHORTCUT_DIFFERENCE, // a - b
+    SHORTCUT_WRAP_UP,    // a < 0 ? a + b : a
+    SHORTCUT_WRAP_DOWN,  // a < b ? a : a - b
+    SHORTCUT_WRAP_BOTH,
+} Shortcut;
+
 typedef struct {
     const void *bytes; // in the type's layout; NULL for all zeros
     const char *name;  // of the author's `const`, or NULL
@@ -110,6 +123,7 @@ struct IrExpr {
     IrExpr **operands;
     uint32_t operand_count;
     uint8_t facts;     // Fact flags
+    uint8_t shortcut;  // a Shortcut
     bool is_fast;      // a float operation in `fast` mode
     bool is_unchecked; // written in an @unchecked declaration
     union {
@@ -242,7 +256,9 @@ struct IrFunction {
     uint32_t variable_count;
     unsigned effects; // Effect flags, its callees' included
     bool is_fast;     // declared in `fast` mode
-    bool is_made;     // by the compiler, so an author's function has the first claim to the name
+    // Range analysis: its threads must meet even in a call whose shapes or `requires` failed.
+    bool runs_after_refusal;
+    bool is_made; // by the compiler, so an author's function has the first claim to the name
 };
 
 // Constructors. Operands are taken, not copied.

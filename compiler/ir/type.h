@@ -72,6 +72,8 @@ const Type *type_view(Session *session, const Type *element, uint32_t rank, Spac
                       bool read_only);
 const Type *type_pointer(Session *session, const Type *element, Space space, bool read_only);
 
+// A longer dimension is refused, even in an empty view, so that sums of a few cannot overflow.
+#define MAX_DIMENSION ((int64_t)1 << 56)
 #define MAX_VALUE_BYTES ((uint64_t)1 << 30)
 
 static inline uint64_t round_up(uint64_t bytes, uint64_t multiple) {

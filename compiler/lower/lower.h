@@ -7,15 +7,16 @@
 
 // What a kernel's code may assume of its launches. With none of these it is right for all.
 typedef enum {
-    // Each view has fewer than 2^30 elements and no dimension that long, each size and each axis'
-    // ends are within 2^30 of zero, and the groups fit the hardware's grid.
+    // Each view has fewer than 2^31 elements; its dimensions are at most 2^30 at rank 1, and 2^29
+    // above; each axis' ends are within 2^30 of zero; and the groups fit the hardware's grid.
     VARIANT_SMALL = 1 << 0,
     VARIANT_ALIGNED = 1 << 1, // each view starts at a multiple of 16 bytes
-    // Also, each view of rank 2 or more has a last dimension that is a multiple of 16.
+    // Also, so does each row of a view whose last dimension is not a constant.
     VARIANT_EVEN_ROWS = 1 << 2,
     VARIANT_DISTINCT = 1 << 3, // no @in_place pair is the same view
-    VARIANT_NARROW = 1 << 4,   // a hint only: a map kernel's last axis is short
-    VARIANT_FEW = 1 << 5,      // a hint only: too few indexes to give a thread several
+    VARIANT_NARROW = 1 << 4,   // a hint only: a map kernel's last axis is shorter than a warp
+    VARIANT_FEW = 1 << 5,      // a hint only: that axis is too short to give a thread several
+    VARIANT_TALL = 1 << 6,     // takes back what VARIANT_SMALL says of the grid
 } VariantFlag;
 
 typedef unsigned Variant;
@@ -57,10 +58,10 @@ typedef struct {
 enum { PRINT_USED, PRINT_CAPACITY, PRINT_LOST, PRINT_HEADER_WORDS };
 
 // How many groups one dimension of the grid has: the product of the counts of `axis_count` axes
-// from `first_axis`, over `per_group`, rounded up, and at most `limit`.
+// from `first_axis`, plus `padding`, over `per_group`, rounded up, and at most `limit`.
 typedef struct {
     uint32_t first_axis, axis_count;
-    uint32_t per_group;
+    uint32_t padding, per_group;
     uint32_t limit;
 } GridRule;
 
