@@ -25,13 +25,16 @@ ambi_status api_fail_memory(ambi_error **error);
 // They last as long as the program.
 const Program *api_program_syntax(const ambi_program *program);
 const Options *api_program_options(const ambi_program *program);
-// Retains a program through a const handle.
+// A hold keeps a program's memory, but does not count as one of its user's references. Once those
+// are all gone the program is released, and a device may evict what it has cached for it.
 ambi_program *api_program_hold(const ambi_program *program);
+void api_program_drop(const ambi_program *program);
+bool api_program_is_released(const ambi_program *program);
 
 // AMBI_OK, or AMBI_ERROR_NOT_FOUND with an error that lists the program's entries.
 ambi_status api_require_entry(const ambi_program *program, const char *entry, ambi_error **error);
 
-// One pointer that the runtime may hang on a program, released just before the program is. Safe
+// One pointer that the runtime may hang on a program, released with the program's memory. Safe
 // from any thread: the first to attach wins, and all get back what is attached.
 typedef struct ApiAttachment {
     void (*release)(struct ApiAttachment *attachment);

@@ -19,6 +19,8 @@ struct Diagnostic {
 typedef struct {
     Diagnostic *first, *last;
     uint32_t error_count; // repeats included, so that it always rises when an error is reported
+    uint32_t listed_errors, listed_warnings;
+    bool has_bug;
 } Diagnostics;
 
 // These return. A repeat of an earlier place and message is counted but not listed again, and its
@@ -32,6 +34,7 @@ void report_note(Session *session, Diagnostic *parent, Span span, const char *fo
 _Noreturn void report_bug(Session *session, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 
 // Appends `file:line:column: severity: message`, the source line, an underline, and the notes.
+// Each line ends in LF, and all of it is printable UTF-8.
 void diagnostic_render(Text *out, const Diagnostic *diagnostic, bool colour);
 
 #endif

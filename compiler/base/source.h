@@ -8,13 +8,16 @@
 
 typedef struct Session Session;
 
+enum { MAX_SOURCE_BYTES = 64 << 20 };
+
 typedef struct Source {
     const char *name;
-    const char *text; // ends in a NUL, and holds no other
+    const char *text; // ends in a NUL, and holds no other; a comment's bytes are kept as they were
     uint32_t length;
     const uint32_t *line_starts;
     uint32_t line_count;
-    bool is_library; // part of stdlib/, so it may use what is private
+    const uint32_t *character_counts; // before every 256th byte; NULL if the text is ASCII
+    bool is_library;                  // part of stdlib/, so it may use what is private
 } Source;
 
 // Bytes start..end of a source. With no source it stands for no place.
