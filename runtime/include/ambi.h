@@ -1,16 +1,12 @@
-// Ambi's runtime: devices, arguments, launches and memory. It includes the compiler's API.
+// Ambi's runtime: devices, arguments, launches and memory.
 //
-// Rules that hold throughout:
-// - Handles are opaque and counted. Each function that yields one through a `T **` gives a
-//   reference, which `_release` gives back; `_retain` adds one. A child keeps its parent alive, and
-//   queued work keeps what it uses, so handles may be released in any order, on any thread.
-//   Releasing NULL does nothing.
-// - Several threads may use one handle at once.
-// - A function that can fail returns AMBI_OK, which is 0, or another status. It then stores an
-//   error in `*error` unless `error` is NULL, and NULL in any handle that it was to yield.
-// - Strings and other pointers that a getter returns live as long as the handle that was asked.
-// - A process made by `fork` after a device was listed or opened cannot use CUDA or OpenCL: each
-//   call is refused, and a release does nothing. Nor can it use any other device of its parent's.
+// The rules at the top of ambi_compiler.h hold here, and these too.
+// - A child keeps its parent alive, and queued work keeps what it uses, so handles may be released
+//   in any order, on any thread.
+// - Any number of threads may use a device, stream, buffer or entry at once. Calls on one stream
+//   take turns, so threads that are to work side by side need a stream each.
+// - A child of `fork` cannot use its parent's devices, nor open one of CUDA's or OpenCL's if the
+//   parent has found any. Each such call is refused, and a release does nothing.
 #ifndef AMBI_H
 #define AMBI_H
 
@@ -38,7 +34,7 @@ typedef struct ambi_bytes ambi_bytes;
 
 const void *ambi_bytes_data(const ambi_bytes *bytes);
 size_t ambi_bytes_size(const ambi_bytes *bytes);
-void ambi_bytes_retain(ambi_bytes *bytes);
+ambi_bytes *ambi_bytes_retain(ambi_bytes *bytes);
 void ambi_bytes_release(ambi_bytes *bytes);
 
 // ---- Devices
@@ -51,10 +47,10 @@ const ambi_device_info *ambi_device_list_at(const ambi_device_list *list, size_t
 // Why the back end `cuda` or `opencl` has no device: what was tried, and what to install. NULL if
 // it has one.
 const char *ambi_device_list_problem(const ambi_device_list *list, const char *backend);
-void ambi_device_list_retain(ambi_device_list *list);
+ambi_device_list *ambi_device_list_retain(ambi_device_list *list);
 void ambi_device_list_release(ambi_device_list *list);
 
-typedef enum {
+typedef enum ambi_info_text {
     AMBI_INFO_ID = 0,       // what opens it: `cuda:0`, `opencl:1`, `sim`, `sim:warp=8`
     AMBI_INFO_BACKEND = 1,  // `cuda`, `opencl` or `sim`
     AMBI_INFO_NAME = 2,     // the maker's
@@ -63,7 +59,7 @@ typedef enum {
     AMBI_INFO_ARCH = 5,     // `sm_90`, `gfx90a`, or empty
 } ambi_info_text;
 
-typedef enum {
+typedef enum ambi_info_number {
     AMBI_INFO_IS_GPU = 0,
     AMBI_INFO_COMPUTE_UNITS = 1,
     AMBI_INFO_MEMORY_BYTES = 2,
@@ -78,7 +74,7 @@ typedef enum {
     AMBI_INFO_HAS_ATOMICS64 = 11,
 } ambi_info_number;
 
-// NULL and -1 for a key that this version does not know.
+// NULL and 0 for a key that this version does not know.
 const char *ambi_device_info_text(const ambi_device_info *info, ambi_info_text key);
 int64_t ambi_device_info_number(const ambi_device_info *info, ambi_info_number key);
 
@@ -88,7 +84,7 @@ int64_t ambi_device_info_number(const ambi_device_info *info, ambi_info_number k
 // device, and last `sim`. A device that was asked for is never replaced. Each call gives a separate
 // device, with its own streams and memory; on CUDA all of them share the primary context.
 ambi_status ambi_device_open(const char *name, ambi_device **device, ambi_error **error);
-void ambi_device_retain(ambi_device *device);
+ambi_device *ambi_device_retain(ambi_device *device);
 void ambi_device_release(ambi_device *device);
 
 const ambi_device_info *ambi_device_get_info(const ambi_device *device);
@@ -108,7 +104,7 @@ void ambi_device_set_print(ambi_device *device, ambi_print_callback *callback, v
 // The default stream. The reference is the device's: retain it to keep it longer.
 ambi_stream *ambi_device_stream(ambi_device *device);
 ambi_status ambi_stream_create(ambi_device *device, ambi_stream **stream, ambi_error **error);
-void ambi_stream_retain(ambi_stream *stream);
+ambi_stream *ambi_stream_retain(ambi_stream *stream);
 // The last release waits for the stream's work, and discards a fault that nobody has seen.
 void ambi_stream_release(ambi_stream *stream);
 ambi_device *ambi_stream_device(const ambi_stream *stream);
@@ -120,7 +116,7 @@ ambi_status ambi_stream_wait(ambi_stream *stream, ambi_error **error);
 
 // Makes an event that is reached when all that the stream now holds is done.
 ambi_status ambi_event_record(ambi_stream *stream, ambi_event **event, ambi_error **error);
-void ambi_event_retain(ambi_event *event);
+ambi_event *ambi_event_retain(ambi_event *event);
 void ambi_event_release(ambi_event *event);
 // Neither of these reports a kernel's fault: that is left for the stream.
 ambi_status ambi_event_wait(ambi_event *event, ambi_error **error);
@@ -146,14 +142,14 @@ ambi_status ambi_buffer_slice(ambi_buffer *whole, uint64_t offset, uint64_t size
 // through ambi_buffer_host; it may be one side of ambi_buffer_copy, but is no kernel's argument.
 ambi_status ambi_buffer_create_pinned(ambi_device *device, uint64_t size, ambi_buffer **buffer,
                                       ambi_error **error);
-void ambi_buffer_retain(ambi_buffer *buffer);
+ambi_buffer *ambi_buffer_retain(ambi_buffer *buffer);
 void ambi_buffer_release(ambi_buffer *buffer);
 ambi_device *ambi_buffer_device(const ambi_buffer *buffer);
 uint64_t ambi_buffer_size(const ambi_buffer *buffer);
 // NULL unless the buffer is pinned.
 void *ambi_buffer_host(const ambi_buffer *buffer);
 
-// `from` may be reused on return.
+// `from` may be reused on return, for which a large write has to outwait the stream's work.
 ambi_status ambi_buffer_write(ambi_buffer *buffer, uint64_t offset, const void *from, uint64_t size,
                               ambi_stream *stream, ambi_error **error);
 // Waits.
@@ -169,7 +165,7 @@ ambi_status ambi_buffer_copy(ambi_buffer *to, uint64_t to_offset, ambi_buffer *f
                              uint64_t from_offset, uint64_t size, ambi_stream *stream,
                              ambi_error **error);
 
-typedef enum {
+typedef enum ambi_counter {
     AMBI_COUNT_BYTES_HELD = 0,  // device memory taken from the driver and not given back
     AMBI_COUNT_BYTES_IDLE = 1,  // the part of that which waits in the pool
     AMBI_COUNT_ALLOCATIONS = 2, // requests to the driver for such memory, so far
@@ -179,14 +175,14 @@ typedef enum {
     AMBI_COUNT_DOWNLOADED = 6,  // and back
 } ambi_counter;
 
-// -1 for a counter that this version does not know.
 int64_t ambi_device_counter(ambi_device *device, ambi_counter counter);
-// Gives idle memory back to the driver. The pool does so itself when an allocation fails.
+// Gives idle memory back to the driver, as the pool does itself under pressure, and forgets the
+// entries that ambi_call has prepared.
 void ambi_device_trim(ambi_device *device);
 
 // ---- Arguments
 
-typedef enum {
+typedef enum ambi_arg_kind {
     AMBI_ARG_OMITTED = 0,  // an `out` parameter that the caller does not supply
     AMBI_ARG_SIGNED = 1,   // a number in `value.i`
     AMBI_ARG_UNSIGNED = 2, // in `value.u`
@@ -196,7 +192,7 @@ typedef enum {
     AMBI_ARG_BUFFER = 6,   // the same in `buffer`, from `offset`
 } ambi_arg_kind;
 
-typedef enum {
+typedef enum ambi_arg_flag {
     AMBI_READ_ONLY = 1, // refuse it for a parameter that may be written
     AMBI_FRESH = 2,     // a new array for an `out`: whatever it holds, it counts as zeros
 } ambi_arg_flag;
@@ -220,7 +216,7 @@ enum { AMBI_MAX_AXES = 12 };
 typedef struct ambi_arg {
     uint32_t kind;  // ambi_arg_kind
     uint32_t flags; // ambi_arg_flag
-    // An ambi_type_kind: a scalar or AMBI_STRUCT. For a number it may be 0; otherwise it is the
+    // An ambi_kind: a scalar or AMBI_STRUCT. For a number it may be 0; otherwise it is the
     // type that a type parameter is inferred to be.
     uint32_t type;
     uint32_t rank;
@@ -249,10 +245,10 @@ ambi_arg ambi_size(const char *name, int64_t value);
 ambi_arg ambi_omitted(void);
 
 // Host memory and buffers at rank 1: of scalars, and of elements of any type in their C layout.
-ambi_arg ambi_array(ambi_type_kind type, void *data, int64_t length);
-ambi_arg ambi_const_array(ambi_type_kind type, const void *data, int64_t length);
+ambi_arg ambi_array(ambi_kind type, void *data, int64_t length);
+ambi_arg ambi_const_array(ambi_kind type, const void *data, int64_t length);
 ambi_arg ambi_struct_array(size_t element_size, void *data, int64_t length);
-ambi_arg ambi_view(ambi_type_kind type, ambi_buffer *buffer, int64_t length);
+ambi_arg ambi_view(ambi_kind type, ambi_buffer *buffer, int64_t length);
 ambi_arg ambi_struct_view(size_t element_size, ambi_buffer *buffer, int64_t length);
 
 // Each gives a changed copy. The shape replaces the length, and is copied.
@@ -277,7 +273,7 @@ ambi_status ambi_call(ambi_device *device, ambi_program *program, const char *en
 ambi_status ambi_entry_prepare(ambi_device *device, ambi_program *program, const char *entry,
                                const ambi_arg *args, size_t count, ambi_entry **prepared,
                                ambi_error **error);
-void ambi_entry_retain(ambi_entry *entry);
+ambi_entry *ambi_entry_retain(ambi_entry *entry);
 void ambi_entry_release(ambi_entry *entry);
 ambi_device *ambi_entry_device(const ambi_entry *entry);
 const ambi_signature *ambi_entry_signature(const ambi_entry *entry);
@@ -304,7 +300,7 @@ ambi_status ambi_entry_launch(ambi_entry *entry, ambi_stream *stream, const ambi
 ambi_status ambi_test_run(ambi_device *device, ambi_program *program, size_t index,
                           ambi_error **error);
 
-typedef enum {
+typedef enum ambi_kernel_number {
     AMBI_KERNEL_REGISTERS = 0,    // of each thread
     AMBI_KERNEL_LOCAL_BYTES = 1,  // of each thread's own memory: spilled registers and arrays
     AMBI_KERNEL_SHARED_BYTES = 2, // of constant size, in each group
@@ -313,8 +309,8 @@ typedef enum {
 } ambi_kernel_number;
 
 // The kernels that the entry's launches have built so far, in order; one kernel may be built more
-// than once, for arguments of different sizes and alignments. NULL and -1 past the end, and -1
-// where the driver does not say.
+// than once, for arguments of different sizes and alignments. A number is -1 where the driver
+// does not say.
 size_t ambi_entry_kernel_count(ambi_entry *entry);
 const char *ambi_entry_kernel_name(ambi_entry *entry, size_t index);
 int64_t ambi_entry_kernel_number(ambi_entry *entry, size_t index, ambi_kernel_number key);
@@ -329,7 +325,7 @@ ambi_status ambi_graph_begin(ambi_stream *stream, ambi_error **error);
 ambi_status ambi_graph_end(ambi_stream *stream, ambi_graph **graph, ambi_error **error);
 // Queues all that was recorded, on the stream that recorded it. On CUDA that is one CUDA graph.
 ambi_status ambi_graph_launch(ambi_graph *graph, ambi_error **error);
-void ambi_graph_retain(ambi_graph *graph);
+ambi_graph *ambi_graph_retain(ambi_graph *graph);
 void ambi_graph_release(ambi_graph *graph);
 
 // ---- Beside other GPU code
@@ -382,7 +378,7 @@ ambi_status ambi_tuning_load(const char *path, ambi_tuning **tuning, ambi_error 
 ambi_status ambi_tuning_save(ambi_tuning *tuning, const char *path, ambi_error **error);
 // Notes the values of an entry that came from ambi_entry_retune, in place of any earlier choice.
 ambi_status ambi_tuning_choose(ambi_tuning *tuning, const ambi_entry *entry, ambi_error **error);
-void ambi_tuning_retain(ambi_tuning *tuning);
+ambi_tuning *ambi_tuning_retain(ambi_tuning *tuning);
 void ambi_tuning_release(ambi_tuning *tuning);
 // Entries that are prepared or called from now on take the values that the set now holds for them.
 // NULL goes back to the defaults.
