@@ -1,0 +1,176 @@
+// CUDA streams, events and graphs.
+#include "backends/cuda/objects.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    CUcontext context;
+    CUevent event;
+} CudaEvent;
+
+typedef struct {
+    CUcontext context;
+    CUgraphExec executable;
+} CudaGraph;
+
+bool cuda_create_queue(BackendDevice *device, BackendQueue **queue, BackendError *error) {
+    CudaQueue *made = loader_allocate(sizeof *made, error);
+    if (!made)
+        return false;
+    *made = (CudaQueue){.context = device->native_context, .is_owned = true};
+    CUresult result;
+    CUDA_CALL_IN(made->context, result,
+                 cuda_api.cuStreamCreate(&made->stream, CU_STREAM_NON_BLOCKING));
+    if (result != CUDA_SUCCESS) {
+        free(made);
+        return cuda_fail(result, "create a stream", error);
+    }
+    *queue = (BackendQueue *)made;
+    return true;
+}
+
+bool cuda_wrap_queue(BackendDevice *device, void *native, BackendQueue **queue,
+                     BackendError *error) {
+    CUresult result;
+    CUcontext owner = NULL;
+    CUDA_CALL_IN(device->native_context, result, cuda_api.cuStreamGetCtx(native, &owner));
+    if (result != CUDA_SUCCESS)
+        return cuda_fail(result, "look up the stream", error);
+    if (owner != device->native_context)
+        return backend_fail(error, BACKEND_REFUSED,
+                            "the stream belongs to another CUDA context than the device's");
+    CudaQueue *made = loader_allocate(sizeof *made, error);
+    if (!made)
+        return false;
+    *made = (CudaQueue){.context = owner, .stream = native};
+    *queue = (BackendQueue *)made;
+    return true;
+}
+
+void cuda_free_queue(BackendQueue *queue) {
+    CudaQueue *own = (CudaQueue *)queue;
+    if (own->is_owned)
+        CUDA_FREE_IN(own->context, cuda_api.cuStreamDestroy(own->stream));
+    free(own);
+}
+
+void *cuda_native_queue(BackendQueue *queue) {
+    return ((CudaQueue *)queue)->stream;
+}
+
+bool cuda_finish(BackendQueue *queue, BackendError *error) {
+    const CudaQueue *own = (CudaQueue *)queue;
+    CUresult result;
+    CUDA_CALL_IN(own->context, result, cuda_api.cuStreamSynchronize(own->stream));
+    return cuda_check(result, "finish the device's work", error);
+}
+
+static CUresult record_new_event(CUstream stream, CUevent *event) {
+    CUresult result = cuda_api.cuEventCreate(event, CU_EVENT_DEFAULT);
+    if (result != CUDA_SUCCESS)
+        return result;
+    result = cuda_api.cuEventRecord(*event, stream);
+    if (result != CUDA_SUCCESS)
+        cuda_api.cuEventDestroy(*event);
+    return result;
+}
+
+bool cuda_record_event(BackendQueue *queue, BackendEvent **event, BackendError *error) {
+    const CudaQueue *own = (CudaQueue *)queue;
+    CudaEvent *made = loader_allocate(sizeof *made, error);
+    if (!made)
+        return false;
+    made->context = own->context;
+    CUresult result;
+    CUDA_CALL_IN(own->context, result, record_new_event(own->stream, &made->event));
+    if (result != CUDA_SUCCESS) {
+        free(made);
+        return cuda_fail(result, "record an event", error);
+    }
+    *event = (BackendEvent *)made;
+    return true;
+}
+
+void cuda_free_event(BackendEvent *event) {
+    CudaEvent *own = (CudaEvent *)event;
+    CUDA_FREE_IN(own->context, cuda_api.cuEventDestroy(own->event));
+    free(own);
+}
+
+bool cuda_query_event(BackendEvent *event, bool wait, bool *reached, BackendError *error) {
+    const CudaEvent *own = (CudaEvent *)event;
+    CUresult result;
+    CUDA_CALL_IN(own->context, result,
+                 wait ? cuda_api.cuEventSynchronize(own->event)
+                      : cuda_api.cuEventQuery(own->event));
+    *reached = result == CUDA_SUCCESS;
+    return result == CUDA_ERROR_NOT_READY || cuda_check(result, "reach an event", error);
+}
+
+bool cuda_queue_after(BackendQueue *queue, BackendEvent *event, BackendError *error) {
+    const CudaQueue *own = (CudaQueue *)queue;
+    CUresult result;
+    CUDA_CALL_IN(own->context, result,
+                 cuda_api.cuStreamWaitEvent(own->stream, ((CudaEvent *)event)->event, 0));
+    return cuda_check(result, "make a stream wait for an event", error);
+}
+
+bool cuda_elapsed(BackendEvent *start, BackendEvent *end, double *seconds, BackendError *error) {
+    const CudaEvent *first = (CudaEvent *)start, *last = (CudaEvent *)end;
+    CUresult result;
+    float milliseconds = 0;
+    CUDA_CALL_IN(first->context, result,
+                 cuda_api.cuEventElapsedTime(&milliseconds, first->event, last->event));
+    *seconds = milliseconds / 1e3;
+    return cuda_check(result, "time two events", error);
+}
+
+// The stricter modes would make the capture fail when other code in the process allocates.
+bool cuda_begin_capture(BackendQueue *queue, BackendError *error) {
+    const CudaQueue *own = (CudaQueue *)queue;
+    CUresult result;
+    CUDA_CALL_IN(own->context, result,
+                 cuda_api.cuStreamBeginCapture(own->stream, CU_STREAM_CAPTURE_MODE_RELAXED));
+    return cuda_check(result, "start recording a graph", error);
+}
+
+static CUresult instantiate_capture(CUstream stream, CUgraphExec *executable) {
+    CUgraph graph = NULL;
+    CUresult result = cuda_api.cuStreamEndCapture(stream, &graph);
+    if (result == CUDA_SUCCESS)
+        result = cuda_api.cuGraphInstantiateWithFlags(executable, graph, 0);
+    if (graph)
+        cuda_api.cuGraphDestroy(graph);
+    return result;
+}
+
+bool cuda_end_capture(BackendQueue *queue, BackendGraph **graph, BackendError *error) {
+    const CudaQueue *own = (CudaQueue *)queue;
+    CUresult result;
+    CUgraphExec executable = NULL;
+    CUDA_CALL_IN(own->context, result, instantiate_capture(own->stream, &executable));
+    if (result != CUDA_SUCCESS)
+        return cuda_fail(result, "finish recording a graph", error);
+    CudaGraph *made = loader_allocate(sizeof *made, error);
+    if (!made) {
+        CUDA_FREE_IN(own->context, cuda_api.cuGraphExecDestroy(executable));
+        return false;
+    }
+    *made = (CudaGraph){own->context, executable};
+    *graph = (BackendGraph *)made;
+    return true;
+}
+
+bool cuda_launch_graph(BackendQueue *queue, BackendGraph *graph, BackendError *error) {
+    const CudaQueue *own = (CudaQueue *)queue;
+    CUresult result;
+    CUDA_CALL_IN(own->context, result,
+                 cuda_api.cuGraphLaunch(((CudaGraph *)graph)->executable, own->stream));
+    return cuda_check(result, "launch a graph", error);
+}
+
+void cuda_free_graph(BackendGraph *graph) {
+    CudaGraph *own = (CudaGraph *)graph;
+    CUDA_FREE_IN(own->context, cuda_api.cuGraphExecDestroy(own->executable));
+    free(own);
+}

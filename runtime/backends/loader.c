@@ -1,0 +1,42 @@
+// Opens vendors' libraries and looks up their functions.
+#include "backends/loader.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+
+void *loader_open(const char *const *names, Text *reason) {
+    for (const char *const *name = names; *name; name++) {
+        void *library = dlopen(*name, RTLD_LAZY | RTLD_LOCAL);
+        if (library)
+            return library;
+        const char *message = dlerror();
+        if (name == names && reason)
+            text_put(reason, message ? message : *name);
+    }
+    return NULL;
+}
+
+const char *loader_bind(void *library, const LoaderSymbol *symbols, size_t count, void *table) {
+    for (size_t i = 0; i < count; i++) {
+        void *address = dlsym(library, symbols[i].name);
+        if (!address)
+            return symbols[i].name;
+        memcpy((char *)table + symbols[i].offset, &address, sizeof address);
+    }
+    return NULL;
+}
+
+void *loader_allocate(size_t bytes, BackendError *error) {
+    void *memory = calloc(1, bytes);
+    if (!memory)
+        backend_fail(error, BACKEND_OUT_OF_MEMORY, "out of host memory");
+    return memory;
+}
+
+bool loader_run_compiler(SessionStep *step, void *context, BackendError *error) {
+    Session session = {0};
+    const bool ran = session_run_deep(&session, step, context);
+    session_free(&session);
+    return ran || backend_fail(error, BACKEND_OUT_OF_MEMORY, "out of host memory");
+}

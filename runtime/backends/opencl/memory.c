@@ -1,0 +1,133 @@
+// OpenCL buffers, and the copies and fills of them.
+#include "backends/opencl/objects.h"
+
+#include <stdlib.h>
+
+enum { LONGEST_FILL = 1 << 30 }; // so that a driver which counts in 32 bits is right too
+
+// A GPU's driver may grant any buffer and find the memory only at its first use. Using it at once
+// moves the failure to where the caller can free something and try again.
+static cl_int commit_buffer(const OpenclDevice *device, cl_mem buffer) {
+    const char zero = 0;
+    return opencl_api.clEnqueueWriteBuffer(device->service_queue, buffer, CL_TRUE, 0, 1, &zero, 0,
+                                           NULL, NULL);
+}
+
+static cl_int create_buffer(const OpenclDevice *device, MemoryKind kind, size_t bytes,
+                            BackendMemory *memory) {
+    cl_int result;
+    const cl_bitfield flags =
+        CL_MEM_READ_WRITE | (kind == MEMORY_PINNED ? CL_MEM_ALLOC_HOST_PTR : 0);
+    cl_mem buffer =
+        opencl_api.clCreateBuffer(device->base.native_context, flags, bytes, NULL, &result);
+    if (result != CL_SUCCESS)
+        return result;
+    *memory = (BackendMemory){.native = buffer, .space = buffer};
+    if (kind == MEMORY_PINNED)
+        memory->host = opencl_api.clEnqueueMapBuffer(device->service_queue, buffer, CL_TRUE,
+                                                     CL_MAP_READ | CL_MAP_WRITE, 0, bytes, 0, NULL,
+                                                     NULL, &result);
+    else if (device->base.description.is_gpu)
+        result = commit_buffer(device, buffer);
+    if (result != CL_SUCCESS)
+        opencl_api.clReleaseMemObject(buffer);
+    return result;
+}
+
+bool opencl_allocate(BackendDevice *device, MemoryKind kind, uint64_t bytes, BackendMemory **memory,
+                     BackendError *error) {
+    BackendMemory *made = loader_allocate(sizeof *made, error);
+    if (!made)
+        return false;
+    const cl_int result = create_buffer((OpenclDevice *)device, kind, bytes, made);
+    if (result == CL_SUCCESS) {
+        *memory = made;
+        return true;
+    }
+    free(made);
+    return opencl_fail(result == CL_OUT_OF_RESOURCES ? CL_MEM_OBJECT_ALLOCATION_FAILURE : result,
+                       kind == MEMORY_PINNED ? "allocate pinned memory" : "allocate device memory",
+                       error);
+}
+
+static bool check_foreign_buffer(BackendDevice *device, cl_mem buffer, uint64_t bytes,
+                                 BackendError *error) {
+    cl_context context = NULL;
+    cl_uint type = 0;
+    size_t size = 0;
+    if (!opencl_check(
+            opencl_api.clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof context, &context, NULL),
+            "look up the cl_mem", error))
+        return false;
+    opencl_api.clGetMemObjectInfo(buffer, CL_MEM_TYPE, sizeof type, &type, NULL);
+    opencl_api.clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
+    if (context != device->native_context)
+        return backend_fail(error, BACKEND_REFUSED,
+                            "the cl_mem belongs to another OpenCL context than the device's");
+    if (type != CL_MEM_OBJECT_BUFFER)
+        return backend_fail(error, BACKEND_REFUSED, "the cl_mem is not a buffer");
+    return size >= bytes ||
+           backend_fail(error, BACKEND_REFUSED, "the cl_mem has %zu bytes, not %llu", size,
+                        (unsigned long long)bytes);
+}
+
+bool opencl_wrap_memory(BackendDevice *device, void *native, uint64_t bytes, BackendMemory **memory,
+                        BackendError *error) {
+    BackendMemory *made = check_foreign_buffer(device, native, bytes, error)
+                              ? loader_allocate(sizeof *made, error)
+                              : NULL;
+    if (!made)
+        return false;
+    cl_mem parent = NULL;
+    size_t origin = 0;
+    opencl_api.clGetMemObjectInfo(native, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof parent, &parent,
+                                  NULL);
+    opencl_api.clGetMemObjectInfo(native, CL_MEM_OFFSET, sizeof origin, &origin, NULL);
+    opencl_api.clRetainMemObject(native);
+    *made = (BackendMemory){.native = native, .space = parent ? parent : native, .address = origin};
+    *memory = made;
+    return true;
+}
+
+void opencl_free_memory(BackendDevice *device, BackendMemory *memory) {
+    cl_command_queue queue = ((OpenclDevice *)device)->service_queue;
+    if (memory->host && opencl_api.clEnqueueUnmapMemObject(queue, memory->native, memory->host, 0,
+                                                           NULL, NULL) == CL_SUCCESS)
+        opencl_api.clFinish(queue);
+    opencl_api.clReleaseMemObject(memory->native);
+    free(memory);
+}
+
+bool opencl_write(BackendQueue *queue, BackendMemory *to, uint64_t offset, const void *from,
+                  uint64_t bytes, bool borrowed, BackendError *error) {
+    const cl_int result = opencl_api.clEnqueueWriteBuffer((cl_command_queue)queue, to->native,
+                                                          borrowed ? CL_TRUE : CL_FALSE, offset,
+                                                          bytes, from, 0, NULL, NULL);
+    return opencl_check(result, "copy to the device", error);
+}
+
+bool opencl_read(BackendQueue *queue, void *to, BackendMemory *from, uint64_t offset,
+                 uint64_t bytes, BackendError *error) {
+    const cl_int result = opencl_api.clEnqueueReadBuffer(
+        (cl_command_queue)queue, from->native, CL_FALSE, offset, bytes, to, 0, NULL, NULL);
+    return opencl_check(result, "copy from the device", error);
+}
+
+bool opencl_copy(BackendQueue *queue, BackendMemory *to, uint64_t to_offset, BackendMemory *from,
+                 uint64_t from_offset, uint64_t bytes, BackendError *error) {
+    const cl_int result =
+        opencl_api.clEnqueueCopyBuffer((cl_command_queue)queue, from->native, to->native,
+                                       from_offset, to_offset, bytes, 0, NULL, NULL);
+    return opencl_check(result, "copy on the device", error);
+}
+
+bool opencl_fill(BackendQueue *queue, BackendMemory *to, uint64_t offset, const void *pattern,
+                 uint32_t pattern_bytes, uint64_t bytes, BackendError *error) {
+    cl_int result = CL_SUCCESS;
+    for (uint64_t done = 0; done < bytes && result == CL_SUCCESS; done += LONGEST_FILL) {
+        const size_t part = bytes - done < LONGEST_FILL ? bytes - done : LONGEST_FILL;
+        result = opencl_api.clEnqueueFillBuffer((cl_command_queue)queue, to->native, pattern,
+                                                pattern_bytes, offset + done, part, 0, NULL, NULL);
+    }
+    return opencl_check(result, "fill device memory", error);
+}
