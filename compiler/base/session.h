@@ -23,6 +23,7 @@ struct Session {
     uintptr_t stack_floor; // non-zero while on the deep stack
     bool out_of_memory;
     Diagnostics diagnostics;
+    struct EvalBuilder *constant_evaluator; // the bytecode of functions that constants have called
 };
 
 typedef void SessionStep(Session *session, void *context);
