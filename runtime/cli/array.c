@@ -27,7 +27,7 @@ const Layout *layout_scalar(const char *name) {
     return NULL;
 }
 
-const Layout *layout_list(Pool *pool, const Layout *element, size_t count) {
+Layout *layout_list(Pool *pool, const Layout *element, size_t count) {
     const char *inner = element->kind == LAYOUT_LIST ? strrchr(element->name, '[') : NULL;
     Layout *list = pool_allocate(pool, 1, sizeof *list);
     *list = (Layout){

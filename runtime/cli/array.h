@@ -45,7 +45,7 @@ typedef struct {
 // The scalar called `name` in the language, or NULL.
 const Layout *layout_scalar(const char *name);
 // The caller keeps the size from overflowing.
-const Layout *layout_list(Pool *pool, const Layout *element, size_t count);
+Layout *layout_list(Pool *pool, const Layout *element, size_t count);
 
 static inline bool layout_is_scalar(const Layout *layout) {
     return layout->kind < LAYOUT_LIST;

@@ -10,6 +10,8 @@
 bool image_decode(Pool *pool, Bytes file, Array *image, Text *why);
 // Converts a decoded picture to the channels and the depth of a parameter.
 bool image_conform(Pool *pool, Array *image, const Layout *element, int rank, Text *why);
+// Whether the array's type and shape are those of a picture.
+bool image_check(const char *path, const Array *array, Text *why);
 // Saves a picture, or a stack of them as an animation.
 bool image_save(const char *path, const Array *array, int frames_per_second, Text *why);
 

@@ -161,19 +161,27 @@ static const char *see_as_film(const Array *array, Film *film) {
     return longest > PNG_UINT_31_MAX ? "it is too large for PNG" : NULL;
 }
 
+bool image_check(const char *path, const Array *array, Text *why) {
+    Pool pool = {0};
+    const char *problem = see_as_film(array, &(Film){0});
+    if (problem)
+        refuse(why, "cannot save %s as `%s`: %s", array_type_name(&pool, array), path, problem);
+    pool_free(&pool);
+    return !problem;
+}
+
 bool image_save(const char *path, const Array *array, int frames_per_second, Text *why) {
     Film film = {.data = array->data, .frames_per_second = frames_per_second};
+    if (see_as_film(array, &film))
+        return image_check(path, array, why);
     Pool pool = {0};
     Text out = {0};
-    const char *problem = see_as_film(array, &film);
-    if (problem) {
-        refuse(why, "cannot save %s as `%s`: %s", array_type_name(&pool, array), path, problem);
-    } else if (film.animated) {
-        encode_animation(&out, &film, pool_allocate(&pool, film.width * film.channels, 2));
-    } else {
-        encode_frame(&out, &film, 0, pool_allocate(&pool, film.width * film.channels, 2));
-    }
-    const bool saved = !problem && file_write_text(path, &out, why);
+    unsigned char *row = pool_allocate(&pool, film.width * film.channels, sizeof(uint16_t));
+    if (film.animated)
+        encode_animation(&out, &film, row);
+    else
+        encode_frame(&out, &film, 0, row);
+    const bool saved = file_write_text(path, &out, why);
     text_free(&out);
     pool_free(&pool);
     return saved;

@@ -1,0 +1,211 @@
+// `ambi build`: a C header with a program embedded, and typed functions for its entries.
+#include "cli/c_text.h"
+#include "cli/file.h"
+#include "cli/header.h"
+#include "cli/load.h"
+#include "cli/message.h"
+
+#include <string.h>
+
+// Raised when the names or the parameters of what a header declares change.
+enum { HEADER_FORMAT = 1 };
+
+static bool is_usable_prefix(const char *prefix) {
+    return *prefix > '9' && strcmp(prefix, "ambi") != 0;
+}
+
+// NULL after a message.
+static const char *choose_prefix(Command *command) {
+    const char *given = command_option(command, OPTION_PREFIX);
+    if (given) {
+        if (is_usable_prefix(given) &&
+            strcmp(c_word(&command->pool, given, strlen(given)), given) == 0)
+            return given;
+        command_misuse(
+            command, "--prefix takes a C name other than `ambi`, with no underscore at either end");
+        return NULL;
+    }
+    const char *path = command_option(command, OPTION_OUTPUT), *slash = strrchr(path, '/');
+    const char *base = slash ? slash + 1 : path;
+    const char *word = c_word(&command->pool, base, strcspn(base, "."));
+    return is_usable_prefix(word)
+               ? word
+               : pool_format(&command->pool, "kernels%s%s", *word ? "_" : "", word);
+}
+
+static Words choose_entries(Command *command, const ambi_program *program) {
+    Words entries = command->options[OPTION_ENTRY];
+    if (entries.count)
+        return entries;
+    for (size_t i = 0; i < ambi_program_entry_count(program); i++) {
+        const ambi_declaration *entry = ambi_program_entry(program, i);
+        const char *name = ambi_declaration_name(entry);
+        if (!ambi_declaration_needs_generics(entry))
+            words_add(&command->pool, &entries, name);
+        else
+            message_at(
+                command, "ambi", AMBI_SEVERITY_NOTE,
+                "`%s` gets no C function until --entry '%s[...]' gives its compile-time arguments",
+                name, name);
+    }
+    return entries;
+}
+
+static bool add_entries(Header *header, Words entries) {
+    // Entries choose their names first, so that nothing derived from another displaces one.
+    Words names = {0};
+    for (size_t i = 0; i < entries.count; i++) {
+        const char *spelling = entries.items[i];
+        const char *own = ambi_declaration_name(ambi_program_find_entry(header->program, spelling));
+        words_add(header->pool, &names,
+                  header_claim(header, strchr(spelling, '[')
+                                           ? c_word(header->pool, spelling, strlen(spelling))
+                                           : own));
+    }
+    for (size_t i = 0; i < entries.count; i++) {
+        ambi_signature *signature = NULL;
+        if (ambi_reflect(header->program, NULL, entries.items[i], &signature,
+                         &header->command->error))
+            return false;
+        header_add_entry(header, names.items[i], entries.items[i], signature);
+        ambi_signature_release(signature);
+    }
+    return true;
+}
+
+static bool add_loader(Header *header, Text *out, const char *name) {
+    Command *command = header->command;
+    const Words archs = command->options[OPTION_ARCH], entries = command->options[OPTION_ENTRY];
+    ambi_bytes **binaries = pool_allocate(header->pool, archs.count, sizeof(ambi_bytes *));
+    size_t built = 0;
+    while (built < archs.count &&
+           !ambi_binaries_build(header->program, archs.items[built], entries.items, entries.count,
+                                &binaries[built], &command->error))
+        built++;
+    if (built == archs.count)
+        header_write_loader(header, out, name, binaries, built);
+    for (size_t i = 0; i < built; i++)
+        ambi_bytes_release(binaries[i]);
+    return built == archs.count;
+}
+
+static void put_opening(Header *header, Text *out, const char *loader) {
+    const char *prefix = header->prefix;
+    c_comment(out,
+              pool_format(header->pool,
+                          "Made by `ambi build` from %s. Edit that, not this.\n"
+                          "%s compiles the embedded program. For each entry, %s_NAME runs it on "
+                          "host memory\nand waits, and %s_NAME_launch queues it on buffers, "
+                          "after %s_NAME_prepare.",
+                          header->command->operands.items[0], loader, prefix, prefix, prefix));
+    text_format(out,
+                "#ifndef AMBI_HEADER_FORMAT_%s\n#define AMBI_HEADER_FORMAT_%s %d\n\n"
+                "#include <ambi.h>\n#include <stdbool.h>\n#include <stdint.h>\n"
+                "#include <string.h>\n\n",
+                prefix, prefix, HEADER_FORMAT);
+}
+
+static bool write_header(Command *command, ambi_program *program, const char *prefix, Text *out) {
+    Header header = {.command = command,
+                     .pool = &command->pool,
+                     .program = program,
+                     .prefix = prefix,
+                     .names = json_object(),
+                     .type_names = json_object()};
+    const char *loader = header_claim(&header, "load");
+    bool written = add_entries(&header, choose_entries(command, program));
+    put_opening(&header, out, loader);
+    text_put(out, pool_take(header.pool, &header.types));
+    text_put(out, pool_take(header.pool, &header.functions));
+    written = written && add_loader(&header, out, loader);
+    text_put(out, "#endif\n");
+    json_decref(header.names);
+    json_decref(header.type_names);
+    return written;
+}
+
+// As gcc spells it, which make and Ninja both read.
+static bool put_path(Text *out, const char *path, Text *why) {
+    if (strpbrk(path, "\r\n"))
+        return refuse(why, "a depfile cannot name `%s`, which has a line end in it", path);
+    for (size_t backslashes = 0; *path; path++) {
+        for (size_t i = 0; strchr(" \t#:", *path) && i <= backslashes; i++)
+            text_put_char(out, '\\');
+        text_format(out, *path == '$' ? "$%c" : "%c", *path);
+        backslashes = *path == '\\' ? backslashes + 1 : 0;
+    }
+    return true;
+}
+
+static bool write_rules(Command *command, const ambi_program *program, Text *out) {
+    const char *source = command->operands.items[0];
+    const size_t files = strcmp(source, "std") == 0 ? 0 : ambi_program_file_count(program);
+    bool written = put_path(out, command_option(command, OPTION_OUTPUT), &command->why);
+    text_put_char(out, ':');
+    for (size_t i = strcmp(source, "-") == 0; written && i < files; i++) {
+        text_put(out, " \\\n  ");
+        written = put_path(out, ambi_program_file_name(program, i), &command->why);
+    }
+    text_put_char(out, '\n');
+    // An empty rule for each import, so that removing one does not stop the build.
+    for (size_t i = 1; written && i < files; i++) {
+        written = put_path(out, ambi_program_file_name(program, i), &command->why);
+        text_put(out, ":\n");
+    }
+    return written;
+}
+
+static bool add_device_arch(Command *command) {
+    ambi_dialect dialect;
+    const char *arch = NULL;
+    if (!command_option(command, OPTION_DEVICE))
+        return true;
+    if (!load_device_target(command, &dialect, &arch))
+        return false;
+    if (dialect != AMBI_DIALECT_CUDA)
+        return refuse(&command->why, "binaries are built ahead only for CUDA devices");
+    words_add(&command->pool, &command->options[OPTION_ARCH], arch);
+    return true;
+}
+
+static Exit run_build(Command *command) {
+    const char *path = command_option(command, OPTION_OUTPUT);
+    const char *depfile = command_option(command, OPTION_DEPFILE);
+    if (!path)
+        return command_misuse(command, "`ambi build` needs -o and the header's name");
+    const char *prefix = choose_prefix(command);
+    if (!prefix)
+        return EXIT_USAGE;
+    ambi_program *program = NULL;
+    Text header = {0}, rules = {0};
+    const bool built =
+        add_device_arch(command) && load_program(command, command->operands.items[0], &program) &&
+        load_check_entries(command, program) && load_check_output(command, program, path) &&
+        load_check_output(command, program, depfile) &&
+        write_header(command, program, prefix, &header) &&
+        (!depfile || (write_rules(command, program, &rules) &&
+                      file_write_text(depfile, &rules, &command->why))) &&
+        file_write_text(path, &header, &command->why);
+    text_free(&header);
+    text_free(&rules);
+    ambi_program_release(program);
+    return built ? EXIT_OK : command_fail(command);
+}
+
+const Subcommand BUILD_SUBCOMMAND = {
+    .name = "build",
+    .summary = "write a C header with typed functions for a program",
+    .operands = "FILE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = SOURCE_OPTIONS | OPTION_BIT(OUTPUT) | OPTION_BIT(ENTRY) | OPTION_BIT(ARCH) |
+               OPTION_BIT(DEPFILE) | OPTION_BIT(PREFIX) | OPTION_BIT(DEVICE),
+    .repeatable = OPTION_BIT(ENTRY) | OPTION_BIT(ARCH),
+    .details =
+        "Writes a header for C and C++ that holds the program and its imports, its structs,\n"
+        "and typed functions for each --entry, or else for every entry that needs no\n"
+        "compile-time argument. Link with libambi. With --arch it also holds CUDA binaries,\n"
+        "so that the program runs there without NVRTC.",
+    .example = "examples/saxpy.ambi -o kernels.h --depfile kernels.d",
+    .run = run_build,
+};

@@ -1,0 +1,236 @@
+// `FILE ENTRY name=value...` as a prepared entry and its arguments.
+#include "cli/call.h"
+#include "cli/input.h"
+#include "cli/literal.h"
+#include "cli/load.h"
+#include "cli/message.h"
+
+#include <string.h>
+
+enum { FIRST_VALUE = 2 }; // among the operands
+
+typedef struct {
+    Call call;
+    Input *inputs;
+    size_t input_count;
+    uint64_t seed;
+} Builder;
+
+static const char NAME_CHARACTERS[] =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+
+const char *call_split(Pool *pool, const char *word, const char **value) {
+    const size_t length = strspn(word, NAME_CHARACTERS);
+    if (length == 0 || word[length] != '=' || !word[length + 1])
+        return NULL;
+    *value = word + length + 1;
+    return pool_copy(pool, word, length);
+}
+
+static const Input *find_input(const Builder *builder, const char *name) {
+    for (size_t i = 0; i < builder->input_count; i++)
+        if (strcmp(builder->inputs[i].name, name) == 0)
+            return &builder->inputs[i];
+    return NULL;
+}
+
+static bool split_inputs(Builder *builder) {
+    Command *command = builder->call.command;
+    builder->inputs = pool_allocate(&command->pool, command->operands.count, sizeof(Input));
+    for (size_t i = FIRST_VALUE; i < command->operands.count; i++) {
+        const char *word = command->operands.items[i];
+        Input input = {0};
+        input.name = call_split(&command->pool, word, &input.text);
+        if (!input.name)
+            return !command_misuse(command,
+                                   "`%s` is not NAME=VALUE (quote a value that has spaces)", word);
+        if (find_input(builder, input.name))
+            return !command_misuse(command, "`%s` is given twice", input.name);
+        builder->inputs[builder->input_count++] = input;
+    }
+    return command_number(command, OPTION_SEED, 0, UINT64_MAX, &builder->seed);
+}
+
+static bool mentions(const char *text, const char *name) {
+    while (*text) {
+        const size_t length = strspn(text, NAME_CHARACTERS);
+        if (length == strlen(name) && memcmp(text, name, length) == 0)
+            return true;
+        text += length ? length : 1;
+    }
+    return false;
+}
+
+static bool has_generic_type(const ambi_declaration *entry, size_t parameter) {
+    for (size_t i = 0; i < ambi_declaration_generic_count(entry); i++)
+        if (mentions(ambi_declaration_parameter_type(entry, parameter),
+                     ambi_declaration_generic_name(entry, i)))
+            return true;
+    return false;
+}
+
+static bool prepare(Builder *builder, const ambi_declaration *entry, const char *spelling) {
+    Call *call = &builder->call;
+    Command *command = call->command;
+    // What the spelling gives is not inferred, and a picture is then converted to it.
+    const bool spelt = strchr(spelling, '[') != NULL;
+    ambi_arg *probes = pool_allocate(&command->pool, builder->input_count, sizeof *probes);
+    size_t count = 0;
+    for (size_t i = 0; i < ambi_declaration_parameter_count(entry); i++) {
+        const Input *input = find_input(builder, ambi_declaration_parameter_name(entry, i));
+        count += input && has_generic_type(entry, i) && input_probe(input, &probes[count]);
+    }
+    if (spelt && count &&
+        !ambi_entry_prepare(call->device, call->program, spelling, NULL, 0, &call->entry, NULL))
+        return true;
+    if (!ambi_entry_prepare(call->device, call->program, spelling, probes, count, &call->entry,
+                            &command->error))
+        return true;
+    if (!spelt && !count && ambi_declaration_needs_generics(entry))
+        refuse(
+            &command->why,
+            "only a file says what its elements are; give compile-time arguments as in '%s[f32]'",
+            spelling);
+    return false;
+}
+
+static bool apply_tuning(Call *call, const char *path) {
+    ambi_tuning *tuning = NULL;
+    ambi_error **error = &call->command->error;
+    const bool applied = !path || (!ambi_tuning_load(path, &tuning, error) &&
+                                   !ambi_device_set_tuning(call->device, tuning, error));
+    ambi_tuning_release(tuning);
+    return applied;
+}
+
+static bool open_entry(Builder *builder, const char *tuning) {
+    Call *call = &builder->call;
+    Command *command = call->command;
+    const char *spelling = command->operands.items[1];
+    if (!load_program(command, command->operands.items[0], &call->program))
+        return false;
+    const ambi_declaration *entry = load_entry(command, call->program, spelling);
+    if (!entry)
+        return false;
+    for (size_t i = 0; i < builder->input_count; i++)
+        if (!input_open(&command->pool, &builder->inputs[i], &command->why))
+            return false;
+    return load_device(command, &call->device) && apply_tuning(call, tuning) &&
+           prepare(builder, entry, spelling);
+}
+
+static bool check_names(Builder *builder, const ambi_signature *signature) {
+    Command *command = builder->call.command;
+    Words names = {0};
+    for (size_t i = 0; i < ambi_signature_parameter_count(signature); i++)
+        words_add(&command->pool, &names, ambi_signature_parameter_name(signature, i));
+    for (size_t i = 0; i < ambi_signature_size_count(signature); i++)
+        words_add(&command->pool, &names, ambi_signature_size_name(signature, i));
+    for (size_t i = 0; i < builder->input_count; i++) {
+        const char *name = builder->inputs[i].name;
+        size_t known = 0;
+        while (known < names.count && strcmp(names.items[known], name) != 0)
+            known++;
+        if (known == names.count)
+            return refuse(&command->why, "`%s` has no parameter or size `%s`%s",
+                          command->operands.items[1], name,
+                          message_alternatives(&command->pool, name, names, "it has"));
+    }
+    return true;
+}
+
+static ambi_arg host_arg(const Parameter *parameter) {
+    const Array *array = &parameter->array;
+    if (parameter->mode == AMBI_MODE_VALUE)
+        return ambi_value(array->data, array->element->size);
+    return ambi_shaped(ambi_struct_array(array->element->size, array->data, 0), (size_t)array->rank,
+                       array->shape);
+}
+
+static bool read_parameter(Builder *builder, const ambi_signature *signature, size_t index) {
+    Call *call = &builder->call;
+    Command *command = call->command;
+    Parameter *parameter = &call->parameters[index];
+    *parameter = (Parameter){
+        .name = ambi_signature_parameter_name(signature, index),
+        .mode = ambi_signature_parameter_mode(signature, index),
+        .array = {.element =
+                      input_layout(&command->pool, ambi_signature_parameter_type(signature, index)),
+                  .rank = (int)ambi_signature_parameter_rank(signature, index)},
+    };
+    const Input *input = find_input(builder, parameter->name);
+    if (!input && parameter->mode == AMBI_MODE_OUT)
+        return true;
+    if (!input) {
+        const ambi_declaration *entry =
+            ambi_program_find_entry(call->program, command->operands.items[1]);
+        return refuse(&command->why, "`%s` needs a value for `%s: %s`; give it as %s=VALUE",
+                      command->operands.items[1], parameter->name,
+                      ambi_declaration_parameter_type(entry, index), parameter->name);
+    }
+    if (!input_read(&command->pool, input, builder->seed, &parameter->array, &command->why))
+        return false;
+    call->args[index] = host_arg(parameter);
+    return true;
+}
+
+static bool read_size(Builder *builder, const char *name) {
+    Call *call = &builder->call;
+    const Input *input = find_input(builder, name);
+    Array size = {.element = layout_scalar("i64")};
+    if (!input)
+        return true;
+    if (!input_read(&call->command->pool, input, 0, &size, &call->command->why))
+        return false;
+    call->args[call->arg_count++] = ambi_size(name, (int64_t)scalar_load(size.element, size.data));
+    return true;
+}
+
+static bool allocate_outputs(Call *call) {
+    Command *command = call->command;
+    ambi_arg *shapes = pool_allocate(&command->pool, call->parameter_count, sizeof *shapes);
+    if (ambi_entry_shapes(call->entry, call->args, call->arg_count, shapes, &command->error))
+        return false;
+    for (size_t i = 0; i < call->parameter_count; i++) {
+        Array *array = &call->parameters[i].array;
+        if (call->args[i].kind != AMBI_ARG_OMITTED)
+            continue;
+        memcpy(array->shape, shapes[i].shape, (size_t)array->rank * sizeof *array->shape);
+        if (!array_allocate(&command->pool, array, &command->why))
+            return false;
+        call->args[i] = ambi_fresh(host_arg(&call->parameters[i]));
+    }
+    return true;
+}
+
+static bool read_arguments(Builder *builder) {
+    Call *call = &builder->call;
+    Pool *pool = &call->command->pool;
+    const ambi_signature *signature = ambi_entry_signature(call->entry);
+    const size_t sizes = ambi_signature_size_count(signature);
+    call->arg_count = call->parameter_count = ambi_signature_parameter_count(signature);
+    call->parameters = pool_allocate(pool, call->parameter_count, sizeof *call->parameters);
+    call->args = pool_allocate(pool, call->parameter_count + sizes, sizeof *call->args);
+    if (!check_names(builder, signature))
+        return false;
+    for (size_t i = 0; i < call->parameter_count; i++)
+        if (!read_parameter(builder, signature, i))
+            return false;
+    for (size_t i = 0; i < sizes; i++)
+        if (!read_size(builder, ambi_signature_size_name(signature, i)))
+            return false;
+    return allocate_outputs(call);
+}
+
+Exit call_with(Command *command, const char *tuning, bool (*use)(Call *call, void *context),
+               void *context) {
+    Builder builder = {.call = {.command = command}};
+    if (!split_inputs(&builder))
+        return EXIT_USAGE;
+    const bool done =
+        open_entry(&builder, tuning) && read_arguments(&builder) && use(&builder.call, context);
+    ambi_entry_release(builder.call.entry);
+    ambi_device_release(builder.call.device);
+    ambi_program_release(builder.call.program);
+    return done ? EXIT_OK : command_fail(command);
+}

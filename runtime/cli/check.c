@@ -1,0 +1,253 @@
+// `ambi check`: diagnostics for several targets, each given once.
+#include "cli/json.h"
+#include "cli/load.h"
+#include "cli/message.h"
+
+#include <string.h>
+
+typedef struct {
+    ambi_dialect dialect;
+    bool wide_warp;
+    const char *note; // on what earlier passes did not find
+} Pass;
+
+static const Pass PASSES[] = {
+    {AMBI_DIALECT_CUDA, false, NULL},
+    {AMBI_DIALECT_OPENCL, false, "this is so for a plain OpenCL device, where `WARP` is 1"},
+    {AMBI_DIALECT_OPENCL, true, NULL},
+};
+
+typedef struct {
+    Command *command;
+    json_t *diagnostics, *checks; // NULL without --json
+    json_t *said;                 // places with their messages
+    json_t *settled, *places;     // of earlier passes, and of this one
+    size_t errors;
+} Checker;
+
+static json_t *describe_at(const ambi_diagnostic *where, ambi_severity severity,
+                           const char *message) {
+    json_t *notes = json_array();
+    for (const ambi_diagnostic *note = ambi_diagnostic_notes(where); note;
+         note = ambi_diagnostic_next(note))
+        report_append(notes, describe_at(note, AMBI_SEVERITY_NOTE, ambi_diagnostic_message(note)));
+    return json_pack("{s:s, s:o, s:o, s:i, s:i, s:i, s:i, s:o}",           //
+                     "severity", message_severity(severity),               //
+                     "message", report_string(message),                    //
+                     "file", report_string(ambi_diagnostic_file(where)),   //
+                     "line", (int)ambi_diagnostic_line(where),             //
+                     "column", (int)ambi_diagnostic_column(where),         //
+                     "end_line", (int)ambi_diagnostic_end_line(where),     //
+                     "end_column", (int)ambi_diagnostic_end_column(where), //
+                     "notes", notes);
+}
+
+static const char *place_of(Pool *pool, const ambi_diagnostic *diagnostic) {
+    const char *file = ambi_diagnostic_file(diagnostic);
+    return file ? pool_format(pool, "%s:%u:%u", file, ambi_diagnostic_line(diagnostic),
+                              ambi_diagnostic_column(diagnostic))
+                : "ambi";
+}
+
+// Two targets often word one mistake with different numbers, so a place is left to the first.
+static bool is_news(Checker *checker, const ambi_diagnostic *diagnostic) {
+    Pool *pool = &checker->command->pool;
+    const char *place = pool_format(pool, "%d %s", (int)ambi_diagnostic_severity(diagnostic),
+                                    place_of(pool, diagnostic));
+    if (ambi_diagnostic_file(diagnostic) && json_object_get(checker->settled, place))
+        return false;
+    set_add(checker->places, place);
+    return set_add(checker->said,
+                   pool_format(pool, "%s %s", place, ambi_diagnostic_message(diagnostic)));
+}
+
+static void warn_of_wide_warp(Checker *checker, const ambi_diagnostic *diagnostic) {
+    Command *command = checker->command;
+    const char *message = pool_format(&command->pool, "this fails where `WARP` is 64: %s",
+                                      ambi_diagnostic_message(diagnostic));
+    const char *rest = strstr(ambi_diagnostic_render(diagnostic, command->style),
+                              ambi_diagnostic_message(diagnostic));
+    rest = rest ? rest + strlen(ambi_diagnostic_message(diagnostic)) : "";
+    if (checker->diagnostics)
+        report_append(checker->diagnostics,
+                      describe_at(diagnostic, AMBI_SEVERITY_WARNING, message));
+    else
+        message_at(command, place_of(&command->pool, diagnostic), AMBI_SEVERITY_WARNING, "%s%s",
+                   message, rest);
+}
+
+static void say(Checker *checker, const ambi_diagnostic *diagnostic, const char *note) {
+    if (checker->diagnostics) {
+        json_t *described = describe_at(diagnostic, ambi_diagnostic_severity(diagnostic),
+                                        ambi_diagnostic_message(diagnostic));
+        if (note)
+            report_append(json_object_get(described, "notes"),
+                          describe_at(NULL, AMBI_SEVERITY_NOTE, note));
+        report_append(checker->diagnostics, described);
+        return;
+    }
+    message_diagnostic(checker->command, diagnostic);
+    if (note)
+        message_at(checker->command, "ambi", AMBI_SEVERITY_NOTE, "%s", note);
+}
+
+static void say_all(Checker *checker, const ambi_diagnostic *diagnostic, const Pass *pass) {
+    for (; diagnostic; diagnostic = ambi_diagnostic_next(diagnostic)) {
+        const bool is_error = ambi_diagnostic_severity(diagnostic) == AMBI_SEVERITY_ERROR;
+        if (!is_news(checker, diagnostic))
+            continue;
+        if (is_error && pass->wide_warp)
+            warn_of_wide_warp(checker, diagnostic);
+        else
+            say(checker, diagnostic, is_error ? pass->note : NULL);
+    }
+}
+
+static void say_failure(Checker *checker, const Pass *pass) {
+    Command *command = checker->command;
+    if (ambi_error_status(command->error) != AMBI_ERROR_COMPILE &&
+        ambi_error_status(command->error) != AMBI_ERROR_UNSUPPORTED)
+        pass = &PASSES[0]; // it is not the target's doing
+    checker->errors += !pass->wide_warp;
+    if (command->error)
+        say_all(checker, ambi_error_diagnostics(command->error), pass);
+    else if (checker->diagnostics)
+        report_append(checker->diagnostics,
+                      describe_at(NULL, AMBI_SEVERITY_ERROR, text_string(&command->why)));
+    else
+        command_fail(command);
+    command_recover(command);
+}
+
+static bool create_target(Command *command, const Pass *pass, ambi_target **target) {
+    ambi_error **error = &command->error;
+    if (ambi_target_create(pass->dialect, NULL, target, error))
+        return false;
+    return !pass->wide_warp ||
+           (!ambi_target_set(*target, AMBI_TARGET_WARP, 64, error) &&
+            !ambi_target_set(*target, AMBI_TARGET_WARP_STYLE, AMBI_WARP_AMD, error));
+}
+
+static void check_target(Checker *checker, const ambi_program *program, const Pass *pass) {
+    Command *command = checker->command;
+    const Words entries = command->options[OPTION_ENTRY];
+    ambi_target *target = NULL;
+    ambi_report *report = NULL;
+    ambi_output *output = NULL;
+    if (!create_target(command, pass, &target) ||
+        ambi_check(program, target, &report, &command->error) ||
+        (entries.count &&
+         ambi_emit(program, target, entries.items, entries.count, 0, &output, &command->error)))
+        say_failure(checker, pass);
+    say_all(checker, ambi_report_warnings(report), pass);
+    if (json_object_update(checker->settled, checker->places) != 0)
+        pool_exhausted();
+    ambi_output_release(output);
+    ambi_report_release(report);
+    ambi_target_release(target);
+}
+
+static void check_device(Checker *checker, ambi_program *program, ambi_device *device) {
+    Command *command = checker->command;
+    Words entries = command->options[OPTION_ENTRY];
+    for (size_t i = 0;
+         !command_option(command, OPTION_ENTRY) && i < ambi_program_entry_count(program); i++) {
+        const ambi_declaration *entry = ambi_program_entry(program, i);
+        if (!ambi_declaration_needs_generics(entry))
+            words_add(&command->pool, &entries, ambi_declaration_name(entry));
+    }
+    for (size_t i = 0; i < entries.count; i++) {
+        ambi_entry *prepared = NULL;
+        if (ambi_entry_prepare(device, program, entries.items[i], NULL, 0, &prepared,
+                               &command->error))
+            say_failure(checker, &PASSES[0]);
+        ambi_entry_release(prepared);
+    }
+}
+
+static void list_checks(Checker *checker, const ambi_program *program, const char *file) {
+    Command *command = checker->command;
+    const Words entries = command->options[OPTION_ENTRY];
+    ambi_target *target = NULL;
+    ambi_output *output = NULL;
+    size_t count = 0;
+    if (!create_target(command, &PASSES[0], &target) ||
+        ambi_emit(program, target, entries.items, entries.count, load_assumptions(command), &output,
+                  &command->error))
+        say_failure(checker, &PASSES[0]);
+    for (const ambi_diagnostic *check = ambi_output_checks(output); check;
+         check = ambi_diagnostic_next(check), count++) {
+        if (checker->checks)
+            report_append(checker->checks,
+                          describe_at(check, AMBI_SEVERITY_NOTE, ambi_diagnostic_message(check)));
+        else
+            message_diagnostic(command, check);
+    }
+    const size_t kernels = ambi_output_kernel_count(output);
+    if (output && !checker->checks)
+        (void)printf("%s: %zu %s in %zu kernel%s\n", file, count,
+                     count == 1 ? "check remains" : "checks remain", kernels,
+                     kernels == 1 ? "" : "s");
+    ambi_output_release(output);
+    ambi_target_release(target);
+}
+
+static void check_file(Checker *checker, const char *file, ambi_device *device) {
+    Command *command = checker->command;
+    const size_t errors = checker->errors;
+    ambi_program *program = NULL;
+    json_object_clear(checker->settled);
+    json_object_clear(checker->places);
+    if (load_quietly(command, file, &program) && load_check_entries(command, program)) {
+        say_all(checker, ambi_program_warnings(program), &PASSES[0]);
+        if (device)
+            check_device(checker, program, device);
+        for (size_t i = 0; !device && i < sizeof PASSES / sizeof *PASSES; i++)
+            if (!PASSES[i].wide_warp || checker->errors == errors)
+                check_target(checker, program, &PASSES[i]);
+    } else {
+        say_failure(checker, &PASSES[0]);
+    }
+    if (checker->errors == errors && command_option(command, OPTION_CHECKS))
+        list_checks(checker, program, file);
+    ambi_program_release(program);
+}
+
+static Exit run_check(Command *command) {
+    ambi_device *device = NULL;
+    if (command_option(command, OPTION_DEVICE) && !load_device(command, &device))
+        return command_fail(command);
+    Checker checker = {.command = command,
+                       .said = json_object(),
+                       .settled = json_object(),
+                       .places = json_object()};
+    json_t *report = command_option(command, OPTION_JSON) ? report_create("ambi-check") : NULL;
+    if (report)
+        report_set(report, "diagnostics", checker.diagnostics = json_array());
+    if (report && command_option(command, OPTION_CHECKS))
+        report_set(report, "checks", checker.checks = json_array());
+    for (size_t i = 0; i < command->operands.count; i++)
+        check_file(&checker, command->operands.items[i], device);
+    if (report)
+        report_print(report);
+    json_decref(checker.said);
+    json_decref(checker.settled);
+    json_decref(checker.places);
+    ambi_device_release(device);
+    return checker.errors ? EXIT_FAILED : EXIT_OK;
+}
+
+const Subcommand CHECK_SUBCOMMAND = {
+    .name = "check",
+    .summary = "find mistakes, and run nothing",
+    .operands = "FILE...",
+    .least_operands = 1,
+    .most_operands = SIZE_MAX,
+    .options = SOURCE_OPTIONS | OPTION_BIT(JSON) | OPTION_BIT(CHECKS) | OPTION_BIT(ENTRY) |
+               OPTION_BIT(ASSUME) | OPTION_BIT(DEVICE),
+    .repeatable = OPTION_BIT(ENTRY) | OPTION_BIT(ASSUME),
+    .details = "Checks each file for CUDA and for a plain OpenCL device, and warns of what would\n"
+               "fail where WARP is 64. With --device, it checks the entries for that device alone.",
+    .example = "examples/saxpy.ambi --checks",
+    .run = run_check,
+};

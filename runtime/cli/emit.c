@@ -1,0 +1,85 @@
+// `ambi emit`: standalone CUDA or OpenCL C.
+#include "cli/file.h"
+#include "cli/load.h"
+#include "cli/message.h"
+
+#include <string.h>
+
+static bool choose_target(Command *command, ambi_target **target) {
+    const char *language = command_option(command, OPTION_TARGET);
+    const char *arch = command_option(command, OPTION_ARCH);
+    ambi_dialect dialect =
+        language && strcmp(language, "cuda") == 0 ? AMBI_DIALECT_CUDA : AMBI_DIALECT_OPENCL;
+    return (language || load_device_target(command, &dialect, &arch)) &&
+           !ambi_target_create(dialect, arch, target, &command->error);
+}
+
+static bool write_string(Command *command, const char *path, const char *text) {
+    return file_write(path, &(Bytes){(unsigned char *)text, strlen(text)}, 1, &command->why);
+}
+
+// Source with no kernel in it would only puzzle whoever asked for it.
+static bool check_not_empty(Command *command, const ambi_program *program,
+                            const ambi_output *output) {
+    if (ambi_output_kernel_count(output) || command_option(command, OPTION_ENTRY))
+        return true;
+    for (size_t i = 0; i < ambi_program_entry_count(program); i++) {
+        const ambi_declaration *entry = ambi_program_entry(program, i);
+        if (ambi_declaration_needs_generics(entry))
+            return refuse(&command->why,
+                          "no kernel can be emitted without compile-time arguments; give them as "
+                          "in --entry '%s[...]'",
+                          ambi_declaration_name(entry));
+    }
+    return true;
+}
+
+static bool emit_program(Command *command, const ambi_program *program, const ambi_target *target) {
+    const char *path = command_option(command, OPTION_OUTPUT);
+    const char *reflection = command_option(command, OPTION_REFLECT);
+    const Words entries = command->options[OPTION_ENTRY];
+    ambi_output *output = NULL;
+    const bool done =
+        load_check_entries(command, program) && load_check_output(command, program, path) &&
+        load_check_output(command, program, reflection) &&
+        !ambi_emit(program, target, entries.items, entries.count, load_assumptions(command),
+                   &output, &command->error) &&
+        check_not_empty(command, program, output) &&
+        write_string(command, path ? path : "-", ambi_output_text(output)) &&
+        (!reflection || write_string(command, reflection, ambi_output_reflection(output)));
+    ambi_output_release(output);
+    return done;
+}
+
+static Exit run_emit(Command *command) {
+    const bool named = command_option(command, OPTION_TARGET) != NULL;
+    if (!command_option(command, OPTION_DEVICE) && !named)
+        return command_misuse(command, "`ambi emit` needs --target cuda or --target opencl");
+    if (command_option(command, OPTION_DEVICE) && (named || command_option(command, OPTION_ARCH)))
+        return command_misuse(command,
+                              "--device stands for --target and --arch: give one or the other");
+    ambi_target *target = NULL;
+    ambi_program *program = NULL;
+    const bool done = choose_target(command, &target) &&
+                      load_program(command, command->operands.items[0], &program) &&
+                      emit_program(command, program, target);
+    ambi_program_release(program);
+    ambi_target_release(target);
+    return done ? EXIT_OK : command_fail(command);
+}
+
+const Subcommand EMIT_SUBCOMMAND = {
+    .name = "emit",
+    .summary = "write CUDA or OpenCL C that stands alone",
+    .operands = "FILE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .options = SOURCE_OPTIONS | OPTION_BIT(TARGET) | OPTION_BIT(OUTPUT) | OPTION_BIT(ENTRY) |
+               OPTION_BIT(ARCH) | OPTION_BIT(ASSUME) | OPTION_BIT(REFLECT) | OPTION_BIT(DEVICE),
+    .repeatable = OPTION_BIT(ENTRY) | OPTION_BIT(ASSUME),
+    .details = "Writes kernels as CUDA or OpenCL C that needs no header and no library: each\n"
+               "--entry, or else every kernel that needs no compile-time argument. The code is\n"
+               "right for any arguments, unless --assume promises more.",
+    .example = "examples/transpose.ambi --target cuda --entry 'transpose[f32]'",
+    .run = run_emit,
+};

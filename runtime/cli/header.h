@@ -1,0 +1,27 @@
+// The C header that `ambi build` writes.
+#ifndef AMBI_CLI_HEADER_H
+#define AMBI_CLI_HEADER_H
+
+#include "cli/command.h"
+#include "cli/json.h"
+
+typedef struct {
+    Command *command;
+    Pool *pool;
+    ambi_program *program;
+    const char *prefix;
+    json_t *names;      // that are taken at the top level
+    json_t *type_names; // by the C text of each struct that has been defined
+    Text types, functions;
+} Header;
+
+// `prefix_name`, with underscores after it if that is taken.
+const char *header_claim(Header *header, const char *name);
+// Adds the three functions of an entry, and the types that they need. `name` has been claimed.
+void header_add_entry(Header *header, const char *name, const char *spelling,
+                      const ambi_signature *signature);
+// Writes the function `name`, which compiles the embedded program and attaches the binaries.
+void header_write_loader(Header *header, Text *out, const char *name, ambi_bytes *const *binaries,
+                         size_t count);
+
+#endif

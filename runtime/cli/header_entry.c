@@ -1,0 +1,243 @@
+// The typed C functions of an entry, and the structs that they take.
+#include "cli/c_text.h"
+#include "cli/header.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static const struct {
+    const char *type, *kind, *maker;
+} SCALARS[] = {
+    [AMBI_BOOL] = {"bool", "AMBI_BOOL", "ambi_bool"},
+    [AMBI_I8] = {"int8_t", "AMBI_I8", "ambi_int"},
+    [AMBI_I16] = {"int16_t", "AMBI_I16", "ambi_int"},
+    [AMBI_I32] = {"int32_t", "AMBI_I32", "ambi_int"},
+    [AMBI_I64] = {"int64_t", "AMBI_I64", "ambi_int"},
+    [AMBI_U8] = {"uint8_t", "AMBI_U8", "ambi_uint"},
+    [AMBI_U16] = {"uint16_t", "AMBI_U16", "ambi_uint"},
+    [AMBI_U32] = {"uint32_t", "AMBI_U32", "ambi_uint"},
+    [AMBI_U64] = {"uint64_t", "AMBI_U64", "ambi_uint"},
+    [AMBI_F16] = {"uint16_t", "AMBI_F16", "ambi_float"},
+    [AMBI_BF16] = {"uint16_t", "AMBI_BF16", "ambi_float"},
+    [AMBI_F32] = {"float", "AMBI_F32", "ambi_float"},
+    [AMBI_F64] = {"double", "AMBI_F64", "ambi_float"},
+};
+
+const char *header_claim(Header *header, const char *name) {
+    const char *claimed = pool_format(header->pool, "%s_%s", header->prefix, name);
+    while (!set_add(header->names, claimed))
+        claimed = pool_format(header->pool, "%s_", claimed);
+    return claimed;
+}
+
+static const char *c_type(Header *header, const ambi_type *type);
+
+static void put_field(Header *header, Text *out, const char *name, const ambi_type *type) {
+    text_format(out, "    %s %s", c_type(header, type), name);
+    for (; ambi_type_kind(type) == AMBI_ARRAY; type = ambi_type_part(type, 0))
+        text_format(out, "[%zu]", ambi_type_part_count(type));
+    text_put(out, ";\n");
+}
+
+// Two modules may each have a struct of one name, so a type is known by its name and its fields.
+static const char *define_struct(Header *header, const ambi_type *type) {
+    static const char *const LANES[] = {"x", "y", "z", "w"};
+    Text text = {0};
+    for (size_t i = 0; i < ambi_type_part_count(type); i++) {
+        const char *field = ambi_type_part_name(type, i);
+        put_field(header, &text,
+                  field ? c_local_name(header->pool, field, header->prefix, false) : LANES[i],
+                  ambi_type_part(type, i));
+    }
+    const char *fields = pool_take(header->pool, &text), *own = ambi_type_name(type);
+    const char *key = pool_format(header->pool, "%s %s", own, fields);
+    const json_t *known = json_object_get(header->type_names, key);
+    if (known)
+        return json_string_value(known);
+    const char *word = c_word(header->pool, own, strlen(own));
+    const char *name = header_claim(header, word);
+    report_set(header->type_names, key, json_string(name));
+    text_format(&header->types, "typedef struct %s {\n%s} %s;\n", name, fields, name);
+    text_format(&header->types, "typedef char %s[sizeof(%s) == %zu ? 1 : -1];\n\n",
+                header_claim(header, pool_format(header->pool, "%s_is_not_packed", word)), name,
+                ambi_type_size(type));
+    return name;
+}
+
+// Of an array, its innermost element's.
+static const char *c_type(Header *header, const ambi_type *type) {
+    while (ambi_type_kind(type) == AMBI_ARRAY)
+        type = ambi_type_part(type, 0);
+    const ambi_kind kind = ambi_type_kind(type);
+    return kind <= AMBI_F64 ? SCALARS[kind].type : define_struct(header, type);
+}
+
+// One of an entry's two ways to be called, as it is put together.
+typedef struct {
+    Header *header;
+    const ambi_signature *signature;
+    bool on_buffers;
+    json_t *names;
+    Text parameters, lengths, shapes, args;
+    size_t axes;
+} Function;
+
+static const char *local_name(Function *function, const char *name) {
+    return c_local_name(function->header->pool, name, function->header->prefix, true);
+}
+
+static void add_value(Function *function, const char *name, const ambi_type *type) {
+    const ambi_kind kind = ambi_type_kind(type);
+    const char *spelt = c_type(function->header, type);
+    if (kind <= AMBI_F64) {
+        const bool narrow = kind == AMBI_F16 || kind == AMBI_BF16;
+        text_format(&function->parameters, "    %s %s,\n", narrow ? "float" : spelt, name);
+        text_format(&function->args, "%s(%s)", SCALARS[kind].maker, name);
+    } else {
+        const bool array = kind == AMBI_ARRAY;
+        text_format(&function->parameters, array ? "    const %s *%s,\n" : "    %s %s,\n", spelt,
+                    name);
+        text_format(&function->args, "ambi_value(%s%s, %zu)", array ? "" : "&", name,
+                    ambi_type_size(type));
+    }
+}
+
+static bool is_parameter(const ambi_signature *signature, const char *name) {
+    for (size_t i = 0; i < ambi_signature_parameter_count(signature); i++)
+        if (strcmp(ambi_signature_parameter_name(signature, i), name) == 0)
+            return ambi_signature_parameter_mode(signature, i) == AMBI_MODE_VALUE;
+    return false;
+}
+
+// The caller states a length that is an expression, and Ambi holds it against the expression.
+static const char *dimension(Function *function, size_t index, size_t axis) {
+    const ambi_signature *signature = function->signature;
+    Pool *pool = function->header->pool;
+    const char *text = ambi_signature_dimension_text(signature, index, axis);
+    const int64_t size = ambi_signature_dimension_size(signature, index, axis);
+    const int64_t constant = ambi_signature_dimension_constant(signature, index, axis);
+    if (size >= 0)
+        return local_name(function, ambi_signature_size_name(signature, (size_t)size));
+    if (constant >= 0)
+        return pool_format(pool, "%" PRId64, constant);
+    if (is_parameter(signature, text))
+        return pool_format(pool, "(int64_t)%s", local_name(function, text));
+    const char *name =
+        local_name(function, pool_format(pool, "%s_length%zu",
+                                         ambi_signature_parameter_name(signature, index), axis));
+    while (!set_add(function->names, name))
+        name = pool_format(pool, "%s_", name);
+    text_format(&function->lengths, "    int64_t %s, ", name);
+    c_comment(&function->lengths, text);
+    return name;
+}
+
+static const char *memory_arg(Function *function, const char *name, const ambi_type *type,
+                              bool read_only) {
+    Pool *pool = function->header->pool;
+    const ambi_kind kind = ambi_type_kind(type);
+    if (kind <= AMBI_F64)
+        return pool_format(pool, "%s(%s, %s, 0)",
+                           function->on_buffers ? "ambi_view"
+                           : read_only          ? "ambi_const_array"
+                                                : "ambi_array",
+                           SCALARS[kind].kind, name);
+    return pool_format(pool,
+                       function->on_buffers ? "ambi_struct_view(%zu, %s, 0)"
+                       : read_only
+                           ? "ambi_read_only(ambi_struct_array(%zu, (void *)(uintptr_t)%s, 0))"
+                           : "ambi_struct_array(%zu, %s, 0)",
+                       ambi_type_size(type), name);
+}
+
+static void add_view(Function *function, const char *name, size_t index) {
+    const ambi_type *type = ambi_signature_parameter_type(function->signature, index);
+    const size_t rank = ambi_signature_parameter_rank(function->signature, index);
+    const bool read_only =
+        ambi_signature_parameter_mode(function->signature, index) == AMBI_MODE_IN;
+    if (function->on_buffers)
+        text_format(&function->parameters, "    ambi_buffer *%s, ", name);
+    else
+        text_format(&function->parameters, "    %s%s *%s, ", read_only ? "const " : "",
+                    c_type(function->header, type), name);
+    text_format(&function->args, "ambi_shaped(%s, %zu, shapes + %zu)",
+                memory_arg(function, name, type, read_only), rank, function->axes);
+    Text shape = {0};
+    for (size_t axis = 0; axis < rank; axis++, function->axes++) {
+        text_format(&function->shapes, "%s, ", dimension(function, index, axis));
+        text_format(&shape, "%s%s%s", axis ? ", " : "[",
+                    ambi_signature_dimension_text(function->signature, index, axis),
+                    axis + 1 == rank ? "]" : "");
+    }
+    c_comment(&function->parameters, rank ? text_string(&shape) : "one value");
+    text_free(&shape);
+}
+
+static void add_parameters(Function *function) {
+    const ambi_signature *signature = function->signature;
+    const size_t count = ambi_signature_parameter_count(signature);
+    for (size_t i = 0; i < count; i++)
+        set_add(function->names, local_name(function, ambi_signature_parameter_name(signature, i)));
+    for (size_t i = 0; i < ambi_signature_size_count(signature); i++) {
+        const char *name = local_name(function, ambi_signature_size_name(signature, i));
+        set_add(function->names, name);
+        text_format(&function->lengths, "    int64_t %s,\n", name);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const char *name = local_name(function, ambi_signature_parameter_name(signature, i));
+        text_put(&function->args, "        ");
+        if (ambi_signature_parameter_mode(signature, i) == AMBI_MODE_VALUE)
+            add_value(function, name, ambi_signature_parameter_type(signature, i));
+        else
+            add_view(function, name, i);
+        text_put(&function->args, ",\n");
+    }
+}
+
+// `spelling` is a C string; without it the function takes buffers and a prepared entry.
+static void put_function(Header *header, const char *name, const char *spelling,
+                         const ambi_signature *signature) {
+    Function function = {
+        .header = header, .signature = signature, .on_buffers = !spelling, .names = json_object()};
+    Text *out = &header->functions;
+    const size_t count = ambi_signature_parameter_count(signature);
+    add_parameters(&function);
+    json_decref(function.names);
+    const char *args = pool_take(header->pool, &function.args);
+    const char *shapes = pool_take(header->pool, &function.shapes);
+    text_format(
+        out, "static inline ambi_status %s(\n    %s,\n%s%s    ambi_error **error) {\n", name,
+        spelling ? "ambi_device *device, ambi_program *program"
+                 : "ambi_entry *entry, ambi_stream *stream",
+        pool_take(header->pool, &function.parameters), pool_take(header->pool, &function.lengths));
+    if (strstr(args, " shapes + "))
+        text_format(out, "    const int64_t shapes[] = {%s0};\n", shapes);
+    if (count)
+        text_format(out, "    const ambi_arg args[] = {\n%s    };\n", args);
+    if (spelling)
+        text_format(out, "    return ambi_call(device, program, %s, ", spelling);
+    else
+        text_put(out, "    return ambi_entry_launch(entry, stream, ");
+    text_format(out, "%s, %zu, error);\n}\n\n", count ? "args" : "NULL", count);
+}
+
+void header_add_entry(Header *header, const char *name, const char *spelling,
+                      const ambi_signature *signature) {
+    const char *doc = ambi_declaration_doc(ambi_program_find_entry(header->program, spelling));
+    const char *stem = name + strlen(header->prefix) + 1;
+    Text text = {0};
+    c_string(&text, spelling);
+    const char *quoted = pool_take(header->pool, &text);
+    if (doc)
+        c_comment(&header->functions, doc);
+    put_function(header, name, quoted, signature);
+    text_format(&header->functions,
+                "static inline ambi_status %s(\n"
+                "    ambi_device *device, ambi_program *program, ambi_entry **entry,\n"
+                "    ambi_error **error) {\n"
+                "    return ambi_entry_prepare(device, program, %s, NULL, 0, entry, error);\n"
+                "}\n\n",
+                header_claim(header, pool_format(header->pool, "%s_prepare", stem)), quoted);
+    put_function(header, header_claim(header, pool_format(header->pool, "%s_launch", stem)), NULL,
+                 signature);
+}

@@ -1,0 +1,109 @@
+// One `name=value` of a call: a literal, a generated array or a file.
+#include "cli/input.h"
+#include "cli/image.h"
+#include "cli/literal.h"
+#include "cli/npy.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static const char *const SCALAR_NAMES[] = {
+    [AMBI_BOOL] = "bool", [AMBI_I8] = "i8",   [AMBI_I16] = "i16",   [AMBI_I32] = "i32",
+    [AMBI_I64] = "i64",   [AMBI_U8] = "u8",   [AMBI_U16] = "u16",   [AMBI_U32] = "u32",
+    [AMBI_U64] = "u64",   [AMBI_F16] = "f16", [AMBI_BF16] = "bf16", [AMBI_F32] = "f32",
+    [AMBI_F64] = "f64",
+};
+
+static const Layout *struct_layout(Pool *pool, const ambi_type *type) {
+    const size_t count = ambi_type_part_count(type);
+    Member *members = pool_allocate(pool, count, sizeof *members);
+    for (size_t i = 0; i < count; i++)
+        members[i] =
+            (Member){ambi_type_part_name(type, i), input_layout(pool, ambi_type_part(type, i)),
+                     ambi_type_part_offset(type, i)};
+    Layout *layout = pool_allocate(pool, 1, sizeof *layout);
+    *layout = (Layout){.kind = LAYOUT_STRUCT,
+                       .name = ambi_type_name(type),
+                       .size = ambi_type_size(type),
+                       .count = count,
+                       .members = members};
+    return layout;
+}
+
+const Layout *input_layout(Pool *pool, const ambi_type *type) {
+    const ambi_kind kind = ambi_type_kind(type);
+    if (kind == AMBI_STRUCT)
+        return struct_layout(pool, type);
+    if (kind != AMBI_VECTOR && kind != AMBI_ARRAY)
+        return layout_scalar(SCALAR_NAMES[kind]);
+    Layout *list =
+        layout_list(pool, input_layout(pool, ambi_type_part(type, 0)), ambi_type_part_count(type));
+    if (kind == AMBI_VECTOR)
+        list->name = ambi_type_name(type);
+    return list;
+}
+
+// A file named `12` or `true` must not change what a command means.
+static bool names_file(const char *text) {
+    if (file_has_extension(text, ".npy") || file_has_extension(text, ".png") ||
+        strcmp(text, "-") == 0 || *text == '/')
+        return true;
+    Text ignored = {0};
+    uint64_t bits;
+    const bool is_scalar =
+        literal_scalar(text, strlen(text), layout_scalar("f64"), &bits, &ignored) ||
+        literal_scalar(text, strlen(text), layout_scalar("bool"), &bits, &ignored);
+    text_free(&ignored);
+    return !is_scalar && *text != '[' && !generator_named(text) && access(text, F_OK) == 0;
+}
+
+// Puts `name=value: ` before the reason.
+static bool blame(Pool *pool, const Input *input, Text *why) {
+    const bool is_long = input->kind == INPUT_WRITTEN && strlen(input->text) > 40;
+    return refuse(why, "%s=%s: %s", input->name, is_long ? "..." : input->text,
+                  pool_take(pool, why));
+}
+
+bool input_open(Pool *pool, Input *input, Text *why) {
+    Bytes bytes;
+    if (!names_file(input->text))
+        return true;
+    if (!file_read(pool, input->text, PTRDIFF_MAX, &bytes, why))
+        return false;
+    const char *start = (const char *)bytes.data;
+    const bool is_png = strncmp(start, "\x89PNG", 4) == 0 || strncmp(start, "\xff\xd8", 2) == 0 ||
+                        (*start != '\x93' && file_has_extension(input->text, ".png"));
+    input->kind = is_png ? INPUT_PNG : INPUT_NPY;
+    return (is_png ? image_decode : npy_decode)(pool, bytes, &input->file, why) ||
+           blame(pool, input, why);
+}
+
+bool input_probe(const Input *input, ambi_arg *probe) {
+    Array all;
+    if (input->kind == INPUT_WRITTEN || !array_unfold(&input->file, &all) ||
+        all.rank > AMBI_MAX_AXES)
+        return false;
+    all.rank -= input->kind == INPUT_PNG && all.shape[2] == 1;
+    for (ambi_kind kind = AMBI_BOOL; kind <= AMBI_F64; kind++)
+        if (all.element == layout_scalar(SCALAR_NAMES[kind])) {
+            *probe = ambi_named(input->name, ambi_shaped(ambi_array(kind, all.data, 0),
+                                                         (size_t)all.rank, all.shape));
+            return true;
+        }
+    return false;
+}
+
+bool input_read(Pool *pool, const Input *input, uint64_t seed, Array *array, Text *why) {
+    const Array wanted = *array;
+    bool read;
+    if (input->kind != INPUT_WRITTEN) {
+        *array = input->file;
+        read = (input->kind == INPUT_PNG ? image_conform : array_conform)(
+            pool, array, wanted.element, wanted.rank, why);
+    } else if (generator_named(input->text)) {
+        read = generator_read(pool, input->text, input->name, seed, array, why);
+    } else {
+        read = literal_read(pool, input->text, array, why);
+    }
+    return read || blame(pool, input, why);
+}

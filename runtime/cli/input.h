@@ -1,0 +1,23 @@
+// One `name=value` of a call: a literal, a generated array or a file.
+#ifndef AMBI_CLI_INPUT_H
+#define AMBI_CLI_INPUT_H
+
+#include "ambi.h"
+#include "cli/array.h"
+
+typedef struct {
+    const char *name, *text;
+    enum { INPUT_WRITTEN, INPUT_NPY, INPUT_PNG } kind;
+    Array file; // as it was read
+} Input;
+
+// Reads the file, if the value names one.
+bool input_open(Pool *pool, Input *input, Text *why);
+// The type and shape of a file of numbers, from which type parameters are inferred.
+bool input_probe(const Input *input, ambi_arg *probe);
+// Fills an array whose element and rank are set.
+bool input_read(Pool *pool, const Input *input, uint64_t seed, Array *array, Text *why);
+
+const Layout *input_layout(Pool *pool, const ambi_type *type);
+
+#endif

@@ -1,0 +1,124 @@
+// Programs and devices, as the command line names them.
+#include "cli/load.h"
+#include "cli/file.h"
+#include "cli/message.h"
+
+#include <string.h>
+
+enum { MAX_SOURCE_BYTES = 64 << 20 };
+
+ambi_math load_math_mode(const Command *command) {
+    const char *mode = command_option(command, OPTION_MATH);
+    if (!mode || strcmp(mode, "precise") == 0)
+        return AMBI_MATH_PRECISE;
+    return strcmp(mode, "fast") == 0 ? AMBI_MATH_FAST : AMBI_MATH_REPRODUCIBLE;
+}
+
+static bool fill_options(Command *command, ambi_options *options) {
+    const Words folders = command->options[OPTION_INCLUDE];
+    for (size_t i = 0; i < folders.count; i++)
+        if (ambi_options_add_include(options, folders.items[i], &command->error))
+            return false;
+    ambi_options_set_math(options, load_math_mode(command));
+    ambi_options_set_unchecked(options, command_option(command, OPTION_UNCHECKED) != NULL);
+    ambi_options_set_debug(options, command_option(command, OPTION_DEBUG) != NULL);
+    return true;
+}
+
+static bool compile(Command *command, const char *file, const ambi_options *options,
+                    ambi_program **program) {
+    if (strcmp(file, "std") == 0)
+        return !ambi_compile_std(options, program, &command->error);
+    if (strcmp(file, "-") != 0)
+        return !ambi_compile_file(file, options, program, &command->error);
+    Bytes text;
+    return file_read(&command->pool, file, MAX_SOURCE_BYTES, &text, &command->why) &&
+           !ambi_compile_bytes("<stdin>", text.data, text.length, options, program,
+                               &command->error);
+}
+
+bool load_quietly(Command *command, const char *file, ambi_program **program) {
+    ambi_options *options = NULL;
+    *program = NULL;
+    const bool loaded = !ambi_options_create(&options, &command->error) &&
+                        fill_options(command, options) && compile(command, file, options, program);
+    ambi_options_release(options);
+    return loaded;
+}
+
+bool load_program(Command *command, const char *file, ambi_program **program) {
+    if (!load_quietly(command, file, program))
+        return false;
+    message_diagnostics(command, ambi_program_warnings(*program));
+    return true;
+}
+
+const ambi_declaration *load_entry(Command *command, const ambi_program *program,
+                                   const char *entry) {
+    const ambi_declaration *found = ambi_program_find_entry(program, entry);
+    if (found)
+        return found;
+    Pool *pool = &command->pool;
+    const char *name = pool_copy(pool, entry, strcspn(entry, "["));
+    Words names = {0};
+    for (size_t i = 0; i < ambi_program_entry_count(program); i++)
+        words_add(pool, &names, ambi_declaration_name(ambi_program_entry(program, i)));
+    refuse(&command->why, "the program has no kernel or host function `%s`%s", name,
+           message_alternatives(pool, name, names, "it has"));
+    return NULL;
+}
+
+bool load_check_entries(Command *command, const ambi_program *program) {
+    const Words entries = command->options[OPTION_ENTRY];
+    for (size_t i = 0; i < entries.count; i++)
+        if (!load_entry(command, program, entries.items[i]))
+            return false;
+    return true;
+}
+
+bool load_check_output(Command *command, const ambi_program *program, const char *path) {
+    for (size_t i = 0; path && i < ambi_program_file_count(program); i++)
+        if (file_is_same(path, ambi_program_file_name(program, i)))
+            return refuse(&command->why, "`%s` is a source of the program, so it is not replaced",
+                          path);
+    return true;
+}
+
+uint32_t load_assumptions(const Command *command) {
+    const Words facts = command->options[OPTION_ASSUME];
+    uint32_t flags = 0;
+    for (size_t i = 0; i < facts.count; i++)
+        flags |= strcmp(facts.items[i], "small") == 0      ? AMBI_ASSUME_SMALL
+                 : strcmp(facts.items[i], "aligned") == 0  ? AMBI_ASSUME_ALIGNED
+                 : strcmp(facts.items[i], "distinct") == 0 ? AMBI_ASSUME_DISTINCT
+                                                           : AMBI_ASSUME_EVEN_ROWS;
+    return flags;
+}
+
+bool load_device(Command *command, ambi_device **device) {
+    if (ambi_device_open(command_option(command, OPTION_DEVICE), device, &command->error))
+        return false;
+    const char *reason = ambi_device_fallback_reason(*device);
+    if (reason)
+        message_at(command, "ambi", AMBI_SEVERITY_NOTE,
+                   "running on `sim`, the built-in interpreter, which is slow: %s", reason);
+    return true;
+}
+
+const char *load_device_id(const ambi_device *device) {
+    return ambi_device_info_text(ambi_device_get_info(device), AMBI_INFO_ID);
+}
+
+bool load_device_target(Command *command, ambi_dialect *dialect, const char **arch) {
+    ambi_device *device = NULL;
+    if (!load_device(command, &device))
+        return false;
+    const ambi_device_info *info = ambi_device_get_info(device);
+    const char *backend = ambi_device_info_text(info, AMBI_INFO_BACKEND);
+    const char *name = ambi_device_info_text(info, AMBI_INFO_ARCH);
+    const bool real = strcmp(backend, "sim") != 0;
+    *dialect = strcmp(backend, "cuda") == 0 ? AMBI_DIALECT_CUDA : AMBI_DIALECT_OPENCL;
+    *arch = *name ? pool_copy(&command->pool, name, strlen(name)) : NULL;
+    ambi_device_release(device);
+    return real || refuse(&command->why, "`sim` is an interpreter, and no code is made for it");
+}

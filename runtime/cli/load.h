@@ -1,0 +1,29 @@
+// Programs and devices, as the command line names them. A failure is left for command_fail.
+#ifndef AMBI_CLI_LOAD_H
+#define AMBI_CLI_LOAD_H
+
+#include "cli/command.h"
+
+// `file` is a path, `-` or `std`.
+bool load_quietly(Command *command, const char *file, ambi_program **program);
+// Also prints the program's warnings.
+bool load_program(Command *command, const char *file, ambi_program **program);
+ambi_math load_math_mode(const Command *command);
+
+// NULL, with a suggestion, if the program has no such entry.
+const ambi_declaration *load_entry(Command *command, const ambi_program *program,
+                                   const char *entry);
+// That each --entry exists.
+bool load_check_entries(Command *command, const ambi_program *program);
+// That writing `path`, which may be NULL, would destroy none of the program's files.
+bool load_check_output(Command *command, const ambi_program *program, const char *path);
+// The flags of each --assume.
+uint32_t load_assumptions(const Command *command);
+
+// Opens --device or the best one, and says so if that is only `sim`.
+bool load_device(Command *command, ambi_device **device);
+const char *load_device_id(const ambi_device *device);
+// The language of --device, and its architecture or NULL.
+bool load_device_target(Command *command, ambi_dialect *dialect, const char **arch);
+
+#endif

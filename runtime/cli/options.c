@@ -1,0 +1,157 @@
+// The table of options, and the reading of a command line by it.
+#include "cli/literal.h"
+#include "cli/message.h"
+
+#include <getopt.h>
+#include <inttypes.h>
+#include <string.h>
+
+const Option OPTIONS[OPTION_COUNT] = {
+    [OPTION_TARGET] = {"target", 0, "LANGUAGE", "what to write", "cuda opencl"},
+    [OPTION_OUTPUT] = {"output", 'o', "FILE", "the file to write", NULL},
+    [OPTION_ENTRY] = {"entry", 0, "ENTRY", "take this entry, such as transpose[f32]", NULL},
+    [OPTION_ARCH] = {"arch", 0, "ARCH", "build for an architecture, such as sm_90", NULL},
+    [OPTION_ASSUME] = {"assume", 0, "FACT", "a promise about every launch",
+                       "small aligned even-rows distinct"},
+    [OPTION_REFLECT] = {"reflect", 0, "FILE", "also write the calling convention, as JSON", NULL},
+    [OPTION_DEPFILE] = {"depfile", 0, "FILE", "also write what it depends on, for make", NULL},
+    [OPTION_PREFIX] = {"prefix", 0, "NAME", "start C names with this, not the file name", NULL},
+    [OPTION_CHECKS] = {"checks", 0, NULL, "list what is still checked at run time", NULL},
+    [OPTION_FILTER] = {"filter", 0, "TEXT", "run only tests with this in their name", NULL},
+    [OPTION_SAVE] = {"save", 0, "NAME=FILE", "write a result to a .npy or .png file", NULL},
+    [OPTION_FPS] = {"fps", 0, "N", "frames a second of an animation (20)", NULL},
+    [OPTION_SEED] = {"seed", 0, "N", "the seed of random values (0)", NULL},
+    [OPTION_RUNS] = {"runs", 0, "N", "time this many runs, not half a second of them", NULL},
+    [OPTION_TOLERANCE] = {"tolerance", 0, "X", "how far floats may differ, relatively (0)", NULL},
+    [OPTION_TUNING] = {"tuning", 0, "FILE", "the choices that ambi tune made", NULL},
+    [OPTION_JSON] = {"json", 0, NULL, "print JSON", NULL},
+    [OPTION_DEVICE] = {"device", 0, "DEVICE", "cuda, opencl, sim, or one from ambi devices", NULL},
+    [OPTION_INCLUDE] = {"include", 'I', "DIR", "look for imports here too", NULL},
+    [OPTION_MATH] = {"math", 0, "MODE", "how exp, sin and their kin are computed",
+                     "precise reproducible fast"},
+    [OPTION_UNCHECKED] = {"unchecked", 0, NULL, "do not catch faults on real devices", NULL},
+    [OPTION_DEBUG] = {"debug", 'g', NULL, "keep source lines for debuggers", NULL},
+    [OPTION_HELP] = {"help", 'h', NULL, "show this", NULL},
+    [OPTION_VERSION] = {"version", 0, NULL, "show the version", NULL},
+};
+
+// What getopt_long returns for an operand, and for the first option that has no letter.
+enum { OPERAND = 1, FIRST_LONG = 256 };
+
+void words_add(Pool *pool, Words *words, const char *word) {
+    words->items = pool_extend(pool, words->items, words->count, sizeof *words->items);
+    words->items[words->count++] = word;
+}
+
+bool subcommand_takes(const Subcommand *subcommand, OptionId option) {
+    return (subcommand->options | OPTION_BIT(HELP) | OPTION_BIT(VERSION)) >> option & 1;
+}
+
+const char *command_option(const Command *command, OptionId option) {
+    return command->options[option].count ? command->options[option].items[0] : NULL;
+}
+
+bool command_number(Command *command, OptionId option, uint64_t least, uint64_t most,
+                    uint64_t *value) {
+    const char *text = command_option(command, option);
+    if (!text || (literal_scalar(text, strlen(text), layout_scalar("u64"), value, &command->why) &&
+                  *value >= least && *value <= most))
+        return true;
+    command_recover(command);
+    return !command_misuse(command,
+                           "--%s takes an integer from %" PRIu64 " to %" PRIu64 ", not `%s`",
+                           OPTIONS[option].name, least, most, text);
+}
+
+static bool check_choice(Command *command, const char *what, const char *choices,
+                         const char *word) {
+    Words all = {0};
+    for (const char *at = choices; at && *at; at += *at == ' ') {
+        const char *choice = pool_copy(&command->pool, at, strcspn(at, " "));
+        if (strcmp(choice, word) == 0)
+            return true;
+        words_add(&command->pool, &all, choice);
+        at += strlen(choice);
+    }
+    return !choices || !command_misuse(command, "%s cannot be `%s`%s", what, word,
+                                       message_alternatives(&command->pool, word, all, "it takes"));
+}
+
+static bool take_option(Command *command, OptionId id, const char *value) {
+    const Option *option = &OPTIONS[id];
+    const char *name = pool_format(&command->pool, "--%s", option->name);
+    const bool repeatable = (command->subcommand->repeatable | OPTION_BIT(INCLUDE)) >> id & 1;
+    if (option->value && command->options[id].count && !repeatable)
+        return !command_misuse(command, "%s is given twice", name);
+    words_add(&command->pool, &command->options[id], option->value ? value : "");
+    return check_choice(command, name, option->choices, value);
+}
+
+static int code_of(OptionId id) {
+    return OPTIONS[id].letter ? OPTIONS[id].letter : FIRST_LONG + (int)id;
+}
+
+static bool reject_option(Command *command, int code, const char *word) {
+    Words names = {0};
+    for (OptionId id = 0; id < OPTION_COUNT; id++) {
+        if (!subcommand_takes(command->subcommand, id))
+            continue;
+        if (optopt == code_of(id))
+            return !command_misuse(command, "--%s %s value", OPTIONS[id].name,
+                                   code == ':' ? "needs a" : "takes no");
+        words_add(&command->pool, &names, pool_format(&command->pool, "--%s", OPTIONS[id].name));
+    }
+    word = optopt ? pool_format(&command->pool, "-%c", optopt)
+                  : pool_copy(&command->pool, word, strcspn(word, "="));
+    return !command_misuse(command, "`ambi %s` has no option `%s`%s", command->subcommand->name,
+                           word, message_suggestion(&command->pool, word, names));
+}
+
+static bool take(Command *command, int code, const char *word) {
+    if (code == OPERAND) {
+        words_add(&command->pool, &command->operands, optarg);
+        return true;
+    }
+    for (OptionId id = 0; id < OPTION_COUNT; id++)
+        if (code == code_of(id))
+            return take_option(command, id, optarg);
+    return reject_option(command, code, word);
+}
+
+static bool check_operands(Command *command) {
+    const Subcommand *subcommand = command->subcommand;
+    const Words operands = command->operands;
+    if (operands.count < subcommand->least_operands)
+        return !command_misuse(command, "`ambi %s` needs %s", subcommand->name,
+                               subcommand->operands);
+    if (operands.count > subcommand->most_operands)
+        return !command_misuse(command, "`%s` is one word too many for `ambi %s`",
+                               operands.items[subcommand->most_operands], subcommand->name);
+    return !operands.count ||
+           check_choice(command,
+                        pool_format(&command->pool, "the word after `%s`", subcommand->name),
+                        subcommand->choices, operands.items[0]);
+}
+
+bool command_parse(Command *command, int count, char **arguments) {
+    struct option table[OPTION_COUNT + 1] = {0}, *row = table;
+    char letters[2 * OPTION_COUNT + 3] = "-:", *letter = letters + 2; // in order, and silently
+    for (OptionId id = 0; id < OPTION_COUNT; id++) {
+        const Option *option = &OPTIONS[id];
+        if (!subcommand_takes(command->subcommand, id))
+            continue;
+        *row++ = (struct option){option->name, option->value ? required_argument : no_argument,
+                                 NULL, code_of(id)};
+        if (option->letter)
+            *letter++ = option->letter;
+        if (option->letter && option->value)
+            *letter++ = ':';
+    }
+    for (int code; (code = getopt_long(count, arguments, letters, table, NULL)) != -1;)
+        if (!take(command, code, arguments[optind - 1]))
+            return false;
+    for (int i = optind; i < count; i++) // after `--`
+        words_add(&command->pool, &command->operands, arguments[i]);
+    return command_option(command, OPTION_HELP) || command_option(command, OPTION_VERSION) ||
+           check_operands(command);
+}
