@@ -74,7 +74,15 @@ typedef struct {
     int32_t compute_units;
 } EvalHost;
 
-typedef enum { EVAL_DONE, EVAL_FAULTED, EVAL_STOPPED_BY_HOST, EVAL_OUT_OF_MEMORY } EvalStatus;
+typedef enum {
+    EVAL_DONE,
+    EVAL_FAULTED,
+    EVAL_STOPPED_BY_HOST,
+    EVAL_OUT_OF_MEMORY,
+    // Only for a kernel's threads: see eval/thread.h.
+    EVAL_PAUSED,
+    EVAL_REQUESTED,
+} EvalStatus;
 
 // Runs a host function on arguments that eval_bind accepted. Its buffers are released however it
 // ends. `result` receives the returned value, if it has one.
