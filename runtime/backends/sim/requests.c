@@ -1,0 +1,170 @@
+// Does what threads cannot do alone: group and warp operations, atomics, and `uniform`.
+#include "backends/sim/launch.h"
+#include "ir/arithmetic.h"
+
+#include <string.h>
+
+// Past this many since a barrier, further uses of `uniform` are not checked.
+enum { MAX_UNIFORM_RECORDS = 1 << 19 };
+
+static Bits operand_bits(const SimThread *thread, uint32_t position) {
+    Bits bits;
+    memcpy(&bits, thread->request.operands[position], sizeof bits);
+    return bits;
+}
+
+static void give_bits(const SimThread *thread, Bits bits) {
+    memcpy(thread->request.result, &bits, sizeof bits);
+}
+
+static void give_value(const SimThread *thread, const SimThread *source) {
+    const Type *type = thread->request.expr->type;
+    memcpy(thread->request.result, source->request.operands[0],
+           type_is_scalar(type) ? sizeof(Bits) : type->size);
+}
+
+// The position in its team whose value a thread takes.
+static int64_t source_of(Operation operation, int64_t own, int64_t operand, int64_t size) {
+    int64_t source = (operand % size + size) % size;
+    if (operation == OP_SHUFFLE_XOR)
+        source = own ^ operand;
+    else if (operation == OP_SHUFFLE_UP)
+        source = own - operand;
+    else if (operation == OP_SHUFFLE_DOWN)
+        source = own + operand;
+    return source >= 0 && source < size ? source : own;
+}
+
+static void exchange_values(const Team *team, Operation operation) {
+    for (uint32_t i = 0; i < team->size; i++) {
+        const int64_t operand = (int64_t)operand_bits(&team->threads[i], 1);
+        give_value(&team->threads[i], &team->threads[source_of(operation, i, operand, team->size)]);
+    }
+}
+
+static void count_votes(const Team *team, Operation operation) {
+    Bits ballot = 0;
+    uint32_t ayes = 0;
+    for (uint32_t i = 0; i < team->size; i++) {
+        const Bits vote = operand_bits(&team->threads[i], 0);
+        ballot |= vote << i % 64;
+        ayes += (uint32_t)vote;
+    }
+    const bool needs_all = operation == OP_GROUP_ALL || operation == OP_WARP_ALL;
+    const Bits result = operation == OP_BALLOT ? ballot : ayes >= (needs_all ? team->size : 1);
+    for (uint32_t i = 0; i < team->size; i++)
+        give_bits(&team->threads[i], result);
+}
+
+static bool join_meeting(Launch *launch, Team *team) {
+    const SimThread *last = launch->thread;
+    launch->thread->state = THREAD_WAITING;
+    if (++team->waiting < team->size)
+        return true;
+    for (uint32_t i = 0; i < team->size; i++) {
+        if (team->threads[i].request.expr != last->request.expr)
+            return sim_report_parted(launch, last, &team->threads[i]);
+        team->threads[i].state = THREAD_READY;
+    }
+    team->waiting = 0;
+
+    const Operation operation = last->request.expr->operation;
+    const uint32_t operand_count = operation_info(operation)->operand_count;
+    if (operand_count == 2)
+        exchange_values(team, operation);
+    else if (operand_count == 1)
+        count_votes(team, operation);
+    const bool is_group = team == &launch->group->all;
+    sim_note_meeting(launch, team, is_group || operation == OP_WARP_BARRIER);
+    if (is_group)
+        sim_table_clear(&launch->group->uniforms);
+    // The last to come goes on in its place in the next round, and not ahead of the others.
+    if (team->size > 1)
+        launch->thread->eval.fuel = 0;
+    return true;
+}
+
+// Each thread's value is held against the first that came to the same place by the same path.
+static bool check_uniform(Launch *launch) {
+    const SimThread *thread = launch->thread;
+    const EvalRequest *request = &thread->request;
+    give_value(thread, thread);
+    eval_normalize(request->expr->type, request->result);
+    const uint64_t value = sim_hash(0, request->result, request->expr->type->size);
+    const uint64_t key =
+        sim_hash(operand_bits(thread, 1), &request->site, sizeof request->site) | 1;
+
+    SimTable *table = &launch->group->uniforms;
+    const SimEntry *first = sim_table_find(table, key);
+    if (first)
+        return first->values[0] == value ||
+               sim_report_not_uniform(launch, request->expr, first->values[1]);
+    if (table->count == MAX_UNIFORM_RECORDS)
+        return true;
+    SimEntry *entry = sim_table_enter(table, key);
+    if (!entry)
+        return sim_out_of_memory(launch->error);
+    entry->values[0] = value;
+    entry->values[1] = thread->id;
+    return true;
+}
+
+// False if the atomic only reads.
+static bool updated_value(const SimThread *thread, const Type *type, Bits old, Bits *updated) {
+    const Operation operation = thread->request.expr->operation;
+    const Bits operand = operand_bits(thread, 1);
+    if (operation == OP_ATOMIC_LOAD || (operation == OP_ATOMIC_CAS && old != operand))
+        return false;
+    if (arithmetic_has(operation))
+        *updated = arithmetic_apply(operation, type, (const Bits[]){old, operand});
+    else
+        *updated = operation == OP_ATOMIC_CAS ? operand_bits(thread, 2) : operand;
+    return true;
+}
+
+static bool do_atomic(Launch *launch) {
+    SimThread *thread = launch->thread;
+    const IrExpr *expr = thread->request.expr;
+    const Type *type = expr->operands[0]->type;
+    EvalReference place;
+    memcpy(&place, thread->request.operands[0], sizeof place);
+    Region *region = place.memory;
+    uint8_t *bytes = region ? region->memory.bytes + place.offset : (void *)(uintptr_t)place.offset;
+
+    const Bits old = bits_load(type, bytes);
+    Bits updated = old;
+    const bool writes = updated_value(thread, type, old, &updated);
+    const Access access = {region, place.offset, type->size,
+                           writes ? ACCESS_ATOMIC_WRITE : ACCESS_ATOMIC_READ, thread->request.site};
+    const bool replaces =
+        expr->operation == OP_ATOMIC_STORE || expr->operation == OP_ATOMIC_EXCHANGE;
+    if (region && !sim_observe_atomic(launch, &access, !replaces))
+        return false;
+    if (updated != old) {
+        bits_store(type, bytes, updated);
+        launch->changes++;
+    }
+    give_bits(thread, old);
+    // It may be waiting for another thread, or racing with one: either way, let the others run.
+    launch->last_poll = expr;
+    thread->eval.fuel = 0;
+    return true;
+}
+
+bool sim_answer(Launch *launch) {
+    const SimThread *thread = launch->thread;
+    const Operation operation = thread->request.expr->operation;
+    switch (operation) {
+    case OP_THREAD_INDEX: give_bits(thread, thread->index); return true;
+    case OP_LANE: give_bits(thread, thread->index & (launch->warp - 1)); return true;
+    case OP_WARP_INDEX: give_bits(thread, thread->index >> launch->warp_bits); return true;
+    case OP_UNIFORM: return check_uniform(launch);
+    case OP_FENCE: return sim_note_fence(launch);
+    default:
+        if (operation_has(operation, TRAIT_ATOMIC))
+            return do_atomic(launch);
+        return join_meeting(launch, operation_has(operation, TRAIT_MEETS_GROUP)
+                                        ? &launch->group->all
+                                        : sim_warp_of(launch, thread));
+    }
+}
