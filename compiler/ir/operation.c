@@ -25,7 +25,7 @@ enum {
 
 static const OperationInfo operation_table[OP_COUNT] = {
 #define OPERATION(id, name, operands, signature, domain, traits, evaluator, cuda, opencl, text)    \
-    {name, operands, SIGNATURE_##signature, domain, traits, cuda, opencl, text},
+    {name, operands, SIGNATURE_##signature, domain, traits, cuda, opencl, text, #id},
 #include "ir/operations.def"
 #undef OPERATION
 };

@@ -1,0 +1,231 @@
+// Conversions, which round once and saturate on every device, and bit casts.
+#include "emit/printer.h"
+
+#include <math.h>
+
+// Prints text in the notation of the operations' forms, with T as `type`.
+static void put_form(Printer *printer, const Type *type, const char *text) {
+    emit_expand(printer, (Use){.type = type}, text, NULL);
+}
+
+static const char *cast_to(Printer *printer, const Type *type) {
+    return session_format(printer->session, "(%s)", emit_value_type(printer, type));
+}
+
+static bool is_c_cast(const Type *from, const Type *to) {
+    return type_is_scalar(from) && !is_half(from) && !is_half(to) &&
+           !(type_is_float(from) && type_is_integer(to));
+}
+
+static void put_widening(Printer *printer, const Type *from) {
+    const Type *f32 = type_scalar(TYPE_F32);
+    if (from->kind == TYPE_BF16)
+        put_form(printer, f32, "return @FROM_BITS(($U)a << 16);");
+    else if (has_ptx(printer))
+        put(printer, "float r; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a)); return r;");
+    else if (printer->target->warp_style == WARP_STYLE_AMD)
+        put(printer, "return (float)__builtin_astype(a, _Float16);");
+    else
+        put(printer,
+            "uint m = a & 0x7fff; "
+            "uint normal = (m << 13) + (m < 0x7c00 ? 0x38000000 : 0x70000000); "
+            "uint subnormal = as_uint((float)(int)m * 0x1p-24f); "
+            "return as_float((uint)(a & 0x8000) << 16 | (m < 0x400 ? subnormal : normal));");
+}
+
+// Adding 0.5 leaves an f16's subnormal digits, rounded, at the bottom of an f32.
+static void put_narrowing(Printer *printer, const Type *to) {
+    const Type *f32 = type_scalar(TYPE_F32);
+    if (has_ptx(printer) && (to->kind == TYPE_F16 || printer->target->nvidia_sm >= 80))
+        put_form(printer, to,
+                 "$T r; asm(\"cvt.rn.$X.f32 %0, %1;\" : \"=h\"(r) : \"f\"(a)); return r;");
+    else if (to->kind == TYPE_BF16)
+        put_form(
+            printer, f32,
+            "$U x = @BITS(a); "
+            "return (x & 0x7fffffff) > 0x7f800000 ? 0x7fc0 : (x + 0x7fff + (x >> 16 & 1)) >> 16;");
+    else
+        put(printer, "uint m = as_uint(a) & 0x7fffffff; "
+                     "uint normal = (m - 0x38000000 + 0xfff + (m >> 13 & 1)) >> 13; "
+                     "uint subnormal = as_uint(as_float(m) + 0.5f) - 0x3f000000; "
+                     "uint beyond = m > 0x7f800000 ? 0x7e00 : 0x7c00; "
+                     "uint r = m < 0x38800000 ? subnormal : m < 0x47800000 ? normal : beyond; "
+                     "return (as_uint(a) >> 16 & 0x8000) | r;");
+}
+
+// What an f32 cannot hold goes to its odd neighbour, which is never a tie of the narrower type.
+static void put_to_half(Printer *printer, const Type *from, const Type *to) {
+    const Type *f32 = type_scalar(TYPE_F32);
+    const char *narrow = emit_converter(printer, f32, to);
+    if (from->kind == TYPE_F64) {
+        put_form(printer, f32,
+                 "float r = (float)a; if (r < a || r > a) { "
+                 "r = @FROM_BITS((@BITS(r) - (fabs((double)r) > fabs(a))) | 1); } ");
+        text_format(printer->out, "return %s(r);", narrow);
+    } else if (type_is_integer(from) && from->size >= 4 && to->kind == TYPE_BF16) {
+        const bool is_signed = type_is_signed_integer(from);
+        put_form(printer, from, is_signed ? "$U m = a < 0 ? 0 - ($U)a : ($U)a; " : "$U m = a; ");
+        put_form(printer, emit_unsigned_type(from->size),
+                 "$U below = m >> 24 ? ~($U)0 >> (@CLZ(m) + 24) : 0; "
+                 "float r = (float)((m | ((m & below) + below)) & ~below); ");
+        text_format(printer->out, "return %s(%s);", narrow, is_signed ? "a < 0 ? -r : r" : "r");
+    } else {
+        text_format(printer->out, "return %s(%s(a));", narrow, emit_converter(printer, from, f32));
+    }
+}
+
+static Bits greatest(const Type *integer) {
+    return UINT64_MAX >> (64 - 8 * integer->size + type_is_signed_integer(integer));
+}
+
+static Bits least(const Type *integer) {
+    return type_is_signed_integer(integer) ? ~greatest(integer) : 0;
+}
+
+static void put_float_value(Printer *printer, const Type *type, double value) {
+    emit_scalar(printer, type, float_encode(type_float_format(type), value), true);
+}
+
+// PTX saturates, but gives 0 for a NaN only from an f32 to 32 bits.
+static void put_ptx_truncation(Printer *printer, const Type *from, const Type *to) {
+    if (is_narrow(to)) {
+        text_format(printer->out, "return (%s)min(max(%s(a), %d), %d);",
+                    emit_value_type(printer, to),
+                    emit_converter(printer, from, type_scalar(TYPE_I32)), (int)(int64_t)least(to),
+                    (int)greatest(to));
+        return;
+    }
+    put_form(printer, to,
+             type_is_signed_integer(to) ? "$T r; asm(\"cvt.rzi.s$B" : "$T r; asm(\"cvt.rzi.u$B");
+    put_form(printer, from, ".$X %0, %1;\" : ");
+    put_form(printer, to, "\"=$R\"(r) : ");
+    put_form(printer, from, "\"$R\"(a)); ");
+    put(printer, from->size == 4 && to->size == 4 ? "return r;" : "return a == a ? r : 0;");
+}
+
+// Some drivers' convert_sat gets a NaN wrong, so the bounds are spelt out.
+static void put_truncation(Printer *printer, const Type *from, const Type *to) {
+    const bool is_signed = type_is_signed_integer(to);
+    const double limit = ldexp(1, 8 * (int)to->size - is_signed);
+    put(printer, "return a >= ");
+    put_float_value(printer, from, limit);
+    put(printer, " ? ");
+    emit_scalar(printer, to, greatest(to), true);
+    put(printer, " : a > ");
+    put_float_value(printer, from, is_signed ? -limit : 0);
+    text_format(printer->out, " ? %sa : ", cast_to(printer, to));
+    if (is_signed) {
+        put(printer, "a == a ? ");
+        emit_scalar(printer, to, least(to), true);
+        put(printer, " : ");
+    }
+    put(printer, "0;");
+}
+
+static void put_conversion(Printer *printer, const Type *from, const Type *to) {
+    const Type *f32 = type_scalar(TYPE_F32);
+    if (is_half(from) && to == f32)
+        put_widening(printer, from);
+    else if (from == f32 && is_half(to))
+        put_narrowing(printer, to);
+    else if (is_half(to))
+        put_to_half(printer, from, to);
+    else if (is_half(from))
+        text_format(printer->out, "return %s(%s(a));", emit_converter(printer, f32, to),
+                    emit_converter(printer, from, f32));
+    else if (has_ptx(printer))
+        put_ptx_truncation(printer, from, to);
+    else
+        put_truncation(printer, from, to);
+}
+
+const char *emit_converter(Printer *printer, const Type *from, const Type *to) {
+    if (from->kind == TYPE_VECTOR)
+        return emit_vector_converter(printer, from, to);
+    if (from == to || is_c_cast(from, to))
+        return cast_to(printer, to);
+    Helper helper = {.result = to, .parameters = {from}, .count = 1};
+    if (emit_begin_helper(printer, &helper, "%s_from_%s", to->name, from->name)) {
+        put_conversion(printer, from, to);
+        emit_end_helper(printer, &helper);
+    }
+    return helper.name;
+}
+
+static Binding put_cast(Printer *printer, const IrExpr *expr) {
+    put(printer, "(");
+    put(printer, emit_value_type(printer, expr->type));
+    put(printer, ")");
+    emit_bound(printer, expr->operands[0], BINDS_NOT);
+    return BINDS_PREFIX;
+}
+
+static Binding put_applied(Printer *printer, const char *function, const IrExpr *operand) {
+    put(printer, function);
+    put(printer, "(");
+    emit_expr(printer, operand);
+    put(printer, ")");
+    return *function == '(' ? BINDS_PREFIX : BINDS_POSTFIX;
+}
+
+Binding emit_convert(Printer *printer, const IrExpr *expr) {
+    const IrExpr *operand = expr->operands[0];
+    if (expr->type->kind == TYPE_POINTER || is_c_cast(operand->type, expr->type))
+        return put_cast(printer, expr);
+    return put_applied(printer, emit_converter(printer, operand->type, expr->type), operand);
+}
+
+static bool is_c_float(const Type *type) {
+    return type_is_float(type) && !is_half(type);
+}
+
+// Between an f32 or f64 and an integer.
+static const char *float_reinterpreter(Printer *printer, const Type *from, const Type *to) {
+    if (!is_cuda(printer))
+        return session_format(printer->session, "as_%s", emit_value_type(printer, to));
+    switch (to->kind) {
+    case TYPE_I32: return "__float_as_int";
+    case TYPE_U32: return "__float_as_uint";
+    case TYPE_I64: return "__double_as_longlong";
+    case TYPE_U64: return "(unsigned long long)__double_as_longlong";
+    case TYPE_F32: return from->kind == TYPE_I32 ? "__int_as_float" : "__uint_as_float";
+    default: return "__longlong_as_double";
+    }
+}
+
+const char *emit_reinterpreter(Printer *printer, const Type *from, const Type *to) {
+    if (type_is_scalar(from) && type_is_scalar(to))
+        return is_c_float(from) != is_c_float(to) ? float_reinterpreter(printer, from, to)
+                                                  : cast_to(printer, to);
+    Helper helper = {.result = to, .parameters = {from}, .count = 1};
+    if (emit_begin_helper(printer, &helper, "bits_of_%s_as_%s", emit_type_key(printer, from),
+                          emit_type_key(printer, to))) {
+        text_format(printer->out, "union { %s from; %s to; } as; as.from = a; return as.to;",
+                    emit_memory_type(printer, from), emit_memory_type(printer, to));
+        emit_end_helper(printer, &helper);
+    }
+    return helper.name;
+}
+
+Binding emit_bitcast(Printer *printer, const IrExpr *expr) {
+    const IrExpr *operand = expr->operands[0];
+    if (expr->type->kind == TYPE_POINTER || operand->type->kind == TYPE_POINTER)
+        return put_cast(printer, expr);
+    return put_applied(printer, emit_reinterpreter(printer, operand->type, expr->type), operand);
+}
+
+// For a device whose own f32 division and square root are not exact. `a` has more than 25 digits,
+// the last of them set if any were lost.
+const char *emit_rounder(Printer *printer) {
+    Helper helper = {.result = type_scalar(TYPE_U32),
+                     .parameters = {type_scalar(TYPE_U64), type_scalar(TYPE_I32)},
+                     .count = 2};
+    if (emit_begin_helper(printer, &helper, "rounded_f32_bits")) {
+        put(printer, "int shift = max(40 - (int)clz(a), -149 - b); "
+                     "if (shift > 62) { return 0; } "
+                     "ulong digits = (a + ((1UL << (shift - 1)) - 1) + (a >> shift & 1)) >> shift; "
+                     "return (uint)min(((ulong)(b + shift + 149) << 23) + digits, 0x7f800000UL);");
+        emit_end_helper(printer, &helper);
+    }
+    return helper.name;
+}

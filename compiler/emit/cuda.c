@@ -1,0 +1,47 @@
+// The CUDA dialect.
+#include "emit/printer.h"
+
+static void kernel_head(Text *out, const uint32_t block[3]) {
+    text_format(out, "extern \"C\" __global__ void __launch_bounds__(%u)",
+                block[0] * block[1] * block[2]);
+}
+
+static void preamble(Text *out, unsigned needs) {
+    if (needs & NEED_LENIENCE)
+        text_put(out,
+                 "// The source has code that is unreachable, or a test whose result is known.\n"
+                 "#pragma nv_diag_suppress 111, 128, 175, 186, 514\n");
+}
+
+static void build_flags(const char **flags, unsigned needs, const Target *target, bool debug) {
+    (void)needs;
+    (void)target;
+    if (debug)
+        *flags = "--device-debug";
+}
+
+const Spelling *emit_cuda_spelling(void) {
+    static const Spelling cuda = {
+        .name = "cuda",
+        .scalars = {"void", "bool", "signed char", "short", "int", "long long", "unsigned char",
+                    "unsigned short", "unsigned", "unsigned long long", NULL, NULL, "float",
+                    "double"},
+        .words = {"unsigned char", "unsigned short", "unsigned", "uint2", "uint4"},
+        .spaces = {"", "", "", ""},
+        .i64_suffix = "ll",
+        .u64_suffix = "ull",
+        .zeros = "{}",
+        .function = "static __device__ ",
+        .helper = "static __device__ __forceinline__ ",
+        // Not __constant__, which holds 64 KiB and serves a warp one address at a time.
+        .table = "static __device__ const ",
+        .shared = "__shared__ __align__(16) ",
+        .no_alias = "__restrict__ ",
+        .maybe_unused = "[[maybe_unused]] ",
+        .max_depth = UINT32_MAX,
+        .kernel_head = kernel_head,
+        .preamble = preamble,
+        .build_flags = build_flags,
+    };
+    return &cuda;
+}

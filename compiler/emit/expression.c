@@ -1,0 +1,253 @@
+// Expressions and places.
+#include "emit/printer.h"
+
+#include <string.h>
+
+void emit_parenthesize(Printer *printer, size_t start) {
+    Text *out = printer->out;
+    const size_t length = out->length - start;
+    put(printer, "))");
+    memmove(out->data + start + 1, out->data + start, length);
+    out->data[start] = '(';
+}
+
+// Beyond what C needs, these are the places where compilers, and readers, ask for them.
+bool emit_needs_parentheses(Binding operand, Binding beside, bool is_right) {
+    const bool is_bitwise = beside >= BINDS_BIT_OR && beside <= BINDS_BIT_AND;
+    const bool is_comparison = beside == BINDS_EQUALITY || beside == BINDS_ORDER;
+    if (operand == beside)
+        return is_right || is_comparison || beside == BINDS_SHIFT;
+    if (is_bitwise || beside == BINDS_SHIFT)
+        return operand < BINDS_PREFIX;
+    if (is_comparison)
+        return operand <= BINDS_ORDER || operand == BINDS_NOT;
+    return operand < beside || (beside == BINDS_OR && operand == BINDS_AND);
+}
+
+void emit_bound(Printer *printer, const IrExpr *expr, Binding least) {
+    const size_t start = printer->out->length;
+    if (emit_expr(printer, expr) < least)
+        emit_parenthesize(printer, start);
+}
+
+Binding emit_loose(Printer *printer, const IrExpr *expr) {
+    if (expr->kind == IR_CONSTANT && type_is_scalar(expr->type))
+        return emit_scalar(printer, expr->type, expr->bits, true);
+    return emit_expr(printer, expr);
+}
+
+void emit_call(Printer *printer, const char *name, IrExpr *const *arguments, uint32_t count) {
+    put(printer, name);
+    put(printer, "(");
+    for (uint32_t i = 0; i < count; i++) {
+        put(printer, i > 0 ? ", " : "");
+        emit_loose(printer, arguments[i]);
+    }
+    put(printer, ")");
+}
+
+Space emit_space_of(const IrExpr *place) {
+    switch (place->kind) {
+    case IR_CONSTANT: return SPACE_CONSTANT;
+    case IR_VARIABLE: return place->var->kind == VAR_SHARED ? SPACE_SHARED : SPACE_PRIVATE;
+    case IR_DEREFERENCE: return place->operands[0]->type->space;
+    case IR_FIELD:
+    case IR_SWIZZLE:
+    case IR_INDEX: return emit_space_of(place->operands[0]);
+    default: return SPACE_PRIVATE;
+    }
+}
+
+static void put_whole(Printer *printer, const IrExpr *whole) {
+    const size_t start = printer->out->length;
+    if (emit_place(printer, whole) < BINDS_POSTFIX)
+        emit_parenthesize(printer, start);
+}
+
+// Compilers warn of a subscript of type `char`.
+static void put_subscript(Printer *printer, const IrExpr *index) {
+    put(printer, "[");
+    if (index->type->kind == TYPE_I8) {
+        put(printer, "(int)");
+        emit_bound(printer, index, BINDS_PREFIX);
+    } else {
+        emit_loose(printer, index);
+    }
+    put(printer, "]");
+}
+
+static Binding put_dereference(Printer *printer, const IrExpr *expr) {
+    if (expr->operand_count == 1) {
+        put(printer, "*");
+        emit_bound(printer, expr->operands[0], BINDS_PREFIX);
+        return BINDS_PREFIX;
+    }
+    emit_bound(printer, expr->operands[0], BINDS_POSTFIX);
+    put_subscript(printer, expr->operands[1]);
+    return BINDS_POSTFIX;
+}
+
+static Binding put_element(Printer *printer, const IrExpr *expr) {
+    const IrExpr *array = expr->operands[0];
+    const IrExpr *index = expr->operands[1];
+    put_whole(printer, array);
+    if (emit_is_wrapped(printer, array->type))
+        put(printer, ".at");
+    if (index->kind == IR_CONSTANT && index->bits >= array->type->count)
+        emit_need(printer, NEED_LENIENCE);
+    put_subscript(printer, index);
+    return BINDS_POSTFIX;
+}
+
+static Binding put_field(Printer *printer, const IrExpr *expr) {
+    const IrExpr *whole = expr->operands[0];
+    if (whole->kind == IR_DEREFERENCE && whole->operand_count == 1) {
+        emit_bound(printer, whole->operands[0], BINDS_POSTFIX);
+        put(printer, "->");
+    } else {
+        put_whole(printer, whole);
+        put(printer, ".");
+    }
+    put(printer, emit_field_name(printer, whole->type, expr->number));
+    return BINDS_POSTFIX;
+}
+
+// Also takes a value that is no place, so that a part of that can be selected.
+Binding emit_place(Printer *printer, const IrExpr *place) {
+    switch (place->kind) {
+    case IR_CONSTANT: emit_table(printer, place); return BINDS_POSTFIX;
+    case IR_VARIABLE:
+        if (!local_of(printer, place->var)->name)
+            report_bug(printer->session, place->span, "`%s` is not declared", place->var->name);
+        put(printer, local_of(printer, place->var)->name);
+        return BINDS_POSTFIX;
+    case IR_DEREFERENCE: return put_dereference(printer, place);
+    case IR_FIELD: return put_field(printer, place);
+    case IR_SWIZZLE:
+        return type_is_scalar(place->type) ? emit_lane(printer, place, true)
+                                           : emit_vector(printer, place);
+    case IR_INDEX:
+        return place->operands[0]->type->kind == TYPE_VECTOR ? emit_lane(printer, place, true)
+                                                             : put_element(printer, place);
+    default: return emit_expr(printer, place);
+    }
+}
+
+static Binding put_sum(Printer *printer, const IrExpr *pointer, const IrExpr *offset) {
+    emit_bound(printer, pointer, BINDS_SUM);
+    put(printer, " + ");
+    const size_t start = printer->out->length;
+    if (emit_loose(printer, offset) <= BINDS_SUM)
+        emit_parenthesize(printer, start);
+    return BINDS_SUM;
+}
+
+Binding emit_address(Printer *printer, const IrExpr *place) {
+    if (place->kind == IR_DEREFERENCE && place->operand_count == 1)
+        return emit_expr(printer, place->operands[0]);
+    put(printer, "&");
+    put_whole(printer, place);
+    return BINDS_PREFIX;
+}
+
+// The address of an array is wanted as that of its first element, perhaps several levels down.
+static Binding put_address(Printer *printer, const IrExpr *expr) {
+    const IrExpr *place = expr->operands[0];
+    const Type *wanted = expr->type->element;
+    const Type *first = place->type;
+    while (first->kind == TYPE_ARRAY && !type_equal(first, wanted))
+        first = first->element;
+    if (!type_equal(first, wanted))
+        text_format(printer->out, "(%s)", emit_value_type(printer, expr->type));
+    else if (first == place->type)
+        return emit_address(printer, place);
+    put(printer, "&");
+    put_whole(printer, place);
+    for (const Type *level = place->type; level != first; level = level->element)
+        put(printer, emit_is_wrapped(printer, level) ? ".at[0]" : "[0]");
+    return BINDS_PREFIX;
+}
+
+static Binding put_read(Printer *printer, const IrExpr *expr) {
+    const bool is_lane = expr->kind != IR_VARIABLE &&
+                         expr->operands[0]->type->kind == TYPE_VECTOR && type_is_scalar(expr->type);
+    const Binding binding = is_lane ? emit_lane(printer, expr, false) : emit_place(printer, expr);
+    if (expr->type->kind != TYPE_BOOL ||
+        (expr->kind == IR_VARIABLE && !local_of(printer, expr->var)->is_byte))
+        return binding;
+    put(printer, " != 0");
+    return BINDS_EQUALITY;
+}
+
+static Binding put_logical(Printer *printer, const IrExpr *expr) {
+    const Binding binding = expr->kind == IR_AND ? BINDS_AND : BINDS_OR;
+    for (uint32_t i = 0; i < 2; i++) {
+        const IrExpr *operand = expr->operands[i];
+        if (i == 1)
+            put(printer, binding == BINDS_AND ? " && " : " || ");
+        if (operand->kind == IR_CONSTANT)
+            emit_need(printer, NEED_LENIENCE);
+        const size_t start = printer->out->length;
+        if (emit_needs_parentheses(emit_expr(printer, operand), binding, false))
+            emit_parenthesize(printer, start);
+    }
+    return binding;
+}
+
+// C promotes narrow arms to `int`.
+static Binding put_choice(Printer *printer, const IrExpr *expr) {
+    const bool is_promoted = is_narrow(expr->type) || is_half(expr->type);
+    if (is_promoted)
+        text_format(printer->out, "(%s)(", emit_value_type(printer, expr->type));
+    const size_t start = printer->out->length;
+    const Binding test = emit_expr(printer, expr->operands[0]);
+    if (test <= BINDS_CHOICE || (test >= BINDS_BIT_OR && test <= BINDS_BIT_AND))
+        emit_parenthesize(printer, start);
+    put(printer, " ? ");
+    emit_bound(printer, expr->operands[1], BINDS_OR);
+    put(printer, " : ");
+    emit_expr(printer, expr->operands[2]);
+    put(printer, is_promoted ? ")" : "");
+    return is_promoted ? BINDS_PREFIX : BINDS_CHOICE;
+}
+
+static Binding put_construction(Printer *printer, const IrExpr *expr) {
+    if (expr->operand_count != expr->type->count)
+        return emit_vector(printer, expr);
+    emit_literal_type(printer, expr->type);
+    emit_initializer(printer, expr->type, expr);
+    return BINDS_POSTFIX;
+}
+
+static Binding put_function_call(Printer *printer, const IrExpr *expr) {
+    const char *name = map_get_address(&printer->function_names, expr->callee);
+    if (!name)
+        report_bug(printer->session, expr->span, "`%s` was not lowered", expr->callee->name);
+    emit_call(printer, name, expr->operands, expr->operand_count);
+    return BINDS_POSTFIX;
+}
+
+Binding emit_expr(Printer *printer, const IrExpr *expr) {
+    if (expr->span.source && !expr->span.source->is_library)
+        printer->where = expr->span;
+    switch (expr->kind) {
+    case IR_CONSTANT: return emit_constant(printer, expr);
+    case IR_VARIABLE:
+    case IR_FIELD:
+    case IR_SWIZZLE:
+    case IR_INDEX:
+    case IR_DEREFERENCE: return put_read(printer, expr);
+    case IR_OPERATION: return emit_operation(printer, expr);
+    case IR_CONVERT: return emit_convert(printer, expr);
+    case IR_BITCAST: return emit_bitcast(printer, expr);
+    case IR_AND:
+    case IR_OR: return put_logical(printer, expr);
+    case IR_CHOOSE: return put_choice(printer, expr);
+    case IR_SPLAT: return emit_vector(printer, expr);
+    case IR_CONSTRUCT: return put_construction(printer, expr);
+    case IR_CALL: return put_function_call(printer, expr);
+    case IR_OFFSET: return put_sum(printer, expr->operands[0], expr->operands[1]);
+    case IR_ADDRESS: return put_address(printer, expr);
+    default: report_bug(printer->session, expr->span, "this expression was not lowered");
+    }
+}

@@ -1,0 +1,131 @@
+// Functions and kernels: their heads, and printing only once what several kernels share.
+#include "emit/printer.h"
+
+enum { SHORT_PARAMETER_LIST = 60 };
+
+// Leaves a blank line, and begins the line of the head.
+static void begin_head(Printer *printer, const IrFunction *function) {
+    printer->out->length = 0;
+    printer->line = 0;
+    printer->labels = 0;
+    printer->depth = 0;
+    printer->debug_span = (Span){0};
+    if (function->span.source && (!function->span.source->is_library || !printer->where.source))
+        printer->where = function->span;
+    survey_locals(printer, function);
+    emit_end_line(printer);
+    emit_begin_line(printer, function->span);
+}
+
+static void put_body(Printer *printer, const IrFunction *function) {
+    emit_statements(printer, function->body);
+    printer->depth = 0;
+    emit_line(printer, (Span){0}, "}");
+    namer_close_scope(&printer->namer, 0);
+}
+
+static void open_body(Printer *printer, bool has_parameters) {
+    put(printer, has_parameters ? ") {" : "void) {");
+    emit_end_line(printer);
+    printer->depth = 1;
+}
+
+static void keep_function(Printer *printer, size_t name_at, const char *name) {
+    const Text *text = printer->out;
+    text_append(&printer->functions, text->data, name_at);
+    text_put(&printer->functions, name);
+    text_append(&printer->functions, text->data + name_at, text->length - name_at);
+    printer->function_lines += printer->line;
+}
+
+// The text in hand leaves out the name, which is given only if no earlier function reads the same.
+void emit_function(Printer *printer, const IrFunction *function) {
+    const uint32_t mapped_lines = printer->emitted->lines.count;
+    begin_head(printer, function);
+    const char *result = emit_value_type(printer, function->result);
+    text_format(printer->out, "%s%s%s", printer->spelling->function, result,
+                function->result->kind == TYPE_POINTER ? "" : " ");
+    const size_t name_at = printer->out->length;
+    put(printer, "(");
+    for (uint32_t i = 0; i < function->parameters.count; i++) {
+        put(printer, i > 0 ? ", " : "");
+        emit_variable(printer, function->parameters.items[i]);
+    }
+    open_body(printer, function->parameters.count > 0);
+    put_body(printer, function);
+
+    // Functions that only happen to read alike keep their own names.
+    Text *key = printer->out;
+    const size_t length = key->length;
+    const char *wanted = function->spelling ? function->spelling : function->name;
+    text_put(key, wanted);
+    const char *name = map_get(&printer->function_texts, key->data, key->length);
+    if (name) {
+        printer->emitted->lines.count = mapped_lines;
+    } else {
+        name = namer_global(&printer->namer, wanted);
+        map_put(printer->session, &printer->function_texts, key->data, key->length, (void *)name);
+        key->length = length;
+        keep_function(printer, name_at, name);
+    }
+    map_put_address(printer->session, &printer->function_names, function, (void *)name);
+}
+
+// OpenCL aligns a `__local` argument only as its type asks.
+static void put_kernel_parameter(Printer *printer, const IrVar *var, PassKind kind) {
+    local_of(printer, var)->is_byte = true;
+    if (kind == PASS_SHARED)
+        put(printer, "__local uint4 *ambi_shared");
+    else
+        emit_variable(printer, var);
+}
+
+static const IrVar *put_kernel_parameters(Printer *printer, const LoweredKernel *kernel) {
+    const IrVarList *parameters = &kernel->kernel->parameters;
+    const IrVar *shared = NULL;
+    bool has_any = false;
+    size_t line_start = printer->out->length;
+    for (uint32_t i = 0; i < parameters->count; i++) {
+        const PassKind kind = kernel->passes[i].kind;
+        if (kind == PASS_SHARED)
+            shared = parameters->items[i];
+        if (kind == PASS_SHARED && is_cuda(printer))
+            continue;
+        const bool breaks = printer->out->length - line_start > SHORT_PARAMETER_LIST;
+        put(printer, breaks ? "," : has_any ? ", " : "");
+        if (breaks) {
+            emit_end_line(printer);
+            emit_begin_line(printer, (Span){0});
+            line_start = printer->out->length;
+            put(printer, "        ");
+        }
+        put_kernel_parameter(printer, parameters->items[i], kind);
+        has_any = true;
+    }
+    open_body(printer, has_any);
+    return shared;
+}
+
+static void put_dynamic_shared(Printer *printer, const IrVar *var) {
+    if (is_cuda(printer))
+        emit_line(printer, (Span){0}, "extern __shared__ __align__(16) uint4 ambi_shared[];");
+    emit_begin_line(printer, (Span){0});
+    emit_variable(printer, var);
+    text_format(printer->out, " = (%s)ambi_shared;", emit_value_type(printer, var->type));
+    emit_end_line(printer);
+}
+
+void emit_kernel(Printer *printer, const LoweredKernel *kernel, const char *symbol) {
+    const IrFunction *function = kernel->kernel;
+    begin_head(printer, function);
+    printer->spelling->kernel_head(printer->out, kernel->block);
+    emit_end_line(printer);
+    emit_begin_line(printer, function->span);
+    put(printer, symbol);
+    put(printer, "(");
+    const IrVar *shared = put_kernel_parameters(printer, kernel);
+    if (shared && local_of(printer, shared)->is_read)
+        put_dynamic_shared(printer, shared);
+    put_body(printer, function);
+    keep_function(printer, 0, "");
+}

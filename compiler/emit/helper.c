@@ -1,0 +1,67 @@
+// The small functions that the printer adds to a file, each once and only if it is used.
+#include "emit/printer.h"
+
+#include <string.h>
+
+bool emit_begin_helper(Printer *printer, Helper *helper, const char *format, ...) {
+    Text *name = &printer->helper_name;
+    name->session = printer->session;
+    name->length = 0;
+    text_put(name, "ambi_");
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(name, format, arguments);
+    va_end(arguments);
+    helper->name = map_get(&printer->helper_names, name->data, name->length);
+    if (helper->name)
+        return false;
+    char *kept = session_string(printer->session, name->data, name->length);
+    map_put_string(printer->session, &printer->helper_names, kept, kept);
+    helper->name = kept;
+    helper->body = (Text){.session = printer->session};
+    helper->outer = printer->out;
+    printer->out = &helper->body;
+    return true;
+}
+
+// The length of the first line of `body`. A union's members stay on one line with it.
+static size_t line_length(const char *body) {
+    const bool is_union = strncmp(body, "union ", strlen("union ")) == 0;
+    if (*body == '}')
+        return 1;
+    int depth = 0;
+    size_t at = 0;
+    for (; body[at]; at++) {
+        const char c = body[at];
+
+        if (depth == 0 && (c == ';' || (c == '{' && !is_union && body[at + 1] == ' ')))
+            return at + 1;
+        depth += (c == '(' || c == '{') - (c == ')' || c == '}');
+    }
+    return at;
+}
+
+static void lay_out(Text *out, const char *body) {
+    for (int depth = 1; *(body += strspn(body, " "));) {
+        const size_t length = line_length(body);
+        depth -= *body == '}';
+        text_format(out, "%*s%.*s\n", 4 * depth, "", (int)length, body);
+        depth += body[length - 1] == '{';
+        body += length;
+    }
+}
+
+void emit_end_helper(Printer *printer, Helper *helper) {
+    Text *out = &printer->helpers;
+    printer->out = helper->outer;
+    text_format(out, "\n%s%s %s(", printer->spelling->helper,
+                emit_value_type(printer, helper->result), helper->name);
+    for (uint32_t i = 0; i < helper->count; i++) {
+        const Type *type = helper->parameters[i];
+        text_format(out, "%s%s%s%c", i > 0 ? ", " : "", emit_value_type(printer, type),
+                    type->kind == TYPE_POINTER ? "" : " ", 'a' + i);
+    }
+    text_put(out, helper->count > 0 ? ") {\n" : "void) {\n");
+    lay_out(out, text_string(&helper->body));
+    text_put(out, "}\n");
+}

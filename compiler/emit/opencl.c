@@ -1,0 +1,62 @@
+// The OpenCL C 1.2 dialect.
+#include "emit/printer.h"
+
+static void kernel_head(Text *out, const uint32_t block[3]) {
+    text_format(out, "__kernel __attribute__((reqd_work_group_size(%u, %u, %u))) void", block[0],
+                block[1], block[2]);
+}
+
+static void preamble(Text *out, unsigned needs) {
+    text_put(out, "#pragma OPENCL FP_CONTRACT OFF\n");
+    if (needs & NEED_F64)
+        text_put(out, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
+    if (needs & NEED_ATOMICS64)
+        text_put(out, "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
+                      "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n");
+    if (needs & NEED_UNROLLING)
+        text_put(out,
+                 "#pragma clang diagnostic ignored \"-Wpass-failed\" // unrolling is a hint\n");
+    if (needs & NEED_LENIENCE)
+        text_put(out,
+                 "// The source has code that is unreachable, or a test whose result is known.\n"
+                 "#pragma clang diagnostic ignored \"-Warray-bounds\"\n"
+                 "#pragma clang diagnostic ignored \"-Wconstant-logical-operand\"\n"
+                 "#pragma clang diagnostic ignored \"-Wself-assign\"\n"
+                 "#pragma clang diagnostic ignored \"-Wtautological-compare\"\n");
+}
+
+static void build_flags(const char **flags, unsigned needs, const Target *target, bool debug) {
+    *flags++ = "-cl-std=CL1.2";
+    if (needs & NEED_EXACT_DIVISION)
+        *flags++ = "-cl-fp32-correctly-rounded-divide-sqrt";
+    // `-g` is not an option of OpenCL 1.2, and only the CPU drivers have a debugger to serve.
+    if (debug && target->is_cpu) {
+        *flags++ = "-g";
+        *flags = "-cl-opt-disable";
+    }
+}
+
+const Spelling *emit_opencl_spelling(void) {
+    static const Spelling opencl = {
+        .name = "opencl",
+        .scalars = {"void", "bool", "char", "short", "int", "long", "uchar", "ushort", "uint",
+                    "ulong", NULL, NULL, "float", "double"},
+        // Clang lets a vector alias any type, as it does a char.
+        .words = {"uchar", "uchar2", "uchar4", "uint2", "uint4"},
+        .spaces = {"", "__constant ", "__local ", "__global "},
+        .i64_suffix = "L",
+        .u64_suffix = "UL",
+        .zeros = "{0}",
+        .function = "static ",
+        .helper = "static inline ",
+        .table = "__constant ",
+        .shared = "__local __attribute__((aligned(16))) ",
+        .no_alias = "restrict ",
+        .maybe_unused = "__attribute__((unused)) ",
+        .max_depth = 100, // Clang refuses 256
+        .kernel_head = kernel_head,
+        .preamble = preamble,
+        .build_flags = build_flags,
+    };
+    return &opencl;
+}

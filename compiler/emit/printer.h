@@ -1,0 +1,275 @@
+// What the parts of the printer share.
+#ifndef AMBI_EMIT_PRINTER_H
+#define AMBI_EMIT_PRINTER_H
+
+#include "emit/dialect.h"
+#include "emit/emit.h"
+#include "emit/namer.h"
+
+// How tightly a printed expression binds, as in C.
+typedef enum {
+    BINDS_ANY,
+    BINDS_CHOICE,
+    BINDS_OR,
+    BINDS_AND,
+    BINDS_BIT_OR,
+    BINDS_BIT_XOR,
+    BINDS_BIT_AND,
+    BINDS_EQUALITY,
+    BINDS_ORDER,
+    BINDS_SHIFT,
+    BINDS_SUM,
+    BINDS_PRODUCT,
+    BINDS_NOT, // a prefix that compilers warn of beside a comparison or a bitwise operator
+    BINDS_PREFIX,
+    BINDS_POSTFIX,
+} Binding;
+
+// What the top of the file, or the build flags, must provide.
+typedef enum {
+    NEED_F64 = 1 << 0,
+    NEED_ATOMICS64 = 1 << 1,
+    NEED_EXACT_DIVISION = 1 << 2,
+    NEED_SUBNORMALS = 1 << 3,
+    NEED_UNROLLING = 1 << 4,
+    NEED_LENIENCE = 1 << 5, // the author wrote something legal that C compilers warn of
+} Need;
+
+typedef struct {
+    const char *name;
+    bool is_read;
+    bool is_byte; // a bool that is held as it is in memory
+} Local;
+
+typedef struct {
+    Session *session;
+    const Target *target;
+    const Options *options;
+    const Spelling *spelling;
+    Namer namer;
+    unsigned needs; // Need flags
+    Span where;     // of what is being printed, for a refusal
+    bool is_refused;
+
+    // The sections of the file. `out` is the function, helper or table in hand.
+    Text types, tables, helpers, functions;
+    Text *out;
+    uint32_t function_lines; // in `functions`
+    uint64_t table_bytes;
+    Emitted *emitted;
+
+    Map types_by_address, types_by_key;
+    Map pointer_names;
+    Map tables_by_address, tables_by_content;
+    Map helper_names;
+    Text helper_name;
+    Map forms, use_helpers;
+    Map function_names; // by address
+    Map function_texts;
+
+    // Of the kernel and the function in hand.
+    bool is_unfusable;
+    LIST(Local) locals; // by IrVar.id
+    uint32_t line;      // lines printed so far
+    uint32_t depth;
+    uint32_t labels;
+    uint32_t flat_loop; // the label of the innermost loop, if that is printed with `goto`
+    Span debug_span;
+} Printer;
+
+static inline void put(Printer *printer, const char *text) {
+    text_put(printer->out, text);
+}
+
+static inline bool is_half(const Type *type) {
+    return type->kind == TYPE_F16 || type->kind == TYPE_BF16;
+}
+
+static inline bool is_narrow(const Type *type) {
+    return type_is_integer(type) && type->size < 4;
+}
+
+static inline bool is_cuda(const Printer *printer) {
+    return printer->target->dialect == DIALECT_CUDA;
+}
+
+static inline bool has_ptx(const Printer *printer) {
+    return is_cuda(printer) || printer->target->warp_style == WARP_STYLE_PTX;
+}
+
+static inline Local *local_of(const Printer *printer, const IrVar *var) {
+    return &printer->locals.items[var->id];
+}
+
+// emit.c
+
+// Notes a need, and refuses the program if the target cannot meet it.
+void emit_need(Printer *printer, Need need);
+void emit_refuse(Printer *printer, const char *what);
+
+// survey.c
+
+// Before anything is printed: finds the array types that must be wrapped in structs.
+void survey_arrays(Printer *printer, const IrFunction *function);
+// Fills in `locals` but for their names, and sets the author's names aside.
+void survey_locals(Printer *printer, const IrFunction *function);
+bool survey_is_unfusable(const LoweredKernel *kernel);
+
+// types.c
+
+// A type as part of a helper's name.
+const char *emit_type_key(Printer *printer, const Type *type);
+// Likewise a space, with an underscore before it; nothing in CUDA, whose pointers reach them all.
+const char *emit_space_key(const Printer *printer, Space space);
+void emit_wrap_array(Printer *printer, const Type *array);
+bool emit_is_wrapped(Printer *printer, const Type *array);
+// These define the type on first use. They differ for a bool, which in memory is a byte.
+const char *emit_value_type(Printer *printer, const Type *type);
+const char *emit_memory_type(Printer *printer, const Type *type);
+// `float name[4]`, of the type as it is in memory.
+void emit_declarator(Printer *printer, const Type *type, const char *name);
+const char *emit_field_name(Printer *printer, const Type *type, uint32_t field);
+const Type *emit_unsigned_type(uint64_t size);
+
+// constants.c
+
+// `is_loose` where C converts an `int` to the type anyway, so that no cast or suffix is needed.
+Binding emit_scalar(Printer *printer, const Type *type, Bits bits, bool is_loose);
+Binding emit_constant(Printer *printer, const IrExpr *constant);
+// The constant as an object at file scope.
+void emit_table(Printer *printer, const IrExpr *constant);
+// What follows the `=` of a declaration; NULL for zeros.
+void emit_initializer(Printer *printer, const Type *type, const IrExpr *value);
+// A value of `type`, up to the opening brace of its initializer.
+void emit_literal_type(Printer *printer, const Type *type);
+
+// expression.c
+
+// The C type of what is printed is exactly that of the expression, but a bool may be an `int`.
+Binding emit_expr(Printer *printer, const IrExpr *expr);
+// For where C converts to the expression's type anyway.
+Binding emit_loose(Printer *printer, const IrExpr *expr);
+void emit_bound(Printer *printer, const IrExpr *expr, Binding least);
+void emit_parenthesize(Printer *printer, size_t start);
+// Whether an operand needs parentheses beside a binary operator.
+bool emit_needs_parentheses(Binding operand, Binding beside, bool is_right);
+Binding emit_place(Printer *printer, const IrExpr *place);
+Binding emit_address(Printer *printer, const IrExpr *place);
+Space emit_space_of(const IrExpr *place);
+void emit_call(Printer *printer, const char *name, IrExpr *const *arguments, uint32_t count);
+
+// helper.c
+
+enum { MAX_OPERANDS = 4 };
+
+typedef struct {
+    const char *name;
+    const Type *result;
+    const Type *parameters[MAX_OPERANDS]; // named a, b, c and d
+    uint32_t count;
+    Text body;
+    Text *outer;
+} Helper;
+
+// Names the helper. If it is new, gives true and turns `out` to its body, whose statements are to
+// be printed on one line; emit_end_helper then lays it out and adds it to the file.
+bool emit_begin_helper(Printer *printer, Helper *helper, const char *format, ...) PRINTF_LIKE(3, 4);
+void emit_end_helper(Printer *printer, Helper *helper);
+
+// form.c
+
+// What a form's guards may ask of one use of an operation.
+typedef enum {
+    WHEN_EXACT = 1 << 0,
+    WHEN_NATURAL = 1 << 1,
+    WHEN_POSITIVE = 1 << 2,
+    WHEN_NEAR = 1 << 3,
+    WHEN_SHARED = 1 << 4,
+    WHEN_FAST = 1 << 5,
+    WHEN_UNFUSABLE = 1 << 6,
+} Condition;
+
+typedef struct {
+    Operation operation;
+    unsigned conditions; // Condition flags
+    const Type *type;    // the T of its signature
+} Use;
+
+// An expression, or else text that binds as a postfix does.
+typedef struct {
+    const IrExpr *expr;
+    const char *text;
+} Operand;
+
+typedef struct {
+    const char *text;    // NULL if no form applies
+    unsigned conditions; // those that its guards name
+} Form;
+
+Form emit_find_form(Printer *printer, Use use);
+// Prints a form's text. `operands` may be NULL for a helper's body.
+void emit_expand(Printer *printer, Use use, const char *text, const Operand *operands);
+Binding emit_form_binding(const char *text);
+
+// operation.c
+
+Binding emit_operation(Printer *printer, const IrExpr *expr);
+Binding emit_use(Printer *printer, Use use, const Operand *operands);
+// The name of a function that does it.
+const char *emit_use_helper(Printer *printer, Use use);
+// emit_begin_helper, under a name made of the use and, unless it is empty, `detail`.
+bool emit_begin_use_helper(Printer *printer, Helper *helper, Use use, const char *detail);
+// The `+` of `x += v`, if the operation can be printed so; else NULL.
+const char *emit_compound_operator(Printer *printer, const IrExpr *expr);
+
+// convert.c
+
+// Each gives a function's name or a cast, to be followed by an operand in parentheses.
+const char *emit_converter(Printer *printer, const Type *from, const Type *to);
+const char *emit_reinterpreter(Printer *printer, const Type *from, const Type *to);
+const char *emit_rounder(Printer *printer);
+Binding emit_convert(Printer *printer, const IrExpr *expr);
+Binding emit_bitcast(Printer *printer, const IrExpr *expr);
+
+// vector.c
+
+Binding emit_vector_operation(Printer *printer, const IrExpr *expr, Use use);
+const char *emit_vector_converter(Printer *printer, const Type *from, const Type *to);
+// An IR_SPLAT, an IR_CONSTRUCT from vectors, or an IR_SWIZZLE of several lanes.
+Binding emit_vector(Printer *printer, const IrExpr *expr);
+// An IR_INDEX of a vector, or an IR_SWIZZLE of one lane.
+Binding emit_lane(Printer *printer, const IrExpr *expr, bool as_place);
+void emit_swizzle_assignment(Printer *printer, const IrExpr *target, const IrExpr *value);
+
+// words.c
+
+Binding emit_block_access(Printer *printer, const IrExpr *expr);
+const char *emit_wordwise_exchange(Printer *printer, Use use);
+
+// statement.c
+
+void emit_begin_line(Printer *printer, Span span);
+void emit_end_line(Printer *printer);
+void emit_line(Printer *printer, Span span, const char *text);
+void emit_statements(Printer *printer, const IrStmt *chain);
+// Names a variable, and prints its type and name.
+void emit_variable(Printer *printer, const IrVar *var);
+// The IR_IF that is all of an IR_IF's `otherwise`, or NULL.
+const IrStmt *emit_else_if(const IrStmt *stmt);
+void emit_for_start(Printer *printer, const IrStmt *loop);
+void emit_for_test(Printer *printer, const IrStmt *loop);
+void emit_for_step(Printer *printer, const IrStmt *loop);
+
+// flatten.c
+
+// Prints an IR_BLOCK, IR_IF, IR_WHILE or IR_FOR with labels in place of braces.
+void emit_flattened(Printer *printer, const IrStmt *stmt);
+void emit_label(Printer *printer, const char *role, uint32_t label);
+void emit_goto(Printer *printer, Span span, const char *role, uint32_t label);
+
+// function.c
+
+void emit_function(Printer *printer, const IrFunction *function);
+void emit_kernel(Printer *printer, const LoweredKernel *kernel, const char *symbol);
+
+#endif
