@@ -246,7 +246,8 @@ static void put_geometry(Reflector *reflector, const LoweredKernel *kernel) {
         text_put(out, "\"axes\": [");
         for (uint32_t k = 0; k < rule->axis_count; k++)
             text_format(out, "%s%u", separator(k), rule->first_axis + k);
-        text_format(out, "], \"per_group\": %u, \"limit\": %u}", rule->per_group, rule->limit);
+        text_format(out, "], \"padding\": %u, \"per_group\": %u, \"limit\": %u}", rule->padding,
+                    rule->per_group, rule->limit);
     }
     text_format(out, "],\n      \"grid_is_folded\": %s", kernel->grid_is_folded ? "true" : "false");
 }
