@@ -196,9 +196,8 @@ def print_constants() -> None:
     print_parts("log10_2", mp.log10(2), 2)
     print_parts("two_thirds", mp.mpf(2) / 3, 2)
     print_parts("half_pi", mp.pi / 2, 3)
-    print(
-        f"\n/// pi / 4, times 2^64.\nconst QUARTER_PI_BITS: u64 = 0x{int(mp.nint(mp.pi * 2**62)):X};"
-    )
+    print("\n/// pi / 4, times 2^64.")
+    print(f"const QUARTER_PI_BITS: u64 = 0x{int(mp.nint(mp.pi * 2**62)):X};")
     with mp.workprec(1400):
         digits = f"{int(2 / mp.pi * 2 ** (64 * 19)):0320X}"
     print("\n/// 2 / pi in binary, with the point after the first word.")

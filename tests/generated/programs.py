@@ -1,0 +1,276 @@
+"""Whole programs: a kernel that holds several bodies, and a host function that feeds it.
+
+`ambi run FILE run which=N` runs body N. Bodies share one kernel so that one build serves them all.
+Each output is a slice, often misaligned, of an array whose margins must stay zero.
+"""
+
+import itertools
+import math
+from dataclasses import dataclass
+from random import Random
+
+import kinds
+from expressions import Function, Scope, Variable, View
+from kinds import BOOL, I32, I64, U32, U64, Kind
+from statements import Group, Position, Statements, Tally, observe
+from tree import Node, lines, text
+
+MARGIN = 16
+POOL = 23
+# A `stream` is a map kernel with one short body, of the sort that is tiled and given wide loads.
+FAMILIES = ("map", "stream", "group", "map", "stream", "map")
+BODIES = {"map": 8, "stream": 1, "group": 4}
+LENGTHS = (1, 2, 3, 4, 5, 7, 8, 15, 16, 16, 17, 31, 32, 33, 48, 64, 100, 257, 1024, 1031, 4112)
+THREADS = ((1,), (5,), (32,), (64,), (64,), (4, 16), (3, 7), (1, 9), (2, 3, 4), (128,))
+
+PRELUDE = f"""\
+fn scrub[T: type](x: T) -> T «return select(is_nan(x), T(0), x);»
+fn spread[T: type, N: i32](pool: T[{POOL}]) -> T[N] «var values: T[N];
+for i in N «values[i] = pool[(i + i / {POOL} * (i / 7)) % {POOL}];»
+return values;»"""
+
+
+@dataclass
+class Output:
+    kind: Kind
+    start: int
+    count: int
+
+    @property
+    def length(self):
+        return self.start + self.count + MARGIN
+
+
+@dataclass
+class Program:
+    family: str
+    root: Node
+    outputs: list
+    may_fault: list  # for each body
+
+
+def family_of(number):
+    return FAMILIES[number % len(FAMILIES)]
+
+
+class Builder:
+    def __init__(self, seed, number):
+        self.random = Random(f"{seed}/{number}")
+        self.family = family_of(number)
+        self.names = itertools.count()
+        self.declarations = [text(PRELUDE)]
+        self.parameters, self.arguments, self.setup = ["which: i32"], ["which"], []
+        self.outputs, self.output_names = [], []
+        self.scope = Scope()
+        self.tallies, self.shared = [], []
+        self.is_aligned = self.random.random() < 0.5
+        self.palette = self.choose_palette()
+
+    def choose_palette(self):
+        random = self.random
+        if random.random() < 0.3:
+            return [I32, I32, I64, I64, U32, *random.sample(kinds.INTS, 2)]
+        scalars = [I32, I64, random.choice(kinds.FLOATS), *random.sample(kinds.NUMBERS, 3), BOOL]
+        plain = scalars + [kinds.vector(random.choice(scalars), random.randint(2, 4)) for _ in "ab"]
+        row = kinds.array(random.choice(plain), random.randint(1, 4))
+        record = Kind("Record", "struct", tuple(random.sample([*plain, row], random.randint(1, 3))))
+        fields = ", ".join(f"m{i}: {part}" for i, part in enumerate(record.parts))
+        self.declarations.append(text(f"struct Record «{fields}»"))
+        return [*scalars, *plain, row, record, kinds.array(random.choice((row, record)), 2)]
+
+    def element_kind(self, *forms):
+        return self.random.choice([kind for kind in self.palette if kind.form in forms])
+
+    def writer(self, scope):
+        return Statements(self.random, self.palette, scope, self.names)
+
+    def fill(self, name, kind, count):
+        pool = ", ".join(kinds.literal(self.random, kind) for _ in range(POOL))
+        self.setup.append(f"buffer {name}: {kind}[{count}] = spread[{kind}, {count}]([{pool}]);")
+
+    def pass_view(self, mode, view, start, shape):
+        part = f"{view.name}[{start}..{start + math.prod(shape)}]"
+        self.parameters.append(f"{mode} {view.name}: {view.element}[{', '.join(view.dims)}]")
+        self.arguments.append(f"reshape({part}, {', '.join(map(str, shape))})")
+
+    def offset(self):
+        return 0 if self.is_aligned else self.random.randint(0, 3)
+
+    def add_input(self, name, dims, shape):
+        view = View(name, self.element_kind("scalar", "vector", "struct"), dims, is_uniform=True)
+        start = self.offset()
+        self.fill(name, view.element, start + math.prod(shape))
+        self.pass_view("in", view, start, shape)
+        self.scope.views.append(view)
+        return view
+
+    def add_output(self, mode, view, shape):
+        output = Output(view.element, MARGIN + self.offset(), math.prod(shape))
+        self.outputs.append(output)
+        self.output_names.append(view.name)
+        self.pass_view(mode, view, output.start, shape)
+        if mode == "inout":
+            self.fill(f"old_{view.name}", view.element, output.count)
+            end = output.start + output.count
+            self.setup.append(f"copy({view.name}[{output.start}..{end}], old_{view.name});")
+
+    def add_scalar(self, name):
+        kind = self.element_kind("scalar", "vector", "struct")
+        self.parameters.append(f"{name}: {kind}")
+        self.arguments.append(kinds.literal(self.random, kind))
+        self.scope.variables.append(Variable(name, kind, is_uniform=True))
+
+    def new_tally(self, name):
+        kind = self.random.choice((I32, U32, I64, U64, kinds.F32))
+        operations = ("add", "sub", *(("min", "max", "or", "xor", "and") if kind.is_int else ()))
+        return Tally(View(name, kind, ("3",)), self.random.choice(operations))
+
+    def add_function(self):
+        random, name = self.random, f"helper{next(self.names)}"
+        parameters = [
+            Variable(
+                f"a{i}", self.element_kind("scalar", "vector", "struct"), random.random() < 0.3 * i
+            )
+            for i in range(random.randint(1, 3))
+        ]
+        words = [f"{'inout ' * p.is_mutable}{p.name}: {p.kind}" for p in parameters]
+        scope = Scope([*parameters], functions=self.scope.functions[:1])
+        if random.random() < 0.6:
+            rows = [kind.parts[0] for kind in self.palette if kind.form == "array"][:1]
+            is_mutable = bool(rows) and random.random() < 0.4
+            element = rows[0] if is_mutable else random.choice(self.scope.views).element
+            view = View("items", element, ("count",), is_mutable)
+            words.append(f"{'inout' if is_mutable else 'in'} items: {element}[count]")
+            parameters.append(view)
+            scope.views.append(view)
+        writer, result = (
+            self.writer(scope),
+            self.element_kind("scalar", "scalar", "vector", "struct"),
+        )
+
+        def leave():
+            mixed = f"{{}} ^ {result}({result.lane}(hash))" if result.is_int else "{}"
+            return [text(f"return {mixed};", writer.any(result, 2))]
+
+        body = writer.block(Position(2, 1, leave=leave), random.randint(1, 3), ending=leave)
+        head = f"@math(reproducible)\nfn {name}({', '.join(words)}) -> {result}"
+        self.declarations.append(text(head + " «var hash: u64;\n{}»", body))
+        self.scope.functions.append(Function(name, parameters, result))
+
+    def map_geometry(self):
+        """Gives the geometry's text, the shape of the views, and this thread's place in them."""
+        random = self.random
+        rank = random.choice((1, 1, 2, 2, 3))
+        shape = [math.inf]
+        while math.prod(shape) > (5000 if self.family == "stream" else 200):
+            shape = random.choices(LENGTHS, k=rank)
+        axes, own = [], []
+        for axis in range(rank):
+            index, length = f"i{axis}", f"n{axis}"
+            shift = random.choice((-3, 5, 2**31 - 4, -(2**31) - 2, 2**32 - 2, -(2**40)))
+            bounds, at = random.choice(
+                [(length, index)] * 5
+                + [(f"{random.choice((1, 1, 2, 4))}..{length} - {random.randint(0, 2)}", index)] * 2
+                + [(f"{shift}..{length} + ({shift})", f"({index} - ({shift}))")]
+            )
+            axes.append(f"{index} in {bounds}")
+            own.append(at)
+            self.scope.variables.append(Variable(index, I64))
+        return "for " + ", ".join(axes), shape, own
+
+    def group_geometry(self):
+        threads, count = self.random.choice(THREADS), self.random.randint(1, 3)
+        size = math.prod(threads)
+        self.scope.variables.append(Variable("g", I64, is_uniform=True))
+        self.scope.variables += [Variable(f"t{axis}", I32) for axis in range(len(threads))]
+        length = self.random.choice((str(size), "n1"))
+        tile = View("tile", self.element_kind("scalar", "vector", "struct"), (length,))
+        self.group = Group(size, tile, self.new_tally("votes"))
+        self.shared = [
+            text(f"shared tile: {tile.element}[{length}];"),
+            text(f"shared votes: {self.group.tally.view.element}[3];"),
+            text("tile[thread_index()] = {};", self.writer(self.scope).any(tile.element, 1)),
+            text("for slot in thread_index()..3 step GROUP_SIZE «votes[slot] = 5;»\nbarrier();"),
+        ]
+        self.scope.views.append(tile)
+        axes = ", ".join(f"t{axis} in {extent}" for axis, extent in enumerate(threads))
+        return f"groups g in n0 threads {axes}", [count, size], ["g", "i64(thread_index())"]
+
+    def body(self, own, results, may_fault):
+        writer = self.writer(self.scope)
+        writer.owes_fault, writer.tallies = may_fault, self.tallies
+        has_digest = "digest" in self.output_names
+
+        def leave():
+            return [text(f"digest[{own}] = hash;")] * has_digest + [text("return;")]
+
+        def finish():
+            last = [writer.hazard(None)] if writer.owes_fault else []
+            for view in results:
+                value = writer.any(view.element, 2)
+                last.append(text(f"{view.name}[{own}] = {{}};", value))
+            return last + observe("which", I32) + leave()[:-1]
+
+        if self.family == "stream":
+            position = Position(
+                nesting=self.random.choice((2, 3)), leave=self.random.choice((leave, None))
+            )
+            return writer.block(position, self.random.randint(0, 4), ending=finish)
+        if self.family == "map":
+            return writer.block(Position(leave=leave), self.random.randint(3, 7), ending=finish)
+        writer.group, writer.tallies = self.group, [*self.tallies, self.group.tally]
+
+        def apart():
+            return writer.block(Position(1, leave=leave), 2, ending=finish).children
+
+        return writer.block(Position(is_uniform=True), self.random.randint(3, 6), ending=apart)
+
+    def build(self):
+        random, is_stream = self.random, self.family == "stream"
+        for name in ("p0", "p1"):
+            self.add_scalar(name)
+        geometry, shape, own = (
+            self.group_geometry() if self.family == "group" else self.map_geometry()
+        )
+        dims = tuple(f"n{axis}" for axis in range(len(shape)))
+        self.scope.indexes += zip(own, dims)
+        self.scope.variables.insert(0, Variable(dims[-1], I64, is_uniform=True))
+        own = ", ".join(own)
+        self.add_input("table", ("m",), [random.choice(LENGTHS[:12])])
+        for name in ("x0", "x1"):
+            view = self.add_input(name, dims, shape)
+            self.scope.variables.append(Variable(f"{name}[{own}]", view.element))
+        results = [View(name, self.element_kind("scalar", "vector"), dims) for name in ("y0", "y1")]
+        self.add_output("out", results[0], shape)
+        self.add_output("inout", results[1], shape)
+        self.scope.variables.append(Variable(f"y1[{own}]", results[1].element, is_mutable=True))
+        if not is_stream or random.random() < 0.5:
+            self.add_output("out", View("digest", U64, dims), shape)
+        if not is_stream or random.random() < 0.15:
+            self.tallies.append(self.new_tally("tally"))
+            self.add_output(
+                "out" if self.tallies[0].view.element.is_float else "inout",
+                self.tallies[0].view,
+                [3],
+            )
+        for _ in range(random.randint(0, 1 if is_stream else 2)):
+            self.add_function()
+
+        may_fault = [random.random() < 0.2 for _ in range(BODIES[self.family])]
+        bodies = [self.body(own, results[: random.randint(1, 2)], fault) for fault in may_fault]
+        if not is_stream:
+            bodies = [text(f"if which == {i} «{{}}»", body) for i, body in enumerate(bodies)]
+        head = f"@math(reproducible)\nkernel subject({', '.join(self.parameters)})\n{geometry}"
+        kernel = text(head + " «var hash: u64;\n{}\n{}»", lines(self.shared), lines(bodies))
+        root = text("{}\n{}\n{}", lines(self.declarations), kernel, self.host_function())
+        return Program(self.family, root, self.outputs, may_fault)
+
+    def host_function(self):
+        outputs = zip(self.output_names, self.outputs)
+        words = ", ".join(f"out {name}: {o.kind}[{o.length}]" for name, o in outputs)
+        body = "\n".join([*self.setup, f"subject({', '.join(self.arguments)});"])
+        return text(f"host fn run(which: i32, {words}) «{body}»")
+
+
+def generate(seed, number):
+    return Builder(seed, number).build()
