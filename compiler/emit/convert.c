@@ -22,7 +22,8 @@ static void put_widening(Printer *printer, const Type *from) {
     if (from->kind == TYPE_BF16)
         put_form(printer, f32, "return @FROM_BITS(($U)a << 16);");
     else if (has_ptx(printer))
-        put(printer, "float r; asm(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a)); return r;");
+        put_form(printer, f32,
+                 "float r; @ASM(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a)); return r;");
     else if (printer->target->warp_style == WARP_STYLE_AMD)
         put(printer, "return (float)__builtin_astype(a, _Float16);");
     else
@@ -38,7 +39,7 @@ static void put_narrowing(Printer *printer, const Type *to) {
     const Type *f32 = type_scalar(TYPE_F32);
     if (has_ptx(printer) && (to->kind == TYPE_F16 || printer->target->nvidia_sm >= 80))
         put_form(printer, to,
-                 "$T r; asm(\"cvt.rn.$X.f32 %0, %1;\" : \"=h\"(r) : \"f\"(a)); return r;");
+                 "$T r; @ASM(\"cvt.rn.$X.f32 %0, %1;\" : \"=h\"(r) : \"f\"(a)); return r;");
     else if (to->kind == TYPE_BF16)
         put_form(
             printer, f32,
@@ -96,7 +97,7 @@ static void put_ptx_truncation(Printer *printer, const Type *from, const Type *t
         return;
     }
     put_form(printer, to,
-             type_is_signed_integer(to) ? "$T r; asm(\"cvt.rzi.s$B" : "$T r; asm(\"cvt.rzi.u$B");
+             type_is_signed_integer(to) ? "$T r; @ASM(\"cvt.rzi.s$B" : "$T r; @ASM(\"cvt.rzi.u$B");
     put_form(printer, from, ".$X %0, %1;\" : ");
     put_form(printer, to, "\"=$R\"(r) : ");
     put_form(printer, from, "\"$R\"(a)); ");

@@ -38,6 +38,7 @@ const Spelling *emit_cuda_spelling(void) {
         .shared = "__shared__ __align__(16) ",
         .no_alias = "__restrict__ ",
         .maybe_unused = "[[maybe_unused]] ",
+        .assembly = "asm",
         .max_depth = UINT32_MAX,
         .kernel_head = kernel_head,
         .preamble = preamble,

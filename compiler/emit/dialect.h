@@ -13,7 +13,7 @@ typedef struct {
     const char *i64_suffix, *u64_suffix;
     const char *zeros; // an initializer for any aggregate
     const char *function, *helper, *table, *shared;
-    const char *no_alias, *maybe_unused;
+    const char *no_alias, *maybe_unused, *assembly;
     // How deep braces may nest before the printer turns to labels.
     uint32_t max_depth;
 

@@ -218,6 +218,8 @@ static const char *referent(Printer *printer, Use use, Word name, const Type *na
         return emit_converter(printer, use.type, type);
     if (is_word(name, "FROM"))
         return emit_converter(printer, type, use.type);
+    if (is_word(name, "ASM"))
+        return printer->spelling->assembly;
     if (is_word(name, "ROUNDED"))
         return emit_rounder(printer);
     for (Operation other = 0; other < OP_COUNT; other++) {
@@ -232,7 +234,7 @@ static const char *referent(Printer *printer, Use use, Word name, const Type *na
 
 // Prints the `@NAME` or `@NAME<type>` at `at`, and gives what follows it.
 static const char *put_reference(Printer *printer, Use use, const char *at) {
-    const Word name = {at + 1, strcspn(at + 1, "<(")};
+    const Word name = {at + 1, strcspn(at + 1, "<( ")};
     const Type *named = NULL;
     at = name.start + name.length;
     if (*at == '<') {

@@ -53,6 +53,7 @@ const Spelling *emit_opencl_spelling(void) {
         .shared = "__local __attribute__((aligned(16))) ",
         .no_alias = "restrict ",
         .maybe_unused = "__attribute__((unused)) ",
+        .assembly = "__asm__",
         .max_depth = 100, // Clang refuses 256
         .kernel_head = kernel_head,
         .preamble = preamble,
