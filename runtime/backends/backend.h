@@ -154,9 +154,10 @@ struct Backend {
     bool (*wrap_memory)(BackendDevice *device, void *native, uint64_t bytes, BackendMemory **memory,
                         BackendError *error);
     void (*free_memory)(BackendDevice *device, BackendMemory *memory); // wrapped or not
-    // Optional, for sim. From now on the memory's first `bytes` count as not yet written. `name`
-    // is that of the `buffer`, and stays valid until the next call; NULL makes all of it written.
-    void (*mark_unwritten)(BackendMemory *memory, uint64_t bytes, const char *name);
+    // Optional, for sim. From now on the memory's first `bytes` count as not yet written, but for
+    // the padding in each `element`. `name` is that of the `buffer`; NULL makes all of it written.
+    void (*mark_unwritten)(BackendMemory *memory, uint64_t bytes, const char *name,
+                           const Type *element);
 
     // Queues run in order, and never wait for CUDA's stream 0.
     bool (*create_queue)(BackendDevice *device, BackendQueue **queue, BackendError *error);
