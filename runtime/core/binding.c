@@ -1,0 +1,328 @@
+// Matches a caller's arguments to an entry's parameters.
+#include "core/binding.h"
+
+#include "core/buffer.h"
+#include "core/conversion.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+static bool is_number(const ambi_arg *arg) {
+    return arg->kind >= AMBI_ARG_SIGNED && arg->kind <= AMBI_ARG_BOOL;
+}
+
+static const char *flaw_of(const ambi_arg *arg) {
+    if (arg->kind > AMBI_ARG_BUFFER || arg->flags > (AMBI_READ_ONLY | AMBI_FRESH) ||
+        (arg->reserved[0] | arg->reserved[1] | arg->reserved[2] | arg->reserved[3]))
+        return "it is not initialized, or is for a later version of Ambi";
+    if (arg->kind < AMBI_ARG_HOST)
+        return arg->type > AMBI_F64 ? "a number's type is a scalar" : NULL;
+    if (arg->type == AMBI_NONE || (arg->type > AMBI_F64 && arg->type != AMBI_STRUCT))
+        return "its type is neither a scalar nor AMBI_STRUCT";
+    if (arg->kind == AMBI_ARG_HOST && arg->offset)
+        return "only a buffer takes an offset";
+    if (arg->rank > AMBI_MAX_AXES)
+        return "its shape is missing, or has more than AMBI_MAX_AXES axes";
+    for (uint32_t axis = 0; axis < arg->rank; axis++)
+        if (arg->shape[axis] < 0)
+            return "it has a negative length";
+    return NULL;
+}
+
+ambi_status binding_check_form(const ambi_arg *args, size_t count, ambi_error **error) {
+    if (count && !args)
+        return fail_null(error, "the array of arguments");
+    for (size_t i = 0; i < count; i++) {
+        const char *flaw = flaw_of(&args[i]);
+        if (flaw)
+            return api_fail(error, AMBI_ERROR_USAGE, "argument %zu is malformed: %s", i + 1, flaw);
+    }
+    return AMBI_OK;
+}
+
+// "the argument `x` of `saxpy` ..."
+static ambi_status refuse(const Call *call, uint32_t index, ambi_error **error, const char *format,
+                          ...) PRINTF_LIKE(4, 5);
+
+static ambi_status refuse(const Call *call, uint32_t index, ambi_error **error, const char *format,
+                          ...) {
+    const Parameter *parameter = &call->plan->parameters[index];
+    EvalFailure failure = {.span = parameter->span};
+    text_format(&failure.message, "the argument `%s` of `%s` ", parameter->name,
+                call->plan->function->name);
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(&failure.message, format, arguments);
+    va_end(arguments);
+    return fail_evaluation(error, AMBI_ERROR_REFUSED, &failure, (Span){0});
+}
+
+static ambi_status refuse_call(const Call *call, ambi_error **error, const char *problem,
+                               const char *name) {
+    const IrFunction *function = call->plan->function;
+    return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR, function->span, "`%s` %s `%s`",
+                       function->name, problem, name);
+}
+
+static ambi_status place_size(Call *call, const ambi_arg *arg, ambi_error **error) {
+    const IrVarList *sizes = &call->plan->function->sizes;
+    for (uint32_t i = 0; i < sizes->count; i++) {
+        if (strcmp(sizes->items[i]->name, arg->name) != 0)
+            continue;
+        Bits value = 0;
+        if (call->binding.sizes[i] != SIZE_UNKNOWN)
+            return refuse_call(call, error, "was twice given the size", arg->name);
+        if (!is_number(arg) || !conversion_fit(arg, type_scalar(TYPE_I64), &value) ||
+            (int64_t)value < 0)
+            return refuse_call(call, error, "needs a whole number, 0 or more, for the size",
+                               arg->name);
+        call->binding.sizes[i] = (int64_t)value;
+        return AMBI_OK;
+    }
+    return refuse_call(call, error, "has no parameter or size named", arg->name);
+}
+
+static ambi_status place_named(Call *call, const ambi_arg *arg, ambi_error **error) {
+    for (uint32_t i = 0; i < call->plan->parameter_count; i++) {
+        if (strcmp(call->plan->parameters[i].name, arg->name) != 0)
+            continue;
+        if (call->slots[i].arg)
+            return refuse(call, i, error, "is given twice");
+        call->slots[i].arg = arg;
+        return AMBI_OK;
+    }
+    return place_size(call, arg, error);
+}
+
+static ambi_status place_all(Call *call, const ambi_arg *args, size_t count, ambi_error **error) {
+    const Plan *plan = call->plan;
+    size_t positional = 0;
+    while (positional < count && !args[positional].name)
+        positional++;
+    if (positional > plan->parameter_count)
+        return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR, plan->function->span,
+                           "`%s` takes %" PRIu32 " argument%s, but was given %zu",
+                           plan->function->name, plan->parameter_count,
+                           plan->parameter_count == 1 ? "" : "s", positional);
+    for (uint32_t i = 0; i < plan->parameter_count; i++)
+        call->slots[i] = (Slot){.arg = i < positional ? &args[i] : NULL};
+    for (size_t i = positional; i < count; i++) {
+        if (!args[i].name)
+            return api_fail(error, AMBI_ERROR_USAGE,
+                            "argument %zu has no name, but follows one that has", i + 1);
+        TRY(place_named(call, &args[i], error));
+    }
+    return AMBI_OK;
+}
+
+static bool has_axes(const Type *type) {
+    return type->kind == TYPE_VECTOR || type->kind == TYPE_ARRAY;
+}
+
+static void describe_memory(Text *out, const ambi_arg *arg) {
+    if (arg->type == AMBI_STRUCT)
+        text_format(out, "(%" PRIu64 " bytes)", arg->element_size);
+    else
+        text_put(out, type_scalar((TypeKind)arg->type)->name);
+    for (uint32_t axis = 0; axis < arg->rank; axis++)
+        text_format(out, "%s%" PRId64, axis ? ", " : "[", arg->shape[axis]);
+    text_put(out, arg->rank ? "]" : "");
+}
+
+static ambi_status refuse_type(const Call *call, uint32_t index, ambi_error **error) {
+    const Parameter *parameter = &call->plan->parameters[index];
+    const ambi_arg *arg = call->slots[index].arg;
+    Text words = {0};
+    if (is_number(arg))
+        conversion_describe(&words, arg);
+    else
+        describe_memory(&words, arg);
+    text_put(&words, ", but must be ");
+    if (parameter->rank)
+        text_format(&words, "an array of rank %" PRIu32 " with elements of type ", parameter->rank);
+    else
+        text_put(&words, is_number(arg) ? "a value that fits the type " : "of type ");
+    type_print(&words, parameter->element);
+    if (arg->type == AMBI_STRUCT)
+        text_format(&words, " (%" PRIu64 " bytes)", parameter->element->size);
+    const ambi_status status = refuse(call, index, error, "is %s", text_string(&words));
+    text_free(&words);
+    return status;
+}
+
+// Whether the argument's axes are the parameter's, and then those of its element.
+static bool has_layout(const ambi_arg *arg, const Parameter *parameter) {
+    const Type *element = parameter->element;
+    uint32_t inner = 0;
+    if (arg->type != AMBI_STRUCT)
+        for (const Type *type = element; has_axes(type); type = type->element)
+            inner++;
+    const bool is_boxed = !parameter->rank && arg->rank == inner + 1 && arg->shape[0] == 1;
+    if (arg->rank != parameter->rank + inner && !is_boxed)
+        return false;
+    if (arg->type == AMBI_STRUCT)
+        return arg->element_size == element->size;
+    for (uint32_t axis = arg->rank - inner; axis < arg->rank; axis++, element = element->element)
+        if (arg->shape[axis] != element->count)
+            return false;
+    return (uint32_t)element->kind == arg->type;
+}
+
+static bool count_bytes(const Parameter *parameter, const int64_t *dims, uint64_t *bytes) {
+    bool overflows = false;
+    *bytes = parameter->element->size;
+    for (uint32_t axis = 0; axis < parameter->rank; axis++) {
+        if (!dims[axis]) {
+            *bytes = 0;
+            return true;
+        }
+        overflows |= __builtin_mul_overflow(*bytes, (uint64_t)dims[axis], bytes);
+    }
+    return !overflows && *bytes <= INT64_MAX;
+}
+
+static ambi_status bind_number(Call *call, uint32_t index, ambi_error **error) {
+    const Parameter *parameter = &call->plan->parameters[index];
+    const Type *lane = type_lane(parameter->element);
+    Slot *slot = &call->slots[index];
+    Bits bits = 0;
+    if (parameter->mode >= MODE_OUT)
+        return refuse(call, index, error, "is a number, but must be memory that it can write");
+    if (parameter->rank || !type_is_scalar(lane) || !conversion_fit(slot->arg, lane, &bits))
+        return refuse_type(call, index, error);
+    slot->bytes = parameter->element->size;
+    if (!(slot->host = scratch_take(&call->scratch, slot->bytes)))
+        return api_fail_memory(error);
+    for (uint64_t at = 0; at < slot->bytes; at += lane->size)
+        bits_store(lane, slot->host + at, bits);
+    slot->source = parameter->mode == MODE_VALUE ? SOURCE_VALUE : SOURCE_HOST;
+    call->arguments[index].value = slot->host;
+    return AMBI_OK;
+}
+
+// A value is copied, since the caller's may be misaligned or lie in an array that is written.
+static ambi_status bind_host(Call *call, uint32_t index, ambi_error **error) {
+    const Parameter *parameter = &call->plan->parameters[index];
+    Slot *slot = &call->slots[index];
+    if (!slot->arg->data && slot->bytes)
+        return refuse(call, index, error, "points at NULL");
+    slot->host = slot->arg->data;
+    slot->source = parameter->mode == MODE_VALUE ? SOURCE_VALUE : SOURCE_HOST;
+    if (slot->source == SOURCE_HOST)
+        return AMBI_OK;
+    unsigned char *copy = scratch_take(&call->scratch, slot->bytes);
+    if (!copy)
+        return api_fail_memory(error);
+    for (uint64_t at = 0; at < slot->bytes; at++)
+        copy[at] = (unsigned char)slot->host[at];
+    if (type_lane(parameter->element)->kind == TYPE_BOOL)
+        for (uint64_t at = 0; at < slot->bytes; at++)
+            copy[at] = copy[at] != 0;
+    call->arguments[index].value = copy;
+    return AMBI_OK;
+}
+
+static ambi_status bind_buffer(Call *call, uint32_t index, ambi_error **error) {
+    const Parameter *parameter = &call->plan->parameters[index];
+    Slot *slot = &call->slots[index];
+    const ambi_buffer *buffer = slot->arg->buffer;
+    const uint64_t offset = slot->arg->offset;
+    if (parameter->mode == MODE_VALUE)
+        return refuse(call, index, error, "is a buffer, but must be a value");
+    if (!buffer)
+        return refuse(call, index, error, "has no buffer");
+    if (buffer->device != call->plan->device)
+        return refuse(call, index, error, "is a buffer of another device");
+    if (buffer->is_pinned)
+        return refuse(call, index, error, "is pinned host memory: pass it as an array, or copy it");
+    if (offset > buffer->size || slot->bytes > buffer->size - offset)
+        return refuse(call, index, error,
+                      "is out of range: %" PRIu64 " bytes at offset %" PRIu64
+                      " of a buffer of %" PRIu64,
+                      slot->bytes, offset, buffer->size);
+    EvalView *view = &call->arguments[index].view;
+    view->memory = buffer->block;
+    view->offset = buffer->offset + offset;
+    slot->source = SOURCE_BUFFER;
+    const uint32_t alignment = parameter->element->alignment;
+    if (slot->bytes && (buffer->block->memory->address + view->offset) & (alignment - 1))
+        return refuse(call, index, error, "is not aligned to %" PRIu32 " bytes", alignment);
+    return AMBI_OK;
+}
+
+static ambi_status bind_memory(Call *call, uint32_t index, ambi_error **error) {
+    const Parameter *parameter = &call->plan->parameters[index];
+    Slot *slot = &call->slots[index];
+    const ambi_arg *arg = slot->arg;
+    if (!has_layout(arg, parameter))
+        return refuse_type(call, index, error);
+    if (parameter->mode >= MODE_OUT && arg->flags & AMBI_READ_ONLY)
+        return refuse(call, index, error, "is read-only, but may be written");
+    slot->is_fresh = arg->flags & AMBI_FRESH;
+    if (slot->is_fresh && parameter->mode != MODE_OUT)
+        return refuse(call, index, error, "is marked fresh, but is not an `out` parameter");
+    if (!count_bytes(parameter, arg->shape, &slot->bytes))
+        return refuse(call, index, error, "is larger than any memory");
+    for (uint32_t axis = 0; axis < parameter->rank; axis++)
+        call->arguments[index].view.dims[axis] = arg->shape[axis];
+    return arg->kind == AMBI_ARG_HOST ? bind_host(call, index, error)
+                                      : bind_buffer(call, index, error);
+}
+
+static ambi_status bind_one(Call *call, uint32_t index, ambi_error **error) {
+    Slot *slot = &call->slots[index];
+    call->arguments[index] = (EvalArgument){0};
+    if (slot->arg && slot->arg->kind != AMBI_ARG_OMITTED)
+        return is_number(slot->arg) ? bind_number(call, index, error)
+                                    : bind_memory(call, index, error);
+    if (call->plan->parameters[index].mode != MODE_OUT)
+        return refuse(call, index, error, "is missing");
+    slot->source = SOURCE_OMITTED;
+    slot->is_fresh = call->arguments[index].shape_unknown = true;
+    return AMBI_OK;
+}
+
+static ambi_status bind_shapes(Call *call, ambi_error **error) {
+    const Plan *plan = call->plan;
+    EvalFailure failure = {0};
+    if (!eval_bind(plan->code, call->arguments, &call->binding, &failure))
+        return fail_evaluation(error, AMBI_ERROR_REFUSED, &failure, (Span){0});
+    for (uint32_t i = 0; i < plan->parameter_count; i++)
+        if (call->slots[i].source == SOURCE_OMITTED &&
+            !count_bytes(&plan->parameters[i], call->arguments[i].view.dims, &call->slots[i].bytes))
+            return refuse(call, i, error, "would be larger than any memory");
+    return AMBI_OK;
+}
+
+ambi_status binding_open(Call *call, Plan *plan, const ambi_arg *args, size_t count,
+                         ambi_error **error) {
+    Scratch *scratch = &call->scratch;
+    const uint32_t size_count = plan->function->sizes.count;
+    scratch_open(scratch);
+    call->plan = plan;
+    call->slots = scratch_take(scratch, plan->parameter_count * sizeof(Slot));
+    call->arguments = scratch_take(scratch, plan->parameter_count * sizeof(EvalArgument));
+    call->binding = (EvalBinding){.sizes = scratch_take(scratch, size_count * sizeof(int64_t))};
+    if (!call->slots || !call->arguments || !call->binding.sizes)
+        return api_fail_memory(error);
+    for (uint32_t i = 0; i < size_count; i++)
+        call->binding.sizes[i] = SIZE_UNKNOWN;
+    TRY(binding_check_form(args, count, error));
+    TRY(place_all(call, args, count, error));
+    for (uint32_t i = 0; i < plan->parameter_count; i++)
+        TRY(bind_one(call, i, error));
+    return bind_shapes(call, error);
+}
+
+ambi_arg binding_shape(const Call *call, uint32_t index) {
+    const Parameter *parameter = &call->plan->parameters[index];
+    ambi_arg whole = {.type = AMBI_STRUCT, .element_size = parameter->element->size};
+    whole = ambi_shaped(whole, parameter->rank, call->arguments[index].view.dims);
+    ambi_arg scalars = whole;
+    const Type *type = parameter->element;
+    for (; has_axes(type) && scalars.rank < AMBI_MAX_AXES; type = type->element)
+        scalars.shape[scalars.rank++] = type->count;
+    scalars.type = type->kind;
+    scalars.element_size = type->size;
+    return type_is_scalar(type) ? scalars : whole;
+}

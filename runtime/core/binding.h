@@ -1,0 +1,43 @@
+// Matches a caller's arguments to an entry's parameters.
+#ifndef AMBI_CORE_BINDING_H
+#define AMBI_CORE_BINDING_H
+
+#include "core/plan.h"
+#include "core/scratch.h"
+
+// Where a view's elements are, as the caller gave it.
+typedef enum { SOURCE_VALUE, SOURCE_OMITTED, SOURCE_HOST, SOURCE_BUFFER } SourceKind;
+
+typedef struct {
+    const ambi_arg *arg; // NULL if there was none
+    SourceKind source;
+    bool is_fresh; // it counts as zeros
+    char *host;
+    uint64_t bytes;
+    Block *borrowed; // for the caller to give back
+} Slot;
+
+// Too large to clear on each call: binding_open does all that is needed.
+typedef struct {
+    Plan *plan;
+    Slot *slots;             // for each of the plan's parameters
+    EvalArgument *arguments; // likewise; a view's memory is set only if it is a buffer
+    EvalBinding binding;
+    Scratch scratch;
+} Call;
+
+// Call binding_close afterwards, whatever this returns.
+ambi_status binding_open(Call *call, Plan *plan, const ambi_arg *args, size_t count,
+                         ambi_error **error);
+
+static inline void binding_close(Call *call) {
+    scratch_close(&call->scratch);
+}
+
+// The type and shape that one parameter's argument has, or would have.
+ambi_arg binding_shape(const Call *call, uint32_t index);
+
+// Refuses an argument that is malformed, whatever it is for.
+ambi_status binding_check_form(const ambi_arg *args, size_t count, ambi_error **error);
+
+#endif

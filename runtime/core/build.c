@@ -1,0 +1,165 @@
+// Builds the variants of a plan's kernels, each when a launch first needs it.
+#include "core/build.h"
+
+#include "core/binaries.h"
+#include "core/cache.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+void build_free(Build *build) {
+    if (build->module)
+        build->plan->device->backend->free_module(build->module);
+    session_free(&build->session);
+    free(build);
+}
+
+ambi_status build_check_shared(const Build *build, uint64_t sized_bytes, Span where,
+                               ambi_error **error) {
+    const uint64_t limit = build->plan->device->info.description.target.shared_bytes;
+    const uint64_t fixed =
+        build->lowered->static_shared_bytes + build->lowered->dynamic_shared_bytes;
+    const uint64_t bytes = sized_bytes > UINT64_MAX - fixed ? UINT64_MAX : fixed + sized_bytes;
+    if (bytes <= limit)
+        return AMBI_OK;
+    return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR, where,
+                       "`%s` needs %" PRIu64 " bytes of shared memory, but SHARED_BYTES is %" PRIu64
+                       " on this device",
+                       build->function->spelling, bytes, limit);
+}
+
+typedef struct {
+    Build *build;
+    IrFunction *function;
+} Simulation;
+
+static void prepare_simulation(Session *session, void *context) {
+    const Simulation *simulation = context;
+    const Plan *plan = simulation->build->plan;
+    simulation->build->kernel = plan->device->backend->prepare_ir(
+        plan->device->driver, session, simulation->function, api_program_options(plan->program));
+    if (!simulation->build->kernel)
+        session_stop(session);
+}
+
+static ambi_status build_for_sim(Build *build, IrFunction *function, ambi_error **error) {
+    build->resources = (KernelResources){-1, -1, -1, -1};
+    return session_run_deep(&build->session, prepare_simulation, &(Simulation){build, function})
+               ? AMBI_OK
+               : api_fail_session(error, AMBI_ERROR_COMPILE, &build->session);
+}
+
+// Loads the best variant that was built ahead and is right for the launches that `variant` is.
+static bool load_attached(Build *build, Translation *translation) {
+    ambi_device *device = build->plan->device;
+    const char *arch = device->info.description.arch;
+    if (device->backend != &cuda_backend || !binaries_has_arch(translation->program, arch))
+        return false;
+    const Variant holds =
+        translation->variant | (translation->kernel->in_place.count ? 0 : VARIANT_DISTINCT);
+    for (size_t i = 0; i < AHEAD_VARIANT_COUNT; i++) {
+        Translation ahead = *translation;
+        ahead.variant = binaries_variant(translation->kernel, i);
+        if (ahead.variant & ~holds || translation_run(&build->session, &ahead, NULL) != AMBI_OK)
+            continue;
+        size_t size = 0;
+        const void *binary = binaries_find(translation->program, arch, &ahead.request, &size);
+        if (!binary)
+            continue;
+        BackendError cause = {0};
+        if (device->backend->load(device->driver, &ahead.request, binary, size, &build->module,
+                                  &cause)) {
+            *translation = ahead;
+            return true;
+        }
+        device_log(device, "an attached binary did not load: %s", text_string(&cause.message));
+        backend_error_free(&cause);
+        break;
+    }
+    return false;
+}
+
+static void note_origin(const Build *build, const char *origin, ambi_counter counter) {
+    device_count(build->plan->device, counter, 1);
+    device_log(build->plan->device, "%s %s (variant %u)", origin, build->function->spelling,
+               build->lowered->variant);
+}
+
+static ambi_status obtain_module(Build *build, Translation *translation, ambi_error **error) {
+    if (load_attached(build, translation)) {
+        build->lowered = translation->lowered;
+        note_origin(build, "attached", AMBI_COUNT_LOADS);
+        return AMBI_OK;
+    }
+    TRY(translation_run(&build->session, translation, error));
+    build->lowered = translation->lowered;
+    TRY(build_check_shared(build, 0, build->function->span, error));
+    BackendError cause = {0};
+    bool was_cached = false;
+    if (!cache_build(build->plan->device->driver, &translation->request, &build->module,
+                     &was_cached, &cause))
+        return translation_fail(translation, &cause, error);
+    note_origin(build, was_cached ? "cached" : "built",
+                was_cached ? AMBI_COUNT_LOADS : AMBI_COUNT_BUILDS);
+    return AMBI_OK;
+}
+
+static ambi_status check_threads(const Build *build, ambi_error **error) {
+    const uint32_t *block = build->lowered->block;
+    const int64_t threads = (int64_t)block[0] * block[1] * block[2];
+    if (build->resources.max_threads < 0 || threads <= build->resources.max_threads)
+        return AMBI_OK;
+    return api_fail_at(error, AMBI_ERROR_UNSUPPORTED, SEVERITY_ERROR, build->function->span,
+                       "`%s` has groups of %" PRId64 " threads, but this device has resources for "
+                       "only %" PRId64 " of them",
+                       build->function->spelling, threads, build->resources.max_threads);
+}
+
+static ambi_status build_from_text(Build *build, Variant variant, ambi_error **error) {
+    ambi_device *device = build->plan->device;
+    Translation translation = {.program = build->plan->program,
+                               .kernel = build->function,
+                               .target = &device->info.description.target,
+                               .variant = variant};
+    TRY(obtain_module(build, &translation, error));
+    BackendError cause = {0};
+    if (!device->backend->find_kernel(build->module, translation.symbol, &build->kernel,
+                                      &build->resources, &cause))
+        return translation_fail(&translation, &cause, error);
+    for (uint32_t i = 0; i < build->lowered->kernel->parameters.count; i++) {
+        build->may_fault |= build->lowered->passes[i].kind == PASS_FAULT;
+        build->may_print |= build->lowered->passes[i].kind == PASS_PRINT;
+    }
+    return check_threads(build, error);
+}
+
+static ambi_status add_build(Plan *plan, Kernel *kernel, Variant variant, ambi_error **error) {
+    Build *build = calloc(1, sizeof *build);
+    if (!build)
+        return api_fail_memory(error);
+    build->plan = plan;
+    build->function = kernel->function;
+    while (!build->tag)
+        build->tag = atomic_fetch_add(&plan->device->last_tag, 1);
+    const ambi_status status = plan->device->backend->prepare_ir
+                                   ? build_for_sim(build, kernel->function, error)
+                                   : build_from_text(build, variant, error);
+    if (status != AMBI_OK) {
+        build_free(build);
+        return status;
+    }
+    *plan->builds_end = build;
+    plan->builds_end = &build->next;
+    atomic_store_explicit(&kernel->builds[variant], build, memory_order_release);
+    return AMBI_OK;
+}
+
+ambi_status build_missing(Plan *plan, Kernel *kernel, Variant variant, const Build **build,
+                          ambi_error **error) {
+    pthread_mutex_lock(&plan->lock);
+    const ambi_status status =
+        atomic_load(&kernel->builds[variant]) ? AMBI_OK : add_build(plan, kernel, variant, error);
+    pthread_mutex_unlock(&plan->lock);
+    *build = atomic_load(&kernel->builds[variant]);
+    return status;
+}

@@ -1,0 +1,46 @@
+// The units of work that a stream runs, or records for a graph.
+#include "core/command.h"
+
+#include "core/device.h"
+
+// sim runs a kernel at once, but its fault waits for the next wait, as a GPU's does.
+static bool simulate(ambi_stream *stream, SimLaunch launch, BackendError *cause) {
+    if (stream->pending)
+        return true;
+    Text printed = {0};
+    launch.printed = &printed;
+    const bool ran = stream->device->backend->launch_ir(stream->queue, &launch, cause);
+    device_print(stream->device, printed.data, printed.length);
+    text_free(&printed);
+    if (ran || cause->status != BACKEND_FAULTED)
+        return ran;
+    stream_defer(stream, cause);
+    return true;
+}
+
+static bool run_on(ambi_stream *stream, BackendQueue *queue, const Command *command,
+                   BackendError *cause) {
+    const Backend *backend = stream->device->backend;
+    const MemoryCommand *memory = &command->memory;
+    switch (command->kind) {
+    case COMMAND_LAUNCH: return backend->launch(queue, &command->launch, cause);
+    case COMMAND_SIMULATE: return simulate(stream, command->simulation, cause);
+    case COMMAND_COPY:
+        return backend->copy(queue, memory->to, memory->to_offset, memory->from,
+                             memory->from_offset, memory->bytes, cause);
+    case COMMAND_FILL: break;
+    }
+    return backend->fill(queue, memory->to, memory->to_offset, &memory->pattern,
+                         memory->pattern_bytes, memory->bytes, cause);
+}
+
+ambi_status command_run(ambi_stream *stream, BackendQueue *queue, const Command *command,
+                        ambi_error **error) {
+    BackendError cause = {0};
+    return backend_outcome(run_on(stream, queue, command, &cause), &cause, error);
+}
+
+ambi_status command_submit(ambi_stream *stream, const Command *command, ambi_error **error) {
+    return stream->recording ? graph_record(stream->recording, command, error)
+                             : command_run(stream, stream->queue, command, error);
+}

@@ -1,0 +1,142 @@
+// Runs a host function on a stream.
+#include "core/host.h"
+
+#include "core/launch.h"
+#include "core/transfer.h"
+
+typedef struct {
+    ambi_stream *stream;
+    Plan *plan;
+    ambi_error **error;
+    ambi_status status; // of the callback that ended the run
+} Host;
+
+static bool proceed(Host *host, ambi_status status) {
+    host->status = status;
+    return status == AMBI_OK;
+}
+
+static bool on_allocate(void *context, const IrVar *buffer, uint64_t bytes, void **memory) {
+    Host *host = context;
+    Block *block = NULL;
+    if (!proceed(host, stream_borrow(host->stream, bytes, &block, host->error)))
+        return false;
+    // A graph's work runs later, and again, so sim cannot say when its buffers are new.
+    const Backend *backend = host->stream->device->backend;
+    if (block && block->is_temporary && backend->mark_unwritten)
+        backend->mark_unwritten(block->memory, bytes, buffer->name, buffer->type->element);
+    *memory = block;
+    return true;
+}
+
+static void on_release(void *context, void *memory) {
+    const Host *host = context;
+    const Backend *backend = host->stream->device->backend;
+    if (memory && backend->mark_unwritten)
+        backend->mark_unwritten(((Block *)memory)->memory, 0, NULL, NULL);
+    stream_give_back(host->stream, memory);
+}
+
+static ambi_status read_checked(const Host *host, Block *block, uint64_t offset, void *to,
+                                uint64_t bytes, Span where) {
+    if (host->stream->recording)
+        return api_fail_at(host->error, AMBI_ERROR_USAGE, SEVERITY_ERROR, where,
+                           "the stream is recording a graph, which cannot wait for this value");
+    TRY(transfer_read(host->stream, to, block, offset, bytes, host->error));
+    const Backend *backend = host->stream->device->backend;
+    BackendError cause = {0};
+    if (!backend->check_written || backend->check_written(block->memory, offset, bytes, &cause))
+        return AMBI_OK;
+    cause.span = where;
+    return fail_backend(host->error, &cause);
+}
+
+static bool on_read(void *context, void *memory, uint64_t offset, void *to, uint64_t bytes,
+                    Span where) {
+    return proceed(context, read_checked(context, memory, offset, to, bytes, where));
+}
+
+static bool on_write(void *context, void *memory, uint64_t offset, const void *from,
+                     uint64_t bytes) {
+    Host *host = context;
+    return proceed(host, transfer_write(host->stream, memory, offset, from, bytes, host->error));
+}
+
+static bool on_fill(void *context, void *memory, uint64_t offset, const void *element,
+                    uint64_t element_bytes, uint64_t count) {
+    Host *host = context;
+    return proceed(host, transfer_fill(host->stream, memory, offset, element, element_bytes, count,
+                                       host->error));
+}
+
+static bool on_copy(void *context, void *to, uint64_t to_offset, void *from, uint64_t from_offset,
+                    uint64_t bytes) {
+    Host *host = context;
+    return proceed(
+        host, transfer_copy(host->stream, to, to_offset, from, from_offset, bytes, host->error));
+}
+
+static ambi_status bind_and_launch(const Host *host, Kernel *kernel, EvalArgument *arguments,
+                                   Span where, Scratch *scratch) {
+    const uint32_t size_count = kernel->function->sizes.count;
+    EvalBinding binding = {.sizes = scratch_take(scratch, size_count * sizeof(int64_t))};
+    if (!binding.sizes)
+        return api_fail_memory(host->error);
+    for (uint32_t i = 0; i < size_count; i++)
+        binding.sizes[i] = SIZE_UNKNOWN;
+    EvalFailure failure = {0};
+    if (!eval_bind(kernel->signature, arguments, &binding, &failure))
+        return fail_evaluation(host->error, AMBI_ERROR_REFUSED, &failure, where);
+    const Launch launch = {host->stream, host->plan, kernel, arguments, &binding, where, scratch};
+    return launch_kernel(&launch, host->error);
+}
+
+static bool on_launch(void *context, const IrStmt *launch, const Bits *specializers,
+                      EvalArgument *arguments) {
+    Host *host = context;
+    Kernel *kernel = NULL;
+    if (!proceed(host, plan_kernel_at(host->plan, launch, specializers, &kernel, host->error)))
+        return false;
+    Scratch scratch;
+    scratch_open(&scratch);
+    const ambi_status status = bind_and_launch(host, kernel, arguments, launch->span, &scratch);
+    scratch_close(&scratch);
+    return proceed(host, status);
+}
+
+// What earlier kernels printed comes first.
+static bool on_print(void *context, const char *line, size_t length) {
+    Host *host = context;
+    ambi_stream *stream = host->stream;
+    if (stream->reports.may_have_printed && !stream->recording &&
+        !proceed(host, stream_wait(stream, host->error)))
+        return false;
+    device_print(stream->device, line, length);
+    return true;
+}
+
+ambi_status host_run(ambi_stream *stream, Plan *plan, const EvalArgument *arguments,
+                     const EvalBinding *binding, void *result, ambi_error **error) {
+    Host host = {stream, plan, error, AMBI_OK};
+    const EvalHost callbacks = {
+        .context = &host,
+        .allocate = on_allocate,
+        .release = on_release,
+        .read = on_read,
+        .write = on_write,
+        .fill = on_fill,
+        .copy = on_copy,
+        .launch = on_launch,
+        .print = on_print,
+        .compute_units = (int32_t)stream->device->info.description.compute_units,
+    };
+    EvalFailure failure = {0};
+    switch (eval_host_function(plan->code, arguments, binding, &callbacks, result, &failure)) {
+    case EVAL_DONE: return AMBI_OK;
+    case EVAL_FAULTED: return fail_evaluation(error, AMBI_ERROR_FAULT, &failure, (Span){0});
+    case EVAL_STOPPED_BY_HOST: return host.status;
+    case EVAL_OUT_OF_MEMORY: break;
+    }
+    text_free(&failure.message);
+    return api_fail_memory(error);
+}

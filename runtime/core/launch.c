@@ -1,0 +1,195 @@
+// Launches a kernel whose arguments are bound. Once the kernel is built, nothing here allocates.
+#include "core/launch.h"
+
+#include "core/build.h"
+#include "core/command.h"
+#include "core/transfer.h"
+
+#include <string.h>
+
+enum { WIDE_ACCESS = 16 };
+
+static Extent extent_of(const IrVar *parameter, const EvalView *view) {
+    if (parameter->mode == MODE_VALUE)
+        return (Extent){0};
+    uint64_t bytes = parameter->type->element->size;
+    for (uint32_t axis = 0; axis < parameter->type->count; axis++)
+        bytes *= (uint64_t)view->dims[axis];
+    return transfer_extent(view->memory, view->offset, bytes);
+}
+
+static bool may_share(const IrFunction *kernel, uint32_t first, uint32_t second) {
+    for (uint32_t i = 0; i < kernel->in_place.count; i++) {
+        const IrInPlace pair = kernel->in_place.items[i];
+        if ((pair.first == first && pair.second == second) ||
+            (pair.first == second && pair.second == first))
+            return true;
+    }
+    return false;
+}
+
+static ambi_status judge_overlap(const Launch *launch, const Extent *extents, uint32_t first,
+                                 uint32_t second, ambi_error **error) {
+    const IrFunction *kernel = launch->kernel->function;
+    const IrVar *a = kernel->parameters.items[first], *b = kernel->parameters.items[second];
+    const bool is_in_place = may_share(kernel, first, second);
+    if (is_in_place && extents[first].start == extents[second].start &&
+        extents[first].bytes == extents[second].bytes && a->type->count == b->type->count &&
+        memcmp(launch->arguments[first].view.dims, launch->arguments[second].view.dims,
+               a->type->count * sizeof(int64_t)) == 0)
+        return AMBI_OK;
+    return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR, launch->where,
+                       "the arguments `%s` and `%s` of `%s` overlap, and it may write `%s`%s",
+                       a->name, b->name, kernel->name, b->mode == MODE_IN ? a->name : b->name,
+                       is_in_place ? "; @in_place allows only the very same view" : "");
+}
+
+// Applies the overlap rule, and finds what the addresses let a variant assume.
+static ambi_status check_addresses(const Launch *launch, Extent *extents, Variant *addresses,
+                                   ambi_error **error) {
+    const IrVarList *parameters = &launch->kernel->function->parameters;
+    *addresses = VARIANT_ALIGNED | VARIANT_DISTINCT;
+    for (uint32_t i = 0; i < parameters->count; i++) {
+        extents[i] = extent_of(parameters->items[i], &launch->arguments[i].view);
+        if (extents[i].start % WIDE_ACCESS)
+            *addresses &= ~(Variant)VARIANT_ALIGNED;
+        for (uint32_t j = 0; extents[i].bytes && j < i; j++) {
+            if (!extents_overlap(extents[j], extents[i]) ||
+                (parameters->items[i]->mode == MODE_IN && parameters->items[j]->mode == MODE_IN))
+                continue;
+            TRY(judge_overlap(launch, extents, j, i, error));
+            *addresses &= ~(Variant)VARIANT_DISTINCT;
+        }
+    }
+    return AMBI_OK;
+}
+
+static bool is_empty(const Launch *launch) {
+    for (uint32_t axis = 0; axis < launch->kernel->function->axes.count; axis++)
+        if (!launch->binding->counts[axis])
+            return true;
+    return false;
+}
+
+static bool hold_all(const Launch *launch, const Extent *extents) {
+    for (uint32_t i = 0; i < launch->kernel->function->parameters.count; i++)
+        if (extents[i].bytes && !stream_hold(launch->stream, launch->arguments[i].view.memory))
+            return false;
+    return held_add(launch->stream->holder, &launch->plan->counted);
+}
+
+static BackendMemory *memory_of(const Launch *launch, const Extent *extents, uint32_t index) {
+    return extents[index].bytes ? ((Block *)launch->arguments[index].view.memory)->memory : NULL;
+}
+
+static uint64_t offset_of(const Launch *launch, const Extent *extents, uint32_t index) {
+    return extents[index].bytes ? launch->arguments[index].view.offset : 0;
+}
+
+static LaunchArgument pass_number(const Type *type, Bits value, Bits *storage) {
+    bits_store(type, storage, value);
+    return (LaunchArgument){.kind = LAUNCH_VALUE, .size = (uint32_t)type->size, .value = storage};
+}
+
+static LaunchArgument pass_memory(BackendMemory *memory, uint64_t offset) {
+    return (LaunchArgument){.kind = LAUNCH_MEMORY, .memory = memory, .offset = offset};
+}
+
+static LaunchArgument pass_one(const Launch *launch, const Extent *extents, const Build *build,
+                               uint32_t position, Bits *storage) {
+    const Type *type = build->lowered->kernel->parameters.items[position]->type;
+    const uint32_t index = build->lowered->passes[position].index;
+    const EvalBinding *binding = launch->binding;
+    switch (build->lowered->passes[position].kind) {
+    case PASS_VALUE:
+        return (LaunchArgument){.kind = LAUNCH_VALUE,
+                                .size = (uint32_t)type->size,
+                                .value = launch->arguments[index].value};
+    case PASS_VIEW:
+        return pass_memory(memory_of(launch, extents, index), offset_of(launch, extents, index));
+    case PASS_OFFSET: return pass_number(type, offset_of(launch, extents, index), storage);
+    case PASS_SIZE: return pass_number(type, (Bits)binding->sizes[index], storage);
+    case PASS_START: return pass_number(type, (Bits)binding->starts[index], storage);
+    case PASS_COUNT: return pass_number(type, (Bits)binding->counts[index], storage);
+    case PASS_FAULT: return pass_memory(launch->stream->reports.fault_memory, 0);
+    case PASS_PRINT: return pass_memory(launch->stream->reports.print_memory, 0);
+    case PASS_TAG: return pass_number(type, build->tag, storage);
+    case PASS_SHARED: break;
+    }
+    return (LaunchArgument){.kind = LAUNCH_SHARED};
+}
+
+static void pass_all(const Launch *launch, const Extent *extents, const Build *build,
+                     BackendLaunch *native) {
+    const uint32_t count = build->lowered->kernel->parameters.count;
+    LaunchArgument *arguments = scratch_take(launch->scratch, count * sizeof *arguments);
+    Bits *storage = scratch_take(launch->scratch, count * sizeof *storage);
+    const bool passes_shared = launch->stream->device->backend != &cuda_backend;
+    native->arguments = arguments;
+    native->argument_count = 0;
+    for (uint32_t i = 0; arguments && storage && i < count; i++)
+        if (passes_shared || build->lowered->passes[i].kind != PASS_SHARED)
+            arguments[native->argument_count++] = pass_one(launch, extents, build, i, &storage[i]);
+}
+
+static ambi_status describe_native(const Launch *launch, const Extent *extents, Command *command,
+                                   ambi_error **error) {
+    const Build *build = command->build;
+    const uint64_t sized_bytes = launch->binding->sized_shared_bytes;
+    BackendLaunch *native = &command->launch;
+    if (sized_bytes)
+        TRY(build_check_shared(build, sized_bytes, launch->where, error));
+    if (!lowered_grid(build->lowered, launch->binding, native->groups))
+        return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR, launch->where,
+                           "this launch of `%s` has more groups than the device can count",
+                           build->function->name);
+    if (build->may_fault || build->may_print)
+        TRY(reports_expect(launch->stream, build, error));
+    command->kind = COMMAND_LAUNCH;
+    native->kernel = build->kernel;
+    native->shared_bytes = (uint32_t)(build->lowered->dynamic_shared_bytes + sized_bytes);
+    memcpy(native->block, build->lowered->block, sizeof native->block);
+    pass_all(launch, extents, build, native);
+    return AMBI_OK;
+}
+
+static void describe_simulation(const Launch *launch, const Extent *extents, Command *command) {
+    const uint32_t count = launch->kernel->function->parameters.count;
+    EvalArgument *arguments = scratch_take(launch->scratch, count * sizeof *arguments);
+    for (uint32_t i = 0; arguments && i < count; i++) {
+        arguments[i] = launch->arguments[i];
+        arguments[i].view.memory = memory_of(launch, extents, i);
+        arguments[i].view.offset = offset_of(launch, extents, i);
+    }
+    command->kind = COMMAND_SIMULATE;
+    command->simulation = (SimLaunch){command->build->kernel, arguments, launch->binding, NULL};
+}
+
+ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
+    const IrFunction *kernel = launch->kernel->function;
+    const ambi_device *device = launch->stream->device;
+    Extent *extents = scratch_take(launch->scratch, kernel->parameters.count * sizeof *extents);
+    if (!extents)
+        return api_fail_memory(error);
+    Variant addresses;
+    TRY(check_addresses(launch, extents, &addresses, error));
+    if (is_empty(launch))
+        return AMBI_OK;
+
+    const bool is_simulated = device->backend->launch_ir;
+    const Variant variant =
+        is_simulated ? 0
+                     : variant_for_launch(kernel, launch->arguments, launch->binding, addresses);
+    Command command;
+    TRY(build_find(launch->plan, launch->kernel, variant, &command.build, error));
+    if (is_simulated)
+        describe_simulation(launch, extents, &command);
+    else
+        TRY(describe_native(launch, extents, &command, error));
+    if (launch->scratch->failed || !hold_all(launch, extents))
+        return api_fail_memory(error);
+    if (device->logs)
+        device_log(device, "%s %s", launch->stream->recording ? "recorded" : "launched",
+                   kernel->spelling);
+    return command_submit(launch->stream, &command, error);
+}

@@ -1,0 +1,198 @@
+// An entry or test, checked for one device, with the kernels that have been built for it.
+#include "core/plan.h"
+
+#include "analysis/effects.h"
+#include "core/build.h"
+#include "core/scratch.h"
+#include "core/tuning.h"
+
+#include <string.h>
+
+static void destroy_plan(Counted *self) {
+    Plan *plan = (Plan *)self;
+    while (plan->builds) {
+        Build *next = plan->builds->next;
+        build_free(plan->builds);
+        plan->builds = next;
+    }
+    session_free(&plan->session);
+    api_program_drop(plan->program);
+    pthread_mutex_destroy(&plan->lock);
+    free(plan);
+}
+
+static const char *copy_string(Session *session, const char *string) {
+    return string ? session_string(session, string, strlen(string)) : NULL;
+}
+
+static void copy_request(Session *session, PlanRequest *request) {
+    EntryRequest *entry = &request->entry;
+    ArgumentHint *hints = session_copy(session, entry->hints, entry->hint_count * sizeof *hints);
+    for (uint32_t i = 0; i < entry->hint_count; i++)
+        hints[i].dims = session_copy(session, hints[i].dims, hints[i].rank * sizeof(int64_t));
+    TunedValue *tuned = session_copy(session, entry->tuned, entry->tuned_count * sizeof *tuned);
+    for (uint32_t i = 0; i < entry->tuned_count; i++)
+        tuned[i].name = copy_string(session, tuned[i].name);
+    entry->hints = hints;
+    entry->tuned = tuned;
+    entry->spelling = copy_string(session, entry->spelling);
+    request->untuned = copy_string(session, request->untuned);
+}
+
+static Kernel *kernel_of(Plan *plan, IrFunction *function) {
+    Session *session = &plan->session;
+    Kernel *kernel = map_get_address(&plan->kernels, function);
+    if (kernel)
+        return kernel;
+    kernel = NEW(session, Kernel);
+    kernel->function = function;
+    kernel->signature = eval_compile_signature(session, function);
+    map_put_address(session, &plan->kernels, function, kernel);
+    return kernel;
+}
+
+static void list_parameters(Plan *plan) {
+    const IrFunction *function = plan->function;
+    const uint32_t count = function->parameters.count;
+    plan->parameters = NEW_ARRAY(&plan->session, Parameter, count + 1);
+    for (uint32_t i = 0; i < count; i++) {
+        const IrVar *var = function->parameters.items[i];
+        const bool is_view = var->mode != MODE_VALUE;
+        plan->parameters[i] = (Parameter){
+            .name = var->name,
+            .span = var->span,
+            .mode = var->mode,
+            .rank = is_view ? var->type->count : 0,
+            .element = is_view ? var->type->element : var->type,
+            .is_overwritten =
+                plan->kernel && var->mode >= MODE_OUT && effects_overwrite(function, var),
+        };
+    }
+    plan->parameters[count] = (Parameter){
+        .name = "result", .span = function->span, .mode = MODE_OUT, .element = function->result};
+    plan->parameter_count = count + (function->result->kind != TYPE_VOID);
+}
+
+// A step that is given NULL stops, even if the checker has reported that mistake before.
+static IrFunction *checked(Session *session, IrFunction *function, Span where) {
+    if (function)
+        return function;
+    if (!session->diagnostics.error_count)
+        report_error(session, where, "this kernel has an error, which an earlier call reported");
+    session_stop(session);
+}
+
+static IrFunction *check_tuned(Plan *plan, const ambi_tuning *tuning) {
+    Session *session = &plan->session;
+    PlanRequest *request = &plan->request;
+    IrFunction *function = checked(session, check_entry(plan->checker, &request->entry), (Span){0});
+    plan->tune_axes = check_tune_axes(plan->checker, function->name);
+    if (request->untuned)
+        return function;
+    request->untuned = function->spelling;
+    if (!tuning_apply(tuning, plan))
+        return function;
+    return checked(session, check_entry(plan->checker, &request->entry), (Span){0});
+}
+
+typedef struct {
+    Plan *plan;
+    const ambi_tuning *tuning;
+} Preparation;
+
+static void prepare(Session *session, void *context) {
+    const Preparation *preparation = context;
+    Plan *plan = preparation->plan;
+    copy_request(session, &plan->request);
+    plan->checker =
+        checker_create(session, api_program_syntax(plan->program),
+                       &plan->device->info.description.target, api_program_options(plan->program));
+    if (!plan->checker)
+        session_stop(session);
+    plan->function =
+        plan->request.entry.spelling
+            ? check_tuned(plan, preparation->tuning)
+            : checked(session, check_test(plan->checker, (uint32_t)plan->request.test), (Span){0});
+    if (plan->function->kind != FUNCTION_HOST)
+        plan->kernel = kernel_of(plan, plan->function);
+    plan->code = plan->kernel ? plan->kernel->signature : eval_compile(session, plan->function);
+    plan->signature = api_signature(session, plan->function);
+    list_parameters(plan);
+}
+
+static ambi_status run_step(Plan *plan, SessionStep *step, void *context, ambi_error **error) {
+    if (session_run_deep(&plan->session, step, context)) {
+        plan->session.diagnostics = (Diagnostics){0}; // warnings are for `ambi check`
+        return AMBI_OK;
+    }
+    if (plan->session.out_of_memory)
+        plan->checker = NULL;
+    return api_fail_session(error, AMBI_ERROR_COMPILE, &plan->session);
+}
+
+ambi_status plan_create(ambi_device *device, ambi_program *program, const PlanRequest *request,
+                        Plan **plan, ambi_error **error) {
+    Plan *made = counted_create(sizeof *made, destroy_plan);
+    if (!made)
+        return api_fail_memory(error);
+    made->device = device;
+    made->program = api_program_hold(program);
+    made->request = *request;
+    made->builds_end = &made->builds;
+    pthread_mutex_init(&made->lock, NULL);
+    ambi_tuning *tuning = tuning_of(device);
+    const ambi_status status = run_step(made, prepare, &(Preparation){made, tuning}, error);
+    ambi_tuning_release(tuning);
+    if (status == AMBI_OK)
+        *plan = made;
+    else
+        counted_release(made);
+    return status;
+}
+
+typedef struct {
+    Plan *plan;
+    const IrStmt *stmt;
+    Bits *key; // the statement's address, and then the specializers
+    size_t key_bytes;
+    Kernel *kernel;
+} Site;
+
+static void resolve_site(Session *session, void *context) {
+    Site *site = context;
+    const IrLaunch *launch = site->stmt->launch;
+    IrFunction *function = launch->kernel;
+    if (!function)
+        function = checked(session, check_specialize(site->plan->checker, launch, site->key + 1),
+                           site->stmt->span);
+    site->kernel = kernel_of(site->plan, function);
+    map_put(session, &site->plan->sites, site->key, site->key_bytes, site->kernel);
+}
+
+static ambi_status find_site(Site *site, ambi_error **error) {
+    Plan *plan = site->plan;
+    ambi_status status = AMBI_OK;
+    pthread_mutex_lock(&plan->lock);
+    site->kernel = map_get(&plan->sites, site->key, site->key_bytes);
+    if (!site->kernel)
+        status = plan->checker ? run_step(plan, resolve_site, site, error) : api_fail_memory(error);
+    pthread_mutex_unlock(&plan->lock);
+    return status;
+}
+
+ambi_status plan_kernel_at(Plan *plan, const IrStmt *launch, const Bits *specializers,
+                           Kernel **kernel, ambi_error **error) {
+    const uint32_t count = launch->launch->specializer_count;
+    Scratch scratch;
+    scratch_open(&scratch);
+    Site site = {.plan = plan, .stmt = launch, .key_bytes = (1 + count) * sizeof(Bits)};
+    if (!(site.key = scratch_take(&scratch, site.key_bytes)))
+        return api_fail_memory(error);
+    site.key[0] = (uintptr_t)launch;
+    for (uint32_t i = 0; i < count; i++)
+        site.key[1 + i] = specializers[i];
+    const ambi_status status = find_site(&site, error);
+    scratch_close(&scratch);
+    *kernel = site.kernel;
+    return status;
+}

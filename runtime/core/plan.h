@@ -1,0 +1,77 @@
+// An entry or test, checked for one device, with the kernels that have been built for it.
+#ifndef AMBI_CORE_PLAN_H
+#define AMBI_CORE_PLAN_H
+
+#include "base/map.h"
+#include "check/check.h"
+#include "core/device.h"
+
+enum { VARIANT_COUNT = VARIANT_FEW << 1 };
+
+// One variant of a kernel, ready to launch. It never changes.
+struct Build {
+    Plan *plan;
+    const IrFunction *function;
+    Session session;
+    const LoweredKernel *lowered; // NULL on sim
+    BackendModule *module;
+    BackendKernel *kernel;
+    KernelResources resources;
+    uint32_t tag; // not 0, and unique on the device
+    bool may_fault, may_print;
+    Build *next; // of the plan's, in the order built
+};
+
+typedef struct {
+    IrFunction *function;
+    const EvalCode *signature;
+    _Atomic(const Build *) builds[VARIANT_COUNT];
+} Kernel;
+
+// As a host sees it.
+typedef struct {
+    const char *name;
+    Span span;
+    Mode mode;
+    uint32_t rank;
+    const Type *element;
+    bool is_overwritten; // every launch writes all of it and reads none
+} Parameter;
+
+typedef struct {
+    EntryRequest entry; // with no spelling, it is a test
+    size_t test;
+    // With entry.tuned: how the entry is spelt under its defaults, which is its key in a tuning.
+    const char *untuned;
+} PlanRequest;
+
+// It does not count its device.
+struct Plan {
+    Counted counted;
+    ambi_device *device;
+    ambi_program *program;
+    PlanRequest request; // a copy, with `untuned` and any tuning filled in
+    IrFunction *function;
+    const EvalCode *code;
+    Kernel *kernel; // NULL for a host function
+    const ambi_signature *signature;
+    Parameter *parameters; // the function's, and then its result
+    uint32_t parameter_count;
+    TuneAxisList tune_axes;
+    Plan *next_recent;
+
+    pthread_mutex_t lock; // for the rest; taken after a stream's
+    Session session;
+    Checker *checker; // NULL once memory has run out under it
+    Map kernels;      // by function
+    Map sites;        // kernels, by launch statement and specializers
+    Build *builds, **builds_end;
+};
+
+ambi_status plan_create(ambi_device *device, ambi_program *program, const PlanRequest *request,
+                        Plan **plan, ambi_error **error);
+// The kernel that one of the host function's statements launches.
+ambi_status plan_kernel_at(Plan *plan, const IrStmt *launch, const Bits *specializers,
+                           Kernel **kernel, ambi_error **error);
+
+#endif

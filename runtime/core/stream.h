@@ -1,0 +1,64 @@
+// A queue of work, with all that the work needs kept alive until it is done.
+#ifndef AMBI_CORE_STREAM_H
+#define AMBI_CORE_STREAM_H
+
+#include "core/pool.h"
+#include "core/reports.h"
+
+typedef struct Recording Recording;
+
+struct ambi_stream {
+    Counted counted; // unused in a default stream, whose references are its device's
+    ambi_device *device;
+    BackendQueue *queue;
+    ambi_stream *next; // of the device's
+
+    pthread_mutex_t lock; // for the rest, and for the queue
+    HeldSet held;
+    // So that a stream that is never waited for still lets go, `held` becomes `retiring` from time
+    // to time, which is emptied once an event shows its work to be done.
+    HeldSet retiring;
+    BackendEvent *retiring_done;
+    size_t retire_at;
+    HeldSet *holder; // `held`, or the recording's
+    Block *spares;   // temporaries that later work on this stream may use at once
+    Reports reports;
+    ambi_error *pending; // for the next wait
+    Recording *recording;
+};
+
+// `native` points at a caller's queue to wrap, or is NULL.
+ambi_status stream_open(ambi_device *device, void *const *native, ambi_stream **stream,
+                        ambi_error **error);
+void stream_close(ambi_stream *stream);
+
+// Locks `*stream`, for which NULL means the device's default.
+ambi_status stream_enter(ambi_device *device, ambi_stream **stream, ambi_error **error);
+// The same where only the stream names the device.
+ambi_status stream_enter_own(ambi_stream *stream, ambi_error **error);
+// Unlocks it, and passes `status` on.
+ambi_status stream_leave(ambi_stream *stream, ambi_status status);
+
+// Makes every stream that is not in another thread's hands let go of what its finished work held.
+void stream_reclaim_all(ambi_device *device, ambi_stream *locked, bool wait);
+
+// The rest are called under the lock.
+
+// Call it just before queueing the work, with no allocation between. False if memory ran out.
+static inline bool stream_hold(ambi_stream *stream, Block *block) {
+    return !block || block->is_temporary || held_add(stream->holder, &block->counted);
+}
+
+ambi_status stream_refuse_recording(const ambi_stream *stream, const char *what,
+                                    ambi_error **error);
+ambi_status stream_wait(ambi_stream *stream, ambi_error **error);
+// Waits, but leaves faults and prints for stream_wait.
+ambi_status stream_drain(ambi_stream *stream, ambi_error **error);
+// Keeps the first such error for the next wait.
+void stream_defer(ambi_stream *stream, BackendError *cause);
+
+// Memory for this stream alone. With no bytes it is NULL.
+ambi_status stream_borrow(ambi_stream *stream, uint64_t bytes, Block **block, ambi_error **error);
+void stream_give_back(ambi_stream *stream, Block *block);
+
+#endif

@@ -1,0 +1,165 @@
+// Writes, reads, fills and copies on a stream whose lock is held.
+#include "core/transfer.h"
+
+#include "core/command.h"
+#include "core/device.h"
+
+#include <string.h>
+
+enum { SMALL_WRITE = 4096, WIDEST_PATTERN = 4 };
+
+static ambi_status queue_write(ambi_stream *stream, Block *to, uint64_t offset, const void *from,
+                               uint64_t bytes, bool borrowed, ambi_error **error) {
+    // Even while recording, this work is for the stream itself.
+    if (!to->is_temporary && !held_add(&stream->held, &to->counted))
+        return api_fail_memory(error);
+    device_count(stream->device, AMBI_COUNT_UPLOADED, (int64_t)bytes);
+    BackendError cause = {0};
+    return backend_outcome(stream->device->backend->write(stream->queue, to->memory, offset, from,
+                                                          bytes, borrowed, &cause),
+                           &cause, error);
+}
+
+ambi_status transfer_upload(ambi_stream *stream, Block *to, uint64_t offset, const void *from,
+                            uint64_t bytes, ambi_error **error) {
+    return bytes ? queue_write(stream, to, offset, from, bytes, false, error) : AMBI_OK;
+}
+
+ambi_status transfer_download(ambi_stream *stream, void *to, Block *from, uint64_t offset,
+                              uint64_t bytes, ambi_error **error) {
+    if (!bytes)
+        return AMBI_OK;
+    if (!stream_hold(stream, from))
+        return api_fail_memory(error);
+    device_count(stream->device, AMBI_COUNT_DOWNLOADED, (int64_t)bytes);
+    BackendError cause = {0};
+    return backend_outcome(
+        stream->device->backend->read(stream->queue, to, from->memory, offset, bytes, &cause),
+        &cause, error);
+}
+
+ambi_status transfer_read(ambi_stream *stream, void *to, Block *from, uint64_t offset,
+                          uint64_t bytes, ambi_error **error) {
+    TRY(stream_refuse_recording(stream, "wait to read device memory", error));
+    TRY(transfer_download(stream, to, from, offset, bytes, error));
+    return stream_wait(stream, error);
+}
+
+static ambi_status queue_copy(ambi_stream *stream, Block *to, uint64_t to_offset, Block *from,
+                              uint64_t from_offset, uint64_t bytes, ambi_error **error) {
+    if (!stream_hold(stream, to) || !stream_hold(stream, from))
+        return api_fail_memory(error);
+    const Command command = {
+        .kind = COMMAND_COPY,
+        .memory = {to->memory, from->memory, to_offset, from_offset, bytes, 0, 0},
+    };
+    return command_submit(stream, &command, error);
+}
+
+// The caller's memory may be pinned, and then a driver reads it late.
+static ambi_status write_now(ambi_stream *stream, Block *to, uint64_t offset, const void *from,
+                             uint64_t bytes, ambi_error **error) {
+    if (bytes <= SMALL_WRITE) {
+        unsigned char copy[SMALL_WRITE];
+        return queue_write(stream, to, offset, memcpy(copy, from, bytes), bytes, true, error);
+    }
+    TRY(queue_write(stream, to, offset, from, bytes, false, error));
+    return stream_drain(stream, error);
+}
+
+// A graph keeps what it writes in device memory, and copies it from there.
+static ambi_status write_any(ambi_stream *stream, Block *to, uint64_t offset, const void *from,
+                             uint64_t bytes, ambi_error **error) {
+    if (!stream->recording)
+        return write_now(stream, to, offset, from, bytes, error);
+    Block *kept = NULL;
+    TRY(stream_borrow(stream, bytes, &kept, error));
+    ambi_status status = write_now(stream, kept, 0, from, bytes, error);
+    if (status == AMBI_OK)
+        status = queue_copy(stream, to, offset, kept, 0, bytes, error);
+    stream_give_back(stream, kept);
+    return status;
+}
+
+// The widest pattern that a back end takes and that gives the same bytes, or 0 if there is none.
+static uint32_t narrow_pattern(const unsigned char *pattern, uint64_t pattern_bytes,
+                               uint64_t alignment, uint32_t *narrow) {
+    uint32_t period = 1;
+    while (
+        period <= WIDEST_PATTERN &&
+        (pattern_bytes % period || memcmp(pattern, pattern + period, pattern_bytes - period) != 0))
+        period *= 2;
+    uint32_t width = WIDEST_PATTERN;
+    while (alignment % width)
+        width /= 2;
+    if (period > width)
+        return 0;
+    for (uint32_t i = 0; i < width; i++)
+        ((unsigned char *)narrow)[i] = pattern[i % period];
+    return width;
+}
+
+// Writes a few copies, and then doubles them on the device.
+static ambi_status fill_by_doubling(ambi_stream *stream, Block *to, uint64_t offset,
+                                    const void *pattern, uint64_t pattern_bytes, uint64_t bytes,
+                                    ambi_error **error) {
+    unsigned char seed[SMALL_WRITE];
+    uint64_t done = 0;
+    for (; done < bytes && done + pattern_bytes <= sizeof seed; done += pattern_bytes)
+        memcpy(seed + done, pattern, pattern_bytes);
+    const void *first = done ? seed : pattern;
+    done = done ? done : pattern_bytes;
+    TRY(write_any(stream, to, offset, first, done, error));
+    for (; done < bytes; done *= 2)
+        TRY(queue_copy(stream, to, offset + done, to, offset,
+                       done < bytes - done ? done : bytes - done, error));
+    return AMBI_OK;
+}
+
+ambi_status transfer_fill(ambi_stream *stream, Block *to, uint64_t offset, const void *pattern,
+                          uint64_t pattern_bytes, uint64_t count, ambi_error **error) {
+    const uint64_t bytes = pattern_bytes * count;
+    if (!bytes)
+        return AMBI_OK;
+    Command command = {.kind = COMMAND_FILL,
+                       .memory = {.to = to->memory, .to_offset = offset, .bytes = bytes}};
+    command.memory.pattern_bytes = narrow_pattern(
+        pattern, pattern_bytes, to->memory->address | offset | bytes, &command.memory.pattern);
+    if (!command.memory.pattern_bytes)
+        return fill_by_doubling(stream, to, offset, pattern, pattern_bytes, bytes, error);
+    if (!stream_hold(stream, to))
+        return api_fail_memory(error);
+    return command_submit(stream, &command, error);
+}
+
+ambi_status transfer_clear(ambi_stream *stream, Block *to, uint64_t offset, uint64_t bytes,
+                           ambi_error **error) {
+    const unsigned char zero = 0;
+    return transfer_fill(stream, to, offset, &zero, 1, bytes, error);
+}
+
+// One scalar usually makes a pattern, and a fill never stalls the host.
+ambi_status transfer_write(ambi_stream *stream, Block *to, uint64_t offset, const void *from,
+                           uint64_t bytes, ambi_error **error) {
+    return bytes <= sizeof(Bits) ? transfer_fill(stream, to, offset, from, bytes, 1, error)
+                                 : write_any(stream, to, offset, from, bytes, error);
+}
+
+ambi_status transfer_copy(ambi_stream *stream, Block *to, uint64_t to_offset, Block *from,
+                          uint64_t from_offset, uint64_t bytes, ambi_error **error) {
+    if (!bytes)
+        return AMBI_OK;
+    const Extent target = transfer_extent(to, to_offset, bytes);
+    const Extent source = transfer_extent(from, from_offset, bytes);
+    if (!extents_overlap(target, source))
+        return queue_copy(stream, to, to_offset, from, from_offset, bytes, error);
+    if (target.start == source.start)
+        return AMBI_OK;
+    Block *between = NULL;
+    TRY(stream_borrow(stream, bytes, &between, error));
+    ambi_status status = queue_copy(stream, between, 0, from, from_offset, bytes, error);
+    if (status == AMBI_OK)
+        status = queue_copy(stream, to, to_offset, between, 0, bytes, error);
+    stream_give_back(stream, between);
+    return status;
+}

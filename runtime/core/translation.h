@@ -1,0 +1,24 @@
+// One checked kernel, lowered and printed for a vendor's compiler.
+#ifndef AMBI_CORE_TRANSLATION_H
+#define AMBI_CORE_TRANSLATION_H
+
+#include "core/failure.h"
+#include "emit/emit.h"
+
+typedef struct {
+    const ambi_program *program;
+    const IrFunction *kernel;
+    const Target *target;
+    Variant variant;
+    // The results, in the session.
+    LoweredKernel *lowered;
+    const char *symbol;
+    BuildRequest request;
+} Translation;
+
+ambi_status translation_run(Session *session, Translation *translation, ambi_error **error);
+// For a failure of the vendor's compiler. It frees `cause`.
+ambi_status translation_fail(const Translation *translation, BackendError *cause,
+                             ambi_error **error);
+
+#endif
