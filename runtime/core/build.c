@@ -55,8 +55,8 @@ static bool load_attached(Build *build, Translation *translation) {
     const char *arch = device->info.description.arch;
     if (device->backend != &cuda_backend || !binaries_has_arch(translation->program, arch))
         return false;
-    const Variant holds =
-        translation->variant | (translation->kernel->in_place.count ? 0 : VARIANT_DISTINCT);
+    const Variant taken_back = translation->variant & VARIANT_TALL ? VARIANT_SMALL : 0;
+    const Variant holds = translation->variant & ~taken_back;
     for (size_t i = 0; i < AHEAD_VARIANT_COUNT; i++) {
         Translation ahead = *translation;
         ahead.variant = binaries_variant(translation->kernel, i);

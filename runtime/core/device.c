@@ -61,11 +61,13 @@ ambi_status ambi_device_open(const char *name, ambi_device **device, ambi_error 
     ambi_status status = discovery_open(name, &driver, &fallback, error);
     if (status == AMBI_OK)
         status = adopt_device(driver, device, error);
-    if (*device)
-        (*device)->fallback = fallback;
-    else
+    if (!*device) {
         text_free(&fallback);
-    return status;
+        return status;
+    }
+    (*device)->fallback = fallback;
+    discovery_note_options(&(*device)->info, name);
+    return AMBI_OK;
 }
 
 static ambi_status wrap_context(const Backend *backend, void *context, intptr_t id,

@@ -12,7 +12,7 @@
 
 static const Backend *const BACKENDS[] = {&cuda_backend, &opencl_backend, &sim_backend};
 
-enum { BACKEND_COUNT = COUNT_OF(BACKENDS), DRIVER_COUNT = BACKEND_COUNT - 1, USUAL_SIM_WARP = 32 };
+enum { BACKEND_COUNT = COUNT_OF(BACKENDS), DRIVER_COUNT = BACKEND_COUNT - 1 };
 
 typedef struct {
     ambi_device_info *items;
@@ -30,13 +30,17 @@ struct ambi_device_list {
 void discovery_describe(ambi_device_info *info, const Backend *backend,
                         const DeviceDescription *description) {
     *info = (ambi_device_info){.backend = backend, .description = *description};
-    const uint32_t warp = description->target.warp;
+
     if (backend != &sim_backend)
         (void)snprintf(info->id, sizeof info->id, "%s:%" PRIu32, backend->name, description->index);
-    else if (warp != USUAL_SIM_WARP)
-        (void)snprintf(info->id, sizeof info->id, "sim:warp=%" PRIu32, warp);
     else
         (void)snprintf(info->id, sizeof info->id, "sim");
+}
+
+void discovery_note_options(ambi_device_info *info, const char *name) {
+    const char *wanted = name && *name ? name : getenv("AMBI_DEVICE");
+    if (info->backend == &sim_backend && wanted && *wanted)
+        (void)snprintf(info->id, sizeof info->id, "%s", wanted);
 }
 
 static void note_device(const DeviceDescription *description, void *context) {

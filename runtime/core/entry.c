@@ -118,7 +118,7 @@ void ambi_entry_release(ambi_entry *entry) {
 }
 
 ambi_device *ambi_entry_device(const ambi_entry *entry) {
-    return entry && entry->plan ? entry->plan->device : NULL;
+    return entry ? entry->plan->device : NULL;
 }
 
 const ambi_signature *ambi_entry_signature(const ambi_entry *entry) {

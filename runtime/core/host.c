@@ -135,7 +135,7 @@ ambi_status host_run(ambi_stream *stream, Plan *plan, const EvalArgument *argume
     case EVAL_DONE: return AMBI_OK;
     case EVAL_FAULTED: return fail_evaluation(error, AMBI_ERROR_FAULT, &failure, (Span){0});
     case EVAL_STOPPED_BY_HOST: return host.status;
-    case EVAL_OUT_OF_MEMORY: break;
+    default: break;
     }
     text_free(&failure.message);
     return api_fail_memory(error);
