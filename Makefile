@@ -15,8 +15,8 @@ PACKAGING = runtime/packaging
 
 # Contraction is off because constant folding and sim must round as the devices do.
 PROJECT_CFLAGS = -std=c11 -D_POSIX_C_SOURCE=200809L -Wall -Wextra -fPIC -pthread \
-    -fno-semantic-interposition -ffp-contract=off \
-    -Icompiler -Icompiler/include -Iruntime -Iruntime/include -I$(GENERATED)
+    -fno-semantic-interposition -ffp-contract=off $(INCLUDE_FLAGS)
+INCLUDE_FLAGS = -Icompiler -Icompiler/include -Iruntime -Iruntime/include -I$(GENERATED)
 SYSTEM_LIBS = -lm -ldl -pthread
 package = $(shell $(PKG_CONFIG) $1 2>/dev/null)
 COMMAND_CFLAGS = $(patsubst -I%,-isystem %,$(call package,--cflags jansson libpng))
@@ -27,8 +27,8 @@ TEST_LIBS = $(or $(call package,--libs cmocka),-lcmocka) $(call package,--libs m
 COMPILER_SOURCES = $(sort $(wildcard compiler/*/*.c compiler/*/*/*.c))
 RUNTIME_SOURCES = $(sort $(wildcard runtime/core/*.c runtime/backends/*.c runtime/backends/*/*.c))
 COMMAND_SOURCES = $(sort $(wildcard runtime/cli/*.c runtime/cli/*/*.c))
-GRAMMAR_SOURCES = $(if $(wildcard grammar/parser.y),$(GENERATED)/lexer.c $(GENERATED)/parser.c)
-GENERATED_HEADERS = $(GENERATED)/library_files.inc $(if $(GRAMMAR_SOURCES),$(GENERATED)/parser.h)
+GRAMMAR_SOURCES = $(GENERATED)/lexer.c $(GENERATED)/parser.c
+GENERATED_HEADERS = $(GENERATED)/library_files.inc $(GENERATED)/parser.h
 
 COMPILER_OBJECTS = $(COMPILER_SOURCES:%.c=$(BUILD)/%.o) $(GRAMMAR_SOURCES:.c=.o)
 LIBRARY_OBJECTS = $(COMPILER_OBJECTS) $(RUNTIME_SOURCES:%.c=$(BUILD)/%.o)
@@ -133,4 +133,5 @@ WORKER_FLAGS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numproc
 test: all test-programs
 	AMBI_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest $(WORKER_FLAGS) $(PYTEST_FLAGS) $(TESTS)
 
--include $(PACKAGING)/packaging.mk tests/bench/bench.mk runtime/bindings/bindings.mk
+include $(PACKAGING)/packaging.mk
+-include .ci/checks.mk tests/bench/bench.mk runtime/bindings/bindings.mk

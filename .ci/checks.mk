@@ -1,0 +1,44 @@
+# Lint, and the fuzzers' programs.
+
+C_FILES = $(shell find compiler runtime examples tests -name '*.[ch]' -not -path 'tests/emitted/*')
+PYTHON_FILES = $(shell find runtime examples -name '*.py')
+SHELL_FILES = .ci/run $(shell find runtime examples tests -name '*.sh')
+FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES)
+
+.PHONY: lint lint-format lint-python lint-shell tidy format fuzzers
+
+lint: lint-format lint-python lint-shell tidy
+
+lint-format:
+	@clang-format --dry-run --Werror $(C_FILES)
+
+lint-python:
+	ruff check --quiet .
+	ruff format --quiet --diff .
+	mypy --strict --cache-dir=$(BUILD)/mypy $(PYTHON_FILES)
+
+lint-shell:
+	shellcheck --external-sources $(SHELL_FILES)
+
+tidy: $(GENERATED_HEADERS)
+	@echo $(FILES) | xargs -n 4 -P "$$(nproc)" sh -c 'clang-tidy --quiet "$$@" -- \
+	    -fno-caret-diagnostics $(PROJECT_CFLAGS) $(COMMAND_CFLAGS) $(TEST_CFLAGS)' clang-tidy
+
+format:
+	@clang-format -i $(C_FILES)
+	ruff format --quiet .
+
+# These need CC=clang, and -fsanitize=fuzzer-no-link among the CFLAGS.
+FUZZERS = $(patsubst %.c,$(BUILD)/%,$(wildcard tests/fuzz/*.c))
+COMMAND_LIBRARY = $(BUILD)/libambi-command.a
+
+fuzzers: $(FUZZERS)
+
+$(COMMAND_LIBRARY): $(filter-out %/main.o,$(COMMAND_OBJECTS))
+	rm -f $@ && $(AR) qcs $@ $^
+
+$(FUZZERS:=.o): | $(GENERATED_HEADERS)
+-include $(FUZZERS:=.d)
+
+$(FUZZERS): %: %.o $(COMMAND_LIBRARY) $(INTERNAL_LIBRARY)
+	$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(COMMAND_LIBS) $(SYSTEM_LIBS)

@@ -1,0 +1,39 @@
+#!/bin/sh
+# Installs whatever the build and the tests need and this machine lacks.
+set -eu
+# shellcheck source=runtime/packaging/system-packages.sh
+. "$(dirname "$0")/system-packages.sh"
+find_python="$(dirname "$0")/find-python.sh"
+
+has_opencl_driver() {
+    set -- /etc/OpenCL/vendors/*.icd
+    [ -e "$1" ]
+}
+
+want 'gcc libc6-dev' has_header stdio.h
+want binutils command -v objcopy
+want pkg-config command -v pkg-config
+if [ ! -d grammar/generated ]; then
+    want bison command -v bison
+    want re2c command -v re2c
+fi
+want libjansson-dev pkg-config --exists jansson
+want libpng-dev pkg-config --exists libpng
+want libcmocka-dev pkg-config --exists cmocka
+want libmpfr-dev pkg-config --exists mpfr
+want 'python3-pytest python3-numpy python3-pytest-xdist' sh "$find_python"
+install_wanted
+
+# Ambi runs without these, on sim, and the tests that need them are skipped.
+want pocl-opencl-icd has_opencl_driver
+want ocl-icd-opencl-dev has_header CL/cl.h
+want clang command -v clang
+python=$(sh "$find_python")
+if ! "$python" -c 'import xdist' 2>/dev/null; then
+    case $(command -v "$python") in
+    /usr/bin/* | /bin/*) want python3-pytest-xdist false ;;
+    # The system's package would be hidden from a Python of the user's own.
+    *) "$python" -m pip install -q pytest-xdist || echo "The tests will run on one core." >&2 ;;
+    esac
+fi
+install_wanted || echo "Going on without them." >&2
