@@ -27,8 +27,8 @@ TEST_LIBS = $(or $(call package,--libs cmocka),-lcmocka) $(call package,--libs m
 COMPILER_SOURCES = $(sort $(wildcard compiler/*/*.c compiler/*/*/*.c))
 RUNTIME_SOURCES = $(sort $(wildcard runtime/core/*.c runtime/backends/*.c runtime/backends/*/*.c))
 COMMAND_SOURCES = $(sort $(wildcard runtime/cli/*.c runtime/cli/*/*.c))
-GRAMMAR_SOURCES = $(GENERATED)/lexer.c $(GENERATED)/parser.c
-GENERATED_HEADERS = $(GENERATED)/library_files.inc $(GENERATED)/parser.h
+GRAMMAR_SOURCES = $(if $(wildcard grammar/parser.y),$(GENERATED)/lexer.c $(GENERATED)/parser.c)
+GENERATED_HEADERS = $(GENERATED)/library_files.inc $(if $(GRAMMAR_SOURCES),$(GENERATED)/parser.h)
 
 COMPILER_OBJECTS = $(COMPILER_SOURCES:%.c=$(BUILD)/%.o) $(GRAMMAR_SOURCES:.c=.o)
 LIBRARY_OBJECTS = $(COMPILER_OBJECTS) $(RUNTIME_SOURCES:%.c=$(BUILD)/%.o)
@@ -133,5 +133,5 @@ WORKER_FLAGS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numproc
 test: all test-programs
 	AMBI_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest $(WORKER_FLAGS) $(PYTEST_FLAGS) $(TESTS)
 
-include $(PACKAGING)/packaging.mk
+include $(PACKAGING)/packaging.mk tests/drivers/drivers.mk
 -include .ci/checks.mk tests/bench/bench.mk runtime/bindings/bindings.mk

@@ -77,7 +77,7 @@ class Project:
         return self.files[path]
 
     def expand(self, path: Path, into: File) -> str:
-        """A header is put in once, ahead; a table, such as a .def file, wherever it is asked for."""
+        """A header is put in once, ahead; a .def or .inc file wherever it is asked for."""
 
         def replace(match: re.Match[str]) -> str:
             places = (folder / match[1] for folder in [*self.include_folders, path.parent])
@@ -91,7 +91,9 @@ class Project:
 
 
 def output_of(*command: str, given: str = "") -> str:
-    return subprocess.run(command, input=given, stdout=subprocess.PIPE, text=True, check=True).stdout
+    return subprocess.run(
+        command, input=given, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
 
 
 def shared_names(archive: str) -> set[str]:

@@ -40,9 +40,8 @@ class Declaration:
                 in_initializer = token.text == "="
             if in_initializer or not token.is_name or words[at - 1] in TAG_WORDS:
                 continue
-            if depth == 0 and is_declared_name(*words[at : at + 3]):
-                yield token.text
-            elif depth == 1 and words[at - 2 : at] == ["(", "*"]:
+            is_pointer = depth == 1 and words[at - 2 : at] == ["(", "*"]
+            if is_pointer or (depth == 0 and is_declared_name(*words[at : at + 3])):
                 yield token.text
 
     def tags_and_enumerators(self) -> Iterator[str]:
