@@ -238,7 +238,7 @@ static void run_without_cmocka(void) {
         sigaction(number, NULL, &first_actions[number]);
     opens_and_builds();
     runs_a_saved_binary();
-    leaves_signals_and_locale(NULL);
+    leaves_signals_and_locale();
 }
 
 int main(void) {
