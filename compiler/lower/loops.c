@@ -1,0 +1,222 @@
+// Lowers loops to ones that never overflow their index, and that end after a fault.
+#include "analysis/effects.h"
+#include "lower/lowerer.h"
+
+// A thread that must go round this often is as good as stuck.
+#define ENDLESS_TRIPS ((uint64_t)1 << 32)
+
+static bool has_range(const IrExpr *expr) {
+    return (expr->facts & FACT_RANGE) != 0;
+}
+
+// Whether it is `v = v op c`, and always moves `v` the same way through a short range.
+static bool makes_progress(const IrStmt *stmt) {
+    const IrExpr *value = stmt->kind == IR_ASSIGN ? stmt->value : NULL;
+    if (!value || stmt->target->kind != IR_VARIABLE || value->kind != IR_OPERATION ||
+        value->operand_count != 2 || !(value->facts & FACT_EXACT))
+        return false;
+    const IrExpr *old = value->operands[0], *by = value->operands[1];
+    if ((old->kind != IR_TARGET && !ir_same(old, stmt->target)) || !has_range(old) ||
+        !has_range(by))
+        return false;
+    switch (value->operation) {
+    case OP_ADD:
+    case OP_SUBTRACT:
+        return by->low > 0 && (uint64_t)old->high - (uint64_t)old->low < ENDLESS_TRIPS / 2;
+    case OP_MULTIPLY:
+    case OP_DIVIDE: return by->low > 1 && old->low > 0;
+    case OP_SHIFT_LEFT:
+    case OP_SHIFT_RIGHT: return by->low > 0 && old->low > 0;
+    default: return false;
+    }
+}
+
+typedef struct {
+    const IrVar *counter;
+    uint32_t assignments;
+    bool continues, leaves;
+} LoopSurvey;
+
+static void survey_loop(IrStmt *stmt, void *context) {
+    LoopSurvey *survey = context;
+    survey->continues |= stmt->kind == IR_CONTINUE;
+    survey->leaves |= stmt->kind == IR_BREAK || stmt->kind == IR_RETURN;
+    survey->assignments += stmt->kind == IR_ASSIGN && ir_root(stmt->target) == survey->counter;
+}
+
+// Facts hold after a fault too, so this loop ends whatever has gone wrong.
+static bool while_ends_anyway(const Lowerer *l, IrStmt *loop) {
+    enum { MOST_CANDIDATES = 4 };
+    int candidates = 0;
+    for (IrStmt *stmt = loop->body; stmt && candidates < MOST_CANDIDATES; stmt = stmt->next) {
+        if (stmt->kind != IR_BREAK && !makes_progress(stmt))
+            continue;
+        candidates++;
+        LoopSurvey survey = {.counter = stmt->target ? stmt->target->var : NULL};
+        ir_walk(loop->body, &(IrWalk){.stmt = survey_loop, .context = &survey});
+        if (!survey.continues && (!survey.counter || (survey.assignments == 1 &&
+                                                      !l->bindings[survey.counter->id].is_exposed)))
+            return true;
+    }
+    return false;
+}
+
+static bool for_ends_anyway(const Lowerer *l, IrStmt *loop) {
+    const IrExpr *low = loop->counts_down ? loop->end : loop->value;
+    const IrExpr *high = loop->counts_down ? loop->value : loop->end;
+    if (!has_range(low) || !has_range(high))
+        return false;
+    const uint64_t trips = high->high > low->low ? (uint64_t)high->high - (uint64_t)low->low : 0;
+    if (!chain_may_fault(l, loop->body))
+        return trips <= MAX_DIMENSION;
+    // One that can leave early is a search, whose bound may be far beyond its array.
+    LoopSurvey survey = {0};
+    ir_walk(loop->body, &(IrWalk){.stmt = survey_loop, .context = &survey});
+    return trips < (survey.leaves ? UINT16_MAX : ENDLESS_TRIPS);
+}
+
+// A group that waits for another may wait for a write that a fault has cancelled.
+static IrExpr *waited_in_vain(Lowerer *l, IrVar *spins) {
+    enum { SPINS_BETWEEN_LOOKS = 0xFFFF };
+    Builder *b = &l->b;
+    add_assignment(b, make_ref(b, spins), make_plus(b, make_ref(b, spins), 1));
+    IrVar *in_vain = add_var(b, "in_vain", BOOL_TYPE, NULL);
+    IrExpr *phase =
+        make_binary(b, OP_BIT_AND, make_ref(b, spins), make_int(b, U32_TYPE, SPINS_BETWEEN_LOOKS));
+    const IrChain outer = begin_chain(b);
+    add_assignment(b, make_ref(b, in_vain), fault_seen_elsewhere(l));
+    add_if(b, make_binary(b, OP_EQUAL, phase, make_zero(b, U32_TYPE)), end_chain(b, outer), NULL);
+    return make_ref(b, in_vain);
+}
+
+// Threads that meet inside the loop leave it together.
+static void add_fault_exit(Lowerer *l, unsigned effects, IrVar *spins) {
+    IrExpr *stops = fault_gives_up(l);
+    if (spins)
+        stops = make_node(&l->b, IR_OR, BOOL_TYPE, stops, waited_in_vain(l, spins));
+    add_exit_if(&l->b, lower_vote(l, effects, stops), IR_BREAK);
+}
+
+void lower_while(Lowerer *l, IrStmt *loop) {
+    Builder *b = &l->b;
+    const bool needs_exit = l->unit->may_fault && !while_ends_anyway(l, loop);
+    const unsigned effects =
+        needs_exit ? effects_of_expr(loop->value) | effects_of_chain(loop->body) : 0;
+    const bool may_wait = (effects & EFFECT_ATOMIC) && l->unit->target->device_sync;
+    IrVar *spins = may_wait ? add_var(b, "spins", U32_TYPE, NULL) : NULL;
+    const IrChain outer = begin_chain(b);
+    IrExpr *condition = lower_value(l, loop->value);
+    if (b->out.first) {
+        add_exit_if(b, make_not(b, condition), IR_BREAK);
+        condition = make_int(b, BOOL_TYPE, true);
+    }
+    if (needs_exit)
+        add_fault_exit(l, effects, spins);
+    lower_chain(l, loop->body);
+    IrStmt *body = end_chain(b, outer);
+    b->span = loop->span;
+    if (!is_constant(condition, false))
+        add_stmt(b, IR_WHILE, condition)->body = body;
+}
+
+typedef struct {
+    IrExpr *start, *end, *step;
+} Bounds;
+
+static Bounds lower_bounds(Lowerer *l, const IrStmt *loop, const Type *type) {
+    Builder *b = &l->b;
+    const char *name = loop->var->name;
+    Bounds bounds = {.start = lower_as(l, type, loop->value)};
+    if (!is_droppable(l, loop->value))
+        bounds.start = make_frozen(b, "start", bounds.start);
+    bounds.end = lower_as(l, type, loop->end);
+    if (bounds.end->kind != IR_CONSTANT)
+        bounds.end = make_frozen(b, session_format(b->session, "%s_end", name), bounds.end);
+    bounds.step = make_frozen(b, "step", lower_as(l, type, loop->step));
+    if (!stmt_is_checked(l, loop))
+        return bounds;
+    IrExpr *const numbers[] = {make_copy(b, bounds.step), NULL, NULL};
+    IrExpr *is_positive = make_binary(b, OP_GREATER, make_copy(b, bounds.step), make_zero(b, type));
+    is_positive = check_that(l, (FaultSite){.kind = FAULT_STEP, .span = loop->step->span},
+                             is_positive, numbers);
+    bounds.step =
+        make_frozen(b, "step", make_choice(b, is_positive, bounds.step, make_int(b, type, 1)));
+    return bounds;
+}
+
+static const Type *unsigned_type(const Type *type) {
+    return type_is_signed_integer(type) ? type_scalar(type->kind - TYPE_I8 + TYPE_U8) : type;
+}
+
+// In the unsigned type, where the distance between the ends always fits.
+static IrExpr *trip_count(Builder *b, const IrStmt *loop, const Bounds *bounds) {
+    const Type *type = unsigned_type(bounds->start->type);
+    const IrExpr *low = loop->counts_down ? bounds->end : bounds->start;
+    const IrExpr *high = loop->counts_down ? bounds->start : bounds->end;
+    IrExpr *distance = make_binary(b, OP_SUBTRACT, make_cast(b, type, make_copy(b, high)),
+                                   make_cast(b, type, make_copy(b, low)));
+    IrExpr *step = make_cast(b, type, make_copy(b, bounds->step));
+    if (step->kind != IR_CONSTANT)
+        step = make_binary(b, OP_MAX, step, make_int(b, type, 1));
+    return make_choice(b, make_binary(b, OP_LESS, make_copy(b, low), make_copy(b, high)),
+                       make_exact(b, OP_CEIL_DIV, distance, step), make_zero(b, type));
+}
+
+// `for r in ty..32 step 8` makes four trips for every `ty` below 8, which a vendor's compiler does
+// not see, and so does not unroll. 0 if the count varies.
+static int64_t fixed_trips(const IrStmt *loop) {
+    const IrExpr *start = loop->value, *end = loop->end;
+    if (loop->counts_down || start->kind == IR_CONSTANT || end->kind != IR_CONSTANT ||
+        loop->step->kind != IR_CONSTANT || !fits_i32(start) || !fits_i32(end) ||
+        !fits_i32(loop->step) || start->high >= end->low)
+        return 0;
+    const int64_t step = loop->step->low;
+    const int64_t fewest = (end->low - start->high + step - 1) / step;
+    return fewest == (end->low - start->low + step - 1) / step && fewest * step <= INT32_MAX
+               ? fewest
+               : 0;
+}
+
+// Counts trips from zero, and works the index out from them.
+static IrVar *add_counted_index(Builder *b, const IrStmt *loop, IrVar *index, const Bounds *bounds,
+                                const Type *type, bool is_exact) {
+    IrExpr *(*arithmetic)(Builder *, Operation, IrExpr *, IrExpr *) =
+        is_exact ? make_exact : make_binary;
+    IrVar *trip =
+        make_variable(b, VAR_INDEX, session_format(b->session, "%s_trip", index->name), type);
+    IrExpr *moved = arithmetic(b, OP_MULTIPLY, make_cast(b, index->type, make_ref(b, trip)),
+                               make_copy(b, bounds->step));
+    index->kind = VAR_LET;
+    add_declaration(b, index,
+                    arithmetic(b, loop->counts_down ? OP_SUBTRACT : OP_ADD,
+                               make_copy(b, bounds->start), moved));
+    return trip;
+}
+
+void lower_for(Lowerer *l, IrStmt *loop) {
+    Builder *b = &l->b;
+    const Type *type = narrowed_type(loop->var);
+    Bounds bounds = lower_bounds(l, loop, type);
+    const int64_t fixed =
+        type->size >= 4 && (l->unit->variant & VARIANT_SMALL) ? fixed_trips(loop) : 0;
+    const bool is_plain = !fixed && ((loop->facts & FACT_EXACT) || is_constant(bounds.step, 1));
+    IrExpr *trips = NULL;
+    if (!is_plain) {
+        bounds.start = make_frozen(b, "start", bounds.start);
+        trips = fixed ? make_int(b, I32_TYPE, fixed)
+                      : make_frozen(b, "trips", trip_count(b, loop, &bounds));
+    }
+    IrVar *index = lower_variable(l, loop->var, type);
+    const IrChain outer = begin_chain(b);
+    if (trips) {
+        index = add_counted_index(b, loop, index, &bounds, trips->type, fixed != 0);
+        bounds = (Bounds){make_zero(b, trips->type), trips, NULL};
+    }
+    if (l->unit->may_fault && !for_ends_anyway(l, loop))
+        add_fault_exit(l, effects_of_chain(loop->body), NULL);
+    lower_chain(l, loop->body);
+    b->span = loop->span;
+    IrStmt *lowered = add_for(b, index, bounds.start, bounds.end, bounds.step, end_chain(b, outer));
+    lowered->counts_down = is_plain && loop->counts_down;
+    lowered->unroll = loop->unroll;
+}

@@ -1,0 +1,186 @@
+// What the parts of lowering share.
+#ifndef AMBI_LOWER_LOWERER_H
+#define AMBI_LOWER_LOWERER_H
+
+#include "base/map.h"
+#include "lower/build.h"
+#include "lower/lower.h"
+#include "lower/rewrite.h"
+
+// A view, taken apart. Each expression is a pattern to be copied where it is needed.
+typedef struct {
+    IrExpr *pointer;
+    IrExpr *array;          // if set, a place of nested arrays that holds the same elements
+    IrExpr *dims[MAX_RANK]; // i32 or i64
+    uint32_t rank;
+    IrExpr *valid; // false after a failed check, and then nothing may be touched; NULL for always
+} View;
+
+// `expr` may be touched only if `guard`, when there is one, is true. Each is used once.
+typedef struct {
+    IrExpr *expr, *guard;
+} Place;
+
+typedef struct {
+    IrExpr *value; // a pattern
+    View *view;
+    bool is_exposed; // a view may write it
+} Binding;
+
+// Something of the kernel's that a function is given as a hidden parameter when it needs it.
+typedef struct {
+    const char *name;
+    IrExpr *in_kernel;
+} Ambient;
+
+typedef struct {
+    const Ambient *ambient;
+    IrVar *parameter;
+} AmbientUse;
+
+typedef enum {
+    HELPER_IN_RANGE,
+    HELPER_IN_RANGE_64,
+    HELPER_CHECK,
+    HELPER_CHECK_WITH,
+    HELPER_GIVES_UP,
+    HELPER_REPORT,
+    HELPER_COUNT,
+} Helper;
+
+typedef struct Lowerer Lowerer;
+
+// One kernel and all that it calls.
+typedef struct {
+    Session *session;
+    const Target *target;
+    const Options *options;
+    Variant variant;
+    LoweredKernel *result;
+    Lowerer *kernel;
+    IrChain prologue; // of the kernel: what ambients need
+    LIST(Pass) passes;
+    LIST(Pass) axis_passes; // for the parameters that were added to the checked kernel
+    Map lowerers;           // by checked function
+    Map ambients;           // by the address of what each stands for
+    Map sites;
+    Map shared_offsets; // in the dynamic block, by key
+    IrFunction *helpers[HELPER_COUNT];
+    const Type *fault_type, *record_type;
+    IrVar *shared_block;
+    bool may_fault;
+} Lowering;
+
+// One function.
+struct Lowerer {
+    Builder b;
+    Lowering *unit;
+    const IrFunction *source;
+    Binding *bindings; // by the source variable's id
+    LIST(AmbientUse) ambients;
+    bool may_fault;
+    // The statement has a side effect inside an expression, so each read of memory is a statement.
+    bool is_strict;
+    bool is_trusted;    // lowering what the launch has evaluated already, so that it cannot fault
+    const IrExpr *root; // the one expression whose side effect may stay where it is
+    IrExpr *old_value;  // for IR_TARGET
+    uint32_t depth;
+};
+
+static inline const Type *narrowed_type(const IrVar *var) {
+    return var->is_small && var->type == I64_TYPE ? I32_TYPE : var->type;
+}
+
+// values.c. NULL for no value. A compact value may be an i32 where the source has an i64.
+IrExpr *lower_value(Lowerer *l, const IrExpr *expr);
+IrExpr *lower_compact(Lowerer *l, const IrExpr *expr);
+IrExpr *lower_as(Lowerer *l, const Type *type, const IrExpr *expr);
+void lower_discarded(Lowerer *l, const IrExpr *expr);
+// An expression that may be copied within the statement.
+IrExpr *lower_repeatable(Lowerer *l, const char *name, IrExpr *value);
+// Finishes `lowered`, made for `source`, which runs only if `guard` holds and is otherwise zero.
+IrExpr *lower_guarded(Lowerer *l, const IrExpr *source, IrExpr *lowered, IrExpr *guard);
+bool fits_i32(const IrExpr *source);
+
+// operations.c
+IrExpr *lower_operation(Lowerer *l, const IrExpr *expr);
+
+// places.c
+Place lower_place(Lowerer *l, const IrExpr *expr);
+IrExpr *lower_read(Lowerer *l, const IrExpr *source, Place place);
+IrExpr *lower_atomic(Lowerer *l, const IrExpr *expr);
+IrExpr *lower_block_access(Lowerer *l, const IrExpr *expr);
+
+// views.c
+View lower_view(Lowerer *l, const IrExpr *expr);
+// Checks the index operands of an IR_ELEMENT or IR_ROW into `*guard`.
+void lower_indexes(Lowerer *l, const IrExpr *expr, const View *view, IrExpr **indexes,
+                   IrExpr **guard);
+IrExpr *view_offset(Lowerer *l, const View *view, IrExpr *const *indexes, uint32_t count);
+View view_of_array(Lowerer *l, IrExpr *place, const Type *view_type);
+void bind_view(Lowerer *l, const IrVar *var, View view);
+const Type *pointer_for(Lowerer *l, const Type *view_type);
+
+// calls.c
+IrExpr *lower_call(Lowerer *l, const IrExpr *call);
+Lowerer *lowerer_create(Lowering *unit, const IrFunction *source);
+IrVar *lower_variable(Lowerer *l, const IrVar *var, const Type *type);
+void lower_parameter_view(Lowerer *l, const IrVar *parameter, IrVar *pointer, IrExpr *valid);
+void lower_function(Lowering *unit, const IrFunction *source);
+// `create` is called once, with the kernel's builder adding to its prologue.
+typedef IrExpr *AmbientMaker(Lowerer *kernel, const void *key);
+IrExpr *lower_ambient(Lowerer *l, const void *key, const char *name, AmbientMaker *create);
+IrVar *add_passed(Lowering *unit, const char *name, const Type *type, Pass pass);
+IrExpr *lower_tag(Lowerer *l);
+
+// statements.c
+void lower_chain(Lowerer *l, IrStmt *chain);
+IrStmt *lower_block(Lowerer *l, IrStmt *chain);
+// Call before lowering the expressions of a statement.
+void begin_statement(Lowerer *l, IrStmt *stmt);
+
+// loops.c
+void lower_while(Lowerer *l, IrStmt *loop);
+void lower_for(Lowerer *l, IrStmt *loop);
+
+// checks.c: where checks are needed. A node's own, its operands aside, or any in a tree.
+bool node_is_checked(const Lowerer *l, const IrExpr *expr);
+bool index_is_checked(const Lowerer *l, const IrExpr *access, uint32_t operand);
+bool stmt_is_checked(const Lowerer *l, const IrStmt *stmt);
+bool chain_may_fault(const Lowerer *l, IrStmt *chain);
+// Whether it has no effect and no check, so that only its value matters.
+bool is_droppable(const Lowerer *l, const IrExpr *expr);
+
+// faults.c. Each gives whether all is well, and notes the thread's first fault if not.
+IrExpr *check_index(Lowerer *l, const IrExpr *access, uint32_t operand, IrExpr *index,
+                    IrExpr *length);
+// `numbers` is NULL, or FAULT_NUMBERS integers of which trailing ones may be NULL.
+IrExpr *check_that(Lowerer *l, FaultSite site, IrExpr *condition, IrExpr *const *numbers);
+// True once a thread that has faulted has gone round loops for long enough.
+IrExpr *fault_gives_up(Lowerer *l);
+IrExpr *fault_seen_elsewhere(Lowerer *l);
+void add_fault_report(Lowerer *kernel);
+
+// group.c
+IrExpr *lower_group_operation(Lowerer *l, const IrExpr *expr);
+// Whether `condition` holds in any thread of those that `effects` says must stay together.
+IrExpr *lower_vote(Lowerer *l, unsigned effects, IrExpr *condition);
+IrExpr *make_hardware_id(Builder *b, Operation operation, uint32_t dimension);
+
+// shared.c
+void place_shared(Lowering *unit, IrFunctionList functions);
+void bind_sized_shared(Lowerer *kernel);
+void bind_shared(Lowerer *l, const IrVar *var);
+IrExpr *shared_scratch(Lowerer *l, const Type *type); // a pointer to one value
+
+// print.c
+void lower_print(Lowerer *l, const IrStmt *stmt);
+
+// geometry.c: sets the block and grid, and lowers the kernel's body inside its axes.
+void plan_geometry(Lowering *unit, const IrFunction *kernel, Tile tile);
+void lower_kernel_body(Lowerer *kernel);
+
+// prune.c: drops the variables that nothing uses.
+void prune_function(Session *session, IrFunction *function);
+
+#endif

@@ -1,0 +1,122 @@
+// Lowers operators and built-ins: narrowing, proved shortcuts, and zero divisors.
+#include "lower/lowerer.h"
+
+static bool needs_exactness(Operation operation) {
+    switch (operation) {
+    case OP_MIN:
+    case OP_MAX:
+    case OP_CLAMP:
+    case OP_BIT_AND:
+    case OP_BIT_OR:
+    case OP_BIT_XOR: return false;
+    default: return true;
+    }
+}
+
+// Whether an operation on i64 gives the same on i32.
+static bool can_narrow(const IrExpr *expr) {
+    const Signature signature = operation_info(expr->operation)->signature;
+    if (expr->operand_count == 0 || expr->operands[0]->type != I64_TYPE)
+        return false;
+    for (uint32_t i = 0; i < expr->operand_count; i++)
+        if (!fits_i32(expr->operands[i]))
+            return false;
+    if (signature == SIGNATURE_TEST)
+        return true;
+    if (signature == SIGNATURE_SHIFT && expr->operands[1]->high >= 32)
+        return false;
+    return fits_i32(expr) && ((expr->facts & FACT_EXACT) || !needs_exactness(expr->operation));
+}
+
+static bool is_integer_division(const IrExpr *expr) {
+    return operation_has(expr->operation, TRAIT_DIVIDES) && type_is_integer(type_lane(expr->type));
+}
+
+static IrExpr *make_ones(Builder *b, const Type *type) {
+    IrExpr *one = make_int(b, type_lane(type), 1);
+    return type->kind == TYPE_VECTOR ? make_node(b, IR_SPLAT, type, one, NULL) : one;
+}
+
+// Divides by 1 in place of 0. A CPU would trap on 0, so there even unchecked code does.
+static IrExpr *safe_divisor(Lowerer *l, const IrExpr *expr, IrExpr *divisor) {
+    Builder *b = &l->b;
+    const bool is_checked = node_is_checked(l, expr);
+    const bool may_trap = l->unit->target->dialect == DIALECT_OPENCL && !l->unit->target->nvidia_sm;
+    if ((expr->facts & FACT_SAFE) ||
+        (divisor->kind == IR_CONSTANT && type_is_scalar(divisor->type) && divisor->bits) ||
+        (!is_checked && (!may_trap || l->is_trusted)))
+        return divisor;
+    const Type *type = divisor->type;
+    divisor = lower_repeatable(l, "divisor", divisor);
+    const bool is_vector = type->kind == TYPE_VECTOR;
+    IrExpr *usable =
+        make_operation(b, OP_NOT_EQUAL, is_vector ? type_vector(BOOL_TYPE, type->count) : BOOL_TYPE,
+                       make_copy(b, divisor), make_zero(b, type));
+    if (is_vector)
+        usable = make_operation(b, OP_ALL, BOOL_TYPE, usable, NULL);
+    if (is_checked)
+        usable =
+            check_that(l, (FaultSite){.kind = FAULT_DIVISION, .span = expr->span}, usable, NULL);
+    return make_choice(b, usable, divisor, make_ones(b, type));
+}
+
+// A remainder whose left side is known to be less than one divisor away from it.
+static IrExpr *wrap_once(Lowerer *l, Shortcut shortcut, IrExpr *value, IrExpr *divisor) {
+    Builder *b = &l->b;
+    if (shortcut == SHORTCUT_DIFFERENCE)
+        return make_exact(b, OP_SUBTRACT, value, divisor);
+    value = lower_repeatable(l, "unwrapped", value);
+    divisor = lower_repeatable(l, "divisor", divisor);
+    IrExpr *result = make_copy(b, value);
+    if (shortcut != SHORTCUT_WRAP_UP)
+        result = make_choice(
+            b, make_binary(b, OP_LESS, make_copy(b, value), make_copy(b, divisor)), result,
+            make_exact(b, OP_SUBTRACT, make_copy(b, value), make_copy(b, divisor)));
+    if (shortcut != SHORTCUT_WRAP_DOWN)
+        result =
+            make_choice(b, make_binary(b, OP_LESS, make_copy(b, value), make_zero(b, value->type)),
+                        make_exact(b, OP_ADD, value, divisor), result);
+    return result;
+}
+
+// The one operand that is the result, if the others need not run.
+static const IrExpr *sole_operand(const Lowerer *l, const IrExpr *expr) {
+    if (expr->shortcut != SHORTCUT_FIRST && expr->shortcut != SHORTCUT_SECOND)
+        return NULL;
+    const uint32_t kept = expr->shortcut == SHORTCUT_SECOND;
+    for (uint32_t i = 0; i < expr->operand_count; i++)
+        if (i != kept && !is_droppable(l, expr->operands[i]))
+            return NULL;
+    return expr->operands[kept];
+}
+
+static IrExpr *lower_arithmetic(Lowerer *l, const IrExpr *expr) {
+    const IrExpr *sole = sole_operand(l, expr);
+    if (sole)
+        return lower_compact(l, sole);
+    const bool is_narrow = can_narrow(expr);
+    IrExpr *copy = ir_copy_node(l->b.session, expr);
+    if (is_narrow && expr->type == I64_TYPE)
+        copy->type = I32_TYPE;
+    for (uint32_t i = 0; i < expr->operand_count; i++)
+        copy->operands[i] =
+            lower_as(l, is_narrow ? I32_TYPE : expr->operands[i]->type, expr->operands[i]);
+    if (expr->shortcut >= SHORTCUT_DIFFERENCE)
+        return wrap_once(l, expr->shortcut, copy->operands[0], copy->operands[1]);
+    if (is_integer_division(expr))
+        copy->operands[1] = safe_divisor(l, expr, copy->operands[1]);
+    return lower_guarded(l, expr, copy, NULL);
+}
+
+IrExpr *lower_operation(Lowerer *l, const IrExpr *expr) {
+    const OperationInfo *info = operation_info(expr->operation);
+    if (info->traits & TRAIT_IN_GROUP)
+        return lower_group_operation(l, expr);
+    switch (info->signature) {
+    case SIGNATURE_ATOMIC:
+    case SIGNATURE_ATOMIC_STORE: return lower_atomic(l, expr);
+    case SIGNATURE_LOAD:
+    case SIGNATURE_STORE: return lower_block_access(l, expr);
+    default: return lower_arithmetic(l, expr);
+    }
+}

@@ -1,0 +1,175 @@
+// Lowers accesses to variables and memory, each under the guard that its checks make.
+#include "analysis/ranges.h"
+#include "lower/lowerer.h"
+
+static Place lower_element(Lowerer *l, const IrExpr *element) {
+    Builder *b = &l->b;
+    const View view = lower_view(l, element->operands[0]);
+    Place place = {make_copy(b, view.array), make_copy(b, view.valid)};
+    IrExpr *indexes[MAX_RANK];
+    lower_indexes(l, element, &view, indexes, &place.guard);
+    if (!view.array)
+        place.expr = make_deref(b, make_copy(b, view.pointer),
+                                view.rank ? view_offset(l, &view, indexes, view.rank) : NULL);
+    for (uint32_t d = 0; view.array && d < view.rank; d++)
+        place.expr = make_index(b, place.expr, indexes[d]);
+    return place;
+}
+
+static Place lower_part(Lowerer *l, const IrExpr *expr) {
+    Builder *b = &l->b;
+    Place whole = lower_place(l, expr->operands[0]);
+    IrExpr *part = ir_copy_node(b->session, expr);
+    part->facts = 0;
+    if (expr->kind == IR_INDEX) {
+        if (!ir_is_place(whole.expr) && !ir_is_part(whole.expr))
+            whole.expr = make_frozen(b, "whole", whole.expr);
+        IrExpr *index = lower_compact(l, expr->operands[1]);
+        if (index_is_checked(l, expr, 1)) {
+            index = lower_repeatable(l, "index", index);
+            IrExpr *length = make_int(b, I32_TYPE, whole.expr->type->count);
+            whole.guard =
+                make_both(b, whole.guard, check_index(l, expr, 1, make_copy(b, index), length));
+        }
+        part->operands[1] = index;
+    }
+    part->operands[0] = whole.expr;
+    return (Place){part, whole.guard};
+}
+
+Place lower_place(Lowerer *l, const IrExpr *expr) {
+    if (expr->kind == IR_VARIABLE)
+        return (Place){make_copy(&l->b, l->bindings[expr->var->id].value), NULL};
+    if (expr->kind == IR_ELEMENT)
+        return lower_element(l, expr);
+    return ir_is_part(expr) ? lower_part(l, expr) : (Place){lower_value(l, expr), NULL};
+}
+
+static const IrExpr *outermost(const IrExpr *place) {
+    while (ir_is_part(place))
+        place = place->operands[0];
+    return place;
+}
+
+IrExpr *lower_read(Lowerer *l, const IrExpr *source, Place place) {
+    Builder *b = &l->b;
+    IrExpr *value = make_choice(b, place.guard, place.expr,
+                                place.guard ? make_zero(b, place.expr->type) : NULL);
+    const IrExpr *whole = outermost(source);
+    const bool can_change = whole->kind == IR_ELEMENT ||
+                            (whole->kind == IR_VARIABLE && l->bindings[whole->var->id].is_exposed);
+    return l->is_strict && can_change ? make_ref(b, add_let(b, "value", value)) : value;
+}
+
+static IrExpr *updated_value(Builder *b, Operation atomic, IrVar *old, IrExpr *const *operands) {
+    static const Operation plain[] = {OP_ADD,     OP_SUBTRACT, OP_MIN,    OP_MAX,
+                                      OP_BIT_AND, OP_BIT_OR,   OP_BIT_XOR};
+    if (atomic <= OP_ATOMIC_XOR)
+        return make_binary(b, plain[atomic - OP_ATOMIC_ADD], make_ref(b, old), operands[1]);
+    if (atomic != OP_ATOMIC_CAS)
+        return operands[1];
+    const Type *bits = type_scalar(old->type->size == 4 ? TYPE_U32 : TYPE_U64);
+    IrExpr *matches =
+        make_binary(b, OP_EQUAL, make_node(b, IR_BITCAST, bits, make_ref(b, old), NULL),
+                    make_node(b, IR_BITCAST, bits, operands[1], NULL));
+    return make_choice(b, matches, operands[2], make_ref(b, old));
+}
+
+// A function may be given a view of a thread's own variable, which no other thread can reach.
+static IrExpr *lower_private_atomic(Builder *b, const IrExpr *atomic, IrExpr *guard) {
+    IrVar *old = add_var(b, "old", atomic->operands[0]->type, NULL);
+    const IrChain outer = begin_chain(b);
+    add_assignment(b, make_ref(b, old), make_copy(b, atomic->operands[0]));
+    if (atomic->operation != OP_ATOMIC_LOAD)
+        add_assignment(b, atomic->operands[0],
+                       updated_value(b, atomic->operation, old, atomic->operands));
+    add_if(b, guard, end_chain(b, outer), NULL);
+    return atomic->type == VOID_TYPE ? NULL : make_ref(b, old);
+}
+
+IrExpr *lower_atomic(Lowerer *l, const IrExpr *expr) {
+    const Place place = lower_place(l, expr->operands[0]);
+    IrExpr *atomic = ir_copy_node(l->b.session, expr);
+    atomic->operands[0] = place.expr;
+    for (uint32_t i = 1; i < expr->operand_count; i++) {
+        atomic->operands[i] = lower_value(l, expr->operands[i]);
+        if (place.guard && !is_droppable(l, expr->operands[i]))
+            atomic->operands[i] = lower_repeatable(l, "operand", atomic->operands[i]);
+    }
+    const IrExpr *whole = outermost(expr->operands[0]);
+    if (whole->kind != IR_ELEMENT || whole->operands[0]->type->space < SPACE_SHARED)
+        return lower_private_atomic(&l->b, atomic, place.guard);
+    return lower_guarded(l, expr, atomic, place.guard);
+}
+
+static IrExpr *check_block(Lowerer *l, const IrExpr *expr, const View *view, IrExpr *first,
+                           uint32_t count) {
+    Builder *b = &l->b;
+    IrExpr *start = first->type == I32_TYPE ? first : make_cast(b, I64_TYPE, first);
+    IrExpr *last_start = make_plus(b, make_copy(b, view->dims[0]), -(int64_t)count);
+    IrExpr *inside = make_and(
+        b, make_binary(b, OP_GREATER_EQUAL, make_copy(b, start), make_zero(b, start->type)),
+        make_binary(b, OP_LESS_EQUAL, make_copy(b, start), last_start));
+    IrExpr *const numbers[] = {make_copy(b, start), make_copy(b, view->dims[0]),
+                               make_plus(b, make_cast(b, I64_TYPE, make_copy(b, start)), count)};
+    const FaultSite site = {.kind = FAULT_SLICE,
+                            .span = expr->span,
+                            .subject = expr->operands[0]->span,
+                            .is_unsigned = first->type->kind == TYPE_U64};
+    return check_that(l, site, inside, numbers);
+}
+
+static IrExpr *make_block_access(Builder *b, const Type *array, const IrExpr *pointer,
+                                 const IrExpr *value, uint32_t alignment) {
+    IrExpr *access =
+        make_operation(b, value ? OP_STORE_BLOCK : OP_LOAD_BLOCK, value ? VOID_TYPE : array,
+                       make_copy(b, pointer), make_copy(b, value));
+    access->number = alignment;
+    return access;
+}
+
+// Where the alignment is not proved, it is worth a test at run time.
+static IrExpr *lower_by_alignment(Lowerer *l, const IrExpr *expr, IrExpr *narrow, uint32_t widest,
+                                  IrExpr *guard) {
+    Builder *b = &l->b;
+    IrExpr *wide = make_copy(b, narrow);
+    wide->number = widest;
+    IrExpr *is_aligned =
+        make_operation(b, OP_IS_ALIGNED, BOOL_TYPE, make_copy(b, narrow->operands[0]), NULL);
+    is_aligned->number = widest;
+    if (narrow->type != VOID_TYPE)
+        return lower_guarded(l, expr, make_choice(b, is_aligned, wide, narrow), guard);
+    IrStmt *stores[2];
+    for (int i = 0; i < 2; i++) {
+        stores[i] = ir_new_stmt(b->session, IR_EVALUATE, b->span);
+        stores[i]->value = i ? narrow : wide;
+    }
+    const IrChain outer = begin_chain(b);
+    add_if(b, is_aligned, stores[0], stores[1]);
+    add_if(b, guard, end_chain(b, outer), NULL);
+    return NULL;
+}
+
+IrExpr *lower_block_access(Lowerer *l, const IrExpr *expr) {
+    Builder *b = &l->b;
+    const bool is_store = expr->operation == OP_STORE;
+    const Type *array = is_store ? expr->operands[2]->type : expr->type;
+    const View view = lower_view(l, expr->operands[0]);
+    IrExpr *first = lower_repeatable(l, "first", lower_compact(l, expr->operands[1]));
+    IrExpr *value =
+        is_store ? lower_repeatable(l, "block", lower_value(l, expr->operands[2])) : NULL;
+    IrExpr *guard = make_copy(b, view.valid);
+    if (node_is_checked(l, expr))
+        guard = make_both(b, guard, check_block(l, expr, &view, first, array->count));
+    IrExpr *pointer = make_offset(b, make_copy(b, view.pointer), view_offset(l, &view, &first, 1));
+    const uint64_t size_bits = array->size | WIDEST_ACCESS;
+    const uint32_t widest = (uint32_t)(size_bits & -size_bits);
+    const bool can_be_wide = pointer->type->space >= SPACE_SHARED;
+    uint32_t known =
+        can_be_wide && expr->number > array->alignment ? expr->number : array->alignment;
+    known = known < widest ? known : widest;
+    IrExpr *access = make_block_access(b, array, pointer, value, known);
+    if (known < widest && can_be_wide && !l->unit->target->is_cpu)
+        return lower_by_alignment(l, expr, access, widest, guard);
+    return lower_guarded(l, expr, access, guard);
+}

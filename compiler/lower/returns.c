@@ -1,0 +1,90 @@
+// Takes `return` out of a map kernel's body.
+#include "lower/rewrite.h"
+
+// Each early return that becomes an `else` nests the rest one level deeper.
+enum { MOST_NESTED_RETURNS = 8 };
+
+static void count_return(IrStmt *stmt, void *count) {
+    *(uint32_t *)count += stmt->kind == IR_RETURN;
+}
+
+static uint32_t returns_in(IrStmt *chain) {
+    uint32_t count = 0;
+    ir_walk(chain, &(IrWalk){.stmt = count_return, .context = &count});
+    return count;
+}
+
+static bool always_returns(IrStmt *chain) {
+    EACH_STATEMENT (stmt, chain)
+        if (stmt->kind == IR_RETURN)
+            return true;
+    return false;
+}
+
+static void move_rest_into(IrStmt **branch, IrStmt *stmt) {
+    while (*branch)
+        branch = &(*branch)->next;
+    *branch = stmt->next;
+    stmt->next = NULL;
+}
+
+// For a chain that the body ends with: `if c { return; } rest` becomes `if c {} else { rest }`.
+static void drop_last_returns(IrStmt **chain) {
+    for (; *chain && (*chain)->kind != IR_RETURN; chain = &(*chain)->next) {
+        IrStmt *stmt = *chain;
+        if (stmt->kind == IR_IF && always_returns(stmt->body))
+            move_rest_into(&stmt->otherwise, stmt);
+        else if (stmt->kind == IR_IF && always_returns(stmt->otherwise))
+            move_rest_into(&stmt->body, stmt);
+        if (!stmt->next && (stmt->kind == IR_IF || stmt->kind == IR_BLOCK)) {
+            drop_last_returns(&stmt->body);
+            drop_last_returns(&stmt->otherwise);
+        }
+    }
+    *chain = NULL;
+}
+
+// Each `return` leaves its loop, and sets `done` so that the loops around it are left too. True if
+// the chain had one.
+static bool break_instead(Builder *b, IrStmt **chain, IrVar *done, bool in_loop) {
+    const IrChain outer = begin_chain(b);
+    bool found = false;
+    for (IrStmt *stmt = *chain, *next; stmt; stmt = next) {
+        next = stmt->next;
+        stmt->next = NULL;
+        const bool is_loop = stmt->kind == IR_FOR || stmt->kind == IR_WHILE;
+        bool returns = break_instead(b, &stmt->body, done, in_loop || is_loop);
+        returns |= break_instead(b, &stmt->otherwise, done, in_loop);
+        if (stmt->kind == IR_RETURN) {
+            if (in_loop)
+                add_assignment(b, make_ref(b, done), make_int(b, BOOL_TYPE, true));
+            stmt->kind = IR_BREAK;
+            returns = true;
+        }
+        ir_append(&b->out, stmt);
+        if (is_loop && returns)
+            add_exit_if(b, make_ref(b, done), IR_BREAK);
+        found |= returns;
+    }
+    *chain = end_chain(b, outer);
+    return found;
+}
+
+void remove_returns(Session *session, IrFunction *kernel) {
+    const uint32_t count = returns_in(kernel->body);
+    if (count == 0)
+        return;
+    if (count <= MOST_NESTED_RETURNS)
+        drop_last_returns(&kernel->body);
+    if (returns_in(kernel->body) == 0)
+        return;
+    Builder b = {.session = session, .function = kernel, .span = kernel->span};
+    IrVar *done = add_var(&b, "done", BOOL_TYPE, NULL);
+    break_instead(&b, &kernel->body, done, false);
+    const IrChain outer = begin_chain(&b);
+    ir_append(&b.out, kernel->body);
+    add_stmt(&b, IR_BREAK, NULL);
+    IrStmt *once = end_chain(&b, outer);
+    add_stmt(&b, IR_WHILE, make_int(&b, BOOL_TYPE, true))->body = once;
+    kernel->body = b.out.first;
+}

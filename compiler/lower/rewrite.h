@@ -1,0 +1,52 @@
+// Rewrites of checked IR that come before lowering. None drops a check: each only arranges the code
+// so that range analysis, run again, can prove more.
+#ifndef AMBI_LOWER_REWRITE_H
+#define AMBI_LOWER_REWRITE_H
+
+#include "analysis/ranges.h"
+#include "lower/build.h"
+#include "lower/lower.h"
+
+enum { THREADS_IN_A_ROW = 256 }; // of a map kernel with one axis, on a GPU
+enum { MOST_TILE_ROWS = 4 };
+
+// The indexes of a map kernel that each thread takes.
+typedef struct {
+    uint32_t rows, columns;
+    uint32_t padding; // columns before the first, which are skipped
+    bool is_wide;     // the columns are neighbours, and move 16 bytes at a time; else a group apart
+    bool diverges;    // its threads may take very different times
+} Tile;
+
+// variant.c
+bool variant_needs_loops(Variant variant);
+Premises variant_premises(Variant variant, const Target *target);
+// For one group an index.
+GridRule grid_rule(uint32_t dimension, uint32_t axis_count);
+
+// returns.c: a map kernel's body without `return`, so that a thread can go on to another index.
+void remove_returns(Session *session, IrFunction *kernel);
+
+// hoist.c: gives each small loop that has checks left a copy that needs none, chosen by one test
+// of its ends. Needs the marks of range analysis. False if it found no such loop.
+bool hoist_checks(Session *session, IrFunction *function);
+
+// tile_plan.c. All need the marks of range analysis.
+Tile plan_tile(const IrFunction *kernel, Variant variant, bool may_tile);
+// How often a `for` that a tile unrolls runs; negative for any other statement.
+int64_t unrolled_trips(IrStmt *stmt);
+
+// How a kernel writes a view if each index touches just its own element of it.
+typedef enum { OWNED_NOT, OWNED_WRITTEN, OWNED_UPDATED } Ownership;
+
+Ownership view_ownership(const IrFunction *kernel, const IrVar *view);
+
+// tile.c: makes the kernel, the last of `functions`, a map over tiles.
+void apply_tile(Session *session, IrFunctionList functions, Tile tile, const Premises *premises);
+
+// wide_loads.c: in `whole`, the `if` that runs a whole tile, reads neighbouring elements of the
+// kernel's inputs as blocks. The tile's first column is `tile_column` times `width`.
+void combine_loads(Session *session, IrFunctionList functions, IrStmt *whole, IrVar *tile_column,
+                   uint32_t width, const Premises *premises);
+
+#endif

@@ -1,0 +1,125 @@
+// Chooses the variant for a launch, and works out its grid.
+#include "lower/rewrite.h"
+
+enum {
+    OUTER_GROUPS = 65535,
+    // With more groups in a row, a launch could have 2^32 threads in it, which AMD cannot count.
+    INNER_GROUPS = (1 << 22) - 1,
+    SHORTEST_FULL_ROW = 32,
+    SHORTEST_TILED_ROW = 256,
+    FEWEST_ROWS_IN_A_GROUP = 4,
+};
+
+static bool view_is_small(const IrVar *parameter, const int64_t *dims) {
+    const uint32_t rank = parameter->type->count;
+    int64_t count = 1;
+    for (uint32_t d = 0; d < rank; d++) {
+        if (dims[d] > (rank == 1 ? SMALL_LENGTH : SMALL_SIDE))
+            return false;
+        count = count > SMALL_ELEMENTS && dims[d] ? count : count * dims[d];
+    }
+    return count <= SMALL_ELEMENTS;
+}
+
+static bool rows_are_even(const IrVar *parameter, const int64_t *dims) {
+    const uint32_t rank = parameter->type->count;
+    return rank < 2 || parameter->dims[rank - 1]->kind == IR_CONSTANT ||
+           (uint64_t)dims[rank - 1] * parameter->type->element->size % WIDEST_ACCESS == 0;
+}
+
+static bool axes_are_small(const IrFunction *kernel, const EvalBinding *binding) {
+    for (uint32_t i = 0; i < kernel->axes.count; i++) {
+        const int64_t start = binding->starts[i], count = binding->counts[i];
+        if (start < -SMALL_LENGTH || count > SMALL_LENGTH || start > SMALL_LENGTH - count)
+            return false;
+    }
+    return true;
+}
+
+static bool fits_grid(const IrFunction *kernel, const int64_t *counts) {
+    const uint32_t rank = kernel->axes.count;
+    const bool is_map = kernel->kind == FUNCTION_MAP_KERNEL;
+    if (rank > 0 && !is_map && counts[rank - 1] > INNER_GROUPS)
+        return false;
+    if (rank > 1 &&
+        counts[rank - 2] > (int64_t)OUTER_GROUPS * (is_map ? FEWEST_ROWS_IN_A_GROUP : 1))
+        return false;
+    int64_t layers = 1;
+    for (uint32_t i = 0; i + 2 < rank && layers <= OUTER_GROUPS; i++)
+        layers *= counts[i];
+    return layers <= OUTER_GROUPS;
+}
+
+static Variant shape_hints(const IrFunction *kernel, const int64_t *counts) {
+    if (kernel->kind != FUNCTION_MAP_KERNEL || kernel->axes.count < 2)
+        return 0;
+    const int64_t columns = counts[kernel->axes.count - 1];
+    return columns < SHORTEST_FULL_ROW    ? VARIANT_NARROW | VARIANT_FEW
+           : columns < SHORTEST_TILED_ROW ? VARIANT_FEW
+                                          : 0;
+}
+
+Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *arguments,
+                           const EvalBinding *binding, Variant addresses) {
+    bool is_small = axes_are_small(kernel, binding);
+    bool is_even = (addresses & VARIANT_ALIGNED) != 0;
+    for (uint32_t i = 0; i < kernel->parameters.count; i++) {
+        const IrVar *parameter = kernel->parameters.items[i];
+        if (parameter->mode == MODE_VALUE)
+            continue;
+        is_small &= view_is_small(parameter, arguments[i].view.dims);
+        is_even &= rows_are_even(parameter, arguments[i].view.dims);
+    }
+    Variant variant =
+        addresses | shape_hints(kernel, binding->counts) | (is_even ? VARIANT_EVEN_ROWS : 0);
+    if (is_small)
+        variant |= VARIANT_SMALL | (fits_grid(kernel, binding->counts) ? 0 : VARIANT_TALL);
+    return variant;
+}
+
+bool variant_needs_loops(Variant variant) {
+    return !(variant & VARIANT_SMALL) || (variant & VARIANT_TALL);
+}
+
+Premises variant_premises(Variant variant, const Target *target) {
+    return (Premises){.is_small = variant & VARIANT_SMALL,
+                      .is_aligned = variant & VARIANT_ALIGNED,
+                      .has_even_rows = variant & VARIANT_EVEN_ROWS,
+                      .is_distinct = variant & VARIANT_DISTINCT,
+                      .warp = target->warp};
+}
+
+GridRule grid_rule(uint32_t dimension, uint32_t axis_count) {
+    // The last axis is dimension 0, the one before it dimension 1, and all others dimension 2.
+    const uint32_t remaining = axis_count > dimension ? axis_count - dimension : 0;
+    const bool takes_one = dimension < 2 && remaining;
+    return (GridRule){.first_axis = takes_one ? remaining - 1 : 0,
+                      .axis_count = takes_one ? 1 : remaining,
+                      .per_group = 1,
+                      .limit = dimension ? OUTER_GROUPS : INNER_GROUPS};
+}
+
+// False if it does not fit an i64.
+static bool groups_wanted(const GridRule *rule, const int64_t *counts, uint64_t *groups) {
+    int64_t count = 1;
+    for (uint32_t i = 0; i < rule->axis_count; i++)
+        if (__builtin_mul_overflow(count, counts[rule->first_axis + i], &count))
+            return false;
+    *groups = (uint64_t)count;
+    if (rule->per_group > 1)
+        *groups = (*groups + rule->padding + rule->per_group - 1) / rule->per_group;
+    return true;
+}
+
+bool lowered_grid(const LoweredKernel *kernel, const EvalBinding *binding, uint32_t groups[3]) {
+    uint64_t wanted = 0;
+    for (uint32_t d = 0; d < 3; d++) {
+        const GridRule *rule = &kernel->grid[d];
+        if (d > 0 && kernel->grid_is_folded)
+            wanted = (wanted + groups[d - 1] - 1) / groups[d - 1];
+        else if (!groups_wanted(rule, binding->counts, &wanted))
+            return false;
+        groups[d] = wanted < rule->limit ? (uint32_t)wanted : rule->limit;
+    }
+    return !kernel->grid_is_folded || wanted == groups[2];
+}
