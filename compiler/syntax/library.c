@@ -1,0 +1,77 @@
+// The files of stdlib/, which are embedded in the library and parsed only when they are needed.
+#include "syntax/library.h"
+
+#include "syntax/parse.h"
+
+#include <string.h>
+
+typedef struct {
+    const char *path;
+    const unsigned char *bytes; // followed by a NUL
+    size_t size;
+} LibraryFile;
+
+static const LibraryFile library_files[] = {
+#include "library_files.inc"
+    {NULL, NULL, 0},
+};
+
+static bool add_library_file(Session *session, Module *module, const LibraryFile *embedded) {
+    const char *name = session_format(session, "stdlib/%s", embedded->path);
+    Source *source = source_decode(session, name, embedded->bytes, embedded->size);
+    if (!source)
+        return false;
+    source->is_library = true;
+    const AstFile *file = parse_file(session, source);
+    if (!file)
+        return false;
+    PUSH(session, module->files, file);
+    for (uint32_t i = 0; i < file->decls.count; i++) {
+        AstDecl *decl = file->decls.items[i];
+        if (decl->kind == AST_DECL_IMPORT)
+            report_bug(session, decl->span, "a file of the standard library imports nothing");
+        PUSH(session, module->decls, decl);
+    }
+    return true;
+}
+
+static Module *new_library_module(Session *session, const char *name) {
+    return session_copy(session, &(Module){.name = name, .is_library = true}, sizeof(Module));
+}
+
+Module *library_parse_std(Session *session) {
+    Module *module = new_library_module(session, "std");
+    bool is_whole = true;
+    for (const LibraryFile *file = library_files; file->path; file++)
+        if (!strchr(file->path, '/'))
+            is_whole &= add_library_file(session, module, file);
+    return is_whole ? module : NULL;
+}
+
+static bool declares_function(const LibraryFile *file, const char *name) {
+    static const char lead[] = "\npub fn ";
+    const size_t length = strlen(name);
+    for (const char *at = strstr((const char *)file->bytes, lead); at; at = strstr(at, lead)) {
+        at += sizeof lead - 1;
+        if (strncmp(at, name, length) == 0 && (at[length] == '(' || at[length] == '['))
+            return true;
+    }
+    return false;
+}
+
+const char *prelude_path_of(const char *name) {
+    static const char folder[] = "builtin/";
+    for (const LibraryFile *file = library_files; file->path; file++)
+        if (strncmp(file->path, folder, sizeof folder - 1) == 0 && declares_function(file, name))
+            return file->path;
+    return NULL;
+}
+
+const Module *prelude_parse(Session *session, const char *path) {
+    for (const LibraryFile *file = library_files; file->path; file++)
+        if (strcmp(file->path, path) == 0) {
+            Module *module = new_library_module(session, file->path);
+            return add_library_file(session, module, file) ? module : NULL;
+        }
+    report_bug(session, (Span){0}, "the prelude has no file `%s`", path);
+}
