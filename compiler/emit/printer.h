@@ -58,7 +58,7 @@ typedef struct {
     uint64_t table_bytes;
     Emitted *emitted;
 
-    Map types_by_address, types_by_key;
+    Map types_by_address, types_by_description;
     Map pointer_names;
     Map tables_by_address, tables_by_content;
     Map helper_names;

@@ -17,23 +17,35 @@ const Type *emit_unsigned_type(uint64_t size) {
                                    : TYPE_U64);
 }
 
-// Equal arrays, which may have different addresses, share an entry. A struct's key is its name in
-// C and then `struct`, so that no other type's key reads the same.
+// Equal for types that read alike in C, such as the structs that lowering makes for each kernel.
+static const char *description_of(Printer *printer, const Type *type) {
+    Text text = {.session = printer->session};
+    if (type->kind == TYPE_ARRAY)
+        text_format(&text, "%s_%u", emit_type_key(printer, type->element), type->count);
+    else
+        text_put(&text, type->name);
+    for (uint32_t i = 0; type->kind == TYPE_STRUCT && i < type->count; i++)
+        text_format(&text, " %s:%s", type->fields[i].name,
+                    emit_type_key(printer, type->fields[i].type));
+    text_put(&text, type->kind == TYPE_STRUCT ? ";" : "");
+    return text.data;
+}
+
+// A struct's key is its name in C and then `struct`, so that no other type's key reads the same.
 static TypeEntry *entry_of(Printer *printer, const Type *type) {
     Session *session = printer->session;
     TypeEntry *entry = map_get_address(&printer->types_by_address, type);
     if (entry)
         return entry;
-    const char *key = type->name;
-    if (type->kind == TYPE_STRUCT)
-        key = session_format(session, "%sstruct", namer_global(&printer->namer, type->name));
-    else if (type->kind == TYPE_ARRAY)
-        key = session_format(session, "%s_%u", emit_type_key(printer, type->element), type->count);
-    entry = map_get_string(&printer->types_by_key, key);
+    const char *description = description_of(printer, type);
+    entry = map_get_string(&printer->types_by_description, description);
     if (!entry) {
         entry = NEW(session, TypeEntry);
-        entry->key = key;
-        map_put_string(session, &printer->types_by_key, key, entry);
+        entry->key =
+            type->kind == TYPE_STRUCT
+                ? session_format(session, "%sstruct", namer_global(&printer->namer, type->name))
+                : description;
+        map_put_string(session, &printer->types_by_description, description, entry);
     }
     map_put_address(session, &printer->types_by_address, type, entry);
     return entry;
