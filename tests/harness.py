@@ -52,7 +52,7 @@ def nvrtc_library():
     """The path of an NVRTC library, or None."""
     if "AMBI_NVRTC" in os.environ:
         return Path(os.environ["AMBI_NVRTC"])
-    folders = [CUDA_HOME / "lib64", *Path("/usr/lib").glob("*-linux-gnu")]
+    folders = [*CUDA_HOME.glob("lib*"), *Path("/usr/lib").glob("*-linux-gnu")]
     wheels = importlib.util.find_spec("nvidia")
     for location in wheels.submodule_search_locations if wheels else []:
         folders += Path(location).glob("*/lib")
