@@ -1,0 +1,106 @@
+// What uniformity analysis knows as it walks a function. Private to its two files.
+#ifndef AMBI_ANALYSIS_UNIFORMITY_FLOW_H
+#define AMBI_ANALYSIS_UNIFORMITY_FLOW_H
+
+#include "analysis/spread.h"
+#include "ir/ir.h"
+
+typedef SpreadNode Node;
+typedef LIST(SpreadCell *) CellList;
+
+// A value, place or view.
+typedef struct {
+    Node *fixed;    // all that decides what is read from it, but for its cells
+    Node **dims;    // of a view; NULL if none of them varies
+    CellList cells; // the thread's own variables that it may be part of
+    bool is_whole;  // it is all of its one cell
+} Reference;
+
+typedef struct {
+    Node *value;
+    SpreadNodeList formals;
+} Output;
+
+// A function's formals are its control, then these for each parameter, then its sizes.
+enum { FORMAL_FIXED, FORMAL_CONTENTS, FORMALS_PER_PARAMETER };
+
+typedef struct {
+    Node **formals;
+    Output result;
+    Output *written; // for each parameter that lets it write a caller's variable
+} Summary;
+
+typedef struct {
+    const IrExpr *operation;
+    Node *control;
+    const CallSite *caller;
+} Demand;
+
+typedef struct {
+    Node *formal, *actual;
+} Passing;
+
+typedef struct {
+    SpreadGraph graph;
+    Map summaries[2]; // by function; the second for calls whose views share a variable
+    LIST(Demand) demands;
+    LIST(Passing) passings;
+} Analysis;
+
+typedef struct {
+    SpreadMeeting head, exit;
+    Node *control; // of a trip
+    Node *returns;
+} Loop;
+
+// The walk of one function.
+typedef struct {
+    Analysis *analysis;
+    SpreadGraph *graph;
+    const CallSite *caller;
+    Reference *variables;
+    Node *control; // which threads are here
+    Node *target;  // what IR_TARGET reads
+    Node *result;
+    Loop *loop;
+    SpreadMeeting exit;
+    uint32_t jumps;    // so far, but for those that stayed inside a finished loop
+    uint32_t optional; // depth of expressions that may not be evaluated, and so erase nothing
+    bool is_dead;
+} Flow;
+
+static inline Node *join(Flow *flow, Node *a, Node *b) {
+    return spread_join(flow->graph, a, b);
+}
+
+static inline Node **new_dims(Flow *flow) {
+    return NEW_ARRAY(flow->graph->session, Node *, MAX_RANK);
+}
+
+static inline bool is_private_view(const IrVar *var) {
+    return var->type->kind == TYPE_VIEW && var->type->space == SPACE_PRIVATE;
+}
+
+static inline bool writes_variable(const IrVar *parameter) {
+    return is_private_view(parameter) && parameter->mode != MODE_IN;
+}
+
+static inline uint32_t parameter_formal(uint32_t parameter, uint32_t which) {
+    return 1 + parameter * FORMALS_PER_PARAMETER + which;
+}
+
+static inline uint32_t size_formal(const IrFunction *function, uint32_t size) {
+    return parameter_formal(function->parameters.count, 0) + size;
+}
+
+Node *uniformity_value(Flow *flow, const IrExpr *expr);
+Reference uniformity_reference(Flow *flow, const IrExpr *expr);
+Node *uniformity_read(Flow *flow, const Reference *reference);
+void uniformity_write(Flow *flow, const Reference *reference, Node *value, const IrExpr *place);
+// Narrows the control to the threads for which a condition holds, or fails.
+Node *uniformity_branch(Flow *flow, const IrExpr *condition);
+// Walks a function the first time that it is asked for.
+const Summary *uniformity_summary(Analysis *analysis, IrFunction *function, bool is_aliased,
+                                  const CallSite *caller);
+
+#endif
