@@ -2,6 +2,7 @@
 #include "cli/input.h"
 #include "cli/image.h"
 #include "cli/literal.h"
+#include "cli/message.h"
 #include "cli/npy.h"
 
 #include <string.h>
@@ -93,6 +94,16 @@ bool input_probe(const Input *input, ambi_arg *probe) {
     return false;
 }
 
+// For an array that is written as a word: a missing file, or a misspelt generator.
+static bool refuse_word(Pool *pool, const char *text, Text *why) {
+    const Words generators = {(const char *[]){"zeros:", "ones:", "iota:", "random:"}, 4};
+    const char *start = pool_format(pool, "%.*s:", (int)strcspn(text, ":"), text);
+    const char *suggestion = message_suggestion(pool, start, generators);
+    if (!*suggestion)
+        return refuse(why, "there is no such file, and it is not a list such as [1,2,3]");
+    return refuse(why, "a generated value is written as in zeros:4x4%s", suggestion);
+}
+
 bool input_read(Pool *pool, const Input *input, uint64_t seed, Array *array, Text *why) {
     const Array wanted = *array;
     bool read;
@@ -102,6 +113,8 @@ bool input_read(Pool *pool, const Input *input, uint64_t seed, Array *array, Tex
             pool, array, wanted.element, wanted.rank, why);
     } else if (generator_named(input->text)) {
         read = generator_read(pool, input->text, input->name, seed, array, why);
+    } else if (array->rank && (*input->text | 0x20) >= 'a' && (*input->text | 0x20) <= 'z') {
+        read = refuse_word(pool, input->text, why);
     } else {
         read = literal_read(pool, input->text, array, why);
     }
