@@ -27,8 +27,8 @@ TEST_LIBS = $(or $(call package,--libs cmocka),-lcmocka) $(call package,--libs m
 COMPILER_SOURCES = $(sort $(wildcard compiler/*/*.c compiler/*/*/*.c))
 RUNTIME_SOURCES = $(sort $(wildcard runtime/core/*.c runtime/backends/*.c runtime/backends/*/*.c))
 COMMAND_SOURCES = $(sort $(wildcard runtime/cli/*.c runtime/cli/*/*.c))
-GRAMMAR_SOURCES = $(if $(wildcard grammar/parser.y),$(GENERATED)/lexer.c $(GENERATED)/parser.c)
-GENERATED_HEADERS = $(GENERATED)/library_files.inc $(if $(GRAMMAR_SOURCES),$(GENERATED)/parser.h)
+GRAMMAR_SOURCES = $(GENERATED)/lexer.c $(GENERATED)/parser.c
+GENERATED_HEADERS = $(GENERATED)/library_files.inc $(GENERATED)/parser.h
 
 COMPILER_OBJECTS = $(COMPILER_SOURCES:%.c=$(BUILD)/%.o) $(GRAMMAR_SOURCES:.c=.o)
 LIBRARY_OBJECTS = $(COMPILER_OBJECTS) $(RUNTIME_SOURCES:%.c=$(BUILD)/%.o)

@@ -10,6 +10,15 @@ has_opencl_driver() {
     [ -e "$1" ]
 }
 
+# want_python MODULE PROJECT. The system's package would be hidden from a Python of the user's own.
+want_python() {
+    "$python" -c "import $1" 2>/dev/null && return
+    case $(command -v "$python") in
+    /usr/bin/* | /bin/*) want "python3-$2" false ;;
+    *) "$python" -m pip install --quiet "$2" || echo "Going on without $2." >&2 ;;
+    esac
+}
+
 want 'gcc libc6-dev' has_header stdio.h
 want binutils command -v objcopy
 want pkg-config command -v pkg-config
@@ -21,7 +30,7 @@ want libjansson-dev pkg-config --exists jansson
 want libpng-dev pkg-config --exists libpng
 want libcmocka-dev pkg-config --exists cmocka
 want libmpfr-dev pkg-config --exists mpfr
-want 'python3-pytest python3-numpy python3-pytest-xdist' sh "$find_python"
+want 'python3-pytest python3-numpy' sh "$find_python"
 install_wanted
 
 # Ambi runs without these, on sim, and the tests that need them are skipped.
@@ -29,11 +38,6 @@ want pocl-opencl-icd has_opencl_driver
 want ocl-icd-opencl-dev has_header CL/cl.h
 want clang command -v clang
 python=$(sh "$find_python")
-if ! "$python" -c 'import xdist' 2>/dev/null; then
-    case $(command -v "$python") in
-    /usr/bin/* | /bin/*) want python3-pytest-xdist false ;;
-    # The system's package would be hidden from a Python of the user's own.
-    *) "$python" -m pip install -q pytest-xdist || echo "The tests will run on one core." >&2 ;;
-    esac
-fi
+want_python xdist pytest-xdist
+want_python mpmath mpmath
 install_wanted || echo "Going on without them." >&2
