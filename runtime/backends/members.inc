@@ -1,5 +1,4 @@
 // Included before a vendor's .def file, makes its rows the members of a table of functions.
 #define TYPE(name, ours)
 #define CONSTANT(name, value)
-// NOLINTNEXTLINE(bugprone-macro-parentheses): these are parts of a declarator
 #define FUNCTION(name, suffix, result, parameters) result(*name) parameters;
