@@ -178,8 +178,8 @@ def main() -> None:
     shared = shared_names(arguments.archive)
     plan = plan_renames(private_files, shared | system_names(files))
     for file in private_files:
-        make_static(file, {name for name in shared if not name.startswith("ambi_")})
         rename(file.tokens, plan[file])
+        make_static(file, {name for name in shared if not name.startswith("ambi_")})
 
     pieces = [PREAMBLE.format(version=arguments.version), *map(spell, files)]
     sys.stdout.buffer.write("".join(pieces).encode())
