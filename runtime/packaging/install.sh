@@ -18,6 +18,7 @@ PREFIX=$(absolute "${AMBI_INSTALL_PREFIX:-/}")
 BINDIR=$(absolute "$AMBI_INSTALL_BINDIR")
 LIBDIR=$(absolute "$AMBI_INSTALL_LIBDIR")
 INCLUDEDIR=$(absolute "$AMBI_INSTALL_INCLUDEDIR")
+DATADIR=$(absolute "$AMBI_INSTALL_DATADIR")
 MANDIR=$(absolute "$AMBI_INSTALL_MANDIR")
 VERSION=$AMBI_INSTALL_VERSION
 SONAME=$AMBI_INSTALL_SONAME
@@ -37,6 +38,12 @@ place_file() { # MODE FROM TO
 
 place_link() { # TARGET PATH
     if prepare "$2"; then ln -s "$1" "$stage$2"; fi
+}
+
+# A command that was built for another machine cannot write these.
+place_completion() { # SHELL PATH
+    prepare "$2" || return 0
+    if "$build/ambi" completion "$1" >"$stage$2"; then chmod 644 "$stage$2"; else rm "$stage$2"; fi
 }
 
 # Puts each variable in the place of its @NAME@, with a backslash before each of SPECIAL.
@@ -66,6 +73,9 @@ place_file 644 "$build/libambic.a" "$LIBDIR/libambic.a"
 place_file 644 runtime/include/ambi.h "$INCLUDEDIR/ambi.h"
 place_file 644 compiler/include/ambi_compiler.h "$INCLUDEDIR/ambi_compiler.h"
 place_file 644 docs/ambi.1 "$MANDIR/man1/ambi.1"
+place_completion bash "$DATADIR/bash-completion/completions/ambi"
+place_completion zsh "$DATADIR/zsh/site-functions/_ambi"
+place_completion fish "$DATADIR/fish/vendor_completions.d/ambi.fish"
 for name in ambi.pc ambic.pc; do
     place_template " \"'#\\" "$here/$name.in" "$LIBDIR/pkgconfig/$name"
 done

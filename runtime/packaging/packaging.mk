@@ -4,7 +4,8 @@ PREFIX ?= /usr/local
 BINDIR ?= $(PREFIX)/bin
 LIBDIR ?= $(PREFIX)/lib
 INCLUDEDIR ?= $(PREFIX)/include
-MANDIR ?= $(PREFIX)/share/man
+DATADIR ?= $(PREFIX)/share
+MANDIR ?= $(DATADIR)/man
 
 RELEASE = ambi-$(VERSION)
 AMALGAMATION = $(BUILD)/$(RELEASE)-amalgamation
@@ -25,6 +26,7 @@ install uninstall: export AMBI_INSTALL_PREFIX = $(PREFIX)
 install uninstall: export AMBI_INSTALL_BINDIR = $(BINDIR)
 install uninstall: export AMBI_INSTALL_LIBDIR = $(LIBDIR)
 install uninstall: export AMBI_INSTALL_INCLUDEDIR = $(INCLUDEDIR)
+install uninstall: export AMBI_INSTALL_DATADIR = $(DATADIR)
 install uninstall: export AMBI_INSTALL_MANDIR = $(MANDIR)
 install uninstall: export AMBI_INSTALL_DESTDIR = $(DESTDIR)
 install uninstall: export AMBI_INSTALL_VERSION = $(VERSION)
