@@ -95,7 +95,7 @@ size_t array_bytes(const Array *array) {
 bool array_allocate(Pool *pool, Array *array, Text *why) {
     size_t bytes;
     if (!array_measure(array, &bytes))
-        return refuse(why, "%s is too large for any memory", array_type_name(pool, array));
+        return REFUSE(why, "%s is too large for any memory", array_type_name(pool, array));
     array->data = pool_allocate(pool, bytes, 1);
     return true;
 }
@@ -172,14 +172,14 @@ static bool refuse_shape(Pool *pool, const Array *held, const Array *wanted, int
         else
             text_format(why, "%" PRId64, wanted->shape[axis]);
     }
-    return refuse(why, "%s", wanted->rank ? "]" : "");
+    return REFUSE(why, "%s", wanted->rank ? "]" : "");
 }
 
 bool array_conform(Pool *pool, Array *array, const Layout *element, int rank, Text *why) {
     Array result = {.element = element, .rank = rank, .data = array->data}, held, wanted;
     memcpy(result.shape, array->shape, sizeof result.shape);
     if (!array_unfold(array, &held) || !array_unfold(&result, &wanted))
-        return refuse(why, "it has more than %d axes", MAX_AXES);
+        return REFUSE(why, "it has more than %d axes", MAX_AXES);
     if (!same_parts(held.element, wanted.element))
         return refuse_element(held.element, wanted.element, why);
     memcpy(wanted.shape, held.shape, (size_t)rank * sizeof *held.shape);

@@ -127,7 +127,7 @@ static bool write_header(Command *command, ambi_program *program, const char *pr
 // As gcc spells it, which make and Ninja both read.
 static bool put_path(Text *out, const char *path, Text *why) {
     if (strpbrk(path, "\r\n"))
-        return refuse(why, "a depfile cannot name `%s`, which has a line end in it", path);
+        return REFUSE(why, "a depfile cannot name `%s`, which has a line end in it", path);
     for (size_t backslashes = 0; *path; path++) {
         for (size_t i = 0; strchr(" \t#:", *path) && i <= backslashes; i++)
             text_put_char(out, '\\');
@@ -163,7 +163,7 @@ static bool add_device_arch(Command *command) {
     if (!load_device_target(command, &dialect, &arch))
         return false;
     if (dialect != AMBI_DIALECT_CUDA)
-        return refuse(&command->why, "binaries are built ahead only for CUDA devices");
+        return REFUSE(&command->why, "binaries are built ahead only for CUDA devices");
     words_add(&command->pool, &command->options[OPTION_ARCH], arch);
     return true;
 }

@@ -42,10 +42,9 @@ static bool split_inputs(Builder *builder) {
         Input input = {0};
         input.name = call_split(&command->pool, word, &input.text);
         if (!input.name)
-            return !command_misuse(command,
-                                   "`%s` is not NAME=VALUE (quote a value that has spaces)", word);
+            return MISUSED(command, "`%s` is not NAME=VALUE (quote a value that has spaces)", word);
         if (find_input(builder, input.name))
-            return !command_misuse(command, "`%s` is given twice", input.name);
+            return MISUSED(command, "`%s` is given twice", input.name);
         builder->inputs[builder->input_count++] = input;
     }
     return command_number(command, OPTION_SEED, 0, UINT64_MAX, &builder->seed);
@@ -87,7 +86,7 @@ static bool prepare(Builder *builder, const ambi_declaration *entry, const char 
                             &command->error))
         return true;
     if (!spelt && !count && ambi_declaration_needs_generics(entry))
-        refuse(
+        text_format(
             &command->why,
             "only a file says what its elements are; give compile-time arguments as in '%s[f32]'",
             spelling);
@@ -132,7 +131,7 @@ static bool check_names(Builder *builder, const ambi_signature *signature) {
         while (known < names.count && strcmp(names.items[known], name) != 0)
             known++;
         if (known == names.count)
-            return refuse(&command->why, "`%s` has no parameter or size `%s`%s",
+            return REFUSE(&command->why, "`%s` has no parameter or size `%s`%s",
                           command->operands.items[1], name,
                           message_alternatives(&command->pool, name, names, "it has"));
     }
@@ -164,7 +163,7 @@ static bool read_parameter(Builder *builder, const ambi_signature *signature, si
     if (!input) {
         const ambi_declaration *entry =
             ambi_program_find_entry(call->program, command->operands.items[1]);
-        return refuse(&command->why, "`%s` needs a value for `%s: %s`; give it as %s=VALUE",
+        return REFUSE(&command->why, "`%s` needs a value for `%s: %s`; give it as %s=VALUE",
                       command->operands.items[1], parameter->name,
                       ambi_declaration_parameter_type(entry, index), parameter->name);
     }

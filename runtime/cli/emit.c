@@ -26,7 +26,7 @@ static bool check_not_empty(Command *command, const ambi_program *program,
     for (size_t i = 0; i < ambi_program_entry_count(program); i++) {
         const ambi_declaration *entry = ambi_program_entry(program, i);
         if (ambi_declaration_needs_generics(entry))
-            return refuse(&command->why,
+            return REFUSE(&command->why,
                           "no kernel can be emitted without compile-time arguments; give them as "
                           "in --entry '%s[...]'",
                           ambi_declaration_name(entry));

@@ -47,8 +47,8 @@ bool file_read(Pool *pool, const char *path, size_t limit, Bytes *bytes, Text *w
     if (!standard && file >= 0)
         (void)close(file);
     if (problem == EFBIG)
-        return refuse(why, "cannot read `%s`: it is over the limit of %zu MiB", path, limit >> 20);
-    return !problem || refuse(why, "cannot read `%s`: %s", path, strerror(problem));
+        return REFUSE(why, "cannot read `%s`: it is over the limit of %zu MiB", path, limit >> 20);
+    return !problem || REFUSE(why, "cannot read `%s`: %s", path, strerror(problem));
 }
 
 static int write_all(int file, const Bytes *pieces, size_t count) {
@@ -140,7 +140,7 @@ bool file_write(const char *path, const Bytes *pieces, size_t count, Text *why) 
     Pool pool = {0};
     const int problem = write_path(&pool, path, pieces, count);
     pool_free(&pool);
-    return !problem || refuse(why, "cannot write `%s`: %s", path, strerror(problem));
+    return !problem || REFUSE(why, "cannot write `%s`: %s", path, strerror(problem));
 }
 
 bool file_write_text(const char *path, const Text *text, Text *why) {

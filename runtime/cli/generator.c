@@ -67,13 +67,13 @@ static bool read_shape(const char *text, Array *array, Text *why) {
         if (!literal_scalar(text, length, layout_scalar("i64"), &bits, why))
             return false;
         if ((int64_t)bits < 0)
-            return refuse(why, "a length cannot be negative");
+            return REFUSE(why, "a length cannot be negative");
         if (rank < array->rank)
             array->shape[rank] = (int64_t)bits;
         more = text[length] != '\0';
         text += length + more;
     }
-    return rank == array->rank || refuse(why, "it gives %d length%s, but the parameter has rank %d",
+    return rank == array->rank || REFUSE(why, "it gives %d length%s, but the parameter has rank %d",
                                          rank, rank == 1 ? "" : "s", array->rank);
 }
 

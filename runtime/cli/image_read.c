@@ -10,7 +10,7 @@
 enum { MAX_DEFLATE_RATIO = 1032, SIGNATURE_BYTES = 8 };
 
 static void fail_reading(png_structp png, png_const_charp message) {
-    refuse(png_get_error_ptr(png), "it is a damaged PNG file: %s", message);
+    text_format(png_get_error_ptr(png), "it is a damaged PNG file: %s", message);
     png_longjmp(png, 1);
 }
 
@@ -61,9 +61,9 @@ static bool try_reading(Pool *pool, png_structp png, png_infop info, Bytes *file
 
 bool image_decode(Pool *pool, Bytes file, Array *image, Text *why) {
     if (file.length >= 2 && memcmp(file.data, "\xff\xd8", 2) == 0)
-        return refuse(why, "it is a JPEG file; convert it to PNG");
+        return REFUSE(why, "it is a JPEG file; convert it to PNG");
     if (file.length < SIGNATURE_BYTES || png_sig_cmp(file.data, 0, SIGNATURE_BYTES) != 0)
-        return refuse(why, "it does not start as a PNG file does");
+        return REFUSE(why, "it does not start as a PNG file does");
     png_structp png =
         png_create_read_struct(PNG_LIBPNG_VER_STRING, why, fail_reading, ignore_warning);
     png_infop info = png_create_info_struct(png);
@@ -119,10 +119,10 @@ bool image_conform(Pool *pool, Array *image, const Layout *element, int rank, Te
     const bool vector = element->kind == LAYOUT_LIST && element->count <= 4;
     const Layout *scalar = vector ? element->element : element;
     if (scalar->kind != LAYOUT_FLOAT && (scalar->kind != LAYOUT_UNSIGNED || scalar->size > 2))
-        return refuse(why, "a picture gives u8, u16, floats or vectors of them, not %s",
+        return REFUSE(why, "a picture gives u8, u16, floats or vectors of them, not %s",
                       element->name);
     if (rank != 2 && (rank != 3 || vector))
-        return refuse(why, "a picture has a height and a width, but the parameter has rank %d",
+        return REFUSE(why, "a picture has a height and a width, but the parameter has rank %d",
                       rank);
     Array converted = *image;
     converted.element = scalar;

@@ -165,7 +165,8 @@ bool image_check(const char *path, const Array *array, Text *why) {
     Pool pool = {0};
     const char *problem = see_as_film(array, &(Film){0});
     if (problem)
-        refuse(why, "cannot save %s as `%s`: %s", array_type_name(&pool, array), path, problem);
+        text_format(why, "cannot save %s as `%s`: %s", array_type_name(&pool, array), path,
+                    problem);
     pool_free(&pool);
     return !problem;
 }

@@ -61,7 +61,7 @@ static bool names_file(const char *text) {
 // Puts `name=value: ` before the reason.
 static bool blame(Pool *pool, const Input *input, Text *why) {
     const bool is_long = input->kind == INPUT_WRITTEN && strlen(input->text) > 40;
-    return refuse(why, "%s=%s: %s", input->name, is_long ? "..." : input->text,
+    return REFUSE(why, "%s=%s: %s", input->name, is_long ? "..." : input->text,
                   pool_take(pool, why));
 }
 
@@ -100,8 +100,8 @@ static bool refuse_word(Pool *pool, const char *text, Text *why) {
     const char *start = pool_format(pool, "%.*s:", (int)strcspn(text, ":"), text);
     const char *suggestion = message_suggestion(pool, start, generators);
     if (!*suggestion)
-        return refuse(why, "there is no such file, and it is not a list such as [1,2,3]");
-    return refuse(why, "a generated value is written as in zeros:4x4%s", suggestion);
+        return REFUSE(why, "there is no such file, and it is not a list such as [1,2,3]");
+    return REFUSE(why, "a generated value is written as in zeros:4x4%s", suggestion);
 }
 
 bool input_read(Pool *pool, const Input *input, uint64_t seed, Array *array, Text *why) {

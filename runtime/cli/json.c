@@ -39,7 +39,9 @@ static size_t character_length(const char *text) {
 }
 
 json_t *report_string(const char *text) {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
     if (string)
         return string;
     Text mended = {0};

@@ -73,7 +73,7 @@ bool literal_scalar(const char *text, size_t length, const Layout *scalar, uint6
     if (scalar->kind == LAYOUT_BOOL) {
         *bits = is_word(text, length, "true");
         return *bits || is_word(text, length, "false") ||
-               refuse(why, "`%.*s` is not `true` or `false`", (int)length, text);
+               REFUSE(why, "`%.*s` is not `true` or `false`", (int)length, text);
     }
     Text plain = {0}; // without the underscores of `1_000`
     for (size_t i = 0; i < length; i++)
@@ -82,10 +82,10 @@ bool literal_scalar(const char *text, size_t length, const Layout *scalar, uint6
     const Outcome outcome = read_number(text_string(&plain), plain.length, scalar, bits);
     text_free(&plain);
     if (outcome == NUMBER_MALFORMED)
-        return refuse(why, "`%.*s` is not %s", (int)length, text,
+        return REFUSE(why, "`%.*s` is not %s", (int)length, text,
                       scalar->kind == LAYOUT_FLOAT ? "a number" : "an integer");
     return outcome == NUMBER_READ ||
-           refuse(why, "`%.*s` does not fit in %s", (int)length, text, scalar->name);
+           REFUSE(why, "`%.*s` does not fit in %s", (int)length, text, scalar->name);
 }
 
 typedef struct {
@@ -104,8 +104,8 @@ static bool accept(Parser *parser, char character) {
 
 static bool expected(Parser *parser, const char *what) {
     if (!*parser->at)
-        return refuse(parser->why, "expected %s at the end (quote a value that has spaces)", what);
-    return refuse(parser->why, "expected %s at `%.20s`", what, parser->at);
+        return REFUSE(parser->why, "expected %s at the end (quote a value that has spaces)", what);
+    return REFUSE(parser->why, "expected %s at `%.20s`", what, parser->at);
 }
 
 static bool parse_separator(Parser *parser) {
@@ -137,7 +137,7 @@ static bool parse_element(Parser *parser, const Layout *layout, unsigned char *m
                 return false;
     }
     return (part == layout->count && accept(parser, ']')) ||
-           refuse(parser->why, "each %s is written as a list of %zu values", layout->name,
+           REFUSE(parser->why, "each %s is written as a list of %zu values", layout->name,
                   layout->count);
 }
 
@@ -149,7 +149,7 @@ static bool parse_axis(Parser *parser, int axis) {
         return parsed;
     }
     if (!accept(parser, '['))
-        return refuse(parser->why,
+        return REFUSE(parser->why,
                       "the parameter has rank %d, so it takes a list such as %.*s1, 2%.*s",
                       array->rank, array->rank, "[[[[[[[[", array->rank, "]]]]]]]]");
     int64_t length = 0;
@@ -157,7 +157,7 @@ static bool parse_axis(Parser *parser, int axis) {
         if (!parse_axis(parser, axis + 1) || !parse_separator(parser))
             return false;
     if (array->shape[axis] >= 0 && array->shape[axis] != length)
-        return refuse(parser->why, "its rows differ in length: %" PRId64 " and %" PRId64,
+        return REFUSE(parser->why, "its rows differ in length: %" PRId64 " and %" PRId64,
                       array->shape[axis], length);
     array->shape[axis] = length;
     return true;

@@ -63,8 +63,8 @@ const ambi_declaration *load_entry(Command *command, const ambi_program *program
     Words names = {0};
     for (size_t i = 0; i < ambi_program_entry_count(program); i++)
         words_add(pool, &names, ambi_declaration_name(ambi_program_entry(program, i)));
-    refuse(&command->why, "the program has no kernel or host function `%s`%s", name,
-           message_alternatives(pool, name, names, "it has"));
+    text_format(&command->why, "the program has no kernel or host function `%s`%s", name,
+                message_alternatives(pool, name, names, "it has"));
     return NULL;
 }
 
@@ -79,7 +79,7 @@ bool load_check_entries(Command *command, const ambi_program *program) {
 bool load_check_output(Command *command, const ambi_program *program, const char *path) {
     for (size_t i = 0; path && i < ambi_program_file_count(program); i++)
         if (file_is_same(path, ambi_program_file_name(program, i)))
-            return refuse(&command->why, "`%s` is a source of the program, so it is not replaced",
+            return REFUSE(&command->why, "`%s` is a source of the program, so it is not replaced",
                           path);
     return true;
 }
@@ -120,5 +120,5 @@ bool load_device_target(Command *command, ambi_dialect *dialect, const char **ar
     *dialect = strcmp(backend, "cuda") == 0 ? AMBI_DIALECT_CUDA : AMBI_DIALECT_OPENCL;
     *arch = *name ? pool_copy(&command->pool, name, strlen(name)) : NULL;
     ambi_device_release(device);
-    return real || refuse(&command->why, "`sim` is an interpreter, and no code is made for it");
+    return real || REFUSE(&command->why, "`sim` is an interpreter, and no code is made for it");
 }

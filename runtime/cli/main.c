@@ -15,9 +15,9 @@ static bool find_subcommand(Command *command, const char *name) {
         words_add(&command->pool, &names, (*each)->name);
     }
     if (*name == '-')
-        return !command_misuse(command, "a command must come before `%s`", name);
-    return !command_misuse(command, "there is no command `%s`%s", name,
-                           message_alternatives(&command->pool, name, names, "there are"));
+        return MISUSED(command, "a command must come before `%s`", name);
+    return MISUSED(command, "there is no command `%s`%s", name,
+                   message_alternatives(&command->pool, name, names, "there are"));
 }
 
 static Exit show_version(void) {
@@ -62,8 +62,8 @@ int main(int count, char **arguments) {
     Exit status = dispatch(&command, count - 1, arguments + 1);
     const bool flushed = fflush(stdout) == 0;
     if (!flushed || ferror(stdout)) {
-        refuse(&command.why, "cannot write to standard output: %s",
-               strerror(flushed ? EIO : errno));
+        text_format(&command.why, "cannot write to standard output: %s",
+                    strerror(flushed ? EIO : errno));
         status = command_fail(&command);
     }
     command_recover(&command);

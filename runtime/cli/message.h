@@ -20,6 +20,8 @@ Exit command_fail(Command *command);
 void command_recover(Command *command);
 // Says what is wrong with the command line, and where help is. Returns EXIT_USAGE.
 Exit command_misuse(Command *command, const char *format, ...) PRINTF_LIKE(2, 3);
+// The same for a step that returns whether it succeeded.
+#define MISUSED(command, ...) ((void)command_misuse(command, __VA_ARGS__), false)
 
 // "; did you mean `x`?" for the nearest of the names, or empty if none is near.
 const char *message_suggestion(Pool *pool, const char *word, Words names);

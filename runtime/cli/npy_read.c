@@ -21,7 +21,7 @@ typedef struct {
 } Reader;
 
 static bool damaged(Reader *reader, const char *expected) {
-    return refuse(reader->why, "its header is damaged: expected %s", expected);
+    return REFUSE(reader->why, "its header is damaged: expected %s", expected);
 }
 
 static bool sees(Reader *reader, char character) {
@@ -80,7 +80,7 @@ static bool read_shape(Reader *reader, Array *array) {
         return damaged(reader, "a shape");
     for (array->rank = 0; !accept(reader, ")"); array->rank++) {
         if (array->rank == MAX_AXES)
-            return refuse(reader->why, "it has more than %d axes", MAX_AXES);
+            return REFUSE(reader->why, "it has more than %d axes", MAX_AXES);
         if (!read_length(reader, &array->shape[array->rank]) || !separator(reader, ')'))
             return false;
     }
@@ -88,12 +88,12 @@ static bool read_shape(Reader *reader, Array *array) {
 }
 
 static bool too_large(Reader *reader) {
-    return refuse(reader->why, "one of its elements is larger than 1 GiB");
+    return REFUSE(reader->why, "one of its elements is larger than 1 GiB");
 }
 
 static bool repeat(Reader *reader, Stored *stored, int64_t count) {
     if (count == 0)
-        return refuse(reader->why, "one of its fields is empty");
+        return REFUSE(reader->why, "one of its fields is empty");
     if ((uint64_t)count > MAX_ELEMENT_BYTES / stored->size)
         return too_large(reader);
     Stored *element = pool_allocate(reader->pool, 1, sizeof *element);
@@ -140,7 +140,7 @@ static bool read_scalar(Reader *reader, bool padding, Stored *stored) {
                               : pool_format(reader->pool, "%.1s%zu", code, stored->size * 8);
     stored->layout = layout_scalar(name);
     if (!stored->layout)
-        return refuse(reader->why, "it holds %s of NumPy type '%s', which Ambi has no type for",
+        return REFUSE(reader->why, "it holds %s of NumPy type '%s', which Ambi has no type for",
                       unsupported_kind(*code), text);
     stored->size = stored->layout->size;
     stored->swapped = (*text == '<' || *text == '>') && *text != npy_host_order();
@@ -192,12 +192,12 @@ static bool read_struct(Reader *reader, int depth, Stored *stored) {
     }
     layout->members = members;
     layout->size = stored->size;
-    return layout->count || refuse(reader->why, "its structured type has no field");
+    return layout->count || REFUSE(reader->why, "its structured type has no field");
 }
 
 static bool read_type(Reader *reader, int depth, bool padding, Stored *stored) {
     if (depth > MAX_NESTING)
-        return refuse(reader->why, "its structured type is nested over %d deep", MAX_NESTING);
+        return REFUSE(reader->why, "its structured type is nested over %d deep", MAX_NESTING);
     return accept(reader, "[") ? read_struct(reader, depth, stored)
                                : read_scalar(reader, padding, stored);
 }
@@ -270,25 +270,25 @@ static void to_row_major(Pool *pool, Array *array) {
 
 static bool find_header(Bytes file, Reader *reader) {
     if (file.length == 0)
-        return refuse(reader->why, "it is empty");
+        return REFUSE(reader->why, "it is empty");
     if (file.length >= 4 && memcmp(file.data, "PK\3\4", 4) == 0)
-        return refuse(reader->why, "it is a .npz archive; save the one array with numpy.save");
+        return REFUSE(reader->why, "it is a .npz archive; save the one array with numpy.save");
     if (file.length < 6 || memcmp(file.data, "\x93NUMPY", 6) != 0)
-        return refuse(reader->why, "it does not start as a .npy file does");
+        return REFUSE(reader->why, "it does not start as a .npy file does");
     if (file.length < 12)
-        return refuse(reader->why, "it is cut short, within its header");
+        return REFUSE(reader->why, "it is cut short, within its header");
     const int major = file.data[6];
     if (major < 1 || major > 3)
-        return refuse(reader->why, "it has .npy version %d.%d, and Ambi reads 1 to 3", major,
+        return REFUSE(reader->why, "it has .npy version %d.%d, and Ambi reads 1 to 3", major,
                       file.data[7]);
     const size_t start = major == 1 ? 10 : 12;
     size_t length = 0;
     for (size_t i = start; i-- > 8;)
         length = length << 8 | file.data[i];
     if (length > file.length - start)
-        return refuse(reader->why, "it is cut short, within its header");
+        return REFUSE(reader->why, "it is cut short, within its header");
     if (length > MAX_HEADER_BYTES)
-        return refuse(reader->why, "its header is larger than 1 MiB");
+        return REFUSE(reader->why, "its header is larger than 1 MiB");
     reader->at = (const char *)file.data + start;
     reader->end = reader->at + length;
     return true;
@@ -305,7 +305,7 @@ bool npy_decode(Pool *pool, Bytes file, Array *array, Text *why) {
     if (!array_measure(array, &needed))
         return damaged(&reader, "a shape that could fit in memory");
     if (needed != present)
-        return refuse(why, "it is %s: %s takes %zu bytes, and %zu follow the header",
+        return REFUSE(why, "it is %s: %s takes %zu bytes, and %zu follow the header",
                       present < needed ? "cut short" : "damaged, or holds several arrays",
                       array_type_name(pool, array), needed, present);
     array->data = memmove(file.data, reader.end, needed);

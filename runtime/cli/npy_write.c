@@ -85,7 +85,7 @@ bool npy_save(const char *path, const Array *array, Text *why) {
     const bool saved =
         put_dictionary(&header, array)
             ? save_with(path, &header, array, why)
-            : refuse(why, "cannot write `%s`: it would have more than %d axes", path, MAX_AXES);
+            : REFUSE(why, "cannot write `%s`: it would have more than %d axes", path, MAX_AXES);
     text_free(&header);
     return saved;
 }

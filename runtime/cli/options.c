@@ -58,9 +58,8 @@ bool command_number(Command *command, OptionId option, uint64_t least, uint64_t 
                   *value >= least && *value <= most))
         return true;
     command_recover(command);
-    return !command_misuse(command,
-                           "--%s takes an integer from %" PRIu64 " to %" PRIu64 ", not `%s`",
-                           OPTIONS[option].name, least, most, text);
+    return MISUSED(command, "--%s takes an integer from %" PRIu64 " to %" PRIu64 ", not `%s`",
+                   OPTIONS[option].name, least, most, text);
 }
 
 static bool check_choice(Command *command, const char *what, const char *choices,
@@ -73,8 +72,8 @@ static bool check_choice(Command *command, const char *what, const char *choices
         words_add(&command->pool, &all, choice);
         at += strlen(choice);
     }
-    return !choices || !command_misuse(command, "%s cannot be `%s`%s", what, word,
-                                       message_alternatives(&command->pool, word, all, "it takes"));
+    return !choices || MISUSED(command, "%s cannot be `%s`%s", what, word,
+                               message_alternatives(&command->pool, word, all, "it takes"));
 }
 
 static bool take_option(Command *command, OptionId id, const char *value) {
@@ -82,7 +81,7 @@ static bool take_option(Command *command, OptionId id, const char *value) {
     const char *name = pool_format(&command->pool, "--%s", option->name);
     const bool repeatable = (command->subcommand->repeatable | OPTION_BIT(INCLUDE)) >> id & 1;
     if (option->value && command->options[id].count && !repeatable)
-        return !command_misuse(command, "%s is given twice", name);
+        return MISUSED(command, "%s is given twice", name);
     words_add(&command->pool, &command->options[id], option->value ? value : "");
     return check_choice(command, name, option->choices, value);
 }
@@ -97,14 +96,14 @@ static bool reject_option(Command *command, int code, const char *word) {
         if (!subcommand_takes(command->subcommand, id))
             continue;
         if (optopt == code_of(id))
-            return !command_misuse(command, "--%s %s value", OPTIONS[id].name,
-                                   code == ':' ? "needs a" : "takes no");
+            return MISUSED(command, "--%s %s value", OPTIONS[id].name,
+                           code == ':' ? "needs a" : "takes no");
         words_add(&command->pool, &names, pool_format(&command->pool, "--%s", OPTIONS[id].name));
     }
     word = optopt ? pool_format(&command->pool, "-%c", optopt)
                   : pool_copy(&command->pool, word, strcspn(word, "="));
-    return !command_misuse(command, "`ambi %s` has no option `%s`%s", command->subcommand->name,
-                           word, message_suggestion(&command->pool, word, names));
+    return MISUSED(command, "`ambi %s` has no option `%s`%s", command->subcommand->name, word,
+                   message_suggestion(&command->pool, word, names));
 }
 
 static bool take(Command *command, int code, const char *word) {
@@ -122,11 +121,10 @@ static bool check_operands(Command *command) {
     const Subcommand *subcommand = command->subcommand;
     const Words operands = command->operands;
     if (operands.count < subcommand->least_operands)
-        return !command_misuse(command, "`ambi %s` needs %s", subcommand->name,
-                               subcommand->operands);
+        return MISUSED(command, "`ambi %s` needs %s", subcommand->name, subcommand->operands);
     if (operands.count > subcommand->most_operands)
-        return !command_misuse(command, "`%s` is one word too many for `ambi %s`",
-                               operands.items[subcommand->most_operands], subcommand->name);
+        return MISUSED(command, "`%s` is one word too many for `ambi %s`",
+                       operands.items[subcommand->most_operands], subcommand->name);
     return !operands.count ||
            check_choice(command,
                         pool_format(&command->pool, "the word after `%s`", subcommand->name),

@@ -63,11 +63,3 @@ void pool_free(Pool *pool) {
         free(block);
     }
 }
-
-bool refuse(Text *why, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    text_vformat(why, format, arguments);
-    va_end(arguments);
-    return false;
-}

@@ -23,7 +23,7 @@ void pool_free(Pool *pool);
 
 _Noreturn void pool_exhausted(void);
 
-// Appends the reason for a failure to `why`, and returns false.
-bool refuse(Text *why, const char *format, ...) PRINTF_LIKE(2, 3);
+// Appends the reason for a failure to `why`, and is false.
+#define REFUSE(why, ...) (text_format(why, __VA_ARGS__), false)
 
 #endif

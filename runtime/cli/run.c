@@ -37,13 +37,12 @@ static bool read_plan(Command *command, Plan *plan) {
         const char *word = words.items[plan->save_count];
         save->name = call_split(&command->pool, word, &save->path);
         if (!save->name)
-            return !command_misuse(command, "--save takes NAME=FILE, not `%s`", word);
+            return MISUSED(command, "--save takes NAME=FILE, not `%s`", word);
         if (has_other_extension(save->path))
-            return !command_misuse(command, "--save writes .npy and .png files, not `%s`",
-                                   save->path);
+            return MISUSED(command, "--save writes .npy and .png files, not `%s`", save->path);
         for (const Save *earlier = plan->saves; earlier < save; earlier++)
             if (strcmp(earlier->path, save->path) == 0 || file_is_same(earlier->path, save->path))
-                return !command_misuse(command, "two results are to be saved as `%s`", save->path);
+                return MISUSED(command, "two results are to be saved as `%s`", save->path);
         plan->output_taken |= strcmp(save->path, "-") == 0;
     }
     return command_number(command, OPTION_FPS, 1, MAX_FPS, &plan->fps);
@@ -62,7 +61,7 @@ static bool aim_save(const Call *call, Save *save) {
             save->array = &each->array;
     }
     if (!save->array)
-        return refuse(&command->why, "there is no result `%s` to save%s", save->name,
+        return REFUSE(&command->why, "there is no result `%s` to save%s", save->name,
                       message_alternatives(&command->pool, save->name, names, "the results are"));
     return load_check_output(command, call->program, save->path) &&
            (!file_has_extension(save->path, ".png") ||
@@ -115,8 +114,10 @@ static bool run_call(Call *call, void *context) {
     for (const Save *save = plan->saves; save < plan->saves + plan->save_count; save++)
         if (!(file_has_extension(save->path, ".png")
                   ? image_save(save->path, save->array, (int)plan->fps, &command->why)
-                  : npy_save(save->path, save->array, &command->why)))
-            all_saved = !command_fail(command);
+                  : npy_save(save->path, save->array, &command->why))) {
+            command_fail(command);
+            all_saved = false;
+        }
     return all_saved;
 }
 

@@ -70,7 +70,7 @@ static bool check_results(Tuner *tuner) {
         for (size_t at = 0; at < bytes; at += element->size)
             if (!same_value(element, tuner->expected[i] + at, tuner->found[i] + at,
                             tuner->tolerance))
-                return refuse(&tuner->command->why, "a different answer, at element %zu of `%s`",
+                return REFUSE(&tuner->command->why, "a different answer, at element %zu of `%s`",
                               at / element->size, parameter->name);
     }
     return true;
@@ -151,7 +151,7 @@ static bool count_combinations(Tuner *tuner) {
     const ambi_entry *entry = tuner->call->entry;
     const char *name = tuner->command->operands.items[1];
     if (ambi_entry_tune_count(entry) == 0)
-        return refuse(&tuner->command->why,
+        return REFUSE(&tuner->command->why,
                       "`%s` has nothing to tune; list candidates as in @tune(TILE = [16, 32])",
                       name);
     tuner->combinations = 1;
@@ -159,7 +159,7 @@ static bool count_combinations(Tuner *tuner) {
         size_t count = 0;
         (void)ambi_entry_tune_values(entry, i, &count);
         if (count && tuner->combinations > MAX_COMBINATIONS / count)
-            return refuse(&tuner->command->why, "`%s` has over %d combinations to tune", name,
+            return REFUSE(&tuner->command->why, "`%s` has over %d combinations to tune", name,
                           MAX_COMBINATIONS);
         tuner->combinations *= count;
     }
@@ -176,7 +176,7 @@ static bool search(Tuner *tuner) {
         if (!try_combination(tuner, i))
             return false;
     return tuner->best ||
-           refuse(&tuner->command->why, "every candidate was dropped; if floats may differ, as a "
+           REFUSE(&tuner->command->why, "every candidate was dropped; if floats may differ, as a "
                                         "sum in another order does, give --tolerance");
 }
 
@@ -232,7 +232,7 @@ static bool tune_call(Call *call, void *context) {
 static bool read_tolerance(Command *command, double *tolerance) {
     const char *text = command_option(command, OPTION_TOLERANCE);
     return !text || (float_parse(text, strlen(text), tolerance) && *tolerance >= 0) ||
-           !command_misuse(command, "--tolerance takes a number such as 1e-5, not `%s`", text);
+           MISUSED(command, "--tolerance takes a number such as 1e-5, not `%s`", text);
 }
 
 static Exit run_tune(Command *command) {
