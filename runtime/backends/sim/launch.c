@@ -94,7 +94,7 @@ bool sim_run(const SimDevice *device, const EvalCode *code, const SimLaunch *req
     launch.thread_bits = bits_to_count(launch.group_size);
     launch.warp_bits = bits_to_count(launch.warp);
 
-    // The process may round another way, or have loaded a library that flushes subnormals.
+    // Results must not depend on how the embedding process rounds, or on its flushing to zero.
     fenv_t callers;
     fegetenv(&callers);
     fesetenv(FE_DFL_ENV);
