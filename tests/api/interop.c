@@ -1,0 +1,155 @@
+// Contexts, queues and memory that belong to the caller's own OpenCL or CUDA code.
+#include "support.h"
+
+#include <dlfcn.h>
+
+static void *driver;
+
+// Calls a driver's function that has this result and these parameters.
+#define DRIVER(result, name, ...) (__extension__(result(*)(__VA_ARGS__)) dlsym(driver, #name))
+
+static void load_driver(const char *backend, const char *library) {
+    if (!backend_is(backend))
+        skip();
+    driver = dlopen(library, RTLD_NOW);
+    assert_non_null(driver);
+}
+
+static void count_call(void *context) {
+    ++*(int *)context;
+}
+
+// Adds 1 to the second of four i32 and those after it, and leaves the work queued.
+static void bump_foreign(ambi_device *owner, void *queue, void *memory, ambi_stream **stream,
+                         int *done) {
+    ambi_buffer *buffer = NULL, *twin = NULL;
+    FAILS(ambi_buffer_wrap(owner, memory, 1 << 30, count_call, done, &buffer, &error),
+          AMBI_ERROR_UNSUPPORTED, "");
+    OK(ambi_stream_wrap(owner, queue, stream, &error));
+    OK(ambi_buffer_wrap(owner, memory, 16, count_call, done, &buffer, &error));
+    OK(ambi_buffer_wrap(owner, memory, 16, NULL, NULL, &twin, &error));
+    assert_ptr_equal(ambi_stream_native(*stream), queue);
+    assert_ptr_equal(ambi_buffer_native(buffer, NULL), memory);
+    FAILS(ambi_call(owner, program, "gather", ARGS(ints_in(buffer), ints_in(buffer), ints_in(twin)),
+                    &error),
+          AMBI_ERROR_REFUSED, "overlap");
+    ambi_entry *bump = prepare_on(owner, "bump");
+    OK(ambi_entry_launch(bump, *stream, ARGS(ambi_at(ambi_view(AMBI_I32, buffer, 3), 4)), &error));
+    ambi_entry_release(bump);
+    ambi_buffer_release(twin);
+    ambi_buffer_release(buffer);
+    assert_int_equal(*done, 0);
+}
+
+static void finish_foreign(ambi_device *owner, ambi_stream *stream, const int *done) {
+    OK(ambi_stream_wait(stream, &error));
+    assert_int_equal(*done, 1);
+    ambi_stream_release(stream);
+    ambi_device_release(owner);
+}
+
+TEST(opencl_objects_are_used_in_place) {
+    enum { READ_WRITE_COPY = 1 | 1 << 5 };
+    load_driver("opencl", "libOpenCL.so.1");
+    void *id = (void *)ambi_device_native_id(device);
+    int32_t x[] = {1, 2, 3, 4};
+    void *context = DRIVER(void *, clCreateContext, void *, unsigned, void **, void *, void *,
+                           int *)(NULL, 1, &id, NULL, NULL, NULL);
+    void *queue =
+        DRIVER(void *, clCreateCommandQueue, void *, void *, uint64_t, int *)(context, id, 0, NULL);
+    void *memory = DRIVER(void *, clCreateBuffer, void *, uint64_t, size_t, void *,
+                          int *)(context, READ_WRITE_COPY, sizeof x, x, NULL);
+
+    ambi_device *wrapped = NULL;
+    ambi_stream *stream = NULL;
+    ambi_buffer *stray = NULL;
+    int done = 0;
+    FAILS(ambi_buffer_wrap(device, memory, 16, NULL, NULL, &stray, &error), AMBI_ERROR_UNSUPPORTED,
+          "context");
+    OK(ambi_device_wrap_opencl(context, NULL, &wrapped, &error));
+    assert_ptr_equal(ambi_device_native_context(wrapped), context);
+    bump_foreign(wrapped, queue, memory, &stream, &done);
+    assert_int_equal(DRIVER(int, clEnqueueReadBuffer, void *, void *, unsigned, size_t, size_t,
+                            void *, unsigned, void *,
+                            void *)(queue, memory, 1, 0, sizeof x, x, 0, NULL, NULL),
+                     0);
+    expect_memory(x, INTS(1, 3, 4, 5));
+    finish_foreign(wrapped, stream, &done);
+
+    assert_int_equal(DRIVER(int, clReleaseMemObject, void *)(memory), 0);
+    assert_int_equal(DRIVER(int, clReleaseCommandQueue, void *)(queue), 0);
+    assert_int_equal(DRIVER(int, clReleaseContext, void *)(context), 0);
+}
+
+static void *current_context(void) {
+    void *context = &driver;
+    assert_int_equal(DRIVER(int, cuCtxGetCurrent, void **)(&context), 0);
+    return context;
+}
+
+static void bump_in_current_context(ambi_device *owner, bool on_stream_zero) {
+    int32_t x[] = {1, 2, 3, 4};
+    void *context = current_context(), *queue = NULL, *memory = NULL;
+    if (!on_stream_zero)
+        assert_int_equal(DRIVER(int, cuStreamCreate, void **, unsigned)(&queue, 1), 0);
+    assert_int_equal(DRIVER(int, cuMemAlloc_v2, void **, size_t)(&memory, sizeof x), 0);
+    assert_int_equal(DRIVER(int, cuMemcpyHtoDAsync_v2, void *, void *, size_t,
+                            void *)(memory, x, sizeof x, queue),
+                     0);
+    ambi_stream *stream = NULL;
+    int done = 0;
+    bump_foreign(owner, queue, memory, &stream, &done);
+    assert_int_equal(DRIVER(int, cuMemcpyDtoHAsync_v2, void *, void *, size_t,
+                            void *)(x, memory, sizeof x, queue),
+                     0);
+    assert_int_equal(DRIVER(int, cuStreamSynchronize, void *)(queue), 0);
+    expect_memory(x, INTS(1, 3, 4, 5));
+    finish_foreign(owner, stream, &done);
+    assert_ptr_equal(current_context(), context);
+    assert_int_equal(DRIVER(int, cuMemFree_v2, void *)(memory), 0);
+    if (queue)
+        assert_int_equal(DRIVER(int, cuStreamDestroy_v2, void *)(queue), 0);
+}
+
+TEST(cuda_objects_are_used_in_place) {
+    load_driver("cuda", "libcuda.so.1");
+    const int id = (int)ambi_device_native_id(device);
+    OK(ambi_call(device, program, "bump", ARGS(ambi_array(AMBI_I32, (int32_t[3]){0}, 3)), &error));
+    assert_null(current_context());
+
+    void *context = NULL;
+    assert_int_equal(DRIVER(int, cuDevicePrimaryCtxRetain, void **, int)(&context, id), 0);
+    assert_ptr_equal(ambi_device_native_context(device), context);
+    assert_int_equal(DRIVER(int, cuCtxSetCurrent, void *)(context), 0);
+    bump_in_current_context(ambi_device_retain(device), false);
+    bump_in_current_context(ambi_device_retain(device), true);
+    assert_int_equal(DRIVER(int, cuCtxSetCurrent, void *)(NULL), 0);
+    assert_int_equal(DRIVER(int, cuDevicePrimaryCtxRelease_v2, int)(id), 0);
+
+    ambi_device *wrapped = NULL;
+    assert_int_equal(DRIVER(int, cuCtxCreate_v2, void **, unsigned, int)(&context, 0, id), 0);
+    OK(ambi_device_wrap_cuda(context, &wrapped, &error));
+    bump_in_current_context(wrapped, false);
+    assert_int_equal(DRIVER(int, cuCtxDestroy_v2, void *)(context), 0);
+}
+
+TEST(sim_has_nothing_native) {
+    ambi_device *sim = NULL;
+    ambi_stream *stream = NULL;
+    ambi_buffer *buffer = NULL;
+    OK(ambi_device_open("sim", &sim, &error));
+    assert_null(ambi_device_native_context(sim));
+    FAILS(ambi_stream_wrap(sim, NULL, &stream, &error), AMBI_ERROR_UNSUPPORTED, "sim");
+    FAILS(ambi_buffer_wrap(sim, &stream, 8, NULL, NULL, &buffer, &error), AMBI_ERROR_UNSUPPORTED,
+          "sim");
+    ambi_device_release(sim);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(opencl_objects_are_used_in_place),
+        cmocka_unit_test(cuda_objects_are_used_in_place),
+        cmocka_unit_test(sim_has_nothing_native),
+    };
+    return RUN_TESTS(tests);
+}

@@ -1,0 +1,144 @@
+// Buffers, the pool, pinned memory, and copies within and between devices.
+#include "support.h"
+
+static int64_t counter(ambi_counter which) {
+    return ambi_device_counter(device, which);
+}
+
+TEST(fills_take_any_pattern_at_any_offset) {
+    enum { SIZE = 40000 };
+    static unsigned char wanted[SIZE], pattern[5000];
+    for (size_t i = 0; i < sizeof pattern; i++)
+        pattern[i] = (unsigned char)(i * 7 + 1);
+    ambi_buffer *buffer = buffer_on(device, wanted, SIZE);
+    const size_t widths[] = {1, 2, 3, 4, 8, 12, sizeof pattern};
+    for (size_t w = 0; w < COUNT(widths); w++) {
+        for (size_t offset = 0; offset < 5; offset++) {
+            const size_t count = (SIZE - 100) / widths[w] - offset;
+            OK(ambi_buffer_fill(buffer, offset, pattern, widths[w], count, NULL, &error));
+            for (size_t i = 0; i < count * widths[w]; i++)
+                wanted[offset + i] = pattern[i % widths[w]];
+            expect_contents(buffer, NULL, wanted, SIZE);
+        }
+    }
+    ambi_buffer_release(buffer);
+}
+
+TEST(ranges_are_checked) {
+    ambi_buffer *buffer = buffer_on(device, INTS(1, 2)), *empty = buffer_on(device, NULL, 0);
+    ambi_buffer *slice = buffer;
+    int32_t two[2] = {0};
+    FAILS(ambi_buffer_read(buffer, 4, two, 8, NULL, &error), AMBI_ERROR_USAGE, "out of range");
+    FAILS(ambi_buffer_write(buffer, UINT64_MAX, two, 2, NULL, &error), AMBI_ERROR_USAGE,
+          "out of range");
+    FAILS(ambi_buffer_fill(buffer, 0, two, 8, 1ULL << 61, NULL, &error), AMBI_ERROR_USAGE,
+          "out of range");
+    FAILS(ambi_buffer_copy(empty, 0, buffer, 0, 1, NULL, &error), AMBI_ERROR_USAGE, "out of range");
+    FAILS(ambi_buffer_slice(buffer, 9, 0, &slice, &error), AMBI_ERROR_USAGE, "out of range");
+    assert_null(slice);
+    OK(ambi_buffer_copy(empty, 0, buffer, 8, 0, NULL, &error));
+    OK(ambi_buffer_read(empty, 0, NULL, 0, NULL, &error));
+    OK(ambi_call(device, program, "bump", ARGS(ints_in(empty)), &error));
+    expect_contents(buffer, NULL, INTS(1, 2));
+    ambi_buffer_release(empty);
+    ambi_buffer_release(buffer);
+}
+
+TEST(a_copy_may_overlap_itself) {
+    ambi_buffer *buffer = buffer_on(device, INTS(1, 2, 3, 4, 5));
+    OK(ambi_buffer_copy(buffer, 4, buffer, 0, 16, NULL, &error));
+    expect_contents(buffer, NULL, INTS(1, 1, 2, 3, 4));
+    OK(ambi_buffer_copy(buffer, 0, buffer, 8, 12, NULL, &error));
+    expect_contents(buffer, NULL, INTS(2, 3, 4, 3, 4));
+    ambi_buffer_release(buffer);
+}
+
+TEST(pinned_memory_copies_both_ways) {
+    ambi_buffer *pinned = NULL, *buffer = buffer_on(device, INTS(0, 0));
+    OK(ambi_buffer_create_pinned(device, 16, &pinned, &error));
+    assert_null(ambi_buffer_host(buffer));
+    memcpy(ambi_buffer_host(pinned), (int32_t[]){1, 2, 3, 4}, 16);
+    OK(ambi_buffer_copy(buffer, 0, pinned, 8, 8, NULL, &error));
+    OK(ambi_buffer_copy(pinned, 0, buffer, 0, 8, NULL, &error));
+    OK(ambi_stream_wait(ambi_device_stream(device), &error));
+    expect_memory(ambi_buffer_host(pinned), INTS(3, 4, 3, 4));
+    FAILS(ambi_call(device, program, "bump", ARGS(ints_in(pinned)), &error), AMBI_ERROR_REFUSED,
+          "pinned");
+    ambi_buffer_release(pinned);
+    ambi_buffer_release(buffer);
+}
+
+TEST(copies_cross_between_devices) {
+    enum { SIZE = (16 << 20) + 1001 }; // more than goes through the host at once
+    unsigned char *data = malloc(SIZE);
+    for (size_t i = 0; i < SIZE; i++)
+        data[i] = (unsigned char)(i % 251);
+    ambi_device *other = NULL;
+    OK(ambi_device_open("sim", &other, &error));
+    ambi_buffer *here = buffer_on(device, data, SIZE), *there = buffer_on(other, NULL, SIZE);
+    OK(ambi_buffer_copy(there, 0, here, 1, SIZE - 1, NULL, &error));
+    OK(ambi_buffer_copy(here, 0, there, 1, SIZE - 2, ambi_device_stream(other), &error));
+    expect_contents(here, NULL, data + 2, SIZE - 2);
+    FAILS(ambi_call(device, program, "bump", ARGS(ints_in(there)), &error), AMBI_ERROR_REFUSED,
+          "another device");
+    FAILS(ambi_buffer_read(here, 0, data, 1, ambi_device_stream(other), &error), AMBI_ERROR_USAGE,
+          "another device");
+    ambi_buffer_release(here);
+    ambi_buffer_release(there);
+    ambi_device_release(other);
+    free(data);
+}
+
+TEST(a_second_call_allocates_and_builds_nothing) {
+    static int32_t x[1000];
+    const ambi_arg arg = ambi_array(AMBI_I32, x, COUNT(x));
+    OK(ambi_call(device, program, "bump_aside", &arg, 1, &error));
+    const int64_t allocations = counter(AMBI_COUNT_ALLOCATIONS);
+    const int64_t kernels = counter(AMBI_COUNT_BUILDS) + counter(AMBI_COUNT_LOADS);
+    OK(ambi_call(device, program, "bump_aside", &arg, 1, &error));
+    assert_true(x[0] == -1 && x[999] == 4);
+    assert_int_equal(counter(AMBI_COUNT_ALLOCATIONS), allocations);
+    assert_int_equal(counter(AMBI_COUNT_BUILDS) + counter(AMBI_COUNT_LOADS), kernels);
+
+    assert_true(counter(AMBI_COUNT_BYTES_IDLE) >= 2 * (int64_t)sizeof x);
+    ambi_device_trim(device);
+    assert_int_equal(counter(AMBI_COUNT_BYTES_HELD), 0);
+}
+
+TEST(too_large_a_buffer_is_an_error_that_passes) {
+    ambi_buffer *buffer = NULL;
+    FAILS(ambi_buffer_create(device, UINT64_MAX, &buffer, &error), AMBI_ERROR_MEMORY,
+          "out of memory");
+    FAILS(ambi_call(device, program, "evens", ARGS(ambi_size("n", 1LL << 58)), &error),
+          AMBI_ERROR_MEMORY, "out of memory");
+    buffer = buffer_on(device, INTS(1));
+    expect_contents(buffer, NULL, INTS(1));
+    ambi_buffer_release(buffer);
+}
+
+// Each size is new, so the pool can reuse nothing, and together they are several devices' worth.
+TEST(the_pool_gives_way_under_pressure) {
+    const int64_t memory = device_number(AMBI_INFO_MEMORY_BYTES);
+    if (!device_number(AMBI_INFO_IS_GPU) && !backend_is("opencl"))
+        skip();
+    for (int64_t size = device_number(AMBI_INFO_MAX_ALLOCATION) / 2; size > memory / 200;
+         size -= size / 8) {
+        ambi_buffer_release(buffer_on(device, NULL, (uint64_t)size));
+        assert_true(counter(AMBI_COUNT_BYTES_HELD) <= memory / 4 + size + size / 8);
+    }
+    ambi_device_trim(device);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(fills_take_any_pattern_at_any_offset),
+        cmocka_unit_test(ranges_are_checked),
+        cmocka_unit_test(a_copy_may_overlap_itself),
+        cmocka_unit_test(pinned_memory_copies_both_ways),
+        cmocka_unit_test(copies_cross_between_devices),
+        cmocka_unit_test(a_second_call_allocates_and_builds_nothing),
+        cmocka_unit_test(too_large_a_buffer_is_an_error_that_passes),
+        cmocka_unit_test(the_pool_gives_way_under_pressure),
+    };
+    return RUN_TESTS(tests);
+}

@@ -1,0 +1,98 @@
+// Candidates, choices, and the file that keeps them.
+#include "support.h"
+
+#include <stdio.h>
+#include <unistd.h>
+
+static char path[] = "/tmp/ambi-tuning-XXXXXX";
+
+static int32_t step_of(const char *entry) {
+    int32_t x[3] = {0};
+    OK(ambi_call(device, program, entry, ARGS(ambi_array(AMBI_I32, x, 3)), &error));
+    return x[0];
+}
+
+static void choose_step(ambi_tuning *tuning, ambi_entry *entry, int64_t step) {
+    ambi_entry *tuned = NULL;
+    OK(ambi_entry_retune(entry, &step, 1, &tuned, &error));
+    OK(ambi_tuning_choose(tuning, tuned, &error));
+    ambi_entry_release(tuned);
+}
+
+static void apply_file(void) {
+    ambi_tuning *tuning = NULL;
+    OK(ambi_tuning_load(path, &tuning, &error));
+    OK(ambi_device_set_tuning(device, tuning, &error));
+    ambi_tuning_release(tuning);
+}
+
+TEST(the_last_choice_is_saved_and_applied) {
+    ambi_entry *stride = prepare_on(device, "stride");
+    size_t count = 0;
+    assert_int_equal(ambi_entry_tune_count(stride), 1);
+    assert_string_equal(ambi_entry_tune_name(stride, 0), "STEP");
+    const int64_t *values = ambi_entry_tune_values(stride, 0, &count);
+    assert_true(count == 3 && values[2] == 4);
+
+    ambi_tuning *tuning = NULL;
+    OK(ambi_tuning_create(&tuning, &error));
+    FAILS(ambi_tuning_choose(tuning, stride, &error), AMBI_ERROR_USAGE, "no tuned values");
+    choose_step(tuning, stride, 4);
+    choose_step(tuning, stride, 2);
+    FAILS(ambi_tuning_save(tuning, "/nowhere/tuning", &error), AMBI_ERROR_FILE, "/nowhere/tuning");
+    OK(ambi_tuning_save(tuning, path, &error));
+    ambi_tuning_release(tuning);
+    ambi_entry_release(stride);
+
+    assert_int_equal(step_of("stride"), 1);
+    apply_file();
+    assert_int_equal(step_of("stride"), 2);
+    assert_int_equal(step_of("stride[STEP = 1]"), 1);
+    OK(ambi_device_set_tuning(device, NULL, &error));
+    assert_int_equal(step_of("stride"), 1);
+}
+
+static void write_file(const char *before, const char *after) {
+    const ambi_device_info *info = ambi_device_get_info(device);
+    FILE *file = fopen(path, "wb");
+    assert_non_null(file);
+    fprintf(file, "%s%s %s%s", before, ambi_device_info_text(info, AMBI_INFO_BACKEND),
+            ambi_device_info_text(info, AMBI_INFO_NAME), after);
+    fclose(file);
+}
+
+TEST(a_file_is_read_as_editors_save_it) {
+    write_file("\xEF\xBB\xBF"
+               "ambi-tuning 1\r\n\r\ncuda Other\tstride[1]\tSTEP=4\r\n",
+               "\tstride[1]\tGONE=-3 STEP=2");
+    apply_file();
+    assert_int_equal(step_of("stride"), 2);
+    write_file("ambi-tuning 1\n", " Mark II\tstride[1]\tSTEP=2\n");
+    apply_file();
+    assert_int_equal(step_of("stride"), 1);
+}
+
+TEST(a_damaged_file_is_refused) {
+    ambi_tuning *tuning = NULL;
+    write_file("ambi-tuning 10\n", "\tstride[1]\tSTEP=2\n");
+    FAILS(ambi_tuning_load(path, &tuning, &error), AMBI_ERROR_FILE, "first line");
+    const char *endings[] = {"", "\tstride[1]\t", "\tstride[1]\tSTEP=", "\tstride[1]\tSTEP=2x",
+                             "\tstride[1]\tSTEP=9223372036854775808"};
+    for (size_t i = 0; i < COUNT(endings); i++) {
+        write_file("ambi-tuning 1\n", endings[i]);
+        FAILS(ambi_tuning_load(path, &tuning, &error), AMBI_ERROR_FILE, "line 2");
+    }
+    FAILS(ambi_tuning_load("tests", &tuning, &error), AMBI_ERROR_FILE, "cannot read");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(the_last_choice_is_saved_and_applied),
+        cmocka_unit_test(a_file_is_read_as_editors_save_it),
+        cmocka_unit_test(a_damaged_file_is_refused),
+    };
+    close(mkstemp(path));
+    const int failures = RUN_TESTS(tests);
+    unlink(path);
+    return failures;
+}
