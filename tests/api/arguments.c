@@ -115,13 +115,13 @@ TEST(omitted_outs_get_their_shapes_from_named_sizes) {
                          &error));
     ambi_arg image = shapes[1];
     assert_true(image.type == AMBI_U8 && image.rank == 3 && image.element_size == 1);
-    expect_memory(image.shape, (int64_t[]){2, 5, 3}, 3 * sizeof(int64_t));
+    expect_bytes(image.shape, (int64_t[]){2, 5, 3}, 3 * sizeof(int64_t));
 
     uint8_t pixels[2][5][3];
     image.kind = AMBI_ARG_HOST;
     image.data = pixels;
     OK(ambi_entry_call(paint, NULL, ARGS(ambi_int(9), ambi_fresh(image)), &error));
-    expect_memory(pixels[1][4], (uint8_t[]){10, 13, 9}, 3);
+    expect_bytes(pixels[1][4], (uint8_t[]){10, 13, 9}, 3);
     image.shape[2] = 2;
     FAILS(ambi_entry_call(paint, NULL, ARGS(ambi_int(9), image), &error), AMBI_ERROR_REFUSED,
           "u8x3");
@@ -131,9 +131,9 @@ TEST(omitted_outs_get_their_shapes_from_named_sizes) {
 TEST(an_out_keeps_what_is_not_written_unless_it_is_fresh) {
     int32_t y[] = {7, 7, 7, 7};
     OK(call("evens", ARGS(ambi_array(AMBI_I32, y, 4))));
-    expect_memory(y, INTS(1, 7, 1, 7));
+    expect_bytes(y, INTS(1, 7, 1, 7));
     OK(call("evens", ARGS(ambi_fresh(ambi_array(AMBI_I32, y, 4)))));
-    expect_memory(y, INTS(1, 0, 1, 0));
+    expect_bytes(y, INTS(1, 0, 1, 0));
     OK(call("evens", ARGS(ambi_size("n", 4))));
     OK(call("evens", ARGS(ambi_array(AMBI_I32, NULL, 0))));
 }
@@ -143,7 +143,7 @@ TEST(only_what_can_matter_is_moved) {
     const int64_t up = ambi_device_counter(device, AMBI_COUNT_UPLOADED);
     const int64_t down = ambi_device_counter(device, AMBI_COUNT_DOWNLOADED);
     OK(call("double", ARGS(ambi_array(AMBI_I32, x, 4), ambi_array(AMBI_I32, y, 4))));
-    expect_memory(y, INTS(2, 4, 6, 8));
+    expect_bytes(y, INTS(2, 4, 6, 8));
     assert_int_equal(ambi_device_counter(device, AMBI_COUNT_UPLOADED) - up, sizeof x);
     assert_int_equal(ambi_device_counter(device, AMBI_COUNT_DOWNLOADED) - down, sizeof y);
 }
@@ -154,9 +154,9 @@ TEST(host_arrays_obey_the_overlap_rule) {
     REFUSED("double", "overlap", low, high);
     REFUSED("gather", "overlap", low, low, low);
     OK(call("double", ARGS(high, high)));
-    expect_memory(x, INTS(1, 4, 6, 8, 10));
+    expect_bytes(x, INTS(1, 4, 6, 8, 10));
     OK(call("shift", ARGS(low, high)));
-    expect_memory(x, INTS(1, 1, 4, 6, 8));
+    expect_bytes(x, INTS(1, 1, 4, 6, 8));
 }
 
 TEST(buffers_are_checked_like_arrays) {

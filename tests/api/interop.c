@@ -73,7 +73,7 @@ TEST(opencl_objects_are_used_in_place) {
                             void *, unsigned, void *,
                             void *)(queue, memory, 1, 0, sizeof x, x, 0, NULL, NULL),
                      0);
-    expect_memory(x, INTS(1, 3, 4, 5));
+    expect_bytes(x, INTS(1, 3, 4, 5));
     finish_foreign(wrapped, stream, &done);
 
     assert_int_equal(DRIVER(int, clReleaseMemObject, void *)(memory), 0);
@@ -103,7 +103,7 @@ static void bump_in_current_context(ambi_device *owner, bool on_stream_zero) {
                             void *)(x, memory, sizeof x, queue),
                      0);
     assert_int_equal(DRIVER(int, cuStreamSynchronize, void *)(queue), 0);
-    expect_memory(x, INTS(1, 3, 4, 5));
+    expect_bytes(x, INTS(1, 3, 4, 5));
     finish_foreign(owner, stream, &done);
     assert_ptr_equal(current_context(), context);
     assert_int_equal(DRIVER(int, cuMemFree_v2, void *)(memory), 0);

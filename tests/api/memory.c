@@ -61,7 +61,7 @@ TEST(pinned_memory_copies_both_ways) {
     OK(ambi_buffer_copy(buffer, 0, pinned, 8, 8, NULL, &error));
     OK(ambi_buffer_copy(pinned, 0, buffer, 0, 8, NULL, &error));
     OK(ambi_stream_wait(ambi_device_stream(device), &error));
-    expect_memory(ambi_buffer_host(pinned), INTS(3, 4, 3, 4));
+    expect_bytes(ambi_buffer_host(pinned), INTS(3, 4, 3, 4));
     FAILS(ambi_call(device, program, "bump", ARGS(ints_in(pinned)), &error), AMBI_ERROR_REFUSED,
           "pinned");
     ambi_buffer_release(pinned);

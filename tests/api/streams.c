@@ -13,10 +13,10 @@ TEST(a_fault_leaves_host_arrays_alone_and_the_device_working) {
                              ambi_array(AMBI_I32, y, 3)};
     FAILS(ambi_call(device, program, "gather", args, 3, &error), AMBI_ERROR_FAULT,
           "tests/api/kernels.ambi:12:87: fault: index 3 is out of range for `src` (length 3)");
-    expect_memory(y, INTS(7, 7, 7));
+    expect_bytes(y, INTS(7, 7, 7));
     at[1] = 1;
     OK(ambi_call(device, program, "gather", args, 3, &error));
-    expect_memory(y, INTS(30, 20, 10));
+    expect_bytes(y, INTS(30, 20, 10));
 }
 
 TEST(a_fault_comes_once_at_the_next_wait_of_its_own_stream) {
@@ -84,7 +84,7 @@ TEST(a_launch_site_builds_each_specialization_once) {
     for (int round = 0; round < 4; round++)
         OK(ambi_entry_call(add_steps, NULL,
                            ARGS(ambi_int(1 + round % 2), ambi_array(AMBI_I32, x, 3)), &error));
-    expect_memory(x, INTS(6, 6, 6));
+    expect_bytes(x, INTS(6, 6, 6));
     assert_int_equal(ambi_entry_kernel_count(add_steps), 2);
     assert_string_equal(ambi_entry_kernel_name(add_steps, 1), "stride[2]");
     ambi_entry_release(add_steps);

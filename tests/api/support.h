@@ -86,7 +86,7 @@ static inline void expect_contents(ambi_buffer *buffer, ambi_stream *stream, con
     free(found);
 }
 
-static inline void expect_memory(const void *found, const void *wanted, size_t size) {
+static inline void expect_bytes(const void *found, const void *wanted, size_t size) {
     assert_memory_equal(found, wanted, size);
 }
 
