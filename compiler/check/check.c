@@ -1,0 +1,222 @@
+// The requests that the checker answers: a whole program, an entry, a test, a specialization.
+#include "check/checker.h"
+
+#include <string.h>
+
+static Namespace *main_module(Checker *checker) {
+    return &checker->modules[checker->program->main->index];
+}
+
+// An earlier request may have been stopped at any depth, so nothing of its stack is trusted.
+static void begin_request(Checker *checker, Context *context, Namespace *home) {
+    check_drop_bindings(checker);
+    checker->context = NULL;
+    checker->request++;
+    checker->instantiation_count = 0;
+    check_enter(checker, context, home, (Span){0});
+}
+
+Checker *checker_create(Session *session, const Program *program, const Target *target,
+                        const Options *options) {
+    Checker *checker = NEW(session, Checker);
+    *checker = (Checker){.session = session, .program = program, .has_target = target != NULL};
+    if (target)
+        checker->target = *target;
+    if (options)
+        checker->options = *options;
+    Context context;
+    begin_request(checker, &context, NULL);
+    check_declare_builtins(checker);
+    check_declare_modules(checker);
+    check_leave(checker);
+    return checker;
+}
+
+static bool has_all_defaults(const AstDecl *decl) {
+    for (uint32_t i = 0; i < decl->generics.count; i++)
+        if (!decl->generics.items[i].default_value)
+            return false;
+    return true;
+}
+
+static void check_with(Checker *checker, Global *global, const Argument *arguments,
+                       bool are_known) {
+    const InstanceKey key = {.global = global, .arguments = arguments, .guesses_spaces = true};
+    if (global->decl->kind == AST_DECL_STRUCT)
+        check_struct(checker, global, arguments, (Span){0});
+    else if (are_known)
+        check_instance(checker, &key);
+    else
+        check_sketch(checker, &key, true);
+}
+
+// Without a target, a generic declaration is checked once for what holds whatever its arguments.
+// With one, it is checked if its defaults are enough.
+static void check_generic_declaration(Checker *checker, Global *global) {
+    const AstDecl *decl = global->decl;
+    if (!checker->has_target) {
+        Argument *unknown = check_unknown_arguments(checker, decl);
+        check_complete(checker, global, unknown, decl->name.span);
+        check_with(checker, global, unknown, false);
+    } else if (has_all_defaults(decl)) {
+        Argument *defaults = check_given_arguments(checker, &global->callable);
+        if (check_complete(checker, global, defaults, decl->name.span))
+            check_with(checker, global, defaults, true);
+    }
+}
+
+static void check_module(Checker *checker, Namespace *module) {
+    checker->context->home = module;
+    for (uint32_t i = 0; i < module->in_order.count; i++) {
+        Global *global = module->in_order.items[i];
+        const AstDecl *decl = global->decl;
+        if (decl->kind == AST_DECL_CONST)
+            check_global_constant(checker, global, decl->name.span);
+        else if (decl->generics.count)
+            check_generic_declaration(checker, global);
+        else if (decl->kind != AST_DECL_IMPORT)
+            check_with(checker, global, NULL, true);
+        if (decl->kind == AST_DECL_KERNEL || decl->kind == AST_DECL_HOST_FN)
+            check_tune(checker, global);
+    }
+}
+
+static void warn_unused_imports(Checker *checker, const Namespace *module) {
+    for (uint32_t i = 0; i < module->in_order.count; i++) {
+        const Global *global = module->in_order.items[i];
+        if (global->decl->kind == AST_DECL_IMPORT && !global->is_used)
+            check_warn_unused(checker, global->decl->name, "import");
+    }
+}
+
+void check_program(Session *session, const Program *program, const Options *options) {
+    const uint32_t errors_before = session->diagnostics.error_count;
+    Checker *checker = checker_create(session, program, NULL, options);
+    Context context;
+    begin_request(checker, &context, NULL);
+    for (uint32_t i = 0; i < program->modules.count; i++) {
+        const Module *module = program->modules.items[i];
+        if (module->is_library && module != program->main)
+            continue;
+        check_module(checker, &checker->modules[i]);
+        if (session->diagnostics.error_count == errors_before)
+            warn_unused_imports(checker, &checker->modules[i]);
+    }
+    check_leave(checker);
+}
+
+void check_declarations(Checker *checker) {
+    Context context;
+    begin_request(checker, &context, main_module(checker));
+    check_module(checker, main_module(checker));
+    check_leave(checker);
+}
+
+// `global` is NULL after an error.
+static IrFunction *end_request(Checker *checker, Global *global, Argument *arguments, Span site) {
+    const Instance *instance = NULL;
+    if (global && check_complete(checker, global, arguments, site))
+        instance = check_instance(
+            checker, &(InstanceKey){.global = global, .arguments = arguments, .site = site});
+    check_leave(checker);
+    return instance && !instance->progress.is_incomplete ? (IrFunction *)&instance->function : NULL;
+}
+
+static Global *find_entry(Checker *checker, const char *name, Span span) {
+    const Namespace *module = main_module(checker);
+    Global *global = map_get_string(&module->globals, name);
+    if (global && check_is_entry(checker, global))
+        return global;
+    Suggestion suggestion = {.written = name};
+    for (uint32_t i = 0; i < module->in_order.count; i++)
+        if (check_is_entry(checker, module->in_order.items[i]))
+            check_consider(&suggestion, module->in_order.items[i]->decl->name.text);
+    check_error(checker, span, "`%s` has no kernel or host function `%s`%s",
+                checker->program->main->name, name, check_suggest(checker, &suggestion));
+    return NULL;
+}
+
+static const Callable *read_entry(Checker *checker, const AstExpr *spelling) {
+    const AstExpr *name = spelling->kind == AST_INDEX ? spelling->base : spelling;
+    if (name->kind != AST_NAME) {
+        check_error(checker, spelling->span, "an entry is written `name` or `name[arguments]`");
+        return NULL;
+    }
+    if (!find_entry(checker, name->name, name->span))
+        return NULL;
+    const Value entry = check_expr(checker, spelling);
+    return entry.kind == VALUE_CALLABLE ? entry.callable : NULL;
+}
+
+static bool is_bool_parameter(const AstGeneric *generic) {
+    return generic->type->kind == AST_NAME && strcmp(generic->type->name, "bool") == 0;
+}
+
+static void apply_tuning(const AstDecl *decl, const EntryRequest *request, Argument *arguments) {
+    for (uint32_t i = 0; i < request->tuned_count; i++) {
+        const int64_t value = request->tuned[i].value;
+        const int at = check_generic_named(decl, request->tuned[i].name);
+        if (at < 0 || arguments[at].kind != ARGUMENT_ABSENT ||
+            check_generic_kind(&decl->generics.items[at]) != GENERIC_VALUE)
+            continue;
+        arguments[at] = is_bool_parameter(&decl->generics.items[at])
+                            ? (Argument){.kind = ARGUMENT_BOOL, .bits = value != 0}
+                            : check_integer_argument(exact_from_bits((Bits)value, value < 0));
+    }
+}
+
+IrFunction *check_entry(Checker *checker, const EntryRequest *request) {
+    const AstExpr *spelling =
+        program_parse_expression(checker->session, "entry", request->spelling);
+    if (!spelling)
+        return NULL;
+    Context context;
+    begin_request(checker, &context, main_module(checker));
+    const Callable *entry = read_entry(checker, spelling);
+    if (!entry)
+        return end_request(checker, NULL, NULL, spelling->span);
+    Argument *arguments = check_given_arguments(checker, entry);
+    if (entry->global->decl->generics.count) {
+        check_infer_from_hints(checker, entry->global, request, arguments);
+        apply_tuning(entry->global->decl, request, arguments);
+    }
+    return end_request(checker, entry->global, arguments, spelling->span);
+}
+
+IrFunction *check_test(Checker *checker, uint32_t index) {
+    Context context;
+    Namespace *module = main_module(checker);
+    begin_request(checker, &context, module);
+    if (index < module->tests.count)
+        return end_request(checker, module->tests.items[index], NULL, (Span){0});
+    check_error(checker, (Span){0}, "`%s` has no test %u", checker->program->main->name, index);
+    return end_request(checker, NULL, NULL, (Span){0});
+}
+
+IrFunction *check_specialize(Checker *checker, const IrLaunch *launch, const Bits *values) {
+    const PendingLaunch *pending = launch->pending;
+    const uint32_t count = pending->global->decl->generics.count;
+    Context context;
+    begin_request(checker, &context, pending->global->home);
+    Argument *arguments =
+        session_copy(checker->session, pending->arguments, count * sizeof *arguments);
+    for (uint32_t i = 0; i < count; i++) {
+        if (arguments[i].kind != ARGUMENT_RUN_TIME)
+            continue;
+        const Type *type = arguments[i].expr->type;
+        const Bits bits = *values++;
+        arguments[i] = type->kind == TYPE_BOOL
+                           ? (Argument){.kind = ARGUMENT_BOOL, .bits = bits != 0}
+                           : check_integer_argument(exact_from_scalar(type, bits));
+    }
+    return end_request(checker, pending->global, arguments, pending->site);
+}
+
+TuneAxisList check_tune_axes(Checker *checker, const char *entry_name) {
+    Context context;
+    begin_request(checker, &context, main_module(checker));
+    Global *global = find_entry(checker, entry_name, (Span){0});
+    const TuneAxisList axes = global ? check_tune(checker, global) : (TuneAxisList){0};
+    check_leave(checker);
+    return axes;
+}

@@ -1,0 +1,639 @@
+// What the checker's files share.
+//
+// An expression is checked once, from its leaves up, into a Value. One whose type waits for its
+// context stays untyped until check_coerce or check_settle gives it one.
+//
+// *Poison* stands for what is not known: after an error, or because it depends on a target or a
+// compile-time argument that is not given. It makes no further error, and marks the function
+// around it as incomplete, so that its IR is never used. Where a pointer is returned, NULL is
+// poison.
+#ifndef AMBI_CHECK_CHECKER_H
+#define AMBI_CHECK_CHECKER_H
+
+#include "base/map.h"
+#include "check/check.h"
+#include "check/exact.h"
+#include "syntax/program.h"
+
+enum { MAX_CALL_DEPTH = 256, MAX_INSTANTIATIONS = 100000, MAX_OPERANDS = 3 };
+
+typedef struct Binding Binding;
+typedef struct Callable Callable;
+typedef struct Context Context;
+typedef struct Deferred Deferred;
+typedef struct Global Global;
+typedef struct Value Value;
+
+// The names at the top of a module, or of all the prelude.
+typedef struct {
+    Map globals;
+    LIST(Global *) in_order; // tests too, which have no name
+    LIST(Global *) tests;
+    bool is_prelude;
+} Namespace;
+
+typedef enum {
+    VALUE_POISON,
+    VALUE_TYPED,    // `expr`, which may be a view
+    VALUE_INTEGER,  // `integer`, an untyped constant
+    VALUE_FLOAT,    // `real`, an untyped constant
+    VALUE_DEFERRED, // `deferred`, untyped and not yet computed
+    VALUE_LIST,     // `items`, an array literal
+    VALUE_TYPE,
+    VALUE_CALLABLE,
+    VALUE_MODULE,
+    VALUE_STATEMENT, // `stmt` or NULL: a call that gives nothing
+} ValueKind;
+
+struct Value {
+    ValueKind kind;
+    bool is_inexact; // an untyped integer, made by a division that left a remainder
+    Span span;
+    union {
+        struct {
+            IrExpr *expr;
+            IrExpr *product; // the multiplication, unfolded, if one is written here and may fuse
+        };
+        Exact integer;
+        double real;
+        Deferred *deferred;
+        struct {
+            Value *items;
+            uint32_t item_count;
+        };
+        const Type *type;
+        const Callable *callable;
+        Namespace *module;
+        IrStmt *stmt;
+    };
+};
+
+typedef enum {
+    BUILTIN_NONE,      // a declaration
+    BUILTIN_OPERATION, // a row of the table
+    BUILTIN_GEOMETRY,  // written in the prelude
+    BUILTIN_CHOOSE,    // `? :`, which has no name
+    BUILTIN_VEC,
+    BUILTIN_BITCAST,
+    BUILTIN_SIZEOF,
+    BUILTIN_IS_FLOAT,
+    BUILTIN_IS_INT,
+    BUILTIN_IS_SIGNED,
+    BUILTIN_MIN_VALUE,
+    BUILTIN_MAX_VALUE,
+    BUILTIN_EPSILON,
+    BUILTIN_LANE_TYPE,
+    BUILTIN_LANE_COUNT,
+    BUILTIN_LEN,
+    BUILTIN_FLAT,
+    BUILTIN_RESHAPE,
+    BUILTIN_ASSERT,
+    BUILTIN_PRINT,
+} Builtin;
+
+// Whatever takes numbers, converts them to one type, and passes its context on to them.
+typedef struct {
+    Builtin builtin; // an operation, geometry, or a choice
+    Operation operation;
+    const char *name;
+    uint32_t operand_count;
+    unsigned domain; // Domain flags
+} Operator;
+
+struct Deferred {
+    Operator op;
+    Value operands[MAX_OPERANDS];
+    uint32_t lanes; // more than 1 if a condition or a shift's count is a vector
+    bool needs_float, needs_integer;
+    bool is_constant;
+    // Named constants share their parts, so each remembers its last result.
+    const Type *last_type;
+    Bits last_bits;
+};
+
+typedef enum {
+    ARGUMENT_ABSENT,
+    ARGUMENT_UNKNOWN,   // poison
+    ARGUMENT_TYPE,      // `type`
+    ARGUMENT_WEAK_TYPE, // `type`, guessed from a literal, so a default has the first claim
+    ARGUMENT_CALLABLE,  // `callable`
+    ARGUMENT_INTEGER,   // `bits`, and `type` once it is complete
+    ARGUMENT_BOOL,      // `bits`
+    ARGUMENT_RUN_TIME,  // `expr`, in a launch
+} ArgumentKind;
+
+// A compile-time argument. It has no padding, and what it points at is unique, so that its bytes
+// can be a key.
+typedef struct {
+    ArgumentKind kind;
+    uint32_t is_negative;
+    union {
+        const Type *type;
+        const Callable *callable;
+        IrExpr *expr;
+    };
+    Bits bits;
+} Argument;
+
+// A function, kernel, built-in or generic struct, with the compile-time arguments given so far.
+struct Callable {
+    const char *spelling;
+    Builtin builtin;
+    Operator op; // of an operation or geometry
+    Global *global;
+    const Argument *arguments; // NULL, or one for each parameter
+};
+
+// Of a constant, struct or function. What was left unfinished or incomplete by an earlier request
+// is checked again, so that each request reports its own errors.
+typedef struct {
+    uint32_t request; // 0 until it is started
+    bool is_finished, is_incomplete;
+    bool uses_target;
+} Progress;
+
+struct Global {
+    const AstDecl *decl;
+    Namespace *home;
+    bool is_used;
+    Callable callable;
+    Progress progress; // of a constant, as is `value`
+    Value value;
+};
+
+typedef struct {
+    Progress progress;
+    const Type *type;
+    Global *global;
+    const Argument *arguments;
+    Map fields; // from name to Field
+    bool is_padded;
+} Record;
+
+// What a function needs of whoever calls it, with a place that shows why.
+typedef struct {
+    Span group, warp;
+    bool group_size;
+    uint32_t call_depth;
+} Needs;
+
+typedef struct {
+    Progress progress;
+    // While it is incomplete, its result, parameters and expressions may be NULL.
+    IrFunction function;
+    Needs needs;
+    uint32_t group_size;
+    bool is_provisional;  // it was not finished because the spaces of its views were a guess
+    const void *identity; // common to instances with equal compile-time arguments
+} Instance;
+
+// What picks an instance.
+typedef struct {
+    Global *global;
+    const Argument *arguments;
+    const uint8_t *spaces; // a Space for each parameter; NULL if all are SPACE_DEVICE
+    bool on_host;
+    bool guesses_spaces;
+    uint32_t group_size; // 0 if unknown
+    Span site;
+} InstanceKey;
+
+typedef struct {
+    bool is_unrolled;
+    bool has_break;
+} Loop;
+
+// The declaration being checked. They stack up, as one asks for another.
+struct Context {
+    Context *outer;
+    Namespace *home;
+    Instance *instance; // NULL outside functions
+    const char *title;  // of an instantiation, for the notes of an error
+    Span site;
+    uint32_t depth;
+    uint32_t scope_start; // of the innermost block, in the checker's `bindings`
+    MathMode math;
+    bool is_unchecked;
+    bool on_host;
+    bool in_constant;  // or anything else that the host computes ahead of a launch
+    bool in_dimension; // integers are widened to i64 before arithmetic
+    bool in_body;
+    bool expects_fault;
+    bool guesses_spaces;
+    bool is_incomplete;
+    bool uses_target;
+    uint32_t unrolled_count;
+    Loop *loop;
+    LIST(Binding) unused;
+};
+
+typedef struct {
+    uint32_t binding; // one more than the index of the innermost with this name, or 0
+} NameSlot;
+
+struct Binding {
+    AstName name;
+    const char *role; // what to call it if it is never used; NULL if that is fine
+    IrVar *var;       // or else `value`
+    Value value;
+    bool is_used;
+    const Context *owner;
+    NameSlot *slot;
+    uint32_t shadowed;
+};
+
+struct Checker {
+    Session *session;
+    const Program *program;
+    bool has_target;
+    Target target;
+    Options options;
+    uint32_t request;
+    uint32_t instantiation_count;
+    Context *context;
+    Namespace *modules; // by index
+    Namespace prelude;
+    Map builtins, name_slots;
+    LIST(const char *) builtin_names;
+    LIST(Binding) bindings;
+    // Each makes something unique, by its key.
+    Map arrays, records, callables, instances, identities, shared_keys, lane_functions;
+    Map records_by_type, prelude_files;
+};
+
+static inline Value poison(Span span) {
+    return (Value){.kind = VALUE_POISON, .span = span};
+}
+
+static inline Value typed(IrExpr *expr, Span span) {
+    return (Value){.kind = expr ? VALUE_TYPED : VALUE_POISON, .span = span, .expr = expr};
+}
+
+static inline Value type_value(const Type *type, Span span) {
+    return (Value){.kind = type ? VALUE_TYPE : VALUE_POISON, .span = span, .type = type};
+}
+
+static inline Value untyped_integer(Exact integer, Span span) {
+    return (Value){.kind = VALUE_INTEGER, .span = span, .integer = integer};
+}
+
+static inline Value untyped_count(uint64_t count, Span span) {
+    return untyped_integer(exact_from_halves(0, count), span);
+}
+
+static inline Value untyped_float(double real, Span span) {
+    return (Value){.kind = VALUE_FLOAT, .span = span, .real = real};
+}
+
+static inline Value statement_value(IrStmt *stmt, Span span) {
+    return (Value){.kind = VALUE_STATEMENT, .span = span, .stmt = stmt};
+}
+
+static inline Value truth_value(Checker *checker, bool truth, Span span) {
+    return typed(ir_scalar(checker->session, type_scalar(TYPE_BOOL), truth, span), span);
+}
+
+static inline bool is_untyped(Value value) {
+    return value.kind >= VALUE_INTEGER && value.kind <= VALUE_DEFERRED;
+}
+
+static inline bool is_view(Value value) {
+    return value.kind == VALUE_TYPED && value.expr->type->kind == TYPE_VIEW;
+}
+
+static inline bool is_constant(const IrExpr *expr) {
+    return expr && expr->kind == IR_CONSTANT;
+}
+
+static inline uint32_t lanes_in(const Type *type) {
+    return type->kind == TYPE_VECTOR ? type->count : 1;
+}
+
+static inline const Type *with_lanes(const Type *lane, uint32_t lanes) {
+    return lanes > 1 ? type_vector(lane, lanes) : lane;
+}
+
+static inline const char *plural(uint64_t count) {
+    return count == 1 ? "" : "s";
+}
+
+static inline const char *name_of(Checker *checker, const Type *type) {
+    return type_name(checker->session, type);
+}
+
+static inline const char *text_of(Checker *checker, Span span) {
+    return span_text(checker->session, span);
+}
+
+static inline IrFunction *current_function(Checker *checker) {
+    return &checker->context->instance->function;
+}
+
+static inline bool is_inside(Checker *checker, FunctionKind kind) {
+    return checker->context->instance && current_function(checker)->kind == kind;
+}
+
+// ---- report.c
+
+// Both add the chain of instantiations as notes.
+Diagnostic *check_error(Checker *checker, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
+Value check_fail(Checker *checker, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
+// Reports that `value` is not `wanted`, which reads like "a type", unless it is poison.
+Value check_mismatch(Checker *checker, Value value, const char *wanted);
+const char *check_describe(Checker *checker, Value value);
+bool check_arity(Checker *checker, const char *name, uint32_t given, uint32_t wanted, Span span);
+
+// Finds the candidate that a misspelt name most likely meant.
+typedef struct {
+    const char *written, *best;
+    size_t distance;
+} Suggestion;
+
+void check_consider(Suggestion *suggestion, const char *candidate);
+// The end of a message: empty, or "; did you mean `name`?".
+const char *check_suggest(Checker *checker, const Suggestion *suggestion);
+// What to write in place of a name from C, CUDA or OpenCL; NULL for any other name.
+const char *check_habit(Checker *checker, const char *name);
+
+// ---- scope.c
+
+void check_declare_modules(Checker *checker);
+void check_enter(Checker *checker, Context *context, Namespace *home, Span site);
+void check_leave(Checker *checker);
+// Gives what check_close_scope takes.
+uint32_t check_open_scope(Checker *checker);
+void check_close_scope(Checker *checker, uint32_t outer_start);
+void check_drop_bindings(Checker *checker);
+void check_bind_value(Checker *checker, AstName name, const char *role, Value value);
+// With no type, the name is bound to poison.
+IrVar *check_bind_variable(Checker *checker, AstName name, const char *role, VarKind kind,
+                           const Type *type);
+Binding *check_find_local(Checker *checker, const char *name);
+Global *check_find_global(Checker *checker, Namespace *home, const char *name);
+Value check_name(Checker *checker, const char *name, Span span);
+Value check_module_member(Checker *checker, Value module, AstName member, Span span);
+// Whether what `progress` tracks must be checked now, in which case it counts as started.
+bool check_must_start(Checker *checker, Progress *progress);
+// Leaves the context in which it was checked.
+void check_finish(Checker *checker, Progress *progress);
+
+// ---- unused.c
+
+// Code that is parsed but not checked still counts as using the names that it mentions.
+void check_skip_expr(Checker *checker, const AstExpr *expr);
+void check_skip_block(Checker *checker, const AstBlock *block);
+void check_warn_unused(Checker *checker, AstName name, const char *role);
+
+// ---- prelude.c
+
+void check_declare_builtins(Checker *checker);
+// False if there is no such built-in.
+bool check_builtin_name(Checker *checker, const char *name, Span span, Value *value);
+Operator check_operator_of(Operation operation);
+// The operands of these two have their common type already.
+IrExpr *check_math_call(Checker *checker, Operation operation, IrExpr **operands, Span span);
+IrExpr *check_geometry_call(Checker *checker, const Operator *op, IrExpr **operands, Span span);
+// A function of the compiler's own, with a parameter for each of `operands`, and no body yet.
+IrFunction *check_make_function(Checker *checker, const char *name, const Type *result,
+                                IrExpr *const *operands, uint32_t count);
+void check_give_result(Checker *checker, IrFunction *function, IrExpr *result);
+
+// ---- fold.c
+
+// Gives a constant if the operands are constants, and `expr` itself otherwise.
+IrExpr *check_fold(Checker *checker, IrExpr *expr);
+Bits check_lane_bits(const IrExpr *constant, uint32_t lane);
+IrExpr *check_constant_from(Checker *checker, const Type *type, const void *bytes, Span span);
+// Converts lanes as `T(x)` does, and spreads a scalar over a vector.
+IrExpr *check_cast(Checker *checker, const Type *type, IrExpr *expr);
+// Whether it is an integer constant, typed or not.
+bool check_is_exact(Value value, Exact *exact);
+// An operation on untyped constants. False if it must wait for a type.
+bool check_fold_untyped(Checker *checker, Operation operation, const Value *operands, Span span,
+                        Value *result);
+
+// ---- constant.c
+
+// A value known at compile time, of `type` unless that is NULL. `role` reads like "a dimension".
+Value check_constant(Checker *checker, const AstExpr *expr, const Type *type, const char *role);
+// Evaluates a value that was checked with `in_constant` set.
+Value check_evaluate(Checker *checker, Value value, const char *role);
+// The first part of `expr` that only a running program can compute, or NULL.
+const IrExpr *check_run_time_part(IrExpr *expr);
+// False for poison, or after an error.
+bool check_constant_integer(Checker *checker, const AstExpr *expr, const char *role, int64_t low,
+                            int64_t high, int64_t *result);
+Value check_named_constant(Checker *checker, AstName name, const AstExpr *type,
+                           const AstExpr *value);
+Value check_global_constant(Checker *checker, Global *global, Span span);
+// A fresh use of a named constant's value.
+Value check_reuse(Checker *checker, Value value, Span span);
+
+// ---- convert.c
+
+bool check_converts(const Type *from, const Type *to);
+IrExpr *check_coerce(Checker *checker, Value value, const Type *type);
+// The one among the values' types that holds the others, or that of their literals.
+const Type *check_common_type(Checker *checker, const Value *values, uint32_t count,
+                              const char *role, Span span);
+// The type that a value has with no context.
+const Type *check_natural_type(Checker *checker, Value value);
+IrExpr *check_settle(Checker *checker, Value value);
+// The same, but no view.
+IrExpr *check_settle_data(Checker *checker, Value value);
+// An integer of any type.
+IrExpr *check_integer(Checker *checker, Value value, const char *role);
+IrExpr *check_integer_i64(Checker *checker, Value value, const char *role);
+IrExpr *check_condition(Checker *checker, Value value);
+bool check_real(Checker *checker, Value constant, double *real);
+bool check_needs_float(Value value);
+uint32_t check_lanes(Value value);
+
+// ---- operator.c
+
+Value check_operator(Checker *checker, const Operator *op, Value *operands, Span span);
+Value check_binary(Checker *checker, AstOperator op, Value left, Value right, Span span);
+Value check_choose(Checker *checker, Value *operands, Span span);
+// Computes a deferred value with lanes of this type.
+IrExpr *check_resume(Checker *checker, Value deferred, const Type *lane);
+IrExpr *check_operation(Checker *checker, Operation operation, const Type *type, Span span,
+                        IrExpr *const *operands);
+bool check_domain(Checker *checker, const Operator *op, const Type *type, Span span);
+
+// ---- expression.c
+
+Value check_expr(Checker *checker, const AstExpr *expr);
+Value *check_arguments(Checker *checker, const AstArgList *args);
+// Reports the first argument that has a name.
+bool check_positional(Checker *checker, const AstArgList *args, const char *owner);
+// An i64 whose leaves were converted first.
+IrExpr *check_dimension(Checker *checker, const AstExpr *expr);
+
+// ---- access.c
+
+Value check_index(Checker *checker, Value base, const AstExpr *expr);
+Value check_member(Checker *checker, Value base, const AstExpr *expr);
+// Reports a run of elements that constants show to lie outside a view. Either end may be NULL.
+bool check_run_in_range(Checker *checker, const IrExpr *view, const IrExpr *low, const IrExpr *high,
+                        Span span);
+
+// ---- view.c
+
+enum { LENGTH_UNKNOWN = -1 };
+
+int64_t check_static_length(const IrExpr *view, uint32_t dimension);
+int64_t check_static_count(const IrExpr *view);
+// Of a view or a place.
+Space check_space_of(const IrExpr *expr);
+// A view itself, or one of an array, or of any other place at rank 0.
+IrExpr *check_any_view(Checker *checker, Value value);
+// `value` as a view of `wanted`'s element type and rank, in whatever space it is.
+IrExpr *check_view_argument(Checker *checker, Value value, const Type *wanted,
+                            const char *parameter);
+// Of a view or a place. `action` reads like "assign to".
+bool check_writable(Checker *checker, const IrExpr *expr, Span span, const char *action);
+IrExpr *check_length(Checker *checker, IrExpr *view, uint32_t dimension, Span span);
+
+// ---- types.c
+
+const Type *check_type(Checker *checker, const AstExpr *expr);
+const Type *check_array_of(Checker *checker, const Type *element, uint64_t length, Span span);
+const Type *check_array_type(Checker *checker, const Type *element, const AstExpr *index);
+const Type *check_vector_type(Checker *checker, const AstExpr *index);
+const Type *check_struct(Checker *checker, Global *global, const Argument *arguments, Span site);
+const Record *check_record_of(Checker *checker, const Type *type);
+bool check_is_padded(Checker *checker, const Type *type);
+const Field *check_field(Checker *checker, const Type *type, AstName name);
+// `vec` or a generic struct, if that is what `expr` names in `home`. Reports nothing.
+const Callable *check_template_named(Checker *checker, Namespace *home, const AstExpr *expr);
+
+// The type of a view, as it is written.
+typedef struct {
+    const AstExpr *element;
+    const AstArg *dims;
+    uint32_t rank;
+} ViewSyntax;
+
+ViewSyntax check_split_view(Checker *checker, Namespace *home, const AstExpr *type);
+const Type *check_view_type(Checker *checker, ViewSyntax syntax, Space space, bool read_only);
+
+// ---- construct.c
+
+Value check_construct(Checker *checker, const Type *type, const AstExpr *call, Value *values);
+Value check_construct_generic(Checker *checker, const Callable *callable, const AstExpr *call,
+                              Value *values);
+Value check_bitcast(Checker *checker, const Type *type, Value value, Span span);
+
+// ---- builtin.c
+
+Value check_builtin_call(Checker *checker, const Callable *callable, const AstExpr *call);
+// Notes that what is at `span` works only in a group kernel. False after an error.
+bool check_in_group(Checker *checker, const char *name, Span span, Span reason);
+IrStmt *check_evaluate_stmt(Checker *checker, IrExpr *expr);
+
+// ---- query.c
+
+// The built-ins that ask about a type.
+Value check_type_query(Checker *checker, const Callable *callable, Value operand, Span span);
+
+// ---- message.c
+
+Value check_assert(Checker *checker, const AstExpr *call);
+Value check_print(Checker *checker, const AstExpr *call);
+
+// ---- generic.c
+
+typedef enum {
+    GENERIC_TYPE,
+    GENERIC_NUMBER,
+    GENERIC_INT,
+    GENERIC_FLOAT,
+    GENERIC_FUNCTION,
+    GENERIC_VALUE,
+} GenericKind;
+
+GenericKind check_generic_kind(const AstGeneric *generic);
+// The position of a compile-time parameter, or -1.
+int check_generic_named(const AstDecl *decl, const char *name);
+// `callable[...]`.
+Value check_apply(Checker *checker, const Callable *callable, const AstExpr *index);
+// A copy of the arguments given so far, or all ARGUMENT_ABSENT.
+Argument *check_given_arguments(Checker *checker, const Callable *callable);
+Argument *check_unknown_arguments(Checker *checker, const AstDecl *decl);
+Argument check_integer_argument(Exact value);
+// Fills in defaults, and holds each argument against its parameter.
+bool check_complete(Checker *checker, Global *global, Argument *arguments, Span site);
+// Binds the parameters' names in the current context, and gives it its title.
+void check_bind_generics(Checker *checker, const AstDecl *decl, const Argument *arguments);
+const char *check_spelling(Checker *checker, const AstDecl *decl, const Argument *arguments);
+// The bytes that tell `owner` with these arguments from all else.
+Text check_key(Checker *checker, const void *owner, const Argument *arguments, uint32_t count);
+// Both count the current context against a limit, and stop the step past it.
+void check_nest(Checker *checker, const AstDecl *decl);
+void check_count_instantiation(Checker *checker, const AstDecl *decl);
+
+// ---- infer.c
+
+// `values` has one for each of `parameters`, which may be a struct's fields.
+// False if one of them is poison.
+bool check_infer(Checker *checker, Global *global, const AstParameterList *parameters,
+                 const Value *values, Argument *arguments);
+void check_infer_from_hints(Checker *checker, Global *global, const EntryRequest *request,
+                            Argument *arguments);
+
+// ---- call.c
+
+Value check_call(Checker *checker, const AstExpr *call);
+Value check_call_values(Checker *checker, const Callable *callable, Value *values, Span span);
+
+// ---- launch.c
+
+typedef struct {
+    Global *global;
+    const Argument *arguments; // with no defaults yet, since they may depend on run-time ones
+    Span site;
+} PendingLaunch;
+
+// `pending` is NULL if the kernel is known.
+IrStmt *check_launch(Checker *checker, IrFunction *kernel, const PendingLaunch *pending,
+                     IrExpr **arguments, Span span);
+
+// ---- function.c
+
+// NULL after an error that leaves not even a signature.
+Instance *check_instance(Checker *checker, const InstanceKey *key);
+// Checks what it can, and keeps nothing. The arguments may be unknown.
+Instance *check_sketch(Checker *checker, const InstanceKey *key, bool with_body);
+bool check_is_entry(Checker *checker, const Global *global);
+
+// ---- signature.c
+
+void check_signature(Checker *checker, const InstanceKey *key);
+// What the host computes ahead of a launch: made of constants, sizes and value parameters.
+IrExpr *check_launch_dimension(Checker *checker, const AstExpr *expr, const char *role);
+// Gives NULL in place of a constant below `least`.
+IrExpr *check_least_length(Checker *checker, IrExpr *length, int64_t least);
+
+// ---- attribute.c
+
+// Sets the context's math mode and checks.
+void check_attributes(Checker *checker, const AstDecl *decl);
+void check_in_place(Checker *checker, const AstDecl *decl);
+int32_t check_unroll(Checker *checker, const AstLoop *loop);
+TuneAxisList check_tune(Checker *checker, Global *global);
+
+// ---- statement.c, local.c and loop.c
+
+// Those that give a bool tell whether control can reach the end.
+bool check_block(Checker *checker, const AstBlock *block, IrStmt **chain);
+// Appends a chain, in a block of its own if it declares anything.
+void check_append_scope(Checker *checker, IrChain *out, IrStmt *chain, Span span);
+IrStmt *check_new_stmt(Checker *checker, IrStmtKind kind, Span span, IrExpr *value);
+void check_local(Checker *checker, const AstStmt *stmt, IrChain *out);
+// Declares a variable of the compiler's own, and gives a use of it.
+IrExpr *check_hold(Checker *checker, const char *name, IrExpr *value, IrChain *out);
+bool check_for(Checker *checker, const AstStmt *stmt, IrChain *out);
+bool check_while(Checker *checker, const AstStmt *stmt, IrChain *out);
+void check_jump(Checker *checker, const AstStmt *stmt, IrChain *out);
+
+#endif

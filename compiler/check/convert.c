@@ -1,0 +1,248 @@
+// Implicit conversions, and the types that untyped values take from their context.
+#include "check/checker.h"
+
+#include <math.h>
+
+static bool scalar_converts(const Type *from, const Type *to) {
+    if (type_is_integer(from) && type_is_integer(to) && from->size < to->size)
+        return type_is_signed_integer(to) || !type_is_signed_integer(from);
+    return from == to || (type_is_float(from) && from->size == 2 && to->kind == TYPE_F32);
+}
+
+bool check_converts(const Type *from, const Type *to) {
+    return from == to || (type_is_scalar(from) && scalar_converts(from, type_lane(to)));
+}
+
+bool check_needs_float(Value value) {
+    return value.kind == VALUE_FLOAT ||
+           (value.kind == VALUE_DEFERRED && value.deferred->needs_float);
+}
+
+uint32_t check_lanes(Value value) {
+    if (value.kind == VALUE_TYPED)
+        return lanes_in(value.expr->type);
+    return value.kind == VALUE_DEFERRED ? value.deferred->lanes : 1;
+}
+
+static const char *conversion_hint(Checker *checker, Value value, const Type *type) {
+    if (is_view(value) && type->kind == TYPE_ARRAY)
+        return "; `load[N](x, i)` reads elements as an array";
+    if (is_view(value) && type == value.expr->type->element)
+        return "; index it to get an element";
+    if (value.kind == VALUE_LIST && type->kind == TYPE_VECTOR)
+        return session_format(checker->session, "; write `%s(...)` for a vector", type->name);
+    if (value.kind != VALUE_TYPED && !is_untyped(value))
+        return "";
+    const bool is_number = is_untyped(value) || type_is_scalar(type_lane(value.expr->type));
+    if (!is_number || !type_is_scalar(type_lane(type)) ||
+        (check_lanes(value) > 1 && check_lanes(value) != lanes_in(type)))
+        return "";
+    return session_format(checker->session, "; convert it with `%s(...)`", type->name);
+}
+
+static IrExpr *refuse(Checker *checker, Value value, const Type *type) {
+    check_error(checker, value.span, "expected `%s`, found %s%s", name_of(checker, type),
+                check_describe(checker, value), conversion_hint(checker, value, type));
+    return NULL;
+}
+
+static IrExpr *coerce_integer(Checker *checker, Value value, const Type *scalar) {
+    if (value.is_inexact && type_is_float(scalar))
+        check_error(checker, value.span,
+                    "`%s` comes from an integer division that drops a remainder, but is used as a "
+                    "float; give an operand a fraction, as in `1.0 / 2`",
+                    text_of(checker, value.span));
+    else if (!exact_fits(value.integer, scalar))
+        check_error(checker, value.span, "%s does not fit in `%s`%s",
+                    exact_text(checker->session, value.integer), scalar->name,
+                    type_is_float(scalar) ? " exactly" : "");
+    else
+        return ir_scalar(checker->session, scalar, exact_convert(value.integer, scalar),
+                         value.span);
+    return NULL;
+}
+
+static IrExpr *coerce_float(Checker *checker, Value value, const Type *scalar) {
+    const FloatFormat format = type_float_format(scalar);
+    const Bits bits = float_encode(format, value.real);
+    if (!isfinite(value.real) || isfinite(float_decode(format, bits)))
+        return ir_scalar(checker->session, scalar, bits, value.span);
+    check_error(checker, value.span, "`%s` does not fit in `%s`", text_of(checker, value.span),
+                scalar->name);
+    return NULL;
+}
+
+bool check_real(Checker *checker, Value constant, double *real) {
+    if (constant.kind == VALUE_FLOAT) {
+        *real = constant.real;
+        return true;
+    }
+    const IrExpr *converted = coerce_integer(checker, constant, type_scalar(TYPE_F64));
+    *real = converted ? float_decode(FLOAT_F64, converted->bits) : 0;
+    return converted != NULL;
+}
+
+static IrExpr *coerce_untyped(Checker *checker, Value value, const Type *type) {
+    const Type *lane = type_lane(type);
+    const bool is_number = type_is_integer(lane) || type_is_float(lane);
+    if (!is_number || (check_lanes(value) > 1 && check_lanes(value) != lanes_in(type)))
+        return refuse(checker, value, type);
+    if (check_needs_float(value) && !type_is_float(lane)) {
+        check_error(checker, value.span,
+                    "`%s` is a float, and never becomes the integer `%s` needed here",
+                    text_of(checker, value.span), lane->name);
+        return NULL;
+    }
+    IrExpr *expr = value.kind == VALUE_INTEGER ? coerce_integer(checker, value, lane)
+                   : value.kind == VALUE_FLOAT ? coerce_float(checker, value, lane)
+                                               : check_resume(checker, value, lane);
+    return expr ? check_cast(checker, type, expr) : NULL;
+}
+
+static IrExpr *coerce_list(Checker *checker, Value list, const Type *type) {
+    if (type->kind != TYPE_ARRAY)
+        return refuse(checker, list, type);
+    if (type->count != list.item_count) {
+        check_error(checker, list.span, "expected %u element%s for `%s`, found %u", type->count,
+                    plural(type->count), name_of(checker, type), list.item_count);
+        return NULL;
+    }
+    IrExpr *array = ir_new_expr(checker->session, IR_CONSTRUCT, type, list.span, type->count);
+    for (uint32_t i = 0; i < type->count; i++) {
+        array->operands[i] = check_coerce(checker, list.items[i], type->element);
+        if (!array->operands[i])
+            return NULL;
+    }
+    return check_fold(checker, array);
+}
+
+IrExpr *check_coerce(Checker *checker, Value value, const Type *type) {
+    if (value.kind == VALUE_POISON || !type)
+        return NULL;
+    if (is_untyped(value))
+        return coerce_untyped(checker, value, type);
+    if (value.kind == VALUE_LIST)
+        return coerce_list(checker, value, type);
+    if (value.kind != VALUE_TYPED || !check_converts(value.expr->type, type))
+        return refuse(checker, value, type);
+    return value.expr->type == type ? value.expr : check_cast(checker, type, value.expr);
+}
+
+static const Type *refuse_mixture(Checker *checker, const Type *a, const Type *b, const char *role,
+                                  Span span) {
+    const bool are_numbers = type_is_scalar(type_lane(a)) && type_is_scalar(type_lane(b));
+    const bool lanes_agree = lanes_in(a) == lanes_in(b) || lanes_in(a) == 1 || lanes_in(b) == 1;
+    check_error(checker, span, "`%s` cannot mix `%s` and `%s`%s", role, name_of(checker, a),
+                name_of(checker, b),
+                are_numbers && lanes_agree ? "; neither holds the other, so convert one" : "");
+    return NULL;
+}
+
+// The first pass finds the only type that might hold all the others, and the second tries it.
+static const Type *widest_type(Checker *checker, const Value *values, uint32_t count,
+                               const char *role, Span span, const Type *widest) {
+    for (uint32_t i = 0; i < count; i++) {
+        const Type *type = values[i].kind == VALUE_TYPED ? values[i].expr->type : widest;
+        if (check_converts(widest, type))
+            widest = type;
+    }
+    for (uint32_t i = 0; i < count; i++)
+        if (values[i].kind == VALUE_TYPED && !check_converts(values[i].expr->type, widest))
+            return refuse_mixture(checker, widest, values[i].expr->type, role, span);
+    return widest;
+}
+
+// Rows of an array literal take their element type from all their elements together.
+static const Type *common_row_type(Checker *checker, const Value *rows, uint32_t count,
+                                   const char *role, Span span) {
+    const uint32_t length = rows[0].item_count;
+    LIST(Value) items = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        if (rows[i].kind != VALUE_LIST || rows[i].item_count != length) {
+            check_mismatch(checker, rows[i],
+                           session_format(checker->session, "%u element%s, as before", length,
+                                          plural(length)));
+            return NULL;
+        }
+        for (uint32_t j = 0; j < length && count > 1; j++)
+            PUSH(checker->session, items, rows[i].items[j]);
+    }
+    const Type *element = check_common_type(checker, count > 1 ? items.items : rows[0].items,
+                                            count * length, role, span);
+    return element ? check_array_of(checker, element, length, span) : NULL;
+}
+
+const Type *check_common_type(Checker *checker, const Value *values, uint32_t count,
+                              const char *role, Span span) {
+    const Type *type = NULL;
+    bool needs_float = false;
+    uint32_t lanes = 1;
+    for (uint32_t i = 0; i < count; i++) {
+        if (values[i].kind < VALUE_TYPED || values[i].kind > VALUE_LIST || is_view(values[i])) {
+            check_mismatch(checker, values[i], "a value");
+            return NULL;
+        }
+        if (values[i].kind == VALUE_TYPED && !type)
+            type = values[i].expr->type;
+        if (values[i].kind == VALUE_DEFERRED && values[i].deferred->lanes > lanes)
+            lanes = values[i].deferred->lanes;
+        needs_float |= check_needs_float(values[i]);
+    }
+    if (!type && values[0].kind == VALUE_LIST)
+        return common_row_type(checker, values, count, role, span);
+    type = type ? widest_type(checker, values, count, role, span, type)
+                : type_scalar(needs_float ? TYPE_F32 : TYPE_I32);
+    return type && type_is_scalar(type) ? with_lanes(type, lanes) : type;
+}
+
+const Type *check_natural_type(Checker *checker, Value value) {
+    if (value.kind == VALUE_TYPED)
+        return value.expr->type;
+    return check_common_type(checker, &value, 1, "[...]", value.span);
+}
+
+IrExpr *check_settle(Checker *checker, Value value) {
+    return check_coerce(checker, value, check_natural_type(checker, value));
+}
+
+IrExpr *check_settle_data(Checker *checker, Value value) {
+    if (!is_view(value))
+        return check_settle(checker, value);
+    check_mismatch(checker, value, "a value");
+    return NULL;
+}
+
+IrExpr *check_integer(Checker *checker, Value value, const char *role) {
+    if (value.kind == VALUE_TYPED && type_is_integer(value.expr->type))
+        return value.expr;
+    if (value.kind == VALUE_INTEGER && !exact_fits(value.integer, type_scalar(TYPE_I32)))
+        return check_coerce(checker, value, type_scalar(TYPE_I64));
+    if (is_untyped(value) && !check_needs_float(value))
+        return check_coerce(checker, value, type_scalar(TYPE_I32));
+    if (value.kind != VALUE_POISON)
+        check_error(checker, value.span, "%s must be an integer, not %s", role,
+                    check_describe(checker, value));
+    return NULL;
+}
+
+IrExpr *check_integer_i64(Checker *checker, Value value, const char *role) {
+    if (is_untyped(value) && !check_needs_float(value))
+        return check_coerce(checker, value, type_scalar(TYPE_I64));
+    IrExpr *integer = check_integer(checker, value, role);
+    return integer ? check_cast(checker, type_scalar(TYPE_I64), integer) : NULL;
+}
+
+IrExpr *check_condition(Checker *checker, Value value) {
+    const Type *type = value.kind == VALUE_TYPED ? value.expr->type : NULL;
+    if (type && type->kind == TYPE_BOOL)
+        return value.expr;
+    const char *hint = "";
+    if (type && type_lane(type)->kind == TYPE_BOOL)
+        hint = "; use `all` or `any`, or `&`, `|` and `select` lane by lane";
+    else if (is_untyped(value) || (type && type_is_scalar(type)))
+        hint = "; a number is not a condition, so compare it: `!= 0`";
+    if (value.kind != VALUE_POISON)
+        check_error(checker, value.span, "expected `bool`, found %s%s",
+                    check_describe(checker, value), hint);
+    return NULL;
+}

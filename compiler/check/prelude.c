@@ -1,0 +1,242 @@
+// The outermost scope, and the built-ins that are written in Ambi.
+#include "analysis/effects.h"
+#include "check/checker.h"
+
+#include <math.h>
+#include <string.h>
+
+typedef enum { NAME_PUBLIC, NAME_PRIVATE, NAME_OF_TARGET, NAME_GROUP_SIZE } NameKind;
+
+typedef struct {
+    NameKind kind;
+    Value value;
+} BuiltinName;
+
+static void declare(Checker *checker, const char *name, NameKind kind, Value value) {
+    const BuiltinName builtin = {kind, value};
+    map_put_string(checker->session, &checker->builtins, name,
+                   session_copy(checker->session, &builtin, sizeof builtin));
+    if (kind != NAME_PRIVATE)
+        PUSH(checker->session, checker->builtin_names, name);
+}
+
+static void declare_callable(Checker *checker, NameKind kind, Callable callable) {
+    const Callable *kept = session_copy(checker->session, &callable, sizeof callable);
+    declare(checker, callable.spelling, kind, (Value){.kind = VALUE_CALLABLE, .callable = kept});
+}
+
+Operator check_operator_of(Operation operation) {
+    const OperationInfo *info = operation_info(operation);
+    return (Operator){BUILTIN_OPERATION, operation, info->name, info->operand_count, info->domain};
+}
+
+static void declare_functions(Checker *checker) {
+    static const char *const names[] = {
+        [BUILTIN_VEC] = "vec",
+        [BUILTIN_BITCAST] = "bitcast",
+        [BUILTIN_SIZEOF] = "sizeof",
+        [BUILTIN_IS_FLOAT] = "is_float",
+        [BUILTIN_IS_INT] = "is_int",
+        [BUILTIN_IS_SIGNED] = "is_signed",
+        [BUILTIN_MIN_VALUE] = "min_value",
+        [BUILTIN_MAX_VALUE] = "max_value",
+        [BUILTIN_EPSILON] = "epsilon",
+        [BUILTIN_LANE_TYPE] = "lane_type",
+        [BUILTIN_LANE_COUNT] = "lane_count",
+        [BUILTIN_LEN] = "len",
+        [BUILTIN_FLAT] = "flat",
+        [BUILTIN_RESHAPE] = "reshape",
+        [BUILTIN_ASSERT] = "assert",
+        [BUILTIN_PRINT] = "print",
+    };
+    for (Builtin builtin = BUILTIN_VEC; builtin < COUNT_OF(names); builtin++) {
+        const bool is_private = builtin == BUILTIN_LANE_TYPE || builtin == BUILTIN_LANE_COUNT;
+        declare_callable(checker, is_private ? NAME_PRIVATE : NAME_PUBLIC,
+                         (Callable){.spelling = names[builtin], .builtin = builtin});
+    }
+}
+
+static void declare_operator(Checker *checker, Operator op) {
+    declare_callable(checker, NAME_PUBLIC,
+                     (Callable){.spelling = op.name, .builtin = op.builtin, .op = op});
+}
+
+static void declare_operators(Checker *checker) {
+    static const struct {
+        const char *name;
+        uint32_t operand_count;
+        Domain domain;
+    } geometry[] = {
+        {"dot", 2, DOMAIN_NUMBERS},       {"cross", 2, DOMAIN_NUMBERS},
+        {"length", 1, DOMAIN_FLOATS},     {"distance", 2, DOMAIN_FLOATS},
+        {"normalize", 1, DOMAIN_FLOATS},  {"mix", 3, DOMAIN_FLOATS},
+        {"smoothstep", 3, DOMAIN_FLOATS},
+    };
+    for (size_t i = 0; i < COUNT_OF(geometry); i++)
+        declare_operator(checker, (Operator){BUILTIN_GEOMETRY, OP_COUNT, geometry[i].name,
+                                             geometry[i].operand_count, geometry[i].domain});
+    for (Operation operation = 0; operation < OP_COUNT; operation++)
+        if (!operation_has(operation, TRAIT_OPERATOR) &&
+            operation_info(operation)->signature != SIGNATURE_LOWERED)
+            declare_operator(checker, check_operator_of(operation));
+}
+
+static void declare_constants(Checker *checker) {
+    const Target *target = &checker->target;
+    const Span nowhere = {0};
+    declare(checker, "PI", NAME_PUBLIC, untyped_float(0x1.921fb54442d18p1, nowhere));
+    declare(checker, "INF", NAME_PUBLIC, untyped_float(INFINITY, nowhere));
+    declare(checker, "NAN", NAME_PUBLIC, untyped_float(NAN, nowhere));
+    declare(checker, "GROUP_SIZE", NAME_GROUP_SIZE, poison(nowhere));
+    declare(checker, "WARP", NAME_OF_TARGET, untyped_count(target->warp, nowhere));
+    declare(checker, "MAX_THREADS", NAME_OF_TARGET, untyped_count(target->max_threads, nowhere));
+    declare(checker, "SHARED_BYTES", NAME_OF_TARGET, untyped_count(target->shared_bytes, nowhere));
+    declare(checker, "NVIDIA_SM", NAME_OF_TARGET, untyped_count(target->nvidia_sm, nowhere));
+    declare(checker, "IS_CUDA", NAME_OF_TARGET,
+            truth_value(checker, target->dialect == DIALECT_CUDA, nowhere));
+    declare(checker, "IS_OPENCL", NAME_OF_TARGET,
+            truth_value(checker, target->dialect == DIALECT_OPENCL, nowhere));
+    declare(checker, "IS_CPU", NAME_OF_TARGET, truth_value(checker, target->is_cpu, nowhere));
+    declare(checker, "DEVICE_SYNC", NAME_OF_TARGET,
+            truth_value(checker, target->device_sync, nowhere));
+}
+
+void check_declare_builtins(Checker *checker) {
+    for (uint32_t lanes = 1; lanes <= MAX_LANES; lanes++) {
+        for (TypeKind kind = TYPE_BOOL; kind <= TYPE_F64; kind++) {
+            const Type *type = with_lanes(type_scalar(kind), lanes);
+            declare(checker, type->name, NAME_PUBLIC, type_value(type, (Span){0}));
+        }
+    }
+    declare_functions(checker);
+    declare_operators(checker);
+    declare_constants(checker);
+}
+
+static Value group_size(Checker *checker, Span span) {
+    if (is_inside(checker, FUNCTION_GROUP_KERNEL) && !checker->context->in_body)
+        return check_fail(checker, span, "`GROUP_SIZE` is not known until the kernel's body");
+    if (!check_in_group(checker, "GROUP_SIZE", span, span))
+        return poison(span);
+    Instance *instance = checker->context->instance;
+    instance->needs.group_size = true;
+    return instance->group_size ? untyped_count(instance->group_size, span) : poison(span);
+}
+
+bool check_builtin_name(Checker *checker, const char *name, Span span, Value *value) {
+    const BuiltinName *builtin = map_get_string(&checker->builtins, name);
+    if (!builtin || (builtin->kind == NAME_PRIVATE && !span.source->is_library))
+        return false;
+    checker->context->uses_target |= builtin->kind == NAME_OF_TARGET;
+    if (builtin->kind == NAME_GROUP_SIZE)
+        *value = group_size(checker, span);
+    else if (builtin->kind == NAME_OF_TARGET && !checker->has_target)
+        *value = poison(span);
+    else
+        *value = check_reuse(checker, builtin->value, span);
+    return true;
+}
+
+static IrExpr *call_prelude(Checker *checker, const char *name, IrExpr **operands, uint32_t count,
+                            Span span) {
+    const Global *global = check_find_global(checker, &checker->prelude, name);
+    if (!global || global->decl->parameters.count != count)
+        report_bug(checker->session, span, "the prelude has no function `%s`", name);
+    Value values[MAX_OPERANDS];
+    for (uint32_t i = 0; i < count; i++)
+        values[i] = typed(operands[i], operands[i]->span);
+    const Value result = check_call_values(checker, &global->callable, values, span);
+    return result.kind == VALUE_TYPED ? result.expr : NULL;
+}
+
+IrExpr *check_geometry_call(Checker *checker, const Operator *op, IrExpr **operands, Span span) {
+    if (strcmp(op->name, "cross") == 0 && lanes_in(operands[0]->type) != 3) {
+        check_error(checker, span, "`cross` needs vectors of 3 lanes, not `%s`",
+                    name_of(checker, operands[0]->type));
+        return NULL;
+    }
+    return call_prelude(checker, op->name, operands, op->operand_count, span);
+}
+
+IrFunction *check_make_function(Checker *checker, const char *name, const Type *result,
+                                IrExpr *const *operands, uint32_t count) {
+    IrFunction *function = NEW(checker->session, IrFunction);
+    const Span span = operands[0]->span;
+    *function = (IrFunction){
+        .name = name, .spelling = name, .span = span, .result = result, .is_made = true};
+    for (uint32_t i = 0; i < count; i++) {
+        IrVar *var = ir_new_var(checker->session, function, VAR_PARAMETER, i ? "y" : "x",
+                                operands[i]->type, span);
+        var->is_made = true;
+        PUSH(checker->session, function->parameters, var);
+    }
+    return function;
+}
+
+void check_give_result(Checker *checker, IrFunction *function, IrExpr *result) {
+    function->body = check_new_stmt(checker, IR_RETURN, function->span, result);
+    function->effects = effects_of_chain(function->body);
+}
+
+static MathMode math_mode(Checker *checker) {
+    if (checker->context->in_constant)
+        return MATH_REPRODUCIBLE;
+    // Without a target nothing else runs, so there is no need to read the prelude.
+    return checker->has_target || checker->context->on_host ? checker->context->math : MATH_PRECISE;
+}
+
+static IrExpr *scalar_math(Checker *checker, Operation operation, IrExpr **operands, Span span) {
+    const OperationInfo *info = operation_info(operation);
+    const Type *type = operands[0]->type;
+    const Type *wide = type_scalar(type->kind == TYPE_F64 ? TYPE_F64 : TYPE_F32);
+    for (uint32_t i = 0; i < info->operand_count; i++)
+        operands[i] = check_cast(checker, wide, operands[i]);
+    IrExpr *result =
+        math_mode(checker) != MATH_REPRODUCIBLE
+            ? check_operation(checker, operation, wide, span, operands)
+            : call_prelude(checker,
+                           session_format(checker->session, "%s_%s", info->name, wide->name),
+                           operands, info->operand_count, span);
+    return result ? check_cast(checker, type, result) : NULL;
+}
+
+// A function, so that each operand is evaluated once.
+static IrFunction *make_lane_function(Checker *checker, Operation operation, IrExpr **operands,
+                                      Span span) {
+    const OperationInfo *info = operation_info(operation);
+    const Type *type = operands[0]->type;
+    const char *name = session_format(checker->session, "%s_%s", info->name, type->name);
+    IrFunction *function = check_make_function(checker, name, type, operands, info->operand_count);
+    function->is_fast = math_mode(checker) == MATH_FAST;
+    IrExpr *result = ir_new_expr(checker->session, IR_CONSTRUCT, type, span, type->count);
+    for (uint32_t lane = 0; lane < type->count; lane++) {
+        IrExpr *lanes[MAX_OPERANDS] = {0};
+        for (uint32_t i = 0; i < info->operand_count; i++) {
+            IrExpr *vector = ir_variable(checker->session, function->parameters.items[i], span);
+            lanes[i] =
+                ir_node(checker->session, IR_SWIZZLE, type->element, span, vector, NULL, NULL);
+            lanes[i]->lanes[0] = (uint8_t)lane;
+        }
+        result->operands[lane] = lanes[0] ? scalar_math(checker, operation, lanes, span) : NULL;
+        if (!result->operands[lane])
+            return NULL;
+    }
+    check_give_result(checker, function, result);
+    return function;
+}
+
+IrExpr *check_math_call(Checker *checker, Operation operation, IrExpr **operands, Span span) {
+    const Type *type = operands[0]->type;
+    if (type->kind != TYPE_VECTOR)
+        return scalar_math(checker, operation, operands, span);
+    const uint32_t key[] = {operation, type->element->kind, type->count, math_mode(checker)};
+    IrFunction *function = map_get(&checker->lane_functions, key, sizeof key);
+    if (!function)
+        function = make_lane_function(checker, operation, operands, span);
+    if (!function)
+        return NULL;
+    map_put(checker->session, &checker->lane_functions, key, sizeof key, function);
+    IrExpr *call = ir_node(checker->session, IR_CALL, type, span, operands[0], operands[1], NULL);
+    call->callee = function;
+    return call;
+}

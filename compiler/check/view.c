@@ -1,0 +1,215 @@
+// Views and places: where they live, whether they can be written, and what is known of their shape.
+#include "check/checker.h"
+
+static int64_t constant_length(const IrExpr *length) {
+    return is_constant(length) && (int64_t)length->bits >= 0 ? (int64_t)length->bits
+                                                             : LENGTH_UNKNOWN;
+}
+
+static int64_t array_length(const Type *array, uint32_t dimension) {
+    while (dimension--)
+        array = array->element;
+    return array->count;
+}
+
+int64_t check_static_length(const IrExpr *view, uint32_t dimension) {
+    while (view->kind == IR_ROW || (view->kind == IR_SLICE && dimension > 0)) {
+        dimension += view->kind == IR_ROW ? view->operand_count - 1 : 0;
+        view = view->operands[0];
+    }
+    switch (view->kind) {
+    case IR_VARIABLE:
+        return view->var->dims ? constant_length(view->var->dims[dimension]) : LENGTH_UNKNOWN;
+    case IR_VIEW_OF: return array_length(view->operands[0]->type, dimension);
+    case IR_RESHAPE: return constant_length(view->operands[dimension + 1]);
+    case IR_FLATTEN: return check_static_count(view->operands[0]);
+    case IR_SLICE: {
+        const int64_t low = constant_length(view->operands[1]);
+        const int64_t high = constant_length(view->operands[2]);
+        return low != LENGTH_UNKNOWN && high >= low ? high - low : LENGTH_UNKNOWN;
+    }
+    default: return LENGTH_UNKNOWN;
+    }
+}
+
+int64_t check_static_count(const IrExpr *view) {
+    int64_t count = 1;
+    for (uint32_t i = 0; i < view->type->count; i++) {
+        const int64_t length = check_static_length(view, i);
+        if (length == LENGTH_UNKNOWN || __builtin_mul_overflow(count, length, &count))
+            return LENGTH_UNKNOWN;
+    }
+    return count;
+}
+
+IrExpr *check_length(Checker *checker, IrExpr *view, uint32_t dimension, Span span) {
+    const Type *i64 = type_scalar(TYPE_I64);
+    const IrVar *var = view->kind == IR_VARIABLE ? view->var : NULL;
+    if (var && var->dims && (var->kind == VAR_PARAMETER || is_constant(var->dims[dimension]))) {
+        if (var->dims[dimension]) {
+            IrExpr *length = ir_copy(checker->session, var->dims[dimension]);
+            length->span = span;
+            return length;
+        }
+    }
+    if (var && var->dims && !var->dims[dimension] && checker->context->is_incomplete)
+        return NULL;
+    IrExpr *length = ir_node(checker->session, IR_DIMENSION, i64, span, view, NULL, NULL);
+    length->number = dimension;
+    return length;
+}
+
+static const IrExpr *whole_of(const IrExpr *expr) {
+    while (ir_is_part(expr))
+        expr = expr->operands[0];
+    return expr;
+}
+
+Space check_space_of(const IrExpr *expr) {
+    const IrExpr *whole = whole_of(expr);
+    if (whole->type->kind == TYPE_VIEW)
+        return whole->type->space;
+    if (whole->kind == IR_ELEMENT)
+        return whole->operands[0]->type->space;
+    return is_constant(whole) ? SPACE_CONSTANT : SPACE_PRIVATE;
+}
+
+static bool is_read_only(const IrExpr *expr) {
+    const IrExpr *whole = whole_of(expr);
+    if (whole->type->kind == TYPE_VIEW)
+        return whole->type->read_only;
+    if (whole->kind == IR_ELEMENT)
+        return whole->operands[0]->type->read_only;
+    return whole->kind != IR_VARIABLE || whole->var->kind != VAR_MUTABLE;
+}
+
+static IrExpr *new_view(Checker *checker, IrExpr *place, uint32_t rank) {
+    const Type *element = place->type;
+    for (uint32_t i = 0; i < rank; i++)
+        element = element->element;
+    const Type *type =
+        type_view(checker->session, element, rank, check_space_of(place), is_read_only(place));
+    return ir_node(checker->session, IR_VIEW_OF, type, place->span, place, NULL, NULL);
+}
+
+// A part of a constant, chosen at run time, is no place until the constant is read through a view.
+static void place_constant(Checker *checker, IrExpr *part) {
+    while (ir_is_part(part->operands[0]))
+        part = part->operands[0];
+    IrExpr *whole = part->operands[0];
+    if (is_constant(whole))
+        part->operands[0] = ir_node(checker->session, IR_ELEMENT, whole->type, whole->span,
+                                    new_view(checker, whole, 0), NULL, NULL);
+}
+
+static bool has_scattered_lanes(const IrExpr *place) {
+    for (; ir_is_part(place); place = place->operands[0])
+        if (place->kind == IR_SWIZZLE && place->type->kind == TYPE_VECTOR)
+            return true;
+    return false;
+}
+
+static IrExpr *view_of(Checker *checker, IrExpr *place, uint32_t rank, Span span) {
+    if (rank == 0 && place->kind == IR_ELEMENT && place->operand_count == 1)
+        return place->operands[0];
+    if (ir_is_part(place))
+        place_constant(checker, place);
+    if (is_constant(place) || (ir_is_place(place) && !has_scattered_lanes(place)))
+        return new_view(checker, place, rank);
+    check_error(checker, span,
+                "`%s` is not in memory, so no view can refer to it; name it with `let`",
+                text_of(checker, span));
+    return NULL;
+}
+
+IrExpr *check_any_view(Checker *checker, Value value) {
+    IrExpr *expr = check_settle(checker, value);
+    if (!expr || expr->type->kind == TYPE_VIEW)
+        return expr;
+    uint32_t rank = 0;
+    for (const Type *type = expr->type; type->kind == TYPE_ARRAY && rank < MAX_RANK; rank++)
+        type = type->element;
+    return view_of(checker, expr, rank, value.span);
+}
+
+// An array literal or a number takes its element type from the view that it is to be.
+static IrExpr *settle_literal(Checker *checker, Value value, const Type *element, uint32_t rank) {
+    uint32_t lengths[MAX_RANK], depth = 0;
+    for (const Value *row = &value; depth < rank && row->kind == VALUE_LIST; row = row->items)
+        lengths[depth++] = row->item_count;
+    if (depth < rank || (value.kind != VALUE_LIST && !is_untyped(value)))
+        return check_settle(checker, value);
+    while (depth-- > 0 && element)
+        element = check_array_of(checker, element, lengths[depth], value.span);
+    return check_coerce(checker, value, element);
+}
+
+static bool has_shape(const Type *type, const Type *element, uint32_t rank) {
+    if (type->kind == TYPE_VIEW)
+        return type->element == element && type->count == rank;
+    for (; rank && type->kind == TYPE_ARRAY; rank--)
+        type = type->element;
+    return rank == 0 && type == element;
+}
+
+IrExpr *check_view_argument(Checker *checker, Value value, const Type *wanted,
+                            const char *parameter) {
+    IrExpr *expr = settle_literal(checker, value, wanted->element, wanted->count);
+    if (!expr)
+        return NULL;
+    if (has_shape(expr->type, wanted->element, wanted->count))
+        return expr->type->kind == TYPE_VIEW ? expr
+                                             : view_of(checker, expr, wanted->count, value.span);
+    const bool needs_reshaping =
+        expr->type->kind == TYPE_VIEW && expr->type->element == wanted->element && wanted->count;
+    check_error(checker, value.span, "`%s` refers to `%s`, but is given `%s`%s", parameter,
+                name_of(checker, wanted), name_of(checker, expr->type),
+                needs_reshaping ? "; `flat` and `reshape` change the rank" : "");
+    return NULL;
+}
+
+static const char *why_fixed(const IrVar *var) {
+    switch (var->kind) {
+    case VAR_SIZE: return "is a size";
+    case VAR_INDEX: return "is an index, which only its loop or kernel changes";
+    case VAR_PARAMETER:
+        return var->mode == MODE_IN ? "is an `in` parameter; declare it `inout` or `out`"
+                                    : "is a copy; declare it `inout`, or copy it into a `var`";
+    default:
+        return var->type->kind == TYPE_VIEW ? "is a view of memory that is read only"
+                                            : "is declared with `let`; declare it with `var`";
+    }
+}
+
+static bool repeats_lane(const IrExpr *place) {
+    for (; ir_is_part(place); place = place->operands[0]) {
+        unsigned seen = 0;
+        for (uint32_t i = 0; place->kind == IR_SWIZZLE && i < lanes_in(place->type); i++) {
+            if (seen >> place->lanes[i] & 1)
+                return true;
+            seen |= 1U << place->lanes[i];
+        }
+    }
+    return false;
+}
+
+bool check_writable(Checker *checker, const IrExpr *expr, Span span, const char *action) {
+    if (!is_read_only(expr) && !repeats_lane(expr))
+        return true;
+    const char *subject = text_of(checker, span);
+    const IrVar *root = ir_root(expr);
+    if (!is_read_only(expr)) {
+        check_error(checker, span, "cannot %s `%s`: it repeats a lane", action, subject);
+    } else if (root) {
+        Diagnostic *error = check_error(checker, span, "cannot %s `%s`: `%s` %s", action, subject,
+                                        root->name, why_fixed(root));
+        report_note(checker->session, error, root->span, "`%s` is declared here", root->name);
+    } else {
+        const bool is_memory = expr->type->kind == TYPE_VIEW || ir_is_place(expr);
+        check_error(checker, span, "cannot %s `%s`: it is %s", action, subject,
+                    check_space_of(expr) == SPACE_CONSTANT ? "a constant"
+                    : is_memory                            ? "read only"
+                                                           : "not a variable");
+    }
+    return false;
+}
