@@ -244,6 +244,6 @@ void apply_tile(Session *session, IrFunctionList functions, Tile tile, const Pre
     whole->otherwise = loop_over(b, &tiler.row, loop_over(b, &tiler.column, kernel->body));
     ir_append(&b->out, whole);
     kernel->body = b->out.first;
-    if (tile.is_wide && tile.columns > 1)
+    if (tile.is_wide)
         combine_loads(session, functions, whole, tiler.column.tile, tile.columns, premises);
 }

@@ -1,0 +1,78 @@
+// What every benchmark shares: its command line, devices, random data, checks, timing and table.
+// Any failure ends the program with a message, so that no figure is printed for a wrong result.
+#ifndef AMBI_BENCH_HARNESS_H
+#define AMBI_BENCH_HARNESS_H
+
+#include <ambi.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+// Reads `[--quick] [NAME...]`. Benchmarks run from the project's root.
+void bench_start(int argc, char **argv);
+// Whether the command line names no benchmark, or part of this name.
+bool bench_wanted(const char *name);
+// With --quick, sizes are tiny: the results are still checked, but the times mean nothing.
+bool bench_is_quick(void);
+
+__attribute__((noreturn, format(printf, 1, 2))) void bench_fail(const char *format, ...);
+// For `bench_check(ambi_...(..., bench_error()))`.
+ambi_error **bench_error(void);
+void bench_check(ambi_status status);
+
+typedef struct {
+    ambi_device *cuda; // each NULL if there is none
+    ambi_device *opencl_gpu;
+    ambi_device *opencl_cpu; // only where there is no GPU, or with --cpu
+} BenchDevices;
+
+// Opens them, and prints their names.
+BenchDevices bench_open_devices(void);
+
+ambi_program *bench_compile(const char *path, bool is_unchecked);
+ambi_buffer *bench_buffer(ambi_device *device, uint64_t size);
+size_t bench_element_size(ambi_kind type);
+
+// Uniform in `low..high`, and the same on every device. The type is u8, i32, u32, u64, f16, bf16,
+// f32 or f64.
+ambi_buffer *bench_random(ambi_device *device, ambi_kind type, int64_t count, double low,
+                          double high, uint32_t seed);
+// How many elements differ by more than `tolerance * (1 + abs(expected))`. A NaN always does.
+int64_t bench_mismatches(ambi_kind type, ambi_buffer *actual, ambi_buffer *expected, int64_t count,
+                         double tolerance);
+
+// Queues one run on the device's default stream.
+typedef void BenchRun(void *context);
+
+// The median seconds of a run, by the device's clock, after warming up.
+double bench_time(ambi_device *device, BenchRun *run, void *context);
+// The seconds of a device-to-device copy that reads and writes this many bytes in all.
+double bench_copy_time(ambi_device *device, uint64_t bytes);
+double bench_now(void);
+double bench_median(double *samples, size_t count);
+
+// A table of Ambi's time over a peer's. Ending it prints it, with the geometric mean and the worst.
+typedef struct {
+    const char *name;
+    double ambi_seconds, peer_seconds;
+} BenchRow;
+
+enum { BENCH_MOST_ROWS = 64 };
+
+typedef struct {
+    const char *title, *peer;
+    BenchRow rows[BENCH_MOST_ROWS];
+    size_t count;
+} BenchTable;
+
+// The name is copied.
+void bench_add_row(BenchTable *table, const char *name, double ambi_seconds, double peer_seconds);
+void bench_print_table(BenchTable *table);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

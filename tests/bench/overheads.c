@@ -1,0 +1,164 @@
+// Times what the host spends, on CUDA: a prepared launch, and source to first result.
+#include "harness.h"
+
+#include <cuda.h>
+#include <nvrtc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { LENGTH = 256, ROUNDS = 31, LAUNCHES_IN_A_ROUND = 500, BUILDS = 15 };
+
+typedef struct {
+    ambi_device *device;
+    ambi_buffer *x, *y;
+    CUstream stream;
+} Context;
+
+static void check_cuda(int status, const char *what) {
+    if (status != 0)
+        bench_fail("%s failed with status %d", what, status);
+}
+
+// A constant that no cache has seen, Ambi's or NVIDIA's.
+static long fresh_constant(int build) {
+    return (long)(getpid() % 4096) * 4096 + (long)(bench_now() * 1000) % 128 * 32 + build;
+}
+
+static CUfunction build_by_hand(const Context *context, long constant) {
+    char source[512], arch[32];
+    snprintf(source, sizeof source,
+             "extern \"C\" __global__ void shift(const int *__restrict__ x, int *__restrict__ y, "
+             "int n) {\n"
+             "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+             "    if (i < n) y[i] = x[i] + %ld;\n}\n",
+             constant);
+    snprintf(arch, sizeof arch, "-arch=%s",
+             ambi_device_info_text(ambi_device_get_info(context->device), AMBI_INFO_ARCH));
+    const char *flags[] = {arch};
+    nvrtcProgram program;
+    size_t size = 0;
+    check_cuda(nvrtcCreateProgram(&program, source, "shift.cu", 0, NULL, NULL),
+               "nvrtcCreateProgram");
+    check_cuda(nvrtcCompileProgram(program, 1, flags), "nvrtcCompileProgram");
+    check_cuda(nvrtcGetCUBINSize(program, &size), "nvrtcGetCUBINSize");
+    char *cubin = malloc(size);
+    CUmodule module;
+    CUfunction function;
+    check_cuda(!cubin || nvrtcGetCUBIN(program, cubin), "nvrtcGetCUBIN");
+    check_cuda(cuModuleLoadData(&module, cubin), "cuModuleLoadData");
+    check_cuda(cuModuleGetFunction(&function, module, "shift"), "cuModuleGetFunction");
+    nvrtcDestroyProgram(&program);
+    free(cubin);
+    return function;
+}
+
+static ambi_entry *prepare(const Context *context, long constant) {
+    char source[256];
+    snprintf(source, sizeof source,
+             "kernel shift(in x: i32[n], out y: i32[n]) for i in n { y[i] = x[i] + %ld; }",
+             constant);
+    ambi_program *program = NULL;
+    ambi_entry *entry = NULL;
+    bench_check(ambi_compile("shift.ambi", source, NULL, &program, bench_error()));
+    bench_check(
+        ambi_entry_prepare(context->device, program, "shift", NULL, 0, &entry, bench_error()));
+    ambi_program_release(program);
+    return entry;
+}
+
+static void launch_by_hand(const Context *context, CUfunction function, int times) {
+    uint64_t offsets[2];
+    char *x = ambi_buffer_native(context->x, &offsets[0]),
+         *y = ambi_buffer_native(context->y, &offsets[1]);
+    x += offsets[0];
+    y += offsets[1];
+    int length = LENGTH;
+    void *arguments[] = {(void *)&x, (void *)&y, &length};
+    for (int i = 0; i < times; i++)
+        check_cuda(
+            cuLaunchKernel(function, 1, 1, 1, LENGTH, 1, 1, 0, context->stream, arguments, NULL),
+            "cuLaunchKernel");
+}
+
+static void launch(const Context *context, ambi_entry *entry, int times) {
+    const ambi_arg args[] = {ambi_view(AMBI_I32, context->x, LENGTH),
+                             ambi_view(AMBI_I32, context->y, LENGTH)};
+    for (int i = 0; i < times; i++)
+        bench_check(ambi_entry_launch(entry, NULL, args, 2, bench_error()));
+}
+
+static void check_shifted(const Context *context, long constant) {
+    int32_t x[LENGTH], y[LENGTH];
+    bench_check(ambi_buffer_read(context->x, 0, x, sizeof x, NULL, bench_error()));
+    bench_check(ambi_buffer_read(context->y, 0, y, sizeof y, NULL, bench_error()));
+    for (int i = 0; i < LENGTH; i++)
+        if (y[i] != x[i] + constant)
+            bench_fail("shift: element %d is wrong", i);
+}
+
+static void time_launches(const Context *context, BenchTable *table) {
+    CUfunction function = build_by_hand(context, 1);
+    ambi_entry *entry = prepare(context, 2);
+    double bare[ROUNDS], prepared[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        double start = bench_now();
+        launch_by_hand(context, function, LAUNCHES_IN_A_ROUND);
+        bare[round] = (bench_now() - start) / LAUNCHES_IN_A_ROUND;
+        check_shifted(context, 1);
+        start = bench_now();
+        launch(context, entry, LAUNCHES_IN_A_ROUND);
+        prepared[round] = (bench_now() - start) / LAUNCHES_IN_A_ROUND;
+        check_shifted(context, 2);
+    }
+    bench_add_row(table, "prepared launch", bench_median(prepared, ROUNDS),
+                  bench_median(bare, ROUNDS));
+    ambi_entry_release(entry);
+}
+
+static double time_first_result(const Context *context, long constant) {
+    const double start = bench_now();
+    ambi_entry *entry = prepare(context, constant);
+    launch(context, entry, 1);
+    bench_check(ambi_stream_wait(ambi_device_stream(context->device), bench_error()));
+    const double seconds = bench_now() - start;
+    check_shifted(context, constant);
+    ambi_entry_release(entry);
+    return seconds;
+}
+
+static void time_builds(const Context *context, BenchTable *table) {
+    double bare[BUILDS], cold[BUILDS], warm[BUILDS];
+    for (int build = 0; build < BUILDS; build++) {
+        const long constant = fresh_constant(build);
+        const double start = bench_now();
+        build_by_hand(context, constant);
+        bare[build] = bench_now() - start;
+        cold[build] = time_first_result(context, constant);
+        warm[build] = time_first_result(context, constant);
+    }
+    if (ambi_device_counter(context->device, AMBI_COUNT_LOADS) < BUILDS)
+        bench_fail("the disk cache was not used; is AMBI_CACHE off?");
+    bench_add_row(table, "source to result, cold cache", bench_median(cold, BUILDS),
+                  bench_median(bare, BUILDS));
+    bench_add_row(table, "source to result, warm cache", bench_median(warm, BUILDS),
+                  bench_median(bare, BUILDS));
+}
+
+int main(int argc, char **argv) {
+    bench_start(argc, argv);
+    Context context = {.device = bench_open_devices().cuda};
+    if (!context.device || !bench_wanted("overheads"))
+        return 0;
+    context.x = bench_random(context.device, AMBI_I32, LENGTH, 0, 1000, 1);
+    context.y = bench_buffer(context.device, LENGTH * sizeof(int32_t));
+    context.stream = ambi_stream_native(ambi_device_stream(context.device));
+    check_cuda(cuCtxSetCurrent(ambi_device_native_context(context.device)), "cuCtxSetCurrent");
+    static BenchTable table = {
+        .title = "Host time against cuLaunchKernel, and against NVRTC and module loading",
+        .peer = "bare"};
+    time_launches(&context, &table);
+    time_builds(&context, &table);
+    bench_print_table(&table);
+    return 0;
+}
