@@ -21,6 +21,7 @@ POOL = 23
 FAMILIES = ("map", "stream", "group", "map", "stream", "map")
 BODIES = {"map": 8, "stream": 1, "group": 4}
 LENGTHS = (1, 2, 3, 4, 5, 7, 8, 15, 16, 16, 17, 31, 32, 33, 48, 64, 100, 257, 1024, 1031, 4112)
+LONG_ROWS = (256, 257, 272, 300, 528, 1040)
 THREADS = ((1,), (5,), (32,), (64,), (64,), (4, 16), (3, 7), (1, 9), (2, 3, 4), (128,))
 
 PRELUDE = f"""\
@@ -61,6 +62,7 @@ class Builder:
         self.declarations = [text(PRELUDE)]
         self.parameters, self.arguments, self.setup = ["which: i32"], ["which"], []
         self.outputs, self.output_names = [], []
+        self.attributes = "@math(reproducible)"
         self.scope = Scope()
         self.tallies, self.shared = [], []
         self.is_aligned = self.random.random() < 0.5
@@ -157,26 +159,48 @@ class Builder:
         self.declarations.append(text(head + " «var hash: u64;\n{}»", body))
         self.scope.functions.append(Function(name, parameters, result))
 
+    def map_shape(self):
+        random, is_stream = self.random, self.family == "stream"
+        rank = random.choice((1, 1, 2, 2, 3))
+        while True:
+            shape = random.choices(LENGTHS, k=rank)
+            if is_stream and random.random() < 0.4:
+                shape[-1] = random.choice(LONG_ROWS)
+            if math.prod(shape) <= (5000 if is_stream else 200):
+                return shape
+
     def map_geometry(self):
         """Gives the geometry's text, the shape of the views, and this thread's place in them."""
-        random = self.random
-        rank = random.choice((1, 1, 2, 2, 3))
-        shape = [math.inf]
-        while math.prod(shape) > (5000 if self.family == "stream" else 200):
-            shape = random.choices(LENGTHS, k=rank)
-        axes, own = [], []
-        for axis in range(rank):
-            index, length = f"i{axis}", f"n{axis}"
-            shift = random.choice((-3, 5, 2**31 - 4, -(2**31) - 2, 2**32 - 2, -(2**40)))
-            bounds, at = random.choice(
-                [(length, index)] * 5
-                + [(f"{random.choice((1, 1, 2, 4))}..{length} - {random.randint(0, 2)}", index)] * 2
-                + [(f"{shift}..{length} + ({shift})", f"({index} - ({shift}))")]
-            )
+        random, shape, axes, own = self.random, self.map_shape(), [], []
+        for axis, extent in enumerate(shape):
+            index, length, roll = f"i{axis}", f"n{axis}", random.random()
+            bounds, places = length, [index]
+            if roll < 0.15:
+                shift = random.choice((-3, 5, 2**31 - 4, -(2**31) - 2, 2**32 - 2, -(2**40)))
+                bounds, places = f"{shift}..{length} + ({shift})", [f"({index} - ({shift}))"]
+            elif roll < (0.5 if extent > 4 else 0.2):
+                before, after = random.choice((0, 1, 1, 2, 4)), random.randint(0, 2)
+                bounds = f"{before}..{length} - {after}"
+                places += [f"({index} - {k + 1})" for k in range(before)]
+                places += [f"({index} + {k + 1})" for k in range(after)]
             axes.append(f"{index} in {bounds}")
-            own.append(at)
+            own.append(places[0])
+            self.scope.indexes += [(place, length) for place in places[1:]]
             self.scope.variables.append(Variable(index, I64))
         return "for " + ", ".join(axes), shape, own
+
+    def add_stencil(self, view):
+        """Lets bodies read a few of the neighbours of their own element."""
+        for _ in range(self.random.randint(1, 4)):
+            writer = self.writer(Scope(self.scope.variables[:1], indexes=self.scope.indexes))
+            self.scope.variables.append(Variable(str(writer.element_of(view, 0)), view.element))
+
+    def add_twin(self, view, own):
+        """Passes the last output a second time, to be read in place."""
+        self.parameters.append(f"in twin: {view.element}[{', '.join(view.dims)}]")
+        self.arguments.append(self.arguments[-1])
+        self.attributes += f" @in_place(twin, {view.name})"
+        self.scope.variables.append(Variable(f"twin[{own}]", view.element))
 
     def group_geometry(self):
         threads, count = self.random.choice(THREADS), self.random.randint(1, 3)
@@ -225,13 +249,8 @@ class Builder:
 
         return writer.block(Position(is_uniform=True), self.random.randint(3, 6), ending=apart)
 
-    def build(self):
+    def add_views(self, shape, own):
         random, is_stream = self.random, self.family == "stream"
-        for name in ("p0", "p1"):
-            self.add_scalar(name)
-        geometry, shape, own = (
-            self.group_geometry() if self.family == "group" else self.map_geometry()
-        )
         dims = tuple(f"n{axis}" for axis in range(len(shape)))
         self.scope.indexes += zip(own, dims)
         self.scope.variables.insert(0, Variable(dims[-1], I64, is_uniform=True))
@@ -240,10 +259,14 @@ class Builder:
         for name in ("x0", "x1"):
             view = self.add_input(name, dims, shape)
             self.scope.variables.append(Variable(f"{name}[{own}]", view.element))
+            if is_stream and random.random() < 0.6:
+                self.add_stencil(view)
         results = [View(name, self.element_kind("scalar", "vector"), dims) for name in ("y0", "y1")]
         self.add_output("out", results[0], shape)
         self.add_output("inout", results[1], shape)
         self.scope.variables.append(Variable(f"y1[{own}]", results[1].element, is_mutable=True))
+        if random.random() < 0.15:
+            self.add_twin(results[1], own)
         if not is_stream or random.random() < 0.5:
             self.add_output("out", View("digest", U64, dims), shape)
         if not is_stream or random.random() < 0.15:
@@ -253,14 +276,26 @@ class Builder:
                 self.tallies[0].view,
                 [3],
             )
+        return results
+
+    def build(self):
+        random, is_stream = self.random, self.family == "stream"
+        for name in ("p0", "p1"):
+            self.add_scalar(name)
+        geometry, shape, own = (
+            self.group_geometry() if self.family == "group" else self.map_geometry()
+        )
+        results = self.add_views(shape, own)
         for _ in range(random.randint(0, 1 if is_stream else 2)):
             self.add_function()
 
         may_fault = [random.random() < 0.2 for _ in range(BODIES[self.family])]
-        bodies = [self.body(own, results[: random.randint(1, 2)], fault) for fault in may_fault]
+        bodies = [
+            self.body(", ".join(own), results[: random.randint(1, 2)], fault) for fault in may_fault
+        ]
         if not is_stream:
             bodies = [text(f"if which == {i} «{{}}»", body) for i, body in enumerate(bodies)]
-        head = f"@math(reproducible)\nkernel subject({', '.join(self.parameters)})\n{geometry}"
+        head = f"{self.attributes}\nkernel subject({', '.join(self.parameters)})\n{geometry}"
         kernel = text(head + " «var hash: u64;\n{}\n{}»", lines(self.shared), lines(bodies))
         root = text("{}\n{}\n{}", lines(self.declarations), kernel, self.host_function())
         return Program(self.family, root, self.outputs, may_fault)
