@@ -136,7 +136,7 @@ static Value index_data(Checker *checker, Value base, const AstExpr *expr) {
     return typed(part, expr->span);
 }
 
-Value check_index(Checker *checker, Value base, const AstExpr *expr) {
+Value check_brackets(Checker *checker, Value base, const AstExpr *expr) {
     if (expr->args.count == 0 && base.kind != VALUE_CALLABLE)
         return check_fail(checker, expr->span, "these brackets need %s",
                           base.kind == VALUE_TYPE ? "a dimension" : "an index");

@@ -48,9 +48,6 @@ static bool is_allowed_here(Checker *checker, const Call *call) {
     if (operation_has(call->operation, TRAIT_IN_GROUP) &&
         !check_in_group(checker, name, span, span))
         return false;
-    if (operation_has(call->operation, TRAIT_MEETS_WARP) &&
-        !checker->context->instance->needs.warp.source)
-        checker->context->instance->needs.warp = span;
     if (operation_has(call->operation, TRAIT_ON_HOST) && !is_inside(checker, FUNCTION_HOST))
         check_error(checker, span, "`%s` works only in a host function or a test", name);
     else if (operation_has(call->operation, TRAIT_ATOMIC) &&

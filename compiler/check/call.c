@@ -120,8 +120,6 @@ static bool inherit_needs(Checker *checker, const Instance *callee, const Global
         return true;
     caller->is_provisional |= callee->is_provisional;
     caller->needs.group_size |= needs->group_size;
-    if (needs->warp.source && !caller->needs.warp.source)
-        caller->needs.warp = span;
     if (!global->home->is_prelude && needs->call_depth >= caller->needs.call_depth)
         caller->needs.call_depth = needs->call_depth + 1;
     if (needs->call_depth < MAX_CALL_DEPTH)

@@ -172,7 +172,7 @@ typedef struct {
 
 // What a function needs of whoever calls it, with a place that shows why.
 typedef struct {
-    Span group, warp;
+    Span group;
     bool group_size;
     uint32_t call_depth;
 } Needs;
@@ -471,7 +471,7 @@ IrExpr *check_dimension(Checker *checker, const AstExpr *expr);
 
 // ---- access.c
 
-Value check_index(Checker *checker, Value base, const AstExpr *expr);
+Value check_brackets(Checker *checker, Value base, const AstExpr *expr);
 Value check_member(Checker *checker, Value base, const AstExpr *expr);
 // Reports a run of elements that constants show to lie outside a view. Either end may be NULL.
 bool check_run_in_range(Checker *checker, const IrExpr *view, const IrExpr *low, const IrExpr *high,

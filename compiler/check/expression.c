@@ -42,7 +42,7 @@ static Value check_selection(Checker *checker, const AstExpr *expr) {
     const bool was_dimension = checker->context->in_dimension;
     checker->context->in_dimension = false;
     const Value base = check_expr(checker, expr->base);
-    const Value value = expr->kind == AST_INDEX ? check_index(checker, base, expr)
+    const Value value = expr->kind == AST_INDEX ? check_brackets(checker, base, expr)
                                                 : check_member(checker, base, expr);
     checker->context->in_dimension = was_dimension;
     return value;

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-enum { SHARED_ALIGNMENT = 16, USUAL_WARP = 32 };
+enum { SHARED_ALIGNMENT = 16 };
 
 bool check_is_entry(Checker *checker, const Global *global) {
     const AstDecl *decl = global->decl;
@@ -52,17 +52,11 @@ static void check_shared_bytes(Checker *checker, IrFunction *kernel) {
 
 static void check_group(Checker *checker, Instance *instance) {
     IrFunction *kernel = &instance->function;
-    const Target target = checker->has_target ? checker->target : target_sim(USUAL_WARP);
-    if (checker->has_target && instance->needs.warp.source && instance->group_size % target.warp)
-        check_error(checker, instance->needs.warp,
-                    "a warp operation needs whole warps, but the group's %u threads are no "
-                    "multiple of `WARP`, which is %u",
-                    instance->group_size, target.warp);
+    const Target target = checker->has_target ? checker->target : target_sim(1);
     if (checker->has_target && kernel->effects & EFFECT_IN_GROUP)
         check_shared_bytes(checker, kernel);
     const uint32_t errors_before = checker->session->diagnostics.error_count;
-    if (kernel->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP))
-        uniformity_check(checker->session, kernel, &target);
+    uniformity_check(checker->session, kernel, &target);
     checker->context->is_incomplete |= checker->session->diagnostics.error_count != errors_before;
 }
 
