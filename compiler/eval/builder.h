@@ -28,14 +28,16 @@ typedef struct EvalBuilder {
 
 // builder.c
 const Routine *eval_routine(Builder *builder, IrFunction *function);
-// Compiles the functions that the expressions of a tree call; a routine is then begun above them.
+
+// What must be known of a routine's expressions before it is begun. eval_survey visits each.
 typedef struct {
     Builder *builder;
     IrFunctionList callees;
     bool *is_exposed;
     bool uses_uniform;
 } Survey;
-void eval_survey(IrExpr *expr, void *survey);
+void eval_survey(IrExpr *expr, void *context);
+// Compiles the callees first, so that its slots can lie above theirs.
 Routine *eval_begin(Survey *survey, const IrFunction *function, Span span);
 void eval_finish(Builder *builder, uint32_t body_start);
 
@@ -67,7 +69,7 @@ Slot eval_operand(Builder *builder, IrExpr *expr);
 // lanes.c: operations and conversions that work lane by lane.
 void eval_lanewise(Builder *builder, IrExpr *expr, Slot to);
 void eval_emit_scalar(Builder *builder, Operation operation, const Type *type, Slot to,
-                      const Slot operands[3]);
+                      const Slot x[3]);
 
 // place.c
 typedef struct {

@@ -15,7 +15,7 @@ static unsigned width_of(const Type *type) {
 }
 
 static Bits top_bit_of(const Type *type) {
-    return (Bits)1 << (width_of(type) - 1);
+    return (Bits)1 << (width_of(type) - 1) % 64;
 }
 
 static Bits low_bits(const Type *type, Bits value) {
