@@ -153,7 +153,7 @@ static void check_shape(Lowerer *l, Call *call, uint32_t position) {
         wanted = lower_repeatable(l, "wanted", wanted);
         IrExpr *const numbers[] = {make_copy(b, given), make_copy(b, wanted), NULL};
         IrExpr *matches = make_binary(b, OP_EQUAL, make_copy(b, given), wanted);
-        call->guard = make_both(b, call->guard, check_that(l, site, matches, numbers));
+        call->guard = make_both(b, call->guard, fault_check(l, site, matches, numbers));
     }
 }
 
@@ -166,7 +166,7 @@ static void check_signature(Lowerer *l, Call *call) {
         const IrExpr *requirement = callee->requirements.items[i];
         const FaultSite site = {FAULT_REQUIRES, call->call->span, requirement->span, callee->name,
                                 false};
-        IrExpr *holds = check_that(l, site, lower_in_signature(l, call, requirement), NULL);
+        IrExpr *holds = fault_check(l, site, lower_in_signature(l, call, requirement), NULL);
         call->guard = make_and(&l->b, call->guard, holds);
     }
 }

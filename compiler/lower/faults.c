@@ -187,8 +187,8 @@ static IrExpr *site_number(Lowerer *l, FaultSite site) {
     return make_int(&l->b, U32_TYPE, *number);
 }
 
-IrExpr *check_index(Lowerer *l, const IrExpr *access, uint32_t operand, IrExpr *index,
-                    IrExpr *length) {
+IrExpr *fault_check_index(Lowerer *l, const IrExpr *access, uint32_t operand, IrExpr *index,
+                          IrExpr *length) {
     Builder *b = &l->b;
     const IrExpr *source = access->operands[operand];
     const bool is_short = index->type == I32_TYPE || index->type->size < 4 || fits_i32(source);
@@ -203,7 +203,7 @@ IrExpr *check_index(Lowerer *l, const IrExpr *access, uint32_t operand, IrExpr *
         arguments);
 }
 
-IrExpr *check_that(Lowerer *l, FaultSite site, IrExpr *condition, IrExpr *const *numbers) {
+IrExpr *fault_check(Lowerer *l, FaultSite site, IrExpr *condition, IrExpr *const *numbers) {
     Builder *b = &l->b;
     if (is_constant(condition, true))
         return condition;

@@ -137,8 +137,8 @@ static Bounds lower_bounds(Lowerer *l, const IrStmt *loop, const Type *type) {
         return bounds;
     IrExpr *const numbers[] = {make_copy(b, bounds.step), NULL, NULL};
     IrExpr *is_positive = make_binary(b, OP_GREATER, make_copy(b, bounds.step), make_zero(b, type));
-    is_positive = check_that(l, (FaultSite){.kind = FAULT_STEP, .span = loop->step->span},
-                             is_positive, numbers);
+    is_positive = fault_check(l, (FaultSite){.kind = FAULT_STEP, .span = loop->step->span},
+                              is_positive, numbers);
     bounds.step =
         make_frozen(b, "step", make_choice(b, is_positive, bounds.step, make_int(b, type, 1)));
     return bounds;

@@ -152,10 +152,10 @@ bool chain_may_fault(const Lowerer *l, IrStmt *chain);
 bool is_droppable(const Lowerer *l, const IrExpr *expr);
 
 // faults.c. Each gives whether all is well, and notes the thread's first fault if not.
-IrExpr *check_index(Lowerer *l, const IrExpr *access, uint32_t operand, IrExpr *index,
-                    IrExpr *length);
+IrExpr *fault_check_index(Lowerer *l, const IrExpr *access, uint32_t operand, IrExpr *index,
+                          IrExpr *length);
 // `numbers` is NULL, or FAULT_NUMBERS integers of which trailing ones may be NULL.
-IrExpr *check_that(Lowerer *l, FaultSite site, IrExpr *condition, IrExpr *const *numbers);
+IrExpr *fault_check(Lowerer *l, FaultSite site, IrExpr *condition, IrExpr *const *numbers);
 // True once a thread that has faulted has gone round loops for long enough.
 IrExpr *fault_gives_up(Lowerer *l);
 IrExpr *fault_seen_elsewhere(Lowerer *l);

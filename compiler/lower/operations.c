@@ -56,7 +56,7 @@ static IrExpr *safe_divisor(Lowerer *l, const IrExpr *expr, IrExpr *divisor) {
         usable = make_operation(b, OP_ALL, BOOL_TYPE, usable, NULL);
     if (is_checked)
         usable =
-            check_that(l, (FaultSite){.kind = FAULT_DIVISION, .span = expr->span}, usable, NULL);
+            fault_check(l, (FaultSite){.kind = FAULT_DIVISION, .span = expr->span}, usable, NULL);
     return make_choice(b, usable, divisor, make_ones(b, type));
 }
 

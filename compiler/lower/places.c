@@ -28,8 +28,8 @@ static Place lower_part(Lowerer *l, const IrExpr *expr) {
         if (index_is_checked(l, expr, 1)) {
             index = lower_repeatable(l, "index", index);
             IrExpr *length = make_int(b, I32_TYPE, whole.expr->type->count);
-            whole.guard =
-                make_both(b, whole.guard, check_index(l, expr, 1, make_copy(b, index), length));
+            whole.guard = make_both(b, whole.guard,
+                                    fault_check_index(l, expr, 1, make_copy(b, index), length));
         }
         part->operands[1] = index;
     }
@@ -116,7 +116,7 @@ static IrExpr *check_block(Lowerer *l, const IrExpr *expr, const View *view, IrE
                             .span = expr->span,
                             .subject = expr->operands[0]->span,
                             .is_unsigned = first->type->kind == TYPE_U64};
-    return check_that(l, site, inside, numbers);
+    return fault_check(l, site, inside, numbers);
 }
 
 static IrExpr *make_block_access(Builder *b, const Type *array, const IrExpr *pointer,

@@ -130,7 +130,7 @@ static void lower_assertion(Lowerer *l, const IrStmt *stmt) {
         return;
     }
     const FaultSite site = {.kind = FAULT_ASSERTION, .span = stmt->span, .reason = stmt->text};
-    IrExpr *check = check_that(l, site, lower_value(l, stmt->value), NULL);
+    IrExpr *check = fault_check(l, site, lower_value(l, stmt->value), NULL);
     if (check->kind != IR_CONSTANT)
         add_stmt(&l->b, IR_EVALUATE, check);
 }

@@ -40,9 +40,9 @@ void lower_indexes(Lowerer *l, const IrExpr *expr, const View *view, IrExpr **in
             continue;
         indexes[d] = lower_repeatable(l, "index", indexes[d]);
         if (index_is_checked(l, expr, d + 1))
-            *guard = make_both(
-                b, *guard,
-                check_index(l, expr, d + 1, make_copy(b, indexes[d]), make_copy(b, view->dims[d])));
+            *guard = make_both(b, *guard,
+                               fault_check_index(l, expr, d + 1, make_copy(b, indexes[d]),
+                                                 make_copy(b, view->dims[d])));
     }
 }
 
@@ -82,7 +82,7 @@ static View lower_slice(Lowerer *l, const IrExpr *expr) {
         IrExpr *const numbers[] = {make_copy(b, low), make_copy(b, view.dims[0]),
                                    make_copy(b, high)};
         const FaultSite site = {FAULT_SLICE, expr->span, expr->operands[0]->span, NULL, false};
-        length = make_choice(b, check_that(l, site, inside, numbers), length,
+        length = make_choice(b, fault_check(l, site, inside, numbers), length,
                              make_zero(b, length->type));
     }
     view.pointer = make_offset(b, make_copy(b, view.pointer), view_offset(l, &view, &low, 1));
@@ -135,7 +135,7 @@ static View lower_reshape(Lowerer *l, const IrExpr *expr) {
     IrExpr *const numbers[] = {make_ref(b, wanted), element_count(l, &whole), NULL};
     const FaultSite site = {FAULT_RESHAPE, expr->span, expr->operands[0]->span, NULL, false};
     IrExpr *matches = make_binary(b, OP_EQUAL, make_ref(b, wanted), element_count(l, &whole));
-    IrExpr *fits = make_frozen(b, "fits", check_that(l, site, matches, numbers));
+    IrExpr *fits = make_frozen(b, "fits", fault_check(l, site, matches, numbers));
     for (uint32_t d = 0; d < view.rank; d++)
         view.dims[d] = make_frozen(
             b, "side",
