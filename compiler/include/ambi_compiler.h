@@ -60,7 +60,7 @@ ambi_status ambi_error_status(const ambi_error *error);
 const char *ambi_error_message(const ambi_error *error);
 // The same, in a style.
 const char *ambi_error_render(const ambi_error *error, ambi_style style);
-// The first of its diagnostics. There is at least one, and warnings may be among them.
+// The first of its diagnostics. There is at least one; warnings come after the errors.
 const ambi_diagnostic *ambi_error_diagnostics(const ambi_error *error);
 ambi_error *ambi_error_retain(ambi_error *error);
 void ambi_error_release(ambi_error *error);
@@ -141,7 +141,7 @@ void ambi_program_release(ambi_program *program);
 const ambi_diagnostic *ambi_program_warnings(const ambi_program *program);
 
 // Its files, the main one first, without those of the standard library. A file's text is UTF-8 with
-// LF line ends, however it was saved.
+// LF line ends, however it was saved, except that the bytes of a comment are kept as they were.
 size_t ambi_program_file_count(const ambi_program *program);
 const char *ambi_program_file_name(const ambi_program *program, size_t file);
 const char *ambi_program_file_text(const ambi_program *program, size_t file);
@@ -254,8 +254,8 @@ void ambi_target_release(ambi_target *target);
 
 typedef struct ambi_report ambi_report;
 
-// Checks each declaration of the main file that needs no compile-time argument, tests included, and
-// that the target can run each such kernel and each that they launch. `report` may be NULL.
+// Checks each declaration of the main file that needs no compile-time argument, tests included. A
+// kernel that is right, but needs more than the target has, gets a warning. `report` may be NULL.
 ambi_status ambi_check(const ambi_program *program, const ambi_target *target, ambi_report **report,
                        ambi_error **error);
 // The first warning that the program itself does not have, or NULL.
@@ -360,12 +360,6 @@ int64_t ambi_signature_dimension_constant(const ambi_signature *signature, size_
                                           size_t dimension);
 size_t ambi_signature_size_count(const ambi_signature *signature);
 const char *ambi_signature_size_name(const ambi_signature *signature, size_t index);
-
-// The candidates that an entry's @tune gives one of its compile-time parameters. It stores how many
-// there are, which is 0 for a parameter that is not tuned, and the first `capacity` of them.
-ambi_status ambi_reflect_candidates(const ambi_program *program, const char *entry,
-                                    const char *generic, int64_t *values, size_t capacity,
-                                    size_t *count, ambi_error **error);
 
 ambi_kind ambi_type_kind(const ambi_type *type);
 // `f32`, `f32x3`, `Pair[f32, i32]`; NULL for an array.

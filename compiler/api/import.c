@@ -1,0 +1,176 @@
+// Finds the files of a program: through the embedder's callback, or else in the file system.
+#include "api/import.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+void import_free(ambi_import *import) {
+    text_free(&import->name);
+    text_free(&import->bytes);
+    text_free(&import->refusal);
+    import->is_provided = false;
+}
+
+void ambi_import_provide(ambi_import *import, const char *name, const void *bytes, size_t size) {
+    if (!import)
+        return;
+    if (!name || (!bytes && size)) {
+        ambi_import_refuse(import, "ambi_import_provide was given NULL");
+        return;
+    }
+    import_free(import);
+    import->is_provided = true;
+    text_put(&import->name, name);
+    // One byte past the limit is enough to be refused.
+    text_append(&import->bytes, bytes, size > MAX_SOURCE_BYTES ? MAX_SOURCE_BYTES + 1 : size);
+}
+
+void ambi_import_refuse(ambi_import *import, const char *reason) {
+    if (!import)
+        return;
+    import_free(import);
+    text_put(&import->refusal, reason ? reason : "");
+}
+
+static bool ask_callback(Session *session, ambi_import *import, const char *from, AstName path,
+                         ImportedFile *file) {
+    import->options->callback(import->options->callback_context, from, path.text, import);
+    if (import->name.failed || import->bytes.failed || import->refusal.failed)
+        session_out_of_memory(session);
+    if (import->is_provided)
+        *file = (ImportedFile){import->name.data, import->name.data, import->bytes.data,
+                               import->bytes.length};
+    else if (import->refusal.length)
+        report_error(session, path.span, "cannot import `%s`: %s", path.text, import->refusal.data);
+    else
+        report_error(session, path.span, "cannot find `%s`", path.text);
+    return import->is_provided;
+}
+
+// Gives 0 or an errno. It stops soon after the limit, so that an endless stream ends too.
+static int read_whole_file(const char *path, Text *bytes) {
+    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    if (descriptor < 0)
+        return errno;
+    int problem = 0;
+    for (ssize_t count = 1;
+         count && !problem && !bytes->failed && bytes->length <= MAX_SOURCE_BYTES;) {
+        char block[8192];
+        count = read(descriptor, block, sizeof block);
+        if (count >= 0)
+            text_append(bytes, block, (size_t)count);
+        else if (errno != EINTR)
+            problem = errno;
+    }
+    close(descriptor);
+    return problem;
+}
+
+// The C library's own words follow the locale.
+static const char *file_problem_text(Session *session, int problem) {
+    switch (problem) {
+    case ENOENT:
+    case ENOTDIR: return "there is no such file";
+    case EISDIR: return "it is a folder";
+    case EACCES:
+    case EPERM: return "permission denied";
+    case ELOOP: return "its symbolic links make a loop";
+    case ENAMETOOLONG: return "its name is too long";
+    case EMFILE:
+    case ENFILE: return "too many files are open";
+    case EIO: return "input/output error";
+    default: return session_format(session, "system error %d", problem);
+    }
+}
+
+static bool read_source_file(Session *session, ambi_import *import, Span where,
+                             ImportedFile *file) {
+    const int problem = read_whole_file(file->name, &import->bytes);
+    if (import->bytes.failed)
+        session_out_of_memory(session);
+    if (problem)
+        report_error(session, where, "cannot read `%s`: %s", file->name,
+                     file_problem_text(session, problem));
+    file->bytes = import->bytes.data;
+    file->size = import->bytes.length;
+    return !problem;
+}
+
+static const char *file_identity(Session *session, const struct stat *status) {
+    return session_format(session, "%ju:%ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+}
+
+bool import_read_main(Session *session, ambi_import *import, ImportedFile *file) {
+    return read_source_file(session, import, (Span){0}, file);
+}
+
+const char *import_main_identity(Session *session, const ambi_import *import, const char *name) {
+    struct stat status;
+    if (import->options->callback)
+        return name;
+    return stat(name, &status) == 0 ? file_identity(session, &status) : "";
+}
+
+// Place 0 is beside the importer, and the rest are the include folders.
+static const char *candidate_path(Session *session, const ambi_options *options, const char *from,
+                                  const char *path, uint32_t place) {
+    if (path[0] == '/')
+        return path;
+    while (path[0] == '.' && path[1] == '/' && path[2] != '/')
+        path += 2;
+    if (place == 0) {
+        const char *slash = strrchr(from, '/');
+        return session_format(session, "%.*s%s", slash ? (int)(slash - from + 1) : 0, from, path);
+    }
+    const char *folder = options->folders.items[place - 1];
+    const bool needs_slash = folder[0] && folder[strlen(folder) - 1] != '/';
+    return session_format(session, "%s%s%s", folder, needs_slash ? "/" : "", path);
+}
+
+static void report_not_found(Session *session, const ambi_options *options, const char *from,
+                             AstName path) {
+    Diagnostic *error = report_error(session, path.span, "cannot find `%s`", path.text);
+    for (uint32_t place = 0; path.text[0] != '/' && place <= options->folders.count; place++)
+        report_note(session, error, (Span){0}, "there is no file `%s`",
+                    candidate_path(session, options, from, path.text, place));
+    if (strcmp(path.text, "std") == 0 || strcmp(path.text, "std.ambi") == 0)
+        report_note(session, error, (Span){0}, "the standard library is `import std;`");
+}
+
+static bool search_folders(Session *session, ambi_import *import, const char *from, AstName path,
+                           ImportedFile *file) {
+    for (uint32_t place = 0; place <= import->options->folders.count; place++) {
+        struct stat status;
+        file->name = candidate_path(session, import->options, from, path.text, place);
+        const int problem = stat(file->name, &status) == 0 ? 0 : errno;
+        if (problem == ENOENT || problem == ENOTDIR || (!problem && S_ISDIR(status.st_mode)))
+            continue;
+        // Opening a pipe could wait for ever.
+        if (problem || !S_ISREG(status.st_mode)) {
+            report_error(session, path.span, "cannot read `%s`: %s", file->name,
+                         problem ? file_problem_text(session, problem)
+                                 : "it is not a regular file");
+            return false;
+        }
+        file->identity = file_identity(session, &status);
+        if (map_get_string(&import->read_files, file->identity))
+            return true;
+        if (!read_source_file(session, import, path.span, file))
+            return false;
+        map_put_string(session, &import->read_files, file->identity, import);
+        return true;
+    }
+    report_not_found(session, import->options, from, path);
+    return false;
+}
+
+bool import_find(Session *session, void *context, const char *from, AstName path,
+                 ImportedFile *file) {
+    ambi_import *import = context;
+    import_free(import);
+    return import->options->callback ? ask_callback(session, import, from, path, file)
+                                     : search_folders(session, import, from, path, file);
+}

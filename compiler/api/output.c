@@ -1,0 +1,266 @@
+// Emits a program's kernels for a target, and keeps only what a user can ask of the result.
+#include "api/handle.h"
+#include "emit/emit.h"
+
+#include <string.h>
+
+_Static_assert((int)AMBI_ASSUME_SMALL == VARIANT_SMALL &&
+                   (int)AMBI_ASSUME_ALIGNED == VARIANT_ALIGNED &&
+                   (int)AMBI_ASSUME_EVEN_ROWS == VARIANT_EVEN_ROWS &&
+                   (int)AMBI_ASSUME_DISTINCT == VARIANT_DISTINCT,
+               "assumptions are variants");
+
+enum {
+    KNOWN_ASSUMPTIONS =
+        AMBI_ASSUME_SMALL | AMBI_ASSUME_ALIGNED | AMBI_ASSUME_EVEN_ROWS | AMBI_ASSUME_DISTINCT
+};
+
+typedef struct {
+    const char *file;
+    Position position;
+} LineOrigin;
+
+typedef LIST(const char *) StringList;
+
+struct ambi_output {
+    Handle handle;
+    const char *text, *reflection;
+    size_t length;
+    StringList entries, symbols, flags;
+    LineOrigin *origins; // by line of the text
+    uint32_t origin_count;
+    const ambi_diagnostic *checks;
+};
+
+typedef struct {
+    const ambi_program *program;
+    Target target;
+    const char *const *entries;
+    size_t entry_count;
+    Variant variant;
+
+    Session work;
+    LIST(LoweredKernel *) kernels;
+    const Emitted *emitted;
+    Text reflection;
+    Diagnostic *checks;
+    ambi_output *output;
+} Emission;
+
+static KernelSet find_kernels(Session *session, const Emission *emission) {
+    const ambi_program *program = emission->program;
+    Checker *checker =
+        checker_create(session, program->syntax, &emission->target, &program->choices);
+    KernelSet kernels = {0};
+    for (size_t i = 0; checker && i < emission->entry_count; i++)
+        api_add_kernels(session, checker, emission->entries[i], &kernels);
+    for (uint32_t i = 0; checker && !emission->entry_count && i < program->entries.count; i++) {
+        const ambi_declaration *entry = program->entries.items[i];
+        if (entry->syntax->kind == AST_DECL_KERNEL && !ambi_declaration_needs_generics(entry))
+            api_add_kernels(session, checker, entry->syntax->name.text, &kernels);
+    }
+    return kernels;
+}
+
+static const char *describe_check(Session *session, const FaultSite *site) {
+    const char *subject = span_text(session, site->subject);
+    switch (site->kind) {
+    case FAULT_INDEX: return session_format(session, "this index into `%s`", subject);
+    case FAULT_SLICE: return session_format(session, "this range of `%s`", subject);
+    case FAULT_RESHAPE: return session_format(session, "this shape for `%s`", subject);
+    case FAULT_SHAPE:
+        return session_format(session, "the shape of this argument for `%s`", subject);
+    case FAULT_REQUIRES: return session_format(session, "the requirement `%s`", subject);
+    case FAULT_DIVISION: return "this divisor";
+    case FAULT_STEP: return "this step";
+    default: return "this assertion";
+    }
+}
+
+// One note for each place, however many kernels or unrolled copies check it.
+static void list_checks(Session *session, Emission *emission) {
+    Map seen = {0};
+    Diagnostic **end = &emission->checks;
+    for (uint32_t k = 0; k < emission->kernels.count; k++)
+        for (uint32_t i = 0; i < emission->kernels.items[k]->fault_sites.count; i++) {
+            const FaultSite *site = &emission->kernels.items[k]->fault_sites.items[i];
+            const uintptr_t key[] = {(uintptr_t)site->span.source, site->span.start, site->span.end,
+                                     site->subject.start, site->kind};
+            if (map_get(&seen, key, sizeof key))
+                continue;
+            Diagnostic *note = NEW(session, Diagnostic);
+            note->severity = SEVERITY_NOTE;
+            note->span = site->span;
+            note->message =
+                session_format(session, "%s is checked at run time", describe_check(session, site));
+            map_put(session, &seen, key, sizeof key, note);
+            *end = note;
+            end = &note->next;
+        }
+}
+
+static void emit_entries(Session *session, void *context) {
+    Emission *emission = context;
+    const Options *choices = &emission->program->choices;
+    const Target *target = &emission->target;
+    const KernelSet kernels = find_kernels(session, emission);
+    for (uint32_t i = 0; i < kernels.list.count; i++)
+        PUSH(session, emission->kernels,
+             lower_kernel(session, kernels.list.items[i], target, choices, emission->variant));
+    if (session->diagnostics.error_count)
+        return;
+    LoweredKernel *const *lowered = emission->kernels.items;
+    emission->emitted = emit_kernels(session, lowered, emission->kernels.count, target, choices);
+    if (!emission->emitted)
+        return;
+    emission->reflection.session = session;
+    emit_reflection(session, &emission->reflection, emission->emitted, lowered,
+                    emission->kernels.count, target);
+    list_checks(session, emission);
+}
+
+static void keep_string(Session *session, StringList *list, const char *text) {
+    PUSH(session, *list, session_string(session, text, strlen(text)));
+}
+
+static void keep_origins(Session *session, ambi_output *output, const Emitted *emitted) {
+    for (uint32_t i = 0; i < emitted->lines.count; i++)
+        if (emitted->lines.items[i].line >= output->origin_count)
+            output->origin_count = emitted->lines.items[i].line + 1;
+    output->origins = NEW_ARRAY(session, LineOrigin, output->origin_count);
+    Map names = {0};
+    for (uint32_t i = 0; i < emitted->lines.count; i++) {
+        const Span span = emitted->lines.items[i].span;
+        if (!span.source)
+            continue;
+        char *name = map_get_address(&names, span.source);
+        if (!name) {
+            name = session_string(session, span.source->name, strlen(span.source->name));
+            map_put_address(session, &names, span.source, name);
+        }
+        output->origins[emitted->lines.items[i].line] =
+            (LineOrigin){name, source_position(span.source, span.start)};
+    }
+}
+
+static void fill_output(Session *session, void *context) {
+    const Emission *emission = context;
+    const Emitted *emitted = emission->emitted;
+    ambi_output *output = emission->output;
+    output->text = session_string(session, emitted->text, emitted->length);
+    output->length = emitted->length;
+    output->reflection =
+        session_string(session, emission->reflection.data, emission->reflection.length);
+    for (uint32_t i = 0; i < emission->kernels.count; i++) {
+        keep_string(session, &output->entries, emission->kernels.items[i]->checked->spelling);
+        keep_string(session, &output->symbols, emitted->symbols[i]);
+    }
+    for (const char **flag = emitted->build_flags; *flag; flag++)
+        keep_string(session, &output->flags, *flag);
+    keep_origins(session, output, emitted);
+    output->checks = api_publish(session, emission->checks);
+}
+
+static ambi_status run_emission(Emission *emission, ambi_output **output, ambi_error **error) {
+    if (!session_run_deep(&emission->work, emit_entries, emission)) {
+        api_drop_known_warnings(&emission->work, emission->program);
+        return api_fail_session(error, AMBI_ERROR_COMPILE, &emission->work);
+    }
+    emission->output = handle_create(sizeof *emission->output);
+    if (!emission->output ||
+        !session_run(&emission->output->handle.session, fill_output, emission)) {
+        handle_release(emission->output);
+        return api_fail_memory(error);
+    }
+    *output = emission->output;
+    return AMBI_OK;
+}
+
+ambi_status ambi_emit(const ambi_program *program, const ambi_target *target,
+                      const char *const *entries, size_t entry_count, uint32_t assumptions,
+                      ambi_output **output, ambi_error **error) {
+    if (!output)
+        return api_fail_null(error, __func__, "output");
+    *output = NULL;
+    if (!program || (!entries && entry_count))
+        return api_fail_null(error, __func__, program ? "entries" : "program");
+    if (assumptions & ~(uint32_t)KNOWN_ASSUMPTIONS)
+        return api_fail(error, AMBI_ERROR_USAGE, "unknown assumptions 0x%x",
+                        assumptions & ~(uint32_t)KNOWN_ASSUMPTIONS);
+    Emission emission = {.program = program, .entries = entries, .entry_count = entry_count};
+    emission.variant = assumptions | (assumptions & AMBI_ASSUME_EVEN_ROWS ? VARIANT_ALIGNED : 0);
+    ambi_status status = api_target_read(target, &emission.target, error);
+    if (status == AMBI_OK && emission.target.dialect == DIALECT_SIM)
+        status = api_fail(error, AMBI_ERROR_UNSUPPORTED,
+                          "`sim` interprets kernels, and has no source text");
+    for (size_t i = 0; i < entry_count && status == AMBI_OK; i++)
+        status = api_require_entry(program, entries[i], error);
+    if (status == AMBI_OK)
+        status = run_emission(&emission, output, error);
+    session_free(&emission.work);
+    return status;
+}
+
+ambi_output *ambi_output_retain(ambi_output *output) {
+    return handle_retain(output);
+}
+
+void ambi_output_release(ambi_output *output) {
+    handle_release(output);
+}
+
+const char *ambi_output_text(const ambi_output *output) {
+    return output ? output->text : NULL;
+}
+
+size_t ambi_output_length(const ambi_output *output) {
+    return output ? output->length : 0;
+}
+
+const char *ambi_output_reflection(const ambi_output *output) {
+    return output ? output->reflection : NULL;
+}
+
+static const char *string_at(const StringList *list, size_t index) {
+    return index < list->count ? list->items[index] : NULL;
+}
+
+size_t ambi_output_kernel_count(const ambi_output *output) {
+    return output ? output->symbols.count : 0;
+}
+
+const char *ambi_output_kernel_entry(const ambi_output *output, size_t index) {
+    return output ? string_at(&output->entries, index) : NULL;
+}
+
+const char *ambi_output_kernel_symbol(const ambi_output *output, size_t index) {
+    return output ? string_at(&output->symbols, index) : NULL;
+}
+
+size_t ambi_output_flag_count(const ambi_output *output) {
+    return output ? output->flags.count : 0;
+}
+
+const char *ambi_output_flag(const ambi_output *output, size_t index) {
+    return output ? string_at(&output->flags, index) : NULL;
+}
+
+static LineOrigin origin_of(const ambi_output *output, uint32_t line) {
+    return output && line < output->origin_count ? output->origins[line] : (LineOrigin){0};
+}
+
+const char *ambi_output_source_file(const ambi_output *output, uint32_t line) {
+    return origin_of(output, line).file;
+}
+
+uint32_t ambi_output_source_line(const ambi_output *output, uint32_t line) {
+    return origin_of(output, line).position.line;
+}
+
+uint32_t ambi_output_source_column(const ambi_output *output, uint32_t line) {
+    return origin_of(output, line).position.column;
+}
+
+const ambi_diagnostic *ambi_output_checks(const ambi_output *output) {
+    return output ? output->checks : NULL;
+}
