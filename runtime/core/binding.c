@@ -104,8 +104,8 @@ static ambi_status place_all(Call *call, const ambi_arg *args, size_t count, amb
                            "`%s` takes %" PRIu32 " argument%s, but was given %zu",
                            plan->function->name, plan->parameter_count,
                            plan->parameter_count == 1 ? "" : "s", positional);
-    for (uint32_t i = 0; i < plan->parameter_count; i++)
-        call->slots[i] = (Slot){.arg = i < positional ? &args[i] : NULL};
+    for (size_t i = 0; i < positional; i++)
+        call->slots[i].arg = &args[i];
     for (size_t i = positional; i < count; i++) {
         if (!args[i].name)
             return api_fail(error, AMBI_ERROR_USAGE,
@@ -307,6 +307,7 @@ ambi_status binding_open(Call *call, Plan *plan, const ambi_arg *args, size_t co
         return api_fail_memory(error);
     for (uint32_t i = 0; i < size_count; i++)
         call->binding.sizes[i] = SIZE_UNKNOWN;
+    memset(call->slots, 0, plan->parameter_count * sizeof(Slot));
     TRY(binding_check_form(args, count, error));
     TRY(place_all(call, args, count, error));
     for (uint32_t i = 0; i < plan->parameter_count; i++)

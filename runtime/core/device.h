@@ -41,10 +41,8 @@ struct ambi_device {
 
 // Refuses NULL, and a device from before a fork.
 static inline ambi_status device_check(const ambi_device *device, ambi_error **error) {
-    if (!device) {
-        (void)fail_null(error, "the device");
-        return AMBI_ERROR_USAGE;
-    }
+    if (!device)
+        return fail_null(error, "the device");
     return device->generation == fork_generation() ? AMBI_OK : fork_refuse(error);
 }
 

@@ -52,15 +52,17 @@ static ambi_status plan_by_name(Planner *planner, ambi_device *device, ambi_prog
     TRY(binding_check_form(args, count, error));
     const ambi_declaration *declaration = ambi_program_find_entry(program, entry);
     if (!declaration)
-        return api_require_entry(program, entry, error);
+        TRY(api_require_entry(program, entry, error));
     const size_t hint_count = ambi_declaration_generic_count(declaration)
                                   ? ambi_declaration_parameter_count(declaration)
                                   : 0;
     Scratch scratch;
     scratch_open(&scratch);
     ArgumentHint *hints = scratch_take(&scratch, hint_count * sizeof *hints);
-    if (!hints)
-        return api_fail_memory(error);
+    if (!hints) {
+        (void)api_fail_memory(error);
+        return AMBI_ERROR_MEMORY;
+    }
     gather_hints(declaration, args, count, hints, hint_count);
     const PlanRequest request = {
         .entry = {.spelling = entry, .hints = hints, .hint_count = (uint32_t)hint_count}};
@@ -127,7 +129,7 @@ const ambi_signature *ambi_entry_signature(const ambi_entry *entry) {
 
 ambi_status ambi_entry_shapes(ambi_entry *entry, const ambi_arg *args, size_t count,
                               ambi_arg *shapes, ambi_error **error) {
-    if (!entry || (!shapes && entry->plan->parameter_count))
+    if (!entry || !shapes)
         return fail_null(error, entry ? "the place for the shapes" : "the entry");
     Call call;
     const ambi_status status = binding_open(&call, entry->plan, args, count, error);

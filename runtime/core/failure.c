@@ -44,11 +44,6 @@ ambi_status fail_evaluation(ambi_error **error, ambi_status status, EvalFailure 
     return status;
 }
 
-ambi_status fail_null(ambi_error **error, const char *what) {
-    (void)api_fail(error, AMBI_ERROR_USAGE, "%s is NULL", what);
-    return AMBI_ERROR_USAGE;
-}
-
 ambi_status fail_again(ambi_error **error, ambi_error *made) {
     const ambi_status status = ambi_error_status(made);
     if (error)

@@ -19,7 +19,12 @@ ambi_status fail_backend(ambi_error **error, BackendError *cause);
 ambi_status fail_evaluation(ambi_error **error, ambi_status status, EvalFailure *failure,
                             Span call);
 
-ambi_status fail_null(ambi_error **error, const char *what);
+// Inline, so that an analyzer sees that it never gives AMBI_OK.
+static inline ambi_status fail_null(ambi_error **error, const char *what) {
+    (void)api_fail(error, AMBI_ERROR_USAGE, "%s is NULL", what);
+    return AMBI_ERROR_USAGE;
+}
+
 // Hands a finished error to the caller.
 ambi_status fail_again(ambi_error **error, ambi_error *made);
 

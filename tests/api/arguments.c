@@ -200,6 +200,8 @@ TEST(each_call_infers_its_own_types) {
     assert_int_equal(size_inferred("size_of[i8]", ambi_int(1)), 1);
     int16_t data[12] = {0};
     const ambi_arg flat = ambi_array(AMBI_I16, data, 12);
+    assert_int_equal(size_inferred("length_of", flat), 12);
+    assert_int_equal(size_inferred("length_of", ambi_array(AMBI_I16, data, 5)), 5);
     assert_int_equal(size_inferred("lanes_of", flat), 2);
     assert_int_equal(size_inferred("lanes_of", ambi_matrix(flat, 4, 3)), 6);
     assert_int_equal(size_inferred("lanes_of", ambi_matrix(flat, 3, 4)), 8);
