@@ -48,12 +48,23 @@ Module *library_parse_std(Session *session) {
     return is_whole ? module : NULL;
 }
 
-static bool declares_function(const LibraryFile *file, const char *name) {
-    static const char lead[] = "\npub fn ";
+static bool line_declares(const char *line, const char *name, size_t length) {
+    if (*line < 'a' || *line > 'z')
+        return false;
+    Token token = lexer_scan(line, 0);
+    if (token.kind == TOKEN_PUB)
+        token = lexer_scan(line, token.end);
+    if (token.kind != TOKEN_FN && token.kind != TOKEN_CONST && token.kind != TOKEN_STRUCT)
+        return false;
+    token = lexer_scan(line, token.end);
+    return token.end - token.start == length && memcmp(line + token.start, name, length) == 0;
+}
+
+static bool file_declares(const LibraryFile *file, const char *name) {
     const size_t length = strlen(name);
-    for (const char *at = strstr((const char *)file->bytes, lead); at; at = strstr(at, lead)) {
-        at += sizeof lead - 1;
-        if (strncmp(at, name, length) == 0 && (at[length] == '(' || at[length] == '['))
+    for (const char *line = (const char *)file->bytes; line; line = strchr(line, '\n')) {
+        line += *line == '\n';
+        if (line_declares(line, name, length))
             return true;
     }
     return false;
@@ -62,7 +73,7 @@ static bool declares_function(const LibraryFile *file, const char *name) {
 const char *prelude_path_of(const char *name) {
     static const char folder[] = "builtin/";
     for (const LibraryFile *file = library_files; file->path; file++)
-        if (strncmp(file->path, folder, sizeof folder - 1) == 0 && declares_function(file, name))
+        if (strncmp(file->path, folder, sizeof folder - 1) == 0 && file_declares(file, name))
             return file->path;
     return NULL;
 }

@@ -49,8 +49,8 @@ const Program *program_load_std(Session *session);
 const AstExpr *program_parse_expression(Session *session, const char *name, const char *text);
 
 // The private prelude is stdlib/builtin/. Its files are known by paths such as `builtin/mix.ambi`.
-// This gives the file with a line that starts `pub fn NAME`, or NULL, and parses nothing. A file
-// always has the same address.
+// This gives the file in which an unindented line declares `name`, or NULL, and parses nothing.
+// A path always has the same address.
 const char *prelude_path_of(const char *name);
 
 // Parses a file of the prelude, which imports nothing. A path that is not there is a bug.
