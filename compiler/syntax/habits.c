@@ -76,7 +76,7 @@ static const Habit habits[] = {
      .advice = "the mode comes before the name: `out y: f32[n]`"},
     {AT_TOP, .before = "NAME :", .at = "in",
      .advice = "the mode comes before the name: `in x: f32[n]`"},
-    {ANYWHERE, .before = "TYPE", .at = "NAME", TOKEN_COLON,
+    {AT_TOP, .before = "TYPE", .at = "NAME", TOKEN_COLON,
      "the name comes first, and then its type: `x: f32`"},
     {IN_STRUCT, .at = ";", .advice = "fields are separated by `,`"},
 

@@ -129,6 +129,7 @@ void parser_recover(Parser *p, Recovery recovery) {
     p->resumes_line = restart.token.starts_line;
     p->wants_head = restart.announcement == TOKEN_RESUME;
     p->current.kind = TOKEN_END;
+    p->before[0] = (Token){.kind = TOKEN_RESUME};
     p->is_in_struct = false;
     p->is_after_error = true;
 }
