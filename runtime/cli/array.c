@@ -27,14 +27,14 @@ const Layout *layout_scalar(const char *name) {
     return NULL;
 }
 
-Layout *layout_list(Pool *pool, const Layout *element, size_t count) {
+Layout *layout_list(Arena *arena, const Layout *element, size_t count) {
     const char *inner = element->kind == LAYOUT_LIST ? strrchr(element->name, '[') : NULL;
-    Layout *list = pool_allocate(pool, 1, sizeof *list);
+    Layout *list = arena_allocate(arena, 1, sizeof *list);
     *list = (Layout){
         .kind = LAYOUT_LIST, .size = element->size * count, .count = count, .element = element};
-    list->name = inner ? pool_format(pool, "%.*s[%zu, %s", (int)(inner - element->name),
-                                     element->name, count, inner + 1)
-                       : pool_format(pool, "%s[%zu]", element->name, count);
+    list->name = inner ? arena_format(arena, "%.*s[%zu, %s", (int)(inner - element->name),
+                                      element->name, count, inner + 1)
+                       : arena_format(arena, "%s[%zu]", element->name, count);
     return list;
 }
 
@@ -92,11 +92,11 @@ size_t array_bytes(const Array *array) {
     return array_count(array) * array->element->size;
 }
 
-bool array_allocate(Pool *pool, Array *array, Text *why) {
+bool array_allocate(Arena *arena, Array *array, Text *why) {
     size_t bytes;
     if (!array_measure(array, &bytes))
-        return REFUSE(why, "%s is too large for any memory", array_type_name(pool, array));
-    array->data = pool_allocate(pool, bytes, 1);
+        return REFUSE(why, "%s is too large for any memory", array_type_name(arena, array));
+    array->data = arena_allocate(arena, bytes, 1);
     return true;
 }
 
@@ -111,13 +111,13 @@ bool array_unfold(const Array *array, Array *unfolded) {
     return true;
 }
 
-const char *array_type_name(Pool *pool, const Array *array) {
+const char *array_type_name(Arena *arena, const Array *array) {
     Text name = {0};
     text_put(&name, array->element->name);
     for (int axis = 0; axis < array->rank; axis++)
         text_format(&name, "%s%" PRId64, axis ? ", " : "[", array->shape[axis]);
     text_put(&name, array->rank ? "]" : "");
-    return pool_take(pool, &name);
+    return arena_take(arena, &name);
 }
 
 // Whether two layouts hold the same numbers under the same names, wherever they put them.
@@ -162,8 +162,9 @@ static bool refuse_element(const Layout *held, const Layout *wanted, Text *why) 
     return false;
 }
 
-static bool refuse_shape(Pool *pool, const Array *held, const Array *wanted, int rank, Text *why) {
-    text_format(why, "it holds %s, but the parameter takes %s", array_type_name(pool, held),
+static bool refuse_shape(Arena *arena, const Array *held, const Array *wanted, int rank,
+                         Text *why) {
+    text_format(why, "it holds %s, but the parameter takes %s", array_type_name(arena, held),
                 wanted->element->name);
     for (int axis = 0; axis < wanted->rank; axis++) {
         text_put(why, axis ? ", " : "[");
@@ -175,7 +176,7 @@ static bool refuse_shape(Pool *pool, const Array *held, const Array *wanted, int
     return REFUSE(why, "%s", wanted->rank ? "]" : "");
 }
 
-bool array_conform(Pool *pool, Array *array, const Layout *element, int rank, Text *why) {
+bool array_conform(Arena *arena, Array *array, const Layout *element, int rank, Text *why) {
     Array result = {.element = element, .rank = rank, .data = array->data}, held, wanted;
     memcpy(result.shape, array->shape, sizeof result.shape);
     if (!array_unfold(array, &held) || !array_unfold(&result, &wanted))
@@ -185,10 +186,10 @@ bool array_conform(Pool *pool, Array *array, const Layout *element, int rank, Te
     memcpy(wanted.shape, held.shape, (size_t)rank * sizeof *held.shape);
     if (held.rank != wanted.rank ||
         memcmp(held.shape, wanted.shape, (size_t)held.rank * sizeof *held.shape) != 0)
-        return refuse_shape(pool, &held, &wanted, rank, why);
+        return refuse_shape(arena, &held, &wanted, rank, why);
     memcpy(result.shape, held.shape, sizeof result.shape);
     if (wanted.element->kind == LAYOUT_STRUCT) { // NumPy packs fields unless asked not to
-        if (!array_allocate(pool, &result, why))
+        if (!array_allocate(arena, &result, why))
             return false;
         for (size_t i = 0, count = array_count(&held); i < count; i++)
             copy_parts(wanted.element, result.data + i * wanted.element->size, held.element,

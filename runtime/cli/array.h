@@ -3,7 +3,7 @@
 #define AMBI_CLI_ARRAY_H
 
 #include "base/number.h"
-#include "cli/pool.h"
+#include "cli/arena.h"
 
 enum { MAX_AXES = 32 };
 
@@ -45,7 +45,7 @@ typedef struct {
 // The scalar called `name` in the language, or NULL.
 const Layout *layout_scalar(const char *name);
 // The caller keeps the size from overflowing.
-Layout *layout_list(Pool *pool, const Layout *element, size_t count);
+Layout *layout_list(Arena *arena, const Layout *element, size_t count);
 
 static inline bool layout_is_scalar(const Layout *layout) {
     return layout->kind < LAYOUT_LIST;
@@ -70,13 +70,13 @@ bool array_measure(const Array *array, size_t *bytes);
 size_t array_count(const Array *array);
 size_t array_bytes(const Array *array);
 // Gives an array with its element and shape set the memory for them, zeroed.
-bool array_allocate(Pool *pool, Array *array, Text *why);
+bool array_allocate(Arena *arena, Array *array, Text *why);
 // The same memory with the element's vector lanes and array dimensions as further axes. False if
 // that makes too many.
 bool array_unfold(const Array *array, Array *unfolded);
 // `f32x3[4, 5]`
-const char *array_type_name(Pool *pool, const Array *array);
+const char *array_type_name(Arena *arena, const Array *array);
 // Presents an array from a file as `rank` axes of `element`. No number is ever converted.
-bool array_conform(Pool *pool, Array *array, const Layout *element, int rank, Text *why);
+bool array_conform(Arena *arena, Array *array, const Layout *element, int rank, Text *why);
 
 #endif

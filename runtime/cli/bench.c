@@ -72,17 +72,18 @@ static void print_kernel(ambi_entry *entry, size_t index) {
 }
 
 static void print_text(const Call *call, Timing timing) {
-    Pool *pool = &call->command->pool;
+    Arena *arena = &call->command->arena;
     const double bytes = bytes_moved(call);
     (void)printf("%s on %s (%s)\n", ambi_signature_entry(ambi_entry_signature(call->entry)),
                  load_device_id(call->device),
                  ambi_device_info_text(ambi_device_get_info(call->device), AMBI_INFO_NAME));
-    (void)printf("  time    %s, the median of %zu\n", units_time(pool, timing.median), timing.runs);
-    (void)printf("  spread  %s to %s for 8 in 10; the fastest %s\n", units_time(pool, timing.low),
-                 units_time(pool, timing.high), units_time(pool, timing.fastest));
+    (void)printf("  time    %s, the median of %zu\n", units_time(arena, timing.median),
+                 timing.runs);
+    (void)printf("  spread  %s to %s for 8 in 10; the fastest %s\n", units_time(arena, timing.low),
+                 units_time(arena, timing.high), units_time(arena, timing.fastest));
     if (timing.median > 0)
-        (void)printf("  memory  %s, if it moves %s\n", units_rate(pool, bytes / timing.median),
-                     units_bytes(pool, bytes));
+        (void)printf("  memory  %s, if it moves %s\n", units_rate(arena, bytes / timing.median),
+                     units_bytes(arena, bytes));
     for (size_t i = 0; i < ambi_entry_kernel_count(call->entry); i++)
         print_kernel(call->entry, i);
 }

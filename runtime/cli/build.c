@@ -19,7 +19,7 @@ static const char *choose_prefix(Command *command) {
     const char *given = command_option(command, OPTION_PREFIX);
     if (given) {
         if (is_usable_prefix(given) &&
-            strcmp(c_word(&command->pool, given, strlen(given)), given) == 0)
+            strcmp(c_word(&command->arena, given, strlen(given)), given) == 0)
             return given;
         command_misuse(
             command, "--prefix takes a C name other than `ambi`, with no underscore at either end");
@@ -27,10 +27,10 @@ static const char *choose_prefix(Command *command) {
     }
     const char *path = command_option(command, OPTION_OUTPUT), *slash = strrchr(path, '/');
     const char *base = slash ? slash + 1 : path;
-    const char *word = c_word(&command->pool, base, strcspn(base, "."));
+    const char *word = c_word(&command->arena, base, strcspn(base, "."));
     return is_usable_prefix(word)
                ? word
-               : pool_format(&command->pool, "kernels%s%s", *word ? "_" : "", word);
+               : arena_format(&command->arena, "kernels%s%s", *word ? "_" : "", word);
 }
 
 static Words choose_entries(Command *command, const ambi_program *program) {
@@ -41,7 +41,7 @@ static Words choose_entries(Command *command, const ambi_program *program) {
         const ambi_declaration *entry = ambi_program_entry(program, i);
         const char *name = ambi_declaration_name(entry);
         if (!ambi_declaration_needs_generics(entry))
-            words_add(&command->pool, &entries, name);
+            words_add(&command->arena, &entries, name);
         else
             message_at(
                 command, "ambi", AMBI_SEVERITY_NOTE,
@@ -57,9 +57,9 @@ static bool add_entries(Header *header, Words entries) {
     for (size_t i = 0; i < entries.count; i++) {
         const char *spelling = entries.items[i];
         const char *own = ambi_declaration_name(ambi_program_find_entry(header->program, spelling));
-        words_add(header->pool, &names,
+        words_add(header->arena, &names,
                   header_claim(header, strchr(spelling, '[')
-                                           ? c_word(header->pool, spelling, strlen(spelling))
+                                           ? c_word(header->arena, spelling, strlen(spelling))
                                            : own));
     }
     for (size_t i = 0; i < entries.count; i++) {
@@ -76,7 +76,7 @@ static bool add_entries(Header *header, Words entries) {
 static bool add_loader(Header *header, Text *out, const char *name) {
     Command *command = header->command;
     const Words archs = command->options[OPTION_ARCH], entries = command->options[OPTION_ENTRY];
-    ambi_bytes **binaries = pool_allocate(header->pool, archs.count, sizeof(ambi_bytes *));
+    ambi_bytes **binaries = arena_allocate(header->arena, archs.count, sizeof(ambi_bytes *));
     size_t built = 0;
     while (built < archs.count &&
            !ambi_binaries_build(header->program, archs.items[built], entries.items, entries.count,
@@ -92,12 +92,12 @@ static bool add_loader(Header *header, Text *out, const char *name) {
 static void put_opening(Header *header, Text *out, const char *loader) {
     const char *prefix = header->prefix;
     c_comment(out,
-              pool_format(header->pool,
-                          "Made by `ambi build` from %s. Edit that, not this.\n"
-                          "%s compiles the embedded program. For each entry, %s_NAME runs it on "
-                          "host memory\nand waits, and %s_NAME_launch queues it on buffers, "
-                          "after %s_NAME_prepare.",
-                          header->command->operands.items[0], loader, prefix, prefix, prefix));
+              arena_format(header->arena,
+                           "Made by `ambi build` from %s. Edit that, not this.\n"
+                           "%s compiles the embedded program. For each entry, %s_NAME runs it on "
+                           "host memory\nand waits, and %s_NAME_launch queues it on buffers, "
+                           "after %s_NAME_prepare.",
+                           header->command->operands.items[0], loader, prefix, prefix, prefix));
     text_format(out,
                 "#ifndef AMBI_HEADER_FORMAT_%s\n#define AMBI_HEADER_FORMAT_%s %d\n\n"
                 "#include <ambi.h>\n#include <stdbool.h>\n#include <stdint.h>\n"
@@ -107,7 +107,7 @@ static void put_opening(Header *header, Text *out, const char *loader) {
 
 static bool write_header(Command *command, ambi_program *program, const char *prefix, Text *out) {
     Header header = {.command = command,
-                     .pool = &command->pool,
+                     .arena = &command->arena,
                      .program = program,
                      .prefix = prefix,
                      .names = json_object(),
@@ -115,8 +115,8 @@ static bool write_header(Command *command, ambi_program *program, const char *pr
     const char *loader = header_claim(&header, "load");
     bool written = add_entries(&header, choose_entries(command, program));
     put_opening(&header, out, loader);
-    text_put(out, pool_take(header.pool, &header.types));
-    text_put(out, pool_take(header.pool, &header.functions));
+    text_put(out, arena_take(header.arena, &header.types));
+    text_put(out, arena_take(header.arena, &header.functions));
     written = written && add_loader(&header, out, loader);
     text_put(out, "#endif\n");
     json_decref(header.names);
@@ -164,7 +164,7 @@ static bool add_device_arch(Command *command) {
         return false;
     if (dialect != AMBI_DIALECT_CUDA)
         return REFUSE(&command->why, "binaries are built ahead only for CUDA devices");
-    words_add(&command->pool, &command->options[OPTION_ARCH], arch);
+    words_add(&command->arena, &command->options[OPTION_ARCH], arch);
     return true;
 }
 

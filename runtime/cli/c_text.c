@@ -33,29 +33,29 @@ static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
-static bool is_taken(Pool *pool, const char *stem, const char *prefix, bool is_parameter) {
+static bool is_taken(Arena *arena, const char *stem, const char *prefix, bool is_parameter) {
     const size_t length = strlen(stem);
-    const char *padded = pool_format(pool, " %s ", stem);
+    const char *padded = arena_format(arena, " %s ", stem);
     const bool like_macro = length > 2 && !strpbrk(stem, "abcdefghijklmnopqrstuvwxyz");
     const bool like_type = length > 2 && strcmp(stem + length - 2, "_t") == 0;
     return like_macro || like_type || strstr(TAKEN, padded) || starts_with(stem, "ambi_") ||
-           starts_with(stem, pool_format(pool, "%s_", prefix)) ||
+           starts_with(stem, arena_format(arena, "%s_", prefix)) ||
            (is_parameter && strstr(TAKEN_IN_FUNCTIONS, padded));
 }
 
-const char *c_local_name(Pool *pool, const char *name, const char *prefix, bool is_parameter) {
+const char *c_local_name(Arena *arena, const char *name, const char *prefix, bool is_parameter) {
     // Each rule also covers its own results, so that `class` and `class_` do not meet.
     const char *rest = name + strspn(name, "u");
     if (rest[0] == '_' && (rest[1] == '_' || is_upper(rest[1])))
-        return pool_format(pool, "u%s", name);
+        return arena_format(arena, "u%s", name);
     size_t length = strlen(name);
     while (length && name[length - 1] == '_')
         length--;
-    const bool taken = is_taken(pool, pool_copy(pool, name, length), prefix, is_parameter);
-    return taken ? pool_format(pool, "%s_", name) : name;
+    const bool taken = is_taken(arena, arena_copy(arena, name, length), prefix, is_parameter);
+    return taken ? arena_format(arena, "%s_", name) : name;
 }
 
-char *c_word(Pool *pool, const char *text, size_t length) {
+char *c_word(Arena *arena, const char *text, size_t length) {
     Text word = {0};
     for (size_t i = 0; i < length; i++) {
         if (!is_alphanumeric(text[i]))
@@ -64,7 +64,7 @@ char *c_word(Pool *pool, const char *text, size_t length) {
             text_put_char(&word, '_');
         text_put_char(&word, text[i]);
     }
-    return pool_take(pool, &word);
+    return arena_take(arena, &word);
 }
 
 void c_string(Text *out, const char *text) {

@@ -2,13 +2,13 @@
 #ifndef AMBI_CLI_C_TEXT_H
 #define AMBI_CLI_C_TEXT_H
 
-#include "cli/pool.h"
+#include "cli/arena.h"
 
 // A name for a field or a parameter: the user's own, unless it could be a keyword, a macro or a
 // name that starts with `prefix`. Different names stay different.
-const char *c_local_name(Pool *pool, const char *name, const char *prefix, bool is_parameter);
+const char *c_local_name(Arena *arena, const char *name, const char *prefix, bool is_parameter);
 // The letters and digits of any text, with one underscore for each gap between them.
-char *c_word(Pool *pool, const char *text, size_t length);
+char *c_word(Arena *arena, const char *text, size_t length);
 
 void c_string(Text *out, const char *text);
 // A block comment and a line end.

@@ -15,7 +15,8 @@ static void print_cache(Command *command, const char *folder, uint64_t entries, 
         report_print(report);
     } else if (*folder) {
         (void)printf("%s: %" PRIu64 " %s, %s\n", folder, entries,
-                     entries == 1 ? "entry" : "entries", units_bytes(&command->pool, (double)size));
+                     entries == 1 ? "entry" : "entries",
+                     units_bytes(&command->arena, (double)size));
     } else {
         (void)puts("the cache is off");
     }

@@ -19,12 +19,12 @@ typedef struct {
 static const char NAME_CHARACTERS[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
 
-const char *call_split(Pool *pool, const char *word, const char **value) {
+const char *call_split(Arena *arena, const char *word, const char **value) {
     const size_t length = strspn(word, NAME_CHARACTERS);
     if (length == 0 || word[length] != '=' || !word[length + 1])
         return NULL;
     *value = word + length + 1;
-    return pool_copy(pool, word, length);
+    return arena_copy(arena, word, length);
 }
 
 static const Input *find_input(const Builder *builder, const char *name) {
@@ -36,11 +36,11 @@ static const Input *find_input(const Builder *builder, const char *name) {
 
 static bool split_inputs(Builder *builder) {
     Command *command = builder->call.command;
-    builder->inputs = pool_allocate(&command->pool, command->operands.count, sizeof(Input));
+    builder->inputs = arena_allocate(&command->arena, command->operands.count, sizeof(Input));
     for (size_t i = FIRST_VALUE; i < command->operands.count; i++) {
         const char *word = command->operands.items[i];
         Input input = {0};
-        input.name = call_split(&command->pool, word, &input.text);
+        input.name = call_split(&command->arena, word, &input.text);
         if (!input.name)
             return MISUSED(command, "`%s` is not NAME=VALUE (quote a value that has spaces)", word);
         if (find_input(builder, input.name))
@@ -73,7 +73,7 @@ static bool prepare(Builder *builder, const ambi_declaration *entry, const char 
     Command *command = call->command;
     // What the spelling gives is not inferred, and a picture is then converted to it.
     const bool spelt = strchr(spelling, '[') != NULL;
-    ambi_arg *probes = pool_allocate(&command->pool, builder->input_count, sizeof *probes);
+    ambi_arg *probes = arena_allocate(&command->arena, builder->input_count, sizeof *probes);
     size_t count = 0;
     for (size_t i = 0; i < ambi_declaration_parameter_count(entry); i++) {
         const Input *input = find_input(builder, ambi_declaration_parameter_name(entry, i));
@@ -112,7 +112,7 @@ static bool open_entry(Builder *builder, const char *tuning) {
     if (!entry)
         return false;
     for (size_t i = 0; i < builder->input_count; i++)
-        if (!input_open(&command->pool, &builder->inputs[i], &command->why))
+        if (!input_open(&command->arena, &builder->inputs[i], &command->why))
             return false;
     return load_device(command, &call->device) && apply_tuning(call, tuning) &&
            prepare(builder, entry, spelling);
@@ -122,9 +122,9 @@ static bool check_names(Builder *builder, const ambi_signature *signature) {
     Command *command = builder->call.command;
     Words names = {0};
     for (size_t i = 0; i < ambi_signature_parameter_count(signature); i++)
-        words_add(&command->pool, &names, ambi_signature_parameter_name(signature, i));
+        words_add(&command->arena, &names, ambi_signature_parameter_name(signature, i));
     for (size_t i = 0; i < ambi_signature_size_count(signature); i++)
-        words_add(&command->pool, &names, ambi_signature_size_name(signature, i));
+        words_add(&command->arena, &names, ambi_signature_size_name(signature, i));
     for (size_t i = 0; i < builder->input_count; i++) {
         const char *name = builder->inputs[i].name;
         size_t known = 0;
@@ -133,7 +133,7 @@ static bool check_names(Builder *builder, const ambi_signature *signature) {
         if (known == names.count)
             return REFUSE(&command->why, "`%s` has no parameter or size `%s`%s",
                           command->operands.items[1], name,
-                          message_alternatives(&command->pool, name, names, "it has"));
+                          message_alternatives(&command->arena, name, names, "it has"));
     }
     return true;
 }
@@ -153,8 +153,8 @@ static bool read_parameter(Builder *builder, const ambi_signature *signature, si
     *parameter = (Parameter){
         .name = ambi_signature_parameter_name(signature, index),
         .mode = ambi_signature_parameter_mode(signature, index),
-        .array = {.element =
-                      input_layout(&command->pool, ambi_signature_parameter_type(signature, index)),
+        .array = {.element = input_layout(&command->arena,
+                                          ambi_signature_parameter_type(signature, index)),
                   .rank = (int)ambi_signature_parameter_rank(signature, index)},
     };
     const Input *input = find_input(builder, parameter->name);
@@ -167,7 +167,7 @@ static bool read_parameter(Builder *builder, const ambi_signature *signature, si
                       command->operands.items[1], parameter->name,
                       ambi_declaration_parameter_type(entry, index), parameter->name);
     }
-    if (!input_read(&command->pool, input, builder->seed, &parameter->array, &command->why))
+    if (!input_read(&command->arena, input, builder->seed, &parameter->array, &command->why))
         return false;
     call->args[index] = host_arg(parameter);
     return true;
@@ -179,7 +179,7 @@ static bool read_size(Builder *builder, const char *name) {
     Array size = {.element = layout_scalar("i64")};
     if (!input)
         return true;
-    if (!input_read(&call->command->pool, input, 0, &size, &call->command->why))
+    if (!input_read(&call->command->arena, input, 0, &size, &call->command->why))
         return false;
     call->args[call->arg_count++] = ambi_size(name, (int64_t)scalar_load(size.element, size.data));
     return true;
@@ -187,7 +187,7 @@ static bool read_size(Builder *builder, const char *name) {
 
 static bool allocate_outputs(Call *call) {
     Command *command = call->command;
-    ambi_arg *shapes = pool_allocate(&command->pool, call->parameter_count, sizeof *shapes);
+    ambi_arg *shapes = arena_allocate(&command->arena, call->parameter_count, sizeof *shapes);
     if (ambi_entry_shapes(call->entry, call->args, call->arg_count, shapes, &command->error))
         return false;
     for (size_t i = 0; i < call->parameter_count; i++) {
@@ -195,7 +195,7 @@ static bool allocate_outputs(Call *call) {
         if (call->args[i].kind != AMBI_ARG_OMITTED)
             continue;
         memcpy(array->shape, shapes[i].shape, (size_t)array->rank * sizeof *array->shape);
-        if (!array_allocate(&command->pool, array, &command->why))
+        if (!array_allocate(&command->arena, array, &command->why))
             return false;
         call->args[i] = ambi_fresh(host_arg(&call->parameters[i]));
     }
@@ -204,12 +204,12 @@ static bool allocate_outputs(Call *call) {
 
 static bool read_arguments(Builder *builder) {
     Call *call = &builder->call;
-    Pool *pool = &call->command->pool;
+    Arena *arena = &call->command->arena;
     const ambi_signature *signature = ambi_entry_signature(call->entry);
     const size_t sizes = ambi_signature_size_count(signature);
     call->arg_count = call->parameter_count = ambi_signature_parameter_count(signature);
-    call->parameters = pool_allocate(pool, call->parameter_count, sizeof *call->parameters);
-    call->args = pool_allocate(pool, call->parameter_count + sizes, sizeof *call->args);
+    call->parameters = arena_allocate(arena, call->parameter_count, sizeof *call->parameters);
+    call->args = arena_allocate(arena, call->parameter_count + sizes, sizeof *call->args);
     if (!check_names(builder, signature))
         return false;
     for (size_t i = 0; i < call->parameter_count; i++)

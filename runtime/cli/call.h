@@ -35,6 +35,6 @@ Exit call_with(Command *command, const char *tuning, bool (*use)(Call *call, voi
                void *context);
 
 // Splits `name=value`; NULL if there is no name.
-const char *call_split(Pool *pool, const char *word, const char **value);
+const char *call_split(Arena *arena, const char *word, const char **value);
 
 #endif

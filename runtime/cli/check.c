@@ -42,29 +42,29 @@ static json_t *describe_at(const ambi_diagnostic *where, ambi_severity severity,
                      "notes", notes);
 }
 
-static const char *place_of(Pool *pool, const ambi_diagnostic *diagnostic) {
+static const char *place_of(Arena *arena, const ambi_diagnostic *diagnostic) {
     const char *file = ambi_diagnostic_file(diagnostic);
-    return file ? pool_format(pool, "%s:%u:%u", file, ambi_diagnostic_line(diagnostic),
-                              ambi_diagnostic_column(diagnostic))
+    return file ? arena_format(arena, "%s:%u:%u", file, ambi_diagnostic_line(diagnostic),
+                               ambi_diagnostic_column(diagnostic))
                 : "ambi";
 }
 
 // Two targets often word one mistake with different numbers, so a place is left to the first.
 static bool is_news(Checker *checker, const ambi_diagnostic *diagnostic) {
-    Pool *pool = &checker->command->pool;
-    const char *place = pool_format(pool, "%d %s", (int)ambi_diagnostic_severity(diagnostic),
-                                    place_of(pool, diagnostic));
+    Arena *arena = &checker->command->arena;
+    const char *place = arena_format(arena, "%d %s", (int)ambi_diagnostic_severity(diagnostic),
+                                     place_of(arena, diagnostic));
     if (ambi_diagnostic_file(diagnostic) && json_object_get(checker->settled, place))
         return false;
     set_add(checker->places, place);
     return set_add(checker->said,
-                   pool_format(pool, "%s %s", place, ambi_diagnostic_message(diagnostic)));
+                   arena_format(arena, "%s %s", place, ambi_diagnostic_message(diagnostic)));
 }
 
 static void warn_of_wide_warp(Checker *checker, const ambi_diagnostic *diagnostic) {
     Command *command = checker->command;
-    const char *message = pool_format(&command->pool, "this fails where `WARP` is 64: %s",
-                                      ambi_diagnostic_message(diagnostic));
+    const char *message = arena_format(&command->arena, "this fails where `WARP` is 64: %s",
+                                       ambi_diagnostic_message(diagnostic));
     const char *rest = strstr(ambi_diagnostic_render(diagnostic, command->style),
                               ambi_diagnostic_message(diagnostic));
     rest = rest ? rest + strlen(ambi_diagnostic_message(diagnostic)) : "";
@@ -72,7 +72,7 @@ static void warn_of_wide_warp(Checker *checker, const ambi_diagnostic *diagnosti
         report_append(checker->diagnostics,
                       describe_at(diagnostic, AMBI_SEVERITY_WARNING, message));
     else
-        message_at(command, place_of(&command->pool, diagnostic), AMBI_SEVERITY_WARNING, "%s%s",
+        message_at(command, place_of(&command->arena, diagnostic), AMBI_SEVERITY_WARNING, "%s%s",
                    message, rest);
 }
 
@@ -141,7 +141,7 @@ static void check_target(Checker *checker, const ambi_program *program, const Pa
         say_failure(checker, pass);
     say_all(checker, ambi_report_warnings(report), pass);
     if (json_object_update(checker->settled, checker->places) != 0)
-        pool_exhausted();
+        arena_exhausted();
     ambi_output_release(output);
     ambi_report_release(report);
     ambi_target_release(target);
@@ -154,7 +154,7 @@ static void check_device(Checker *checker, ambi_program *program, ambi_device *d
          !command_option(command, OPTION_ENTRY) && i < ambi_program_entry_count(program); i++) {
         const ambi_declaration *entry = ambi_program_entry(program, i);
         if (!ambi_declaration_needs_generics(entry))
-            words_add(&command->pool, &entries, ambi_declaration_name(entry));
+            words_add(&command->arena, &entries, ambi_declaration_name(entry));
     }
     for (size_t i = 0; i < entries.count; i++) {
         ambi_entry *prepared = NULL;

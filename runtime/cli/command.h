@@ -3,7 +3,7 @@
 #define AMBI_CLI_COMMAND_H
 
 #include "ambi.h"
-#include "cli/pool.h"
+#include "cli/arena.h"
 
 #include <stdio.h>
 
@@ -78,7 +78,7 @@ typedef struct {
 } Words;
 
 struct Command {
-    Pool pool;
+    Arena arena;
     const Subcommand *subcommand; // NULL until it is known
     Words operands;
     Words options[OPTION_COUNT]; // each time that it was given
@@ -87,7 +87,7 @@ struct Command {
     ambi_error *error;           // and where the library does
 };
 
-void words_add(Pool *pool, Words *words, const char *word);
+void words_add(Arena *arena, Words *words, const char *word);
 bool subcommand_takes(const Subcommand *subcommand, OptionId option);
 
 // `arguments` starts at the subcommand's name. False after a message.

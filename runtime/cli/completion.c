@@ -64,16 +64,16 @@ static void zsh_option(Text *out, OptionId id, const char *spelling) {
     text_put_char(out, '\'');
 }
 
-static void zsh_subcommand(Pool *pool, Text *out, const Subcommand *subcommand) {
+static void zsh_subcommand(Arena *arena, Text *out, const Subcommand *subcommand) {
     text_format(out, "    %s)\n        _arguments", subcommand->name);
     for (OptionId id = 0; id < OPTION_COUNT; id++) {
         const Option *option = &OPTIONS[id];
         if (!subcommand_takes(subcommand, id))
             continue;
-        zsh_option(out, id, pool_format(pool, "--%s%s", option->name, option->value ? "=" : ""));
+        zsh_option(out, id, arena_format(arena, "--%s%s", option->name, option->value ? "=" : ""));
         if (option->letter)
             zsh_option(out, id,
-                       pool_format(pool, "-%c%s", option->letter, option->value ? "+" : ""));
+                       arena_format(arena, "-%c%s", option->letter, option->value ? "+" : ""));
     }
     if (!subcommand->choices)
         text_put(out, " '*:file:_files'");
@@ -82,7 +82,7 @@ static void zsh_subcommand(Pool *pool, Text *out, const Subcommand *subcommand) 
     text_put(out, " ;;\n");
 }
 
-static void write_zsh(Pool *pool, Text *out) {
+static void write_zsh(Arena *arena, Text *out) {
     text_put(out, "#compdef ambi\n_ambi() {\n    if ((CURRENT == 2)); then\n"
                   "        local -a subcommands=(\n");
     for (const Subcommand *const *each = SUBCOMMANDS; *each; each++) {
@@ -93,7 +93,7 @@ static void write_zsh(Pool *pool, Text *out) {
     text_put(out, "        )\n        _describe command subcommands\n        return\n    fi\n"
                   "    shift words\n    ((CURRENT--))\n    case $words[1] in\n");
     for (const Subcommand *const *each = SUBCOMMANDS; *each; each++)
-        zsh_subcommand(pool, out, *each);
+        zsh_subcommand(arena, out, *each);
     text_put(out, "    esac\n}\n"
                   "if [[ $funcstack[1] == _ambi ]]; then _ambi; else compdef _ambi ambi; fi\n");
 }
@@ -133,10 +133,10 @@ static Exit run_completion(Command *command) {
     if (strcmp(shell, "bash") == 0)
         write_bash(&script);
     else if (strcmp(shell, "zsh") == 0)
-        write_zsh(&command->pool, &script);
+        write_zsh(&command->arena, &script);
     else
         write_fish(&script);
-    (void)fputs(pool_take(&command->pool, &script), stdout);
+    (void)fputs(arena_take(&command->arena, &script), stdout);
     return EXIT_OK;
 }
 

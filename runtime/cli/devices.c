@@ -59,11 +59,11 @@ static void print_json(const ambi_device_list *list) {
     report_print(report);
 }
 
-static const char *bytes_of(Pool *pool, const ambi_device_info *info, ambi_info_number key) {
-    return units_bytes(pool, (double)ambi_device_info_number(info, key));
+static const char *bytes_of(Arena *arena, const ambi_device_info *info, ambi_info_number key) {
+    return units_bytes(arena, (double)ambi_device_info_number(info, key));
 }
 
-static void print_device(Pool *pool, const ambi_device_info *info) {
+static void print_device(Arena *arena, const ambi_device_info *info) {
     const char *arch = ambi_device_info_text(info, AMBI_INFO_ARCH);
     (void)printf("%-9s %s (%s%s%s)\n", ambi_device_info_text(info, AMBI_INFO_ID),
                  ambi_device_info_text(info, AMBI_INFO_NAME),
@@ -73,20 +73,20 @@ static void print_device(Pool *pool, const ambi_device_info *info) {
                  ambi_device_info_text(info, AMBI_INFO_DRIVER));
     (void)printf("%10scompute units %" PRId64 ", memory %s, largest buffer %s\n", "",
                  ambi_device_info_number(info, AMBI_INFO_COMPUTE_UNITS),
-                 bytes_of(pool, info, AMBI_INFO_MEMORY_BYTES),
-                 bytes_of(pool, info, AMBI_INFO_MAX_ALLOCATION));
+                 bytes_of(arena, info, AMBI_INFO_MEMORY_BYTES),
+                 bytes_of(arena, info, AMBI_INFO_MAX_ALLOCATION));
     (void)printf("%10swarp %" PRId64 ", threads in a group %" PRId64 ", shared memory %s%s%s\n", "",
                  ambi_device_info_number(info, AMBI_INFO_WARP),
                  ambi_device_info_number(info, AMBI_INFO_MAX_THREADS),
-                 bytes_of(pool, info, AMBI_INFO_SHARED_BYTES),
+                 bytes_of(arena, info, AMBI_INFO_SHARED_BYTES),
                  ambi_device_info_number(info, AMBI_INFO_HAS_F64) ? "" : ", no f64",
                  ambi_device_info_number(info, AMBI_INFO_HAS_ATOMICS64) ? ""
                                                                         : ", no 64-bit atomics");
 }
 
-static void print_text(Pool *pool, const ambi_device_list *list) {
+static void print_text(Arena *arena, const ambi_device_list *list) {
     for (size_t i = 0; i < ambi_device_list_count(list); i++)
-        print_device(pool, ambi_device_list_at(list, i));
+        print_device(arena, ambi_device_list_at(list, i));
     for (size_t i = 0; i < sizeof BACKENDS / sizeof *BACKENDS; i++) {
         const char *problem = ambi_device_list_problem(list, BACKENDS[i]);
         if (problem)
@@ -101,7 +101,7 @@ static Exit list_devices(Command *command) {
     if (command_option(command, OPTION_JSON))
         print_json(list);
     else
-        print_text(&command->pool, list);
+        print_text(&command->arena, list);
     ambi_device_list_release(list);
     return EXIT_OK;
 }

@@ -14,7 +14,7 @@
 enum { READ_STEP = 1 << 16, MAX_TRANSFER = 1 << 30, MAX_LINKS = 40 };
 
 // The static functions here return 0 or an errno.
-static int read_all(Pool *pool, int file, size_t limit, Bytes *bytes) {
+static int read_all(Arena *arena, int file, size_t limit, Bytes *bytes) {
     struct stat status;
     if (fstat(file, &status) != 0)
         return errno;
@@ -22,7 +22,7 @@ static int read_all(Pool *pool, int file, size_t limit, Bytes *bytes) {
     if (expected > limit)
         return EFBIG;
     size_t capacity = expected + READ_STEP;
-    *bytes = (Bytes){pool_allocate(pool, capacity, 1), 0};
+    *bytes = (Bytes){arena_allocate(arena, capacity, 1), 0};
     while (bytes->length <= limit) {
         const size_t room = capacity - bytes->length;
         const ssize_t got =
@@ -34,16 +34,16 @@ static int read_all(Pool *pool, int file, size_t limit, Bytes *bytes) {
         bytes->length += got < 0 ? 0 : (size_t)got;
         if (bytes->length == capacity) {
             capacity *= 2;
-            bytes->data = memcpy(pool_allocate(pool, capacity, 1), bytes->data, bytes->length);
+            bytes->data = memcpy(arena_allocate(arena, capacity, 1), bytes->data, bytes->length);
         }
     }
     return EFBIG;
 }
 
-bool file_read(Pool *pool, const char *path, size_t limit, Bytes *bytes, Text *why) {
+bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Text *why) {
     const bool standard = strcmp(path, "-") == 0;
     const int file = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    const int problem = file < 0 ? errno : read_all(pool, file, limit, bytes);
+    const int problem = file < 0 ? errno : read_all(arena, file, limit, bytes);
     if (!standard && file >= 0)
         (void)close(file);
     if (problem == EFBIG)
@@ -79,20 +79,20 @@ static int folder_length(const char *path) {
 }
 
 // Unlike realpath, this follows a link to a file that does not exist yet.
-static const char *follow_links(Pool *pool, const char *path) {
+static const char *follow_links(Arena *arena, const char *path) {
     char target[PATH_MAX];
     for (int hop = 0; hop < MAX_LINKS; hop++) {
         const ssize_t length = readlink(path, target, sizeof target);
         if (length <= 0)
             break;
-        path = pool_format(pool, "%.*s%.*s", target[0] == '/' ? 0 : folder_length(path), path,
-                           (int)length, target);
+        path = arena_format(arena, "%.*s%.*s", target[0] == '/' ? 0 : folder_length(path), path,
+                            (int)length, target);
     }
     return path;
 }
 
-static int replace(Pool *pool, const char *path, mode_t mode, const Bytes *pieces, size_t count) {
-    char *temporary = pool_format(pool, "%.*s.ambi-XXXXXX", folder_length(path), path);
+static int replace(Arena *arena, const char *path, mode_t mode, const Bytes *pieces, size_t count) {
+    char *temporary = arena_format(arena, "%.*s.ambi-XXXXXX", folder_length(path), path);
     const int file = mkstemp(temporary);
     if (file < 0)
         return errno;
@@ -119,7 +119,7 @@ static bool same_node(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
-static int write_path(Pool *pool, const char *path, const Bytes *pieces, size_t count) {
+static int write_path(Arena *arena, const char *path, const Bytes *pieces, size_t count) {
     struct stat old, output;
     const bool exists = stat(path, &old) == 0;
     if (!exists && errno != ENOENT)
@@ -132,20 +132,20 @@ static int write_path(Pool *pool, const char *path, const Bytes *pieces, size_t 
         return write_special(path, pieces, count);
     if (exists && access(path, W_OK) != 0)
         return errno;
-    return replace(pool, follow_links(pool, path), exists ? old.st_mode & 0777 : new_file_mode(),
+    return replace(arena, follow_links(arena, path), exists ? old.st_mode & 0777 : new_file_mode(),
                    pieces, count);
 }
 
 bool file_write(const char *path, const Bytes *pieces, size_t count, Text *why) {
-    Pool pool = {0};
-    const int problem = write_path(&pool, path, pieces, count);
-    pool_free(&pool);
+    Arena arena = {0};
+    const int problem = write_path(&arena, path, pieces, count);
+    arena_free(&arena);
     return !problem || REFUSE(why, "cannot write `%s`: %s", path, strerror(problem));
 }
 
 bool file_write_text(const char *path, const Text *text, Text *why) {
     if (text->failed)
-        pool_exhausted();
+        arena_exhausted();
     return file_write(path, &(Bytes){(unsigned char *)text->data, text->length}, 1, why);
 }
 

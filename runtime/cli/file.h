@@ -2,7 +2,7 @@
 #ifndef AMBI_CLI_FILE_H
 #define AMBI_CLI_FILE_H
 
-#include "cli/pool.h"
+#include "cli/arena.h"
 
 typedef struct {
     unsigned char *data;
@@ -10,7 +10,7 @@ typedef struct {
 } Bytes;
 
 // `-` is standard input. A NUL follows the bytes. More than `limit` of them is a failure.
-bool file_read(Pool *pool, const char *path, size_t limit, Bytes *bytes, Text *why);
+bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Text *why);
 
 // Writes the pieces in order; `-` is standard output. A file is replaced in one step, so that it is
 // either whole or as it was. A device or a pipe is written to, and a link followed.

@@ -77,10 +77,10 @@ static bool read_shape(const char *text, Array *array, Text *why) {
                                          rank, rank == 1 ? "" : "s", array->rank);
 }
 
-bool generator_read(Pool *pool, const char *text, const char *name, uint64_t seed, Array *array,
+bool generator_read(Arena *arena, const char *text, const char *name, uint64_t seed, Array *array,
                     Text *why) {
     Generator generator = {.kind = kind_of(text)};
-    if (!read_shape(strchr(text, ':') + 1, array, why) || !array_allocate(pool, array, why))
+    if (!read_shape(strchr(text, ':') + 1, array, why) || !array_allocate(arena, array, why))
         return false;
     if (generator.kind == RANDOM)
         for (generator.state = seed; *name; name++)

@@ -7,7 +7,7 @@
 
 typedef struct {
     Command *command;
-    Pool *pool;
+    Arena *arena;
     ambi_program *program;
     const char *prefix;
     json_t *names;      // that are taken at the top level

@@ -24,9 +24,9 @@ static const struct {
 };
 
 const char *header_claim(Header *header, const char *name) {
-    const char *claimed = pool_format(header->pool, "%s_%s", header->prefix, name);
+    const char *claimed = arena_format(header->arena, "%s_%s", header->prefix, name);
     while (!set_add(header->names, claimed))
-        claimed = pool_format(header->pool, "%s_", claimed);
+        claimed = arena_format(header->arena, "%s_", claimed);
     return claimed;
 }
 
@@ -46,20 +46,20 @@ static const char *define_struct(Header *header, const ambi_type *type) {
     for (size_t i = 0; i < ambi_type_part_count(type); i++) {
         const char *field = ambi_type_part_name(type, i);
         put_field(header, &text,
-                  field ? c_local_name(header->pool, field, header->prefix, false) : LANES[i],
+                  field ? c_local_name(header->arena, field, header->prefix, false) : LANES[i],
                   ambi_type_part(type, i));
     }
-    const char *fields = pool_take(header->pool, &text), *own = ambi_type_name(type);
-    const char *key = pool_format(header->pool, "%s %s", own, fields);
+    const char *fields = arena_take(header->arena, &text), *own = ambi_type_name(type);
+    const char *key = arena_format(header->arena, "%s %s", own, fields);
     const json_t *known = json_object_get(header->type_names, key);
     if (known)
         return json_string_value(known);
-    const char *word = c_word(header->pool, own, strlen(own));
+    const char *word = c_word(header->arena, own, strlen(own));
     const char *name = header_claim(header, word);
     report_set(header->type_names, key, json_string(name));
     text_format(&header->types, "typedef struct %s {\n%s} %s;\n", name, fields, name);
     text_format(&header->types, "typedef char %s[sizeof(%s) == %zu ? 1 : -1];\n\n",
-                header_claim(header, pool_format(header->pool, "%s_is_not_packed", word)), name,
+                header_claim(header, arena_format(header->arena, "%s_is_not_packed", word)), name,
                 ambi_type_size(type));
     return name;
 }
@@ -83,7 +83,7 @@ typedef struct {
 } Function;
 
 static const char *local_name(Function *function, const char *name) {
-    return c_local_name(function->header->pool, name, function->header->prefix, true);
+    return c_local_name(function->header->arena, name, function->header->prefix, true);
 }
 
 static void add_value(Function *function, const char *name, const ambi_type *type) {
@@ -112,21 +112,21 @@ static bool is_parameter(const ambi_signature *signature, const char *name) {
 // The caller states a length that is an expression, and Ambi holds it against the expression.
 static const char *dimension(Function *function, size_t index, size_t axis) {
     const ambi_signature *signature = function->signature;
-    Pool *pool = function->header->pool;
+    Arena *arena = function->header->arena;
     const char *text = ambi_signature_dimension_text(signature, index, axis);
     const int64_t size = ambi_signature_dimension_size(signature, index, axis);
     const int64_t constant = ambi_signature_dimension_constant(signature, index, axis);
     if (size >= 0)
         return local_name(function, ambi_signature_size_name(signature, (size_t)size));
     if (constant >= 0)
-        return pool_format(pool, "%" PRId64, constant);
+        return arena_format(arena, "%" PRId64, constant);
     if (is_parameter(signature, text))
-        return pool_format(pool, "(int64_t)%s", local_name(function, text));
+        return arena_format(arena, "(int64_t)%s", local_name(function, text));
     const char *name =
-        local_name(function, pool_format(pool, "%s_length%zu",
-                                         ambi_signature_parameter_name(signature, index), axis));
+        local_name(function, arena_format(arena, "%s_length%zu",
+                                          ambi_signature_parameter_name(signature, index), axis));
     while (!set_add(function->names, name))
-        name = pool_format(pool, "%s_", name);
+        name = arena_format(arena, "%s_", name);
     text_format(&function->lengths, "    int64_t %s, ", name);
     c_comment(&function->lengths, text);
     return name;
@@ -134,20 +134,20 @@ static const char *dimension(Function *function, size_t index, size_t axis) {
 
 static const char *memory_arg(Function *function, const char *name, const ambi_type *type,
                               bool read_only) {
-    Pool *pool = function->header->pool;
+    Arena *arena = function->header->arena;
     const ambi_kind kind = ambi_type_kind(type);
     if (kind <= AMBI_F64)
-        return pool_format(pool, "%s(%s, %s, 0)",
-                           function->on_buffers ? "ambi_view"
-                           : read_only          ? "ambi_const_array"
-                                                : "ambi_array",
-                           SCALARS[kind].kind, name);
-    return pool_format(pool,
-                       function->on_buffers ? "ambi_struct_view(%zu, %s, 0)"
-                       : read_only
-                           ? "ambi_read_only(ambi_struct_array(%zu, (void *)(uintptr_t)%s, 0))"
-                           : "ambi_struct_array(%zu, %s, 0)",
-                       ambi_type_size(type), name);
+        return arena_format(arena, "%s(%s, %s, 0)",
+                            function->on_buffers ? "ambi_view"
+                            : read_only          ? "ambi_const_array"
+                                                 : "ambi_array",
+                            SCALARS[kind].kind, name);
+    return arena_format(arena,
+                        function->on_buffers ? "ambi_struct_view(%zu, %s, 0)"
+                        : read_only
+                            ? "ambi_read_only(ambi_struct_array(%zu, (void *)(uintptr_t)%s, 0))"
+                            : "ambi_struct_array(%zu, %s, 0)",
+                        ambi_type_size(type), name);
 }
 
 static void add_view(Function *function, const char *name, size_t index) {
@@ -203,13 +203,14 @@ static void put_function(Header *header, const char *name, const char *spelling,
     const size_t count = ambi_signature_parameter_count(signature);
     add_parameters(&function);
     json_decref(function.names);
-    const char *args = pool_take(header->pool, &function.args);
-    const char *shapes = pool_take(header->pool, &function.shapes);
-    text_format(
-        out, "static inline ambi_status %s(\n    %s,\n%s%s    ambi_error **error) {\n", name,
-        spelling ? "ambi_device *device, ambi_program *program"
-                 : "ambi_entry *entry, ambi_stream *stream",
-        pool_take(header->pool, &function.parameters), pool_take(header->pool, &function.lengths));
+    const char *args = arena_take(header->arena, &function.args);
+    const char *shapes = arena_take(header->arena, &function.shapes);
+    text_format(out, "static inline ambi_status %s(\n    %s,\n%s%s    ambi_error **error) {\n",
+                name,
+                spelling ? "ambi_device *device, ambi_program *program"
+                         : "ambi_entry *entry, ambi_stream *stream",
+                arena_take(header->arena, &function.parameters),
+                arena_take(header->arena, &function.lengths));
     if (strstr(args, " shapes + "))
         text_format(out, "    const int64_t shapes[] = {%s0};\n", shapes);
     if (count)
@@ -227,7 +228,7 @@ void header_add_entry(Header *header, const char *name, const char *spelling,
     const char *stem = name + strlen(header->prefix) + 1;
     Text text = {0};
     c_string(&text, spelling);
-    const char *quoted = pool_take(header->pool, &text);
+    const char *quoted = arena_take(header->arena, &text);
     if (doc)
         c_comment(&header->functions, doc);
     put_function(header, name, quoted, signature);
@@ -237,7 +238,7 @@ void header_add_entry(Header *header, const char *name, const char *spelling,
                 "    ambi_error **error) {\n"
                 "    return ambi_entry_prepare(device, program, %s, NULL, 0, entry, error);\n"
                 "}\n\n",
-                header_claim(header, pool_format(header->pool, "%s_prepare", stem)), quoted);
-    put_function(header, header_claim(header, pool_format(header->pool, "%s_launch", stem)), NULL,
+                header_claim(header, arena_format(header->arena, "%s_prepare", stem)), quoted);
+    put_function(header, header_claim(header, arena_format(header->arena, "%s_launch", stem)), NULL,
                  signature);
 }

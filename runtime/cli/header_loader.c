@@ -7,7 +7,7 @@
 
 static void put_text(Header *header, Text *out, size_t file) {
     const char *text = ambi_program_file_text(header->program, file);
-    c_bytes(out, pool_format(header->pool, "file%zu", file), text, strlen(text));
+    c_bytes(out, arena_format(header->arena, "file%zu", file), text, strlen(text));
 }
 
 static void put_import(Header *header, Text *out, size_t file, size_t import) {
@@ -84,7 +84,7 @@ void header_write_loader(Header *header, Text *out, const char *name, ambi_bytes
     if (!is_std)
         put_text(header, out, 0);
     for (size_t i = 0; i < count; i++)
-        c_bytes(out, pool_format(header->pool, "binaries%zu", i), ambi_bytes_data(binaries[i]),
+        c_bytes(out, arena_format(header->arena, "binaries%zu", i), ambi_bytes_data(binaries[i]),
                 ambi_bytes_size(binaries[i]));
     put_options(header, out, importer);
     if (is_std) {

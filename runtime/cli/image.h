@@ -7,9 +7,9 @@
 
 // Gives u8 or u16 [height, width, channels]: grey, grey and alpha, RGB or RGBA. A palette is looked
 // up, and a transparent colour becomes alpha.
-bool image_decode(Pool *pool, Bytes file, Array *image, Text *why);
+bool image_decode(Arena *arena, Bytes file, Array *image, Text *why);
 // Converts a decoded picture to the channels and the depth of a parameter.
-bool image_conform(Pool *pool, Array *image, const Layout *element, int rank, Text *why);
+bool image_conform(Arena *arena, Array *image, const Layout *element, int rank, Text *why);
 // Whether the array's type and shape are those of a picture.
 bool image_check(const char *path, const Array *array, Text *why);
 // Saves a picture, or a stack of them as an animation.

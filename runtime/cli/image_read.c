@@ -27,7 +27,8 @@ static void take_bytes(png_structp png, png_bytep bytes, size_t count) {
     *rest = (Bytes){rest->data + count, rest->length - count};
 }
 
-static void read_pixels(Pool *pool, png_structp png, png_infop info, size_t length, Array *image) {
+static void read_pixels(Arena *arena, png_structp png, png_infop info, size_t length,
+                        Array *image) {
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     png_read_info(png, info);
     const size_t height = png_get_image_height(png, info);
@@ -43,7 +44,7 @@ static void read_pixels(Pool *pool, png_structp png, png_infop info, size_t leng
         .element = layout_scalar(png_get_bit_depth(png, info) == 16 ? "u16" : "u8"),
         .rank = 3,
         .shape = {(int64_t)height, png_get_image_width(png, info), png_get_channels(png, info)},
-        .data = pool_allocate(pool, height, row_bytes),
+        .data = arena_allocate(arena, height, row_bytes),
     };
     for (int pass = 0; pass < passes; pass++)
         for (size_t y = 0; y < height; y++)
@@ -51,15 +52,15 @@ static void read_pixels(Pool *pool, png_structp png, png_infop info, size_t leng
     png_read_end(png, NULL);
 }
 
-static bool try_reading(Pool *pool, png_structp png, png_infop info, Bytes *file, Array *image) {
+static bool try_reading(Arena *arena, png_structp png, png_infop info, Bytes *file, Array *image) {
     if (setjmp(png_jmpbuf(png)))
         return false;
     png_set_read_fn(png, file, take_bytes);
-    read_pixels(pool, png, info, file->length, image);
+    read_pixels(arena, png, info, file->length, image);
     return true;
 }
 
-bool image_decode(Pool *pool, Bytes file, Array *image, Text *why) {
+bool image_decode(Arena *arena, Bytes file, Array *image, Text *why) {
     if (file.length >= 2 && memcmp(file.data, "\xff\xd8", 2) == 0)
         return REFUSE(why, "it is a JPEG file; convert it to PNG");
     if (file.length < SIGNATURE_BYTES || png_sig_cmp(file.data, 0, SIGNATURE_BYTES) != 0)
@@ -68,8 +69,8 @@ bool image_decode(Pool *pool, Bytes file, Array *image, Text *why) {
         png_create_read_struct(PNG_LIBPNG_VER_STRING, why, fail_reading, ignore_warning);
     png_infop info = png_create_info_struct(png);
     if (!info)
-        pool_exhausted();
-    const bool read = try_reading(pool, png, info, &file, image);
+        arena_exhausted();
+    const bool read = try_reading(arena, png, info, &file, image);
     png_destroy_read_struct(&png, &info, NULL);
     return read;
 }
@@ -115,7 +116,7 @@ static void convert_pixels(const Array *from, Array *to) {
     }
 }
 
-bool image_conform(Pool *pool, Array *image, const Layout *element, int rank, Text *why) {
+bool image_conform(Arena *arena, Array *image, const Layout *element, int rank, Text *why) {
     const bool vector = element->kind == LAYOUT_LIST && element->count <= 4;
     const Layout *scalar = vector ? element->element : element;
     if (scalar->kind != LAYOUT_FLOAT && (scalar->kind != LAYOUT_UNSIGNED || scalar->size > 2))
@@ -129,7 +130,7 @@ bool image_conform(Pool *pool, Array *image, const Layout *element, int rank, Te
     if (rank == 2)
         converted.shape[2] = vector ? (int64_t)element->count : 1;
     if (scalar != image->element || converted.shape[2] != image->shape[2]) {
-        if (!array_allocate(pool, &converted, why))
+        if (!array_allocate(arena, &converted, why))
             return false;
         convert_pixels(image, &converted);
     }

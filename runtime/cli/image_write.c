@@ -19,7 +19,7 @@ typedef struct {
 static void fail_writing(png_structp png, png_const_charp message) {
     (void)png;
     (void)message;
-    pool_exhausted(); // the sizes have been checked, and it writes to memory
+    arena_exhausted(); // the sizes have been checked, and it writes to memory
 }
 
 static void keep_bytes(png_structp png, png_bytep bytes, size_t count) {
@@ -33,7 +33,7 @@ static void skip_flush(png_structp png) {
 static png_structp start_writing(Text *out) {
     png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, fail_writing, NULL);
     if (!png)
-        pool_exhausted();
+        arena_exhausted();
     png_set_write_fn(png, out, keep_bytes, skip_flush);
     png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
     return png;
@@ -54,7 +54,7 @@ static void encode_frame(Text *out, const Film *film, size_t frame, unsigned cha
     png_structp png = start_writing(out);
     png_infop info = png_create_info_struct(png);
     if (!info)
-        pool_exhausted();
+        arena_exhausted();
     png_set_IHDR(png, info, (png_uint_32)film->width, (png_uint_32)film->height, deep ? 16 : 8,
                  COLOURS[film->channels - 1], PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_DEFAULT,
                  PNG_FILTER_TYPE_DEFAULT);
@@ -73,7 +73,7 @@ static void encode_frame(Text *out, const Film *film, size_t frame, unsigned cha
     png_write_end(png, NULL);
     png_destroy_write_struct(&png, &info);
     if (out->failed)
-        pool_exhausted();
+        arena_exhausted();
 }
 
 static void put_chunk(png_structp png, const char *name, const png_byte *data, size_t length) {
@@ -162,12 +162,12 @@ static const char *see_as_film(const Array *array, Film *film) {
 }
 
 bool image_check(const char *path, const Array *array, Text *why) {
-    Pool pool = {0};
+    Arena arena = {0};
     const char *problem = see_as_film(array, &(Film){0});
     if (problem)
-        text_format(why, "cannot save %s as `%s`: %s", array_type_name(&pool, array), path,
+        text_format(why, "cannot save %s as `%s`: %s", array_type_name(&arena, array), path,
                     problem);
-    pool_free(&pool);
+    arena_free(&arena);
     return !problem;
 }
 
@@ -175,15 +175,15 @@ bool image_save(const char *path, const Array *array, int frames_per_second, Tex
     Film film = {.data = array->data, .frames_per_second = frames_per_second};
     if (see_as_film(array, &film))
         return image_check(path, array, why);
-    Pool pool = {0};
+    Arena arena = {0};
     Text out = {0};
-    unsigned char *row = pool_allocate(&pool, film.width * film.channels, sizeof(uint16_t));
+    unsigned char *row = arena_allocate(&arena, film.width * film.channels, sizeof(uint16_t));
     if (film.animated)
         encode_animation(&out, &film, row);
     else
         encode_frame(&out, &film, 0, row);
     const bool saved = file_write_text(path, &out, why);
     text_free(&out);
-    pool_free(&pool);
+    arena_free(&arena);
     return saved;
 }

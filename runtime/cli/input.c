@@ -15,14 +15,14 @@ static const char *const SCALAR_NAMES[] = {
     [AMBI_F64] = "f64",
 };
 
-static const Layout *struct_layout(Pool *pool, const ambi_type *type) {
+static const Layout *struct_layout(Arena *arena, const ambi_type *type) {
     const size_t count = ambi_type_part_count(type);
-    Member *members = pool_allocate(pool, count, sizeof *members);
+    Member *members = arena_allocate(arena, count, sizeof *members);
     for (size_t i = 0; i < count; i++)
         members[i] =
-            (Member){ambi_type_part_name(type, i), input_layout(pool, ambi_type_part(type, i)),
+            (Member){ambi_type_part_name(type, i), input_layout(arena, ambi_type_part(type, i)),
                      ambi_type_part_offset(type, i)};
-    Layout *layout = pool_allocate(pool, 1, sizeof *layout);
+    Layout *layout = arena_allocate(arena, 1, sizeof *layout);
     *layout = (Layout){.kind = LAYOUT_STRUCT,
                        .name = ambi_type_name(type),
                        .size = ambi_type_size(type),
@@ -31,14 +31,14 @@ static const Layout *struct_layout(Pool *pool, const ambi_type *type) {
     return layout;
 }
 
-const Layout *input_layout(Pool *pool, const ambi_type *type) {
+const Layout *input_layout(Arena *arena, const ambi_type *type) {
     const ambi_kind kind = ambi_type_kind(type);
     if (kind == AMBI_STRUCT)
-        return struct_layout(pool, type);
+        return struct_layout(arena, type);
     if (kind != AMBI_VECTOR && kind != AMBI_ARRAY)
         return layout_scalar(SCALAR_NAMES[kind]);
-    Layout *list =
-        layout_list(pool, input_layout(pool, ambi_type_part(type, 0)), ambi_type_part_count(type));
+    Layout *list = layout_list(arena, input_layout(arena, ambi_type_part(type, 0)),
+                               ambi_type_part_count(type));
     if (kind == AMBI_VECTOR)
         list->name = ambi_type_name(type);
     return list;
@@ -59,24 +59,24 @@ static bool names_file(const char *text) {
 }
 
 // Puts `name=value: ` before the reason.
-static bool blame(Pool *pool, const Input *input, Text *why) {
+static bool blame(Arena *arena, const Input *input, Text *why) {
     const bool is_long = input->kind == INPUT_WRITTEN && strlen(input->text) > 40;
     return REFUSE(why, "%s=%s: %s", input->name, is_long ? "..." : input->text,
-                  pool_take(pool, why));
+                  arena_take(arena, why));
 }
 
-bool input_open(Pool *pool, Input *input, Text *why) {
+bool input_open(Arena *arena, Input *input, Text *why) {
     Bytes bytes;
     if (!names_file(input->text))
         return true;
-    if (!file_read(pool, input->text, PTRDIFF_MAX, &bytes, why))
+    if (!file_read(arena, input->text, PTRDIFF_MAX, &bytes, why))
         return false;
     const char *start = (const char *)bytes.data;
     const bool is_png = strncmp(start, "\x89PNG", 4) == 0 || strncmp(start, "\xff\xd8", 2) == 0 ||
                         (*start != '\x93' && file_has_extension(input->text, ".png"));
     input->kind = is_png ? INPUT_PNG : INPUT_NPY;
-    return (is_png ? image_decode : npy_decode)(pool, bytes, &input->file, why) ||
-           blame(pool, input, why);
+    return (is_png ? image_decode : npy_decode)(arena, bytes, &input->file, why) ||
+           blame(arena, input, why);
 }
 
 bool input_probe(const Input *input, ambi_arg *probe) {
@@ -95,28 +95,28 @@ bool input_probe(const Input *input, ambi_arg *probe) {
 }
 
 // For an array that is written as a word: a missing file, or a misspelt generator.
-static bool refuse_word(Pool *pool, const char *text, Text *why) {
+static bool refuse_word(Arena *arena, const char *text, Text *why) {
     const Words generators = {(const char *[]){"zeros:", "ones:", "iota:", "random:"}, 4};
-    const char *start = pool_format(pool, "%.*s:", (int)strcspn(text, ":"), text);
-    const char *suggestion = message_suggestion(pool, start, generators);
+    const char *start = arena_format(arena, "%.*s:", (int)strcspn(text, ":"), text);
+    const char *suggestion = message_suggestion(arena, start, generators);
     if (!*suggestion)
         return REFUSE(why, "there is no such file, and it is not a list such as [1,2,3]");
     return REFUSE(why, "a generated value is written as in zeros:4x4%s", suggestion);
 }
 
-bool input_read(Pool *pool, const Input *input, uint64_t seed, Array *array, Text *why) {
+bool input_read(Arena *arena, const Input *input, uint64_t seed, Array *array, Text *why) {
     const Array wanted = *array;
     bool read;
     if (input->kind != INPUT_WRITTEN) {
         *array = input->file;
         read = (input->kind == INPUT_PNG ? image_conform : array_conform)(
-            pool, array, wanted.element, wanted.rank, why);
+            arena, array, wanted.element, wanted.rank, why);
     } else if (generator_named(input->text)) {
-        read = generator_read(pool, input->text, input->name, seed, array, why);
+        read = generator_read(arena, input->text, input->name, seed, array, why);
     } else if (array->rank && (*input->text | 0x20) >= 'a' && (*input->text | 0x20) <= 'z') {
-        read = refuse_word(pool, input->text, why);
+        read = refuse_word(arena, input->text, why);
     } else {
-        read = literal_read(pool, input->text, array, why);
+        read = literal_read(arena, input->text, array, why);
     }
-    return read || blame(pool, input, why);
+    return read || blame(arena, input, why);
 }

@@ -12,12 +12,12 @@ typedef struct {
 } Input;
 
 // Reads the file, if the value names one.
-bool input_open(Pool *pool, Input *input, Text *why);
+bool input_open(Arena *arena, Input *input, Text *why);
 // The type and shape of a file of numbers, from which type parameters are inferred.
 bool input_probe(const Input *input, ambi_arg *probe);
 // Fills an array whose element and rank are set.
-bool input_read(Pool *pool, const Input *input, uint64_t seed, Array *array, Text *why);
+bool input_read(Arena *arena, const Input *input, uint64_t seed, Array *array, Text *why);
 
-const Layout *input_layout(Pool *pool, const ambi_type *type);
+const Layout *input_layout(Arena *arena, const ambi_type *type);
 
 #endif

@@ -1,6 +1,6 @@
 // The command's JSON reports.
 #include "cli/json.h"
-#include "cli/pool.h"
+#include "cli/arena.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -9,12 +9,12 @@ enum { REPORT_VERSION = 1, LONGEST_CHARACTER = 4 };
 
 void report_set(json_t *object, const char *key, json_t *value) {
     if (json_object_set_new_nocheck(object, key, value) != 0)
-        pool_exhausted();
+        arena_exhausted();
 }
 
 void report_append(json_t *array, json_t *value) {
     if (json_array_append_new(array, value) != 0)
-        pool_exhausted();
+        arena_exhausted();
 }
 
 json_t *report_create(const char *format) {

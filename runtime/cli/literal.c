@@ -163,16 +163,16 @@ static bool parse_axis(Parser *parser, int axis) {
     return true;
 }
 
-bool literal_read(Pool *pool, const char *text, Array *array, Text *why) {
+bool literal_read(Arena *arena, const char *text, Array *array, Text *why) {
     Parser parser = {.at = text, .array = array, .why = why};
     for (int axis = 0; axis < array->rank; axis++)
         array->shape[axis] = -1;
-    array->data = pool_allocate(pool, 1, array->element->size);
+    array->data = arena_allocate(arena, 1, array->element->size);
     const bool parsed =
         parse_axis(&parser, 0) && (accept(&parser, '\0') || expected(&parser, "nothing more"));
     for (int axis = 0; axis < array->rank; axis++)
         if (array->shape[axis] < 0)
             array->shape[axis] = 0;
-    array->data = (unsigned char *)pool_take(pool, &parser.elements);
+    array->data = (unsigned char *)arena_take(arena, &parser.elements);
     return parsed;
 }

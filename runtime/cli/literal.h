@@ -5,9 +5,9 @@
 #include "cli/array.h"
 
 // Each of these fills in the shape and the data of an array whose element and rank are set.
-bool literal_read(Pool *pool, const char *text, Array *array, Text *why);
+bool literal_read(Arena *arena, const char *text, Array *array, Text *why);
 // `name` goes into the random numbers, so that two parameters differ under one seed.
-bool generator_read(Pool *pool, const char *text, const char *name, uint64_t seed, Array *array,
+bool generator_read(Arena *arena, const char *text, const char *name, uint64_t seed, Array *array,
                     Text *why);
 
 // Whether a value starts with `zeros:`, `ones:`, `iota:` or `random:`.

@@ -32,7 +32,7 @@ static bool compile(Command *command, const char *file, const ambi_options *opti
     if (strcmp(file, "-") != 0)
         return !ambi_compile_file(file, options, program, &command->error);
     Bytes text;
-    return file_read(&command->pool, file, MAX_SOURCE_BYTES, &text, &command->why) &&
+    return file_read(&command->arena, file, MAX_SOURCE_BYTES, &text, &command->why) &&
            !ambi_compile_bytes("<stdin>", text.data, text.length, options, program,
                                &command->error);
 }
@@ -58,13 +58,13 @@ const ambi_declaration *load_entry(Command *command, const ambi_program *program
     const ambi_declaration *found = ambi_program_find_entry(program, entry);
     if (found)
         return found;
-    Pool *pool = &command->pool;
-    const char *name = pool_copy(pool, entry, strcspn(entry, "["));
+    Arena *arena = &command->arena;
+    const char *name = arena_copy(arena, entry, strcspn(entry, "["));
     Words names = {0};
     for (size_t i = 0; i < ambi_program_entry_count(program); i++)
-        words_add(pool, &names, ambi_declaration_name(ambi_program_entry(program, i)));
+        words_add(arena, &names, ambi_declaration_name(ambi_program_entry(program, i)));
     text_format(&command->why, "the program has no kernel or host function `%s`%s", name,
-                message_alternatives(pool, name, names, "it has"));
+                message_alternatives(arena, name, names, "it has"));
     return NULL;
 }
 
@@ -118,7 +118,7 @@ bool load_device_target(Command *command, ambi_dialect *dialect, const char **ar
     const char *name = ambi_device_info_text(info, AMBI_INFO_ARCH);
     const bool real = strcmp(backend, "sim") != 0;
     *dialect = strcmp(backend, "cuda") == 0 ? AMBI_DIALECT_CUDA : AMBI_DIALECT_OPENCL;
-    *arch = *name ? pool_copy(&command->pool, name, strlen(name)) : NULL;
+    *arch = *name ? arena_copy(&command->arena, name, strlen(name)) : NULL;
     ambi_device_release(device);
     return real || REFUSE(&command->why, "`sim` is an interpreter, and no code is made for it");
 }

@@ -12,12 +12,12 @@ static bool find_subcommand(Command *command, const char *name) {
             command->subcommand = *each;
             return true;
         }
-        words_add(&command->pool, &names, (*each)->name);
+        words_add(&command->arena, &names, (*each)->name);
     }
     if (*name == '-')
         return MISUSED(command, "a command must come before `%s`", name);
     return MISUSED(command, "there is no command `%s`%s", name,
-                   message_alternatives(&command->pool, name, names, "there are"));
+                   message_alternatives(&command->arena, name, names, "there are"));
 }
 
 static Exit show_version(void) {
@@ -67,6 +67,6 @@ int main(int count, char **arguments) {
         status = command_fail(&command);
     }
     command_recover(&command);
-    pool_free(&command.pool);
+    arena_free(&command.arena);
     return (int)status;
 }

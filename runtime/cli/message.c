@@ -99,7 +99,7 @@ static size_t edit_distance(const char *a, const char *b) {
     return cost[rows][columns];
 }
 
-const char *message_suggestion(Pool *pool, const char *word, Words names) {
+const char *message_suggestion(Arena *arena, const char *word, Words names) {
     const char *nearest = NULL;
     size_t limit = (strlen(word) + 1) / 3 + 1;
     for (size_t i = 0; i < names.count; i++) {
@@ -109,11 +109,11 @@ const char *message_suggestion(Pool *pool, const char *word, Words names) {
             nearest = names.items[i];
         }
     }
-    return nearest ? pool_format(pool, "; did you mean `%s`?", nearest) : "";
+    return nearest ? arena_format(arena, "; did you mean `%s`?", nearest) : "";
 }
 
-const char *message_alternatives(Pool *pool, const char *word, Words names, const char *lead) {
-    const char *suggestion = message_suggestion(pool, word, names);
+const char *message_alternatives(Arena *arena, const char *word, Words names, const char *lead) {
+    const char *suggestion = message_suggestion(arena, word, names);
     if (*suggestion || names.count == 0)
         return suggestion;
     Text list = {0};
@@ -122,5 +122,5 @@ const char *message_alternatives(Pool *pool, const char *word, Words names, cons
         text_format(&list, "%s `%s`", i ? "," : "", names.items[i]);
     if (names.count > MOST_LISTED)
         text_format(&list, " and %zu more", names.count - MOST_LISTED);
-    return pool_take(pool, &list);
+    return arena_take(arena, &list);
 }

@@ -24,8 +24,8 @@ Exit command_misuse(Command *command, const char *format, ...) PRINTF_LIKE(2, 3)
 #define MISUSED(command, ...) ((void)command_misuse(command, __VA_ARGS__), false)
 
 // "; did you mean `x`?" for the nearest of the names, or empty if none is near.
-const char *message_suggestion(Pool *pool, const char *word, Words names);
+const char *message_suggestion(Arena *arena, const char *word, Words names);
 // That, or else "; LEAD `a`, `b`".
-const char *message_alternatives(Pool *pool, const char *word, Words names, const char *lead);
+const char *message_alternatives(Arena *arena, const char *word, Words names, const char *lead);
 
 #endif

@@ -15,7 +15,7 @@ struct Stored {
 };
 
 typedef struct {
-    Pool *pool;
+    Arena *arena;
     const char *at, *end;
     Text *why;
 } Reader;
@@ -51,7 +51,7 @@ static bool read_string(Reader *reader, const char **string) {
     const char quote = *reader->at++, *start = reader->at;
     for (; reader->at < reader->end && (unsigned char)*reader->at >= ' '; reader->at++) {
         if (*reader->at == quote) {
-            *string = pool_copy(reader->pool, start, (size_t)(reader->at++ - start));
+            *string = arena_copy(reader->arena, start, (size_t)(reader->at++ - start));
             return true;
         }
         if (*reader->at == '\\' && reader->at + 1 < reader->end)
@@ -96,12 +96,12 @@ static bool repeat(Reader *reader, Stored *stored, int64_t count) {
         return REFUSE(reader->why, "one of its fields is empty");
     if ((uint64_t)count > MAX_ELEMENT_BYTES / stored->size)
         return too_large(reader);
-    Stored *element = pool_allocate(reader->pool, 1, sizeof *element);
+    Stored *element = arena_allocate(reader->arena, 1, sizeof *element);
     *element = *stored;
     stored->parts = element;
     stored->size *= (size_t)count;
     if (element->layout)
-        stored->layout = layout_list(reader->pool, element->layout, (size_t)count);
+        stored->layout = layout_list(reader->arena, element->layout, (size_t)count);
     return true;
 }
 
@@ -123,7 +123,7 @@ static bool read_scalar(Reader *reader, bool padding, Stored *stored) {
     if (!read_string(reader, &text))
         return false;
     const char *code = text + (*text && strchr("<>|=", *text));
-    Reader digits = {reader->pool, code + (*code != '\0'), code + strlen(code), reader->why};
+    Reader digits = {reader->arena, code + (*code != '\0'), code + strlen(code), reader->why};
     int64_t size = 0;
     if (digits.at < digits.end && strspn(digits.at, "0123456789") == strlen(digits.at) &&
         !read_length(&digits, &size))
@@ -136,8 +136,8 @@ static bool read_scalar(Reader *reader, bool padding, Stored *stored) {
     const bool pair = *code == 'c';
     const char *name = strcmp(code, "b1") == 0   ? "bool"
                        : strcmp(code, "V2") == 0 ? "bf16"
-                       : pair ? pool_format(reader->pool, "f%zu", stored->size * 4)
-                              : pool_format(reader->pool, "%.1s%zu", code, stored->size * 8);
+                       : pair ? arena_format(reader->arena, "f%zu", stored->size * 4)
+                              : arena_format(reader->arena, "%.1s%zu", code, stored->size * 8);
     stored->layout = layout_scalar(name);
     if (!stored->layout)
         return REFUSE(reader->why, "it holds %s of NumPy type '%s', which Ambi has no type for",
@@ -170,7 +170,7 @@ static bool read_field(Reader *reader, int depth, const char **name, Stored *sto
 }
 
 static bool read_struct(Reader *reader, int depth, Stored *stored) {
-    Layout *layout = pool_allocate(reader->pool, 1, sizeof *layout);
+    Layout *layout = arena_allocate(reader->arena, 1, sizeof *layout);
     *layout = (Layout){.kind = LAYOUT_STRUCT, .name = "struct"};
     *stored = (Stored){.layout = layout};
     Member *members = NULL;
@@ -180,8 +180,8 @@ static bool read_struct(Reader *reader, int depth, Stored *stored) {
         if (!read_field(reader, depth, &name, &field) || !separator(reader, ']'))
             return false;
         if (field.layout) {
-            members = pool_extend(reader->pool, members, layout->count, sizeof *members);
-            stored->parts = pool_extend(reader->pool, stored->parts, layout->count, sizeof field);
+            members = arena_extend(reader->arena, members, layout->count, sizeof *members);
+            stored->parts = arena_extend(reader->arena, stored->parts, layout->count, sizeof field);
             members[layout->count] = (Member){name, field.layout, stored->size};
             stored->parts[layout->count++] = field;
         }
@@ -248,10 +248,10 @@ static void swap_bytes(const Stored *stored, unsigned char *value) {
     }
 }
 
-static void to_row_major(Pool *pool, Array *array) {
+static void to_row_major(Arena *arena, Array *array) {
     const size_t size = array->element->size, count = array_count(array);
-    unsigned char *rows = pool_allocate(pool, count, size);
-    size_t stride[MAX_AXES], from = 0;
+    unsigned char *rows = arena_allocate(arena, count, size);
+    size_t stride[MAX_AXES] = {0}, from = 0;
     int64_t index[MAX_AXES] = {0};
     for (int axis = 0; axis < array->rank; axis++)
         stride[axis] = axis ? stride[axis - 1] * (size_t)array->shape[axis - 1] : size;
@@ -294,8 +294,8 @@ static bool find_header(Bytes file, Reader *reader) {
     return true;
 }
 
-bool npy_decode(Pool *pool, Bytes file, Array *array, Text *why) {
-    Reader reader = {.pool = pool, .why = why};
+bool npy_decode(Arena *arena, Bytes file, Array *array, Text *why) {
+    Reader reader = {.arena = arena, .why = why};
     Header header = {0};
     *array = (Array){0};
     if (!find_header(file, &reader) || !read_header(&reader, &header, array))
@@ -307,11 +307,11 @@ bool npy_decode(Pool *pool, Bytes file, Array *array, Text *why) {
     if (needed != present)
         return REFUSE(why, "it is %s: %s takes %zu bytes, and %zu follow the header",
                       present < needed ? "cut short" : "damaged, or holds several arrays",
-                      array_type_name(pool, array), needed, present);
+                      array_type_name(arena, array), needed, present);
     array->data = memmove(file.data, reader.end, needed);
     for (size_t at = 0; header.element.swapped && at < needed; at += array->element->size)
         swap_bytes(&header.element, array->data + at);
     if (header.fortran && array->rank > 1)
-        to_row_major(pool, array);
+        to_row_major(arena, array);
     return true;
 }

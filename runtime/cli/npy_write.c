@@ -70,7 +70,7 @@ static bool save_with(const char *path, Text *header, const Array *array, Text *
         text_put_char(header, ' ');
     text_put_char(header, '\n');
     if (header->failed)
-        pool_exhausted();
+        arena_exhausted();
     unsigned char lead[12] = {0x93, 'N', 'U', 'M', 'P', 'Y', small ? 1 : 2, 0};
     for (size_t i = 8; i < start; i++)
         lead[i] = (unsigned char)(header->length >> (8 * (i - 8)));

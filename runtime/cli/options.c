@@ -38,8 +38,8 @@ const Option OPTIONS[OPTION_COUNT] = {
 // What getopt_long returns for an operand, and for the first option that has no letter.
 enum { OPERAND = 1, FIRST_LONG = 256 };
 
-void words_add(Pool *pool, Words *words, const char *word) {
-    words->items = pool_extend(pool, words->items, words->count, sizeof *words->items);
+void words_add(Arena *arena, Words *words, const char *word) {
+    words->items = arena_extend(arena, words->items, words->count, sizeof *words->items);
     words->items[words->count++] = word;
 }
 
@@ -66,23 +66,23 @@ static bool check_choice(Command *command, const char *what, const char *choices
                          const char *word) {
     Words all = {0};
     for (const char *at = choices; at && *at; at += *at == ' ') {
-        const char *choice = pool_copy(&command->pool, at, strcspn(at, " "));
+        const char *choice = arena_copy(&command->arena, at, strcspn(at, " "));
         if (strcmp(choice, word) == 0)
             return true;
-        words_add(&command->pool, &all, choice);
+        words_add(&command->arena, &all, choice);
         at += strlen(choice);
     }
     return !choices || MISUSED(command, "%s cannot be `%s`%s", what, word,
-                               message_alternatives(&command->pool, word, all, "it takes"));
+                               message_alternatives(&command->arena, word, all, "it takes"));
 }
 
 static bool take_option(Command *command, OptionId id, const char *value) {
     const Option *option = &OPTIONS[id];
-    const char *name = pool_format(&command->pool, "--%s", option->name);
+    const char *name = arena_format(&command->arena, "--%s", option->name);
     const bool repeatable = (command->subcommand->repeatable | OPTION_BIT(INCLUDE)) >> id & 1;
     if (option->value && command->options[id].count && !repeatable)
         return MISUSED(command, "%s is given twice", name);
-    words_add(&command->pool, &command->options[id], option->value ? value : "");
+    words_add(&command->arena, &command->options[id], option->value ? value : "");
     return check_choice(command, name, option->choices, value);
 }
 
@@ -98,17 +98,17 @@ static bool reject_option(Command *command, int code, const char *word) {
         if (optopt == code_of(id))
             return MISUSED(command, "--%s %s value", OPTIONS[id].name,
                            code == ':' ? "needs a" : "takes no");
-        words_add(&command->pool, &names, pool_format(&command->pool, "--%s", OPTIONS[id].name));
+        words_add(&command->arena, &names, arena_format(&command->arena, "--%s", OPTIONS[id].name));
     }
-    word = optopt ? pool_format(&command->pool, "-%c", optopt)
-                  : pool_copy(&command->pool, word, strcspn(word, "="));
+    word = optopt ? arena_format(&command->arena, "-%c", optopt)
+                  : arena_copy(&command->arena, word, strcspn(word, "="));
     return MISUSED(command, "`ambi %s` has no option `%s`%s", command->subcommand->name, word,
-                   message_suggestion(&command->pool, word, names));
+                   message_suggestion(&command->arena, word, names));
 }
 
 static bool take(Command *command, int code, const char *word) {
     if (code == OPERAND) {
-        words_add(&command->pool, &command->operands, optarg);
+        words_add(&command->arena, &command->operands, optarg);
         return true;
     }
     for (OptionId id = 0; id < OPTION_COUNT; id++)
@@ -127,7 +127,7 @@ static bool check_operands(Command *command) {
                        operands.items[subcommand->most_operands], subcommand->name);
     return !operands.count ||
            check_choice(command,
-                        pool_format(&command->pool, "the word after `%s`", subcommand->name),
+                        arena_format(&command->arena, "the word after `%s`", subcommand->name),
                         subcommand->choices, operands.items[0]);
 }
 
@@ -149,7 +149,7 @@ bool command_parse(Command *command, int count, char **arguments) {
         if (!take(command, code, arguments[optind - 1]))
             return false;
     for (int i = optind; i < count; i++) // after `--`
-        words_add(&command->pool, &command->operands, arguments[i]);
+        words_add(&command->arena, &command->operands, arguments[i]);
     return command_option(command, OPTION_HELP) || command_option(command, OPTION_VERSION) ||
            check_operands(command);
 }

@@ -31,11 +31,11 @@ static bool has_other_extension(const char *path) {
 
 static bool read_plan(Command *command, Plan *plan) {
     const Words words = command->options[OPTION_SAVE];
-    plan->saves = pool_allocate(&command->pool, words.count, sizeof *plan->saves);
+    plan->saves = arena_allocate(&command->arena, words.count, sizeof *plan->saves);
     for (; plan->save_count < words.count; plan->save_count++) {
         Save *save = &plan->saves[plan->save_count];
         const char *word = words.items[plan->save_count];
-        save->name = call_split(&command->pool, word, &save->path);
+        save->name = call_split(&command->arena, word, &save->path);
         if (!save->name)
             return MISUSED(command, "--save takes NAME=FILE, not `%s`", word);
         if (has_other_extension(save->path))
@@ -56,13 +56,13 @@ static bool aim_save(const Call *call, Save *save) {
          each++) {
         if (!parameter_is_written(each))
             continue;
-        words_add(&command->pool, &names, each->name);
+        words_add(&command->arena, &names, each->name);
         if (strcmp(each->name, save->name) == 0)
             save->array = &each->array;
     }
     if (!save->array)
         return REFUSE(&command->why, "there is no result `%s` to save%s", save->name,
-                      message_alternatives(&command->pool, save->name, names, "the results are"));
+                      message_alternatives(&command->arena, save->name, names, "the results are"));
     return load_check_output(command, call->program, save->path) &&
            (!file_has_extension(save->path, ".png") ||
             image_check(save->path, save->array, &command->why));

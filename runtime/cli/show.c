@@ -21,7 +21,7 @@ typedef struct {
 
 static void flush(Printer *printer, FILE *stream) {
     if (printer->text.failed)
-        pool_exhausted();
+        arena_exhausted();
     (void)fwrite(text_string(&printer->text), 1, printer->text.length, stream);
     printer->text.length = 0;
 }
@@ -114,13 +114,13 @@ void show_array(FILE *out, const char *name, const Array *array) {
         printer.indent = indent;
         put_axis(&printer, array, 0, array->data);
     }
-    Pool pool = {0};
+    Arena arena = {0};
     if (printer.abridged)
-        text_format(&printer.text, "  // %s", array_type_name(&pool, array));
+        text_format(&printer.text, "  // %s", array_type_name(&arena, array));
     text_put_char(&printer.text, '\n');
     flush(&printer, out);
     text_free(&printer.text);
-    pool_free(&pool);
+    arena_free(&arena);
 }
 
 void show_json(FILE *out, const Array *array) {

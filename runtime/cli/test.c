@@ -18,7 +18,7 @@ static bool list_every_device(Command *command, Words *names) {
         return false;
     for (size_t i = 0; i < ambi_device_list_count(list); i++) {
         const char *id = ambi_device_info_text(ambi_device_list_at(list, i), AMBI_INFO_ID);
-        words_add(&command->pool, names, pool_copy(&command->pool, id, strlen(id)));
+        words_add(&command->arena, names, arena_copy(&command->arena, id, strlen(id)));
     }
     ambi_device_list_release(list);
     return true;
@@ -29,10 +29,10 @@ static bool open_devices(Tester *tester) {
     Words names = command->options[OPTION_DEVICE];
     const char *setting = getenv("AMBI_DEVICE");
     if (!names.count && setting && *setting)
-        words_add(&command->pool, &names, setting);
+        words_add(&command->arena, &names, setting);
     if (!names.count && !list_every_device(command, &names))
         return false;
-    tester->devices = pool_allocate(&command->pool, names.count, sizeof(ambi_device *));
+    tester->devices = arena_allocate(&command->arena, names.count, sizeof(ambi_device *));
     for (; tester->device_count < names.count; tester->device_count++)
         if (ambi_device_open(names.items[tester->device_count],
                              &tester->devices[tester->device_count], &command->error))

@@ -20,9 +20,9 @@ static bool upload(const Call *call, const Array *array, ambi_buffer **buffer) {
 }
 
 bool trial_open(Trial *trial, const Call *call) {
-    Pool *pool = &call->command->pool;
-    *trial = (Trial){call, pool_allocate(pool, call->arg_count, sizeof(ambi_arg)),
-                     pool_allocate(pool, call->parameter_count, sizeof(ambi_buffer *))};
+    Arena *arena = &call->command->arena;
+    *trial = (Trial){call, arena_allocate(arena, call->arg_count, sizeof(ambi_arg)),
+                     arena_allocate(arena, call->parameter_count, sizeof(ambi_buffer *))};
     ambi_device_set_print(call->device, discard, NULL);
     for (size_t i = 0; i < call->arg_count; i++) {
         ambi_arg *arg = &trial->args[i];
@@ -98,7 +98,7 @@ static int compare_times(const void *a, const void *b) {
 
 bool trial_time(Trial *trial, ambi_entry *entry, size_t runs, Timing *timing) {
     const size_t least = runs ? runs : FEWEST_RUNS, most = runs ? runs : MOST_RUNS;
-    double *times = pool_allocate(&trial->call->command->pool, most, sizeof *times);
+    double *times = arena_allocate(&trial->call->command->arena, most, sizeof *times);
     const double deadline = now() + BUDGET_SECONDS;
     size_t count = 0;
     for (; count < least || (count < most && now() < deadline); count++)

@@ -55,7 +55,7 @@ static bool read_results(Tuner *tuner, unsigned char **results) {
         if (!parameter_is_written(parameter))
             continue;
         if (!results[i])
-            results[i] = pool_allocate(&tuner->command->pool, array_bytes(&parameter->array), 1);
+            results[i] = arena_allocate(&tuner->command->arena, array_bytes(&parameter->array), 1);
         if (!trial_read(&tuner->trial, i, results[i]))
             return false;
     }
@@ -92,7 +92,7 @@ static const char *choose(Tuner *tuner, size_t combination, json_t *described) {
         text_format(&text, "%s%s = %" PRId64, i ? ", " : "", name, tuner->values[i]);
         report_set(described, name, json_integer(tuner->values[i]));
     }
-    return pool_take(&tuner->command->pool, &text);
+    return arena_take(&tuner->command->arena, &text);
 }
 
 // NULL if the failure is not the candidate's own, so that the search cannot go on.
@@ -133,7 +133,7 @@ static bool try_combination(Tuner *tuner, size_t index) {
             command_recover(tuner->command);
         return reason != NULL;
     }
-    (void)fprintf(stderr, "%s\n", units_time(&tuner->command->pool, timing.median));
+    (void)fprintf(stderr, "%s\n", units_time(&tuner->command->arena, timing.median));
     report_set(candidate, "seconds", json_real(timing.median));
     if (tuner->best && timing.median >= tuner->best_seconds) {
         ambi_entry_release(entry);
@@ -181,12 +181,12 @@ static bool search(Tuner *tuner) {
 }
 
 static void print_outcome(Tuner *tuner) {
-    Pool *pool = &tuner->command->pool;
+    Arena *arena = &tuner->command->arena;
     const char *device = load_device_id(tuner->call->device);
     if (!command_option(tuner->command, OPTION_JSON)) {
         (void)printf("best on %s: %s, in %s against %s for the defaults\nsaved in %s\n", device,
-                     tuner->best_name, units_time(pool, tuner->best_seconds),
-                     units_time(pool, tuner->default_seconds), tuner->path);
+                     tuner->best_name, units_time(arena, tuner->best_seconds),
+                     units_time(arena, tuner->default_seconds), tuner->path);
         return;
     }
     json_t *report = report_create("ambi-tune");
@@ -212,10 +212,11 @@ static bool tune_call(Call *call, void *context) {
     tuner->call = call;
     if (!count_combinations(tuner) || !open_choices(tuner, &tuning))
         return false;
-    tuner->expected = pool_allocate(&command->pool, call->parameter_count, sizeof(unsigned char *));
-    tuner->found = pool_allocate(&command->pool, call->parameter_count, sizeof(unsigned char *));
+    tuner->expected =
+        arena_allocate(&command->arena, call->parameter_count, sizeof(unsigned char *));
+    tuner->found = arena_allocate(&command->arena, call->parameter_count, sizeof(unsigned char *));
     tuner->values =
-        pool_allocate(&command->pool, ambi_entry_tune_count(call->entry), sizeof(int64_t));
+        arena_allocate(&command->arena, ambi_entry_tune_count(call->entry), sizeof(int64_t));
     tuner->candidates = json_array();
     const bool tuned = trial_open(&tuner->trial, call) && search(tuner) &&
                        !ambi_tuning_choose(tuning, tuner->best, &command->error) &&

@@ -2,10 +2,10 @@
 #ifndef AMBI_CLI_UNITS_H
 #define AMBI_CLI_UNITS_H
 
-#include "cli/pool.h"
+#include "cli/arena.h"
 
-const char *units_bytes(Pool *pool, double bytes);
-const char *units_rate(Pool *pool, double bytes_per_second);
-const char *units_time(Pool *pool, double seconds);
+const char *units_bytes(Arena *arena, double bytes);
+const char *units_rate(Arena *arena, double bytes_per_second);
+const char *units_time(Arena *arena, double seconds);
 
 #endif

@@ -7,7 +7,7 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static void use(Pool *pool, Array *array, Text *why) {
+static void use(Arena *arena, Array *array, Text *why) {
     // An empty array may have axes of any length, and printing walks them.
     if (array_count(array) > 0) {
         char *printed = NULL;
@@ -22,21 +22,21 @@ static void use(Pool *pool, Array *array, Text *why) {
     }
     Array unfolded;
     if (array_unfold(array, &unfolded) &&
-        !array_conform(pool, array, array->element, array->rank, why))
+        !array_conform(arena, array, array->element, array->rank, why))
         abort();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    Pool pool = {0};
+    Arena arena = {0};
     Text why = {0};
     Array array;
     // No byte to spare, so that reading past the end is seen.
-    const Bytes file = {memcpy(pool_allocate(&pool, size, 1), data, size), size};
-    if (npy_decode(&pool, file, &array, &why))
-        use(&pool, &array, &why);
+    const Bytes file = {memcpy(arena_allocate(&arena, size, 1), data, size), size};
+    if (npy_decode(&arena, file, &array, &why))
+        use(&arena, &array, &why);
     else if (why.length == 0)
         abort();
     text_free(&why);
-    pool_free(&pool);
+    arena_free(&arena);
     return 0;
 }
