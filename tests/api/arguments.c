@@ -139,12 +139,13 @@ TEST(an_out_keeps_what_is_not_written_unless_it_is_fresh) {
 }
 
 TEST(only_what_can_matter_is_moved) {
-    int32_t x[] = {1, 2, 3, 4}, y[4];
+    int32_t x[] = {1, 2, 3, 4}, at[] = {3, 0}, y[2];
     const int64_t up = ambi_device_counter(device, AMBI_COUNT_UPLOADED);
     const int64_t down = ambi_device_counter(device, AMBI_COUNT_DOWNLOADED);
-    OK(call("double", ARGS(ambi_array(AMBI_I32, x, 4), ambi_array(AMBI_I32, y, 4))));
-    expect_bytes(y, INTS(2, 4, 6, 8));
-    assert_int_equal(ambi_device_counter(device, AMBI_COUNT_UPLOADED) - up, sizeof x);
+    OK(call("gather", ARGS(ambi_array(AMBI_I32, x, 4), ambi_array(AMBI_I32, at, 2),
+                           ambi_array(AMBI_I32, y, 2))));
+    expect_bytes(y, INTS(4, 1));
+    assert_int_equal(ambi_device_counter(device, AMBI_COUNT_UPLOADED) - up, sizeof x + sizeof at);
     assert_int_equal(ambi_device_counter(device, AMBI_COUNT_DOWNLOADED) - down, sizeof y);
 }
 

@@ -109,7 +109,7 @@ TEST(too_large_a_buffer_is_an_error_that_passes) {
     ambi_buffer *buffer = NULL;
     FAILS(ambi_buffer_create(device, UINT64_MAX, &buffer, &error), AMBI_ERROR_MEMORY,
           "out of memory");
-    FAILS(ambi_call(device, program, "evens", ARGS(ambi_size("n", 1LL << 58)), &error),
+    FAILS(ambi_call(device, program, "evens", ARGS(ambi_size("n", 1LL << 50)), &error),
           AMBI_ERROR_MEMORY, "out of memory");
     buffer = buffer_on(device, INTS(1));
     expect_contents(buffer, NULL, INTS(1));

@@ -12,7 +12,7 @@ TEST(a_fault_leaves_host_arrays_alone_and_the_device_working) {
     const ambi_arg args[] = {ambi_array(AMBI_I32, src, 3), ambi_array(AMBI_I32, at, 3),
                              ambi_array(AMBI_I32, y, 3)};
     FAILS(ambi_call(device, program, "gather", args, 3, &error), AMBI_ERROR_FAULT,
-          "tests/api/kernels.ambi:12:87: fault: index 3 is out of range for `src` (length 3)");
+          "tests/api/kernels.ambi:12:85: fault: index 3 is out of range for `src` (length 3)");
     expect_bytes(y, INTS(7, 7, 7));
     at[1] = 1;
     OK(ambi_call(device, program, "gather", args, 3, &error));
