@@ -134,8 +134,6 @@ static bool check_cell(Launch *launch, const Access *access, uint64_t number, St
 
 static bool check_races(Launch *launch, const Access *access) {
     const Region *region = access->region;
-    if (!region->pages)
-        return true;
     const Stamp stamp = {launch->thread->id, launch->now, access->site};
     const uint64_t step = (uint64_t)1 << region->cell_shift;
     Access part = *access;
@@ -146,8 +144,6 @@ static bool check_races(Launch *launch, const Access *access) {
 }
 
 static bool check_written(Launch *launch, const Access *access, bool reads) {
-    if (!access->region->written)
-        return true;
     uint8_t *written = access->region->written + access->offset;
     const uint8_t *gap = memchr(written, 0, access->bytes);
     if (gap && reads) {
@@ -160,14 +156,24 @@ static bool check_written(Launch *launch, const Access *access, bool reads) {
     return true;
 }
 
+static inline bool check_access(Launch *launch, const Access *access, bool reads) {
+    const Region *region = access->region;
+    if (region->pages && !check_races(launch, access))
+        return false;
+    // Most accesses are of four bytes that have been written.
+    return !region->written ||
+           (access->bytes == 4 && memcmp(region->written + access->offset, "\1\1\1\1", 4) == 0) ||
+           check_written(launch, access, reads);
+}
+
 bool sim_observe(void *launch, EvalMemory *memory, uint64_t offset, uint64_t bytes, bool is_write,
                  uint32_t site) {
     const Access access = {(Region *)memory, offset, bytes, is_write ? ACCESS_WRITE : ACCESS_READ,
                            site};
-    return check_races(launch, &access) && check_written(launch, &access, !is_write);
+    return check_access(launch, &access, !is_write);
 }
 
 bool sim_observe_atomic(Launch *launch, const Access *access, bool needs_old_value) {
     launch->now += access->kind == ACCESS_ATOMIC_WRITE;
-    return check_races(launch, access) && check_written(launch, access, needs_old_value);
+    return check_access(launch, access, needs_old_value);
 }
