@@ -294,7 +294,8 @@ class Builder:
             self.body(", ".join(own), results[: random.randint(1, 2)], fault) for fault in may_fault
         ]
         if not is_stream:
-            bodies = [text(f"if which == {i} «{{}}»", body) for i, body in enumerate(bodies)]
+            arms = " else ".join(f"if which == {i} «{{}}»" for i in range(len(bodies)))
+            bodies = [text(arms, *bodies)]
         head = f"{self.attributes}\nkernel subject({', '.join(self.parameters)})\n{geometry}"
         kernel = text(head + " «var hash: u64;\n{}\n{}»", lines(self.shared), lines(bodies))
         root = text("{}\n{}\n{}", lines(self.declarations), kernel, self.host_function())
