@@ -171,6 +171,13 @@ static Binding put_applied(Printer *printer, const char *function, const IrExpr 
 
 Binding emit_convert(Printer *printer, const IrExpr *expr) {
     const IrExpr *operand = expr->operands[0];
+    const Type *from = type_lane(operand->type);
+    const Type *to = type_lane(expr->type);
+    const bool keeps_subnormals =
+        (from->kind == TYPE_F32 && (to->kind == TYPE_F64 || to->kind == TYPE_BOOL)) ||
+        (from->kind == TYPE_F64 && to->kind == TYPE_F32);
+    if (keeps_subnormals && !printer->is_fast)
+        emit_need(printer, NEED_SUBNORMALS);
     if (expr->type->kind == TYPE_POINTER || is_c_cast(operand->type, expr->type))
         return put_cast(printer, expr);
     return put_applied(printer, emit_converter(printer, operand->type, expr->type), operand);

@@ -1,7 +1,8 @@
 // The CUDA dialect.
 #include "emit/printer.h"
 
-static void kernel_head(Text *out, const uint32_t block[3]) {
+static void kernel_head(Text *out, const uint32_t block[3], uint32_t sub_group) {
+    (void)sub_group;
     text_format(out, "extern \"C\" __global__ void __launch_bounds__(%u)",
                 block[0] * block[1] * block[2]);
 }

@@ -17,7 +17,8 @@ typedef struct {
     // How deep braces may nest before the printer turns to labels.
     uint32_t max_depth;
 
-    void (*kernel_head)(Text *out, const uint32_t block[3]);
+    // `sub_group` is the width to ask the driver for, or 0.
+    void (*kernel_head)(Text *out, const uint32_t block[3], uint32_t sub_group);
     // `needs` are the printer's Need flags.
     void (*preamble)(Text *out, unsigned needs);
     // Fills in fewer than MAX_BUILD_FLAGS.

@@ -168,15 +168,29 @@ static Binding put_address(Printer *printer, const IrExpr *expr) {
     return BINDS_PREFIX;
 }
 
-static Binding put_read(Printer *printer, const IrExpr *expr) {
+static Binding put_stored(Printer *printer, const IrExpr *expr) {
     const bool is_lane = expr->kind != IR_VARIABLE &&
                          expr->operands[0]->type->kind == TYPE_VECTOR && type_is_scalar(expr->type);
-    const Binding binding = is_lane ? emit_lane(printer, expr, false) : emit_place(printer, expr);
-    if (expr->type->kind != TYPE_BOOL ||
-        (expr->kind == IR_VARIABLE && !local_of(printer, expr->var)->is_byte))
-        return binding;
-    put(printer, " != 0");
+    return is_lane ? emit_lane(printer, expr, false) : emit_place(printer, expr);
+}
+
+bool emit_is_byte(const Printer *printer, const IrExpr *expr) {
+    if (expr->type->kind != TYPE_BOOL)
+        return false;
+    if (expr->kind == IR_VARIABLE)
+        return local_of(printer, expr->var)->is_byte;
+    return expr->kind == IR_DEREFERENCE || is_selection(expr);
+}
+
+Binding emit_byte_test(Printer *printer, const IrExpr *byte, const char *test) {
+    put_stored(printer, byte);
+    put(printer, test);
     return BINDS_EQUALITY;
+}
+
+static Binding put_read(Printer *printer, const IrExpr *expr) {
+    return emit_is_byte(printer, expr) ? emit_byte_test(printer, expr, " != 0")
+                                       : put_stored(printer, expr);
 }
 
 static Binding put_logical(Printer *printer, const IrExpr *expr) {

@@ -47,6 +47,7 @@ static bool word_holds(Printer *printer, Use use, Word word) {
         {"cuda", is_cuda(printer)},
         {"ptx", has_ptx(printer)},
         {"amd", target->warp_style == WARP_STYLE_AMD},
+        {"intel", target->warp_style == WARP_STYLE_INTEL},
         {"exact_division", target->has_exact_division},
     };
     for (uint32_t i = 0; i < COUNT_OF(guards); i++)

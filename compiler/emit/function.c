@@ -9,6 +9,7 @@ static void begin_head(Printer *printer, const IrFunction *function) {
     printer->line = 0;
     printer->labels = 0;
     printer->depth = 0;
+    printer->is_fast = function->is_fast;
     printer->debug_span = (Span){0};
     if (function->span.source && (!function->span.source->is_library || !printer->where.source))
         printer->where = function->span;
@@ -115,10 +116,20 @@ static void put_dynamic_shared(Printer *printer, const IrVar *var) {
     emit_end_line(printer);
 }
 
+// Intel's CPU driver starts a new sub-group at each row of a group.
+static uint32_t pinned_sub_group(Printer *printer, const LoweredKernel *kernel) {
+    const Target *target = printer->target;
+    if (target->warp_style != WARP_STYLE_INTEL || !(kernel->checked->effects & EFFECT_MEETS_WARP))
+        return 0;
+    if (kernel->block[0] % target->warp != 0)
+        emit_refuse(printer, "a last thread axis that is a multiple of `WARP` on this device");
+    return target->warp;
+}
+
 void emit_kernel(Printer *printer, const LoweredKernel *kernel, const char *symbol) {
     const IrFunction *function = kernel->kernel;
     begin_head(printer, function);
-    printer->spelling->kernel_head(printer->out, kernel->block);
+    printer->spelling->kernel_head(printer->out, kernel->block, pinned_sub_group(printer, kernel));
     emit_end_line(printer);
     emit_begin_line(printer, function->span);
     put(printer, symbol);

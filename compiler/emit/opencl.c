@@ -1,7 +1,9 @@
 // The OpenCL C 1.2 dialect.
 #include "emit/printer.h"
 
-static void kernel_head(Text *out, const uint32_t block[3]) {
+static void kernel_head(Text *out, const uint32_t block[3], uint32_t sub_group) {
+    if (sub_group)
+        text_format(out, "__attribute__((intel_reqd_sub_group_size(%u))) ", sub_group);
     text_format(out, "__kernel __attribute__((reqd_work_group_size(%u, %u, %u))) void", block[0],
                 block[1], block[2]);
 }

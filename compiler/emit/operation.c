@@ -218,7 +218,23 @@ static Binding put_is_aligned(Printer *printer, const IrExpr *expr) {
     return BINDS_EQUALITY;
 }
 
+// `!(a == b)` reads better as `a != b`, which is the same even for a NaN.
+static Binding put_negation(Printer *printer, const IrExpr *operand) {
+    IrExpr opposite = *operand;
+    opposite.operation = operand->operation == OP_EQUAL ? OP_NOT_EQUAL : OP_EQUAL;
+    return emit_operation(printer, &opposite);
+}
+
+static bool is_equality(const IrExpr *expr) {
+    return expr->kind == IR_OPERATION &&
+           (expr->operation == OP_EQUAL || expr->operation == OP_NOT_EQUAL);
+}
+
 Binding emit_operation(Printer *printer, const IrExpr *expr) {
+    if (expr->operation == OP_NOT && is_equality(expr->operands[0]))
+        return put_negation(printer, expr->operands[0]);
+    if (expr->operation == OP_NOT && emit_is_byte(printer, expr->operands[0]))
+        return emit_byte_test(printer, expr->operands[0], " == 0");
     if (expr->operation == OP_LOAD_BLOCK || expr->operation == OP_STORE_BLOCK)
         return emit_block_access(printer, expr);
     if (expr->operation == OP_IS_ALIGNED)

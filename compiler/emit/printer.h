@@ -68,7 +68,7 @@ typedef struct {
     Map function_texts;
 
     // Of the kernel and the function in hand.
-    bool is_unfusable;
+    bool is_unfusable, is_fast;
     LIST(Local) locals; // by IrVar.id
     uint32_t line;      // lines printed so far
     uint32_t depth;
@@ -87,6 +87,10 @@ static inline bool is_half(const Type *type) {
 
 static inline bool is_narrow(const Type *type) {
     return type_is_integer(type) && type->size < 4;
+}
+
+static inline bool is_selection(const IrExpr *expr) {
+    return expr->kind == IR_INDEX || expr->kind == IR_FIELD || expr->kind == IR_SWIZZLE;
 }
 
 static inline bool is_cuda(const Printer *printer) {
@@ -155,6 +159,9 @@ void emit_parenthesize(Printer *printer, size_t start);
 bool emit_needs_parentheses(Binding operand, Binding beside, bool is_right);
 Binding emit_place(Printer *printer, const IrExpr *place);
 Binding emit_address(Printer *printer, const IrExpr *place);
+// Whether it reads a bool that is held as a byte, which may be any byte.
+bool emit_is_byte(const Printer *printer, const IrExpr *expr);
+Binding emit_byte_test(Printer *printer, const IrExpr *byte, const char *test);
 Space emit_space_of(const IrExpr *place);
 void emit_call(Printer *printer, const char *name, IrExpr *const *arguments, uint32_t count);
 

@@ -15,10 +15,6 @@ static void survey_type(Printer *printer, const Type *type) {
         emit_wrap_array(printer, type);
 }
 
-static bool is_selection(const IrExpr *expr) {
-    return expr->kind == IR_INDEX || expr->kind == IR_FIELD || expr->kind == IR_SWIZZLE;
-}
-
 static bool may_be_plain(const IrExpr *expr, Role role) {
     if (expr->type->kind != TYPE_ARRAY || role == ROLE_VALUE)
         return false;
