@@ -88,8 +88,7 @@ def test_gpu_is_older_than_nvrtc():
 @pytest.mark.parametrize(("sm", "image"), [(90, "image: cubin"), (990, "image: .target sm_")])
 def test_gpu_newer_than_nvrtc_gets_ptx(sm, image):
     need("nvrtc")
-    # NVRTC would take the stand-in for a driver with a cache of its own.
-    settings = {"STAND_IN_SM": sm, "STAND_IN_SHOW_IMAGE": 1, "CUDA_CACHE_DISABLE": 1}
+    settings = {"STAND_IN_SM": sm, "STAND_IN_SHOW_IMAGE": 1}
     assert image in exercise("cuda", AMBI_NVRTC=nvrtc_library(), **settings)
 
 

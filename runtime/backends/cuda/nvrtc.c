@@ -176,12 +176,15 @@ static bool finish_nvrtc_job(NvrtcJob *job, bool is_ptx, Text *binary, BackendEr
     return job->result == NVRTC_SUCCESS || fail_nvrtc_job(job, error);
 }
 
-bool nvrtc_compile(const Nvrtc *nvrtc, uint32_t sm, bool may_be_ptx, const BuildRequest *request,
+bool nvrtc_compile(const Nvrtc *nvrtc, uint32_t sm, bool for_now, const BuildRequest *request,
                    Text *binary, BackendError *error) {
     NvrtcArch arch;
-    if (!choose_arch(nvrtc, sm, may_be_ptx, &arch, error))
+    if (!choose_arch(nvrtc, sm, for_now, &arch, error))
         return false;
     NvrtcJob job = {.nvrtc = nvrtc, .flags = {arch.flag}, .flag_count = 1};
+    // From 12.9 on, NVRTC starts the driver to reach its cache, which would spoil a later fork.
+    if (!for_now && nvrtc->major * 100 + nvrtc->minor >= 1209)
+        job.flags[job.flag_count++] = "--no-cache";
     for (const char *const *flag = request->flags; flag && *flag; flag++) {
         if (job.flag_count == MOST_FLAGS)
             return backend_fail(error, BACKEND_REFUSED, "too many flags for NVRTC");
