@@ -209,7 +209,7 @@ static void check_file(Checker *checker, const char *file, ambi_device *device) 
         say_failure(checker, &PASSES[0]);
     }
     if (checker->errors == errors && command_option(command, OPTION_CHECKS))
-        list_checks(checker, program, file);
+        list_checks(checker, program, load_name(file));
     ambi_program_release(program);
 }
 

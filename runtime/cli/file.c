@@ -143,6 +143,16 @@ bool file_write(const char *path, const Bytes *pieces, size_t count, Text *why) 
     return !problem || REFUSE(why, "cannot write `%s`: %s", path, strerror(problem));
 }
 
+bool file_check_writable(const char *path, Text *why) {
+    Arena arena = {0};
+    const char *folder = arena_format(&arena, "%.*s.", folder_length(path), path);
+    const bool writable = strcmp(path, "-") == 0 || access(path, W_OK) == 0 ||
+                          (errno == ENOENT && access(folder, W_OK) == 0) ||
+                          REFUSE(why, "cannot write `%s`: %s", path, strerror(errno));
+    arena_free(&arena);
+    return writable;
+}
+
 bool file_write_text(const char *path, const Text *text, Text *why) {
     if (text->failed)
         arena_exhausted();

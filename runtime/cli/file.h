@@ -15,6 +15,8 @@ bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Text 
 // Writes the pieces in order; `-` is standard output. A file is replaced in one step, so that it is
 // either whole or as it was. A device or a pipe is written to, and a link followed.
 bool file_write(const char *path, const Bytes *pieces, size_t count, Text *why);
+// Finds the usual reasons why that would fail, before any work is spent.
+bool file_check_writable(const char *path, Text *why);
 bool file_write_text(const char *path, const Text *text, Text *why);
 
 // Whether the name ends in `extension` (".npy"), in either case.

@@ -7,6 +7,10 @@
 
 enum { MAX_SOURCE_BYTES = 64 << 20 };
 
+const char *load_name(const char *file) {
+    return strcmp(file, "-") == 0 ? "<stdin>" : file;
+}
+
 ambi_math load_math_mode(const Command *command) {
     const char *mode = command_option(command, OPTION_MATH);
     if (!mode || strcmp(mode, "precise") == 0)
@@ -33,7 +37,7 @@ static bool compile(Command *command, const char *file, const ambi_options *opti
         return !ambi_compile_file(file, options, program, &command->error);
     Bytes text;
     return file_read(&command->arena, file, MAX_SOURCE_BYTES, &text, &command->why) &&
-           !ambi_compile_bytes("<stdin>", text.data, text.length, options, program,
+           !ambi_compile_bytes(load_name(file), text.data, text.length, options, program,
                                &command->error);
 }
 
@@ -81,7 +85,7 @@ bool load_check_output(Command *command, const ambi_program *program, const char
         if (file_is_same(path, ambi_program_file_name(program, i)))
             return REFUSE(&command->why, "`%s` is a source of the program, so it is not replaced",
                           path);
-    return true;
+    return !path || file_check_writable(path, &command->why);
 }
 
 uint32_t load_assumptions(const Command *command) {

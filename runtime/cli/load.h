@@ -8,6 +8,8 @@
 bool load_quietly(Command *command, const char *file, ambi_program **program);
 // Also prints the program's warnings.
 bool load_program(Command *command, const char *file, ambi_program **program);
+// As messages call it.
+const char *load_name(const char *file);
 ambi_math load_math_mode(const Command *command);
 
 // NULL, with a suggestion, if the program has no such entry.
@@ -15,7 +17,7 @@ const ambi_declaration *load_entry(Command *command, const ambi_program *program
                                    const char *entry);
 // That each --entry exists.
 bool load_check_entries(Command *command, const ambi_program *program);
-// That writing `path`, which may be NULL, would destroy none of the program's files.
+// That `path`, unless NULL, can be written, and is none of the program's files.
 bool load_check_output(Command *command, const ambi_program *program, const char *path);
 // The flags of each --assume.
 uint32_t load_assumptions(const Command *command);

@@ -68,13 +68,13 @@ static void test_on(Tester *tester, const char *file, ambi_program *program, amb
 static void test_file(Tester *tester, const char *file) {
     ambi_program *program = NULL;
     if (!load_program(tester->command, file, &program)) {
-        (void)printf("FAIL  %s does not compile\n", file);
+        (void)printf("FAIL  %s does not compile\n", load_name(file));
         command_fail(tester->command);
         tester->failed++;
         return;
     }
     for (size_t i = 0; i < tester->device_count; i++)
-        test_on(tester, file, program, tester->devices[i]);
+        test_on(tester, load_name(file), program, tester->devices[i]);
     ambi_program_release(program);
 }
 

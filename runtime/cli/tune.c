@@ -210,7 +210,8 @@ static bool tune_call(Call *call, void *context) {
     Command *command = call->command;
     ambi_tuning *tuning = NULL;
     tuner->call = call;
-    if (!count_combinations(tuner) || !open_choices(tuner, &tuning))
+    if (!count_combinations(tuner) || !load_check_output(command, call->program, tuner->path) ||
+        !open_choices(tuner, &tuning))
         return false;
     tuner->expected =
         arena_allocate(&command->arena, call->parameter_count, sizeof(unsigned char *));

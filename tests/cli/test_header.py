@@ -1,0 +1,121 @@
+"""Headers from `ambi build`, compiled as C and as C++, and run with their sources gone."""
+
+import json
+import os
+import re
+import shutil
+
+import pytest
+from cli_support import C_FLAGS, assert_refused
+
+from harness import ROOT, need, run
+
+FOLDER = 'mes "noyaux" é */??'
+FILES = {
+    "main.ambi": r"""
+import "lib/body.ambi" as body;
+import "far.ambi" as far;
+
+/// Ends a comment */ opens one /* "quotes" %s ??/
+/// and a backslash \
+kernel move(in new: body.Body[n], int: f32x3, error: f16, out args: body.Body[n]) for i in n {
+    args[i] = new[i];
+    args[i].pos += int * f32(error);
+}
+kernel load(class: i32[2], class_: i32, size_t: i32, out __FILE__: i32[size_t + 1])
+    for i in size_t + 1 { __FILE__[i] = class[i % 2] + class_; }
+host fn answer() -> i32 { return body.ANSWER + far.ONE; }
+kernel double[T: number](inout x: T[n]) for i in n { x[i] *= 2; }
+host fn nothing() { }
+""",
+    "lib/body.ambi": """
+import "far.ambi" as far;
+pub struct Body { class: u8, pos: f32x3, errno: i16[2, 2], unix: bool, NULL: f64 }
+pub const ANSWER = 40 + far.ONE;
+""",
+    "elsewhere/far.ambi": "pub const ONE = 1;",
+}
+ENTRIES = ["move", "load", "answer", "double[u8]", "nothing"]
+PRINTED = "2 66 8 0.25\n105 105 42 144\n4 8\n"
+
+
+def build_user(ambi, folder, compiler, *words):
+    for name, text in FILES.items():
+        (folder / FOLDER / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / FOLDER / name).write_text(text)
+    words = [*words, *(f"--entry={entry}" for entry in ENTRIES), "-I", f"{FOLDER}/elsewhere"]
+    ambi("build", f"{FOLDER}/main.ambi", "-o", "kernels.h", *words, cwd=folder, check=True)
+    shutil.rmtree(folder / FOLDER)
+    run(
+        *compiler,
+        ROOT / "tests/cli/header_user.c",
+        "-I",
+        folder,
+        "-o",
+        folder / "user",
+        *C_FLAGS,
+        check=True,
+    )
+    return folder / "user"
+
+
+@pytest.mark.parametrize(
+    "compiler", [["cc", "-std=c99"], ["c++", "-x", "c++", "-std=c++11"]], ids=["c", "c++"]
+)
+def test_a_header_is_the_whole_program(ambi, tmp_path, compiler):
+    need(compiler[0])
+    user = build_user(ambi, tmp_path, compiler)
+    assert run(user, env={"AMBI_DEVICE": "sim"}, check=True).stdout.startswith(PRINTED)
+
+
+def test_a_header_with_binaries(ambi, tmp_path, device):
+    need("nvrtc")
+    listing = json.loads(ambi("devices", "--json").stdout)["devices"]
+    arch = next((each["arch"] for each in listing if each["backend"] == "cuda"), "sm_90")
+    user = build_user(ambi, tmp_path, ["cc"], "--arch", arch)
+    assert "127,69,76,70," in re.sub(r"\s", "", (tmp_path / "kernels.h").read_text())  # ELF
+    bare = {"AMBI_DEVICE": device, "AMBI_CACHE": "off", "AMBI_NVRTC": tmp_path / "absent.so"}
+    printed = run(user, env=bare, check=True).stdout
+    assert printed.startswith(PRINTED)
+    assert not device.startswith("cuda") or printed.endswith("\n0 built\n")
+
+
+def test_make_reads_the_depfile(ambi, tmp_path):
+    need("make")
+    helper = tmp_path / "a b#$:é.ambi"
+    helper.write_text("pub const K = 1;")
+    (tmp_path / "k.ambi").write_text(
+        f'import "{helper.name}" as h; host fn f() -> i32 {{ return h.K; }}'
+    )
+    (tmp_path / "Makefile").write_text("k.h:\n\ttrue\ninclude k.d\n")
+    ambi("build", "k.ambi", "-o", "k.h", "--depfile", "k.d", cwd=tmp_path, check=True)
+
+    def stale():
+        return run("make", "-q", cwd=tmp_path, env={"MAKEFLAGS": None}).returncode
+
+    assert stale() == 0
+    later = (tmp_path / "k.h").stat().st_mtime + 10
+    os.utime(helper, (later, later))
+    assert stale() == 1
+    helper.unlink()
+    assert stale() == 1
+
+
+@pytest.mark.parametrize(
+    ("words", "name"),
+    [
+        (["-o", "2d blur.h"], "kernels_2d_blur_f("),
+        (["-o", "ambi.h"], "kernels_ambi_f("),
+        (["-o", "k.h", "--prefix", "my_gpu"], "my_gpu_f("),
+    ],
+)
+def test_prefixes(ambi, tmp_path, words, name):
+    ambi("build", "-", *words, input="host fn f() { }", cwd=tmp_path, check=True)
+    assert name in (tmp_path / words[1]).read_text()
+
+
+def test_a_failed_build_writes_nothing(ambi, tmp_path):
+    words = ["build", "-", "-o", "k.h", "--depfile", "k.d"]
+    assert_refused(ambi(*words, input="host fn f() { g(); }", cwd=tmp_path), "`g`")
+    assert_refused(ambi(*words, "--prefix", "a-b", input="", cwd=tmp_path), "C name", status=2)
+    assert not list(tmp_path.iterdir())

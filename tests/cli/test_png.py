@@ -1,0 +1,175 @@
+"""PNG files in and out of `ambi run`, against a codec written from the standard."""
+
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from cli_support import assert_refused, copied, copier, run_source
+
+SIGNATURE = b"\x89PNG\r\n\x1a\n"
+COLOUR_TYPES = {1: 0, 2: 4, 3: 2, 4: 6}
+# The first row and column of each pass, and their steps.
+ADAM7 = [
+    (0, 0, 8, 8),
+    (0, 4, 8, 8),
+    (4, 0, 8, 4),
+    (0, 2, 4, 4),
+    (2, 0, 4, 2),
+    (0, 1, 2, 2),
+    (1, 0, 2, 1),
+]
+
+
+def chunk(name, data):
+    return struct.pack(">I", len(data)) + name + data + struct.pack(">I", zlib.crc32(name + data))
+
+
+def pack_row(row, depth):
+    bits = row.reshape(-1, 1) >> np.arange(depth)[::-1] & 1
+    return b"\0" + np.packbits(bits.astype(np.uint8)).tobytes()
+
+
+def encode(pixels, depth=8, interlaced=False, colour=None, extra=b""):
+    height, width, channels = pixels.shape
+    passes = [pixels[y::dy, x::dx] for y, x, dy, dx in ADAM7] if interlaced else [pixels]
+    rows = b"".join(pack_row(row, depth) for part in passes if part.size for row in part)
+    header = struct.pack(
+        ">IIBBBBB", width, height, depth, colour or COLOUR_TYPES[channels], 0, 0, interlaced
+    )
+    return (
+        SIGNATURE
+        + chunk(b"IHDR", header)
+        + extra
+        + chunk(b"IDAT", zlib.compress(rows))
+        + chunk(b"IEND", b"")
+    )
+
+
+def read_chunks(content):
+    assert content.startswith(SIGNATURE)
+    rest = content[len(SIGNATURE) :]
+    while rest:
+        length = int.from_bytes(rest[:4], "big")
+        name, data = rest[4:8], rest[8 : 8 + length]
+        assert rest.startswith(chunk(name, data))
+        yield name, data
+        rest = rest[length + 12 :]
+
+
+def unfilter(data, height, step):
+    rows = np.frombuffer(zlib.decompress(data), np.uint8).reshape(height, -1).astype(int)
+    out = np.zeros((height + 1, step + rows.shape[1] - 1), int)
+    for y, row in enumerate(rows, 1):
+        for x, byte in enumerate(row[1:], step):
+            left, up, corner = out[y, x - step], out[y - 1, x], out[y - 1, x - step]
+            guess = left + up - corner
+            paeth = [left, up, corner][np.argmin(np.abs(guess - np.array([left, up, corner])))]
+            out[y, x] = (byte + [0, left, up, (left + up) // 2, paeth][row[0]]) % 256
+    return out[1:, step:].astype(np.uint8)
+
+
+def decode(content):
+    """Gives [frames, height, width, channels]."""
+    chunks = list(read_chunks(content))
+    width, height, depth, colour = struct.unpack(">IIBB", chunks[0][1][:10])
+    channels = next(count for count, code in COLOUR_TYPES.items() if code == colour)
+    frames = [b"".join(data for name, data in chunks if name == b"IDAT")]
+    numbered = [(name, data) for name, data in chunks if name in (b"fcTL", b"fdAT")]
+    for sequence, (name, data) in enumerate(numbered):
+        assert int.from_bytes(data[:4], "big") == sequence
+        if name == b"fdAT":
+            frames[-1] += data[4:]
+        elif sequence:
+            frames.append(b"")
+    planes = np.array([unfilter(frame, height, channels * depth // 8) for frame in frames])
+    return planes.view(f">u{depth // 8}").reshape(-1, height, width, channels)
+
+
+def noise(shape, depth=8):
+    return np.random.default_rng(3).integers(0, 2**depth, shape)
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_as(content, element, dimensions="h, w"):
+        (tmp_path / "mon été.PNG").write_bytes(content)
+        return np.array(copied(element, dimensions, tmp_path / "mon été.PNG"))
+
+    return read_as
+
+
+@pytest.mark.parametrize("interlaced", [False, True])
+@pytest.mark.parametrize("depth", [8, 16])
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+def test_every_direct_form(read, channels, depth, interlaced):
+    pixels = noise((9, 11, channels), depth)
+    assert (read(encode(pixels, depth, interlaced), f"u{depth}", "h, w, c") == pixels).all()
+
+
+@pytest.mark.parametrize("depth", [1, 2, 4])
+def test_shallow_grey_and_palettes(read, depth):
+    indexes, colours = noise((5, 7, 1), depth), noise((2**depth, 4))
+    assert (read(encode(indexes, depth), "u8") == indexes[..., 0] * 255 // (2**depth - 1)).all()
+    extra = chunk(b"PLTE", bytes(colours[:, :3].ravel().tolist())) + chunk(
+        b"tRNS", bytes(colours[:, 3].tolist())
+    )
+    assert (read(encode(indexes, depth, True, 3, extra), "u8x4") == colours[indexes[..., 0]]).all()
+
+
+def test_a_picture_becomes_what_the_parameter_takes(read):
+    colour, grey = encode(np.array([[[255, 51, 0]]])), encode(np.array([[[0x8080, 0xFFFF]]]), 16)
+    assert read(colour, "f32x4").tolist() == [[[1, 0.2, 0, 1]]]
+    assert read(colour, "u8").tolist() == [[round(0.299 * 255 + 0.587 * 51)]]
+    assert read(colour, "u16x3").tolist() == [[[65535, 51 * 257, 0]]]
+    assert read(grey, "u8x4").tolist() == [[[128, 128, 128, 255]]]
+
+
+@pytest.mark.parametrize(
+    ("element", "dimensions", "shape", "film"),
+    [
+        ("u8", "h, w", (5, 7), (1, 5, 7, 1)),
+        ("u8x2", "h, w", (5, 7, 2), (1, 5, 7, 2)),
+        ("u8", "h, w, c", (5, 7, 3), (1, 5, 7, 3)),
+        ("u16x4", "h, w", (5, 7, 4), (1, 5, 7, 4)),
+        ("u8", "t, h, w", (3, 5, 7), (3, 5, 7, 1)),
+        ("u8x3", "t, h, w", (2, 55, 60, 3), (2, 55, 60, 3)),  # a frame of several chunks
+    ],
+)
+def test_saving(tmp_path, element, dimensions, shape, film):
+    depth = 16 if element.startswith("u16") else 8
+    pixels = noise(shape, depth).astype(f"u{depth // 8}")
+    np.save(tmp_path / "x.npy", pixels)
+    words = ["x=x.npy", "--save", "y=y.png", "--fps", "25"]
+    run_source(copier(element, dimensions), "f", *words, cwd=tmp_path, check=True)
+    content = (tmp_path / "y.png").read_bytes()
+    np.testing.assert_array_equal(decode(content), pixels.reshape(film))
+    chunks = dict(read_chunks(content))
+    if film[0] > 1:
+        assert chunks[b"acTL"] == struct.pack(">II", film[0], 0)
+        assert chunks[b"fcTL"][4:] == struct.pack(">IIIIHHBB", film[2], film[1], 0, 0, 1, 25, 0, 0)
+    else:
+        assert b"acTL" not in chunks
+
+
+def test_floats_are_clamped(tmp_path):
+    words = ["x=[[-1,0.2,1,2,nan]]", "--save", "y=y.png"]
+    run_source(copier("f32", "h, w"), "f", *words, cwd=tmp_path, check=True)
+    assert decode((tmp_path / "y.png").read_bytes()).ravel().tolist() == [0, 51, 255, 255, 0]
+
+
+def test_a_bad_picture_is_explained(tmp_path):
+    good = encode(noise((9, 9, 3)))
+    huge = (
+        SIGNATURE + chunk(b"IHDR", struct.pack(">IIBBBBB", 2**30, 2**30, 8, 2, 0, 0, 0)) + good[33:]
+    )
+    for content, element, words in [
+        (good[:100], "u8", "cut short"),
+        (huge, "u8", "cut short"),
+        (good[:60] + b"oops" + good[64:], "u8", "damaged"),
+        (b"\xff\xd8\xff\xe0 and so on", "u8", "JPEG"),
+        (b"", "u8", "does not start as a PNG"),
+        (good, "i32", "not i32"),
+    ]:
+        (tmp_path / "x.png").write_bytes(content)
+        assert_refused(run_source(copier(element, "h, w"), "f", "x=x.png", cwd=tmp_path), words)

@@ -1,0 +1,113 @@
+"""Literals, generated values and printing in `ambi run`."""
+
+import math
+
+import pytest
+from cli_support import assert_refused, copied, copier, run_source
+
+BODY = "struct Body { tag: u8, pos: f32x2, mass: f64 }\n"
+
+
+@pytest.mark.parametrize(
+    ("element", "dimensions", "text", "expected"),
+    [
+        ("i8", "n", "[-128, +127, 0x7f, 0b11,]", [-128, 127, 127, 3]),
+        ("u64", "n", "[18446744073709551615,1_000]", [2**64 - 1, 1000]),
+        ("i64", "n", "[-9223372036854775808]", [-(2**63)]),
+        (
+            "f32",
+            "n",
+            "[0.1,1e-45,0x1.8p1,.5,nan,inf,-inf]",
+            [0.1, 1e-45, 3, 0.5, "nan", "inf", "-inf"],
+        ),
+        ("f16", "n", "[0.1,2049]", [0.1, 2048]),
+        ("bf16", "n", "[1.5]", [1.5]),
+        ("bool", "n", "[true,false]", [True, False]),
+        ("i32", "m, n", "[[1,2],[3,4]]", [[1, 2], [3, 4]]),
+        ("i32", "m, n", "[[],[]]", [[], []]),
+        ("i32", "m, n", "[]", []),
+        ("f64", "", "2.5", 2.5),
+        ("u8x3", "n", "[[1,2,3]]", [[1, 2, 3]]),
+        ("i32", "m, n", "iota:2x3", [[0, 1, 2], [3, 4, 5]]),
+        ("f16x2", "n", "iota:2", [[0, 1], [2, 3]]),
+        ("f32", "n", "ones:2", [1, 1]),
+        ("i16", "m, n", "zeros:0x3", []),
+    ],
+)
+def test_a_value_reads_and_prints(element, dimensions, text, expected):
+    assert copied(element, dimensions, text) == expected
+
+
+def test_json_keeps_the_sign_of_zero():
+    assert math.copysign(1, copied("f32", "", "-0")) == -1
+
+
+def test_a_struct_is_an_inner_list():
+    assert copied("Body", "n", "[[1,[2,3],4]]", declarations=BODY) == [
+        {"tag": 1, "pos": [2, 3], "mass": 4}
+    ]
+    printed = run_source(BODY + copier("Body"), "f", "x=[[1,[2,3],4.5]]", check=True).stdout
+    assert printed == "y = [Body(tag = 1, pos = [2, 3], mass = 4.5)]\n"
+
+
+@pytest.mark.parametrize(
+    ("element", "dimensions", "text", "words"),
+    [
+        ("u8", "n", "[256]", "`256` does not fit in u8"),
+        ("u8", "n", "[-1]", "does not fit"),
+        ("i8", "n", "[-129]", "does not fit"),
+        ("u64", "n", "[18446744073709551616]", "does not fit"),
+        ("f16", "n", "[1e5]", "does not fit in f16"),
+        ("i32", "n", "[1.5]", "not an integer"),
+        ("f32", "n", "[--1]", "not a number"),
+        ("f32", "", "0,5", "expected nothing more"),
+        ("bool", "n", "[1]", "`true` or `false`"),
+        ("i32", "n", "[1,", "at the end"),
+        ("i32", "n", "[1 2]", "`,` or `]`"),
+        ("i32", "n", "7", "rank 1"),
+        ("i32", "m, n", "[[1,2],[3]]", "differ in length"),
+        ("f32x3", "n", "[[1,2]]", "3 values"),
+        ("f32x3", "n", "[[1,2,3,4]]", "3 values"),
+        ("i32", "m, n", "zeros:4", "rank 2"),
+        ("i32", "n", "zeros:-4", "negative"),
+        ("i32", "m, n", "zeros:9999999999x9999999999", "too large"),
+        ("i32", "n", "zero:4", "did you mean `zeros:`"),
+        ("i32", "n", "absent.csv", "no such file"),
+    ],
+)
+def test_a_bad_value_is_explained(element, dimensions, text, words):
+    assert_refused(run_source(copier(element, dimensions), "f", f"x={text}"), "x=", words)
+
+
+def test_random_values_follow_the_seed_and_the_name():
+    first = copied("f16", "n", "random:4000")
+    assert first == copied("f16", "n", "random:4000", "--seed", "0")
+    assert first != copied("f16", "n", "random:4000", "--seed", "1")
+    assert 0 <= min(first) < 0.01 and 0.99 < max(first) < 1
+    source = "host fn f(in x: u64[1], in y: u64[1]) -> bool { return x[0] == y[0]; }"
+    assert run_source(source, "f", "x=random:1", "y=random:1").stdout == "result = false\n"
+
+
+def test_long_results_are_abridged():
+    assert run_source(copier("i32"), "f", "x=iota:1000").stdout == (
+        "y = [0, 1, 2, ..., 997, 998, 999]  // i32[1000]\n"
+    )
+    rows = run_source(copier("i32", "m, n"), "f", "x=iota:100x100").stdout.splitlines()
+    assert (rows[1], rows[3]) == ("     [100, 101, 102, ..., 197, 198, 199],", "     ...,")
+    assert copied("i32", "n", "iota:30000") == list(range(30000))
+
+
+def test_sizes_and_values_of_every_kind():
+    source = BODY + (
+        "kernel f(b: Body, w: i32[2], on: bool, out y: f64[n + 1], out z: i32[n]) for i in n {"
+        " y[i] = on ? b.mass : 0; z[i] = w[1]; }"
+    )
+    result = run_source(source, "f", "b=[1,[2,3],4]", "w=[5,6]", "on=true", "n=2", check=True)
+    assert result.stdout == "y = [4, 4, 0]\nz = [6, 6]\n"
+
+
+def test_print_stays_out_of_json():
+    source = 'kernel f(out y: i32) { y = 7; print("hello"); }'
+    assert run_source(source, "f").stdout == "hello\ny = 7\n"
+    result = run_source(source, "f", "--json")
+    assert (result.stdout, result.stderr) == ('{"y": 7}\n', "hello\n")
