@@ -40,6 +40,8 @@ Known range_of_element(Analysis *analysis, IrExpr *element) {
     const KnownView view = range_of_view(analysis, element->operands[0]);
     const uint32_t rank = view.type->count;
     Form indexes[MAX_RANK];
+    if (!analysis->is_silent)
+        element->number = lesser(view.alignment, alignment_of(element->type->size));
     for (uint32_t d = 0; d < rank; d++) {
         Known index;
         range_check_index(analysis, element->operands[d + 1], &view.dims[d], &index);

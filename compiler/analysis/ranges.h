@@ -26,7 +26,8 @@ typedef struct {
 } Premises;
 
 // `functions` is ir_reachable of a kernel. Earlier marks are replaced. It also sets `number` of
-// each `load` and `store` to the alignment, in bytes, that its address is known to have.
+// each IR_ELEMENT, `load` and `store` to the alignment, in bytes, that its address is known to
+// have.
 void ranges_analyse(Session *session, IrFunctionList functions, const Premises *premises);
 
 // Whether another parameter of the kernel may be the same view as this one.

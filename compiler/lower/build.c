@@ -78,6 +78,8 @@ IrExpr *make_call(Builder *b, IrFunction *callee, IrExpr *const *arguments) {
 IrExpr *make_not(Builder *b, IrExpr *condition) {
     if (condition->kind == IR_CONSTANT)
         return make_int(b, BOOL_TYPE, !condition->bits);
+    if (ir_is_operation(condition, OP_EQUAL) && type_is_integer(condition->operands[0]->type))
+        return make_binary(b, OP_NOT_EQUAL, condition->operands[0], condition->operands[1]);
     return make_operation(b, OP_NOT, BOOL_TYPE, condition, NULL);
 }
 

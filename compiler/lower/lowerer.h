@@ -108,6 +108,7 @@ IrExpr *lower_operation(Lowerer *l, const IrExpr *expr);
 // places.c
 Place lower_place(Lowerer *l, const IrExpr *expr);
 IrExpr *lower_read(Lowerer *l, const IrExpr *source, Place place);
+void lower_write(Lowerer *l, const IrExpr *source, IrExpr *place, IrExpr *value);
 IrExpr *lower_atomic(Lowerer *l, const IrExpr *expr);
 IrExpr *lower_block_access(Lowerer *l, const IrExpr *expr);
 

@@ -51,8 +51,49 @@ static const IrExpr *outermost(const IrExpr *place) {
     return place;
 }
 
+static IrExpr *make_block_access(Builder *b, const Type *array, const IrExpr *pointer,
+                                 const IrExpr *value, uint32_t alignment) {
+    IrExpr *access =
+        make_operation(b, value ? OP_STORE_BLOCK : OP_LOAD_BLOCK, value ? VOID_TYPE : array,
+                       make_copy(b, pointer), make_copy(b, value));
+    access->number = alignment;
+    return access;
+}
+
+// A vector or struct is aligned only as its scalars are, so a vendor's compiler moves it piecemeal.
+// NULL unless the element is known to be better aligned than that.
+static IrExpr *move_whole_element(Lowerer *l, const IrExpr *source, IrExpr *place, IrExpr *value) {
+    enum { LARGEST_ELEMENT = 64 };
+    Builder *b = &l->b;
+    const Type *type = source->type;
+    if (source->kind != IR_ELEMENT || source->number <= type->alignment ||
+        type->size > LARGEST_ELEMENT || source->operands[0]->type->space != SPACE_DEVICE ||
+        l->unit->target->is_cpu || place->kind != IR_DEREFERENCE)
+        return NULL;
+    const Type *one = type_array(b->session, type, 1);
+    IrExpr *pointer = place->operand_count == 2
+                          ? make_offset(b, place->operands[0], place->operands[1])
+                          : place->operands[0];
+    if (value)
+        return make_block_access(b, one, pointer, make_node(b, IR_CONSTRUCT, one, value, NULL),
+                                 source->number);
+    return make_index(b, make_block_access(b, one, pointer, NULL, source->number),
+                      make_zero(b, I32_TYPE));
+}
+
+void lower_write(Lowerer *l, const IrExpr *source, IrExpr *place, IrExpr *value) {
+    IrExpr *whole = move_whole_element(l, source, place, value);
+    if (whole)
+        add_stmt(&l->b, IR_EVALUATE, whole);
+    else
+        add_assignment(&l->b, place, value);
+}
+
 IrExpr *lower_read(Lowerer *l, const IrExpr *source, Place place) {
     Builder *b = &l->b;
+    IrExpr *block = move_whole_element(l, source, place.expr, NULL);
+    if (block)
+        place.expr = block;
     IrExpr *value = make_choice(b, place.guard, place.expr,
                                 place.guard ? make_zero(b, place.expr->type) : NULL);
     const IrExpr *whole = outermost(source);
@@ -117,15 +158,6 @@ static IrExpr *check_block(Lowerer *l, const IrExpr *expr, const View *view, IrE
                             .subject = expr->operands[0]->span,
                             .is_unsigned = first->type->kind == TYPE_U64};
     return fault_check(l, site, inside, numbers);
-}
-
-static IrExpr *make_block_access(Builder *b, const Type *array, const IrExpr *pointer,
-                                 const IrExpr *value, uint32_t alignment) {
-    IrExpr *access =
-        make_operation(b, value ? OP_STORE_BLOCK : OP_LOAD_BLOCK, value ? VOID_TYPE : array,
-                       make_copy(b, pointer), make_copy(b, value));
-    access->number = alignment;
-    return access;
 }
 
 // Where the alignment is not proved, it is worth a test at run time.

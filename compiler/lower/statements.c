@@ -77,7 +77,7 @@ static void lower_assignment(Lowerer *l, const IrStmt *stmt) {
         value = lower_repeatable(l, "value", value);
         outer = begin_chain(b);
     }
-    add_assignment(b, target.expr, value);
+    lower_write(l, stmt->target, target.expr, value);
     add_if(b, target.guard, end_chain(b, outer), NULL);
 }
 
