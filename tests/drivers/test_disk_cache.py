@@ -6,7 +6,10 @@ import pytest
 
 from harness import devices, need
 
-MAIN = 'import "helper.ambi" as helper;\nkernel apply(inout x: i32[n]) for i in n { x[i] = helper.f(x[i]); }\n'
+MAIN = """
+import "helper.ambi" as helper;
+kernel apply(inout x: i32[n]) for i in n { x[i] = helper.f(x[i]); }
+"""
 
 
 @pytest.fixture
