@@ -127,7 +127,7 @@ static IrExpr *index_step(Checker *checker, IrExpr *base, const AstExpr *expr, u
 
 static Value index_data(Checker *checker, Value base, const AstExpr *expr) {
     IrExpr *part = check_settle(checker, base);
-    if (part && !check_positional(checker, &expr->args, text_of(checker, base.span)))
+    if (part && !check_positional(checker, &expr->args, "[...]"))
         return poison(expr->span);
     uint32_t next = 0;
     while (part && next < expr->args.count)

@@ -45,6 +45,8 @@ static Value finish(Checker *checker, const Call *call, const Type *type, IrExpr
 static bool is_allowed_here(Checker *checker, const Call *call) {
     const char *name = call->callable->spelling;
     const Span span = call->span;
+    const bool lacks_fence =
+        call->operation == OP_FENCE && checker->has_target && !checker->target.device_sync;
     if (operation_has(call->operation, TRAIT_IN_GROUP) &&
         !check_in_group(checker, name, span, span))
         return false;
@@ -52,11 +54,15 @@ static bool is_allowed_here(Checker *checker, const Call *call) {
         check_error(checker, span, "`%s` works only in a host function or a test", name);
     else if (operation_has(call->operation, TRAIT_ATOMIC) &&
              (checker->context->on_host || !checker->context->instance))
-        check_error(checker, span, "`%s` works only on the device, not on the host", name);
-    else if (call->operation == OP_FENCE && checker->has_target && !checker->target.device_sync)
-        check_error(checker, span,
-                    "`fence` needs `DEVICE_SYNC`, which this target lacks; put it under `const if "
-                    "DEVICE_SYNC`");
+        check_fail_for_caller(checker, span, "`%s` works only on the device, not on the host",
+                              name);
+    else if (lacks_fence && checker->context->guesses_caller)
+        checker->context->instance->is_provisional = true;
+    else if (lacks_fence)
+        check_fail_for_caller(
+            checker, span,
+            "`fence` needs `DEVICE_SYNC`, which this target lacks; put it under `const if "
+            "DEVICE_SYNC`");
     else
         return true;
     return false;
@@ -108,7 +114,8 @@ static IrExpr *atomic_place(Checker *checker, const Call *call) {
         check_error(checker, span, "`%s` works on 32- and 64-bit scalars, not `%s`", name,
                     name_of(checker, place->type));
     else if (check_space_of(place) != SPACE_DEVICE && check_space_of(place) != SPACE_SHARED)
-        check_error(checker, span, "`%s` needs a place in a buffer or in shared memory", name);
+        check_fail_for_caller(checker, span, "`%s` needs a place in a buffer or in shared memory",
+                              name);
     else if (check_domain(checker, &call->callable->op, place->type, span) &&
              (call->operation == OP_ATOMIC_LOAD || check_writable(checker, place, span, "change")))
         return place;

@@ -137,7 +137,7 @@ static Value call_function(Checker *checker, Global *global, const Argument *gen
         .arguments = generics,
         .spaces = argument_spaces(checker, global->decl, values),
         .on_host = !is_prelude && (checker->context->on_host || checker->context->in_constant),
-        .guesses_spaces = checker->context->guesses_spaces || checker->context->is_incomplete,
+        .guesses_caller = checker->context->guesses_caller || checker->context->is_incomplete,
         .group_size = checker->context->instance ? checker->context->instance->group_size : 0,
         .site = span};
     Instance *instance = check_instance(checker, &key);
@@ -185,7 +185,7 @@ static Value call_kernel(Checker *checker, const PendingLaunch *launch, const Ar
     if (!instance || (is_pending && checker->session->diagnostics.error_count != errors_before))
         return poison(span);
     IrFunction *kernel = &instance->function;
-    if (is_pending && checker->has_target && !checker->context->is_incomplete &&
+    if (is_pending && (checker->has_target || !instance->progress.uses_target) &&
         !has_parameter_types(kernel))
         return check_fail(checker, span,
                           "the types of the parameters of `%s` cannot depend on a compile-time "

@@ -41,7 +41,7 @@ static bool has_all_defaults(const AstDecl *decl) {
 
 static void check_with(Checker *checker, Global *global, const Argument *arguments,
                        bool are_known) {
-    const InstanceKey key = {.global = global, .arguments = arguments, .guesses_spaces = true};
+    const InstanceKey key = {.global = global, .arguments = arguments, .guesses_caller = true};
     if (global->decl->kind == AST_DECL_STRUCT)
         check_struct(checker, global, arguments, (Span){0});
     else if (are_known)

@@ -159,6 +159,7 @@ struct Global {
     Callable callable;
     Progress progress; // of a constant, as is `value`
     Value value;
+    Map fields; // of a struct, from name to AstParameter; made when first needed
 };
 
 typedef struct {
@@ -183,7 +184,7 @@ typedef struct {
     IrFunction function;
     Needs needs;
     uint32_t group_size;
-    bool is_provisional;  // it was not finished because the spaces of its views were a guess
+    bool is_provisional;  // it is incomplete, and would be an error if its caller were no guess
     const void *identity; // common to instances with equal compile-time arguments
 } Instance;
 
@@ -193,7 +194,9 @@ typedef struct {
     const Argument *arguments;
     const uint8_t *spaces; // a Space for each parameter; NULL if all are SPACE_DEVICE
     bool on_host;
-    bool guesses_spaces;
+    // It is checked for its own sake, so its views may be in other spaces, or it may never be
+    // called.
+    bool guesses_caller;
     uint32_t group_size; // 0 if unknown
     Span site;
 } InstanceKey;
@@ -219,7 +222,7 @@ struct Context {
     bool in_dimension; // integers are widened to i64 before arithmetic
     bool in_body;
     bool expects_fault;
-    bool guesses_spaces;
+    bool guesses_caller;
     bool is_incomplete;
     bool uses_target;
     uint32_t unrolled_count;
@@ -338,6 +341,8 @@ static inline bool is_inside(Checker *checker, FunctionKind kind) {
 // Both add the chain of instantiations as notes.
 Diagnostic *check_error(Checker *checker, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 Value check_fail(Checker *checker, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
+// For what is wrong only as this function was called: a note shows the call.
+Value check_fail_for_caller(Checker *checker, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 // Reports that `value` is not `wanted`, which reads like "a type", unless it is poison.
 Value check_mismatch(Checker *checker, Value value, const char *wanted);
 const char *check_describe(Checker *checker, Value value);

@@ -62,13 +62,15 @@ static IrExpr *construct_vector(Checker *checker, const Type *type, const Value 
     return are_known && lanes == type->count ? check_fold(checker, vector) : NULL;
 }
 
-static uint32_t field_position(const AstDecl *decl, const char *name, uint32_t likely) {
-    for (uint32_t i = 0; i < decl->fields.count; i++) {
-        const uint32_t at = (likely + i) % decl->fields.count;
-        if (strcmp(decl->fields.items[at].name.text, name) == 0)
-            return at;
-    }
-    return decl->fields.count;
+// The number of fields if there is no such field.
+static uint32_t field_position(Checker *checker, Global *global, const char *name) {
+    const AstParameterList *fields = &global->decl->fields;
+    if (global->fields.count == 0)
+        for (uint32_t i = 0; i < fields->count; i++)
+            map_put_string(checker->session, &global->fields, fields->items[i].name.text,
+                           &fields->items[i]);
+    const AstParameter *field = map_get_string(&global->fields, name);
+    return field ? (uint32_t)(field - fields->items) : fields->count;
 }
 
 static void report_stray_field(Checker *checker, const AstDecl *decl, const AstArg *arg) {
@@ -85,13 +87,14 @@ static void report_stray_field(Checker *checker, const AstDecl *decl, const AstA
 }
 
 // For each field, the position of its argument.
-static uint32_t *match_fields(Checker *checker, const AstDecl *decl, const AstExpr *call) {
+static uint32_t *match_fields(Checker *checker, Global *global, const AstExpr *call) {
+    const AstDecl *decl = global->decl;
     const uint32_t count = decl->fields.count, absent = UINT32_MAX;
     uint32_t *positions =
         memset(NEW_ARRAY(checker->session, uint32_t, count), 0xFF, count * sizeof absent);
     for (uint32_t i = 0; i < call->args.count; i++) {
         const AstArg *arg = &call->args.items[i];
-        const uint32_t field = arg->name.text ? field_position(decl, arg->name.text, i) : i;
+        const uint32_t field = arg->name.text ? field_position(checker, global, arg->name.text) : i;
         if (field >= count) {
             report_stray_field(checker, decl, arg);
             return NULL;
@@ -159,7 +162,7 @@ Value check_construct(Checker *checker, const Type *type, const AstExpr *call, V
         return typed(values[0].expr, span);
     if (type->kind == TYPE_STRUCT) {
         const uint32_t *positions =
-            match_fields(checker, check_record_of(checker, type)->global->decl, call);
+            match_fields(checker, check_record_of(checker, type)->global, call);
         return typed(construct_struct(checker, type, positions, values, span), span);
     }
     const char *name = name_of(checker, type);
@@ -178,7 +181,7 @@ Value check_construct_generic(Checker *checker, const Callable *callable, const 
                               Value *values) {
     Global *global = callable->global;
     const AstParameterList *fields = &global->decl->fields;
-    const uint32_t *positions = match_fields(checker, global->decl, call);
+    const uint32_t *positions = match_fields(checker, global, call);
     if (!positions)
         return poison(call->span);
     Value *by_field = NEW_ARRAY(checker->session, Value, fields->count);

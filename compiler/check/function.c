@@ -86,7 +86,7 @@ static void enter_function(Checker *checker, Context *context, Instance *instanc
     check_enter(checker, context, key->global->home, key->site);
     context->instance = instance;
     context->on_host = key->on_host || kind == FUNCTION_HOST;
-    context->guesses_spaces = key->guesses_spaces && kind == FUNCTION_PLAIN;
+    context->guesses_caller = key->guesses_caller && kind == FUNCTION_PLAIN;
     check_attributes(checker, decl);
     check_bind_generics(checker, decl, key->arguments);
     instance->group_size = kind == FUNCTION_PLAIN ? key->group_size : 0;
@@ -120,7 +120,7 @@ Instance *check_sketch(Checker *checker, const InstanceKey *key, bool with_body)
         check_body(checker, key->global->decl);
         close_function(checker, errors_before);
     }
-    check_leave(checker);
+    check_finish(checker, &instance->progress);
     return instance;
 }
 
@@ -167,7 +167,7 @@ static Instance *find_instance(Checker *checker, const InstanceKey *key) {
 
 Instance *check_instance(Checker *checker, const InstanceKey *key) {
     Instance *instance = find_instance(checker, key);
-    if (instance->is_provisional && instance->progress.is_finished && !key->guesses_spaces)
+    if (instance->is_provisional && instance->progress.is_finished && !key->guesses_caller)
         instance->progress.request = 0;
     if (check_must_start(checker, &instance->progress))
         build_instance(checker, instance, key);

@@ -342,7 +342,8 @@ bool check_complete(Checker *checker, Global *global, Argument *arguments, Span 
         is_valid = complete_one(checker, decl, i, &arguments[i], site);
         varies |= arguments[i].kind == ARGUMENT_RUN_TIME;
         // A default that follows a run-time argument may have to wait for it.
-        is_known &= arguments[i].kind != ARGUMENT_UNKNOWN || varies;
+        is_known &= arguments[i].kind != ARGUMENT_UNKNOWN ||
+                    (varies && (checker->has_target || !context.uses_target));
         if (is_valid)
             bind_generic(checker, &decl->generics.items[i], &arguments[i]);
     }

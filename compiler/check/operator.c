@@ -179,7 +179,7 @@ static Value defer(Checker *checker, const Operator *op, const Value *operands, 
                            .lanes = 1,
                            .needs_float = !(op->domain & DOMAIN_INTEGERS),
                            .needs_integer = !(op->domain & DOMAIN_FLOATS),
-                           .is_constant = true};
+                           .is_constant = op->builtin != BUILTIN_GEOMETRY};
     for (uint32_t i = 0; i < op->operand_count; i++) {
         const Value operand = deferred->operands[i] = operands[i];
         if (check_lanes(operand) > deferred->lanes)
@@ -341,13 +341,13 @@ static Value choose_view(Checker *checker, const Value *operands, Span span) {
     if (a->element != b->element || a->count != b->count)
         return check_fail(checker, span, "`? :` cannot mix views of `%s` and `%s`",
                           name_of(checker, a), name_of(checker, b));
-    if (a->space != b->space && checker->context->guesses_spaces) {
+    if (a->space != b->space && checker->context->guesses_caller) {
         checker->context->instance->is_provisional = true;
         return poison(span);
     }
     if (a->space != b->space)
-        return check_fail(checker, span,
-                          "`? :` cannot choose between views of different kinds of memory");
+        return check_fail_for_caller(
+            checker, span, "`? :` cannot choose between views of different kinds of memory");
     return typed(ir_node(checker->session, IR_CHOOSE, a->read_only ? a : b, span, operands[0].expr,
                          operands[1].expr, operands[2].expr),
                  span);
@@ -374,14 +374,17 @@ Value check_choose(Checker *checker, Value *operands, Span span) {
     const bool are_types = operands[1].kind == operands[2].kind &&
                            (operands[1].kind == VALUE_TYPE || operands[1].kind == VALUE_CALLABLE);
     const bool are_literals = is_literal(operands[1]) && is_literal(operands[2]);
-    if (are_types ||
-        (are_literals && checker->context->in_constant && !check_run_time_part(operands[0].expr)))
-        operands[0] =
-            check_evaluate(checker, operands[0], "the condition of a choice between types");
+    if ((are_types || are_literals) && checker->context->in_constant &&
+        !check_run_time_part(operands[0].expr))
+        operands[0] = check_evaluate(checker, operands[0], "a condition");
     if (operands[0].kind == VALUE_POISON)
         return poison(span);
     if ((are_types || are_literals) && is_constant(operands[0].expr))
         return choose_constant(checker, operands, span);
+    if (are_types)
+        return check_fail(
+            checker, operands[0].span,
+            "the condition of a choice between types or functions must be a constant");
     if (is_view(operands[1]) && is_view(operands[2]))
         return choose_view(checker, operands, span);
     return check_operator(checker, &choose, operands, span);

@@ -47,6 +47,18 @@ Value check_fail(Checker *checker, Span span, const char *format, ...) {
     return poison(span);
 }
 
+Value check_fail_for_caller(Checker *checker, Span span, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    Diagnostic *error = report(checker, span, format, arguments);
+    va_end(arguments);
+    const Context *context = checker->context;
+    if (is_inside(checker, FUNCTION_PLAIN) && !context->title && context->site.source)
+        report_note(checker->session, error, context->site, "in `%s`, called here",
+                    current_function(checker)->name);
+    return poison(span);
+}
+
 static const char *callable_noun(const Callable *callable) {
     if (!callable->global)
         return callable->builtin == BUILTIN_VEC ? "generic type" : "function";

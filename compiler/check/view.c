@@ -42,19 +42,34 @@ int64_t check_static_count(const IrExpr *view) {
     return count;
 }
 
+static void count_node(IrExpr *expr, void *count) {
+    (void)expr;
+    ++*(uint32_t *)count;
+}
+
+// A dimension may stand in for `len` of its view. The limit keeps one that uses `len` of another
+// from doubling at each step.
+static bool can_repeat(const IrVar *var, IrExpr *length) {
+    enum { MAX_NODES = 64 };
+    uint32_t nodes = 0;
+    if (var->kind != VAR_PARAMETER)
+        return is_constant(length);
+    ir_walk_expr(length, &(IrWalk){.expr = count_node, .context = &nodes});
+    return nodes <= MAX_NODES;
+}
+
 IrExpr *check_length(Checker *checker, IrExpr *view, uint32_t dimension, Span span) {
-    const Type *i64 = type_scalar(TYPE_I64);
-    const IrVar *var = view->kind == IR_VARIABLE ? view->var : NULL;
-    if (var && var->dims && (var->kind == VAR_PARAMETER || is_constant(var->dims[dimension]))) {
-        if (var->dims[dimension]) {
-            IrExpr *length = ir_copy(checker->session, var->dims[dimension]);
-            length->span = span;
-            return length;
-        }
-    }
-    if (var && var->dims && !var->dims[dimension] && checker->context->is_incomplete)
+    const IrVar *var = view->kind == IR_VARIABLE && view->var->dims ? view->var : NULL;
+    IrExpr *declared = var ? var->dims[dimension] : NULL;
+    if (var && !declared && checker->context->is_incomplete)
         return NULL;
-    IrExpr *length = ir_node(checker->session, IR_DIMENSION, i64, span, view, NULL, NULL);
+    if (declared && can_repeat(var, declared)) {
+        IrExpr *length = ir_copy(checker->session, declared);
+        length->span = span;
+        return length;
+    }
+    IrExpr *length =
+        ir_node(checker->session, IR_DIMENSION, type_scalar(TYPE_I64), span, view, NULL, NULL);
     length->number = dimension;
     return length;
 }
