@@ -1,0 +1,60 @@
+// A libFuzzer target: any bytes as a source file, through to both emitters.
+#include <ambi_compiler.h>
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+
+static void provide_import(void *context, const char *importer, const char *path,
+                           ambi_import *import) {
+    static const char text[] = "pub struct Pair[T: type] { first: T, second: u8 }\n"
+                               "pub const N = 4;\n"
+                               "pub fn twice[T: number](x: T) -> T { return x + x; }\n";
+    (void)context, (void)importer;
+    if (strstr(path, ".ambi"))
+        ambi_import_provide(import, path, text, sizeof text - 1);
+}
+
+// A mistake in the source is the only failure allowed.
+static void judge_outcome(ambi_error *error) {
+    if (error && ambi_error_status(error) != AMBI_ERROR_COMPILE) {
+        fprintf(stderr, "%s\n", ambi_error_message(error));
+        abort();
+    }
+    ambi_error_release(error);
+}
+
+static void emit_program(const ambi_program *program, ambi_dialect dialect, uint32_t assumptions) {
+    ambi_target *target = NULL;
+    ambi_output *output = NULL;
+    ambi_error *error = NULL;
+    if (ambi_target_create(dialect, NULL, &target, &error) == AMBI_OK &&
+        ambi_emit(program, target, NULL, 0, assumptions, &output, &error) == AMBI_OK &&
+        dialect == AMBI_DIALECT_OPENCL)
+        ambi_check(program, target, NULL, &error);
+    judge_outcome(error);
+    ambi_output_release(output);
+    ambi_target_release(target);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    ambi_options *options = NULL;
+    ambi_program *program = NULL;
+    ambi_error *error = NULL;
+    if (ambi_options_create(&options, &error) == AMBI_OK) {
+        ambi_options_set_import_callback(options, provide_import, NULL);
+        ambi_options_set_math(options, (ambi_math)(size % 3));
+        ambi_options_set_debug(options, size % 5 == 0);
+        ambi_compile_bytes("fuzz.ambi", bytes, size, options, &program, &error);
+    }
+    judge_outcome(error);
+    if (program) {
+        emit_program(program, AMBI_DIALECT_CUDA, size % 16);
+        emit_program(program, AMBI_DIALECT_OPENCL, size / 16 % 16);
+    }
+    ambi_program_release(program);
+    ambi_options_release(options);
+    return 0;
+}
