@@ -103,8 +103,8 @@ def test_from_a_release(tmp_path):
     source, single = sorted(tmp_path.iterdir())
     install_and_use(source, tmp_path, "BISON=false", "RE2C=false")
 
-    strict = ["-std=c11", "-Wall", "-Wextra", "-Werror"]
-    run("clang", *strict, "-fsyntax-only", "ambi.c", cwd=single, check=True)
+    strict = ["-Wall", "-Wextra", "-Werror"]
+    run("clang", "-std=c11", *strict, "-fsyntax-only", "ambi.c", cwd=single, check=True)
     run("cc", *strict, "-c", "ambi.c", cwd=single, check=True)
     names = run("nm", "-g", "--defined-only", "-j", single / "ambi.o", check=True).stdout
     assert set(names.split()) == set((USER.parent / "exported_symbols.txt").read_text().split())
