@@ -16,15 +16,22 @@ _Noreturn void arena_exhausted(void) {
     exit(1);
 }
 
-void *arena_allocate(Arena *arena, size_t count, size_t size) {
+void *arena_try_allocate(Arena *arena, size_t count, size_t size) {
     if (size && count > (PTRDIFF_MAX - sizeof(ArenaBlock)) / size)
-        arena_exhausted();
+        return NULL;
     ArenaBlock *block = calloc(1, sizeof *block + count * size);
     if (!block)
-        arena_exhausted();
+        return NULL;
     block->older = arena->newest;
     arena->newest = block;
     return block->bytes;
+}
+
+void *arena_allocate(Arena *arena, size_t count, size_t size) {
+    void *bytes = arena_try_allocate(arena, count, size);
+    if (!bytes)
+        arena_exhausted();
+    return bytes;
 }
 
 void *arena_extend(Arena *arena, void *items, size_t count, size_t size) {

@@ -12,6 +12,8 @@ typedef struct {
 
 // Zeroed, and never NULL: the command ends with a message when memory runs out.
 void *arena_allocate(Arena *arena, size_t count, size_t size);
+// NULL instead, for sizes that the user chose.
+void *arena_try_allocate(Arena *arena, size_t count, size_t size);
 // Returns `items`, moved if need be, with room for one more after the first `count`. It must be
 // called for every count from 0 up.
 void *arena_extend(Arena *arena, void *items, size_t count, size_t size);

@@ -94,10 +94,9 @@ size_t array_bytes(const Array *array) {
 
 bool array_allocate(Arena *arena, Array *array, Text *why) {
     size_t bytes;
-    if (!array_measure(array, &bytes))
-        return REFUSE(why, "%s is too large for any memory", array_type_name(arena, array));
-    array->data = arena_allocate(arena, bytes, 1);
-    return true;
+    array->data = array_measure(array, &bytes) ? arena_try_allocate(arena, bytes, 1) : NULL;
+    return array->data ||
+           REFUSE(why, "%s is too large for this machine's memory", array_type_name(arena, array));
 }
 
 bool array_unfold(const Array *array, Array *unfolded) {

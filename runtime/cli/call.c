@@ -71,25 +71,22 @@ static bool has_generic_type(const ambi_declaration *entry, size_t parameter) {
 static bool prepare(Builder *builder, const ambi_declaration *entry, const char *spelling) {
     Call *call = &builder->call;
     Command *command = call->command;
-    // What the spelling gives is not inferred, and a picture is then converted to it.
-    const bool spelt = strchr(spelling, '[') != NULL;
     ambi_arg *probes = arena_allocate(&command->arena, builder->input_count, sizeof *probes);
-    size_t count = 0;
+    size_t generic_inputs = 0, count = 0;
     for (size_t i = 0; i < ambi_declaration_parameter_count(entry); i++) {
         const Input *input = find_input(builder, ambi_declaration_parameter_name(entry, i));
-        count += input && has_generic_type(entry, i) && input_probe(input, &probes[count]);
+        if (input && has_generic_type(entry, i)) {
+            generic_inputs++;
+            count += input_probe(input, &probes[count]);
+        }
     }
-    if (spelt && count &&
-        !ambi_entry_prepare(call->device, call->program, spelling, NULL, 0, &call->entry, NULL))
-        return true;
     if (!ambi_entry_prepare(call->device, call->program, spelling, probes, count, &call->entry,
                             &command->error))
         return true;
-    if (!spelt && !count && ambi_declaration_needs_generics(entry))
-        text_format(
-            &command->why,
-            "only a file says what its elements are; give compile-time arguments as in '%s[f32]'",
-            spelling);
+    const bool spelt = strchr(spelling, '[') != NULL;
+    if (!spelt && generic_inputs && !count && ambi_declaration_needs_generics(entry))
+        text_put(&command->why, "a type is inferred only from a file of numbers, not from a "
+                                "literal or a generated value");
     return false;
 }
 

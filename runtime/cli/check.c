@@ -13,7 +13,8 @@ typedef struct {
 
 static const Pass PASSES[] = {
     {AMBI_DIALECT_CUDA, false, NULL},
-    {AMBI_DIALECT_OPENCL, false, "this is so for a plain OpenCL device, where `WARP` is 1"},
+    {AMBI_DIALECT_OPENCL, false,
+     "CUDA accepts this, but a plain OpenCL device does not; --device checks for one alone"},
     {AMBI_DIALECT_OPENCL, true, NULL},
 };
 

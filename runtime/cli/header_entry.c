@@ -59,7 +59,7 @@ static const char *define_struct(Header *header, const ambi_type *type) {
     report_set(header->type_names, key, json_string(name));
     text_format(&header->types, "typedef struct %s {\n%s} %s;\n", name, fields, name);
     text_format(&header->types, "typedef char %s[sizeof(%s) == %zu ? 1 : -1];\n\n",
-                header_claim(header, arena_format(header->arena, "%s_is_not_packed", word)), name,
+                header_claim(header, arena_format(header->arena, "%s_layout_check", word)), name,
                 ambi_type_size(type));
     return name;
 }

@@ -75,6 +75,9 @@ def test_a_file_settles_a_type_parameter(tmp_path):
     )
     assert run_source(source, "f[i32]", "x=[250]", "a=10", check=True).stdout == "y = [260]\n"
     assert_refused(run_source(source, "f[i32]", f"x={tmp_path}/x.npy", "a=1"), "holds u8")
+    defaulted = source.replace("T: number", "T: number = f32, K: i32 = 1")
+    words = [f"x={tmp_path}/x.npy", "a=10"]
+    assert run_source(defaulted, "f[K = 2]", *words, check=True).stdout == "y = [4, 11]\n"
     assert_refused(run_source(source, "f", "x=[1]", "a=1"), "`T`")
 
 

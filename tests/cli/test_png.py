@@ -152,6 +152,13 @@ def test_saving(tmp_path, element, dimensions, shape, film):
         assert b"acTL" not in chunks
 
 
+def test_a_picture_settles_a_type_that_is_left_open(tmp_path):
+    source = "kernel f[T: number](in x: T[h, w], out y: T) { y = x[0, 0]; }"
+    (tmp_path / "x.png").write_bytes(encode(np.array([[[0x3333]]]), 16))
+    assert run_source(source, "f", "x=x.png", cwd=tmp_path, check=True).stdout == "y = 13107\n"
+    assert run_source(source, "f[f32]", "x=x.png", cwd=tmp_path, check=True).stdout == "y = 0.2\n"
+
+
 def test_floats_are_clamped(tmp_path):
     words = ["x=[[-1,0.2,1,2,nan]]", "--save", "y=y.png"]
     run_source(copier("f32", "h, w"), "f", *words, cwd=tmp_path, check=True)

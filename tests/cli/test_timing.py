@@ -80,6 +80,13 @@ def test_tune_replaces_no_other_file(call, tmp_path):
     assert_refused(call("run", "--tuning", "absent", check=False), "absent")
 
 
+def test_tune_leaves_a_given_argument_alone(ambi, tmp_path):
+    words = ["tune", "examples/matmul.ambi", "matmul[16]", "a=ones:2x2", "b=ones:2x2", "--json"]
+    result = ambi(*words, "--runs", "1", "--device", "sim", "-o", tmp_path / "t", check=True)
+    tried = [candidate["values"] for candidate in json.loads(result.stdout)["candidates"]]
+    assert [(each.get("TILE", 16), each["ROWS"]) for each in tried] == [(16, 1), (16, 4), (16, 8)]
+
+
 def test_tune_needs_candidates(ambi):
     result = ambi(
         "tune", "examples/saxpy.ambi", "saxpy", "a=1", "x=[1]", "y=[1]", "--device", "sim"
