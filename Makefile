@@ -133,5 +133,5 @@ WORKER_FLAGS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numproc
 test: all test-programs
 	AMBI_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest $(WORKER_FLAGS) $(PYTEST_FLAGS) $(TESTS)
 
-include $(PACKAGING)/packaging.mk tests/drivers/drivers.mk
--include .ci/checks.mk tests/bench/bench.mk runtime/bindings/bindings.mk
+include $(PACKAGING)/packaging.mk $(sort $(wildcard tests/*/*.mk))
+-include .ci/checks.mk runtime/bindings/bindings.mk
