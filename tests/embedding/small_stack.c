@@ -1,10 +1,12 @@
-// `small_stack FILE`: compiles a file and emits it in both dialects, as an embedder might: in the
-// user's locale, on a thread with a stack of 512 KiB. It prints the texts or the error.
+// `small_stack FILE [peak]`: compiles a file and emits it in both dialects, as an embedder might:
+// in the user's locale, on a thread with a stack of 512 KiB. It prints the texts or the error, and
+// with a second argument its peak of memory too.
 #include <ambi_compiler.h>
 
 #include <locale.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <string.h>
 
 static void *compile_and_emit(void *path) {
     ambi_program *program = NULL;
@@ -23,17 +25,30 @@ static void *compile_and_emit(void *path) {
     return error;
 }
 
+// getrusage would count the process that this one was forked from.
+static void print_peak_memory(void) {
+    FILE *status = fopen("/proc/self/status", "r");
+    char line[256];
+    while (status && fgets(line, sizeof line, status))
+        if (strncmp(line, "VmHWM:", 6) == 0)
+            fputs(line, stderr);
+    if (status)
+        fclose(status);
+}
+
 int main(int count, char **words) {
     pthread_attr_t attributes;
     pthread_t thread;
     void *error = NULL;
-    if (count != 2 || !setlocale(LC_ALL, "") || pthread_attr_init(&attributes) ||
+    if (count < 2 || !setlocale(LC_ALL, "") || pthread_attr_init(&attributes) ||
         pthread_attr_setstacksize(&attributes, 512 << 10) ||
         pthread_create(&thread, &attributes, compile_and_emit, words[1]) ||
         pthread_join(thread, &error))
         return 2;
     printf("// Ambi %s, in a locale that writes %.1f\n", ambi_version(), 0.5);
     fputs(ambi_error_message(error), stderr);
+    if (count > 2)
+        print_peak_memory();
     const int status = error != NULL;
     ambi_error_release(error);
     return status;

@@ -19,11 +19,11 @@ def cap_resources():
     resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
 
 
-def emit(folder, source):
-    """Gives the status, the messages, and the resources used."""
+def emit(folder, source, *flags):
+    """Gives the status, the messages, and the processor time used."""
     (folder / "main.ambi").write_text(source)
     with subprocess.Popen(
-        [BUILD / "tests/embedding/small_stack", folder / "main.ambi"],
+        [BUILD / "tests/embedding/small_stack", folder / "main.ambi", *flags],
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
         env={},
@@ -32,7 +32,7 @@ def emit(folder, source):
         messages = process.stderr.read().decode()
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
-    return process.returncode, messages, usage
+    return process.returncode, messages, usage.ru_utime
 
 
 def kernel(body):
@@ -116,10 +116,10 @@ def test_past_the_limit(tmp_path, name):
 
 @pytest.mark.parametrize("piece", ["(", "[", "{", "!", "a ? a : ", "a + ", "a[0]; ) ", "é", "@a "])
 def test_far_past_a_limit_the_answer_is_quick(tmp_path, piece):
-    status, messages, usage = emit(tmp_path, kernel(piece * (MIB // len(piece))))
+    status, messages, seconds = emit(tmp_path, kernel(piece * (MIB // len(piece))))
     assert status == 1
     assert len(messages) < 200_000
-    assert usage.ru_utime < 2
+    assert seconds < 2
 
 
 def test_a_long_chain_of_imports(tmp_path):
@@ -136,9 +136,9 @@ def many_kernels(count):
 
 
 def test_many_kernels_take_little_memory_and_linear_time(tmp_path):
-    status, _, few = emit(tmp_path, many_kernels(1000))
+    status, peak, few = emit(tmp_path, many_kernels(1000), "peak")
     assert status == 0
-    assert few.ru_maxrss < 64 << 10
+    assert int(peak.split()[1]) < 64 << 10
     status, _, many = emit(tmp_path, many_kernels(6000))
     assert status == 0
-    assert many.ru_utime < 15 * max(few.ru_utime, 0.05)
+    assert many < 15 * max(few, 0.05)
