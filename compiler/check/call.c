@@ -191,7 +191,7 @@ static Value call_kernel(Checker *checker, const PendingLaunch *launch, const Ar
                           "the types of the parameters of `%s` cannot depend on a compile-time "
                           "argument that is known only at run time",
                           kernel->name);
-    checker->context->is_incomplete |= instance->progress.is_incomplete;
+    checker->context->is_incomplete |= !is_pending && instance->progress.is_incomplete;
     IrExpr **arguments = convert_arguments(checker, kernel, values);
     if (!arguments)
         return poison(span);
