@@ -150,21 +150,20 @@ Binding emit_address(Printer *printer, const IrExpr *place) {
     return BINDS_PREFIX;
 }
 
-// The address of an array is wanted as that of its first element, perhaps several levels down.
+// A pointer that is to range over several rows is made from the whole array, not from its first
+// row.
 static Binding put_address(Printer *printer, const IrExpr *expr) {
     const IrExpr *place = expr->operands[0];
     const Type *wanted = expr->type->element;
-    const Type *first = place->type;
-    while (first->kind == TYPE_ARRAY && !type_equal(first, wanted))
-        first = first->element;
-    if (!type_equal(first, wanted))
-        text_format(printer->out, "(%s)", emit_value_type(printer, expr->type));
-    else if (first == place->type)
+    if (type_equal(place->type, wanted))
         return emit_address(printer, place);
-    put(printer, "&");
+    if (place->type->kind == TYPE_ARRAY && type_equal(place->type->element, wanted)) {
+        put_whole(printer, place);
+        put(printer, emit_is_wrapped(printer, place->type) ? ".at" : "");
+        return BINDS_POSTFIX;
+    }
+    text_format(printer->out, "(%s)&", emit_value_type(printer, expr->type));
     put_whole(printer, place);
-    for (const Type *level = place->type; level != first; level = level->element)
-        put(printer, emit_is_wrapped(printer, level) ? ".at[0]" : "[0]");
     return BINDS_PREFIX;
 }
 

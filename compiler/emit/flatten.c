@@ -3,7 +3,7 @@
 // The variables of a flattened block join the scope around it. Only C may jump past them.
 #include "emit/printer.h"
 
-void emit_label(Printer *printer, const char *role, uint32_t label) {
+static void put_label(Printer *printer, const char *role, uint32_t label) {
     emit_begin_line(printer, (Span){0});
     text_format(printer->out, "ambi_%s%u:%s;", role, label,
                 printer->flat_loop == label ? " __attribute__((unused))" : "");
@@ -35,11 +35,11 @@ static void flatten_if(Printer *printer, const IrStmt *stmt) {
         put_jump_unless(printer, link, "else", otherwise);
         emit_statements(printer, link->body);
         emit_goto(printer, (Span){0}, "end", end);
-        emit_label(printer, "else", otherwise);
+        put_label(printer, "else", otherwise);
         stmt = link;
     }
     emit_statements(printer, stmt->otherwise);
-    emit_label(printer, "end", end);
+    put_label(printer, "end", end);
 }
 
 static void put_for_part(Printer *printer, const IrStmt *stmt,
@@ -56,15 +56,15 @@ static void flatten_loop(Printer *printer, const IrStmt *stmt) {
     const uint32_t outer = printer->flat_loop;
     const uint32_t label = ++printer->labels;
     put_for_part(printer, stmt, emit_for_start);
-    emit_label(printer, "loop", label);
+    put_label(printer, "loop", label);
     put_jump_unless(printer, stmt, "end", label);
     printer->flat_loop = label;
     emit_statements(printer, stmt->body);
-    emit_label(printer, "next", label);
+    put_label(printer, "next", label);
     printer->flat_loop = outer;
     put_for_part(printer, stmt, emit_for_step);
     emit_goto(printer, (Span){0}, "loop", label);
-    emit_label(printer, "end", label);
+    put_label(printer, "end", label);
 }
 
 void emit_flattened(Printer *printer, const IrStmt *stmt) {

@@ -18,8 +18,31 @@ static void begin_head(Printer *printer, const IrFunction *function) {
     emit_begin_line(printer, function->span);
 }
 
+static bool ends_in_return(const IrStmt *chain) {
+    while (chain && chain->next)
+        chain = chain->next;
+    if (chain && chain->kind == IR_IF)
+        return ends_in_return(chain->body) && ends_in_return(chain->otherwise);
+    return chain &&
+           (chain->kind == IR_BLOCK ? ends_in_return(chain->body) : chain->kind == IR_RETURN);
+}
+
+// After a fault, a thread leaves even a `while true`, and to return nothing would be undefined.
+static void put_last_return(Printer *printer, const Type *result) {
+    emit_need(printer, NEED_LENIENCE);
+    emit_begin_line(printer, (Span){0});
+    put(printer, "return ");
+    if (type_part_count(result) > 0)
+        emit_literal_type(printer, result);
+    emit_initializer(printer, result, NULL);
+    put(printer, ";");
+    emit_end_line(printer);
+}
+
 static void put_body(Printer *printer, const IrFunction *function) {
     emit_statements(printer, function->body);
+    if (function->result->kind != TYPE_VOID && !ends_in_return(function->body))
+        put_last_return(printer, function->result);
     printer->depth = 0;
     emit_line(printer, (Span){0}, "}");
     namer_close_scope(&printer->namer, 0);

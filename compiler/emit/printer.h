@@ -271,7 +271,6 @@ void emit_for_step(Printer *printer, const IrStmt *loop);
 
 // Prints an IR_BLOCK, IR_IF, IR_WHILE or IR_FOR with labels in place of braces.
 void emit_flattened(Printer *printer, const IrStmt *stmt);
-void emit_label(Printer *printer, const char *role, uint32_t label);
 void emit_goto(Printer *printer, Span span, const char *role, uint32_t label);
 
 // function.c

@@ -1,7 +1,7 @@
 // Statements, and the lines that they stand on.
 #include "emit/printer.h"
 
-enum { MAX_INDENT = 32, MAX_ELSE_IFS = 100 };
+enum { MAX_INDENT = 32 };
 
 static void put_file_name(Printer *printer, const char *name) {
     put(printer, " \"");
@@ -66,15 +66,27 @@ void emit_variable(Printer *printer, const IrVar *var) {
     }
 }
 
+// Clang takes a `__local` value that only one thread writes for an uninitialized one, unless it is
+// an array's element.
+static void put_shared(Printer *printer, const IrVar *var) {
+    put(printer, printer->spelling->shared);
+    emit_variable(printer, var);
+    if (is_cuda(printer) || var->type->kind == TYPE_ARRAY)
+        return;
+    Local *local = local_of(printer, var);
+    local->name = session_format(printer->session, "%s[0]", local->name);
+    put(printer, "[1]");
+}
+
 static void put_declaration(Printer *printer, const IrStmt *stmt) {
     const IrVar *var = stmt->var;
     if (!local_of(printer, var)->is_read)
         put(printer, printer->spelling->maybe_unused);
-    if (var->kind == VAR_SHARED)
-        put(printer, printer->spelling->shared);
-    emit_variable(printer, var);
-    if (var->kind == VAR_SHARED)
+    if (var->kind == VAR_SHARED) {
+        put_shared(printer, var);
         return;
+    }
+    emit_variable(printer, var);
     put(printer, " = ");
     emit_initializer(printer, var->type, stmt->value);
 }
@@ -145,13 +157,6 @@ const IrStmt *emit_else_if(const IrStmt *stmt) {
     return otherwise && otherwise->kind == IR_IF && !otherwise->next ? otherwise : NULL;
 }
 
-static bool is_long_chain(const IrStmt *stmt) {
-    for (uint32_t links = 0; stmt; stmt = emit_else_if(stmt))
-        if (++links > MAX_ELSE_IFS)
-            return true;
-    return false;
-}
-
 static void put_test(Printer *printer, const char *keyword, const IrExpr *condition) {
     put(printer, keyword);
     emit_expr(printer, condition);
@@ -171,32 +176,6 @@ static void put_if(Printer *printer, const IrStmt *stmt) {
     }
     if (stmt->otherwise)
         put_block(printer, stmt->otherwise, (Span){0});
-}
-
-// The vendors' parsers recurse on `else if`, so each link of a long chain jumps to its end instead.
-static void put_long_chain(Printer *printer, const IrStmt *stmt) {
-    const uint32_t label = ++printer->labels;
-    for (const IrStmt *link = stmt; link; link = emit_else_if(link)) {
-        const uint32_t scope = namer_open_scope(&printer->namer);
-        emit_begin_line(printer, link->span);
-        put_test(printer, "if (", link->value);
-        put(printer, "{");
-        emit_end_line(printer);
-        printer->depth++;
-        emit_statements(printer, link->body);
-        emit_goto(printer, (Span){0}, "end", label);
-        printer->depth--;
-        namer_close_scope(&printer->namer, scope);
-        emit_line(printer, (Span){0}, "}");
-        stmt = link;
-    }
-    if (stmt->otherwise) {
-        emit_begin_line(printer, (Span){0});
-        put_block(printer, stmt->otherwise, (Span){0});
-        emit_end_line(printer);
-    }
-    emit_label(printer, "end", label);
-    emit_need(printer, NEED_LENIENCE);
 }
 
 void emit_for_start(Printer *printer, const IrStmt *loop) {
@@ -256,10 +235,6 @@ static void put_loop(Printer *printer, const IrStmt *stmt) {
 static void put_compound_statement(Printer *printer, const IrStmt *stmt) {
     if (printer->depth >= printer->spelling->max_depth) {
         emit_flattened(printer, stmt);
-        return;
-    }
-    if (stmt->kind == IR_IF && is_long_chain(stmt)) {
-        put_long_chain(printer, stmt);
         return;
     }
     if (stmt->kind == IR_IF) {
