@@ -3,13 +3,14 @@
     python3 tests/generated/compare.py --kernels 5000 --jobs 16 --device cuda --device opencl:pocl
 
 A kernel here is one generated body, launched and judged by itself; up to eight share a build.
-Every program also runs on `sim:facts=on`; map kernels run tiled as well on a device that is no GPU;
+Every program also runs on `sim:facts=on`; short map kernels also run tiled on what is no GPU;
 and every fifth program runs without range analysis too. A program that differs is saved, with
 the command that repeats it. The exit status is 1 if any differs, crashes or hangs, and 3 if the
 time ran out first.
 """
 
 import argparse
+import itertools
 import multiprocessing
 import os
 import sys
@@ -147,6 +148,7 @@ def parse_arguments():
     add("--seed", type=int, default=1)
     add("--kernels", type=int, default=200, help="at least so many")
     add("--program", type=int, action="append", help="only the program of this number")
+    add("--family", choices=BODIES, action="append", help="only programs of this sort")
     add("--device", action="append", default=[], help="to compare with sim; repeatable")
     add("--jobs", type=int, default=1)
     add("--seconds", type=float, default=3600, help="stop after this long")
@@ -156,12 +158,13 @@ def parse_arguments():
     return parser.parse_args()
 
 
-def program_numbers(kernels):
-    numbers = []
-    while kernels > 0:
-        kernels -= BODIES[family_of(len(numbers))]
-        numbers.append(len(numbers))
-    return numbers
+def program_numbers(kernels, families):
+    for number in itertools.count():
+        if kernels <= 0:
+            return
+        if family_of(number) in families:
+            kernels -= BODIES[family_of(number)]
+            yield number
 
 
 def main():
@@ -170,7 +173,9 @@ def main():
     os.environ.update(AMBI_CACHE="off", POCL_KERNEL_CACHE="0", CUDA_CACHE_DISABLE="1")
     os.environ.setdefault("POCL_MAX_PTHREAD_COUNT", "2")
     start = time.monotonic()
-    run = Run(options, options.program or program_numbers(options.kernels))
+    run = Run(
+        options, options.program or [*program_numbers(options.kernels, options.family or BODIES)]
+    )
     is_complete = run.go()
     for way, count in run.kernels.items():
         print(f"{way[0]} ({way[1]}): {count} kernels in {run.builds[way]} programs")

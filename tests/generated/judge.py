@@ -47,7 +47,7 @@ def ways_for(program, devices, is_thorough):
     yield FACTS
     for device in devices:
         yield device, "plain"
-        if program.family != "group" and not open_device(device).number(libambi.INFO_IS_GPU):
+        if program.family == "stream" and not open_device(device).number(libambi.INFO_IS_GPU):
             yield device, "tiled"
         if is_thorough:
             yield device, "no analysis"

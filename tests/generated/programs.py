@@ -18,8 +18,8 @@ from tree import Node, lines, text
 MARGIN = 16
 POOL = 23
 # A `stream` is a map kernel with one short body, of the sort that is tiled and given wide loads.
-FAMILIES = ("map", "stream", "group", "map", "stream", "map")
-BODIES = {"map": 8, "stream": 1, "group": 4}
+FAMILIES = ("map", "stream", "group", "map", "stream", "map", "stream", "map")
+BODIES = {"map": 8, "stream": 1, "group": 3}
 LENGTHS = (1, 2, 3, 4, 5, 7, 8, 15, 16, 16, 17, 31, 32, 33, 48, 64, 100, 257, 1024, 1031, 4112)
 LONG_ROWS = (256, 257, 272, 300, 528, 1040)
 THREADS = ((1,), (5,), (32,), (64,), (64,), (4, 16), (3, 7), (1, 9), (2, 3, 4), (128,))
@@ -241,13 +241,13 @@ class Builder:
             )
             return writer.block(position, self.random.randint(0, 4), ending=finish)
         if self.family == "map":
-            return writer.block(Position(leave=leave), self.random.randint(3, 7), ending=finish)
+            return writer.block(Position(leave=leave), self.random.randint(1, 4), ending=finish)
         writer.group, writer.tallies = self.group, [*self.tallies, self.group.tally]
 
         def apart():
-            return writer.block(Position(1, leave=leave), 2, ending=finish).children
+            return writer.block(Position(1, leave=leave), 1, ending=finish).children
 
-        return writer.block(Position(is_uniform=True), self.random.randint(3, 6), ending=apart)
+        return writer.block(Position(is_uniform=True), self.random.randint(2, 4), ending=apart)
 
     def add_views(self, shape, own):
         random, is_stream = self.random, self.family == "stream"

@@ -58,6 +58,8 @@ def replacements(parent, node):
     if parent.is_list:
         yield []
         yield from (child.children for child in node.children if child.is_list)
+    elif node.is_list and len(node.children) > 1:
+        yield [lines([])]
     elif node.kind and node.children:
         yield [expression(node.kind, one(node.kind))]
         yield from [[inner] for inner in node.descendants() if inner.kind == node.kind][:3]
@@ -69,7 +71,7 @@ def shrink(parent, still_differs, deadline, is_deep):
     for position in reversed(range(len(parent.children))):
         before = parent.children
         node = before[position]
-        for replacement in replacements(parent, node) if is_deep or parent.is_list else ():
+        for replacement in replacements(parent, node) if is_deep or not node.kind else ():
             if time.monotonic() > deadline:
                 return False
             parent.children = before[:position] + replacement + before[position + 1 :]
