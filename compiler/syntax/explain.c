@@ -84,13 +84,19 @@ static bool is_rest_of_broken_declaration(const Parser *p) {
            (p->current.kind == TOKEN_CLOSE_BRACE || token_column(p, p->current) > 1);
 }
 
+// `host`, `test` and attributes are taken for the start of a statement until a later token.
+static bool is_declaration_in_body(const Parser *p) {
+    const bool follows_attributes =
+        p->head.kind == TOKEN_AT && token_starts_declaration(p, p->current);
+    return parser_block_depth(p) && token_column(p, p->head) == 1 &&
+           (follows_attributes || token_starts_declaration(p, p->head));
+}
+
 Recovery parser_explain(Parser *p, const bool *expected) {
     const Token found = p->current;
     if (found.kind == TOKEN_STRAY || is_rest_of_broken_declaration(p))
         return RECOVER_BY_SKIPPING;
-    // `host` and `test` are taken for names until the token after them.
-    const bool has_left_body = parser_block_depth(p) && token_starts_declaration(p, p->head) &&
-                               token_column(p, p->head) == 1;
+    const bool has_left_body = is_declaration_in_body(p);
     if (has_left_body || (found.kind == TOKEN_END && p->depth)) {
         if (!p->is_after_error)
             report_unclosed(p);

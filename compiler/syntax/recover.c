@@ -80,8 +80,10 @@ static Restart skip_statement(const Parser *p) {
         else if (token.kind != TOKEN_SEMICOLON || parentheses > 0)
             continue;
         const Token next = token_after(p, token);
-        const bool ends = token.kind == TOKEN_SEMICOLON || next.starts_line;
-        if (ends && next.kind != TOKEN_ELSE)
+        // A `;` that was itself refused may be a slip for something else.
+        const bool is_sure =
+            token.kind == TOKEN_SEMICOLON && (is_head || token.start != p->current.start);
+        if ((is_sure || next.starts_line || starts_statement(next)) && next.kind != TOKEN_ELSE)
             return (Restart){next, TOKEN_RESUME};
     }
 }

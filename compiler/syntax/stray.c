@@ -90,6 +90,10 @@ static int report_character(Parser *p, uint32_t at) {
     if (code == UNICODE_INVALID)
         report_error(p->session, span, "the byte 0x%02X is not UTF-8: save the file as UTF-8",
                      (unsigned char)p->source->text[at]);
+    else if (code == '\033')
+        report_error(
+            p->session, span,
+            "a terminal's colour code (U+001B) is hidden here: save the file as plain text");
     else if (!unicode_is_printable(code))
         report_error(p->session, span, "a control character (U+%04X) is hidden here: delete it",
                      code);

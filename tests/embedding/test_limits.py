@@ -52,7 +52,9 @@ def calls(depth):
 
 
 def instantiations(count):
-    return "fn f[N: i32]() {}\n" + kernel(f"const for j in {count} {{ f[j](); }} y[i] = a;")
+    thousand = "fn f[N: i32]() {}\nfn g[M: i32]() { const for j in 999 { f[M * 1000 + j](); } }\n"
+    rest = f"const for j in {count % 1000} {{ f[-1 - j](); }}"
+    return thousand + kernel(f"const for j in {count // 1000} {{ g[j](); }} {rest} y[i] = a;")
 
 
 def steps(rounds):
@@ -93,13 +95,16 @@ LIMITS = {
         3000,
         "limit of 12,000",
     ),
-    "calls": (calls, 256, 257, "256"),
-    "instantiations": (instantiations, 99_990, 100_001, "100"),
-    "steps": (steps, 10_000_000, 100_000_001, "100"),
+    "calls": (calls, 256, 257, "limit of 256"),
+    "instantiations": (instantiations, 99_990, 100_001, "instantiations"),
+    "steps": (steps, 10_000_000, 100_000_001, "100 million steps"),
 }
 
 
-@pytest.mark.parametrize("name", LIMITS)
+SLOW = {"instantiations": [pytest.mark.slow]}
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=SLOW.get(name, [])) for name in LIMITS])
 def test_at_the_limit(tmp_path, name):
     make, size, _, _ = LIMITS[name]
     assert emit(tmp_path, make(size))[:2] == (0, "")
