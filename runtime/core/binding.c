@@ -271,14 +271,19 @@ static ambi_status bind_memory(Call *call, uint32_t index, ambi_error **error) {
 
 static ambi_status bind_one(Call *call, uint32_t index, ambi_error **error) {
     Slot *slot = &call->slots[index];
-    call->arguments[index] = (EvalArgument){0};
+    // Clearing all the dimensions, few of which are used, took a tenth of a launch's time.
+    EvalArgument *argument = &call->arguments[index];
+    argument->value = argument->view.memory = NULL;
+    argument->view.offset = 0;
+    argument->shape_unknown = false;
     if (slot->arg && slot->arg->kind != AMBI_ARG_OMITTED)
         return is_number(slot->arg) ? bind_number(call, index, error)
                                     : bind_memory(call, index, error);
     if (call->plan->parameters[index].mode != MODE_OUT)
         return refuse(call, index, error, "is missing");
     slot->source = SOURCE_OMITTED;
-    slot->is_fresh = call->arguments[index].shape_unknown = true;
+    slot->is_fresh = true;
+    *argument = (EvalArgument){.shape_unknown = true};
     return AMBI_OK;
 }
 
@@ -302,7 +307,7 @@ ambi_status binding_open(Call *call, Plan *plan, const ambi_arg *args, size_t co
     call->plan = plan;
     call->slots = scratch_take(scratch, plan->parameter_count * sizeof(Slot));
     call->arguments = scratch_take(scratch, plan->parameter_count * sizeof(EvalArgument));
-    call->binding = (EvalBinding){.sizes = scratch_take(scratch, size_count * sizeof(int64_t))};
+    call->binding.sizes = scratch_take(scratch, size_count * sizeof(int64_t));
     if (!call->slots || !call->arguments || !call->binding.sizes)
         return api_fail_memory(error);
     for (uint32_t i = 0; i < size_count; i++)

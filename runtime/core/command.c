@@ -36,8 +36,7 @@ static bool run_on(ambi_stream *stream, BackendQueue *queue, const Command *comm
 
 ambi_status command_run(ambi_stream *stream, BackendQueue *queue, const Command *command,
                         ambi_error **error) {
-    BackendError cause = {0};
-    return backend_outcome(run_on(stream, queue, command, &cause), &cause, error);
+    return backend_outcome(run_on(stream, queue, command, &stream->cause), &stream->cause, error);
 }
 
 ambi_status command_submit(ambi_stream *stream, const Command *command, ambi_error **error) {

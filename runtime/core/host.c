@@ -79,7 +79,8 @@ static bool on_copy(void *context, void *to, uint64_t to_offset, void *from, uin
 static ambi_status bind_and_launch(const Host *host, Kernel *kernel, EvalArgument *arguments,
                                    Span where, Scratch *scratch) {
     const uint32_t size_count = kernel->function->sizes.count;
-    EvalBinding binding = {.sizes = scratch_take(scratch, size_count * sizeof(int64_t))};
+    EvalBinding binding;
+    binding.sizes = scratch_take(scratch, size_count * sizeof(int64_t));
     if (!binding.sizes)
         return api_fail_memory(host->error);
     for (uint32_t i = 0; i < size_count; i++)

@@ -25,6 +25,7 @@ struct ambi_stream {
     Reports reports;
     ambi_error *pending; // for the next wait
     Recording *recording;
+    BackendError cause; // zeros between commands, so that a launch need not clear one
 };
 
 // `native` points at a caller's queue to wrap, or is NULL.

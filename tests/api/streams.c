@@ -48,6 +48,32 @@ TEST(kernels_and_hosts_print_in_order) {
     assert_string_equal(printed, "before\nkernel 1\nafter\nbefore\nkernel 2\nafter\n");
 }
 
+static void count_lines(void *context, const char *text, size_t length) {
+    int64_t *counts = context;
+    for (const char *line = text; line < text + length; line = strchr(line, '\n') + 1) {
+        if (*line == '(')
+            counts[1] += strtoll(line + 1, NULL, 10);
+        else
+            counts[0] += strncmp(line, "(7, 7, 7, 7) ", 13) == 0;
+    }
+}
+
+TEST(lines_that_do_not_fit_are_counted) {
+    if (backend_is("sim"))
+        skip();
+    ambi_buffer *x = buffer_on(device, NULL, 4000000);
+    OK(ambi_buffer_fill(x, 0, INTS(7), 1000000, NULL, &error));
+    for (int64_t lines = 160000; lines > 0; lines -= 159997) {
+        int64_t counts[2] = {0};
+        ambi_device_set_print(device, count_lines, counts);
+        OK(ambi_call(device, program, "chatter", ARGS(ambi_view(AMBI_I32, x, lines)), &error));
+        ambi_device_set_print(device, NULL, NULL);
+        assert_int_equal(counts[0] + counts[1], lines);
+        assert_true((counts[1] > 0) == (lines > 3));
+    }
+    ambi_buffer_release(x);
+}
+
 TEST(events_order_two_streams_and_time_them) {
     ambi_stream *first = new_stream(), *second = new_stream();
     ambi_entry *bump = prepare_on(device, "bump");
@@ -175,6 +201,7 @@ int main(void) {
         cmocka_unit_test(a_fault_leaves_host_arrays_alone_and_the_device_working),
         cmocka_unit_test(a_fault_comes_once_at_the_next_wait_of_its_own_stream),
         cmocka_unit_test(kernels_and_hosts_print_in_order),
+        cmocka_unit_test(lines_that_do_not_fit_are_counted),
         cmocka_unit_test(events_order_two_streams_and_time_them),
         cmocka_unit_test(a_launch_site_builds_each_specialization_once),
         cmocka_unit_test(a_graph_replays_launches_writes_and_host_functions),

@@ -41,6 +41,44 @@ END LC_NUMERIC
 """
 
 
+# Given a path, it saves binaries there or, if they are there, runs them on arguments of each kind.
+AHEAD_OF_TIME = r"""
+#include <ambi.h>
+#include <stdio.h>
+
+static char saved[1 << 20];
+
+int main(int count, char **words) {
+    const char *entries[] = {"double[i32]", "paint"};
+    ambi_program *program = NULL;
+    ambi_bytes *binaries = NULL;
+    if (count != 2 || ambi_compile_file("tests/api/kernels.ambi", NULL, &program, NULL))
+        return 1;
+    FILE *file = fopen(words[1], "rb");
+    if (!file)
+        return ambi_binaries_build(program, "sm_90", entries, 2, &binaries, NULL) ||
+               !(file = fopen(words[1], "wb")) ||
+               !fwrite(ambi_bytes_data(binaries), ambi_bytes_size(binaries), 1, file);
+
+    ambi_device *device = NULL;
+    ambi_buffer *x = NULL;
+    if (ambi_binaries_attach(program, saved, fread(saved, 1, sizeof saved, file), NULL) ||
+        ambi_device_open("cuda", &device, NULL) || ambi_buffer_create(device, 1 << 20, &x, NULL))
+        return 1;
+    const ambi_arg low = ambi_view(AMBI_I32, x, 8), odd = ambi_at(low, 4);
+    const ambi_arg calls[][2] = {{low, ambi_at(low, 64)}, {low, low}, {odd, odd}};
+    for (int i = 0; i < 3; i++)
+        printf("%d ", ambi_call(device, program, "double", calls[i], 2, NULL));
+    const ambi_arg tall[] = {ambi_int(0), ambi_size("h", 300000), ambi_size("w", 1)};
+    printf("%d ", ambi_call(device, program, "paint", tall, 3, NULL));
+    printf("%d\n", ambi_call(device, program, "bump", &low, 1, NULL));
+    return 0;
+}
+"""
+
+STAND_INS = BUILD / "tests/drivers/stand_in"
+
+
 def compile_c(source, folder):
     (folder / "main.c").write_text(source)
     headers = [f"-I{ROOT / part}/include" for part in ("compiler", "runtime")]
@@ -88,6 +126,26 @@ def test_log_tells_built_from_cached(tmp_path):
     logs = [run(program, env={**settings, "AMBI_LOG": on}, check=True).stderr for on in "110"]
     events = [re.findall(r"^ambi: \S+ (\w+) square", log, re.MULTILINE) for log in logs]
     assert events == [["built", "launched"], ["cached", "launched"], []]
+
+
+def on_stand_in(*command, nvrtc=STAND_INS / "libnvrtc.so.13", log=None):
+    settings = {"AMBI_DEVICE": "cuda", "AMBI_NVRTC": nvrtc, "AMBI_CACHE": "off", "AMBI_LOG": log}
+    return run(*command, env={"LD_LIBRARY_PATH": STAND_INS, **settings}, check=True)
+
+
+def test_launch_allocates_nothing():
+    assert (
+        "OK ] a_prepared_launch_allocates_nothing" in on_stand_in(BUILD / "tests/api/heap").stdout
+    )
+
+
+def test_attached_binaries_need_no_nvrtc(tmp_path):
+    program = compile_c(AHEAD_OF_TIME, tmp_path)
+    on_stand_in(program, tmp_path / "binaries")
+    result = on_stand_in(program, tmp_path / "binaries", nvrtc=tmp_path / "absent", log=1)
+    assert result.stdout.startswith("0 0 0 0 7\n")  # only the kernel that was left out needs it
+    variants = re.findall(r"attached (\w+).* \(variant (\d+)\)", result.stderr)
+    assert variants == [("double", "15"), ("double", "3"), ("double", "1"), ("paint", "0")]
 
 
 @pytest.mark.slow
