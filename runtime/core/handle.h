@@ -33,10 +33,13 @@ bool held_add_new(HeldSet *set, Counted *object);
 void held_clear(HeldSet *set, uint64_t new_epoch);
 void held_free(HeldSet *set);
 
+static inline bool held_has(const HeldSet *set, Counted *object) {
+    return atomic_load_explicit(&object->held_in, memory_order_relaxed) == set->epoch;
+}
+
 // False if memory ran out.
 static inline bool held_add(HeldSet *set, Counted *object) {
-    return atomic_load_explicit(&object->held_in, memory_order_relaxed) == set->epoch ||
-           held_add_new(set, object);
+    return held_has(set, object) || held_add_new(set, object);
 }
 
 // Makes room for one more in a heap array. NULL, with the array as it was, if memory ran out.

@@ -5,7 +5,9 @@
 
 #include <stdlib.h>
 
-enum { RETIRE_BATCH = 64 };
+// A stream looks at its progress after so many more objects or bytes. Work on that many bytes takes
+// far longer than the event that it costs.
+enum { RETIRE_BATCH = 64, RETIRE_BYTES = 256 << 20 };
 
 static void finish_retiring(ambi_stream *stream) {
     if (!stream->retiring_done)
@@ -20,6 +22,7 @@ static void let_go(ambi_stream *stream) {
     finish_retiring(stream);
     held_clear(&stream->held, device_new_epoch(stream->device));
     stream->retire_at = RETIRE_BATCH;
+    stream->bytes_since_retiring = 0;
     while (stream->spares) {
         Block *block = stream->spares;
         stream->spares = block->next;
@@ -58,6 +61,7 @@ static void retire(ambi_stream *stream) {
         }
     }
     stream->retire_at = stream->held.count + RETIRE_BATCH;
+    stream->bytes_since_retiring = 0;
 }
 
 ambi_status stream_drain(ambi_stream *stream, ambi_error **error) {
@@ -151,7 +155,7 @@ ambi_status stream_enter_own(ambi_stream *stream, ambi_error **error) {
 }
 
 ambi_status stream_leave(ambi_stream *stream, ambi_status status) {
-    if (stream->held.count >= stream->retire_at)
+    if (stream->held.count >= stream->retire_at || stream->bytes_since_retiring >= RETIRE_BYTES)
         retire(stream);
     pthread_mutex_unlock(&stream->lock);
     pool_tell_owners(&stream->device->pool);

@@ -20,6 +20,7 @@ struct ambi_stream {
     HeldSet retiring;
     BackendEvent *retiring_done;
     size_t retire_at;
+    uint64_t bytes_since_retiring;
     HeldSet *holder; // `held`, or the recording's
     Block *spares;   // temporaries that later work on this stream may use at once
     Reports reports;
@@ -47,7 +48,10 @@ void stream_reclaim_all(ambi_device *device, ambi_stream *locked, bool wait);
 
 // Call it just before queueing the work, with no allocation between. False if memory ran out.
 static inline bool stream_hold(ambi_stream *stream, Block *block) {
-    return !block || block->is_temporary || held_add(stream->holder, &block->counted);
+    if (!block || block->is_temporary || held_has(stream->holder, &block->counted))
+        return true;
+    stream->bytes_since_retiring += block->bytes;
+    return held_add_new(stream->holder, &block->counted);
 }
 
 ambi_status stream_refuse_recording(const ambi_stream *stream, const char *what,

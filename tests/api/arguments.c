@@ -220,6 +220,19 @@ TEST(shared_memory_is_sized_by_the_launch_up_to_the_limit) {
     free(x);
 }
 
+TEST(a_value_too_large_to_pass_is_refused) {
+    static int32_t table[10000] = {[9999] = 7};
+    int32_t last = 0;
+    ambi_program *wide = NULL;
+    OK(ambi_compile("wide.ambi", "kernel wide(t: i32[10000], out y: i32) { y = t[9999]; }", NULL,
+                    &wide, &error));
+    const ambi_status status =
+        ambi_call(device, wide, "wide",
+                  ARGS(ambi_value(table, sizeof table), ambi_array(AMBI_I32, &last, 1)), &error);
+    FAILS(status, AMBI_ERROR_COMPILE, "arguments of `wide` take");
+    ambi_program_release(wide);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_converted_by_value),
@@ -233,6 +246,7 @@ int main(void) {
         cmocka_unit_test(host_arrays_obey_the_overlap_rule),
         cmocka_unit_test(buffers_are_checked_like_arrays),
         cmocka_unit_test(each_call_infers_its_own_types),
+        cmocka_unit_test(a_value_too_large_to_pass_is_refused),
         cmocka_unit_test(shared_memory_is_sized_by_the_launch_up_to_the_limit),
     };
     return RUN_TESTS(tests);

@@ -2,6 +2,7 @@
 // as they please, so these run on sim, and through test_api.py on a stand-in for CUDA.
 #include "support.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 
 static atomic_long allocations, live_blocks, failing_allocation = -1;
@@ -12,14 +13,21 @@ void *__libc_calloc(size_t count, size_t size);
 void *__libc_realloc(void *block, size_t size);
 void __libc_free(void *block);
 
+static bool must_fail(void) {
+    if (allocations++ != failing_allocation)
+        return false;
+    errno = ENOMEM;
+    return true;
+}
+
 void *calloc(size_t count, size_t size) {
-    void *block = allocations++ == failing_allocation ? NULL : __libc_calloc(count, size);
+    void *block = must_fail() ? NULL : __libc_calloc(count, size);
     live_blocks += block != NULL;
     return block;
 }
 
 void *realloc(void *block, size_t size) {
-    void *moved = allocations++ == failing_allocation ? NULL : __libc_realloc(block, size);
+    void *moved = must_fail() ? NULL : __libc_realloc(block, size);
     live_blocks += !block && moved;
     return moved;
 }

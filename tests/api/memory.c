@@ -105,6 +105,22 @@ TEST(a_second_call_allocates_and_builds_nothing) {
     assert_int_equal(counter(AMBI_COUNT_BYTES_HELD), 0);
 }
 
+TEST(a_stream_that_nobody_waits_for_lets_go_of_large_buffers) {
+    ambi_device_trim(device);
+    ambi_buffer *large[2] = {buffer_on(device, NULL, 256 << 20),
+                             buffer_on(device, NULL, 256 << 20)};
+    for (int i = 0; i < 2; i++) {
+        ambi_event *done = NULL;
+        OK(ambi_buffer_write(large[i], 0, INTS(1), NULL, &error));
+        ambi_buffer_release(large[i]);
+        OK(ambi_event_record(ambi_device_stream(device), &done, &error));
+        OK(ambi_event_wait(done, &error));
+        ambi_event_release(done);
+    }
+    assert_true(counter(AMBI_COUNT_BYTES_IDLE) >= 256 << 20);
+    ambi_device_trim(device);
+}
+
 TEST(too_large_a_buffer_is_an_error_that_passes) {
     ambi_buffer *buffer = NULL;
     FAILS(ambi_buffer_create(device, UINT64_MAX, &buffer, &error), AMBI_ERROR_MEMORY,
@@ -137,6 +153,7 @@ int main(void) {
         cmocka_unit_test(pinned_memory_copies_both_ways),
         cmocka_unit_test(copies_cross_between_devices),
         cmocka_unit_test(a_second_call_allocates_and_builds_nothing),
+        cmocka_unit_test(a_stream_that_nobody_waits_for_lets_go_of_large_buffers),
         cmocka_unit_test(too_large_a_buffer_is_an_error_that_passes),
         cmocka_unit_test(the_pool_gives_way_under_pressure),
     };

@@ -51,18 +51,18 @@ TEST(kernels_and_hosts_print_in_order) {
 static void count_lines(void *context, const char *text, size_t length) {
     int64_t *counts = context;
     for (const char *line = text; line < text + length; line = strchr(line, '\n') + 1) {
-        if (*line == '(')
-            counts[1] += strtoll(line + 1, NULL, 10);
+        if (strncmp(line, "(7, 7, 7, 7) (0, 0, 0, 0)\n", 26) == 0)
+            counts[0]++;
         else
-            counts[0] += strncmp(line, "(7, 7, 7, 7) ", 13) == 0;
+            counts[1] += strtoll(line + 1, NULL, 10);
     }
 }
 
 TEST(lines_that_do_not_fit_are_counted) {
     if (backend_is("sim"))
         skip();
-    ambi_buffer *x = buffer_on(device, NULL, 4000000);
-    OK(ambi_buffer_fill(x, 0, INTS(7), 1000000, NULL, &error));
+    ambi_buffer *x = buffer_on(device, NULL, 640000);
+    OK(ambi_buffer_fill(x, 0, INTS(7), 160000, NULL, &error));
     for (int64_t lines = 160000; lines > 0; lines -= 159997) {
         int64_t counts[2] = {0};
         ambi_device_set_print(device, count_lines, counts);
