@@ -32,7 +32,9 @@ static const char generic_advice[] =
 static const char top_level_advice[] =
     "only a `const` can stand outside a function: there are no global variables";
 
+// The first that fits is given.
 static const Habit habits[] = {
+    {ANYWHERE, .at = "* /", .advice = "this `*/` closes no comment: comments do not nest"},
     {ANYWHERE, "extern __shared__", .advice = shared_advice},
     {IN_BODY, "__shared__|__local|local NAME NAME", .advice = shared_advice},
     {IN_BODY, "shared NAME NAME|[", .advice = shared_advice},

@@ -81,9 +81,10 @@ static Restart skip_statement(const Parser *p) {
             continue;
         const Token next = token_after(p, token);
         // A `;` that was itself refused may be a slip for something else.
-        const bool is_sure =
-            token.kind == TOKEN_SEMICOLON && (is_head || token.start != p->current.start);
-        if ((is_sure || next.starts_line || starts_statement(next)) && next.kind != TOKEN_ELSE)
+        const bool is_suspect =
+            token.start == p->current.start && !is_head && !starts_statement(next);
+        const bool ends = next.starts_line || (token.kind == TOKEN_SEMICOLON && !is_suspect);
+        if (ends && next.kind != TOKEN_ELSE)
             return (Restart){next, TOKEN_RESUME};
     }
 }

@@ -94,7 +94,8 @@ def test_imports_are_beside_the_importer_and_then_in_each_folder(ambi, tmp_path)
 
 
 def test_one_file_by_two_spellings_is_one_module(tmp_path):
-    main = """import "lib/p.ambi" as a; import "link/../lib/./p.ambi" as b; import "link/p.ambi" as c;
+    main = """import "lib/p.ambi" as a; import "link/../lib/./p.ambi" as b;
+              import "link/p.ambi" as c;
               kernel k(x: a.P, out y: b.P, out z: c.P) { y = x; z = x; }"""
     write_files(tmp_path, {"main.ambi": main, "lib/p.ambi": "pub struct P { v: i32 }"})
     (tmp_path / "link").symlink_to("lib")

@@ -62,7 +62,7 @@ def steps(rounds):
     return spin + f"const S = spin({rounds});\n" + kernel("y[i] = S;")
 
 
-# Each makes a program of a given size: the largest that is accepted, one that is not, and the words.
+# What makes a program of a given size, a size that is accepted, one that is not, and the words.
 NESTED, CHAINED = (255, 256, "limit of 256"), (10_000, 10_001, "limit of 10,000")
 LIMITS = {
     "file size": (file_size, 64 * MIB, 64 * MIB + 1, "limit of 64 MiB"),
