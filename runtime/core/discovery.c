@@ -179,6 +179,10 @@ static bool holds_text(const char *whole, const char *part) {
 static bool is_selected(const ambi_device_info *info, const char *selector) {
     if (selector[strspn(selector, "0123456789")] == '\0')
         return strcmp(strchr(info->id, ':') + 1, selector) == 0;
+    // The name that everybody knows PoCL by is in neither its platform's name nor its devices'.
+    if (holds_text("pocl", selector) && holds_text(selector, "pocl") &&
+        holds_text(info->description.platform, "Portable Computing Language"))
+        return true;
     return holds_text(info->description.platform, selector) ||
            holds_text(info->description.name, selector);
 }

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import BUILD, ROOT, need, run
+from harness import BUILD, ROOT, missing, need, run
 
 EXAMPLES = re.findall(
     r"```c\n(.*?)```\n\n```text\n(.*?)```", (ROOT / "docs/jit.md").read_text(), re.DOTALL
@@ -126,6 +126,14 @@ def test_log_tells_built_from_cached(tmp_path):
     logs = [run(program, env={**settings, "AMBI_LOG": on}, check=True).stderr for on in "110"]
     events = [re.findall(r"^ambi: \S+ (\w+) square", log, re.MULTILINE) for log in logs]
     assert events == [["built", "launched"], ["cached", "launched"], []]
+
+
+@pytest.mark.parametrize("name", ["opencl:pocl", "opencl:PoCL", "opencl:portable COMP"])
+def test_device_is_found_by_its_name(name, ambi):
+    need("opencl")
+    if "Portable Computing Language" not in ambi("devices").stdout:
+        missing("PoCL")
+    ambi("run", "tests/api/kernels.ambi", "as_i8", "v=1", "--device", name, check=True)
 
 
 def on_stand_in(*command, nvrtc=STAND_INS / "libnvrtc.so.13", log=None):
