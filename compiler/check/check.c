@@ -176,10 +176,12 @@ IrFunction *check_entry(Checker *checker, const EntryRequest *request) {
     if (!entry)
         return end_request(checker, NULL, NULL, spelling->span);
     Argument *arguments = check_given_arguments(checker, entry);
-    if (entry->global->decl->generics.count) {
+    const AstDecl *decl = entry->global->decl;
+    if (decl->generics.count)
         check_infer_from_hints(checker, entry->global, request, arguments);
-        apply_tuning(entry->global->decl, request, arguments);
-    }
+    for (uint32_t i = 0; request->is_open && i < decl->generics.count; i++)
+        request->is_open[i] = arguments[i].kind == ARGUMENT_ABSENT;
+    apply_tuning(decl, request, arguments);
     return end_request(checker, entry->global, arguments, spelling->span);
 }
 

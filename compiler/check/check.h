@@ -40,6 +40,9 @@ typedef struct {
     uint32_t hint_count;
     const TunedValue *tuned;
     uint32_t tuned_count;
+    // If not NULL, it receives for each compile-time parameter whether that was neither given nor
+    // inferred, and so was left to tuning or to its default.
+    bool *is_open;
 } EntryRequest;
 
 // A kernel or host function of the main file. A kernel has passed uniformity_check.

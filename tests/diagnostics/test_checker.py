@@ -1,0 +1,91 @@
+"""What a comment beside a line cannot state: the checker's limits, and the notes of its errors."""
+
+import pytest
+
+
+def calls(depth):
+    chain = [f"fn f{i}() -> i32 {{ return f{i + 1}(); }}\n" for i in range(1, depth)]
+    return [
+        "kernel k(out y: i32) { y = f1(); }\n",
+        *chain,
+        f"fn f{depth}() -> i32 {{ return 1; }}\n",
+    ]
+
+
+def instantiations(count):
+    return (
+        f"struct S[N: i32] {{ a: u8 }} fn f() {{ const for i in {count} {{ const _T = S[i]; }} }}"
+    )
+
+
+@pytest.fixture
+def check(ambi):
+    return lambda source: ambi("check", "-", input=source)
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_depth_of_calls(check, order):
+    assert check("".join(order(calls(256)))).returncode == 0
+    assert "limit of 256" in check("".join(order(calls(257)))).stderr
+
+
+def test_number_of_instantiations(check):
+    assert check(instantiations(99_990)).returncode == 0
+    one_more = "const A = S[-1]; const B = S[-2];"
+    assert "limit of 100000 instantiations" in check(instantiations(99_999) + one_more).stderr
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "fn f[N: i32]() { f[N + 1](); } kernel k() { f[0](); }",
+        "struct S[N: i32] { inner: S[N + 1] } const T = S[0];",
+        "struct S[T: type = S[]] { inner: T } const T = S[];",
+    ],
+)
+def test_endless_instantiation(check, source):
+    result = check(source)
+    assert result.returncode == 1
+    assert "limit of 256" in result.stderr
+    assert result.stderr.count("note:") < 20
+
+
+def test_shared_parts_of_constants_are_computed_once(check):
+    doubling = "".join(f"const C{i + 1} = C{i} & C{i};" for i in range(200))
+    result = check(f"const C0 = ~1; {doubling} fn f() {{ assert(u8(C200) != 254); }}")
+    assert "assertion failed" in result.stderr
+
+
+def test_named_fields_in_any_order(check):
+    count = 30_000
+    fields = "".join(f"f{i}: i32," for i in range(count))
+    values = "".join(f"f{i} = {i}," for i in reversed(range(count)))
+    result = check(f"struct S {{ {fields} }} fn f() {{ assert(S({values}).f77 == 77); }}")
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def messages(result):
+    return [line.split(":", 1)[1] for line in result.stderr.splitlines() if line[:1] != " "]
+
+
+def test_an_error_names_its_chain_of_instantiations(check):
+    result = check(
+        "fn inner[T: number](x: T) -> T { return ~x; }\n"
+        "fn outer[T: number, N: i32](x: T) -> T { return inner(x) * T(N); }\n"
+        "kernel k(inout y: f64) { y = outer[N = 3](y); }\n"
+    )
+    assert messages(result) == [
+        "1:41: error: `~` works on integers, not `f64`",
+        "2:49: note: in `inner[f64]`, instantiated here",
+        "3:30: note: in `outer[f64, 3]`, instantiated here",
+    ]
+
+
+def test_an_error_that_depends_on_the_caller_shows_the_call(check):
+    result = check(
+        "fn bump(inout x: i32) { atomic_add(x, 1); }\nkernel k() { var own = 0; bump(own); }\n"
+    )
+    assert messages(result) == [
+        "1:36: error: `atomic_add` needs a place in a buffer or in shared memory",
+        "2:27: note: in `bump`, called here",
+    ]
