@@ -220,7 +220,7 @@ struct Context {
     bool on_host;
     bool in_constant;  // or anything else that the host computes ahead of a launch
     bool in_dimension; // integers are widened to i64 before arithmetic
-    bool in_body;
+    bool has_geometry; // a kernel's ranges have been checked
     bool expects_fault;
     bool guesses_caller;
     bool is_incomplete;

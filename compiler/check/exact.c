@@ -174,13 +174,23 @@ bool exact_fits(Exact value, const Type *scalar) {
     return float_decode(type_float_format(scalar), bits) == to_double(value, DOUBLE_DIGITS);
 }
 
+// Divides a magnitude by ten, and gives the remainder.
+static uint32_t take_digit(Exact *value) {
+    uint64_t rest = 0;
+    for (int i = EXACT_LIMBS - 1; i >= 0; i--) {
+        rest = rest << 32 | value->limbs[i];
+        value->limbs[i] = (uint32_t)(rest / 10);
+        rest %= 10;
+    }
+    return (uint32_t)rest;
+}
+
 const char *exact_text(Session *session, Exact value) {
     char digits[ALL_BITS / 3 + 2];
     size_t at = sizeof digits;
-    Exact rest = magnitude(value), digit;
+    Exact rest = magnitude(value);
     do {
-        rest = divide(rest, small(10), &digit);
-        digits[--at] = (char)('0' + digit.limbs[0]);
+        digits[--at] = (char)('0' + take_digit(&rest));
     } while (!exact_is_zero(rest));
     if (exact_is_negative(value))
         digits[--at] = '-';

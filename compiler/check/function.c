@@ -63,7 +63,7 @@ static void check_group(Checker *checker, Instance *instance) {
 static void check_body(Checker *checker, const AstDecl *decl) {
     Instance *instance = checker->context->instance;
     IrFunction *function = &instance->function;
-    checker->context->in_body = true;
+
     const bool reaches_end = check_block(checker, decl->body, &function->body);
     if (reaches_end && decl->type) {
         Span end = decl->body->span;

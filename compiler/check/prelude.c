@@ -114,8 +114,8 @@ void check_declare_builtins(Checker *checker) {
 }
 
 static Value group_size(Checker *checker, Span span) {
-    if (is_inside(checker, FUNCTION_GROUP_KERNEL) && !checker->context->in_body)
-        return check_fail(checker, span, "`GROUP_SIZE` is not known until the kernel's body");
+    if (is_inside(checker, FUNCTION_GROUP_KERNEL) && !checker->context->has_geometry)
+        return check_fail(checker, span, "`GROUP_SIZE` is not known until after `threads`");
     if (!check_in_group(checker, "GROUP_SIZE", span, span))
         return poison(span);
     Instance *instance = checker->context->instance;

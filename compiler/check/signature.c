@@ -260,6 +260,7 @@ void check_signature(Checker *checker, const InstanceKey *key) {
         check_entry_signature(checker, decl);
     check_in_place(checker, decl);
     check_geometry(checker, decl);
+    checker->context->has_geometry = true;
     for (uint32_t i = 0; i < decl->requirements.count; i++)
         check_requirement(checker, decl->requirements.items[i]);
     checker->context->in_constant = false;
