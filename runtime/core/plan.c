@@ -82,11 +82,27 @@ static IrFunction *checked(Session *session, IrFunction *function, Span where) {
     session_stop(session);
 }
 
+// A parameter that the spelling gave, or an argument decided, is not there to be tuned.
+static IrFunction *check_with_axes(Plan *plan) {
+    Session *session = &plan->session;
+    EntryRequest request = plan->request.entry;
+    const ambi_declaration *declaration = ambi_program_find_entry(plan->program, request.spelling);
+    const size_t generic_count = ambi_declaration_generic_count(declaration);
+    request.is_open = NEW_ARRAY(session, bool, generic_count);
+    IrFunction *function = checked(session, check_entry(plan->checker, &request), (Span){0});
+    const TuneAxisList axes = check_tune_axes(plan->checker, function->name);
+    for (uint32_t i = 0; i < axes.count; i++)
+        for (size_t at = 0; at < generic_count; at++)
+            if (request.is_open[at] &&
+                strcmp(ambi_declaration_generic_name(declaration, at), axes.items[i].name) == 0)
+                PUSH(session, plan->tune_axes, axes.items[i]);
+    return function;
+}
+
 static IrFunction *check_tuned(Plan *plan, const ambi_tuning *tuning) {
     Session *session = &plan->session;
     PlanRequest *request = &plan->request;
-    IrFunction *function = checked(session, check_entry(plan->checker, &request->entry), (Span){0});
-    plan->tune_axes = check_tune_axes(plan->checker, function->name);
+    IrFunction *function = check_with_axes(plan);
     if (request->untuned)
         return function;
     request->untuned = function->spelling;

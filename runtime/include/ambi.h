@@ -362,12 +362,13 @@ void *ambi_buffer_native(const ambi_buffer *buffer, uint64_t *offset);
 
 // ---- Tuning
 
-// The parameters that the entry's @tune names, and the candidates of each. NULL past the end.
+// The parameters that the entry's @tune names, but for those that its spelling or its arguments
+// have settled, and the candidates of each. NULL past the end.
 size_t ambi_entry_tune_count(const ambi_entry *entry);
 const char *ambi_entry_tune_name(const ambi_entry *entry, size_t index);
 const int64_t *ambi_entry_tune_values(const ambi_entry *entry, size_t index, size_t *count);
 // Prepares the same entry with `values`, one for each of those parameters, in place of their
-// defaults. A parameter that the spelling gave keeps that value.
+// defaults.
 ambi_status ambi_entry_retune(ambi_entry *entry, const int64_t *values, size_t count,
                               ambi_entry **prepared, ambi_error **error);
 

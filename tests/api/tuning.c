@@ -52,6 +52,15 @@ TEST(the_last_choice_is_saved_and_applied) {
     assert_int_equal(step_of("stride"), 1);
 }
 
+TEST(what_the_spelling_settles_is_not_tuned) {
+    const char *spellings[] = {"stride[2]", "stride[STEP = 1]"};
+    for (size_t i = 0; i < COUNT(spellings); i++) {
+        ambi_entry *entry = prepare_on(device, spellings[i]);
+        assert_int_equal(ambi_entry_tune_count(entry), 0);
+        ambi_entry_release(entry);
+    }
+}
+
 static void write_file(const char *before, const char *after) {
     const ambi_device_info *info = ambi_device_get_info(device);
     FILE *file = fopen(path, "wb");
@@ -88,6 +97,7 @@ TEST(a_damaged_file_is_refused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_last_choice_is_saved_and_applied),
+        cmocka_unit_test(what_the_spelling_settles_is_not_tuned),
         cmocka_unit_test(a_file_is_read_as_editors_save_it),
         cmocka_unit_test(a_damaged_file_is_refused),
     };
