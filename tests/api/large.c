@@ -29,6 +29,7 @@ static void need_room(int64_t buffers, int64_t bytes) {
     if (!device_number(AMBI_INFO_IS_GPU) || bytes > device_number(AMBI_INFO_MAX_ALLOCATION) ||
         buffers * bytes > device_number(AMBI_INFO_MEMORY_BYTES) / 4 * 3)
         skip();
+    wait_for_turn_on_gpu();
 }
 
 static void expect_all_right(ambi_arg x, int64_t period, int64_t k) {

@@ -132,13 +132,13 @@ TEST(too_large_a_buffer_is_an_error_that_passes) {
     ambi_buffer_release(buffer);
 }
 
-// Each size is new, so the pool can reuse nothing, and together they are several devices' worth.
+// Each size is new, so the pool can reuse nothing, and together they would fill the device.
 TEST(the_pool_gives_way_under_pressure) {
     const int64_t memory = device_number(AMBI_INFO_MEMORY_BYTES);
     if (!device_number(AMBI_INFO_IS_GPU) && !backend_is("opencl"))
         skip();
-    for (int64_t size = device_number(AMBI_INFO_MAX_ALLOCATION) / 2; size > memory / 200;
-         size -= size / 8) {
+    wait_for_turn_on_gpu();
+    for (int64_t size = memory / 8; size > memory / 200; size -= size / 8) {
         ambi_buffer_release(buffer_on(device, NULL, (uint64_t)size));
         assert_true(counter(AMBI_COUNT_BYTES_HELD) <= memory / 4 + size + size / 8);
     }

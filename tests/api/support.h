@@ -4,11 +4,13 @@
 
 #include <ambi.h>
 
+#include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 
 #include <cmocka.h>
 
@@ -60,6 +62,15 @@ static inline int64_t device_number(ambi_info_number key) {
 static inline bool backend_is(const char *name) {
     return strcmp(ambi_device_info_text(ambi_device_get_info(device), AMBI_INFO_BACKEND), name) ==
            0;
+}
+
+// Programs that fill much of a GPU take turns, each until it exits.
+static inline void wait_for_turn_on_gpu(void) {
+    static int lock = -1;
+    if (lock < 0 && device_number(AMBI_INFO_IS_GPU)) {
+        lock = open("tests/api/kernels.ambi", O_RDONLY);
+        assert_int_equal(flock(lock, LOCK_EX), 0);
+    }
 }
 
 static inline ambi_entry *prepare_on(ambi_device *owner, const char *name) {
