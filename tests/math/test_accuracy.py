@@ -1,6 +1,7 @@
 """Holds the math functions of every device, in every mode, against the C library's long double."""
 
 import functools
+import json
 import re
 import sys
 
@@ -36,6 +37,12 @@ def test_reproducible_gives_the_bits_that_sim_does_in_any_mode(device, type_name
     found = results(device, type_name, "reproducible", POINTS)
     expected = results("sim", type_name, "precise", POINTS)
     assert [name for name in found if not accuracy.same_bits(found[name], expected[name])] == []
+
+
+def test_a_sweep_of_bit_patterns(ambi):
+    options = ("stride=100003", "--math", "reproducible", "--device", "sim", "--json")
+    worst = json.loads(ambi("run", "tests/math/every_f32.ambi", "sweep", *options).stdout)["worst"]
+    assert min(worst) > 0.45 and max(worst) <= accuracy.REPRODUCIBLE_BOUND
 
 
 def test_every_function_with_a_mode_is_measured():
