@@ -30,7 +30,7 @@ static IrExpr *lower_thread_query(Lowerer *l, Operation operation) {
     return make_exact(b, OP_SHIFT_RIGHT, index, make_int(b, I32_TYPE, __builtin_ctz(warp)));
 }
 
-static void add_barrier(Builder *b) {
+void add_barrier(Builder *b) {
     add_stmt(b, IR_EVALUATE, make_operation(b, OP_BARRIER, VOID_TYPE, NULL, NULL));
 }
 

@@ -38,6 +38,12 @@ static bool may_tile(const Lowering *unit) {
            (unit->variant & (VARIANT_SMALL | VARIANT_EVEN_ROWS));
 }
 
+static bool goes_on_after_body(const Lowering *unit, const IrFunction *kernel) {
+    if (kernel->kind == FUNCTION_GROUP_KERNEL)
+        return needs_last_barrier(unit, kernel);
+    return kernel->axes.count && (variant_needs_loops(unit->variant) || may_tile(unit));
+}
+
 static Tile assume_nothing(IrFunctionList functions) {
     for (uint32_t i = 0; i + 1 < functions.count; i++)
         functions.items[i]->runs_after_refusal =
@@ -173,8 +179,7 @@ LoweredKernel *lower_kernel(Session *session, const IrFunction *kernel, const Ta
     pass_inexact_axes(&unit, copy);
     if (unit.axis_passes.count)
         functions = ir_reachable(session, copy);
-    if (copy->kind == FUNCTION_MAP_KERNEL && copy->axes.count &&
-        (variant_needs_loops(variant) || may_tile(&unit)))
+    if (goes_on_after_body(&unit, copy))
         remove_returns(session, copy);
     const bool is_literal = options->no_analysis || options->debug;
     plan_geometry(&unit, copy, is_literal ? assume_nothing(functions) : optimise(&unit, functions));

@@ -166,6 +166,7 @@ void add_fault_report(Lowerer *kernel);
 IrExpr *lower_group_operation(Lowerer *l, const IrExpr *expr);
 // Whether `condition` holds in any thread of those that `effects` says must stay together.
 IrExpr *lower_vote(Lowerer *l, unsigned effects, IrExpr *condition);
+void add_barrier(Builder *b);
 IrExpr *make_hardware_id(Builder *b, Operation operation, uint32_t dimension);
 
 // shared.c
@@ -179,6 +180,7 @@ void lower_print(Lowerer *l, const IrStmt *stmt);
 
 // geometry.c: sets the block and grid, and lowers the kernel's body inside its axes.
 void plan_geometry(Lowering *unit, const IrFunction *kernel, Tile tile);
+bool needs_last_barrier(const Lowering *unit, const IrFunction *kernel);
 void lower_kernel_body(Lowerer *kernel);
 
 // prune.c: drops the variables that nothing uses.

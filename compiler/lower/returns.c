@@ -1,4 +1,4 @@
-// Takes `return` out of a map kernel's body.
+// Takes `return` out of a kernel's body.
 #include "lower/rewrite.h"
 
 // Each early return that becomes an `else` nests the rest one level deeper.
@@ -70,6 +70,44 @@ static bool break_instead(Builder *b, IrStmt **chain, IrVar *done, bool in_loop)
     return found;
 }
 
+// Outside loops, what follows a possible `return` runs only while `done` is false.
+static void skip_instead(Builder *b, IrStmt **chain, IrVar *done) {
+    while (*chain) {
+        IrStmt *stmt = *chain;
+        b->span = stmt->span;
+        chain = &stmt->next;
+        if (stmt->kind == IR_RETURN) {
+            *stmt = (IrStmt){.kind = IR_ASSIGN,
+                             .span = stmt->span,
+                             .target = make_ref(b, done),
+                             .value = make_int(b, BOOL_TYPE, true)};
+        } else if (returns_in(stmt->body) + returns_in(stmt->otherwise) > 0) {
+            if (stmt->kind == IR_FOR || stmt->kind == IR_WHILE) {
+                break_instead(b, &stmt->body, done, true);
+            } else {
+                skip_instead(b, &stmt->body, done);
+                skip_instead(b, &stmt->otherwise, done);
+            }
+            if (!stmt->next)
+                return;
+            IrStmt *rest = ir_new_stmt(b->session, IR_IF, b->span);
+            rest->value = make_not(b, make_ref(b, done));
+            rest->body = stmt->next;
+            stmt->next = rest;
+            chain = &rest->body;
+        }
+    }
+}
+
+static void add_loop_once(Builder *b, IrStmt *body, IrVar *done) {
+    break_instead(b, &body, done, false);
+    const IrChain outer = begin_chain(b);
+    ir_append(&b->out, body);
+    add_stmt(b, IR_BREAK, NULL);
+    IrStmt *once = end_chain(b, outer);
+    add_stmt(b, IR_WHILE, make_int(b, BOOL_TYPE, true))->body = once;
+}
+
 void remove_returns(Session *session, IrFunction *kernel) {
     const uint32_t count = returns_in(kernel->body);
     if (count == 0)
@@ -80,11 +118,11 @@ void remove_returns(Session *session, IrFunction *kernel) {
         return;
     Builder b = {.session = session, .function = kernel, .span = kernel->span};
     IrVar *done = add_var(&b, "done", BOOL_TYPE, NULL);
-    break_instead(&b, &kernel->body, done, false);
-    const IrChain outer = begin_chain(&b);
-    ir_append(&b.out, kernel->body);
-    add_stmt(&b, IR_BREAK, NULL);
-    IrStmt *once = end_chain(&b, outer);
-    add_stmt(&b, IR_WHILE, make_int(&b, BOOL_TYPE, true))->body = once;
+    if (count <= MOST_NESTED_RETURNS) {
+        skip_instead(&b, &kernel->body, done);
+        ir_append(&b.out, kernel->body);
+    } else {
+        add_loop_once(&b, kernel->body, done);
+    }
     kernel->body = b.out.first;
 }

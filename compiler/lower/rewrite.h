@@ -24,7 +24,7 @@ Premises variant_premises(Variant variant, const Target *target);
 // For one group an index.
 GridRule grid_rule(uint32_t dimension, uint32_t axis_count);
 
-// returns.c: a map kernel's body without `return`, so that a thread can go on to another index.
+// returns.c: a kernel's body without `return`, so that a thread can go on to more work after it.
 void remove_returns(Session *session, IrFunction *kernel);
 
 // hoist.c: gives each small loop that has checks left a copy that needs none, chosen by one test

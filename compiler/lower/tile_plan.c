@@ -5,7 +5,7 @@
 #include "lower/rewrite.h"
 
 enum {
-    LARGEST_TILE = 6000, // in nodes of IR, which bounds the vendor compiler's time
+    LARGEST_TILE = 20000, // in nodes of IR, which bounds the vendor compiler's time
     LARGEST_TILED_BODY = 1500,
     MOST_UNROLLED_TRIPS = 16,
     STRIDED_COLUMNS = 4,
@@ -202,6 +202,11 @@ static uint32_t most_that_fit(uint64_t most, uint64_t size) {
     return (uint32_t)most;
 }
 
+// The more neighbours an index reads, the more loads another row saves for the registers it costs.
+static uint32_t rows_worth_sharing(uint64_t reads) {
+    return reads <= 2 ? 1 : reads <= 6 ? 2 : MOST_TILE_ROWS;
+}
+
 // Beyond 2^60, counting in tiles could overflow.
 static bool axes_are_moderate(const IrFunction *kernel) {
     const int64_t limit = (int64_t)1 << 60;
@@ -232,7 +237,9 @@ Tile plan_tile(const IrFunction *kernel, Variant variant, bool may_tile) {
     } else if (rank == 1) {
         tile.columns = most_that_fit(STRIDED_COLUMNS, survey.size);
     }
-    if (rank > 1 && (!tile.is_wide || survey.plane_reads > 2))
-        tile.rows = most_that_fit(MOST_TILE_ROWS, survey.size * tile.columns);
+    if (rank > 1)
+        tile.rows =
+            most_that_fit(tile.is_wide ? rows_worth_sharing(survey.plane_reads) : MOST_TILE_ROWS,
+                          survey.size * tile.columns);
     return tile;
 }
