@@ -318,7 +318,9 @@ static Value check_values(Checker *checker, const Call *call) {
 Value check_builtin_call(Checker *checker, const Callable *callable, const AstExpr *call) {
     if (!check_positional(checker, &call->args, callable->spelling))
         return poison(call->span);
-    checker->context->in_dimension &= is_numeric(callable);
+    // What depends on a width, such as `clz`, must see its operands as they are.
+    checker->context->in_dimension &=
+        callable->builtin == BUILTIN_OPERATION && exact_has(callable->op.operation);
     switch (callable->builtin) {
     case BUILTIN_ASSERT: return check_assert(checker, call);
     case BUILTIN_PRINT: return check_print(checker, call);

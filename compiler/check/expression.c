@@ -20,7 +20,10 @@ static Value check_unary(Checker *checker, const AstExpr *expr) {
     const Operator op = check_operator_of(expr->op == AST_OP_NEGATE ? OP_NEGATE
                                           : expr->op == AST_OP_NOT  ? OP_NOT
                                                                     : OP_COMPLEMENT);
+    const bool was_dimension = checker->context->in_dimension;
+    checker->context->in_dimension &= expr->op != AST_OP_COMPLEMENT;
     Value operand = check_expr(checker, expr->operand);
+    checker->context->in_dimension = was_dimension;
     return check_operator(checker, &op, &operand, expr->span);
 }
 

@@ -258,15 +258,16 @@ void check_bind_generics(Checker *checker, const AstDecl *decl, const Argument *
 
 static bool meets_constraint(Checker *checker, const AstGeneric *generic, const Type *type,
                              Span site) {
-    static const char *const words[] = {[GENERIC_NUMBER] = "a scalar number type",
-                                        [GENERIC_INT] = "an integer type",
-                                        [GENERIC_FLOAT] = "a float type"};
+
     const GenericKind kind = check_generic_kind(generic);
     if (kind == GENERIC_TYPE || (type_is_integer(type) && kind != GENERIC_FLOAT) ||
         (type_is_float(type) && kind != GENERIC_INT))
         return true;
+    const char *wanted = kind == GENERIC_INT     ? "an integer type"
+                         : kind == GENERIC_FLOAT ? "a float type"
+                                                 : "a scalar number type";
     Diagnostic *error = check_error(checker, site, "`%s` must be %s, not `%s`", generic->name.text,
-                                    words[kind], name_of(checker, type));
+                                    wanted, name_of(checker, type));
     report_note(checker->session, error, generic->span, "`%s` is declared here",
                 generic->name.text);
     return false;
