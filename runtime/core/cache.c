@@ -271,7 +271,8 @@ static void store_entry(CacheSlot *slot, const Text *binary) {
     const size_t bytes = sizeof(EntryHeader) + binary->length;
     if (binary->failed || !binary->length || !may_store(bytes))
         return;
-    make_folders(slot->folder.data);
+    if (access(slot->folder.data, F_OK) != 0)
+        make_folders(slot->folder.data);
     Text draft = {0};
     text_format(&draft, "%s" DRAFT_SUFFIX, slot->path.data);
     if (!draft.failed)

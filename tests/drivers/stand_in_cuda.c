@@ -55,11 +55,6 @@ static void show_image(const char *image) {
         printf("image: %s\n", image[0] == 0x7f ? "cubin" : strstr(image, ".target"));
 }
 
-// A real NVRTC calls this, to reach the driver's cache.
-CUresult cuGetExportTable(void) {
-    return CUDA_ERROR_NOT_INITIALIZED;
-}
-
 // clang-format off
 ANSWERS(cuInit, (void), MAY_FAIL())
 ANSWERS(cuDriverGetVersion, (int *version), *version = number_in("STAND_IN_DRIVER", 13000))

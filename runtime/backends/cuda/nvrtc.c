@@ -176,15 +176,25 @@ static bool finish_nvrtc_job(NvrtcJob *job, bool is_ptx, Text *binary, BackendEr
     return job->result == NVRTC_SUCCESS || fail_nvrtc_job(job, error);
 }
 
-bool nvrtc_compile(const Nvrtc *nvrtc, uint32_t sm, bool for_now, const BuildRequest *request,
+// Emitted code uses nothing of the CUDA runtime or of std::, which NVRTC would declare each time.
+// Its own cache would only repeat Ambi's, and starts the driver even when compiling ahead of time.
+static void add_time_saving_flags(NvrtcJob *job) {
+    const int version = job->nvrtc->major * 100 + job->nvrtc->minor;
+    job->flags[job->flag_count++] = "--builtin-move-forward=false";
+    job->flags[job->flag_count++] = "--builtin-initializer-list=false";
+    if (version >= 1204)
+        job->flags[job->flag_count++] = "--minimal";
+    if (version >= 1209)
+        job->flags[job->flag_count++] = "--no-cache";
+}
+
+bool nvrtc_compile(const Nvrtc *nvrtc, uint32_t sm, bool may_be_ptx, const BuildRequest *request,
                    Text *binary, BackendError *error) {
     NvrtcArch arch;
-    if (!choose_arch(nvrtc, sm, for_now, &arch, error))
+    if (!choose_arch(nvrtc, sm, may_be_ptx, &arch, error))
         return false;
     NvrtcJob job = {.nvrtc = nvrtc, .flags = {arch.flag}, .flag_count = 1};
-    // From 12.9 on, NVRTC starts the driver to reach its cache, which would spoil a later fork.
-    if (!for_now && nvrtc->major * 100 + nvrtc->minor >= 1209)
-        job.flags[job.flag_count++] = "--no-cache";
+    add_time_saving_flags(&job);
     for (const char *const *flag = request->flags; flag && *flag; flag++) {
         if (job.flag_count == MOST_FLAGS)
             return backend_fail(error, BACKEND_REFUSED, "too many flags for NVRTC");

@@ -34,9 +34,8 @@ void nvrtc_identity(const Nvrtc *nvrtc, Text *identity);
 
 bool nvrtc_load(Nvrtc *nvrtc, BackendError *error);
 
-// Appends a cubin for `sm`; or PTX, if it is `for_now`, not ahead of time, and the GPU is newer
-// than NVRTC.
-bool nvrtc_compile(const Nvrtc *nvrtc, uint32_t sm, bool for_now, const BuildRequest *request,
+// Appends a cubin for `sm`; or, if `may_be_ptx` and the GPU is newer than NVRTC, PTX.
+bool nvrtc_compile(const Nvrtc *nvrtc, uint32_t sm, bool may_be_ptx, const BuildRequest *request,
                    Text *binary, BackendError *error);
 
 #endif
