@@ -128,7 +128,7 @@ Value check_operator(Checker *checker, const Operator *op, Value *operands, Span
 Value check_binary(Checker *checker, AstOperator op, Value left, Value right, Span span);
 Value check_choose(Checker *checker, Value *operands, Span span);
 // Computes a deferred value with lanes of this type.
-IrExpr *check_resume(Checker *checker, Value deferred, const Type *lane);
+IrExpr *check_resume(Checker *checker, Value value, const Type *lane);
 IrExpr *check_operation(Checker *checker, Operation operation, const Type *type, Span span,
                         IrExpr *const *operands);
 bool check_domain(Checker *checker, const Operator *op, const Type *type, Span span);

@@ -53,7 +53,7 @@ IrExpr *check_operation(Checker *checker, Operation operation, const Type *type,
     IrExpr *expr = ir_new_expr(checker->session, IR_OPERATION, type, span, count);
     expr->operation = operation;
     expr->is_unchecked = checker->context->is_unchecked;
-    for (uint32_t i = 0; i < count; i++) {
+    for (uint32_t i = 0; i < count && i < MAX_OPERANDS; i++) {
         if (!operands[i])
             return NULL;
         expr->operands[i] = operands[i];
@@ -195,9 +195,11 @@ static Value defer(Checker *checker, const Operator *op, const Value *operands, 
 }
 
 static IrExpr *negated(Checker *checker, IrExpr *expr) {
-    return expr ? check_fold(checker,
-                             check_operation(checker, OP_NEGATE, expr->type, expr->span, &expr))
-                : NULL;
+    if (!expr)
+        return NULL;
+    IrExpr *const operands[MAX_OPERANDS] = {expr};
+    return check_fold(checker,
+                      check_operation(checker, OP_NEGATE, expr->type, expr->span, operands));
 }
 
 static bool is_product(Value value) {
