@@ -23,6 +23,7 @@ typedef struct {
     Slot *slots;             // for each of the plan's parameters
     EvalArgument *arguments; // likewise; a view's memory is set only if it is a buffer
     EvalBinding binding;
+    const ambi_arg *repeatable; // see Launch; the caller sets it
     Scratch scratch;
 } Call;
 

@@ -4,6 +4,7 @@
 #include "core/binding.h"
 #include "core/host.h"
 #include "core/launch.h"
+#include "core/repeat.h"
 #include "core/transfer.h"
 
 #include <string.h>
@@ -141,9 +142,10 @@ static ambi_status run(Call *call, ambi_stream *stream, ambi_error **error) {
     TRY(stage(call, stream, error));
     if (!plan->kernel)
         return run_host_function(call, stream, error);
-    const Launch launch = {stream,          plan,           plan->kernel,
-                           call->arguments, &call->binding, plan->function->span,
-                           &call->scratch};
+    const Launch launch = {stream,         plan,
+                           plan->kernel,   call->arguments,
+                           &call->binding, plan->function->span,
+                           &call->scratch, call->repeatable};
     return launch_kernel(&launch, error);
 }
 
@@ -196,26 +198,30 @@ static ambi_status run_queued(Call *call, ambi_stream *stream, ambi_error **erro
     return status;
 }
 
-typedef ambi_status Runner(Call *call, ambi_stream *stream, ambi_error **error);
-
-static ambi_status bind_and_run(Runner *runner, Plan *plan, ambi_stream *stream,
-                                const ambi_arg *args, size_t count, ambi_error **error) {
-    Call call;
-    ambi_status status = binding_open(&call, plan, args, count, error);
-    if (status == AMBI_OK)
-        status = stream_enter(plan->device, &stream, error);
-    if (status == AMBI_OK)
-        status = stream_leave(stream, runner(&call, stream, error));
-    binding_close(&call);
-    return status;
-}
-
 ambi_status call_and_wait(Plan *plan, ambi_stream *stream, const ambi_arg *args, size_t count,
                           ambi_error **error) {
-    return bind_and_run(run_to_the_end, plan, stream, args, count, error);
+    TRY(stream_enter(plan->device, &stream, error));
+    Call call;
+    call.repeatable = NULL;
+    ambi_status status = binding_open(&call, plan, args, count, error);
+    if (status == AMBI_OK)
+        status = run_to_the_end(&call, stream, error);
+    binding_close(&call);
+    return stream_leave(stream, status);
 }
 
 ambi_status call_queue(Plan *plan, ambi_stream *stream, const ambi_arg *args, size_t count,
                        ambi_error **error) {
-    return bind_and_run(run_queued, plan, stream, args, count, error);
+    TRY(stream_enter(plan->device, &stream, error));
+    const ambi_arg *repeatable = count == plan->parameter_count ? args : NULL;
+    const Command *repeat = repeatable ? repeat_find(stream, plan, args) : NULL;
+    if (repeat)
+        return stream_leave(stream, command_run(stream, stream->queue, repeat, error));
+    Call call;
+    call.repeatable = repeatable;
+    ambi_status status = binding_open(&call, plan, args, count, error);
+    if (status == AMBI_OK)
+        status = run_queued(&call, stream, error);
+    binding_close(&call);
+    return stream_leave(stream, status);
 }

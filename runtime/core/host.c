@@ -88,7 +88,8 @@ static ambi_status bind_and_launch(const Host *host, Kernel *kernel, EvalArgumen
     EvalFailure failure = {0};
     if (!eval_bind(kernel->signature, arguments, &binding, &failure))
         return fail_evaluation(host->error, AMBI_ERROR_REFUSED, &failure, where);
-    const Launch launch = {host->stream, host->plan, kernel, arguments, &binding, where, scratch};
+    const Launch launch = {host->stream, host->plan, kernel,  arguments,
+                           &binding,     where,      scratch, NULL};
     return launch_kernel(&launch, host->error);
 }
 

@@ -2,7 +2,7 @@
 #include "core/launch.h"
 
 #include "core/build.h"
-#include "core/command.h"
+#include "core/repeat.h"
 #include "core/transfer.h"
 
 #include <string.h>
@@ -191,5 +191,9 @@ ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
     if (device->logs)
         device_log(device, "%s %s", launch->stream->recording ? "recorded" : "launched",
                    kernel->spelling);
-    return command_submit(launch->stream, &command, error);
+    TRY(command_submit(launch->stream, &command, error));
+    if (launch->repeatable)
+        repeat_remember(launch->stream, launch->plan, launch->repeatable, launch->arguments,
+                        &command);
+    return AMBI_OK;
 }

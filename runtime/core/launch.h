@@ -13,6 +13,7 @@ typedef struct {
     const EvalBinding *binding;
     Span where; // for a refusal
     Scratch *scratch;
+    const ambi_arg *repeatable; // the caller's, one for each parameter, or NULL
 } Launch;
 
 ambi_status launch_kernel(const Launch *launch, ambi_error **error);

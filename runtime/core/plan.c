@@ -51,9 +51,28 @@ static Kernel *kernel_of(Plan *plan, IrFunction *function) {
     return kernel;
 }
 
+static void note_mention(IrExpr *expr, void *mentioned) {
+    if (expr->kind == IR_VARIABLE)
+        ((bool *)mentioned)[expr->var->id] = true;
+}
+
+// By the id of each variable. Shared arrays are declared in the body, but sized by the launch.
+static const bool *signature_mentions(Session *session, const IrFunction *kernel) {
+    bool *mentioned = NEW_ARRAY(session, bool, kernel->variable_count);
+    const IrWalk walk = {.expr = note_mention, .context = mentioned};
+    IrFunction signature = *kernel;
+    signature.body = NULL;
+    ir_walk_function(&signature, &walk);
+    for (uint32_t i = 0; i < kernel->shared.count; i++)
+        for (uint32_t axis = 0; axis < kernel->shared.items[i]->type->count; axis++)
+            ir_walk_expr(kernel->shared.items[i]->dims[axis], &walk);
+    return mentioned;
+}
+
 static void list_parameters(Plan *plan) {
     const IrFunction *function = plan->function;
     const uint32_t count = function->parameters.count;
+    const bool *mentioned = plan->kernel ? signature_mentions(&plan->session, function) : NULL;
     plan->parameters = NEW_ARRAY(&plan->session, Parameter, count + 1);
     for (uint32_t i = 0; i < count; i++) {
         const IrVar *var = function->parameters.items[i];
@@ -66,6 +85,7 @@ static void list_parameters(Plan *plan) {
             .element = is_view ? var->type->element : var->type,
             .is_overwritten =
                 plan->kernel && var->mode >= MODE_OUT && effects_overwrite(function, var),
+            .is_in_signature = mentioned && mentioned[var->id],
         };
     }
     plan->parameters[count] = (Parameter){

@@ -35,7 +35,8 @@ typedef struct {
     Mode mode;
     uint32_t rank;
     const Type *element;
-    bool is_overwritten; // every launch writes all of it and reads none
+    bool is_overwritten;  // every launch writes all of it and reads none
+    bool is_in_signature; // of a kernel: a shape, a `requires` or its geometry depends on it
 } Parameter;
 
 typedef struct {

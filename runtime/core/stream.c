@@ -180,6 +180,7 @@ void stream_close(ambi_stream *stream) {
     (void)stream_drain(stream, NULL);
     counted_release(unfinished);
     reports_free(stream);
+    free(stream->repeats);
     held_free(&stream->held);
     held_free(&stream->retiring);
     device->backend->free_queue(stream->queue);

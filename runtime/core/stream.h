@@ -6,6 +6,7 @@
 #include "core/reports.h"
 
 typedef struct Recording Recording;
+typedef struct Repeats Repeats;
 
 struct ambi_stream {
     Counted counted; // unused in a default stream, whose references are its device's
@@ -26,6 +27,7 @@ struct ambi_stream {
     Reports reports;
     ambi_error *pending; // for the next wait
     Recording *recording;
+    Repeats *repeats;
     BackendError cause; // zeros between commands, so that a launch need not clear one
 };
 

@@ -104,6 +104,45 @@ TEST(events_order_two_streams_and_time_them) {
     ambi_entry_release(bump);
 }
 
+static ambi_status add_to_first(ambi_entry *entry, int64_t amount, int64_t k, ambi_buffer *x) {
+    return ambi_entry_launch(
+        entry, NULL, ARGS(ambi_int(amount), ambi_int(k), ambi_view(AMBI_I32, x, 2)), &error);
+}
+
+// A stream keeps its last launches, and must not take a new one for an old one.
+TEST(launches_that_differ_a_little_are_told_apart) {
+    ambi_entry *add = prepare_on(device, "add_to_first");
+    ambi_buffer *x = buffer_on(device, INTS(0, 0, 0, 0, 0, 0)), *part = NULL;
+    OK(add_to_first(add, 1, 1, x));
+    OK(add_to_first(add, 1, 1, x));
+    OK(add_to_first(add, -10, 1, x));
+    OK(add_to_first(add, 100, 2, x));
+    OK(add_to_first(add, 1, 1, x));
+    FAILS(add_to_first(add, 1000, 1, x), AMBI_ERROR_REFUSED, "i8");
+    FAILS(add_to_first(add, 1, 3, x), AMBI_ERROR_REFUSED, "k <= n");
+    // Each slice is likely to get the address of the one before.
+    const uint64_t offsets[] = {16, 0, 0}, sizes[] = {8, 8, 4};
+    for (size_t i = 0; i < COUNT(offsets); i++) {
+        OK(ambi_buffer_slice(x, offsets[i], sizes[i], &part, &error));
+        FAILS(add_to_first(add, 5, 2, part), sizes[i] < 8 ? AMBI_ERROR_REFUSED : AMBI_OK, "");
+        ambi_buffer_release(part);
+    }
+    expect_contents(x, NULL, INTS(98, 105, 0, 0, 5, 5));
+
+    ambi_entry *gather = prepare_on(device, "gather");
+    ambi_buffer *y = buffer_on(device, NULL, 12);
+    const ambi_arg wild = ambi_view(AMBI_I32, x, 3);
+    for (int i = 0; i < 4; i++) {
+        OK(ambi_entry_launch(gather, NULL, ARGS(wild, wild, ints_in(y)), &error));
+        if (i % 2)
+            FAILS(ambi_stream_wait(ambi_device_stream(device), &error), AMBI_ERROR_FAULT, "index");
+    }
+    ambi_entry_release(gather);
+    ambi_entry_release(add);
+    ambi_buffer_release(x);
+    ambi_buffer_release(y);
+}
+
 TEST(a_launch_site_builds_each_specialization_once) {
     ambi_entry *add_steps = prepare_on(device, "add_steps");
     int32_t x[3] = {0};
@@ -203,6 +242,7 @@ int main(void) {
         cmocka_unit_test(kernels_and_hosts_print_in_order),
         cmocka_unit_test(lines_that_do_not_fit_are_counted),
         cmocka_unit_test(events_order_two_streams_and_time_them),
+        cmocka_unit_test(launches_that_differ_a_little_are_told_apart),
         cmocka_unit_test(a_launch_site_builds_each_specialization_once),
         cmocka_unit_test(a_graph_replays_launches_writes_and_host_functions),
         cmocka_unit_test(a_graph_faults_on_each_replay_and_never_waits),

@@ -1,0 +1,116 @@
+// A stream's last few launches, kept so that a loop does not check the same arguments again.
+#include "core/repeat.h"
+
+#include "core/buffer.h"
+#include "core/conversion.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { KEPT_LAUNCHES = 8, MOST_KEPT_ARGUMENTS = 16, MOST_KEPT_PASSES = 48 };
+
+typedef struct {
+    ambi_arg arg;
+    // A buffer's handle may be gone and another be at its address, so these are compared too.
+    const Block *block;
+    uint64_t offset, size;
+    Bits value; // of a number, as the kernel takes it
+} KeptArgument;
+
+typedef struct {
+    uint64_t epoch;
+    const Plan *plan;
+    Command command;
+    KeptArgument arguments[MOST_KEPT_ARGUMENTS];
+    LaunchArgument passed[MOST_KEPT_PASSES];
+    Bits numbers[MOST_KEPT_PASSES];
+} KeptLaunch;
+
+struct Repeats {
+    unsigned oldest;
+    KeptLaunch launches[KEPT_LAUNCHES];
+};
+
+static bool can_keep(ambi_stream *stream, const Parameter *parameter, const ambi_arg *arg) {
+    if (arg->name || arg->flags & AMBI_FRESH || arg->kind == AMBI_ARG_HOST)
+        return false;
+    if (parameter->mode == MODE_VALUE)
+        return type_is_scalar(parameter->element);
+    return arg->kind == AMBI_ARG_BUFFER && arg->buffer->block &&
+           held_has(&stream->held, &arg->buffer->block->counted);
+}
+
+// Each value that is passed is a scalar. A parameter's is read from where a new one will be put.
+static void keep_passed(KeptLaunch *kept, const EvalArgument *bound, uint32_t position) {
+    LaunchArgument *passed = &kept->passed[position];
+    if (passed->kind != LAUNCH_VALUE)
+        return;
+    Bits *home = &kept->numbers[position];
+    for (uint32_t i = 0; i < kept->plan->parameter_count; i++)
+        if (bound[i].value == passed->value)
+            home = &kept->arguments[i].value;
+    passed->value = memcpy(home, passed->value, passed->size);
+}
+
+void repeat_remember(ambi_stream *stream, const Plan *plan, const ambi_arg *args,
+                     const EvalArgument *bound, const Command *command) {
+    if (command->kind != COMMAND_LAUNCH || stream->recording || stream->device->logs ||
+        plan->parameter_count > MOST_KEPT_ARGUMENTS ||
+        command->launch.argument_count > MOST_KEPT_PASSES)
+        return;
+    for (uint32_t i = 0; i < plan->parameter_count; i++)
+        if (!can_keep(stream, &plan->parameters[i], &args[i]))
+            return;
+    if (!stream->repeats && !(stream->repeats = calloc(1, sizeof(Repeats))))
+        return;
+    KeptLaunch *kept = &stream->repeats->launches[stream->repeats->oldest++ % KEPT_LAUNCHES];
+    kept->epoch = stream->held.epoch;
+    kept->plan = plan;
+    kept->command = *command;
+    kept->command.launch.arguments = kept->passed;
+    for (uint32_t i = 0; i < plan->parameter_count; i++) {
+        const ambi_buffer *buffer = args[i].kind == AMBI_ARG_BUFFER ? args[i].buffer : NULL;
+        kept->arguments[i].arg = args[i];
+        kept->arguments[i].block = buffer ? buffer->block : NULL;
+        kept->arguments[i].offset = buffer ? buffer->offset : 0;
+        kept->arguments[i].size = buffer ? buffer->size : 0;
+    }
+    for (uint32_t i = 0; i < command->launch.argument_count; i++) {
+        kept->passed[i] = command->launch.arguments[i];
+        keep_passed(kept, bound, i);
+    }
+}
+
+// A number that only the kernel's body sees may change, as a time step does.
+static bool adapt(KeptArgument *kept, const Parameter *parameter, const ambi_arg *arg) {
+    if (!kept->block && kept->arg.value.u != arg->value.u) {
+        Bits bits = 0;
+        if (parameter->is_in_signature || kept->arg.kind != arg->kind ||
+            !conversion_fit(arg, parameter->element, &bits))
+            return false;
+        bits_store(parameter->element, &kept->value, bits);
+        kept->arg.value = arg->value;
+    }
+    // An ambi_arg has no padding.
+    if (memcmp((const char *)&kept->arg, (const char *)arg, sizeof *arg) != 0)
+        return false;
+    return !kept->block || (arg->buffer->block == kept->block &&
+                            arg->buffer->offset == kept->offset && arg->buffer->size == kept->size);
+}
+
+const Command *repeat_find(ambi_stream *stream, const Plan *plan, const ambi_arg *args) {
+    if (!stream->repeats || stream->recording)
+        return NULL;
+    for (size_t slot = 0; slot < KEPT_LAUNCHES; slot++) {
+        KeptLaunch *kept = &stream->repeats->launches[slot];
+        if (kept->epoch != stream->held.epoch || kept->plan != plan)
+            continue;
+        uint32_t same = 0;
+        while (same < plan->parameter_count &&
+               adapt(&kept->arguments[same], &plan->parameters[same], &args[same]))
+            same++;
+        if (same == plan->parameter_count)
+            return &kept->command;
+    }
+    return NULL;
+}
