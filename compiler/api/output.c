@@ -123,23 +123,33 @@ static void keep_string(Session *session, StringList *list, const char *text) {
     PUSH(session, *list, session_string(session, text, strlen(text)));
 }
 
+static const char *kept_name(Session *session, Map *names, const Source *source) {
+    char *name = map_get_address(names, source);
+    if (!name) {
+        name = session_string(session, source->name, strlen(source->name));
+        map_put_address(session, names, source, name);
+    }
+    return name;
+}
+
 static void keep_origins(Session *session, ambi_output *output, const Emitted *emitted) {
     for (uint32_t i = 0; i < emitted->lines.count; i++)
         if (emitted->lines.items[i].line >= output->origin_count)
             output->origin_count = emitted->lines.items[i].line + 1;
     output->origins = NEW_ARRAY(session, LineOrigin, output->origin_count);
     Map names = {0};
+    Span last = {0};
+    LineOrigin origin = {0};
     for (uint32_t i = 0; i < emitted->lines.count; i++) {
         const Span span = emitted->lines.items[i].span;
         if (!span.source)
             continue;
-        char *name = map_get_address(&names, span.source);
-        if (!name) {
-            name = session_string(session, span.source->name, strlen(span.source->name));
-            map_put_address(session, &names, span.source, name);
-        }
-        output->origins[emitted->lines.items[i].line] =
-            (LineOrigin){name, source_position(span.source, span.start)};
+        if (span.source != last.source)
+            origin.file = kept_name(session, &names, span.source);
+        if (span.source != last.source || span.start != last.start)
+            origin.position = source_position(span.source, span.start);
+        output->origins[emitted->lines.items[i].line] = origin;
+        last = span;
     }
 }
 

@@ -166,6 +166,11 @@ AstStmt *ast_binding(Parser *p, AstStmtKind kind, AstBinding binding, Span span)
 
 AstStmt *ast_assign(Parser *p, AstExpr *target, AstOperator op, Span op_span, AstExpr *value,
                     Span span) {
+    // C's `float *p = q;` would read as an assignment to a product.
+    if (op == AST_OP_NONE && target->op == AST_OP_MULTIPLY && target->left->kind == AST_NAME &&
+        target->right->kind == AST_NAME)
+        report_error(p->session, target->span,
+                     "Ambi has no pointers: `let row = x[i..j];` names part of a view");
     AstStmt *stmt = new_statement(p, AST_ASSIGN, span, target, value);
     stmt->assign.op = op;
     stmt->assign.op_span = op_span;

@@ -24,6 +24,7 @@ static const char function_advice[] = "a function is declared as `fn name(x: f32
 static const char shared_advice[] = "shared memory is declared as `shared name: f32[256];`";
 static const char variable_advice[] =
     "a variable is declared as `let x = 1.0;`, or as `var x: f32 = 1;` if it changes";
+static const char array_advice[] = "an array is declared as `var a: f32[4];`";
 static const char view_advice[] = NO_POINTERS "memory is passed as a view, such as `in x: f32[n]`";
 static const char loop_advice[] =
     "a loop is written `for i in 0..n { ... }`, with `step 2` if need be, or `while true { ... }`";
@@ -93,7 +94,8 @@ static const Habit habits[] = {
     {IN_BODY, "else", .at = "else", .advice = "this `else` follows no `if`"},
     {IN_BODY, "let mut NAME", .advice = "a variable that changes is declared with `var`"},
     {IN_BODY, "let|var NAME NAME", .advice = variable_advice},
-    {IN_BODY, "let|var NAME [", .advice = "the dimensions belong to the type: `var a: f32[4];`"},
+    {IN_BODY, "let|var|TYPE NAME [", .advice = array_advice},
+    {IN_BODY, "TYPE [", "]", "NAME", .advice = array_advice},
     {IN_BODY, "let|var NAME ,", .advice = "each variable needs a declaration of its own"},
     {IN_BODY, "var NAME ;", .advice = "a `var` needs a type or a value: `var x: f32;`"},
     {IN_BODY, "let", .at = ";", .expected = TOKEN_COLON, .advice = "a `let` needs a value"},

@@ -1,11 +1,50 @@
 // A libFuzzer target: any bytes as a source file, through to both emitters.
-#include <ambi_compiler.h>
+#include "ambi_compiler.h"
+#include "syntax/parse.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size);
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed);
+size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t capacity);
+
+// Equal for tokens that can mostly stand in each other's place; 0 for the rest.
+static int token_class(Token token) {
+    if (token_is_name(token))
+        return 1;
+    if (token_is_number(token))
+        return 2;
+    return token.kind >= TOKEN_OR && token.kind <= TOKEN_PERCENT ? 3 : 0;
+}
+
+// Evenly among the tokens of a class, or of any class if that is 0.
+static Token random_token(const char *text, int wanted, unsigned *seed) {
+    Token chosen = {0};
+    int seen = 0;
+    for (Token token = lexer_scan(text, 0); token.kind != TOKEN_END;
+         token = lexer_scan(text, token.end))
+        if ((wanted ? token_class(token) == wanted : token_class(token) != 0) &&
+            rand_r(seed) % ++seen == 0)
+            chosen = token;
+    return chosen;
+}
+
+// Few changes of bytes get past the parser, so two in three put one token in the place of another.
+size_t LLVMFuzzerCustomMutator(uint8_t *bytes, size_t size, size_t capacity, unsigned seed) {
+    char *text = seed % 3 ? strndup((const char *)bytes, size) : NULL;
+    const Token old = text ? random_token(text, 0, &seed) : (Token){0};
+    const Token new = text ? random_token(text, token_class(old), &seed) : old;
+    const size_t length = new.end - new.start, rest = size - old.end;
+    const bool fits = old.start != new.start &&old.start + length + rest <= capacity;
+    if (fits) {
+        memmove(bytes + old.start + length, bytes + old.end, rest);
+        memcpy(bytes + old.start, text + new.start, length);
+    }
+    free(text);
+    return fits ? old.start + length + rest : LLVMFuzzerMutate(bytes, size, capacity);
+}
 
 static void provide_import(void *context, const char *importer, const char *path,
                            ambi_import *import) {
