@@ -355,6 +355,7 @@ static void note_exposed(IrExpr *expr, void *slots) {
 }
 
 void ranges_analyse(Session *session, IrFunctionList functions, const Premises *premises) {
+    const SessionMark mark = session_mark(session);
     Analysis analysis = {.session = session,
                          .solver = {.session = session},
                          .premises = premises,
@@ -368,4 +369,6 @@ void ranges_analyse(Session *session, IrFunctionList functions, const Premises *
         analyse_chain(&analysis, function->body);
         solver_restore(&analysis.solver, 0);
     }
+    if (!premises->observe)
+        session_rewind(session, mark);
 }

@@ -1,4 +1,5 @@
 // The arena, and protected calls on the caller's stack or a deep one.
+#define _GNU_SOURCE // for madvise
 #include "base/session.h"
 
 #include "base/text.h"
@@ -8,10 +9,11 @@
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum {
     SMALLEST_CHUNK = 16 << 10,
-    LARGEST_CHUNK = 1 << 20,
+    HUGE_PAGE = 2 << 20, // and the largest chunk
     // Address space only: pages are committed as a walk reaches them.
     DEEP_STACK_BYTES = 128 << 20,
     // What one walk over the tallest tree may need below a session_check_stack that passed.
@@ -110,8 +112,20 @@ void session_free(Session *session) {
     *session = (Session){0};
 }
 
+// A large compilation would spend a third of its time taking page faults, one for each 4 KiB.
+static void *allocate_huge_page(void) {
+    void *page = NULL;
+    if (posix_memalign(&page, HUGE_PAGE, HUGE_PAGE) != 0)
+        return NULL;
+#ifdef MADV_HUGEPAGE
+    (void)madvise(page, HUGE_PAGE, MADV_HUGEPAGE);
+#endif
+    return memset(page, 0, HUGE_PAGE);
+}
+
 static char *add_chunk(Session *session, size_t bytes) {
-    ArenaChunk *chunk = calloc(1, sizeof *chunk + bytes);
+    const size_t whole = sizeof(ArenaChunk) + bytes;
+    ArenaChunk *chunk = whole == HUGE_PAGE ? allocate_huge_page() : calloc(1, whole);
     if (!chunk)
         session_out_of_memory(session);
     chunk->next = session->chunks;
@@ -120,24 +134,43 @@ static char *add_chunk(Session *session, size_t bytes) {
     return (char *)chunk->bytes;
 }
 
+static void *allocate_in_new_chunk(Session *session, size_t bytes) {
+    size_t chunk = session->total_bytes < SMALLEST_CHUNK ? SMALLEST_CHUNK : session->total_bytes;
+    if (chunk >= HUGE_PAGE / 2)
+        chunk = HUGE_PAGE - sizeof(ArenaChunk);
+    char *memory = add_chunk(session, bytes > chunk / 4 ? bytes : chunk);
+    if (bytes <= chunk / 4) {
+        session->free_start = memory + bytes;
+        session->free_bytes = chunk - bytes;
+    }
+    return memory;
+}
+
 void *session_allocate(Session *session, size_t count, size_t size) {
     const size_t alignment = alignof(uint64_t);
-    if (size && count > SIZE_MAX / 2 / size)
+    size_t bytes = 0;
+    if (__builtin_mul_overflow(count, size, &bytes) || bytes > SIZE_MAX / 2)
         session_out_of_memory(session);
-    const size_t bytes = count && size ? (count * size + alignment - 1) & -alignment : alignment;
-    if (bytes > session->free_bytes) {
-        size_t chunk =
-            session->total_bytes < SMALLEST_CHUNK ? SMALLEST_CHUNK : session->total_bytes;
-        chunk = chunk > LARGEST_CHUNK ? LARGEST_CHUNK : chunk;
-        if (bytes > chunk / 4)
-            return add_chunk(session, bytes);
-        session->free_start = add_chunk(session, chunk);
-        session->free_bytes = chunk;
-    }
+    bytes = bytes ? (bytes + alignment - 1) & -alignment : alignment;
+    if (bytes > session->free_bytes)
+        return allocate_in_new_chunk(session, bytes);
     char *memory = session->free_start;
     session->free_start += bytes;
     session->free_bytes -= bytes;
     return memory;
+}
+
+SessionMark session_mark(const Session *session) {
+    return (SessionMark){session->chunks, session->free_start, session->free_bytes};
+}
+
+// Across chunks it does nothing, so that work at the end of one cannot keep making the next anew.
+void session_rewind(Session *session, SessionMark mark) {
+    if (session->chunks != mark.chunks || !mark.free_start)
+        return;
+    memset(mark.free_start, 0, mark.free_bytes - session->free_bytes);
+    session->free_start = mark.free_start;
+    session->free_bytes = mark.free_bytes;
 }
 
 void *session_copy(Session *session, const void *bytes, size_t size) {

@@ -52,6 +52,16 @@ void *session_copy(Session *session, const void *bytes, size_t size);
 char *session_string(Session *session, const char *text, size_t length);
 char *session_format(Session *session, const char *format, ...) PRINTF_LIKE(2, 3);
 
+typedef struct {
+    ArenaChunk *chunks;
+    char *free_start;
+    size_t free_bytes;
+} SessionMark;
+
+// Lets the session use again what it allocated after the mark. Nothing may still refer to that.
+SessionMark session_mark(const Session *session);
+void session_rewind(Session *session, SessionMark mark);
+
 #define NEW(session, T) ((T *)session_allocate((session), 1, sizeof(T)))
 #define NEW_ARRAY(session, T, count) ((T *)session_allocate((session), (count), sizeof(T)))
 

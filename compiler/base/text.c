@@ -3,6 +3,7 @@
 
 #include "base/session.h"
 
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,7 +29,7 @@ static bool reserve_text(Text *text, size_t extra) {
 }
 
 void text_append(Text *text, const char *bytes, size_t length) {
-    if (!reserve_text(text, length))
+    if ((length >= text->capacity - text->length || text->failed) && !reserve_text(text, length))
         return;
     if (length)
         memcpy(text->data + text->length, bytes, length);
@@ -51,7 +52,45 @@ void text_format(Text *text, const char *format, ...) {
     va_end(arguments);
 }
 
+static void put_decimal(Text *text, uint64_t magnitude, bool is_negative) {
+    char digits[24];
+    char *first = digits + sizeof digits;
+    do
+        *--first = (char)('0' + magnitude % 10);
+    while (magnitude /= 10);
+    if (is_negative)
+        *--first = '-';
+    text_append(text, first, (size_t)(digits + sizeof digits - first));
+}
+
+static bool has_only_plain_conversions(const char *format) {
+    for (const char *at = strchr(format, '%'); at; at = strchr(at + 2, '%'))
+        if (at[1] != 's' && at[1] != 'u' && at[1] != 'd')
+            return false;
+    return true;
+}
+
+// Nearly all emitted text is made by these three, and vsnprintf takes several times as long.
+static void format_plainly(Text *text, const char *format, va_list arguments) {
+    for (const char *at; (at = strchr(format, '%')); format = at + 2) {
+        text_append(text, format, (size_t)(at - format));
+        if (at[1] == 's') {
+            text_put(text, va_arg(arguments, const char *));
+        } else if (at[1] == 'u') {
+            put_decimal(text, va_arg(arguments, unsigned), false);
+        } else {
+            const int64_t number = va_arg(arguments, int);
+            put_decimal(text, (uint64_t)(number < 0 ? -number : number), number < 0);
+        }
+    }
+    text_put(text, format);
+}
+
 void text_vformat(Text *text, const char *format, va_list arguments) {
+    if (has_only_plain_conversions(format)) {
+        format_plainly(text, format, arguments);
+        return;
+    }
     char short_result[256];
     va_list copy;
     va_copy(copy, arguments);

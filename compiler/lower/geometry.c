@@ -3,6 +3,11 @@
 
 enum { DEEPEST_BLOCK = 64 }; // CUDA's limit on the third dimension
 
+// Intel's sub-groups follow the flat index only in a group of one dimension.
+static bool threads_are_in_one_row(const Target *target, const IrFunction *kernel) {
+    return target->warp_style == WARP_STYLE_INTEL && (kernel->effects & EFFECT_MEETS_WARP);
+}
+
 static void plan_group_block(uint32_t *block, const IrAxisList *threads) {
     for (uint32_t d = 0; d < threads->count; d++)
         block[d] = ir_axis_length(&threads->items[threads->count - 1 - d]);
@@ -34,7 +39,10 @@ void plan_geometry(Lowering *unit, const IrFunction *kernel, Tile tile) {
         result->grid[d] = grid_rule(d, rank);
     }
     if (kernel->kind == FUNCTION_GROUP_KERNEL) {
-        plan_group_block(result->block, &kernel->threads);
+        if (threads_are_in_one_row(unit->target, kernel))
+            result->block[0] = ir_group_size(kernel);
+        else
+            plan_group_block(result->block, &kernel->threads);
         result->grid_is_folded = variant_needs_loops(unit->variant);
         for (uint32_t d = 0; result->grid_is_folded && d < 3; d++) {
             result->grid[d].first_axis = 0;
@@ -216,6 +224,10 @@ static void bind_folded_groups(const Geometry *geometry) {
 static void bind_threads(Lowerer *l) {
     const Geometry threads = lower_ends(l, &l->source->threads);
     const uint32_t rank = threads.axes->count;
+    if (threads_are_in_one_row(l->unit->target, l->source)) {
+        bind_indexes(&threads, 0, rank, make_hardware_id(&l->b, OP_LOCAL_ID, 0));
+        return;
+    }
     const bool is_merged =
         rank == 3 && l->unit->result->block[2] != ir_axis_length(&threads.axes->items[0]);
     if (is_merged)

@@ -169,6 +169,7 @@ LoweredKernel *lower_kernel(Session *session, const IrFunction *kernel, const Ta
                             const Options *options, Variant variant) {
     LoweredKernel *result = NEW(session, LoweredKernel);
     *result = (LoweredKernel){.checked = kernel, .variant = variant};
+    variant = variant_completed(kernel, variant);
     Lowering unit = {.session = session,
                      .target = target,
                      .options = options,

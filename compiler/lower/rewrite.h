@@ -19,6 +19,7 @@ typedef struct {
 } Tile;
 
 // variant.c
+Variant variant_completed(const IrFunction *kernel, Variant variant); // with what follows from it
 bool variant_needs_loops(Variant variant);
 Premises variant_premises(Variant variant, const Target *target);
 // For one group an index.

@@ -21,10 +21,24 @@ static bool view_is_small(const IrVar *parameter, const int64_t *dims) {
     return count <= SMALL_ELEMENTS;
 }
 
-static bool rows_are_even(const IrVar *parameter, const int64_t *dims) {
+static bool has_rows_of_any_length(const IrVar *parameter) {
     const uint32_t rank = parameter->type->count;
-    return rank < 2 || parameter->dims[rank - 1]->kind == IR_CONSTANT ||
-           (uint64_t)dims[rank - 1] * parameter->type->element->size % WIDEST_ACCESS == 0;
+    return parameter->mode != MODE_VALUE && rank > 1 &&
+           parameter->dims[rank - 1]->kind != IR_CONSTANT;
+}
+
+static bool rows_are_even(const IrVar *parameter, const int64_t *dims) {
+    return !has_rows_of_any_length(parameter) || (uint64_t)dims[parameter->type->count - 1] *
+                                                         parameter->type->element->size %
+                                                         WIDEST_ACCESS ==
+                                                     0;
+}
+
+Variant variant_completed(const IrFunction *kernel, Variant variant) {
+    for (uint32_t i = 0; i < kernel->parameters.count; i++)
+        if (has_rows_of_any_length(kernel->parameters.items[i]))
+            return variant;
+    return variant & VARIANT_ALIGNED ? variant | VARIANT_EVEN_ROWS : variant;
 }
 
 static bool axes_are_small(const IrFunction *kernel, const EvalBinding *binding) {
