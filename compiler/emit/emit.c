@@ -82,6 +82,9 @@ Emitted *emit_kernels(Session *session, LoweredKernel *const *kernels, uint32_t 
             survey_arrays(&printer, kernels[k]->functions.items[f]);
     }
     for (uint32_t k = 0; k < count && !printer.is_refused; k++) {
+        printer.where = kernels[k]->checked->span;
+        printer.threads_interact =
+            kernels[k]->checked->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP | EFFECT_ATOMIC);
         printer.is_unfusable = survey_is_unfusable(kernels[k]);
         for (uint32_t f = 0; f + 1 < kernels[k]->functions.count; f++)
             emit_function(&printer, kernels[k]->functions.items[f]);

@@ -19,7 +19,8 @@ typedef struct {
 } Emitted;
 
 // One standalone source file. Under session_run_deep. NULL, with an error reported, if the kernels
-// need what the target lacks.
+// need what the target lacks. A function that is_made and has no place in any source must be the
+// same in every kernel that has one of its spelling.
 Emitted *emit_kernels(Session *session, LoweredKernel *const *kernels, uint32_t count,
                       const Target *target, const Options *options);
 

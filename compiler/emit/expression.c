@@ -241,8 +241,6 @@ static Binding put_function_call(Printer *printer, const IrExpr *expr) {
 }
 
 Binding emit_expr(Printer *printer, const IrExpr *expr) {
-    if (expr->span.source && !expr->span.source->is_library)
-        printer->where = expr->span;
     switch (expr->kind) {
     case IR_CONSTANT: return emit_constant(printer, expr);
     case IR_VARIABLE:

@@ -11,8 +11,6 @@ static void begin_head(Printer *printer, const IrFunction *function) {
     printer->depth = 0;
     printer->is_fast = function->is_fast;
     printer->debug_span = (Span){0};
-    if (function->span.source && (!function->span.source->is_library || !printer->where.source))
-        printer->where = function->span;
     survey_locals(printer, function);
     emit_end_line(printer);
     emit_begin_line(printer, function->span);
@@ -63,7 +61,7 @@ static void keep_function(Printer *printer, size_t name_at, const char *name) {
 }
 
 // The text in hand leaves out the name, which is given only if no earlier function reads the same.
-void emit_function(Printer *printer, const IrFunction *function) {
+static const char *print_function(Printer *printer, const IrFunction *function) {
     const uint32_t mapped_lines = printer->emitted->lines.count;
     begin_head(printer, function);
     const char *result = emit_value_type(printer, function->result);
@@ -81,7 +79,7 @@ void emit_function(Printer *printer, const IrFunction *function) {
     // Functions that only happen to read alike keep their own names.
     Text *key = printer->out;
     const size_t length = key->length;
-    const char *wanted = function->spelling ? function->spelling : function->name;
+    const char *wanted = function->spelling;
     text_put(key, wanted);
     const char *name = map_get(&printer->function_texts, key->data, key->length);
     if (name) {
@@ -91,6 +89,18 @@ void emit_function(Printer *printer, const IrFunction *function) {
         map_put(printer->session, &printer->function_texts, key->data, key->length, (void *)name);
         key->length = length;
         keep_function(printer, name_at, name);
+    }
+    return name;
+}
+
+void emit_function(Printer *printer, const IrFunction *function) {
+    const bool is_stock = function->is_made && !function->span.source;
+    const char *name = is_stock ? map_get_string(&printer->stock_names, function->spelling) : NULL;
+    if (!name) {
+        name = print_function(printer, function);
+        if (is_stock)
+            map_put_string(printer->session, &printer->stock_names, function->spelling,
+                           (void *)name);
     }
     map_put_address(printer->session, &printer->function_names, function, (void *)name);
 }
@@ -139,7 +149,7 @@ static void put_dynamic_shared(Printer *printer, const IrVar *var) {
     emit_end_line(printer);
 }
 
-// Intel's CPU driver starts a new sub-group at each row of a group.
+// Intel's sub-groups need not run on from one row of a group to the next.
 static uint32_t pinned_sub_group(Printer *printer, const LoweredKernel *kernel) {
     const Target *target = printer->target;
     if (target->warp_style != WARP_STYLE_INTEL || !(kernel->checked->effects & EFFECT_MEETS_WARP))

@@ -65,10 +65,10 @@ typedef struct {
     Text helper_name;
     Map forms, use_helpers;
     Map function_names; // by address
-    Map function_texts;
+    Map function_texts, stock_names;
 
     // Of the kernel and the function in hand.
-    bool is_unfusable, is_fast;
+    bool is_unfusable, is_fast, threads_interact;
     LIST(Local) locals; // by IrVar.id
     uint32_t line;      // lines printed so far
     uint32_t depth;

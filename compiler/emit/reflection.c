@@ -29,27 +29,38 @@ static size_t character_length(const unsigned char *at) {
     return is_excluded ? 0 : length;
 }
 
+static bool is_plain(unsigned char byte) {
+    return byte >= ' ' && byte < 0x80 && byte != '"' && byte != '\\';
+}
+
+// Gives how many bytes it took.
+static size_t put_character(Text *out, const unsigned char *at) {
+    const size_t length = character_length(at);
+    if (*at == '"' || *at == '\\')
+        text_format(out, "\\%c", *at);
+    else if (*at < ' ' || length == 0)
+        text_format(out, "\\u%04x", length ? *at : 0xfffd);
+    else
+        text_append(out, (const char *)at, length);
+    return length ? length : 1;
+}
+
 static void put_string(Text *out, const char *string) {
-    if (!string) {
-        text_put(out, "null");
-        return;
+    text_put(out, string ? "\"" : "null");
+    for (const unsigned char *at = (const unsigned char *)string; at && *at;) {
+        size_t plain = 0;
+        while (is_plain(at[plain]))
+            plain++;
+        text_append(out, (const char *)at, plain);
+        at += plain ? plain : put_character(out, at);
     }
-    text_put_char(out, '"');
-    for (const unsigned char *at = (const unsigned char *)string; *at;) {
-        const size_t length = character_length(at);
-        if (*at == '"' || *at == '\\')
-            text_format(out, "\\%c", *at);
-        else if (*at < ' ' || length == 0)
-            text_format(out, "\\u%04x", length ? *at : 0xfffd);
-        else
-            text_append(out, (const char *)at, length);
-        at += length ? length : 1;
-    }
-    text_put_char(out, '"');
+    text_put(out, string ? "\"" : "");
 }
 
 static void put_member(Text *out, const char *before, const char *key, const char *string) {
-    text_format(out, "%s\"%s\": ", before, key);
+    text_put(out, before);
+    put_string(out, key);
+    text_put(out, ": ");
     put_string(out, string);
 }
 
@@ -58,8 +69,10 @@ static const char *separator(uint32_t position) {
 }
 
 // Begins an item of a list that has one to a line.
-static void begin_item(Text *out, uint32_t position, int indent) {
-    text_format(out, "%s\n%*s{", position > 0 ? "," : "", indent, "");
+static void begin_item(Text *out, uint32_t position, size_t indent) {
+    text_put(out, position > 0 ? ",\n" : "\n");
+    text_append(out, "        ", indent);
+    text_put_char(out, '{');
 }
 
 static uint32_t struct_number(Reflector *reflector, const Type *type) {

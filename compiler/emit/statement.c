@@ -30,6 +30,8 @@ static void put_line_directive(Printer *printer, Span span) {
 }
 
 void emit_begin_line(Printer *printer, Span span) {
+    if (span.source && !span.source->is_library)
+        printer->where = span;
     if (printer->options->debug)
         put_line_directive(printer, span);
     if (span.source) {
@@ -51,13 +53,19 @@ void emit_line(Printer *printer, Span span, const char *text) {
     emit_end_line(printer);
 }
 
+// Compilers take `restrict` to exclude other threads too, and keep values across a barrier.
+static bool is_restricted(const Printer *printer, const IrVar *var) {
+    return var->type->kind == TYPE_POINTER && var->no_alias &&
+           (var->type->read_only || !printer->threads_interact);
+}
+
 void emit_variable(Printer *printer, const IrVar *var) {
     Local *local = local_of(printer, var);
     local->name = namer_local(&printer->namer, var->name, var->is_made);
     if (var->type->kind == TYPE_BOOL && !local->is_byte) {
         put(printer, "bool ");
         put(printer, local->name);
-    } else if (var->type->kind == TYPE_POINTER && var->no_alias) {
+    } else if (is_restricted(printer, var)) {
         put(printer, emit_value_type(printer, var->type));
         put(printer, printer->spelling->no_alias);
         put(printer, local->name);
@@ -268,8 +276,6 @@ static bool may_end_flow(const IrStmt *stmt) {
 void emit_statements(Printer *printer, const IrStmt *chain) {
     for (const IrStmt *stmt = chain; stmt; stmt = stmt->next) {
         const bool is_jump = stmt->kind == IR_BREAK || stmt->kind == IR_CONTINUE;
-        if (stmt->span.source && !stmt->span.source->is_library)
-            printer->where = stmt->span;
         if (stmt->next && may_end_flow(stmt))
             emit_need(printer, NEED_LENIENCE);
         if (stmt->kind == IR_BLOCK || stmt->kind == IR_IF || stmt->kind == IR_WHILE ||
