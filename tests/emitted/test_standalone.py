@@ -1,0 +1,34 @@
+"""The hosts in examples/standalone launch emitted source with no Ambi library."""
+
+from toolchains import emit
+
+from harness import ROOT, need, run
+
+EXAMPLE = ROOT / "examples/standalone"
+
+
+def check_host(*command):
+    assert run(*command, check=True).stdout == "sum = 494802\n"
+    faulted = run(*command, 100)
+    assert faulted.stdout == "line 3: index 100 is out of range for x (length 100)\n"
+    assert faulted.returncode == 1
+
+
+def test_opencl_host(tmp_path):
+    need("opencl")
+    source, _ = emit(EXAMPLE / "gather.ambi", tmp_path, "opencl")
+    host = tmp_path / "host"
+    flags = ["-Wall", "-Wextra", "-Werror", "-lOpenCL", "-ljansson"]
+    run("cc", EXAMPLE / "host_opencl.c", "-o", host, *flags, check=True)
+    check_host(host, source, tmp_path / "out.json")
+
+
+def test_cuda_host(tmp_path):
+    need("nvcc")
+    source, _ = emit(EXAMPLE / "gather.ambi", tmp_path, "cuda")
+    source.rename(tmp_path / "gather.cu")
+    host = tmp_path / "host"
+    flags = ["-Werror", "all-warnings", "-I", tmp_path, "-ljansson"]
+    run("nvcc", EXAMPLE / "host_cuda.cu", "-o", host, *flags, check=True)
+    need("cuda")
+    check_host(host, tmp_path / "out.json")

@@ -1,0 +1,104 @@
+"""The vendors' compilers take every kernel of the tests and examples, without a warning."""
+
+import functools
+import re
+
+import pytest
+from toolchains import clang, emit, nvrtc, opencl_to_amd, opencl_to_ptx, ptxas
+
+from harness import AMBI, ROOT, need, run
+
+LANGUAGE = sorted((ROOT / "tests/language").glob("*.ambi"))
+TEST_HEAD = re.compile(r'^(?:@faults\(.*\)\s*)?test "(?:[^"\\]|\\.)*"', re.MULTILINE)
+FILES = [
+    path
+    for path in LANGUAGE + sorted((ROOT / "examples").glob("*.ambi"))
+    if TEST_HEAD.search(path.read_text())
+]
+# Between them these use every form of ir/operations.def, so they get the slower compilers too.
+OPERATIONS = [path for path in FILES if path.stem.startswith("operations")]
+
+
+def each(quick, rest=()):
+    """Runs a test on the quick files, and with --slow on the rest."""
+    slow = [pytest.param(path, marks=pytest.mark.slow) for path in rest if path not in quick]
+    return pytest.mark.parametrize("path", [*quick, *slow], ids=lambda path: path.stem)
+
+
+@functools.cache
+def as_host_functions(path):
+    """The file with its tests as host functions, and their names.
+
+    A launch that a test expects to be refused may not compile in a host function. That test stays.
+    """
+    text, names = path.read_text(), []
+    for head in reversed(list(TEST_HEAD.finditer(text))):
+        name = f"case_{head.start()}"
+        changed = f"{text[: head.start()]}host fn {name}(){text[head.end() :]}"
+        trial = [AMBI, "check", "-", "-I", path.parent, "--entry", name]
+        if not head[0].startswith("@") or run(*trial, input=changed).returncode == 0:
+            text = changed
+            names.append(name)
+    return text, names
+
+
+def emit_tests(path, folder, target, *options):
+    """Emitting a host function gives the kernels that it launches."""
+    text, names = as_host_functions(path)
+    entries = [word for name in names for word in ("--entry", name)]
+    return emit(text, folder, target, "-I", path.parent, *entries, *options)
+
+
+@each(FILES)
+def test_nvrtc(path, tmp_path):
+    source, reflection = emit_tests(path, tmp_path, "cuda", "--arch", "sm_90")
+    ptx = nvrtc(source)
+    assert set(re.findall(r"\.entry (\w+)", ptx)) == {k["symbol"] for k in reflection["kernels"]}
+    if path in OPERATIONS:
+        ptxas(ptx, tmp_path)
+
+
+@each(FILES)
+def test_clang(path, tmp_path):
+    clang(emit_tests(path, tmp_path, "opencl")[0], "-fsyntax-only")
+
+
+@each([path for path in OPERATIONS if path.stem == "operations_values"], FILES)
+def test_nvcc(path, tmp_path):
+    need("nvcc")
+    source, _ = emit_tests(path, tmp_path, "cuda")
+    run("nvcc", "-Werror", "all-warnings", "-ptx", source, "-o", tmp_path / "out.ptx", check=True)
+
+
+@each(OPERATIONS, FILES)
+def test_inline_ptx(path, tmp_path):
+    source, _ = emit_tests(path, tmp_path, "opencl", "--arch", "sm_90")
+    ptxas(opencl_to_ptx(source), tmp_path)
+
+
+@pytest.mark.parametrize("arch", ["gfx90a", "gfx1030"])
+@each([path for path in OPERATIONS if path.stem == "operations_shared"], FILES)
+def test_amd(path, arch, tmp_path):
+    source, reflection = emit_tests(path, tmp_path, "opencl", "--arch", arch)
+    code = opencl_to_amd(source, arch, *reflection["build_flags"]).read_bytes()
+    assert all(f"{kernel['symbol']}.kd".encode() in code for kernel in reflection["kernels"])
+
+
+# Oclgrind offers no exact division, so this also runs the one that Ambi writes for such devices.
+# It would take many minutes over the runaway loops of faults.ambi.
+@each(
+    [path for path in OPERATIONS if path.stem != "operations_integer"],
+    [path for path in LANGUAGE if path in FILES and path.stem != "faults"],
+)
+def test_oclgrind(path, tmp_path):
+    need("oclgrind")
+    log = tmp_path / "oclgrind.log"
+    command = [AMBI, "test", path, "--device", "opencl:oclgrind"]
+    # Optimised code has LLVM intrinsics that Oclgrind lacks.
+    options = ["--data-races", "--build-options", "-cl-opt-disable", "--log", log]
+    result = run("oclgrind", *options, *command)
+    failed = set(re.findall(r'^FAIL .*/(\w+)\.ambi:\d+ "(.*)"', result.stdout, re.MULTILINE))
+    # Oclgrind rounds twice from an i64 to an f32.
+    assert failed <= {("operations_integer", "i64")}, result.stdout + result.stderr
+    assert re.search(r"^[1-9]\d* passed", result.stdout, re.MULTILINE), result.stderr
+    assert not log.exists() or log.read_text() == ""
