@@ -165,6 +165,16 @@ static void describe_amd(cl_device_id id, DeviceDescription *description) {
         memcpy(description->name, board, sizeof board);
 }
 
+// PoCL offers these extensions too, but gets a shuffle wrong when only some sub-groups reach it.
+// Sixteen is the one width that Intel's CPU driver and each of its GPUs offer.
+static void describe_intel(cl_device_id id, DeviceDescription *description) {
+    if (!strstr(description->platform, "Intel") || !has_extension(id, "cl_intel_subgroups") ||
+        !has_extension(id, "cl_intel_required_subgroup_size"))
+        return;
+    description->target.warp_style = WARP_STYLE_INTEL;
+    description->target.warp = 16;
+}
+
 static uint32_t at_most(uint64_t value, uint32_t limit) {
     return value < limit ? (uint32_t)value : limit;
 }
@@ -197,6 +207,7 @@ void opencl_describe(cl_device_id id, uint32_t index, DeviceDescription *descrip
     target_named(DIALECT_OPENCL, NULL, &description->target);
     describe_nvidia(id, description);
     describe_amd(id, description);
+    describe_intel(id, description);
     describe_limits(id, &description->target);
 }
 
