@@ -12,9 +12,25 @@ static const char *cast_to(Printer *printer, const Type *type) {
     return session_format(printer->session, "(%s)", emit_value_type(printer, type));
 }
 
-static bool is_c_cast(const Type *from, const Type *to) {
-    return type_is_scalar(from) && !is_half(from) && !is_half(to) &&
-           !(type_is_float(from) && type_is_integer(to));
+// ptxas takes the result of `neg.s16` or `abs.s16` to fit 16 bits, so that -(-32768) stays 32768.
+// An empty `asm` keeps the arithmetic before it in 32 bits, where those instructions do not arise.
+const char *emit_wrapper(Printer *printer) {
+    Helper helper = {
+        .result = type_scalar(TYPE_I16), .parameters = {type_scalar(TYPE_I32)}, .count = 1};
+    if (emit_begin_helper(printer, &helper, "wrap_i16")) {
+        put_form(printer, helper.result, "@ASM(\"\" : \"+r\"(a)); return ($T)a;");
+        emit_end_helper(printer, &helper);
+    }
+    return helper.name;
+}
+
+static bool needs_wrapper(const Printer *printer, const Type *from, const Type *to) {
+    return to->kind == TYPE_I16 && type_is_integer(from) && from->size >= 2 && has_ptx(printer);
+}
+
+static bool is_c_cast(const Printer *printer, const Type *from, const Type *to) {
+    return !needs_wrapper(printer, from, to) && type_is_scalar(from) && !is_half(from) &&
+           !is_half(to) && !(type_is_float(from) && type_is_integer(to));
 }
 
 static void put_widening(Printer *printer, const Type *from) {
@@ -125,7 +141,9 @@ static void put_truncation(Printer *printer, const Type *from, const Type *to) {
 
 static void put_conversion(Printer *printer, const Type *from, const Type *to) {
     const Type *f32 = type_scalar(TYPE_F32);
-    if (is_half(from) && to == f32)
+    if (needs_wrapper(printer, from, to))
+        text_format(printer->out, "return %s((int)a);", emit_wrapper(printer));
+    else if (is_half(from) && to == f32)
         put_widening(printer, from);
     else if (from == f32 && is_half(to))
         put_narrowing(printer, to);
@@ -143,7 +161,7 @@ static void put_conversion(Printer *printer, const Type *from, const Type *to) {
 const char *emit_converter(Printer *printer, const Type *from, const Type *to) {
     if (from->kind == TYPE_VECTOR)
         return emit_vector_converter(printer, from, to);
-    if (from == to || is_c_cast(from, to))
+    if (from == to || is_c_cast(printer, from, to))
         return cast_to(printer, to);
     Helper helper = {.result = to, .parameters = {from}, .count = 1};
     if (emit_begin_helper(printer, &helper, "%s_from_%s", to->name, from->name)) {
@@ -178,7 +196,7 @@ Binding emit_convert(Printer *printer, const IrExpr *expr) {
         (from->kind == TYPE_F64 && to->kind == TYPE_F32);
     if (keeps_subnormals && !printer->is_fast)
         emit_need(printer, NEED_SUBNORMALS);
-    if (expr->type->kind == TYPE_POINTER || is_c_cast(operand->type, expr->type))
+    if (expr->type->kind == TYPE_POINTER || is_c_cast(printer, operand->type, expr->type))
         return put_cast(printer, expr);
     return put_applied(printer, emit_converter(printer, operand->type, expr->type), operand);
 }
@@ -202,6 +220,8 @@ static const char *float_reinterpreter(Printer *printer, const Type *from, const
 }
 
 const char *emit_reinterpreter(Printer *printer, const Type *from, const Type *to) {
+    if (needs_wrapper(printer, from, to))
+        return emit_wrapper(printer);
     if (type_is_scalar(from) && type_is_scalar(to))
         return is_c_float(from) != is_c_float(to) ? float_reinterpreter(printer, from, to)
                                                   : cast_to(printer, to);

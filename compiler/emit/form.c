@@ -221,6 +221,8 @@ static const char *referent(Printer *printer, Use use, Word name, const Type *na
         return emit_converter(printer, type, use.type);
     if (is_word(name, "ASM"))
         return printer->spelling->assembly;
+    if (is_word(name, "WRAP"))
+        return emit_wrapper(printer);
     if (is_word(name, "ROUNDED"))
         return emit_rounder(printer);
     for (Operation other = 0; other < OP_COUNT; other++) {

@@ -234,6 +234,7 @@ const char *emit_compound_operator(Printer *printer, const IrExpr *expr);
 // Each gives a function's name or a cast, to be followed by an operand in parentheses.
 const char *emit_converter(Printer *printer, const Type *from, const Type *to);
 const char *emit_reinterpreter(Printer *printer, const Type *from, const Type *to);
+const char *emit_wrapper(Printer *printer);
 const char *emit_rounder(Printer *printer);
 Binding emit_convert(Printer *printer, const IrExpr *expr);
 Binding emit_bitcast(Printer *printer, const IrExpr *expr);

@@ -109,10 +109,14 @@ void survey_locals(Printer *printer, const IrFunction *function) {
     walk_statements(function->body, note_stmt, printer);
 }
 
-// A library function, like a `fast` operation, may end in a product that is open to fusing.
+// A library function, like a `fast` operation, may end in a product that is open to fusing; and
+// NVVM makes such a product of an f64 divided by a power of two.
 static void find_fusable(IrExpr *expr, void *found) {
-    if (expr->kind == IR_OPERATION &&
-        (expr->is_fast || operation_has(expr->operation, TRAIT_BY_MODE)))
+    if (expr->kind != IR_OPERATION)
+        return;
+    const bool divides_f64 =
+        expr->operation == OP_DIVIDE && type_lane(expr->type)->kind == TYPE_F64;
+    if (expr->is_fast || divides_f64 || operation_has(expr->operation, TRAIT_BY_MODE))
         *(bool *)found = true;
 }
 

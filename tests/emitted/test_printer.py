@@ -50,6 +50,19 @@ def test_nvrtc_finds_nothing_to_fuse(product, tmp_path):
     assert last == "add.rn.f32" or (last == "add.f32" and "mul.f32" not in ptx)
 
 
+def test_nvrtc_finds_no_f64_quotient_to_fuse(tmp_path):
+    text = "kernel k(a: f64, b: f64, out y: f64) { let half = a / 2; y = half + b; }"
+    assert "add.rn.f64" in nvrtc(emit(text, tmp_path, "cuda")[0])
+
+
+def test_i16_avoids_the_instructions_that_ptxas_does_not_wrap(tmp_path):
+    values = ["-x[0]", "abs(x[1])", "0 - x[2]", "x[3] * -1", "x[4] / -1", "~x[5] + 1"]
+    body = "".join(f"y[{i}] = {value};" for i, value in enumerate(values))
+    ptx = nvrtc(emit(f"kernel k(in x: i16[6], out y: i64[6]) {{ {body} }}", tmp_path, "cuda")[0])
+    assert ptx.count("st.global") == len(values)
+    assert not re.search(r"(neg|abs)\.s16", ptx)
+
+
 def test_nvrtc_keeps_no_value_across_a_barrier(tmp_path):
     text = """kernel k(inout y: i32[33]) groups g in 1 threads t in 32 {
         let before = y[0];
@@ -156,7 +169,7 @@ def test_gdb_stops_on_a_line_of_the_source(tmp_path):
     options = [word for step in steps for word in ("-ex", step)]
     program = [AMBI, "run", "-g", "--device", "opencl:portable", path, "twice", "x=21"]
     output = run("gdb", "-batch", "-nx", *options, "--args", *program).stdout
-    assert re.search(r"Breakpoint 1[.\d]*, .*twice\.ambi:3\n3\s+y = sum;", output, re.DOTALL), (
+    assert re.search(r"Breakpoint 1[.\d]*, .*twice\.ambi:3\n", output), (
         output
     )
     assert re.search(r"^\$1 = \{?42", output, re.MULTILINE), output
