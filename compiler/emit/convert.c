@@ -2,6 +2,7 @@
 #include "emit/printer.h"
 
 #include <math.h>
+#include <string.h>
 
 // Prints text in the notation of the operations' forms, with T as `type`.
 static void put_form(Printer *printer, const Type *type, const char *text) {
@@ -171,11 +172,27 @@ const char *emit_converter(Printer *printer, const Type *from, const Type *to) {
     return helper.name;
 }
 
+// One of these is cast to `int`, which loses nothing, so another cast can take that one's place.
+static bool is_hardware_id(const IrExpr *expr) {
+    return expr->kind == IR_OPERATION &&
+           (expr->operation == OP_LOCAL_ID || expr->operation == OP_GROUP_ID ||
+            expr->operation == OP_GROUP_COUNT);
+}
+
+static void drop_cast(Text *out, size_t start) {
+    const size_t length = strcspn(out->data + start, ")") + 1;
+    out->length -= length;
+    memmove(out->data + start, out->data + start + length, out->length - start + 1);
+}
+
 static Binding put_cast(Printer *printer, const IrExpr *expr) {
     put(printer, "(");
     put(printer, emit_value_type(printer, expr->type));
     put(printer, ")");
+    const size_t start = printer->out->length;
     emit_bound(printer, expr->operands[0], BINDS_NOT);
+    if (is_hardware_id(expr->operands[0]))
+        drop_cast(printer->out, start);
     return BINDS_PREFIX;
 }
 

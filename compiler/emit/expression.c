@@ -207,6 +207,28 @@ static Binding put_logical(Printer *printer, const IrExpr *expr) {
     return binding;
 }
 
+// NVRTC crashes on `{c ? a : T{x, y}}`, but not if the inner braces are a function's argument.
+static void put_arm(Printer *printer, const IrExpr *arm, Binding least) {
+    const IrExpr *root = arm;
+    while (is_selection(root))
+        root = root->operands[0];
+    const bool has_braces =
+        type_part_count(arm->type) > 0 &&
+        (root->kind == IR_CONSTRUCT || (root->kind == IR_CONSTANT && root->constant->bytes));
+    if (!has_braces || !is_cuda(printer)) {
+        emit_bound(printer, arm, least);
+        return;
+    }
+    Helper helper = {.result = arm->type, .parameters = {arm->type}, .count = 1};
+    if (emit_begin_helper(printer, &helper, "copy_%s", emit_type_key(printer, arm->type))) {
+        put(printer, "return a;");
+        emit_end_helper(printer, &helper);
+    }
+    text_format(printer->out, "%s(", helper.name);
+    emit_expr(printer, arm);
+    put(printer, ")");
+}
+
 // C promotes narrow arms to `int`.
 static Binding put_choice(Printer *printer, const IrExpr *expr) {
     const bool is_promoted = is_narrow(expr->type) || is_half(expr->type);
@@ -217,9 +239,9 @@ static Binding put_choice(Printer *printer, const IrExpr *expr) {
     if (test <= BINDS_CHOICE || (test >= BINDS_BIT_OR && test <= BINDS_BIT_AND))
         emit_parenthesize(printer, start);
     put(printer, " ? ");
-    emit_bound(printer, expr->operands[1], BINDS_OR);
+    put_arm(printer, expr->operands[1], BINDS_OR);
     put(printer, " : ");
-    emit_expr(printer, expr->operands[2]);
+    put_arm(printer, expr->operands[2], BINDS_ANY);
     put(printer, is_promoted ? ")" : "");
     return is_promoted ? BINDS_PREFIX : BINDS_CHOICE;
 }
