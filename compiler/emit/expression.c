@@ -36,6 +36,12 @@ Binding emit_loose(Printer *printer, const IrExpr *expr) {
     return emit_expr(printer, expr);
 }
 
+void emit_as_int(Printer *printer, const IrExpr *integer) {
+    const bool is_int = integer->type->kind == TYPE_I32;
+    put(printer, is_int ? "" : "(int)");
+    emit_bound(printer, integer, is_int ? BINDS_ANY : BINDS_PREFIX);
+}
+
 void emit_call(Printer *printer, const char *name, IrExpr *const *arguments, uint32_t count) {
     put(printer, name);
     put(printer, "(");
@@ -67,12 +73,10 @@ static void put_whole(Printer *printer, const IrExpr *whole) {
 // Compilers warn of a subscript of type `char`.
 static void put_subscript(Printer *printer, const IrExpr *index) {
     put(printer, "[");
-    if (index->type->kind == TYPE_I8) {
-        put(printer, "(int)");
-        emit_bound(printer, index, BINDS_PREFIX);
-    } else {
+    if (index->type->kind == TYPE_I8)
+        emit_as_int(printer, index);
+    else
         emit_loose(printer, index);
-    }
     put(printer, "]");
 }
 

@@ -171,6 +171,8 @@ static void put_argument(Printer *printer, Use use, const Operand *operand, uint
         emit_address(printer, expr);
     else if (is_count && expr->kind == IR_CONSTANT)
         emit_scalar(printer, type_scalar(TYPE_I32), expr->bits % (8 * use.type->size), true);
+    else if (is_count)
+        emit_as_int(printer, expr);
     else
         emit_loose(printer, expr);
 }

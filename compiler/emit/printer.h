@@ -154,6 +154,7 @@ Binding emit_expr(Printer *printer, const IrExpr *expr);
 // For where C converts to the expression's type anyway.
 Binding emit_loose(Printer *printer, const IrExpr *expr);
 void emit_bound(Printer *printer, const IrExpr *expr, Binding least);
+void emit_as_int(Printer *printer, const IrExpr *integer);
 void emit_parenthesize(Printer *printer, size_t start);
 // Whether an operand needs parentheses beside a binary operator.
 bool emit_needs_parentheses(Binding operand, Binding beside, bool is_right);

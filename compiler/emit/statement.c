@@ -79,7 +79,7 @@ void emit_variable(Printer *printer, const IrVar *var) {
 static void put_shared(Printer *printer, const IrVar *var) {
     put(printer, printer->spelling->shared);
     emit_variable(printer, var);
-    if (is_cuda(printer) || var->type->kind == TYPE_ARRAY)
+    if (is_cuda(printer) || (var->type->kind == TYPE_ARRAY && !emit_is_wrapped(printer, var->type)))
         return;
     Local *local = local_of(printer, var);
     local->name = session_format(printer->session, "%s[0]", local->name);

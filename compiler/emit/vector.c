@@ -172,7 +172,11 @@ static void put_chosen_lane(Printer *printer, const IrExpr *expr) {
         text_format(printer->out, "a.%c;", lane_names[vector->count - 1]);
         emit_end_helper(printer, &helper);
     }
-    emit_call(printer, helper.name, expr->operands, 2);
+    text_format(printer->out, "%s(", helper.name);
+    emit_expr(printer, expr->operands[0]);
+    put(printer, ", ");
+    emit_as_int(printer, expr->operands[1]);
+    put(printer, ")");
 }
 
 // Through a swizzle, the index picks one of the hexadecimal digits that list its lanes.

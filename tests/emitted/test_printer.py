@@ -132,8 +132,12 @@ def test_legal_oddities_draw_no_warning(tmp_path):
         same = same;
         if u < 0 || u >= 0 && x == x || i32(b) > 300 { y[0] = same; }
         if !(x > 1) == (x < 5) & !(u == 2) { y[1] = - -x << 1 + x; }
+        y[0] += x << (u > 2 ? i64(x) : 1 << 40);
         while true { if x > y[2] { return; } y[2] -= 1; }
         y[3] = 1;
+    }
+    kernel g(inout y: i32[2]) groups group in 1 threads t in 8 {
+        y[0] = group_broadcast([t, 2], 1)[y[1]] + group_broadcast(t, 2);
     }"""
     for options in ([], ["--unchecked"]):
         clang(emit(text, tmp_path, "opencl", *options)[0], "-fsyntax-only")
@@ -169,9 +173,7 @@ def test_gdb_stops_on_a_line_of_the_source(tmp_path):
     options = [word for step in steps for word in ("-ex", step)]
     program = [AMBI, "run", "-g", "--device", "opencl:portable", path, "twice", "x=21"]
     output = run("gdb", "-batch", "-nx", *options, "--args", *program).stdout
-    assert re.search(r"Breakpoint 1[.\d]*, .*twice\.ambi:3\n", output), (
-        output
-    )
+    assert re.search(r"Breakpoint 1[.\d]*, .*twice\.ambi:3\n", output), output
     assert re.search(r"^\$1 = \{?42", output, re.MULTILINE), output
 
 
