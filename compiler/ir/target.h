@@ -40,7 +40,7 @@ typedef struct {
     bool unchecked;
     bool debug;       // -g
     bool no_analysis; // trust no range, so that tests can compare results with and without
-    bool always_tile; // lower map kernels as for a GPU, so that tests reach that code on a CPU
+    bool always_tile; // however few the indexes, so that small tests reach that code
 } Options;
 
 // The target that a name stands for: `sm_90` in either dialect; `gfx90a` or `gfx1030` in OpenCL;

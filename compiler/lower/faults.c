@@ -72,48 +72,59 @@ static IrExpr *is_clear(Builder *b, IrExpr *site) {
     return make_binary(b, OP_EQUAL, site, make_zero(b, U32_TYPE));
 }
 
-// With no branch, so that the accesses around a check can still be issued together.
-static void add_if_first(Builder *b, IrVar *is_first, IrExpr *place, IrVar *value) {
-    add_assignment(b, place,
-                   make_choice(b, make_ref(b, is_first), make_ref(b, value), make_copy(b, place)));
+// What a check writes to the thread's state if it is the first to fail.
+typedef struct {
+    IrExpr *places[1 + FAULT_NUMBERS];
+    IrVar *values[1 + FAULT_NUMBERS];
+    uint32_t count;
+} Note;
+
+static IrVar *add_noted(Builder *b, Note *note, const char *name, IrExpr *place) {
+    note->places[note->count] = place;
+    return note->values[note->count++] = add_parameter(b, name, place->type);
 }
 
-static IrVar *add_first_site(Builder *b, IrVar *fault, IrVar *site, IrVar *holds) {
-    IrVar *is_first = add_let(
-        b, "is_first",
-        make_both(b, make_not(b, make_ref(b, holds)), is_clear(b, field_at(b, fault, STATE_SITE))));
-    add_if_first(b, is_first, field_at(b, fault, STATE_SITE), site);
-    return is_first;
-}
-
-static void write_in_range(Builder *b, IrVar *fault, const Type *type) {
-    const Type *unsigned_type = type_scalar(type == I32_TYPE ? TYPE_U32 : TYPE_U64);
-    IrVar *site = add_parameter(b, "site", U32_TYPE);
-    IrVar *numbers[2];
-    numbers[0] = add_parameter(b, "index", type);
-    numbers[1] = add_parameter(b, "length", type);
-    IrVar *holds =
-        add_let(b, "holds",
-                make_binary(b, OP_LESS, make_cast(b, unsigned_type, make_ref(b, numbers[0])),
-                            make_cast(b, unsigned_type, make_ref(b, numbers[1]))));
-    IrVar *is_first = add_first_site(b, fault, site, holds);
-    for (uint32_t i = 0; i < 2; i++)
-        add_if_first(b, is_first,
-                     type == I32_TYPE ? field_at(b, fault, STATE_INDEX + i)
-                                      : number_at(b, fault, STATE_NUMBERS, i),
-                     numbers[i]);
+// A GPU does best with no branch, so that the accesses around a check can be issued together. A CPU
+// predicts one for nothing.
+static void finish_check(const Lowering *unit, Builder *b, IrVar *fault, IrVar *holds,
+                         const Note *note) {
+    const bool branches = unit->target->is_cpu;
+    IrExpr *is_first = (branches ? make_and : make_both)(
+        b, make_not(b, make_ref(b, holds)), is_clear(b, field_at(b, fault, STATE_SITE)));
+    if (!branches)
+        is_first = make_frozen(b, "is_first", is_first);
+    const IrChain outer = begin_chain(b);
+    for (uint32_t i = 0; i < note->count; i++)
+        add_assignment(b, note->places[i],
+                       make_choice(b, branches ? NULL : make_copy(b, is_first),
+                                   make_ref(b, note->values[i]), make_copy(b, note->places[i])));
+    add_if(b, branches ? is_first : NULL, end_chain(b, outer), NULL);
     add_stmt(b, IR_RETURN, make_ref(b, holds));
 }
 
-static void write_check(Builder *b, IrVar *fault, uint32_t number_count) {
+static void write_in_range(const Lowering *unit, Builder *b, IrVar *fault, bool is_short) {
+    static const char *const names[] = {"index", "length"};
+    Note note = {0};
+    add_noted(b, &note, "site", field_at(b, fault, STATE_SITE));
+    IrExpr *sides[2];
+    for (uint32_t i = 0; i < 2; i++) {
+        IrExpr *place =
+            is_short ? field_at(b, fault, STATE_INDEX + i) : number_at(b, fault, STATE_NUMBERS, i);
+        sides[i] = make_cast(b, type_scalar(is_short ? TYPE_U32 : TYPE_U64),
+                             make_ref(b, add_noted(b, &note, names[i], place)));
+    }
+    finish_check(unit, b, fault, add_let(b, "holds", make_binary(b, OP_LESS, sides[0], sides[1])),
+                 &note);
+}
+
+static void write_check(const Lowering *unit, Builder *b, IrVar *fault, uint32_t number_count) {
     static const char *const names[FAULT_NUMBERS] = {"first", "second", "third"};
-    IrVar *site = add_parameter(b, "site", U32_TYPE);
+    Note note = {0};
+    add_noted(b, &note, "site", field_at(b, fault, STATE_SITE));
     IrVar *holds = add_parameter(b, "holds", BOOL_TYPE);
-    IrVar *is_first = add_first_site(b, fault, site, holds);
     for (uint32_t i = 0; i < number_count; i++)
-        add_if_first(b, is_first, number_at(b, fault, STATE_NUMBERS, i),
-                     add_parameter(b, names[i], I64_TYPE));
-    add_stmt(b, IR_RETURN, make_ref(b, holds));
+        add_noted(b, &note, names[i], number_at(b, fault, STATE_NUMBERS, i));
+    finish_check(unit, b, fault, holds, &note);
 }
 
 static void write_gives_up(Builder *b, IrVar *fault) {
@@ -162,10 +173,10 @@ static IrFunction *helper_function(Lowering *unit, Helper helper) {
     Builder b = {.session = unit->session, .function = function};
     IrVar *fault = add_parameter(&b, "fault", state_pointer(unit));
     switch (helper) {
-    case HELPER_IN_RANGE: write_in_range(&b, fault, I32_TYPE); break;
-    case HELPER_IN_RANGE_64: write_in_range(&b, fault, I64_TYPE); break;
-    case HELPER_CHECK: write_check(&b, fault, 0); break;
-    case HELPER_CHECK_WITH: write_check(&b, fault, FAULT_NUMBERS); break;
+    case HELPER_IN_RANGE: write_in_range(unit, &b, fault, true); break;
+    case HELPER_IN_RANGE_64: write_in_range(unit, &b, fault, false); break;
+    case HELPER_CHECK: write_check(unit, &b, fault, 0); break;
+    case HELPER_CHECK_WITH: write_check(unit, &b, fault, FAULT_NUMBERS); break;
     case HELPER_GIVES_UP: write_gives_up(&b, fault); break;
     default: write_report(unit, &b, fault);
     }

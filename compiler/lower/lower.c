@@ -33,8 +33,7 @@ static void pass_inexact_axes(Lowering *unit, IrFunction *kernel) {
 }
 
 static bool may_tile(const Lowering *unit) {
-    const bool is_worthwhile = !unit->target->is_cpu && !(unit->variant & VARIANT_FEW);
-    return (is_worthwhile || unit->options->always_tile) &&
+    return (!(unit->variant & VARIANT_FEW) || unit->options->always_tile) &&
            (unit->variant & (VARIANT_SMALL | VARIANT_EVEN_ROWS));
 }
 

@@ -15,7 +15,7 @@ typedef enum {
     VARIANT_EVEN_ROWS = 1 << 2,
     VARIANT_DISTINCT = 1 << 3, // no @in_place pair is the same view
     VARIANT_NARROW = 1 << 4,   // a hint only: a map kernel's last axis is shorter than a warp
-    VARIANT_FEW = 1 << 5,      // a hint only: that axis is too short to give a thread several
+    VARIANT_FEW = 1 << 5,      // a hint only: it has too few indexes to give a thread several
     VARIANT_TALL = 1 << 6,     // takes back what VARIANT_SMALL says of the grid
 } VariantFlag;
 

@@ -7,6 +7,8 @@ enum {
     INNER_GROUPS = (1 << 22) - 1,
     SHORTEST_FULL_ROW = 32,
     SHORTEST_TILED_ROW = 256,
+    // A smaller launch leaves most of a GPU idle even with a thread for each index.
+    FEWEST_TILED = 1 << 15,
     FEWEST_ROWS_IN_A_GROUP = 4,
 };
 
@@ -65,12 +67,15 @@ static bool fits_grid(const IrFunction *kernel, const int64_t *counts) {
 }
 
 static Variant shape_hints(const IrFunction *kernel, const int64_t *counts) {
-    if (kernel->kind != FUNCTION_MAP_KERNEL || kernel->axes.count < 2)
+    const uint32_t rank = kernel->axes.count;
+    if (kernel->kind != FUNCTION_MAP_KERNEL || rank == 0)
         return 0;
-    const int64_t columns = counts[kernel->axes.count - 1];
-    return columns < SHORTEST_FULL_ROW    ? VARIANT_NARROW | VARIANT_FEW
-           : columns < SHORTEST_TILED_ROW ? VARIANT_FEW
-                                          : 0;
+    int64_t total = 1;
+    for (uint32_t i = 0; i < rank && total < FEWEST_TILED; i++)
+        total = counts[i] < FEWEST_TILED ? total * counts[i] : FEWEST_TILED;
+    const int64_t columns = counts[rank - 1];
+    return (rank > 1 && columns < SHORTEST_FULL_ROW ? VARIANT_NARROW : 0) |
+           (total < FEWEST_TILED || columns < SHORTEST_TILED_ROW ? VARIANT_FEW : 0);
 }
 
 Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *arguments,
