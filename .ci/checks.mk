@@ -5,16 +5,18 @@ PYTHON_FILES = $(shell find runtime examples -name '*.py')
 SHELL_FILES = .ci/run $(shell find runtime examples tests -name '*.sh')
 FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES)
 
-.PHONY: lint lint-format lint-python lint-shell tidy format fuzzers
+.PHONY: lint lint-format lint-python lint-types lint-shell tidy format fuzzers
 
-lint: lint-format lint-python lint-shell tidy
+lint: lint-format lint-python lint-types lint-shell tidy
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
+	ruff format --quiet --diff .
 
 lint-python:
 	ruff check --quiet .
-	ruff format --quiet --diff .
+
+lint-types:
 	mypy --strict --cache-dir=$(BUILD)/mypy $(PYTHON_FILES)
 
 lint-shell:
