@@ -7,7 +7,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { LENGTH = 256, ROUNDS = 31, LAUNCHES_IN_A_ROUND = 500, BUILDS = 15 };
+// Small launches are timed for the host's cost, and first results at a size that is given tiles.
+enum { BLOCK = 256, LENGTH = 1 << 16, ROUNDS = 31, LAUNCHES_IN_A_ROUND = 500, BUILDS = 15 };
 
 typedef struct {
     ambi_device *device;
@@ -73,26 +74,26 @@ static void launch_by_hand(const Context *context, CUfunction function, int time
          *y = ambi_buffer_native(context->y, &offsets[1]);
     x += offsets[0];
     y += offsets[1];
-    int length = LENGTH;
+    int length = BLOCK;
     void *arguments[] = {(void *)&x, (void *)&y, &length};
     for (int i = 0; i < times; i++)
         check_cuda(
-            cuLaunchKernel(function, 1, 1, 1, LENGTH, 1, 1, 0, context->stream, arguments, NULL),
+            cuLaunchKernel(function, 1, 1, 1, BLOCK, 1, 1, 0, context->stream, arguments, NULL),
             "cuLaunchKernel");
 }
 
-static void launch(const Context *context, ambi_entry *entry, int times) {
-    const ambi_arg args[] = {ambi_view(AMBI_I32, context->x, LENGTH),
-                             ambi_view(AMBI_I32, context->y, LENGTH)};
+static void launch(const Context *context, ambi_entry *entry, int length, int times) {
+    const ambi_arg args[] = {ambi_view(AMBI_I32, context->x, length),
+                             ambi_view(AMBI_I32, context->y, length)};
     for (int i = 0; i < times; i++)
         bench_check(ambi_entry_launch(entry, NULL, args, 2, bench_error()));
 }
 
-static void check_shifted(const Context *context, long constant) {
-    int32_t x[LENGTH], y[LENGTH];
+static void check_shifted(const Context *context, long constant, int length) {
+    static int32_t x[LENGTH], y[LENGTH];
     bench_check(ambi_buffer_read(context->x, 0, x, sizeof x, NULL, bench_error()));
     bench_check(ambi_buffer_read(context->y, 0, y, sizeof y, NULL, bench_error()));
-    for (int i = 0; i < LENGTH; i++)
+    for (int i = 0; i < length; i++)
         if (y[i] != x[i] + constant)
             bench_fail("shift: element %d is wrong", i);
 }
@@ -105,11 +106,11 @@ static void time_launches(const Context *context, BenchTable *table) {
         double start = bench_now();
         launch_by_hand(context, function, LAUNCHES_IN_A_ROUND);
         bare[round] = (bench_now() - start) / LAUNCHES_IN_A_ROUND;
-        check_shifted(context, 1);
+        check_shifted(context, 1, BLOCK);
         start = bench_now();
-        launch(context, entry, LAUNCHES_IN_A_ROUND);
+        launch(context, entry, BLOCK, LAUNCHES_IN_A_ROUND);
         prepared[round] = (bench_now() - start) / LAUNCHES_IN_A_ROUND;
-        check_shifted(context, 2);
+        check_shifted(context, 2, BLOCK);
     }
     bench_add_row(table, "prepared launch", bench_median(prepared, ROUNDS),
                   bench_median(bare, ROUNDS));
@@ -119,10 +120,10 @@ static void time_launches(const Context *context, BenchTable *table) {
 static double time_first_result(const Context *context, long constant) {
     const double start = bench_now();
     ambi_entry *entry = prepare(context, constant);
-    launch(context, entry, 1);
+    launch(context, entry, LENGTH, 1);
     bench_check(ambi_stream_wait(ambi_device_stream(context->device), bench_error()));
     const double seconds = bench_now() - start;
-    check_shifted(context, constant);
+    check_shifted(context, constant, LENGTH);
     ambi_entry_release(entry);
     return seconds;
 }

@@ -1,0 +1,66 @@
+"""What range analysis proves, and what tiling makes of map kernels."""
+
+import re
+
+import numpy as np
+import pytest
+from harness import ROOT
+
+CHECKS = "tests/lowering/checks.ambi"
+TILES = "tests/lowering/tiles.ambi"
+PROMISES = ("--assume", "small", "--assume", "even-rows", "--assume", "distinct")
+
+
+def test_the_checks_that_remain(ambi):
+    result = ambi("check", CHECKS, "--checks")
+    found = {
+        int(line)
+        for line in re.findall(r"checks\.ambi:(\d+):\d+: note", result.stdout + result.stderr)
+    }
+    lines = (ROOT / CHECKS).read_text().splitlines()
+    assert found == {number for number, line in enumerate(lines, 1) if line.endswith("// checked")}
+
+
+@pytest.mark.parametrize(
+    ("entry", "loads", "stores"), [("brighten", 1, 1), ("blur", 6, 4), ("inner", 4, 2)]
+)
+def test_a_tile_moves_16_bytes_at_a_time(ambi, entry, loads, stores):
+    text = ambi("emit", TILES, "--target", "cuda", "--entry", entry, *PROMISES).stdout
+    kernel = text[text.index("__global__") :]
+    assert (kernel.count("ambi_load16"), kernel.count("ambi_store16")) == (loads, stores)
+    assert "long long" not in kernel
+
+
+def blur(a):
+    padded = np.pad(a, 1, mode="wrap")
+    h, w = a.shape
+    return sum(padded[y : y + h, x : x + w] for y in range(3) for x in range(3))
+
+
+def inner(a):
+    b = np.zeros_like(a)
+    b[1:-1, 1:-1] = a[:-2, 1:-1] - a[2:, 1:-1] + a[1:-1, :-2] * a[1:-1, 2:]
+    return b
+
+
+# Rows that are a multiple of 16 bytes and rows that are not, with part of a tile left over.
+@pytest.mark.parametrize("shape", [(131, 260), (130, 259)])
+@pytest.mark.parametrize("reference", [blur, inner])
+def test_tiles_reach_every_edge(ambi, device, tmp_path, reference, shape):
+    a = np.random.default_rng(1).integers(-99, 99, shape, dtype=np.int32)
+    np.save(tmp_path / "a.npy", a)
+    ambi(
+        "run",
+        TILES,
+        reference.__name__,
+        f"a={tmp_path}/a.npy",
+        "--save",
+        f"b={tmp_path}/b.npy",
+        "--device",
+        device,
+    )
+    np.testing.assert_array_equal(np.load(tmp_path / "b.npy"), reference(a))
+
+
+def test_tiles_on_slices(ambi, device):
+    assert ambi("test", TILES, "--device", device).stdout.endswith("1 passed, 0 failed\n")
