@@ -1,0 +1,30 @@
+# The bindings, which plain `make` and `make test` leave alone.
+#
+# Each runtime/bindings/NAME/binding.mk defines four targets: deps-NAME installs what is missing of
+# its toolchain into $(TOOLCHAINS)/NAME, package-NAME leaves its package in $(PACKAGES), test-NAME
+# tests it, and lint-NAME runs its language's linter. `BINDINGS=go` limits the targets below to one.
+
+BINDING_MAKEFILES = $(sort $(wildcard runtime/bindings/*/binding.mk))
+BINDINGS ?= $(BINDING_MAKEFILES:runtime/bindings/%/binding.mk=%)
+TOOLCHAINS ?= $(abspath $(BUILD))/toolchains
+PACKAGES = $(abspath $(BUILD))/packages
+
+# Followed by a binding's name and the command that runs its behaviours.
+RUN_BEHAVIOURS = python3 -B tests/bindings/run_behaviours.py --ambi '$(abspath $(BUILD))/ambi'
+
+BINDING_VERBS = deps package test lint
+.PHONY: $(foreach verb,$(BINDING_VERBS),$(verb)-bindings $(BINDINGS:%=$(verb)-%))
+
+deps-bindings: $(BINDINGS:%=deps-%)
+package-bindings: $(BINDINGS:%=package-%)
+test-bindings: $(BINDINGS:%=test-%)
+lint-bindings: $(BINDINGS:%=lint-%)
+
+$(BINDINGS:%=test-%): $(BUILD)/ambi
+
+# In `make -j deps-bindings test-bindings`, each binding waits for its toolchain.
+ifneq ($(filter deps-bindings,$(MAKECMDGOALS)),)
+$(foreach name,$(BINDINGS),$(eval package-$(name) test-$(name) lint-$(name): | deps-$(name)))
+endif
+
+include $(BINDING_MAKEFILES)
