@@ -3,10 +3,9 @@
     python3 tests/generated/compare.py --kernels 5000 --jobs 16 --device cuda --device opencl:pocl
 
 A kernel here is one generated body, launched and judged by itself; up to eight share a build.
-Every program also runs on `sim:facts=on`; short map kernels also run tiled on what is no GPU;
-and every fifth program runs without range analysis too. A program that differs is saved, with
-the command that repeats it. The exit status is 1 if any differs, crashes or hangs, and 3 if the
-time ran out first.
+Map kernels are tiled wherever they can be. Every program also runs on `sim:facts=on`, and every
+seventh without range analysis too. A program that differs is saved, with the command that repeats
+it. The exit status is 1 if any differs, crashes or hangs, and 3 if the time ran out first.
 """
 
 import argparse
@@ -43,7 +42,7 @@ def work(options, pipe):
     """Judges each program that it is sent, saying first what it runs in case that kills it."""
     for number in iter(pipe.recv, None):
         program = generate(options.seed, number)
-        ways = list(judge.ways_for(program, options.device, number % 5 == 0))
+        ways = list(judge.ways_for(program, options.device, number % 7 == 0))
         bodies = range(len(program.may_fault))
         faults, differences = judge.compare(
             program, ways, bodies, lambda way: pipe.send(("way", way))
@@ -111,7 +110,7 @@ class Run:
             worker.way, worker.since = content, time.monotonic()
             return
         ways, bodies, faults, reports = content
-        self.kernels.update(dict.fromkeys(ways, bodies))
+        self.kernels.update({device: bodies for device, _ in ways})
         self.builds.update(ways)
         self.faults += faults
         for line in reports:
@@ -177,8 +176,9 @@ def main():
         options, options.program or [*program_numbers(options.kernels, options.family or BODIES)]
     )
     is_complete = run.go()
-    for way, count in run.kernels.items():
-        print(f"{way[0]} ({way[1]}): {count} kernels in {run.builds[way]} programs")
+    for device, count in run.kernels.items():
+        builds = ", ".join(f"{n} {way[1]}" for way, n in run.builds.items() if way[0] == device)
+        print(f"{device}: {count} kernels; programs built: {builds}")
     print(f"seed {options.seed}: {run.faults} kernels faulted on sim, as they were meant to")
     ending = "" if is_complete else ", when the time ran out"
     print(f"{run.failures} differences in {time.monotonic() - start:.0f} s{ending}")

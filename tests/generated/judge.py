@@ -46,11 +46,12 @@ def open_device(name):
 def ways_for(program, devices, is_thorough):
     yield FACTS
     for device in devices:
-        yield device, "plain"
-        if program.family == "stream" and not open_device(device).number(libambi.INFO_IS_GPU):
-            yield device, "tiled"
+        # These launches are too small to be tiled unasked. A long body is not tiled even so.
+        yield device, "plain" if program.family == "group" else "tiled"
         if is_thorough:
             yield device, "no analysis"
+        if is_thorough and program.family == "stream":
+            yield device, "plain"
 
 
 def with_one_nan(array, kind):

@@ -1,5 +1,6 @@
 """A short seeded run of generated programs on every device, and tests of the tools behind it."""
 
+import re
 import sys
 
 import judge
@@ -16,7 +17,8 @@ COMPARE = (sys.executable, "tests/generated/compare.py")
 def test_a_device_agrees_with_sim(device, tmp_path):
     options = ("--kernels", 400) if device == "sim" else ("--kernels", 30, "--device", device)
     result = run(*COMPARE, *options, "--out", tmp_path, check=True)
-    assert f"{'sim:facts=on' if device == 'sim' else device} (plain)" in result.stdout
+    counted = re.search(rf"^{device}\S*: (\d+) kernels", result.stdout, re.MULTILINE)
+    assert int(counted[1]) >= options[1]
 
 
 @pytest.mark.slow
