@@ -10,6 +10,7 @@ typedef enum {
     ATTRIBUTE_TUNE,
     ATTRIBUTE_IN_PLACE,
     ATTRIBUTE_FAULTS,
+    ATTRIBUTE_PTX, // private to the library
     ATTRIBUTE_UNKNOWN,
 } Attribute;
 
@@ -34,13 +35,14 @@ static const struct {
     {"tune", ON_ENTRY, "a kernel or a host function", "@tune(TILE = [16, 32])"},
     {"in_place", ON_KERNEL, "a kernel", "@in_place(x, y)"},
     {"faults", ON_TEST, "a test", "@faults(\"text\")"},
+    {"ptx", 1 << AST_DECL_FN, "a `fn`", "@ptx(\"text\")"},
 };
 
 static Attribute kind_of(const AstAttribute *attribute) {
     Attribute kind = 0;
     while (kind < ATTRIBUTE_UNKNOWN && strcmp(attributes[kind].name, attribute->name.text) != 0)
         kind++;
-    return kind;
+    return kind == ATTRIBUTE_PTX && !attribute->span.source->is_library ? ATTRIBUTE_UNKNOWN : kind;
 }
 
 static void report_form(Checker *checker, const AstAttribute *attribute) {
@@ -55,7 +57,7 @@ static Attribute placed_kind(Checker *checker, const AstAttribute *attribute, un
     const char *name = attribute->name.text;
     if (kind == ATTRIBUTE_UNKNOWN) {
         Suggestion suggestion = {.written = name};
-        for (size_t i = 0; i < COUNT_OF(attributes); i++)
+        for (size_t i = 0; i < ATTRIBUTE_PTX; i++)
             check_consider(&suggestion, attributes[i].name);
         check_error(checker, attribute->name.span, "unknown attribute `@%s`%s", name,
                     check_suggest(checker, &suggestion));
@@ -119,6 +121,13 @@ void check_attributes(Checker *checker, const AstDecl *decl) {
     if (!checker->context->instance || checker->context->on_host ||
         checker->context->home->is_prelude || is_sim)
         checker->context->math = MATH_REPRODUCIBLE;
+}
+
+const AstAttribute *check_ptx_attribute(const AstDecl *decl) {
+    for (uint32_t i = 0; i < decl->attributes.count; i++)
+        if (kind_of(&decl->attributes.items[i]) == ATTRIBUTE_PTX)
+            return &decl->attributes.items[i];
+    return NULL;
 }
 
 static bool find_view(Checker *checker, const AstDecl *decl, const AstExpr *name,

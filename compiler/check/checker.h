@@ -293,6 +293,9 @@ IrExpr *check_least_length(Checker *checker, IrExpr *length, int64_t least);
 void check_attributes(Checker *checker, const AstDecl *decl);
 void check_in_place(Checker *checker, const AstDecl *decl);
 int32_t check_unroll(Checker *checker, const AstLoop *loop);
+const AstAttribute *check_ptx_attribute(const AstDecl *decl); // or NULL
+// In ptx.c: gives the function in hand, whose body has been checked, the assembly of its `@ptx`.
+void check_ptx(Checker *checker, const InstanceKey *key);
 TuneAxisList check_tune(Checker *checker, Global *global);
 
 // ---- statement.c, local.c and loop.c

@@ -132,6 +132,7 @@ static void build_instance(Checker *checker, Instance *instance, const InstanceK
     check_count_instantiation(checker, key->global->decl);
     check_signature(checker, key);
     check_body(checker, key->global->decl);
+    check_ptx(checker, key);
     close_function(checker, errors_before);
     check_finish(checker, &instance->progress);
 }

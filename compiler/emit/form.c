@@ -181,12 +181,6 @@ static void put_operand(Printer *printer, Use use, const char *text, const char 
         emit_parenthesize(printer, start);
 }
 
-static const char *asm_constraint(const Type *type) {
-    if (type->kind == TYPE_F32 || type->kind == TYPE_F64)
-        return type->size == 4 ? "f" : "d";
-    return type->size == 2 ? "h" : type->size == 4 ? "r" : "l";
-}
-
 static const char *placeholder(Printer *printer, Use use, char letter) {
     const Type *type = use.type;
     const bool is_shared = use.conditions & WHEN_SHARED;
@@ -202,7 +196,7 @@ static const char *placeholder(Printer *printer, Use use, char letter) {
     case 'f': return is_cuda(printer) && type->kind == TYPE_F32 ? "f" : "";
     case 'A': return printer->spelling->spaces[is_shared ? SPACE_SHARED : SPACE_DEVICE];
     case 'X': return type->name;
-    case 'R': return asm_constraint(type);
+    case 'R': return emit_ptx_constraint(type);
     case 'G': return is_cuda(printer) ? "" : is_shared ? ".shared" : ".global";
     case 'P': return is_cuda(printer) ? "" : "(ulong)";
     default: report_bug(printer->session, printer->where, "`$%c` stands for nothing", letter);

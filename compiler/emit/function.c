@@ -37,10 +37,17 @@ static void put_last_return(Printer *printer, const Type *result) {
     emit_end_line(printer);
 }
 
-static void put_body(Printer *printer, const IrFunction *function) {
+static void put_statements(Printer *printer, const IrFunction *function) {
     emit_statements(printer, function->body);
     if (function->result->kind != TYPE_VOID && !ends_in_return(function->body))
         put_last_return(printer, function->result);
+}
+
+static void put_body(Printer *printer, const IrFunction *function) {
+    if (function->ptx)
+        emit_ptx(printer, function, put_statements);
+    else
+        put_statements(printer, function);
     printer->depth = 0;
     emit_line(printer, (Span){0}, "}");
     namer_close_scope(&printer->namer, 0);
@@ -65,7 +72,8 @@ static const char *print_function(Printer *printer, const IrFunction *function) 
     const uint32_t mapped_lines = printer->emitted->lines.count;
     begin_head(printer, function);
     const char *result = emit_value_type(printer, function->result);
-    text_format(printer->out, "%s%s%s", printer->spelling->function, result,
+    text_format(printer->out, "%s%s%s",
+                function->ptx ? printer->spelling->helper : printer->spelling->function, result,
                 function->result->kind == TYPE_POINTER ? "" : " ");
     const size_t name_at = printer->out->length;
     put(printer, "(");

@@ -275,6 +275,13 @@ void emit_for_step(Printer *printer, const IrStmt *loop);
 void emit_flattened(Printer *printer, const IrStmt *stmt);
 void emit_goto(Printer *printer, Span span, const char *role, uint32_t label);
 
+// ptx.c
+
+typedef void BodyPrinter(Printer *printer, const IrFunction *function);
+// The statements of a function that has `ptx`. `put_portable` prints them for an older compiler.
+void emit_ptx(Printer *printer, const IrFunction *function, BodyPrinter *put_portable);
+const char *emit_ptx_constraint(const Type *type);
+
 // function.c
 
 void emit_function(Printer *printer, const IrFunction *function);

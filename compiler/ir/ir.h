@@ -238,6 +238,30 @@ typedef struct {
     uint32_t first, second;
 } IrInPlace;
 
+typedef enum {
+    PTX_VALUE,    // a parameter, or an element of it
+    PTX_VARIABLE, // what a view of a thread's variable refers to, or an element of that
+    PTX_ADDRESS,  // of a view: a u32 in shared memory, a u64 in a buffer
+    PTX_RESULT,   // the result, or an element of it
+} PtxRole;
+
+typedef struct {
+    PtxRole role;
+    const Type *type;   // of the register
+    uint32_t parameter; // its position, which lowering keeps
+    int32_t element;    // -1 for the whole
+    bool is_written;
+} PtxOperand;
+
+// Inline assembly that is printed in place of a function's body, which says what it does.
+typedef struct {
+    const char *text;          // with `%0` for the first operand
+    LIST(PtxOperand) operands; // those that are written come first
+    bool is_ordered;           // it keeps its place among others that are
+    bool touches_memory;
+    uint32_t toolkit; // 1206 if CUDA's compilers before 12.6 must compile the body instead; or 0
+} IrPtx;
+
 // One instance of a declaration: its compile-time arguments and its views' spaces are settled.
 struct IrFunction {
     FunctionKind kind;
@@ -253,6 +277,7 @@ struct IrFunction {
     LIST(IrInPlace) in_place;
     IrVarList shared; // every VAR_SHARED that its own body declares
     IrStmt *body;
+    const IrPtx *ptx; // or NULL
     uint32_t variable_count;
     unsigned effects; // Effect flags, its callees' included
     bool is_fast;     // declared in `fast` mode

@@ -19,6 +19,7 @@ Lowerer *lowerer_create(Lowering *unit, const IrFunction *source) {
                              .spelling = source->spelling,
                              .span = source->span,
                              .result = source->result,
+                             .ptx = source->ptx,
                              .effects = source->effects,
                              .is_fast = source->is_fast,
                              .is_made = source->is_made};

@@ -1,0 +1,220 @@
+// `@ptx`, with which the standard library, and no other file, gives a `fn` a body for NVIDIA's
+// GPUs.
+//
+//     @ptx(`ldmatrix.sync.aligned.m8n8.x4.shared.b16 $return, [$shared(row)];`, memory)
+//     fn fragment[T: float](in row: T[8]) -> u32[4] { ... }
+//
+// The body in Ambi is what the analyses see and what runs wherever the text does not apply: on
+// other devices, and for a view in another kind of memory than the text names. So it should do the
+// same. An empty body stands for what has no portable meaning, and is an error where it would run.
+//
+//   $x                       a parameter of 32 or 64 bits, or `{a, b, ...}` for an array of them;
+//                            a view must be of a thread's variable, and `inout` lets the text write
+//                            it
+//   $return                  the result, likewise
+//   $shared(x), $global(x)   the address of a view in that memory
+//   $N, $T                   a compile-time argument: a number, 0 or 1, or the name of a type
+//   ${x}                     `$x` where a letter follows
+//
+// After the text, `ordered` keeps it in order with others so marked, and from being dropped or
+// merged. `memory` does that, and orders it with every access to memory too. With `toolkit = 1206`,
+// CUDA's compilers before 12.6 get the body in Ambi. Checks for faults are not made for the text.
+#include "check/checker.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { LONGEST_OPERAND = 256, NEWEST_TOOLKIT = 9999 };
+
+typedef struct {
+    Checker *checker;
+    const InstanceKey *key;
+    const IrFunction *function;
+    Span span;
+    IrPtx *ptx;
+    Text text;
+    bool applies;
+} Expander;
+
+static const char name_letters[] =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
+
+static const char *take_name(Expander *expander, const char **at) {
+    const size_t length = strspn(*at, name_letters);
+    *at += length;
+    return session_string(expander->checker->session, *at - length, length);
+}
+
+static uint32_t operand_number(Expander *expander, PtxOperand operand) {
+    IrPtx *ptx = expander->ptx;
+    for (uint32_t i = 0; i < ptx->operands.count; i++) {
+        const PtxOperand *known = &ptx->operands.items[i];
+        if (known->role == operand.role && known->parameter == operand.parameter &&
+            known->element == operand.element)
+            return i;
+    }
+    PUSH(expander->checker->session, ptx->operands, operand);
+    return ptx->operands.count - 1;
+}
+
+// `count` is 0 for a scalar.
+static void put_registers(Expander *expander, PtxOperand operand, uint64_t count) {
+    if (!type_is_scalar(operand.type) || operand.type->size < 4 || count > LONGEST_OPERAND) {
+        check_error(expander->checker, expander->span, "an operand does not fit PTX's registers");
+        return;
+    }
+    operand.element = -1;
+    if (count == 0)
+        text_format(&expander->text, "%%%u", operand_number(expander, operand));
+    for (operand.element = 0; (uint64_t)operand.element < count; operand.element++)
+        text_format(&expander->text, "%s%%%u", operand.element ? ", " : "{",
+                    operand_number(expander, operand));
+    text_put(&expander->text, count ? "}" : "");
+}
+
+static void put_value(Expander *expander, PtxOperand operand, const Type *type) {
+    const bool is_array = type->kind == TYPE_ARRAY;
+    operand.type = is_array ? type->element : type;
+    put_registers(expander, operand, is_array ? type->count : 0);
+}
+
+static void put_result(Expander *expander) {
+    put_value(expander, (PtxOperand){.role = PTX_RESULT, .is_written = true},
+              expander->function->result);
+}
+
+static void put_parameter(Expander *expander, uint32_t position) {
+    const IrVar *var = expander->function->parameters.items[position];
+    if (var->mode == MODE_VALUE) {
+        put_value(expander, (PtxOperand){.role = PTX_VALUE, .parameter = position}, var->type);
+        return;
+    }
+    const uint32_t rank = var->type->count;
+    expander->applies &= var->type->space == SPACE_PRIVATE;
+    const PtxOperand operand = {PTX_VARIABLE, var->type->element, position, 0,
+                                var->mode != MODE_IN};
+    const bool is_run = rank == 1 && is_constant(var->dims[0]);
+    put_registers(expander, operand, rank == 0 ? 0 : is_run ? var->dims[0]->bits : UINT64_MAX);
+}
+
+static bool find_parameter(Expander *expander, const char *name, uint32_t *position) {
+    const IrVarList *parameters = &expander->function->parameters;
+    for (*position = 0; *position < parameters->count; ++*position)
+        if (strcmp(parameters->items[*position]->name, name) == 0)
+            return true;
+    check_error(expander->checker, expander->span, "`$%s` stands for nothing", name);
+    return false;
+}
+
+static void put_address(Expander *expander, Space space, const char *name) {
+    uint32_t position = 0;
+    if (!find_parameter(expander, name, &position))
+        return;
+    const IrVar *var = expander->function->parameters.items[position];
+    expander->applies &= var->mode != MODE_VALUE && var->type->space == space;
+    put_value(expander, (PtxOperand){.role = PTX_ADDRESS, .parameter = position},
+              type_scalar(space == SPACE_SHARED ? TYPE_U32 : TYPE_U64));
+}
+
+static void put_argument(Expander *expander, const Argument *argument) {
+    if (argument->kind == ARGUMENT_TYPE)
+        text_put(&expander->text, name_of(expander->checker, argument->type));
+    else
+        text_format(&expander->text, "%" PRId64, (int64_t)argument->bits);
+}
+
+// `at` follows a `$`. Gives where the placeholder ends.
+static const char *put_placeholder(Expander *expander, const char *at) {
+    const bool is_braced = *at == '{';
+    at += is_braced;
+    const char *name = take_name(expander, &at);
+    const int generic = check_generic_named(expander->key->global->decl, name);
+    uint32_t position = 0;
+    if (*at == '(') {
+        at++;
+        put_address(expander, strcmp(name, "shared") == 0 ? SPACE_SHARED : SPACE_DEVICE,
+                    take_name(expander, &at));
+        at += *at == ')';
+    } else if (strcmp(name, "return") == 0) {
+        put_result(expander);
+    } else if (generic >= 0) {
+        put_argument(expander, &expander->key->arguments[generic]);
+    } else if (find_parameter(expander, name, &position)) {
+        put_parameter(expander, position);
+    }
+    return at + (is_braced && *at == '}');
+}
+
+// Inline assembly numbers the operands that it writes first.
+static void number_outputs(Expander *expander) {
+    const IrFunction *function = expander->function;
+    if (function->result->kind != TYPE_VOID)
+        put_result(expander);
+    for (uint32_t i = 0; i < function->parameters.count; i++) {
+        const IrVar *var = function->parameters.items[i];
+        if ((var->mode == MODE_INOUT || var->mode == MODE_OUT) && var->type->space == SPACE_PRIVATE)
+            put_parameter(expander, i);
+    }
+    expander->text.length = 0;
+}
+
+static void expand(Expander *expander, const char *at) {
+    number_outputs(expander);
+    while (*at) {
+        const char letter = *at++;
+        if (letter == '$')
+            at = put_placeholder(expander, at);
+        else if (letter == '%')
+            text_put(&expander->text, "%%");
+        else
+            text_put_char(&expander->text, letter);
+    }
+    expander->ptx->text = text_string(&expander->text);
+}
+
+static bool is_word(const AstArg *arg, const char *word) {
+    return !arg->name.text && arg->value->kind == AST_NAME && strcmp(arg->value->name, word) == 0;
+}
+
+static bool read_option(Checker *checker, const AstArg *arg, IrPtx *ptx) {
+    int64_t toolkit = 0;
+    if (arg->name.text && strcmp(arg->name.text, "toolkit") == 0 &&
+        check_constant_integer(checker, arg->value, "a version", 1, NEWEST_TOOLKIT, &toolkit))
+        ptx->toolkit = (uint32_t)toolkit;
+    ptx->touches_memory |= is_word(arg, "memory");
+    ptx->is_ordered |= is_word(arg, "memory") || is_word(arg, "ordered");
+    return toolkit || is_word(arg, "memory") || is_word(arg, "ordered");
+}
+
+static bool read_options(Checker *checker, const AstAttribute *attribute, IrPtx *ptx) {
+    const AstArg *args = attribute->args.items;
+    bool is_sound = attribute->args.count > 0 && args[0].value->kind == AST_STRING;
+    for (uint32_t i = 1; is_sound && i < attribute->args.count; i++)
+        is_sound = read_option(checker, &args[i], ptx);
+    if (!is_sound)
+        check_error(checker, attribute->span,
+                    "`@ptx` takes a text, and then `ordered`, `memory` or `toolkit = N`");
+    return is_sound;
+}
+
+void check_ptx(Checker *checker, const InstanceKey *key) {
+    const AstAttribute *attribute = check_ptx_attribute(key->global->decl);
+    if (!attribute)
+        return;
+    checker->context->unused.count = 0;
+    IrFunction *function = current_function(checker);
+    IrPtx *ptx = NEW(checker->session, IrPtx);
+    if (checker->context->is_incomplete || !read_options(checker, attribute, ptx))
+        return;
+    const bool is_nvidia = checker->has_target && checker->target.nvidia_sm && !key->on_host;
+    Expander expander = {
+        checker, key, function, attribute->span, ptx, {.session = checker->session}, is_nvidia};
+    expand(&expander, attribute->args.items[0].value->string.text);
+    if (expander.applies) {
+        function->ptx = ptx;
+        function->effects |= ptx->is_ordered ? EFFECT_READS | EFFECT_WRITES : 0;
+    } else if (!function->body && checker->has_target && !key->guesses_caller) {
+        check_error(checker, key->site, "`%s` has no body for this target and these views",
+                    function->name);
+    }
+}
