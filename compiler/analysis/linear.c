@@ -158,7 +158,7 @@ static bool slack_of(const Form *a, Wide gap, const Form *b, Form *slack) {
 // `term + others >= 0`, where the others are at most `others_high`.
 static void tighten(Solver *solver, Term term, Wide others_high) {
     Interval range = term.atom->range;
-    const Wide limit = wide_floor_div(others_high, magnitude(term.factor));
+    const Wide limit = wide_floor_div(others_high, wide_max(magnitude(term.factor), 1));
     if (term.factor > 0)
         range.low = wide_max(range.low, -limit);
     else

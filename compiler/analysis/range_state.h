@@ -22,7 +22,7 @@ typedef struct {
     const Known *value;
     const KnownView *view;
     IrExpr *condition; // what a `let` of a bool stands for, if that cannot change
-    bool is_exposed;   // a view may write it, so its value is not followed
+    bool is_exposed;   // its value is not followed, usually since a view may write it
 } Slot;
 
 // What all of a function's calls have in common.

@@ -6,6 +6,8 @@
 // A loop is read again each time a guess about its variables fails, and nested loops multiply.
 enum { MOST_GUESSES = 3, DEEPEST_HOPEFUL_LOOP = 3 };
 
+enum { FEWEST_FOLLOWED = 16, JOINS_OF_VARIABLES = 100000 };
+
 // A variable that a loop assigns: what it is guessed to stay within, and what has been seen.
 typedef struct {
     IrVar *var;
@@ -124,7 +126,7 @@ static void analyse_assignment(Analysis *analysis, IrStmt *stmt) {
     analysis->target = stmt->target;
     const Known value = range_of(analysis, stmt->value);
     IrVar *var = assigned_integer(stmt);
-    if (!var)
+    if (!var || analysis->slots[var->id].is_exposed)
         return;
     var->is_small &= interval_is_small(value.range);
     reassign(analysis, var, &value);
@@ -196,7 +198,8 @@ static void note_carried(IrStmt *stmt, void *context) {
     LoopState *loop = context;
     Analysis *analysis = loop->analysis;
     IrVar *var = assigned_integer(stmt);
-    if (!var || !analysis->slots[var->id].value || map_get_address(&loop->is_listed, var))
+    if (!var || !analysis->slots[var->id].value || analysis->slots[var->id].is_exposed ||
+        map_get_address(&loop->is_listed, var))
         return;
     map_put_address(analysis->session, &loop->is_listed, var, var);
     const Interval now = known_now(analysis->slots[var->id].value).range;
@@ -354,6 +357,32 @@ static void note_exposed(IrExpr *expr, void *slots) {
         ((Slot *)slots)[expr->operands[0]->var->id].is_exposed = true;
 }
 
+// Each join of paths looks at each variable that may have changed. Where a function has very many
+// of both, only its first variables are followed, which keeps the time linear.
+typedef struct {
+    Slot *slots;
+    uint64_t joins, followed;
+} Ration;
+
+static void count_join(IrStmt *stmt, void *ration) {
+    ((Ration *)ration)->joins += stmt->kind >= IR_IF && stmt->kind <= IR_CONTINUE;
+}
+
+static void ration_variable(IrStmt *stmt, void *context) {
+    Ration *ration = context;
+    if (stmt->kind == IR_DECLARE && stmt->var->kind == VAR_MUTABLE &&
+        type_is_integer(stmt->var->type) &&
+        ++ration->followed > FEWEST_FOLLOWED + JOINS_OF_VARIABLES / (ration->joins + 1))
+        ration->slots[stmt->var->id].is_exposed = true;
+}
+
+static void choose_followed(IrFunction *function, Slot *slots) {
+    Ration ration = {.slots = slots};
+    ir_walk(function->body, &(IrWalk){.stmt = count_join, .context = &ration});
+    ir_walk(function->body, &(IrWalk){.stmt = ration_variable, .context = &ration});
+    ir_walk(function->body, &(IrWalk){.expr = note_exposed, .context = slots});
+}
+
 void ranges_analyse(Session *session, IrFunctionList functions, const Premises *premises) {
     const SessionMark mark = session_mark(session);
     Analysis analysis = {.session = session,
@@ -364,7 +393,7 @@ void ranges_analyse(Session *session, IrFunctionList functions, const Premises *
         IrFunction *function = functions.items[i];
         analysis.function = function;
         analysis.slots = range_summary(&analysis, function)->slots;
-        ir_walk(function->body, &(IrWalk){.expr = note_exposed, .context = analysis.slots});
+        choose_followed(function, analysis.slots);
         range_enter(&analysis, function);
         analyse_chain(&analysis, function->body);
         solver_restore(&analysis.solver, 0);

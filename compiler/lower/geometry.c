@@ -51,6 +51,7 @@ void plan_geometry(Lowering *unit, const IrFunction *kernel, Tile tile) {
         return;
     }
     plan_map_block(unit, result->block, rank, tile);
+    result->prefers_registers = tile.gathers_in_loop;
     result->grid[0].limit = rank ? UINT32_MAX / result->block[0] / 2 : 1;
     result->grid[0].per_group = result->block[0] * tile.columns;
     result->grid[0].padding = tile.padding;
@@ -256,7 +257,7 @@ static void lower_group_kernel(const Geometry *groups) {
     bind_sized_shared(l);
     lower_body(l);
     if (needs_last_barrier(l->unit, l->source))
-        add_barrier(&l->b);
+        add_last_barrier(&l->b);
 }
 
 void lower_kernel_body(Lowerer *kernel) {

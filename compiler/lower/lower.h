@@ -76,6 +76,9 @@ typedef struct {
     // The groups of grid[0], without its limit, are laid over all three dimensions: as many as the
     // limit allows in [0], then as many as are needed, likewise, in [1] and [2].
     bool grid_is_folded;
+    // Each thread loops over memory by itself, so registers for loads in flight are worth more than
+    // room for other groups.
+    bool prefers_registers;
     uint64_t static_shared_bytes;
     uint64_t dynamic_shared_bytes; // pass this plus the binding's sized_shared_bytes
     LIST(FaultSite) fault_sites;

@@ -166,7 +166,7 @@ void add_fault_report(Lowerer *kernel);
 IrExpr *lower_group_operation(Lowerer *l, const IrExpr *expr);
 // Whether `condition` holds in any thread of those that `effects` says must stay together.
 IrExpr *lower_vote(Lowerer *l, unsigned effects, IrExpr *condition);
-void add_barrier(Builder *b);
+void add_last_barrier(Builder *b); // unless the chain ends in one
 IrExpr *make_hardware_id(Builder *b, Operation operation, uint32_t dimension);
 
 // shared.c

@@ -16,6 +16,7 @@ typedef struct {
     uint32_t padding; // columns before the first, which are skipped
     bool is_wide;     // the columns are neighbours, and move 16 bytes at a time; else a group apart
     bool diverges;    // its threads may take very different times
+    bool gathers_in_loop; // a loop reads device memory
 } Tile;
 
 // variant.c

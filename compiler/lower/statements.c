@@ -81,6 +81,22 @@ static void lower_assignment(Lowerer *l, const IrStmt *stmt) {
     add_if(b, target.guard, end_chain(b, outer), NULL);
 }
 
+static void find_jump(IrStmt *stmt, void *found) {
+    *(bool *)found |= stmt->kind >= IR_BREAK && stmt->kind <= IR_RETURN;
+}
+
+// See needs_last_barrier. An arm that holds a barrier is entered by the whole group, and unless it
+// jumps, is left by it too.
+static void lower_arm(Lowerer *l, IrStmt *arm) {
+    lower_chain(l, arm);
+    if (!needs_last_barrier(l->unit, l->source) || !(effects_of_chain(arm) & EFFECT_MEETS_GROUP))
+        return;
+    bool jumps = false;
+    ir_walk(arm, &(IrWalk){.stmt = find_jump, .context = &jumps});
+    if (!jumps)
+        add_last_barrier(&l->b);
+}
+
 static bool is_else_if(const IrStmt *stmt) {
     return stmt->otherwise && stmt->otherwise->kind == IR_IF && !stmt->otherwise->next;
 }
@@ -110,11 +126,13 @@ static void lower_if(Lowerer *l, IrStmt *stmt, uint32_t links_before) {
     Builder *b = &l->b;
     begin_statement(l, stmt);
     IrExpr *condition = lower_value(l, stmt->value);
-    IrStmt *body = is_constant(condition, false) ? NULL : lower_block(l, stmt->body);
     const IrChain outer = begin_chain(b);
+    if (!is_constant(condition, false))
+        lower_arm(l, stmt->body);
+    IrStmt *body = end_chain(b, (IrChain){0});
     if (!is_constant(condition, true)) {
         if (!is_else_if(stmt))
-            lower_chain(l, stmt->otherwise);
+            lower_arm(l, stmt->otherwise);
         else if (links_before < LONGEST_CHAIN)
             lower_if(l, stmt->otherwise, links_before + 1);
         else

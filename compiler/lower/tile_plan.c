@@ -35,7 +35,8 @@ typedef struct {
     const IrVar *column;
     uint64_t size;   // with loops unrolled, and callees counted in
     uint64_t repeat; // of the statement being measured
-    bool has_loop, has_open_loop;
+    bool in_loop;
+    bool has_loop, has_open_loop, gathers_in_loop;
     uint64_t width;       // the fewest columns that make 16 bytes of any view read along the row
     uint64_t plane_reads; // of views of rank 2 or more
 } Survey;
@@ -53,6 +54,7 @@ static void survey_element(Survey *survey, const IrExpr *element) {
     const Type *view = element->operands[0]->type;
     if (view->count == 0 || view->space != SPACE_DEVICE)
         return;
+    survey->gathers_in_loop |= survey->in_loop;
     survey->plane_reads += view->count > 1 && view->read_only ? survey->repeat : 0;
     const uint64_t size_bits = element->type->size | WIDEST_ACCESS;
     const uint64_t width = WIDEST_ACCESS / (size_bits & -size_bits);
@@ -80,11 +82,14 @@ static void survey_chain(Survey *survey, IrStmt *chain) {
         survey->size += repeat;
         ir_visit_slots(stmt, survey_slot, survey);
         const int64_t trips = unrolled_trips(stmt);
-        survey->has_loop |= trips < 0 && (stmt->kind == IR_FOR || stmt->kind == IR_WHILE);
+        const bool was_in_loop = survey->in_loop;
+        survey->in_loop |= trips < 0 && (stmt->kind == IR_FOR || stmt->kind == IR_WHILE);
+        survey->has_loop |= survey->in_loop;
         survey->has_open_loop |= stmt->kind == IR_WHILE || stmt->kind == IR_BREAK;
         survey->repeat *= trips > 0 ? (uint64_t)trips : 1;
         survey_chain(survey, stmt->body);
         survey->repeat = repeat;
+        survey->in_loop = was_in_loop;
         survey_chain(survey, stmt->otherwise);
     }
 }
@@ -227,6 +232,7 @@ Tile plan_tile(const IrFunction *kernel, Variant variant, bool may_tile) {
     Survey survey = {.column = columns->index, .repeat = 1};
     survey_chain(&survey, kernel->body);
     tile.diverges = survey.has_open_loop;
+    tile.gathers_in_loop = survey.gathers_in_loop;
     if (!may_tile || survey.has_loop || survey.size > LARGEST_TILED_BODY || !survey.width ||
         (kernel->effects & (EFFECT_ATOMIC | EFFECT_PRINTS)) || !axes_are_moderate(kernel))
         return tile;

@@ -26,42 +26,76 @@ static long fresh_constant(int build) {
     return (long)(getpid() % 4096) * 4096 + (long)(bench_now() * 1000) % 128 * 32 + build;
 }
 
-static CUfunction build_by_hand(const Context *context, long constant) {
-    char source[512], arch[32];
-    snprintf(source, sizeof source,
-             "extern \"C\" __global__ void shift(const int *__restrict__ x, int *__restrict__ y, "
-             "int n) {\n"
-             "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
-             "    if (i < n) y[i] = x[i] + %ld;\n}\n",
-             constant);
-    snprintf(arch, sizeof arch, "-arch=%s",
-             ambi_device_info_text(ambi_device_get_info(context->device), AMBI_INFO_ARCH));
-    const char *flags[] = {arch};
+static const char *arch_of(const Context *context) {
+    return ambi_device_info_text(ambi_device_get_info(context->device), AMBI_INFO_ARCH);
+}
+
+// NVRTC and module loading alone. `is_hurried` adds the flags by which Ambi saves NVRTC time.
+static CUfunction build(const Context *context, const char *source, const char *symbol,
+                        bool is_hurried) {
+    char arch[32];
+    snprintf(arch, sizeof arch, "-arch=%s", arch_of(context));
+    const char *flags[] = {arch, "--builtin-move-forward=false", "--builtin-initializer-list=false",
+                           "--minimal", "--no-cache"};
+    const int hurried_count = CUDA_VERSION >= 12090 ? 5 : CUDA_VERSION >= 12040 ? 4 : 3;
     nvrtcProgram program;
     size_t size = 0;
     check_cuda(nvrtcCreateProgram(&program, source, "shift.cu", 0, NULL, NULL),
                "nvrtcCreateProgram");
-    check_cuda(nvrtcCompileProgram(program, 1, flags), "nvrtcCompileProgram");
+    check_cuda(nvrtcCompileProgram(program, is_hurried ? hurried_count : 1, flags),
+               "nvrtcCompileProgram");
     check_cuda(nvrtcGetCUBINSize(program, &size), "nvrtcGetCUBINSize");
     char *cubin = malloc(size);
     CUmodule module;
     CUfunction function;
     check_cuda(!cubin || nvrtcGetCUBIN(program, cubin), "nvrtcGetCUBIN");
     check_cuda(cuModuleLoadData(&module, cubin), "cuModuleLoadData");
-    check_cuda(cuModuleGetFunction(&function, module, "shift"), "cuModuleGetFunction");
+    check_cuda(cuModuleGetFunction(&function, module, symbol), "cuModuleGetFunction");
     nvrtcDestroyProgram(&program);
     free(cubin);
     return function;
 }
 
-static ambi_entry *prepare(const Context *context, long constant) {
+static CUfunction build_by_hand(const Context *context, long constant) {
+    char source[512];
+    snprintf(source, sizeof source,
+             "extern \"C\" __global__ void shift(const int *__restrict__ x, int *__restrict__ y, "
+             "int n) {\n"
+             "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+             "    if (i < n) y[i] = x[i] + %ld;\n}\n",
+             constant);
+    return build(context, source, "shift", false);
+}
+
+static ambi_program *compile_shift(long constant) {
     char source[256];
     snprintf(source, sizeof source,
              "kernel shift(in x: i32[n], out y: i32[n]) for i in n { y[i] = x[i] + %ld; }",
              constant);
     ambi_program *program = NULL;
-    ambi_entry *entry = NULL;
     bench_check(ambi_compile("shift.ambi", source, NULL, &program, bench_error()));
+    return program;
+}
+
+static double time_nvrtc_on_emitted(const Context *context, long constant) {
+    ambi_program *program = compile_shift(constant);
+    ambi_target *target = NULL;
+    ambi_output *output = NULL;
+    bench_check(ambi_target_create(AMBI_DIALECT_CUDA, arch_of(context), &target, bench_error()));
+    bench_check(ambi_emit(program, target, NULL, 0, AMBI_ASSUME_SMALL | AMBI_ASSUME_ALIGNED,
+                          &output, bench_error()));
+    const double start = bench_now();
+    build(context, ambi_output_text(output), ambi_output_kernel_symbol(output, 0), true);
+    const double seconds = bench_now() - start;
+    ambi_output_release(output);
+    ambi_target_release(target);
+    ambi_program_release(program);
+    return seconds;
+}
+
+static ambi_entry *prepare(const Context *context, long constant) {
+    ambi_program *program = compile_shift(constant);
+    ambi_entry *entry = NULL;
     bench_check(
         ambi_entry_prepare(context->device, program, "shift", NULL, 0, &entry, bench_error()));
     ambi_program_release(program);
@@ -129,21 +163,24 @@ static double time_first_result(const Context *context, long constant) {
 }
 
 static void time_builds(const Context *context, BenchTable *table) {
-    double bare[BUILDS], cold[BUILDS], warm[BUILDS];
-    for (int build = 0; build < BUILDS; build++) {
-        const long constant = fresh_constant(build);
+    double plain[BUILDS], emitted[BUILDS], cold[BUILDS], warm[BUILDS];
+    for (int i = 0; i < BUILDS; i++) {
+        const long constant = fresh_constant(i);
         const double start = bench_now();
         build_by_hand(context, constant);
-        bare[build] = bench_now() - start;
-        cold[build] = time_first_result(context, constant);
-        warm[build] = time_first_result(context, constant);
+        plain[i] = bench_now() - start;
+        emitted[i] = time_nvrtc_on_emitted(context, constant + BUILDS);
+        cold[i] = time_first_result(context, constant);
+        warm[i] = time_first_result(context, constant);
     }
     if (ambi_device_counter(context->device, AMBI_COUNT_LOADS) < BUILDS)
         bench_fail("the disk cache was not used; is AMBI_CACHE off?");
-    bench_add_row(table, "source to result, cold cache", bench_median(cold, BUILDS),
-                  bench_median(bare, BUILDS));
-    bench_add_row(table, "source to result, warm cache", bench_median(warm, BUILDS),
-                  bench_median(bare, BUILDS));
+    bench_add_row(table, "first result / the emitted text", bench_median(cold, BUILDS),
+                  bench_median(emitted, BUILDS));
+    bench_add_row(table, "first result / a plain kernel", bench_median(cold, BUILDS),
+                  bench_median(plain, BUILDS));
+    bench_add_row(table, "warm cache / the emitted text", bench_median(warm, BUILDS),
+                  bench_median(emitted, BUILDS));
 }
 
 int main(int argc, char **argv) {

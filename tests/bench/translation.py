@@ -80,13 +80,10 @@ def main(ambi, *names):
         small, small_memory = measure_emit(ambi, folder, 1000)
         large, large_memory = measure_emit(ambi, folder, 10000)
     print("\nTranslation of twelve-line kernels, whole process")
-    print(
-        f"1,000: {small * 1e3:.1f} ms in {small_memory:.1f} MiB; gcc -fsyntax-only {gcc * 1e3:.1f} ms"
-    )
-    print(f"ratio {small / gcc:.3f}")
-    print(
-        f"10,000: {large / small:.1f} times the time, {large_memory / small_memory:.1f} times the memory"
-    )
+    print(f"1,000 kernels: {small * 1e3:.1f} ms in {small_memory:.1f} MiB")
+    print(f"gcc -fsyntax-only: {gcc * 1e3:.1f} ms; ratio {small / gcc:.3f}")
+    times, memory = large / small, large_memory / small_memory
+    print(f"10,000 kernels: {times:.1f} times the time, {memory:.1f} times the memory")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """What range analysis proves, and what tiling makes of map kernels."""
 
 import re
+import resource
 
 import numpy as np
 import pytest
@@ -64,3 +65,15 @@ def test_tiles_reach_every_edge(ambi, device, tmp_path, reference, shape):
 
 def test_tiles_on_slices(ambi, device):
     assert ambi("test", TILES, "--device", device).stdout.endswith("1 passed, 0 failed\n")
+
+
+def test_many_variables_and_many_joins_take_linear_time(ambi):
+    count = 6000
+    declared = "".join(f"var v{k} = 0;\n" for k in range(count))
+    arms = " else ".join(f"if k == {k} {{ v{k} = {k}; break; }}\n" for k in range(count))
+    used = "".join(f"y += v{k};\n" for k in range(count))
+    source = f"kernel f(k: i32, inout y: i32) {{ {declared} while y < 9 {{ {arms} }} {used} }}"
+    before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+    ambi("emit", "-", "--target", "cuda", input=source)
+    # A quadratic analysis takes fifty times as long as a linear one here.
+    assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before < 8
