@@ -1,0 +1,135 @@
+"""Moving elements, matrices, softmax, and complex and random numbers, against NumPy."""
+
+import numpy as np
+import pytest
+from library import assert_same_bits, on_devices, open_library, random_data
+
+from libambi import AmbiError
+
+SEED = 0xFEDC_BA98_7654_3210
+
+
+def test_elementwise():
+    std, x = open_library("sim"), random_data("i2", 300)
+    indexes = np.random.default_rng(0).integers(0, 300, 500, "u4")
+    assert_same_bits(std.make("iota", dtype="f4", shape=9), np.arange(9, dtype="f4"))
+    assert_same_bits(std.make("try_map", x, dtype="i8", shape=300), x.astype("i8") ** 2)
+    assert_same_bits(std.make("gather", x, indexes, dtype="i2", shape=500), x[indexes])
+    with pytest.raises(AmbiError, match="index 300 is out of range"):
+        std.make("gather", x, np.array([300]), dtype="i2", shape=1)
+    with pytest.raises(AmbiError, match="index -1 is out of range"):
+        std.call("scatter", x[:1], np.array([-1]), x.copy())
+
+
+@on_devices("f4", slow_to_build=True)
+def test_the_last_of_a_scatter_wins(std, dtype):
+    x, y = random_data(dtype, 500), random_data(dtype, 300)
+    indexes, expected = np.random.default_rng(0).integers(0, 300, 500, "i4"), y.copy()
+    for index, value in zip(indexes, x):
+        expected[index] = value
+    std.call("scatter", x, indexes, y)
+    assert_same_bits(y, expected)
+
+
+@on_devices("f4", "u1", "f8")
+def test_transpose(std, dtype):
+    for shape in [(0, 9), (3, 50), (64, 64), (67, 130)] + [(2051, 1030)] * (not std.is_sim):
+        a = random_data(dtype, shape)
+        assert_same_bits(std.make("transpose", a, dtype=dtype, shape=shape[::-1]), a.T)
+
+
+@on_devices(30, 0, 3, 10, 200)
+def test_spmv(std, longest):
+    generator = np.random.default_rng(longest)
+    lengths = generator.integers(0, longest + 1, 131)
+    starts = np.append(0, np.cumsum(lengths))
+    columns = generator.integers(0, 50, starts[-1], "i4")
+    values, x = random_data("f4", len(columns)), random_data("f4", 50)
+    expected = np.bincount(np.repeat(np.arange(131), lengths), values * x[columns].astype("f8"), 131)
+    y = std.make("spmv", starts, columns, values, x, dtype="f4", shape=131)
+    np.testing.assert_allclose(y, expected, atol=1e-4)
+    starts[-1] += 1
+    with pytest.raises(AmbiError, match="`starts` must ascend"):
+        std.call("spmv", starts, columns, values, x, y)
+
+
+@on_devices("f4", "f2", "f8", slow_to_build=True)
+def test_softmax(std, dtype):
+    longest = [(1, 8200 if dtype == "f4" else 1)] if std.is_sim else [(9, 20_000), (5, 70_001)]
+    for shape in [(0, 3), (3, 0), (5, 1), (40, 7), (5, 130), (4, 1028), *longest]:
+        x = random_data(dtype, shape) * 3 + 500
+        if min(shape) > 3:
+            x[0, 1:], x[1, 2], x[2, :], x[3, 0] = -np.inf, np.nan, -np.inf, np.inf
+        with np.errstate(invalid="ignore"):
+            powers = np.exp(x - x.astype("f8").max(axis=1, keepdims=True, initial=-np.inf))
+            expected = powers / powers.sum(axis=1, keepdims=True)
+        limits = np.finfo(dtype)
+        y = std.make("softmax", x, dtype=dtype, shape=shape)
+        np.testing.assert_allclose(y, expected, 16 * limits.eps, limits.smallest_subnormal)
+
+
+def test_complex():
+    a, b = random_data("f4", (50, 2)), random_data("f4", (50, 2), seed=1)
+    results = open_library("sim").make("try_complex", a, b, dtype="f4", shape=(4, 50, 2))
+    a, b, results = (part.view("c8")[..., 0] for part in (a, b, results))
+    np.testing.assert_allclose(results, [a * b, a / b, a.conj(), a.real * np.exp(1j * a.imag)], 1e-6)
+
+
+def philox(counters, key):
+    state = list(counters.astype("u8").T)
+    for turn in range(10):
+        masks = [(key[i] + turn * step) % 2**32 for i, step in enumerate((0x9E3779B9, 0xBB67AE85))]
+        low, high = state[0] * 0xD2511F53, state[2] * 0xCD9E8D57
+        state = [
+            high >> 32 ^ state[1] ^ masks[0],
+            high % 2**32,
+            low >> 32 ^ state[3] ^ masks[1],
+            low % 2**32,
+        ]
+    return np.array(state, "u4").T.copy()
+
+
+def stream(dtype, n):
+    counters = np.zeros((n, 4), "u4")
+    counters[:, 0] = np.arange(n)
+    return philox(counters, [SEED % 2**32, SEED >> 32]).ravel().view(dtype)[:n]
+
+
+@on_devices(None)
+def test_philox_matches_the_vectors_of_random123(std, _):
+    counters = [[0] * 4, [0xFFFFFFFF] * 4, [0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344]]
+    keys = [[0] * 2, [0xFFFFFFFF] * 2, [0xA4093822, 0x299F31D0]]
+    arguments = np.array(counters, "u4"), np.array(keys, "u4")
+    assert std.make("try_philox", *arguments, dtype="u4", shape=(3, 4)).tolist() == [
+        [0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8],
+        [0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD],
+        [0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1],
+    ]
+
+
+@on_devices("u1", "i4", "u8")
+def test_random_bits(std, dtype):
+    for n in (0, 1, 1003):
+        assert_same_bits(std.make("random_bits", SEED, dtype=dtype, shape=n), stream(dtype, n))
+
+
+@on_devices("f4", "f2", "f8")
+def test_random_uniform(std, dtype):
+    words, digits = stream("u8" if dtype == "f8" else "u4", 1003), np.finfo(dtype).nmant + 1
+    expected = ((words >> (8 * words.itemsize - digits)) * 2.0**-digits).astype(dtype)
+    assert_same_bits(std.make("random_uniform", SEED, dtype=dtype, shape=1003), expected)
+
+
+@on_devices("f4", "f8")
+def test_random_normal(std, dtype):
+    x = std.make("random_normal", SEED, dtype=dtype, shape=4000)
+    draws = open_library("sim").make("random_uniform", SEED, dtype=dtype, shape=4000).astype("f8")
+    points = np.sqrt(-2 * np.log(1 - draws[::2])) * np.exp(2j * np.pi * (draws[1::2] - 0.5))
+    np.testing.assert_allclose(x, points.view("f8"), atol=16 * np.finfo(dtype).eps)
+    assert abs(x.mean()) < 0.05 and abs(x.var() - 1) < 0.07
+    assert_same_bits(x[:999], open_library("sim").make("random_normal", SEED, dtype=dtype, shape=999))
+
+
+def test_from_the_command(ambi):
+    result = ambi("run", "std", "sort[u32]", "keys=[3,1,2]", "--device", "sim", check=True)
+    assert result.stdout == "keys = [1, 2, 3]\n"

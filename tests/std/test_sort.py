@@ -1,0 +1,101 @@
+"""Sorts against NumPy's stable one."""
+
+import numpy as np
+import pytest
+from library import (
+    assert_same_bits,
+    awkward_data,
+    on_devices,
+    open_library,
+    random_data,
+    random_maps,
+    varied_data,
+)
+
+
+def stable_order(keys):
+    if keys.dtype.kind != "f":
+        return np.argsort(keys, kind="stable")
+    return np.lexsort([~np.signbit(keys) | np.isnan(keys), keys])
+
+
+@on_devices("f4", "u4", "i2", "u1", "f2")
+def test_sort(std, dtype):
+    for keys in varied_data(std, dtype, 1001):
+        expected = keys[stable_order(keys)]
+        std.call("sort", keys)
+        assert_same_bits(keys, expected)
+
+
+@on_devices("i2", "u4", "f8", "i1", "i8", slow_to_build=True)
+def test_argsort(std, dtype):
+    longest = 7500 if std.is_sim and dtype == "i2" else std.lengths(1000)[-1]
+    for keys in (random_data(dtype, longest), awkward_data(dtype, 900), random_data(dtype, 0)):
+        assert_same_bits(std.make("argsort", keys, dtype="i8", shape=len(keys)), stable_order(keys))
+
+
+@pytest.mark.parametrize("name", ["sim:order=2"])
+def test_many_tiles(name):
+    keys = random_data("u2", 45_000)
+    values, order = np.arange(len(keys), dtype="u4"), stable_order(keys)
+    expected = keys[order]
+    open_library(name).call("sort_pairs", keys, values)
+    assert_same_bits(keys, expected)
+    assert (values == order).all()
+
+
+def test_large_values():
+    keys, maps = random_data("u1", 500), random_maps(500)
+    expected = maps[stable_order(keys)]
+    open_library("sim").call("try_sort_with_maps", keys, maps)
+    assert (maps == expected).all()
+
+
+@on_devices(None)
+def test_sort_by(std, _):
+    for n in std.lengths(4200):
+        x = random_data("u4", n)
+        expected = x[stable_order(x % 64)]
+        std.call("try_sort_by", x)
+        assert_same_bits(x, expected)
+
+
+def test_sort_by_of_structs():
+    maps = random_maps(1500)
+    expected = maps[stable_order(maps["shift"] % 64)]
+    open_library("sim").call("try_sort_maps", maps)
+    assert (maps == expected).all()
+
+
+def test_a_senseless_order_stays_within_the_data():
+    x = random_data("u4", 4200)
+    before = set(x)
+    open_library("sim").call("try_sort_senselessly", x)
+    assert set(x) <= before
+
+
+@on_devices(37, 1, 256, slow_to_build=True)
+def test_group_sort(std, threads):
+    x = random_data("u4", (threads, 3))
+    expected = x.ravel()[stable_order(x.ravel() % 64)]
+    std.call(f"try_group_sort[{threads}]", x)
+    assert_same_bits(x.ravel(), expected)
+
+
+def test_bf16():
+    x = np.random.default_rng(1).integers(-100, 100, 1000).astype("f4")
+    ascending = np.zeros_like(x)
+    total = open_library("sim").make("try_bf16", x, ascending, dtype="f4")
+    assert_same_bits(ascending, np.sort(x))
+    assert total == pytest.approx(x.sum(), rel=2**-8)
+
+
+@on_devices(None, slow_to_build=True)
+def test_unaligned_slices_and_no_second_allocation(std, _):
+    x = random_data("u4", 4200)
+    ascending, y = np.sort(x[1:]), np.zeros_like(x)
+    assert std.make("try_slices", x, y, dtype="u4") == np.sum(ascending, dtype="u4")
+    assert_same_bits(y[1:], np.cumsum(ascending, dtype="u4"))
+    allocations = std.allocations()
+    std.make("try_slices", x, y, dtype="u4")
+    assert std.allocations() == allocations
