@@ -8,7 +8,18 @@ import textwrap
 from pathlib import Path
 
 # Any other topic follows these.
-ORDER = "operators reduce scan sort select histogram elementwise algebra matmul softmax".split()
+ORDER = [
+    "operators",
+    "reduce",
+    "scan",
+    "sort",
+    "select",
+    "histogram",
+    "elementwise",
+    "algebra",
+    "matmul",
+    "softmax",
+]
 DECLARATION = re.compile(
     r"^(?P<comment>(?:///.*\n)*)(?:@.*\n)*"
     r"pub (?P<signature>(?:host fn|fn|kernel|struct|const) (?P<name>\w+)[^{;]*)(?P<fields>\{[^}]*\})?",
@@ -20,8 +31,8 @@ HEAD = """\
 
 <!-- Made from the comments in stdlib/ by `python3 stdlib/reference.py > docs/std.md`. -->
 
-`import std;` gives one module, which is written in Ambi and built into the library. It runs on every
-device, and gives the same results on every run. Temporary memory comes from the device's pool.
+`import std;` gives one module, which is written in Ambi and built into the library. It runs on
+every device, and gives the same results on every run. Temporary memory comes from the device's pool.
 
 ```ambi
 import std;
@@ -39,8 +50,8 @@ test "a tour" {
 }
 ```
 
-Each `host fn` and `kernel` is also an entry: of the program that `ambi_compile_std` gives in C, and of the
-command, as in `ambi run std 'sort[u32]' keys=random:1000`. A plain `fn` is for kernels to call.
+Each `host fn` and `kernel` is also an entry: of the program that `ambi_compile_std` gives in C,
+and of the command, as in `ambi run std 'sort[u32]' keys=random:1000`. A plain `fn` is for kernels.
 """
 
 
@@ -56,7 +67,9 @@ def entry(path: Path, declaration: re.Match[str]) -> str:
         signature += " " + declaration["fields"]
     line = re.sub(r",? (?=[)\]])|(?<=[(\[]) ", "", " ".join(signature.split()))
     code = textwrap.fill(line, 100, subsequent_indent="    ", break_on_hyphens=False)
-    return f"### `{declaration['name']}`\n\n```\n{code}\n```\n\n{uncomment(declaration['comment'])}\n"
+    return (
+        f"### `{declaration['name']}`\n\n```\n{code}\n```\n\n{uncomment(declaration['comment'])}\n"
+    )
 
 
 def topic(path: Path) -> tuple[str, str]:

@@ -10,7 +10,12 @@ import pytest
 import libambi
 from harness import device_choices, need_device
 
-KINDS = dict(zip("? i1 i2 i4 i8 u1 u2 u4 u8 f2 bf16 f4 f8".split(), range(1, 14)))
+KINDS = dict(
+    zip(
+        ["?", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "bf16", "f4", "f8"],
+        range(1, 14),
+    )
+)
 SIGNED, UNSIGNED, FLOAT, HOST, STRUCT = 1, 2, 3, 5, 16
 ALLOCATIONS = 2
 

@@ -45,7 +45,9 @@ def test_spmv(std, longest):
     starts = np.append(0, np.cumsum(lengths))
     columns = generator.integers(0, 50, starts[-1], "i4")
     values, x = random_data("f4", len(columns)), random_data("f4", 50)
-    expected = np.bincount(np.repeat(np.arange(131), lengths), values * x[columns].astype("f8"), 131)
+    expected = np.bincount(
+        np.repeat(np.arange(131), lengths), values * x[columns].astype("f8"), 131
+    )
     y = std.make("spmv", starts, columns, values, x, dtype="f4", shape=131)
     np.testing.assert_allclose(y, expected, atol=1e-4)
     starts[-1] += 1
@@ -72,7 +74,9 @@ def test_complex():
     a, b = random_data("f4", (50, 2)), random_data("f4", (50, 2), seed=1)
     results = open_library("sim").make("try_complex", a, b, dtype="f4", shape=(4, 50, 2))
     a, b, results = (part.view("c8")[..., 0] for part in (a, b, results))
-    np.testing.assert_allclose(results, [a * b, a / b, a.conj(), a.real * np.exp(1j * a.imag)], 1e-6)
+    np.testing.assert_allclose(
+        results, [a * b, a / b, a.conj(), a.real * np.exp(1j * a.imag)], 1e-6
+    )
 
 
 def philox(counters, key):
@@ -127,7 +131,9 @@ def test_random_normal(std, dtype):
     points = np.sqrt(-2 * np.log(1 - draws[::2])) * np.exp(2j * np.pi * (draws[1::2] - 0.5))
     np.testing.assert_allclose(x, points.view("f8"), atol=16 * np.finfo(dtype).eps)
     assert abs(x.mean()) < 0.05 and abs(x.var() - 1) < 0.07
-    assert_same_bits(x[:999], open_library("sim").make("random_normal", SEED, dtype=dtype, shape=999))
+    assert_same_bits(
+        x[:999], open_library("sim").make("random_normal", SEED, dtype=dtype, shape=999)
+    )
 
 
 def test_from_the_command(ambi):

@@ -48,7 +48,9 @@ def test_sum_rows(std, dtype):
 def test_reduce_keeps_the_order(std, _):
     for n in std.lengths(4100):
         maps = random_maps(n)
-        assert std.make("try_reduce", maps, dtype=AFFINE) == (composed(maps)[-1] if n else NO_CHANGE)
+        assert std.make("try_reduce", maps, dtype=AFFINE) == (
+            composed(maps)[-1] if n else NO_CHANGE
+        )
 
 
 def test_other_forms():
