@@ -1,10 +1,11 @@
 // The CUDA dialect.
 #include "emit/printer.h"
 
-static void kernel_head(Text *out, const uint32_t block[3], uint32_t sub_group) {
+static void kernel_head(Text *out, const LoweredKernel *kernel, uint32_t sub_group) {
+    const uint32_t *block = kernel->block;
     (void)sub_group;
-    text_format(out, "extern \"C\" __global__ void __launch_bounds__(%u)",
-                block[0] * block[1] * block[2]);
+    text_format(out, "extern \"C\" __global__ void __launch_bounds__(%u%s)",
+                block[0] * block[1] * block[2], kernel->prefers_registers ? ", 1" : "");
 }
 
 static void preamble(Text *out, unsigned needs) {

@@ -2,8 +2,7 @@
 #ifndef AMBI_EMIT_DIALECT_H
 #define AMBI_EMIT_DIALECT_H
 
-#include "ir/target.h"
-#include "ir/type.h"
+#include "lower/lower.h"
 
 typedef struct {
     const char *name;
@@ -18,7 +17,7 @@ typedef struct {
     uint32_t max_depth;
 
     // `sub_group` is the width to ask the driver for, or 0.
-    void (*kernel_head)(Text *out, const uint32_t block[3], uint32_t sub_group);
+    void (*kernel_head)(Text *out, const LoweredKernel *kernel, uint32_t sub_group);
     // `needs` are the printer's Need flags.
     void (*preamble)(Text *out, unsigned needs);
     // Fills in fewer than MAX_BUILD_FLAGS.

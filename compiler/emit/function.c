@@ -170,7 +170,7 @@ static uint32_t pinned_sub_group(Printer *printer, const LoweredKernel *kernel) 
 void emit_kernel(Printer *printer, const LoweredKernel *kernel, const char *symbol) {
     const IrFunction *function = kernel->kernel;
     begin_head(printer, function);
-    printer->spelling->kernel_head(printer->out, kernel->block, pinned_sub_group(printer, kernel));
+    printer->spelling->kernel_head(printer->out, kernel, pinned_sub_group(printer, kernel));
     emit_end_line(printer);
     emit_begin_line(printer, function->span);
     put(printer, symbol);

@@ -1,7 +1,8 @@
 // The OpenCL C 1.2 dialect.
 #include "emit/printer.h"
 
-static void kernel_head(Text *out, const uint32_t block[3], uint32_t sub_group) {
+static void kernel_head(Text *out, const LoweredKernel *kernel, uint32_t sub_group) {
+    const uint32_t *block = kernel->block;
     if (sub_group)
         text_format(out, "__attribute__((intel_reqd_sub_group_size(%u))) ", sub_group);
     text_format(out, "__kernel __attribute__((reqd_work_group_size(%u, %u, %u))) void", block[0],
