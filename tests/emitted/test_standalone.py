@@ -2,9 +2,16 @@
 
 from toolchains import emit
 
-from harness import ROOT, need, run
+from harness import ROOT, missing, need, run
 
 EXAMPLE = ROOT / "examples/standalone"
+
+
+def need_headers(*names):
+    need("cc")
+    for name in names:
+        if run("cc", "-E", "-", input=f"#include <{name}>\n").returncode != 0:
+            missing(name)
 
 
 def check_host(*command):
@@ -16,6 +23,7 @@ def check_host(*command):
 
 def test_opencl_host(tmp_path):
     need("opencl")
+    need_headers("jansson.h", "CL/cl.h")
     source, _ = emit(EXAMPLE / "gather.ambi", tmp_path, "opencl")
     host = tmp_path / "host"
     flags = ["-Wall", "-Wextra", "-Werror", "-lOpenCL", "-ljansson"]
@@ -25,6 +33,7 @@ def test_opencl_host(tmp_path):
 
 def test_cuda_host(tmp_path):
     need("nvcc")
+    need_headers("jansson.h")
     source, _ = emit(EXAMPLE / "gather.ambi", tmp_path, "cuda")
     source.rename(tmp_path / "gather.cu")
     host = tmp_path / "host"
