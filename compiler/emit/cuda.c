@@ -35,6 +35,7 @@ const Spelling *emit_cuda_spelling(void) {
         .zeros = "{}",
         .function = "static __device__ ",
         .helper = "static __device__ __forceinline__ ",
+        .inlined = "static __device__ __forceinline__ ",
         // Not __constant__, which holds 64 KiB and serves a warp one address at a time.
         .table = "static __device__ const ",
         .shared = "__shared__ __align__(16) ",

@@ -11,7 +11,7 @@ typedef struct {
     const char *spaces[SPACE_DEVICE + 1];
     const char *i64_suffix, *u64_suffix;
     const char *zeros; // an initializer for any aggregate
-    const char *function, *helper, *table, *shared;
+    const char *function, *helper, *inlined, *table, *shared;
     const char *no_alias, *maybe_unused, *assembly;
     // How deep braces may nest before the printer turns to labels.
     uint32_t max_depth;

@@ -67,14 +67,21 @@ static void keep_function(Printer *printer, size_t name_at, const char *name) {
     printer->function_lines += printer->line;
 }
 
+static const char *function_qualifiers(const Printer *printer, const IrFunction *function) {
+    for (uint32_t i = 0; i < function->parameters.count; i++)
+        if (emit_forces_inlining(printer, function->parameters.items[i]->type))
+            return printer->spelling->inlined;
+    return printer->spelling->function;
+}
+
 // The text in hand leaves out the name, which is given only if no earlier function reads the same.
 static const char *print_function(Printer *printer, const IrFunction *function) {
     const uint32_t mapped_lines = printer->emitted->lines.count;
     begin_head(printer, function);
     const char *result = emit_value_type(printer, function->result);
     text_format(printer->out, "%s%s%s",
-                function->ptx ? printer->spelling->helper : printer->spelling->function, result,
-                function->result->kind == TYPE_POINTER ? "" : " ");
+                function->ptx ? printer->spelling->helper : function_qualifiers(printer, function),
+                result, function->result->kind == TYPE_POINTER ? "" : " ");
     const size_t name_at = printer->out->length;
     put(printer, "(");
     for (uint32_t i = 0; i < function->parameters.count; i++) {

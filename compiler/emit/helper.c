@@ -51,10 +51,19 @@ static void lay_out(Text *out, const char *body) {
     }
 }
 
+// LLVM may move a `__local` array's address into a callee, and PoCL 3.1 gives each group its own
+// array only where the kernel itself refers to it.
+bool emit_forces_inlining(const Printer *printer, const Type *parameter) {
+    return parameter->kind == TYPE_POINTER && parameter->space == SPACE_SHARED && !has_ptx(printer);
+}
+
 void emit_end_helper(Printer *printer, Helper *helper) {
     Text *out = &printer->helpers;
     printer->out = helper->outer;
-    text_format(out, "\n%s%s %s(", printer->spelling->helper,
+    const bool is_forced =
+        helper->count > 0 && emit_forces_inlining(printer, helper->parameters[0]);
+    text_format(out, "\n%s%s %s(",
+                is_forced ? printer->spelling->inlined : printer->spelling->helper,
                 emit_value_type(printer, helper->result), helper->name);
     for (uint32_t i = 0; i < helper->count; i++) {
         const Type *type = helper->parameters[i];

@@ -52,6 +52,7 @@ const Spelling *emit_opencl_spelling(void) {
         .zeros = "{0}",
         .function = "static ",
         .helper = "static inline ",
+        .inlined = "static inline __attribute__((always_inline)) ",
         .table = "__constant ",
         .shared = "__local __attribute__((aligned(16))) ",
         .no_alias = "restrict ",
