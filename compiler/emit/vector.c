@@ -179,10 +179,15 @@ static void put_chosen_lane(Printer *printer, const IrExpr *expr) {
     put(printer, ")");
 }
 
-// Through a swizzle, the index picks one of the hexadecimal digits that list its lanes.
+// The pointer is made from the whole vector: given `(&v.x)[k]`, a compiler takes it that only `x`
+// is touched. Through a swizzle, the index picks one of the hexadecimal digits that list its lanes.
 static void put_indexed_lane(Printer *printer, const IrExpr *expr, const Swizzle *swizzle) {
-    put(printer, "(&");
-    put_member(printer, swizzle->vector, 'x');
+    const Type *lanes =
+        type_pointer(printer->session, expr->type, emit_space_of(swizzle->vector), false);
+    text_format(printer->out, "((%s)", emit_value_type(printer, lanes));
+    const size_t start = printer->out->length;
+    if (emit_address(printer, swizzle->vector) < BINDS_PREFIX)
+        emit_parenthesize(printer, start);
     put(printer, ")[");
     if (swizzle->vector != expr->operands[0]) {
         put(printer, "(0x");
