@@ -11,6 +11,7 @@ Summary *range_summary(Analysis *analysis, IrFunction *function) {
     summary = NEW(session, Summary);
     summary->slots = NEW_ARRAY(session, Slot, function->variable_count);
     summary->ranges = NEW_ARRAY(session, Interval, function->variable_count);
+    summary->low_bits = NEW_ARRAY(session, uint8_t, function->variable_count);
     summary->views = NEW_ARRAY(session, KnownView, function->parameters.count);
     map_put_address(session, &analysis->summaries, function, summary);
     return summary;
@@ -25,6 +26,8 @@ static void pass_value(Analysis *analysis, Summary *summary, const IrVar *var, K
     const Interval range = analysis->in_signature ? interval_of_type(var->type) : value->range;
     Interval *all = &summary->ranges[var->id];
     *all = summary->is_called ? interval_join(*all, range) : range;
+    const bool has_form = type_is_integer(var->type) && !analysis->in_signature;
+    summary->low_bits[var->id] |= has_form ? form_alignment(&value->form, WIDEST_ACCESS) : 1;
     summary->slots[var->id].value = value;
 }
 
@@ -166,6 +169,17 @@ static void enter_view(Analysis *analysis, const Summary *summary, uint32_t posi
     range_bind_view(analysis, parameter, &view);
 }
 
+// An index that is a multiple of four at every call still shows its alignment in the callee.
+static Known bind_multiple(Analysis *analysis, IrVar *var, Interval range, int unit) {
+    const Wide most = wide_floor_div(range.high, unit);
+    const Known units =
+        known_within(analysis, (Interval){wide_min(-wide_floor_div(-range.low, unit), most), most});
+    const Known each = known_constant(unit);
+    const Known value = known_product(analysis, &units, &each);
+    range_bind(analysis, var, &value);
+    return value;
+}
+
 static void enter_scalars(Analysis *analysis, const Summary *summary, const IrVarList *vars) {
     for (uint32_t i = 0; i < vars->count; i++) {
         IrVar *var = vars->items[i];
@@ -174,7 +188,9 @@ static void enter_scalars(Analysis *analysis, const Summary *summary, const IrVa
         const Interval range = summary->is_called      ? summary->ranges[var->id]
                                : var->kind == VAR_SIZE ? (Interval){0, MAX_DIMENSION}
                                                        : interval_of_type(var->type);
-        const Known value = range_bind_unknown(analysis, var, range);
+        const int unit = summary->low_bits[var->id] & -summary->low_bits[var->id];
+        const Known value = unit > 1 ? bind_multiple(analysis, var, range, unit)
+                                     : range_bind_unknown(analysis, var, range);
         if (var->kind == VAR_SIZE && analysis->limit_count < MAX_LIMITS)
             analysis->limits[analysis->limit_count++] = value.form;
     }

@@ -27,9 +27,10 @@ typedef struct {
 
 // What all of a function's calls have in common.
 typedef struct {
-    Slot *slots;      // by variable id
-    Interval *ranges; // likewise, of parameters and sizes
-    KnownView *views; // by position of parameter: the alignments alone
+    Slot *slots;       // by variable id
+    Interval *ranges;  // likewise, of parameters and sizes
+    uint8_t *low_bits; // likewise: each is a multiple of the lowest bit set
+    KnownView *views;  // by position of parameter: the alignments alone
     bool is_called;
     bool has_unproved_call;
 } Summary;

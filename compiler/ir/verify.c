@@ -209,11 +209,11 @@ static void verify_chain(Verifier *verifier, IrStmt *chain) {
         verify_chain(verifier, stmt->body);
         verify_chain(verifier, stmt->otherwise);
         verifier->loop_depth -= is_loop;
-        if (stmt->kind == IR_FOR)
+        if (stmt->var && is_loop)
             verifier->in_scope[stmt->var->id] = NULL;
     }
     EACH_STATEMENT (stmt, chain)
-        if (stmt->kind == IR_DECLARE)
+        if (stmt->var)
             verifier->in_scope[stmt->var->id] = NULL;
 }
 

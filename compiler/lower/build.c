@@ -16,7 +16,11 @@ IrExpr *make_ref(Builder *b, IrVar *var) {
 }
 
 IrExpr *make_copy(Builder *b, const IrExpr *expr) {
-    return expr ? ir_copy(b->session, expr) : NULL;
+    return ir_copy(b->session, expr);
+}
+
+IrExpr *make_copy_if_any(Builder *b, const IrExpr *expr) {
+    return expr ? make_copy(b, expr) : NULL;
 }
 
 IrExpr *make_node(Builder *b, IrExprKind kind, const Type *type, IrExpr *first, IrExpr *second) {
@@ -118,9 +122,8 @@ IrExpr *make_binary(Builder *b, Operation operation, IrExpr *left, IrExpr *right
 }
 
 IrExpr *make_exact(Builder *b, Operation operation, IrExpr *left, IrExpr *right) {
-    const bool is_new = !identity_of(operation, left, right);
     IrExpr *expr = make_binary(b, operation, left, right);
-    if (is_new && expr->kind == IR_OPERATION)
+    if (expr != left && expr != right && expr->kind == IR_OPERATION)
         expr->facts |= FACT_EXACT;
     return expr;
 }

@@ -25,7 +25,8 @@ static inline bool is_constant(const IrExpr *expr, int64_t value) {
 IrExpr *make_int(Builder *b, const Type *type, int64_t value); // or bool
 IrExpr *make_zero(Builder *b, const Type *type);
 IrExpr *make_ref(Builder *b, IrVar *var);
-IrExpr *make_copy(Builder *b, const IrExpr *expr); // NULL for NULL
+IrExpr *make_copy(Builder *b, const IrExpr *expr);
+IrExpr *make_copy_if_any(Builder *b, const IrExpr *expr);
 IrExpr *make_node(Builder *b, IrExprKind kind, const Type *type, IrExpr *first, IrExpr *second);
 IrExpr *make_cast(Builder *b, const Type *type, IrExpr *value);
 IrExpr *make_field(Builder *b, IrExpr *record, uint32_t field);

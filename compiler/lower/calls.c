@@ -176,7 +176,7 @@ static IrExpr *lower_view_argument(Lowerer *l, Call *call, uint32_t position) {
     const IrVar *parameter = call->call->callee->parameters.items[position];
     const View view = lower_view(l, call->call->operands[position]);
     call->bindings[parameter->id].view = session_copy(l->b.session, &view, sizeof view);
-    call->guard = make_both(&l->b, call->guard, make_copy(&l->b, view.valid));
+    call->guard = make_both(&l->b, call->guard, make_copy_if_any(&l->b, view.valid));
     for (uint32_t d = 0; d < view.rank; d++) {
         const IrExpr *dimension = parameter->dims[d];
         if (dimension->kind == IR_VARIABLE && dimension->var->kind == VAR_SIZE &&

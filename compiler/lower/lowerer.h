@@ -123,7 +123,7 @@ void bind_view(Lowerer *l, const IrVar *var, View view);
 const Type *pointer_for(Lowerer *l, const Type *view_type);
 
 // calls.c
-IrExpr *lower_call(Lowerer *l, const IrExpr *call);
+IrExpr *lower_call(Lowerer *l, const IrExpr *expr);
 Lowerer *lowerer_create(Lowering *unit, const IrFunction *source);
 IrVar *lower_variable(Lowerer *l, const IrVar *var, const Type *type);
 void lower_parameter_view(Lowerer *l, const IrVar *parameter, IrVar *pointer, IrExpr *valid);

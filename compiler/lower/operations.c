@@ -79,21 +79,20 @@ static IrExpr *wrap_once(Lowerer *l, Shortcut shortcut, IrExpr *value, IrExpr *d
     return result;
 }
 
-// The one operand that is the result, if the others need not run.
-static const IrExpr *sole_operand(const Lowerer *l, const IrExpr *expr) {
-    if (expr->shortcut != SHORTCUT_FIRST && expr->shortcut != SHORTCUT_SECOND)
-        return NULL;
-    const uint32_t kept = expr->shortcut == SHORTCUT_SECOND;
+// Whether one operand is the result, and the others need not run.
+static bool is_just_operand(const Lowerer *l, const IrExpr *expr, uint32_t kept) {
+    if (expr->shortcut != SHORTCUT_FIRST + kept)
+        return false;
     for (uint32_t i = 0; i < expr->operand_count; i++)
         if (i != kept && !is_droppable(l, expr->operands[i]))
-            return NULL;
-    return expr->operands[kept];
+            return false;
+    return true;
 }
 
 static IrExpr *lower_arithmetic(Lowerer *l, const IrExpr *expr) {
-    const IrExpr *sole = sole_operand(l, expr);
-    if (sole)
-        return lower_compact(l, sole);
+    for (uint32_t kept = 0; kept < 2; kept++)
+        if (is_just_operand(l, expr, kept))
+            return lower_compact(l, expr->operands[kept]);
     const bool is_narrow = can_narrow(expr);
     IrExpr *copy = ir_copy_node(l->b.session, expr);
     if (is_narrow && expr->type == I64_TYPE)

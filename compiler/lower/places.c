@@ -5,7 +5,7 @@
 static Place lower_element(Lowerer *l, const IrExpr *element) {
     Builder *b = &l->b;
     const View view = lower_view(l, element->operands[0]);
-    Place place = {make_copy(b, view.array), make_copy(b, view.valid)};
+    Place place = {make_copy_if_any(b, view.array), make_copy_if_any(b, view.valid)};
     IrExpr *indexes[MAX_RANK];
     lower_indexes(l, element, &view, indexes, &place.guard);
     if (!view.array)
@@ -55,7 +55,7 @@ static IrExpr *make_block_access(Builder *b, const Type *array, const IrExpr *po
                                  const IrExpr *value, uint32_t alignment) {
     IrExpr *access =
         make_operation(b, value ? OP_STORE_BLOCK : OP_LOAD_BLOCK, value ? VOID_TYPE : array,
-                       make_copy(b, pointer), make_copy(b, value));
+                       make_copy(b, pointer), make_copy_if_any(b, value));
     access->number = alignment;
     return access;
 }
@@ -190,7 +190,7 @@ IrExpr *lower_block_access(Lowerer *l, const IrExpr *expr) {
     IrExpr *first = lower_repeatable(l, "first", lower_compact(l, expr->operands[1]));
     IrExpr *value =
         is_store ? lower_repeatable(l, "block", lower_value(l, expr->operands[2])) : NULL;
-    IrExpr *guard = make_copy(b, view.valid);
+    IrExpr *guard = make_copy_if_any(b, view.valid);
     if (node_is_checked(l, expr))
         guard = make_both(b, guard, check_block(l, expr, &view, first, array->count));
     IrExpr *pointer = make_offset(b, make_copy(b, view.pointer), view_offset(l, &view, &first, 1));

@@ -54,7 +54,9 @@ static View lower_row(Lowerer *l, const IrExpr *expr) {
     Builder *b = &l->b;
     const View whole = lower_view(l, expr->operands[0]);
     const uint32_t taken = expr->operand_count - 1;
-    View row = {.rank = whole.rank - taken, .valid = make_copy(b, whole.valid)};
+    View row = {.rank = whole.rank - taken, .valid = make_copy_if_any(b, whole.valid)};
+    if (expr->operand_count < 2)
+        return whole;
     IrExpr *indexes[MAX_RANK];
     lower_indexes(l, expr, &whole, indexes, &row.valid);
     row.valid = frozen_guard(b, row.valid);
@@ -141,7 +143,7 @@ static View lower_reshape(Lowerer *l, const IrExpr *expr) {
             b, "side",
             make_choice(b, make_copy(b, fits), view.dims[d], make_zero(b, view.dims[d]->type)));
     if (view.rank == 0)
-        view.valid = frozen_guard(b, make_and(b, make_copy(b, view.valid), fits));
+        view.valid = frozen_guard(b, make_and(b, make_copy_if_any(b, view.valid), fits));
     return view;
 }
 
