@@ -1,0 +1,242 @@
+// Times the standard library beside CUB, a device copy or Boost.Compute, once the results agree.
+#include "library.h"
+
+#include <math.h>
+#include <stdio.h>
+
+enum { SORT_RUNS = 7, SHORT_RUNS = 201, CPU_BITS = 24, SHORT_BITS = 16, QUICK_BITS = 15 };
+
+typedef struct {
+    const char *name;
+    Work work;
+    ambi_kind type;
+    int bits; // of the count
+    double limit;
+    int64_t columns;
+} Case;
+
+static const Case CASES[] = {
+    {"sum f32", WORK_SUM, AMBI_F32, 28, 1},
+    {"scan u32", WORK_SCAN, AMBI_U32, 28, 0x1p32},
+    {"compact u32", WORK_COMPACT, AMBI_U32, 28, 0x1p32},
+    {"histogram u8", WORK_HISTOGRAM, AMBI_U8, 30, BINS},
+    {"histogram i32", WORK_HISTOGRAM, AMBI_I32, 28, HISTOGRAM_LIMIT},
+    {"sort u32", WORK_SORT, AMBI_U32, 28, 0x1p32},
+    {"sort pairs of u32", WORK_SORT_PAIRS, AMBI_U32, 28, 0x1p32},
+    {"sort u64", WORK_SORT, AMBI_U64, 28, 0x1p64},
+    {"transpose f32", WORK_TRANSPOSE, AMBI_F32, 28, 1, 16384},
+    {"softmax, rows of 128", WORK_SOFTMAX, AMBI_F32, 28, 8, 128},
+    {"softmax, rows of 1024", WORK_SOFTMAX, AMBI_F32, 28, 8, 1024},
+    {"softmax, rows of 16384", WORK_SOFTMAX, AMBI_F32, 28, 8, 16384},
+    {"random_uniform f32", WORK_RANDOM, AMBI_F32, 28, 1},
+    {"short sum f32", WORK_SUM, AMBI_F32, SHORT_BITS, 1},
+    {"short scan u32", WORK_SCAN, AMBI_U32, SHORT_BITS, 0x1p32},
+    {"short sort u32", WORK_SORT, AMBI_U32, SHORT_BITS, 0x1p32},
+};
+
+static const char *const ENTRIES[] = {"sum",        "scan",      "compact", "histogram", "sort",
+                                      "sort_pairs", "transpose", "softmax", "random"};
+
+static bool is_sort(Work work) {
+    return work == WORK_SORT || work == WORK_SORT_PAIRS;
+}
+
+static bool has_peer(Work work) {
+    return work < WORK_TRANSPOSE;
+}
+
+static uint64_t input_bytes(const Job *job) {
+    return (uint64_t)job->count * bench_element_size(job->type);
+}
+
+static size_t make_arguments(Job *job, ambi_arg *args) {
+    const ambi_arg x = ambi_view(job->type, job->x, job->count);
+    const ambi_arg y = ambi_view(job->type, job->y, job->count);
+    const int64_t rows = job->columns ? job->count / job->columns : 0;
+    args[0] = is_sort(job->work) || job->work == WORK_RANDOM ? y
+              : rows                                         ? ambi_matrix(x, rows, job->columns)
+                                                             : x;
+    switch (job->work) {
+    case WORK_SUM: args[1] = ambi_view(job->type, job->y, 1); return 2;
+    case WORK_SCAN: args[1] = y; return 2;
+    case WORK_COMPACT:
+        args[1] = y;
+        args[2] = ambi_array(AMBI_I64, &job->kept, 1);
+        return 3;
+    case WORK_HISTOGRAM:
+        args[1] = ambi_int(job->type == AMBI_U8 ? BINS : HISTOGRAM_LIMIT);
+        args[2] = ambi_view(AMBI_I64, job->y, BINS);
+        return 3;
+    case WORK_SORT_PAIRS: args[1] = ambi_view(AMBI_U32, job->values, job->count); return 2;
+    case WORK_TRANSPOSE: args[1] = ambi_matrix(y, job->columns, rows); return 2;
+    case WORK_SOFTMAX: args[1] = ambi_matrix(y, rows, job->columns); return 2;
+    default: return 1;
+    }
+}
+
+static void run_with_ambi(void *context) {
+    Job *job = context;
+    ambi_arg args[3];
+    const size_t count = make_arguments(job, args);
+    bench_check(ambi_entry_launch(job->entry, NULL, args, count, bench_error()));
+}
+
+static void wait_for_ambi(void *context) {
+    bench_check(ambi_stream_wait(ambi_device_stream(((Job *)context)->device), bench_error()));
+}
+
+// Gives a sort its input again.
+static void reset(const Job *job) {
+    if (is_sort(job->work))
+        bench_check(ambi_buffer_copy(job->y, 0, job->x, 0, input_bytes(job), NULL, bench_error()));
+}
+
+static Job make_job(ambi_device *device, ambi_program *program, const Case *c, int bits,
+                    const char *prefix) {
+    Job job = {device, c->work, c->type, (int64_t)1 << bits, c->columns};
+    job.x = bench_random(device, c->type, job.count, 0, c->limit, 1);
+    job.y = bench_random(device, c->type, job.count, 0, c->limit, 2);
+    job.spare = bench_buffer(device, is_sort(c->work) ? input_bytes(&job) : sizeof job.kept);
+    if (c->work == WORK_SORT_PAIRS) {
+        job.values = bench_random(device, AMBI_U32, job.count, 0, 0x1p32, 3);
+        job.spare_values = bench_buffer(device, input_bytes(&job));
+    }
+    char name[32];
+    ambi_arg args[3];
+    snprintf(name, sizeof name, "%s%s", prefix, ENTRIES[c->work]);
+    const size_t count = make_arguments(&job, args);
+    bench_check(ambi_entry_prepare(device, program, name, args, count, &job.entry, bench_error()));
+    reset(&job);
+    return job;
+}
+
+static void release_job(Job *job) {
+    ambi_buffer *const buffers[] = {job->x,      job->y, job->values, job->spare, job->spare_values,
+                                    job->scratch};
+    for (size_t i = 0; i < sizeof buffers / sizeof buffers[0]; i++)
+        ambi_buffer_release(buffers[i]);
+    ambi_entry_release(job->entry);
+}
+
+static int64_t wrong_bins(const Job *job, const Job *peer) {
+    int64_t counts[BINS], wrong = 0;
+    uint32_t expected[BINS];
+    bench_check(ambi_buffer_read(job->y, 0, counts, sizeof counts, NULL, bench_error()));
+    bench_check(ambi_buffer_read(peer->y, 0, expected, sizeof expected, NULL, bench_error()));
+    for (size_t i = 0; i < BINS; i++)
+        wrong += counts[i] != expected[i];
+    return wrong;
+}
+
+// The two may be on different devices.
+static int64_t wrong_elements(const Job *job, ambi_buffer *actual, ambi_buffer *expected) {
+    const double tolerance = job->work == WORK_SUM ? 1e-3 : job->work == WORK_SOFTMAX ? 1e-7 : 0;
+    const int64_t count = job->work == WORK_SUM ? 1 : job->count;
+    const uint64_t size = (uint64_t)count * bench_element_size(job->type);
+    ambi_buffer *beside = bench_buffer(ambi_buffer_device(expected), size);
+    bench_check(ambi_buffer_copy(beside, 0, actual, 0, size, NULL, bench_error()));
+    const int64_t wrong = bench_mismatches(job->type, beside, expected, count, tolerance);
+    ambi_buffer_release(beside);
+    return wrong;
+}
+
+static void check_job(const Case *c, Job *job, const Job *peer) {
+    run_with_ambi(job);
+    int64_t wrong =
+        c->work == WORK_HISTOGRAM ? wrong_bins(job, peer) : wrong_elements(job, job->y, peer->y);
+    if (job->values)
+        wrong += wrong_elements(job, job->values, peer->values);
+    if (wrong || job->kept != peer->kept)
+        bench_fail("%s: the results differ from the peer's in %lld places", c->name,
+                   (long long)wrong);
+}
+
+// From the call until the wait for it ends, by the host's clock.
+static double time_calls(Job *job, BenchRun *run, BenchRun *wait, size_t runs) {
+    double samples[SHORT_RUNS];
+    runs = bench_is_quick() ? 1 : runs;
+    for (size_t i = 0; i < runs; i++) {
+        reset(job);
+        wait_for_ambi(job);
+        const double start = bench_now();
+        run(job);
+        wait(job);
+        samples[i] = bench_now() - start;
+    }
+    return bench_median(samples, runs);
+}
+
+static double time_job(const Case *c, Job *job, BenchRun *run, bool is_gpu) {
+    BenchRun *wait = run == run_with_cub ? wait_for_cub : wait_for_ambi;
+    if (c->bits == SHORT_BITS)
+        return time_calls(job, run, wait, SHORT_RUNS);
+    if (is_sort(c->work) || !is_gpu)
+        return time_calls(job, run, wait, SORT_RUNS);
+    return bench_time(job->device, run, job);
+}
+
+typedef struct {
+    BenchTable peers, copies, paths;
+} Tables;
+
+static void run_case(Tables *tables, const BenchDevices *devices, ambi_program *program,
+                     const Case *c) {
+    ambi_device *device = devices->cuda ? devices->cuda : devices->opencl_cpu;
+    const int bits = bench_is_quick() ? QUICK_BITS : devices->cuda ? c->bits : CPU_BITS;
+    BenchRun *run_peer = !has_peer(c->work) ? run_with_ambi
+                         : devices->cuda    ? run_with_cub
+                                            : run_with_boost;
+    Job job = make_job(device, program, c, bits, "");
+    Job peer = make_job(device, program, c, bits, has_peer(c->work) ? "" : "plain_");
+    run_peer(&peer);
+    check_job(c, &job, &peer);
+    char name[64];
+    snprintf(name, sizeof name, "%s, 2^%d", c->name, bits);
+    double through_opencl = NAN;
+    if (devices->opencl_gpu && c->bits != SHORT_BITS) {
+        Job other = make_job(devices->opencl_gpu, program, c, bits, "");
+        check_job(c, &other, &peer);
+        through_opencl = time_job(c, &other, run_with_ambi, true);
+        release_job(&other);
+        ambi_device_trim(devices->opencl_gpu);
+    }
+    const double seconds = time_job(c, &job, run_with_ambi, devices->cuda);
+    const uint64_t moved = input_bytes(&job) * (c->work == WORK_RANDOM ? 1 : 2);
+    if (has_peer(c->work))
+        bench_add_row(&tables->peers, name, seconds, time_job(c, &job, run_peer, devices->cuda));
+    else
+        bench_add_row(&tables->copies, name, seconds, bench_copy_time(device, moved));
+    if (!isnan(through_opencl))
+        bench_add_row(&tables->paths, name, through_opencl, seconds);
+    release_job(&job);
+    release_job(&peer);
+    ambi_device_trim(device);
+}
+
+static bool boost_does(const Case *c) {
+    return c->bits != SHORT_BITS && c->type != AMBI_U64 &&
+           (c->work == WORK_SUM || c->work == WORK_SCAN || c->work == WORK_SORT);
+}
+
+int main(int argc, char **argv) {
+    bench_start(argc, argv);
+    const BenchDevices devices = bench_open_devices();
+    if (devices.cuda && !run_with_cub)
+        bench_fail("CUB needs nvcc on the PATH when `make bench` builds it");
+    ambi_program *program = bench_compile("tests/bench/library.ambi", false);
+    static Tables tables = {
+        .peers = {"The standard library against CUB", "CUB"},
+        .copies = {"The standard library against a device copy of the same bytes", "copy"},
+        .paths = {"The standard library through OpenCL against through CUDA", "CUDA"}};
+    if (!devices.cuda) {
+        tables.peers.title = "The standard library against Boost.Compute";
+        tables.peers.peer = "Boost";
+    }
+    for (const Case *c = CASES; c < CASES + sizeof CASES / sizeof CASES[0]; c++)
+        if (bench_wanted(c->name) && (devices.cuda || (devices.opencl_cpu && boost_does(c))))
+            run_case(&tables, &devices, program, c);
+    bench_print_table(&tables.peers);
+    bench_print_table(&tables.copies);
+    bench_print_table(&tables.paths);
+    return 0;
+}

@@ -1,0 +1,45 @@
+// A job for the standard library, which its peers do too, on the stream of an Ambi device.
+#ifndef AMBI_BENCH_LIBRARY_H
+#define AMBI_BENCH_LIBRARY_H
+
+#include "harness.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef enum {
+    WORK_SUM,
+    WORK_SCAN,
+    WORK_COMPACT,
+    WORK_HISTOGRAM,
+    WORK_SORT,
+    WORK_SORT_PAIRS,
+    WORK_TRANSPOSE,
+    WORK_SOFTMAX,
+    WORK_RANDOM,
+} Work;
+
+enum { BINS = 256, HISTOGRAM_LIMIT = 1000000 };
+
+// A sort works in place on `y` and `values`, with `spare` and `spare_values` to use if it likes.
+typedef struct {
+    ambi_device *device;
+    Work work;
+    ambi_kind type;
+    int64_t count, columns;
+    ambi_buffer *x, *y, *values, *spare, *spare_values, *scratch;
+    int64_t kept; // by a compaction
+    ambi_entry *entry;
+} Job;
+
+// Each is a BenchRun. CUB's are there only if nvcc was.
+void run_with_cub(void *job) __attribute__((weak));
+void wait_for_cub(void *job) __attribute__((weak));
+void run_with_boost(void *job);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,83 @@
+// The library's jobs done by CUB, in its fastest forms: with 32-bit lengths and counters, scratch
+// memory that is already there, and sorts that may overwrite their input.
+#include "library.h"
+
+#include <cub/cub.cuh>
+
+template <typename T> static T *address(ambi_buffer *buffer) {
+    uint64_t offset = 0;
+    char *base = buffer ? static_cast<char *>(ambi_buffer_native(buffer, &offset)) : nullptr;
+    return reinterpret_cast<T *>(base + offset);
+}
+
+static void check(cudaError_t status) {
+    if (status != cudaSuccess)
+        bench_fail("CUB: %s", cudaGetErrorString(status));
+}
+
+static cudaStream_t stream_of(const Job *job) {
+    return static_cast<cudaStream_t>(ambi_stream_native(ambi_device_stream(job->device)));
+}
+
+struct IsOdd {
+    __device__ bool operator()(uint32_t value) const {
+        return value & 1;
+    }
+};
+
+template <typename T> static cudaError_t sort(Job *job, void *scratch, size_t &size) {
+    cub::DoubleBuffer<T> keys(address<T>(job->y), address<T>(job->spare));
+    cub::DoubleBuffer<uint32_t> values(address<uint32_t>(job->values),
+                                       address<uint32_t>(job->spare_values));
+    const int count = int(job->count), bits = 8 * sizeof(T);
+    if constexpr (sizeof(T) == 4)
+        if (job->work == WORK_SORT_PAIRS)
+            return cub::DeviceRadixSort::SortPairs(scratch, size, keys, values, count, 0, bits,
+                                                   stream_of(job));
+    return cub::DeviceRadixSort::SortKeys(scratch, size, keys, count, 0, bits, stream_of(job));
+}
+
+template <typename T> static cudaError_t histogram(Job *job, void *scratch, size_t &size, int hi) {
+    return cub::DeviceHistogram::HistogramEven(scratch, size, address<T>(job->x),
+                                               address<uint32_t>(job->y), BINS + 1, 0, hi,
+                                               int(job->count), stream_of(job));
+}
+
+static cudaError_t queue(Job *job, void *scratch, size_t &size) {
+    const int count = int(job->count);
+    uint32_t *x = address<uint32_t>(job->x), *y = address<uint32_t>(job->y);
+    switch (job->work) {
+    case WORK_SUM:
+        return cub::DeviceReduce::Sum(scratch, size, address<float>(job->x), address<float>(job->y),
+                                      count, stream_of(job));
+    case WORK_SCAN:
+        return cub::DeviceScan::InclusiveSum(scratch, size, x, y, count, stream_of(job));
+    case WORK_COMPACT:
+        return cub::DeviceSelect::If(scratch, size, x, y, address<int64_t>(job->spare), count,
+                                     IsOdd(), stream_of(job));
+    case WORK_HISTOGRAM:
+        return job->type == AMBI_U8 ? histogram<uint8_t>(job, scratch, size, BINS)
+                                    : histogram<int32_t>(job, scratch, size, HISTOGRAM_LIMIT);
+    default:
+        return job->type == AMBI_U64 ? sort<uint64_t>(job, scratch, size)
+                                     : sort<uint32_t>(job, scratch, size);
+    }
+}
+
+void wait_for_cub(void *job) {
+    check(cudaStreamSynchronize(stream_of(static_cast<Job *>(job))));
+}
+
+void run_with_cub(void *context) {
+    Job *job = static_cast<Job *>(context);
+    size_t size = job->scratch ? ambi_buffer_size(job->scratch) : 0;
+    if (!job->scratch) {
+        check(queue(job, nullptr, size));
+        job->scratch = bench_buffer(job->device, size);
+    }
+    check(queue(job, address<void>(job->scratch), size));
+    // Ambi's `compact` returns its count to the host.
+    if (job->work == WORK_COMPACT)
+        check(cudaMemcpyAsync(&job->kept, address<int64_t>(job->spare), sizeof job->kept,
+                              cudaMemcpyDeviceToHost, stream_of(job)));
+}
