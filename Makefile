@@ -133,5 +133,7 @@ WORKER_FLAGS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numproc
 test: all test-programs
 	AMBI_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest $(WORKER_FLAGS) $(PYTEST_FLAGS) $(TESTS)
 
-include $(PACKAGING)/packaging.mk $(sort $(wildcard tests/*/*.mk))
+# bench.mk includes the others in its folder.
+include $(PACKAGING)/packaging.mk tests/bench/bench.mk \
+    $(filter-out tests/bench/%,$(sort $(wildcard tests/*/*.mk)))
 -include .ci/checks.mk runtime/bindings/bindings.mk

@@ -1,7 +1,7 @@
 # Lint, and the fuzzers' programs.
 
 C_FILES = $(shell find compiler runtime examples tests -name '*.[ch]' -not -path 'tests/emitted/*')
-PYTHON_FILES = $(shell find runtime examples -name '*.py')
+PYTHON_FILES = $(shell find runtime examples stdlib -name '*.py')
 SHELL_FILES = .ci/run $(shell find runtime examples tests -name '*.sh')
 FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES)
 

@@ -22,7 +22,8 @@ ORDER = [
 ]
 DECLARATION = re.compile(
     r"^(?P<comment>(?:///.*\n)*)(?:@.*\n)*"
-    r"pub (?P<signature>(?:host fn|fn|kernel|struct|const) (?P<name>\w+)[^{;]*)(?P<fields>\{[^}]*\})?",
+    r"pub (?P<signature>(?:host fn|fn|kernel|struct|const) (?P<name>\w+)[^{;]*)"
+    r"(?P<fields>\{[^}]*\})?",
     re.MULTILINE,
 )
 GEOMETRY = re.compile(r"\s+(for|groups) \w+ in .*?(?=\s+requires |\Z)", re.DOTALL)
@@ -32,7 +33,7 @@ HEAD = """\
 <!-- Made from the comments in stdlib/ by `python3 stdlib/reference.py > docs/std.md`. -->
 
 `import std;` gives one module, which is written in Ambi and built into the library. It runs on
-every device, and gives the same results on every run. Temporary memory comes from the device's pool.
+every device, and gives the same results on every run. Temporary memory comes from a pool.
 
 ```ambi
 import std;

@@ -36,6 +36,7 @@ install_wanted
 # Ambi runs without these, on sim, and the tests that need them are skipped.
 want pocl-opencl-icd has_opencl_driver
 want ocl-icd-opencl-dev has_header CL/cl.h
+want 'g++ libboost-dev' has_header boost/version.hpp -xc++
 want clang command -v clang
 python=$(sh "$find_python")
 want_python xdist pytest-xdist

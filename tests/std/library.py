@@ -17,7 +17,7 @@ KINDS = dict(
     )
 )
 SIGNED, UNSIGNED, FLOAT, HOST, STRUCT = 1, 2, 3, 5, 16
-ALLOCATIONS = 2
+ALLOCATIONS, INFO_IS_GPU, INFO_MEMORY_BYTES, INFO_WARP = 2, 0, 2, 4
 
 # Between them, these take every path that a GPU can.
 SIMS = [
@@ -60,7 +60,13 @@ class Library:
     def __init__(self, name):
         self.device = libambi.Device(name)
         self.is_sim = name.startswith("sim")
-        self.is_gpu = bool(self.device.number(libambi.INFO_IS_GPU))
+        self.is_gpu = bool(self.number(INFO_IS_GPU))
+
+    def number(self, key):
+        lib = libambi.library()
+        lib.ambi_device_get_info.restype = c.c_void_p
+        lib.ambi_device_info_number.restype = c.c_int64
+        return lib.ambi_device_info_number(c.c_void_p(lib.ambi_device_get_info(self.device)), key)
 
     def call(self, entry, *values):
         program = programs()[entry.startswith("try_")]

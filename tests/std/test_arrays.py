@@ -2,8 +2,9 @@
 
 import numpy as np
 import pytest
-from library import assert_same_bits, on_devices, open_library, random_data
+from library import INFO_MEMORY_BYTES, assert_same_bits, on_devices, open_library, random_data
 
+from harness import need
 from libambi import AmbiError
 
 SEED = 0xFEDC_BA98_7654_3210
@@ -139,3 +140,13 @@ def test_random_normal(std, dtype):
 def test_from_the_command(ambi):
     result = ambi("run", "std", "sort[u32]", "keys=[3,1,2]", "--device", "sim", check=True)
     assert result.stdout == "keys = [1, 2, 3]\n"
+
+
+@pytest.mark.parametrize("name", ["sim", "cuda", "opencl:nvidia"])
+def test_a_length_past_32_bits(name):
+    """sim shows, at a small length, that the formulas are right."""
+    if name != "sim":
+        need("cuda")
+        if open_library(name).number(INFO_MEMORY_BYTES) < 2**35:
+            pytest.skip("needs a GPU with 32 GiB")
+    open_library(name).call("try_pattern", 8193 if name == "sim" else 2**32 + 8193)

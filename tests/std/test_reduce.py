@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from library import (
     AFFINE,
+    INFO_WARP,
     NO_CHANGE,
     assert_same_bits,
     composed,
@@ -16,7 +17,6 @@ from library import (
 
 from libambi import AmbiError
 
-INFO_WARP = 4
 SHAPES = [(0, 5), (3, 0), (70, 3), (5, 17), (3, 1030), (2, 4099)]
 
 
@@ -115,7 +115,7 @@ def test_inner_and_matvec(std, dtype):
 def test_warp_collectives(std, _):
     maps, totals, scanned = random_maps(64), np.zeros(64, AFFINE), np.zeros(64, AFFINE)
     std.call("try_warp", maps, totals, scanned)
-    warp = std.device.number(INFO_WARP)
+    warp = std.number(INFO_WARP)
     expected = np.concatenate([composed(part) for part in maps.reshape(-1, warp)])
     assert (scanned == expected).all()
     assert (totals == np.repeat(expected[warp - 1 :: warp], warp)).all()
