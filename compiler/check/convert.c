@@ -99,6 +99,16 @@ static IrExpr *coerce_untyped(Checker *checker, Value value, const Type *type) {
     return expr ? check_cast(checker, type, expr) : NULL;
 }
 
+static IrExpr *coerce_arms(Checker *checker, Value list, const Type *type) {
+    session_check_stack(checker->session, list.span);
+    IrExpr *if_true = check_coerce(checker, list.choice[1], type);
+    IrExpr *if_false = check_coerce(checker, list.choice[2], type);
+    if (!if_true || !if_false)
+        return NULL;
+    return check_fold(checker, ir_node(checker->session, IR_CHOOSE, type, list.span,
+                                       list.choice[0].expr, if_true, if_false));
+}
+
 static IrExpr *coerce_list(Checker *checker, Value list, const Type *type) {
     if (type->kind != TYPE_ARRAY)
         return refuse(checker, list, type);
@@ -107,6 +117,8 @@ static IrExpr *coerce_list(Checker *checker, Value list, const Type *type) {
                     plural(type->count), name_of(checker, type), list.item_count);
         return NULL;
     }
+    if (list.choice)
+        return coerce_arms(checker, list, type);
     IrExpr *array = ir_new_expr(checker->session, IR_CONSTRUCT, type, list.span, type->count);
     for (uint32_t i = 0; i < type->count; i++) {
         array->operands[i] = check_coerce(checker, list.items[i], type->element);
@@ -152,11 +164,21 @@ static const Type *widest_type(Checker *checker, const Value *values, uint32_t c
     return widest;
 }
 
+typedef LIST(Value) Elements;
+
+static void gather_elements(Session *session, const Value *row, Elements *elements) {
+    for (; row->choice; row = &row->choice[2])
+        gather_elements(session, &row->choice[1], elements);
+    for (uint32_t i = 0; i < row->item_count; i++)
+        PUSH(session, *elements, row->items[i]);
+}
+
 // Rows of an array literal take their element type from all their elements together.
 static const Type *common_row_type(Checker *checker, const Value *rows, uint32_t count,
                                    const char *role, Span span) {
     const uint32_t length = rows[0].item_count;
-    LIST(Value) items = {0};
+    const bool is_alone = count == 1 && !rows[0].choice;
+    Elements items = {0};
     for (uint32_t i = 0; i < count; i++) {
         if (rows[i].kind != VALUE_LIST || rows[i].item_count != length) {
             check_mismatch(checker, rows[i],
@@ -164,11 +186,11 @@ static const Type *common_row_type(Checker *checker, const Value *rows, uint32_t
                                           plural(length)));
             return NULL;
         }
-        for (uint32_t j = 0; j < length && count > 1; j++)
-            PUSH(checker->session, items, rows[i].items[j]);
+        if (!is_alone)
+            gather_elements(checker->session, &rows[i], &items);
     }
-    const Type *element = check_common_type(checker, count > 1 ? items.items : rows[0].items,
-                                            count * length, role, span);
+    const Type *element = check_common_type(checker, is_alone ? rows[0].items : items.items,
+                                            is_alone ? length : items.count, role, span);
     return element ? check_array_of(checker, element, length, span) : NULL;
 }
 

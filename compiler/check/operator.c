@@ -355,6 +355,14 @@ static Value choose_view(Checker *checker, const Value *operands, Span span) {
                  span);
 }
 
+// It waits for its context's type, as either arm would alone.
+static Value choose_list(Checker *checker, const Value *operands, Span span) {
+    Value list = operands[1];
+    list.span = span;
+    list.choice = session_copy(checker->session, operands, 3 * sizeof *operands);
+    return list;
+}
+
 static Value choose_constant(Checker *checker, const Value *operands, Span span) {
     Value chosen = operands[operands[0].expr->bits ? 1 : 2];
     double real;
@@ -389,5 +397,8 @@ Value check_choose(Checker *checker, Value *operands, Span span) {
             "the condition of a choice between types or functions must be a constant");
     if (is_view(operands[1]) && is_view(operands[2]))
         return choose_view(checker, operands, span);
+    if (operands[1].kind == VALUE_LIST && operands[2].kind == VALUE_LIST &&
+        operands[1].item_count == operands[2].item_count)
+        return choose_list(checker, operands, span);
     return check_operator(checker, &choose, operands, span);
 }

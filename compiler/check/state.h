@@ -60,6 +60,8 @@ struct Value {
         struct {
             Value *items;
             uint32_t item_count;
+            // Of `c ? [...] : [...]`, its three operands; `items` is then the first arm's.
+            const Value *choice;
         };
         const Type *type;
         const Callable *callable;
