@@ -144,7 +144,7 @@ void ambi_device_trim(ambi_device *device) {
     if (device_check(device, NULL) != AMBI_OK)
         return;
     recent_forget(device);
-    stream_reclaim_all(device, NULL, false);
+    stream_reclaim_all(device, NULL, true);
     pool_trim(device);
     pool_tell_owners(&device->pool);
 }

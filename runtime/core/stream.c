@@ -85,7 +85,8 @@ void stream_reclaim_all(ambi_device *device, ambi_stream *locked, bool wait) {
     for (ambi_stream *stream = device->streams; stream; stream = stream->next) {
         if (stream == locked || pthread_mutex_trylock(&stream->lock) != 0)
             continue;
-        reclaim(stream, wait);
+        if (stream->held.count || stream->retiring_done || stream->spares)
+            reclaim(stream, wait);
         pthread_mutex_unlock(&stream->lock);
     }
     pthread_mutex_unlock(&device->streams_lock);

@@ -176,8 +176,9 @@ typedef enum ambi_counter {
 } ambi_counter;
 
 int64_t ambi_device_counter(ambi_device *device, ambi_counter counter);
-// Gives idle memory back to the driver, as the pool does itself under pressure, and forgets the
-// entries that ambi_call has prepared.
+// Does what the pool does itself under pressure: outwaits the work of each stream that no other
+// thread is using, and gives all idle memory back to the driver. Faults are left for the streams.
+// It also forgets the entries that ambi_call has prepared.
 void ambi_device_trim(ambi_device *device);
 
 // ---- Arguments
@@ -268,8 +269,9 @@ ambi_arg ambi_fresh(ambi_arg arg);
 ambi_status ambi_call(ambi_device *device, ambi_program *program, const char *entry,
                       const ambi_arg *args, size_t count, ambi_error **error);
 
-// Checks an entry for a device, as ambi_call would. Only the types and ranks of `args` matter, and
-// there may be none. Code is built when a launch first needs it.
+// Checks an entry for a device, as ambi_call would. `args` serve only to infer compile-time
+// arguments from their types and shapes, so they need no memory, and there may be none. Code is
+// built when a launch first needs it.
 ambi_status ambi_entry_prepare(ambi_device *device, ambi_program *program, const char *entry,
                                const ambi_arg *args, size_t count, ambi_entry **prepared,
                                ambi_error **error);
@@ -339,7 +341,9 @@ ambi_status ambi_device_wrap_cuda(void *context, ambi_device **device, ambi_erro
 // A device in the caller's cl_context. With a NULL cl_device_id, the context's first.
 ambi_status ambi_device_wrap_opencl(void *context, void *device_id, ambi_device **device,
                                     ambi_error **error);
-// A CUstream or cudaStream_t, where NULL is stream 0; or an in-order cl_command_queue.
+// A CUstream or cudaStream_t, where NULL is stream 0; or an in-order cl_command_queue. To each
+// thread CU_STREAM_PER_THREAD is another stream, so while it is wrapped only one may use the
+// device.
 ambi_status ambi_stream_wrap(ambi_device *device, void *native, ambi_stream **stream,
                              ambi_error **error);
 

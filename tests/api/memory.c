@@ -105,6 +105,28 @@ TEST(a_second_call_allocates_and_builds_nothing) {
     assert_int_equal(counter(AMBI_COUNT_BYTES_HELD), 0);
 }
 
+TEST(trimming_frees_what_a_stream_that_nobody_waits_for_has_kept) {
+    static const int32_t zeros[1000];
+    ambi_entry *aside = prepare_on(device, "bump_aside");
+    ambi_buffer *x = buffer_on(device, zeros, sizeof zeros);
+    OK(ambi_entry_launch(aside, NULL, ARGS(ints_in(x)), &error));
+    ambi_buffer_release(x);
+    ambi_device_trim(device);
+    assert_int_equal(counter(AMBI_COUNT_BYTES_HELD), 0);
+    ambi_entry_release(aside);
+}
+
+TEST(trimming_leaves_a_fault_for_its_stream) {
+    ambi_entry *gather = prepare_on(device, "gather");
+    ambi_buffer *x = buffer_on(device, INTS(0, 7, 0)), *y = buffer_on(device, NULL, 12);
+    OK(ambi_entry_launch(gather, NULL, ARGS(ints_in(x), ints_in(x), ints_in(y)), &error));
+    ambi_entry_release(gather);
+    ambi_buffer_release(x);
+    ambi_buffer_release(y);
+    ambi_device_trim(device);
+    FAILS(ambi_stream_wait(ambi_device_stream(device), &error), AMBI_ERROR_FAULT, "index 7");
+}
+
 TEST(a_stream_that_nobody_waits_for_lets_go_of_large_buffers) {
     ambi_device_trim(device);
     ambi_buffer *large[2] = {buffer_on(device, NULL, 256 << 20),
@@ -153,6 +175,8 @@ int main(void) {
         cmocka_unit_test(pinned_memory_copies_both_ways),
         cmocka_unit_test(copies_cross_between_devices),
         cmocka_unit_test(a_second_call_allocates_and_builds_nothing),
+        cmocka_unit_test(trimming_frees_what_a_stream_that_nobody_waits_for_has_kept),
+        cmocka_unit_test(trimming_leaves_a_fault_for_its_stream),
         cmocka_unit_test(a_stream_that_nobody_waits_for_lets_go_of_large_buffers),
         cmocka_unit_test(too_large_a_buffer_is_an_error_that_passes),
         cmocka_unit_test(the_pool_gives_way_under_pressure),
