@@ -11,6 +11,7 @@
 #include "core/cache.h"
 
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -257,7 +258,10 @@ static ambi_status build_bundle(Ahead *ahead, ambi_bytes **binaries, ambi_error 
     if (!session_run_deep(&ahead->session, find_kernels, ahead))
         return api_fail_session(error, AMBI_ERROR_COMPILE, &ahead->session);
     text_append(&ahead->out, MAGIC, sizeof MAGIC);
-    append_padded(&ahead->out, ahead->arch, strlen(ahead->arch), ARCH_BYTES);
+    // As a device names itself, which is `sm_90` and never `sm_90a`.
+    char arch[ARCH_BYTES] = "";
+    (void)snprintf(arch, sizeof arch, "sm_%u", (unsigned)ahead->target.nvidia_sm);
+    text_append(&ahead->out, arch, sizeof arch);
     for (uint32_t i = 0; i < ahead->kernels.count; i++) {
         Session session = {0};
         const ambi_status status = append_kernel(ahead, &session, ahead->kernels.items[i], error);
@@ -281,7 +285,7 @@ ambi_status ambi_binaries_build(ambi_program *program, const char *arch, const c
         TRY(entries && entries[i] ? api_require_entry(program, entries[i], error)
                                   : fail_null(error, "an entry"));
     Ahead ahead = {.program = program, .arch = arch, .entries = entries, .entry_count = count};
-    if (strlen(arch) >= ARCH_BYTES || !target_named(DIALECT_CUDA, arch, &ahead.target))
+    if (!target_named(DIALECT_CUDA, arch, &ahead.target))
         return api_fail(error, AMBI_ERROR_NOT_FOUND,
                         "`%s` is not a CUDA architecture, such as `sm_90`", arch);
     const ambi_status status = build_bundle(&ahead, binaries, error);

@@ -41,7 +41,7 @@ END LC_NUMERIC
 """
 
 
-# Given a path, it saves binaries there or, if they are there, runs them on arguments of each kind.
+# Given a path and an arch, it saves binaries there or, if they are there, runs them in several ways.
 AHEAD_OF_TIME = r"""
 #include <ambi.h>
 #include <stdio.h>
@@ -52,11 +52,11 @@ int main(int count, char **words) {
     const char *entries[] = {"double[i32]", "paint"};
     ambi_program *program = NULL;
     ambi_bytes *binaries = NULL;
-    if (count != 2 || ambi_compile_file("tests/api/kernels.ambi", NULL, &program, NULL))
+    if (count != 3 || ambi_compile_file("tests/api/kernels.ambi", NULL, &program, NULL))
         return 1;
     FILE *file = fopen(words[1], "rb");
     if (!file)
-        return ambi_binaries_build(program, "sm_90", entries, 2, &binaries, NULL) ||
+        return ambi_binaries_build(program, words[2], entries, 2, &binaries, NULL) ||
                !(file = fopen(words[1], "wb")) ||
                !fwrite(ambi_bytes_data(binaries), ambi_bytes_size(binaries), 1, file);
 
@@ -147,10 +147,11 @@ def test_launch_allocates_nothing():
     )
 
 
-def test_attached_binaries_need_no_nvrtc(tmp_path):
+@pytest.mark.parametrize("arch", ["sm_90", "sm_90a"])
+def test_attached_binaries_need_no_nvrtc(arch, tmp_path):
     program = compile_c(AHEAD_OF_TIME, tmp_path)
-    on_stand_in(program, tmp_path / "binaries")
-    result = on_stand_in(program, tmp_path / "binaries", nvrtc=tmp_path / "absent", log=1)
+    on_stand_in(program, tmp_path / "binaries", arch)
+    result = on_stand_in(program, tmp_path / "binaries", arch, nvrtc=tmp_path / "absent", log=1)
     assert result.stdout.startswith("0 0 0 0 7\n")  # only the kernel that was left out needs it
     variants = re.findall(r"attached (\w+).* \(variant (\d+)\)", result.stderr)
     assert variants == [("double", "15"), ("double", "3"), ("double", "1"), ("paint", "0")]
