@@ -22,6 +22,12 @@ ambi_status api_fail_session(ambi_error **error, ambi_status status, Session *se
 // Allocates nothing.
 ambi_status api_fail_memory(ambi_error **error);
 
+// An errno in words. The C library's own follow the locale.
+typedef struct {
+    char words[40];
+} FileProblem;
+FileProblem api_file_problem(int problem);
+
 // They last as long as the program.
 const Program *api_program_syntax(const ambi_program *program);
 const Options *api_program_options(const ambi_program *program);

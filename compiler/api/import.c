@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -69,8 +70,7 @@ static int read_whole_file(const char *path, Text *bytes) {
     return problem;
 }
 
-// The C library's own words follow the locale.
-static const char *file_problem_text(Session *session, int problem) {
+static const char *file_problem_words(int problem) {
     switch (problem) {
     case ENOENT:
     case ENOTDIR: return "there is no such file";
@@ -82,8 +82,23 @@ static const char *file_problem_text(Session *session, int problem) {
     case EMFILE:
     case ENFILE: return "too many files are open";
     case EIO: return "input/output error";
-    default: return session_format(session, "system error %d", problem);
+    case EFBIG: return "it is too large";
+    case ENOSPC:
+    case EDQUOT: return "there is no room on its disk";
+    case EROFS: return "its disk is read-only";
+    case ENOMEM: return "out of memory";
+    default: return NULL;
     }
+}
+
+FileProblem api_file_problem(int problem) {
+    FileProblem result;
+    const char *words = file_problem_words(problem);
+    if (words)
+        (void)snprintf(result.words, sizeof result.words, "%s", words);
+    else
+        (void)snprintf(result.words, sizeof result.words, "system error %d", problem);
+    return result;
 }
 
 static bool read_source_file(Session *session, ambi_import *import, Span where,
@@ -93,7 +108,7 @@ static bool read_source_file(Session *session, ambi_import *import, Span where,
         session_out_of_memory(session);
     if (problem)
         report_error(session, where, "cannot read `%s`: %s", file->name,
-                     file_problem_text(session, problem));
+                     api_file_problem(problem).words);
     file->bytes = import->bytes.data;
     file->size = import->bytes.length;
     return !problem;
@@ -151,8 +166,7 @@ static bool search_folders(Session *session, ambi_import *import, const char *fr
         // Opening a pipe could wait for ever.
         if (problem || !S_ISREG(status.st_mode)) {
             report_error(session, path.span, "cannot read `%s`: %s", file->name,
-                         problem ? file_problem_text(session, problem)
-                                 : "it is not a regular file");
+                         problem ? api_file_problem(problem).words : "it is not a regular file");
             return false;
         }
         file->identity = file_identity(session, &status);

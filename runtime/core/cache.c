@@ -5,6 +5,8 @@
 #define _GNU_SOURCE
 #include "core/cache.h"
 
+#include "api/api.h"
+
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -301,7 +303,8 @@ bool cache_build(BackendDevice *device, const BuildRequest *request, BackendModu
 static bool fail_on_folder(BackendError *error, const char *verb, const Text *path) {
     const int cause = errno;
     return backend_fail(error, cause == ENOMEM ? BACKEND_OUT_OF_MEMORY : BACKEND_FAILED,
-                        "cannot %s the cache in %s: %s", verb, text_string(path), strerror(cause));
+                        "cannot %s the cache in %s: %s", verb, text_string(path),
+                        api_file_problem(cause).words);
 }
 
 // Measuring and clearing work on the folder even while the cache is off.

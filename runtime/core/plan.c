@@ -128,7 +128,13 @@ static IrFunction *check_tuned(Plan *plan, const ambi_tuning *tuning) {
     request->untuned = function->spelling;
     if (!tuning_apply(tuning, plan))
         return function;
-    return checked(session, check_entry(plan->checker, &request->entry), (Span){0});
+    function = check_entry(plan->checker, &request->entry);
+    if (!function && session->diagnostics.first)
+        report_note(
+            session, session->diagnostics.first, (Span){0},
+            "`%s` is right with its defaults, but the device's tuning gives it other values",
+            request->untuned);
+    return checked(session, function, (Span){0});
 }
 
 typedef struct {

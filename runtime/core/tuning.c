@@ -180,10 +180,8 @@ ambi_status ambi_device_set_tuning(ambi_device *device, ambi_tuning *tuning, amb
 // ---- The file
 
 static ambi_status fail_file(ambi_error **error, const char *action, const char *path, int code) {
-    char reason[128] = "";
-    (void)strerror_r(code, reason, sizeof reason);
     return api_fail(error, AMBI_ERROR_FILE, "cannot %s the tuning file `%s`: %s", action, path,
-                    reason);
+                    api_file_problem(code).words);
 }
 
 // Leaves out carriage returns, and ends the last line. Gives 0 or an errno.

@@ -81,6 +81,15 @@ TEST(a_file_is_read_as_editors_save_it) {
     assert_int_equal(step_of("stride"), 1);
 }
 
+TEST(a_value_that_no_longer_suits_is_blamed_on_the_tuning) {
+    ambi_entry *entry = NULL;
+    write_file("ambi-tuning 1\n", "\tstride[1]\tSTEP=99999999999\n");
+    apply_file();
+    FAILS(ambi_entry_prepare(device, program, "stride", NULL, 0, &entry, &error),
+          AMBI_ERROR_COMPILE, "the device's tuning");
+    OK(ambi_device_set_tuning(device, NULL, &error));
+}
+
 TEST(a_damaged_file_is_refused) {
     ambi_tuning *tuning = NULL;
     write_file("ambi-tuning 10\n", "\tstride[1]\tSTEP=2\n");
@@ -91,7 +100,7 @@ TEST(a_damaged_file_is_refused) {
         write_file("ambi-tuning 1\n", endings[i]);
         FAILS(ambi_tuning_load(path, &tuning, &error), AMBI_ERROR_FILE, "line 2");
     }
-    FAILS(ambi_tuning_load("tests", &tuning, &error), AMBI_ERROR_FILE, "cannot read");
+    FAILS(ambi_tuning_load("tests", &tuning, &error), AMBI_ERROR_FILE, "it is a folder");
 }
 
 int main(void) {
@@ -99,6 +108,7 @@ int main(void) {
         cmocka_unit_test(the_last_choice_is_saved_and_applied),
         cmocka_unit_test(what_the_spelling_settles_is_not_tuned),
         cmocka_unit_test(a_file_is_read_as_editors_save_it),
+        cmocka_unit_test(a_value_that_no_longer_suits_is_blamed_on_the_tuning),
         cmocka_unit_test(a_damaged_file_is_refused),
     };
     close(mkstemp(path));

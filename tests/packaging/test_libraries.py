@@ -48,6 +48,7 @@ def test_never_exits_or_minds_the_locale(library):
     used = set(run("nm", "--undefined-only", BUILD / library, check=True).stdout.split())
     assert "malloc" in used
     banned = "exit _exit abort __assert_fail perror setlocale atof __ctype_b_loc"
+    banned += " strerror strerror_r __xpg_strerror_r"
     assert not used & set(banned.split())
 
 
