@@ -6,6 +6,8 @@
 #include <time.h>
 #include <unistd.h>
 
+enum { NO_LIMIT = 0 };
+
 static const char BUMP[] = "kernel bump(inout x: i32[n]) for i in n { x[i] += 1; }";
 
 TEST(each_listed_device_opens_by_its_id) {
@@ -74,13 +76,17 @@ static int64_t heap_in_use(void) {
     return (int64_t)(heap.uordblks + heap.hblkhd);
 }
 
-// Some drivers take a tenth of a second over a context or a program, so they get fewer rounds.
-static void expect_flat(void (*round)(void), int rounds, int64_t slack) {
+// Some drivers take a tenth of a second over a context or a program, so they get fewer of those.
+static int seconds_for_setting_up(void) {
+    return backend_is("sim") ? NO_LIMIT : backend_is("opencl") ? 1 : 20;
+}
+
+static void expect_flat(void (*round)(void), int rounds, int seconds, int64_t slack) {
     for (int i = 0; i < 3; i++)
         round();
     const int64_t before = heap_in_use();
-    const clock_t limit = clock() + (backend_is("opencl") ? 1 : 20) * CLOCKS_PER_SEC;
-    for (int i = 0; i < rounds && (i < 10 || clock() < limit); i++)
+    const clock_t limit = clock() + seconds * CLOCKS_PER_SEC;
+    for (int i = 0; i < rounds && (seconds == NO_LIMIT || i < 10 || clock() < limit); i++)
         round();
     const int64_t growth = heap_in_use() - before;
     if (growth > slack)
@@ -108,7 +114,7 @@ static void launch_a_thousand_times(void) {
 
 TEST(launches_leave_memory_flat) {
     shared_bump = prepare_on(device, "bump");
-    expect_flat(launch_a_thousand_times, 100, 4 * usual_slack());
+    expect_flat(launch_a_thousand_times, 100, NO_LIMIT, 4 * usual_slack());
     ambi_entry_release(shared_bump);
 }
 
@@ -122,7 +128,7 @@ static void call_a_new_program(void) {
 }
 
 TEST(programs_leave_memory_flat) {
-    expect_flat(call_a_new_program, 1000, usual_slack());
+    expect_flat(call_a_new_program, 1000, seconds_for_setting_up(), usual_slack());
 }
 
 static void use_a_new_device(void) {
@@ -133,7 +139,7 @@ static void use_a_new_device(void) {
 }
 
 TEST(devices_leave_memory_flat) {
-    expect_flat(use_a_new_device, 1000, usual_slack());
+    expect_flat(use_a_new_device, 1000, seconds_for_setting_up(), usual_slack());
 }
 
 static bool is_refused_for_fork(ambi_status status) {
