@@ -112,7 +112,19 @@ static void launch_a_thousand_times(void) {
     ambi_event_release(done);
 }
 
+// How many buffers are in use at once depends on how far the device lags, so the pool is first
+// given enough for two rounds.
+static void stock_the_pool(void) {
+    static ambi_buffer *buffers[2000];
+    for (size_t i = 0; i < COUNT(buffers); i++)
+        buffers[i] = buffer_on(device, INTS(0, 0, 0));
+    for (size_t i = 0; i < COUNT(buffers); i++)
+        ambi_buffer_release(buffers[i]);
+    OK(ambi_stream_wait(ambi_device_stream(device), &error));
+}
+
 TEST(launches_leave_memory_flat) {
+    stock_the_pool();
     shared_bump = prepare_on(device, "bump");
     expect_flat(launch_a_thousand_times, 100, NO_LIMIT, 4 * usual_slack());
     ambi_entry_release(shared_bump);

@@ -41,7 +41,7 @@ END LC_NUMERIC
 """
 
 
-# Given a path and an arch, it saves binaries there or, if they are there, runs them in several ways.
+# Given a path and an arch, it saves binaries there or, if they are there, runs them.
 AHEAD_OF_TIME = r"""
 #include <ambi.h>
 #include <stdio.h>
