@@ -76,6 +76,7 @@ class CmockaRun(pytest.Item):
     def __init__(self, *, program, **options):
         super().__init__(**options)
         self.program = program
+        self.funcargs = {}  # some plug-ins, if they are installed, fail on an item without it
 
     def runtest(self):
         run_cmocka(self.program, self.name)
