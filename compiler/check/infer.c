@@ -165,6 +165,20 @@ static Shape shape_of(Checker *checker, Value value, uint32_t rank) {
     return shape;
 }
 
+// Whether a compile-time parameter that is a dimension of a view is still open.
+static bool lacks_length(Checker *checker, Global *global, const AstParameterList *parameters,
+                         const Argument *arguments) {
+    for (uint32_t i = 0; i < parameters->count; i++) {
+        const ViewSyntax syntax = syntax_of(checker, global, &parameters->items[i]);
+        for (uint32_t d = 0; d < syntax.rank; d++) {
+            const int at = generic_of(global, syntax.dims[d].value);
+            if (at >= 0 && arguments[at].kind == ARGUMENT_ABSENT)
+                return true;
+        }
+    }
+    return false;
+}
+
 bool check_infer(Checker *checker, Global *global, const AstParameterList *parameters,
                  const Value *values, Argument *arguments) {
     if (global->decl->generics.count == 0)
@@ -177,7 +191,9 @@ bool check_infer(Checker *checker, Global *global, const AstParameterList *param
             return false;
     }
     infer(checker, global, parameters, shapes, arguments);
-    return true;
+    // In a body that is checked without its own arguments, the length may yet be a constant.
+    return !checker->context->is_incomplete ||
+           !lacks_length(checker, global, parameters, arguments);
 }
 
 // The element that a host's array holds, given the axes that its view leaves over.
