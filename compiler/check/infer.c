@@ -142,6 +142,8 @@ static void infer(Checker *checker, Global *global, const AstParameterList *para
 }
 
 static bool is_all_literals(Value value) {
+    if (value.kind == VALUE_LIST && value.choice)
+        return is_all_literals(value.choice[1]) && is_all_literals(value.choice[2]);
     for (uint32_t i = 0; value.kind == VALUE_LIST && i < value.item_count; i++)
         if (!is_all_literals(value.items[i]))
             return false;
