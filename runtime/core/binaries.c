@@ -165,6 +165,7 @@ typedef struct {
     Target target;
     Session session;
     Checker *checker;
+    const IrFunction *entry; // whose launches are being found
     IrFunctionList kernels;
     Map seen; // kernels
     Text out;
@@ -177,14 +178,22 @@ static void add_kernel(Ahead *ahead, IrFunction *kernel) {
     PUSH(&ahead->session, ahead->kernels, kernel);
 }
 
+// The launch may be deep in a library, so the user's own entry is named too.
+static void refuse_launch(Ahead *ahead, const IrStmt *launch) {
+    Diagnostic *error = report_error(&ahead->session, launch->span,
+                                     "this launch cannot be built ahead of time, since a "
+                                     "compile-time argument is known only at run time");
+    report_note(&ahead->session, error, ahead->entry->span,
+                "so `%s` needs NVRTC where it runs; to build the other entries ahead, name them",
+                ahead->entry->spelling);
+}
+
 static void add_launched(IrStmt *stmt, void *context) {
     Ahead *ahead = context;
     if (stmt->kind == IR_LAUNCH && stmt->launch->kernel)
         add_kernel(ahead, stmt->launch->kernel);
     else if (stmt->kind == IR_LAUNCH)
-        report_error(&ahead->session, stmt->span,
-                     "this launch cannot be built ahead of time, since a compile-time argument is "
-                     "known only at run time");
+        refuse_launch(ahead, stmt);
 }
 
 static void add_entry(Ahead *ahead, const char *spelling) {
@@ -195,6 +204,7 @@ static void add_entry(Ahead *ahead, const char *spelling) {
         add_kernel(ahead, entry);
         return;
     }
+    ahead->entry = entry;
     const IrFunctionList reached = ir_reachable(&ahead->session, entry);
     for (uint32_t i = 0; i < reached.count; i++)
         ir_walk(reached.items[i]->body, &(IrWalk){.stmt = add_launched, .context = ahead});

@@ -20,7 +20,7 @@ TEST(what_cannot_be_built_ahead_is_refused) {
     FAILS(ambi_binaries_build(program, "gfx90a", NULL, 0, &binaries, &error), AMBI_ERROR_NOT_FOUND,
           "gfx90a");
     FAILS(ambi_binaries_build(program, "sm_90", &entry, 1, &binaries, &error), AMBI_ERROR_COMPILE,
-          "run time");
+          "so `add_steps` needs NVRTC");
     FAILS(ambi_binaries_attach(program,
                                "\x7F"
                                "ELF....",
