@@ -121,13 +121,33 @@ bool opencl_copy(BackendQueue *queue, BackendMemory *to, uint64_t to_offset, Bac
     return opencl_check(result, "copy on the device", error);
 }
 
+// NVIDIA's driver fills the wrong place, or loses the device, from an offset of 2^31 patterns on.
+// So a far part is reached through a sub-buffer, unless the memory is itself one and can have none.
+static cl_int fill_part(cl_command_queue queue, cl_mem buffer, uint64_t offset, const void *pattern,
+                        uint32_t pattern_bytes, size_t bytes) {
+    const size_t near = offset % LONGEST_FILL;
+    const size_t region[] = {offset - near, near + bytes};
+    cl_mem window =
+        region[0]
+            ? opencl_api.clCreateSubBuffer(buffer, 0, CL_BUFFER_CREATE_TYPE_REGION, region, NULL)
+            : NULL;
+    const cl_int result =
+        opencl_api.clEnqueueFillBuffer(queue, window ? window : buffer, pattern, pattern_bytes,
+                                       window ? near : offset, bytes, 0, NULL, NULL);
+    if (window)
+        opencl_api.clReleaseMemObject(window);
+    return result;
+}
+
 bool opencl_fill(BackendQueue *queue, BackendMemory *to, uint64_t offset, const void *pattern,
                  uint32_t pattern_bytes, uint64_t bytes, BackendError *error) {
     cl_int result = CL_SUCCESS;
-    for (uint64_t done = 0; done < bytes && result == CL_SUCCESS; done += LONGEST_FILL) {
-        const size_t part = bytes - done < LONGEST_FILL ? bytes - done : LONGEST_FILL;
-        result = opencl_api.clEnqueueFillBuffer((cl_command_queue)queue, to->native, pattern,
-                                                pattern_bytes, offset + done, part, 0, NULL, NULL);
+    for (const uint64_t end = offset + bytes; offset < end && result == CL_SUCCESS;) {
+        const uint64_t room = LONGEST_FILL - offset % LONGEST_FILL;
+        const size_t part = end - offset < room ? end - offset : room;
+        result =
+            fill_part((cl_command_queue)queue, to->native, offset, pattern, pattern_bytes, part);
+        offset += part;
     }
     return opencl_check(result, "fill device memory", error);
 }
