@@ -30,13 +30,16 @@ def scanned_in_blocks(x, width):
     return sklansky(np.append(x, np.zeros(-len(x) % width, x.dtype)).reshape(-1, width))
 
 
+def shifted(blocks):
+    return np.hstack([np.zeros_like(blocks[:, :1]), blocks[:, :-1]])
+
+
 def prefixes(totals):
     """What precedes each part, in the order of stdlib/prefixes.ambi."""
     if len(totals) <= 1:
         return np.zeros_like(totals)
     blocks = scanned_in_blocks(totals, 32)
-    elders = np.hstack([np.zeros_like(blocks[:, :1]), blocks[:, :-1]])
-    return (prefixes(blocks[:, -1])[:, None] + elders).ravel()[: len(totals)]
+    return (prefixes(blocks[:, -1])[:, None] + shifted(blocks)).ravel()[: len(totals)]
 
 
 @on_devices("u4", "i1", "i8")
@@ -53,7 +56,10 @@ def test_floats_have_the_same_bits_everywhere(std, dtype):
     for n in std.lengths(12_345)[1:]:
         x = random_data(dtype, n)
         runs = scanned_in_blocks(x, 16 // x.itemsize)
-        expected = (prefixes(runs[:, -1])[:, None] + runs).ravel()[:n]
+        ends = scanned_in_blocks(runs[:, -1], 32 if dtype == "f2" else 64)
+        within = shifted(ends).ravel()[: len(runs), None] + runs
+        of_rows = np.repeat(prefixes(ends[:, -1]), ends.shape[1])[: len(runs), None]
+        expected = (of_rows + within).ravel()[:n]
         bound = 2 * np.log2(2 * n) * np.finfo(dtype).eps * np.cumsum(abs(x), dtype=np.longdouble)
         assert (abs(expected - np.cumsum(x, dtype=np.longdouble)) <= bound).all()
         std.call("try_scan_in_place", x)
@@ -62,7 +68,7 @@ def test_floats_have_the_same_bits_everywhere(std, dtype):
 
 @pytest.mark.parametrize("name", ["sim:order=5", "sim:sync=off"])
 def test_more_than_a_block_of_tiles(name):
-    x = random_data("i8", 34 * 2048 + 1)
+    x = random_data("i8", 33 * 4096 + 1)
     y = open_library(name).make("inclusive_scan[add]", x, dtype="i8", shape=len(x))
     assert_same_bits(y, np.cumsum(x))
 
