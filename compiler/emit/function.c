@@ -68,7 +68,8 @@ static void keep_function(Printer *printer, size_t name_at, const char *name) {
 }
 
 // Where NVIDIA's OpenCL inlines late, it reads a kernel's struct parameter that was passed on as if
-// it were in local memory. On a CPU, a call copies an array, and keeps a loop from being vectorized.
+// it were in local memory. On a CPU, a call copies an array, and keeps a loop from being
+// vectorized.
 static bool is_passed_badly(const Printer *printer, const Type *type) {
     if (is_cuda(printer))
         return false;

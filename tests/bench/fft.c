@@ -201,7 +201,9 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < count; i++) {
         char name[96];
         name_case(name, sizeof name, &CASES[i]);
-        if (bench_wanted(name) && (bench_is_quick() || 8 * CASES[i].lengths[0] <= contest.bytes))
+        // A CPU leaves out the longest rows, which would take its peer minutes.
+        const bool fits = bench_is_quick() || 8 * CASES[i].lengths[0] <= contest.bytes;
+        if (fits && bench_wanted(name))
             time_case(&contest, name, &CASES[i]);
     }
     bench_print_table(&contest.table);
