@@ -6,7 +6,7 @@
 
 BINDING_MAKEFILES = $(sort $(wildcard runtime/bindings/*/binding.mk))
 BINDINGS ?= $(BINDING_MAKEFILES:runtime/bindings/%/binding.mk=%)
-TOOLCHAINS ?= $(abspath $(BUILD))/toolchains
+TOOLCHAINS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ambi-toolchains
 PACKAGES = $(abspath $(BUILD))/packages
 
 # Followed by a binding's name and the command that runs its behaviours.
