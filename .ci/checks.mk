@@ -5,15 +5,15 @@ PYTHON_FILES = $(shell find runtime examples stdlib -name '*.py')
 SHELL_FILES = .ci/run $(shell find runtime examples tests -name '*.sh')
 FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES)
 
-.PHONY: lint lint-format lint-python lint-types lint-shell tidy format fuzzers
+.PHONY: lint lint-format lint-ruff lint-types lint-shell tidy format fuzzers
 
-lint: lint-format lint-python lint-types lint-shell tidy
+lint: lint-format lint-ruff lint-types lint-shell tidy
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
 	ruff format --quiet --diff .
 
-lint-python:
+lint-ruff:
 	ruff check --quiet .
 
 lint-types:

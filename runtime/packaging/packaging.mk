@@ -11,7 +11,7 @@ RELEASE = ambi-$(VERSION)
 AMALGAMATION = $(BUILD)/$(RELEASE)-amalgamation
 PUBLIC_HEADERS = runtime/include/ambi.h compiler/include/ambi_compiler.h
 RELEASED_FILES = Makefile $(wildcard *.md LICENSE* .ci .clang-format .clang-tidy .gitignore \
-    .ruff.toml grammar compiler runtime stdlib examples tests docs)
+    .ruff.toml pyproject.toml grammar compiler runtime stdlib examples tests docs)
 
 .PHONY: deps demo install uninstall dist amalgamation
 

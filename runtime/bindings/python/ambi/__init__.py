@@ -1,0 +1,65 @@
+"""Ambi: kernels that give one answer on every device.
+
+>>> program = ambi.compile("kernel ramp(out y: i32[n]) for i in n { y[i] = i32(i); }")
+>>> program.ramp(n=4)
+array([0, 1, 2, 3], dtype=int32)
+"""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from . import _core, _program
+from ._array import Array
+from ._device import Device, Event, Stream, device, from_dlpack
+from ._entry import Entry
+from ._errors import (
+    CompileError,
+    CompileWarning,
+    DeviceError,
+    Diagnostic,
+    Error,
+    Fault,
+    FileError,
+    OutOfMemoryError,
+    RefusedError,
+)
+from ._info import Counters, DeviceInfo, devices
+from ._program import Program, compile, compile_file
+
+__version__ = _core.version
+__all__ = [
+    "Array",
+    "CompileError",
+    "CompileWarning",
+    "Counters",
+    "Device",
+    "DeviceError",
+    "DeviceInfo",
+    "Diagnostic",
+    "Entry",
+    "Error",
+    "Event",
+    "Fault",
+    "FileError",
+    "OutOfMemoryError",
+    "Program",
+    "RefusedError",
+    "Stream",
+    "compile",
+    "compile_file",
+    "device",
+    "devices",
+    "from_dlpack",
+    "std",
+]
+
+std: Program
+"""The standard library, which is compiled when it is first used."""
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> Program:
+        if name != "std":
+            raise AttributeError(f"module 'ambi' has no attribute {name!r}")
+        return globals().setdefault("std", _program.compile_std())

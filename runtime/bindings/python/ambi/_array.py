@@ -1,0 +1,237 @@
+"""Arrays that stay on a device."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core, _libraries, _literals
+from ._context import Context
+from ._types import DLPACK_CODES, READ_ONLY, DType, as_complex, layout_of, name_of
+
+if TYPE_CHECKING:
+    from typing import Self
+
+    from ._device import Device, Stream
+
+DLPACK_CPU, DLPACK_CUDA, DLPACK_OPENCL, DLPACK_OTHER = 1, 2, 4, 12
+# What DLPack calls CUDA's stream 0, and its word for "keep no order".
+LEGACY_STREAM, NO_STREAM = 1, -1
+
+
+def as_shape(shape: SupportsIndex | Iterable[SupportsIndex]) -> tuple[int, ...]:
+    lengths = tuple(map(operator.index, shape if isinstance(shape, Iterable) else [shape]))
+    if min(lengths, default=0) < 0:
+        raise ValueError(f"the shape {lengths} has a negative length")
+    return lengths
+
+
+def host_view(array: NDArray[Any], flags: int = 0) -> _core.View:
+    """For a contiguous array."""
+    layout = layout_of(array.dtype)
+    shape = array.shape + layout.lanes
+    return _core.View(array, 0, layout.kind, layout.size, shape, flags, layout.is_plain)
+
+
+def allocate(context: Context, stream: _core.Handle, shape: tuple[int, ...], dtype: DType) -> Array:
+    shape, dtype = shape + dtype.shape, dtype.base
+    buffer = _core.create_buffer(stream, math.prod(shape) * dtype.itemsize)
+    return Array(context, buffer, shape, dtype)
+
+
+class Array(_core.View):
+    """A contiguous array in a device's memory. Make one with a `Device` or with `from_dlpack`.
+
+    Work on an array is kept in order, even if it moves from one stream to another.
+    """
+
+    __slots__ = ("_context", "_dtype", "_flags", "_offset", "_shape")
+
+    def __init__(
+        self,
+        context: Context,
+        buffer: _core.Handle,
+        shape: tuple[int, ...],
+        dtype: DType,
+        offset: int = 0,
+        flags: int = 0,
+    ) -> None:
+        layout = layout_of(dtype)
+        axes = shape + layout.lanes
+        super().__init__(buffer, offset, layout.kind, layout.size, axes, flags, layout.is_plain)
+        self._context, self._shape, self._dtype = context, shape, dtype
+        self._offset, self._flags = offset, flags
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return self._shape
+
+    @property
+    def dtype(self) -> DType:
+        return self._dtype
+
+    @property
+    def ndim(self) -> int:
+        return len(self._shape)
+
+    @property
+    def size(self) -> int:
+        return math.prod(self._shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self._dtype.itemsize
+
+    @property
+    def device(self) -> Device:
+        from ._device import Device
+
+        return Device._of(self._context)
+
+    @property
+    def stream(self) -> Stream:
+        """The stream that used it last."""
+        from ._device import Stream
+
+        return Stream._of(self._context, self._stream)
+
+    @property
+    def _buffer(self) -> _core.Handle:
+        buffer: _core.Handle | None = self._source
+        if buffer is None:
+            raise ValueError("the array is closed")
+        return buffer
+
+    @property
+    def _stream(self) -> _core.Handle:
+        return self._buffer.parent
+
+    def _view(self, shape: tuple[int, ...], start: int = 0, flags: int = 0) -> Array:
+        offset = self._offset + start * self._dtype.itemsize
+        return Array(self._context, self._buffer, shape, self._dtype, offset, self._flags | flags)
+
+    def __len__(self) -> int:
+        if not self._shape:
+            raise TypeError("an array of rank 0 has no length")
+        return self._shape[0]
+
+    def __getitem__(self, index: SupportsIndex | slice) -> Array:
+        """A row, or a range of rows, in the same memory."""
+        rows, row = range(len(self)), self._shape[1:]
+        if not isinstance(index, slice):
+            if not -len(rows) <= operator.index(index) < len(rows):
+                raise IndexError(f"index {index} is out of range for the length {len(rows)}")
+            return self._view(row, rows[index] * math.prod(row))
+        rows = rows[index]
+        if rows.step != 1:
+            raise IndexError("an Array is contiguous, so a slice of it has no step")
+        return self._view((len(rows), *row), rows.start * math.prod(row))
+
+    def reshape(self, shape: SupportsIndex | Iterable[SupportsIndex]) -> Array:
+        """The same memory in another shape."""
+        lengths = as_shape(shape)
+        if math.prod(lengths) != self.size:
+            raise ValueError(f"an array of shape {self._shape} cannot have the shape {lengths}")
+        return self._view(lengths)
+
+    def numpy(self) -> NDArray[Any]:
+        """Waits, and gives a copy on the host."""
+        copy = np.empty(self._shape, self._dtype)
+        _core.copy(host_view(copy), self, self._stream)
+        return copy
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        if copy is False:
+            raise ValueError("an Array reaches the host only by a copy")
+        return np.asarray(self.numpy(), dtype)
+
+    def copy_from(self, source: Array | ArrayLike) -> None:
+        """Takes the values of an array of the same shape and dtype, on the host or any device."""
+        if not isinstance(source, Array):
+            source = np.asarray(source, order="C")
+        if (source.shape, source.dtype) != (self._shape, self._dtype):
+            raise ValueError(
+                f"cannot copy {source.dtype} of shape {source.shape} "
+                f"into {self._dtype} of shape {self._shape}"
+            )
+        if isinstance(source, Array) and source._context is not self._context:
+            _core.wait_stream(source._stream)
+        _core.copy(self, source if isinstance(source, Array) else host_view(source), self._stream)
+
+    def fill(self, value: Any) -> None:
+        """Queues the setting of every element."""
+        dtype = self._dtype
+        element = np.dtype((np.finfo(dtype).dtype, (2,))) if dtype.kind == "c" else dtype
+        if as_complex(element) is not None and np.isrealobj(value):
+            value = complex(value)
+        try:
+            pattern = _literals.pack(value, element, 0).tobytes()
+        except ValueError as problem:
+            raise ValueError(f"the value {problem}") from None
+        self._fill(pattern)
+
+    def _fill(self, pattern: bytes) -> None:
+        if self._flags & READ_ONLY:
+            raise ValueError("the array is read-only")
+        _core.fill(self._buffer, self._offset, pattern, self.nbytes // len(pattern))
+
+    def close(self) -> None:
+        """Lets go of the memory, which is freed once its other views and its work have ended."""
+        self._close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *failure: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        state = "closed" if self._source is None else f"on {self._context.info.id}"
+        return f"<ambi.Array of {self._dtype}, shape {self._shape}, {state}>"
+
+    def __reduce__(self) -> Any:
+        raise TypeError("an ambi.Array stays on its device: pickle its numpy()")
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        backend, _, index = self._context.info.id.partition(":")
+        if backend == "sim":
+            return DLPACK_OTHER, 0
+        return DLPACK_CUDA if backend == "cuda" else DLPACK_OPENCL, int(index)
+
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        """Lends CUDA memory, or gives a copy to a borrower that asks for the CPU."""
+        if dl_device == (DLPACK_CPU, 0) and copy is not False:
+            return self.numpy().__dlpack__(max_version=max_version)
+        ordinal, code = self._context.ordinal, DLPACK_CODES.get(name_of(self._dtype))
+        is_versioned = max_version is not None and max_version[0] >= 1
+        if ordinal is None or code is None or dl_device not in (None, (DLPACK_CUDA, ordinal)):
+            raise BufferError(f"DLPack cannot share {self!r} there; numpy() copies it")
+        if self._flags & READ_ONLY and not is_versioned and not copy:
+            raise BufferError("the array is read-only, and the borrower's DLPack cannot say so")
+        lent = self.device.array(self) if copy else self
+        if stream != NO_STREAM:
+            lent._lend(ordinal, stream or LEGACY_STREAM)
+        return _core.export_tensor(lent, ordinal, code, is_versioned)
+
+    def _lend(self, ordinal: int, native: int) -> None:
+        """Only a stream that can be kept alive is borrowed; for any other, the host waits."""
+        owners = {0: None, **_libraries.current_streams(ordinal)}
+        native = 0 if native == LEGACY_STREAM else native
+        if native in owners:
+            _core.lend(self._buffer, self._context.borrow_stream(native, owners[native]))
+        elif native == _core.native_stream(self._stream):
+            _core.lend(self._buffer, self._stream)
+        else:
+            _core.wait_stream(self._stream)

@@ -1,0 +1,226 @@
+"""One call of an entry: where it runs, what its arguments become, and what it returns."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _context, _core, _literals
+from ._array import Array, allocate, host_view
+from ._context import Context
+from ._errors import RefusedError
+from ._foreign import Foreign
+from ._source import OUT
+from ._types import FRESH, READ_ONLY, STRUCT, DType, as_complex, from_description, layout_of
+
+if TYPE_CHECKING:
+    from ._entry import Entry
+
+
+class Literal:
+    """A value whose type only the prepared entry can tell."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def classify(value: Any) -> Any:
+    """None, a number, a number and its type, an Array, an ndarray, a Foreign or a Literal."""
+    if value is None or type(value) in (float, bool) or isinstance(value, (Array, np.ndarray)):
+        return value
+    if isinstance(value, np.generic) and layout_of(value.dtype).is_plain:
+        return value.item(), layout_of(value.dtype).kind
+    if isinstance(value, int) and -(2**63) <= value < 2**64:
+        return int(value)
+    if hasattr(value, "__dlpack__"):
+        return Foreign(value)
+    if isinstance(value, (numbers.Number, list, tuple, range, Mapping, np.void)):
+        return Literal(value)
+    if hasattr(value, "__array__"):
+        # It may well be a copy, where writing would be lost.
+        return np.broadcast_to(array := np.asarray(value), array.shape)
+    try:
+        return np.asarray(memoryview(value))
+    except TypeError:
+        raise BufferError(f"{type(value).__name__} is neither a number nor an array") from None
+
+
+class Call:
+    def __init__(
+        self, entry: Entry, values: tuple[Any, ...], keywords: dict[str, Any], waits: bool
+    ) -> None:
+        self.entry, self.waits = entry, waits
+        self.declaration = entry._declaration
+        self.parameters = self.declaration.parameters
+        self.values = [*values, *[None] * (len(self.parameters) - len(values))]
+        self.named = self.place_keywords(keywords, len(values))
+        for index, value in enumerate(self.values):
+            if type(value) is not np.ndarray:
+                with self.blaming(index):
+                    self.values[index] = classify(value)
+        self.foreign = [value for value in self.values if isinstance(value, Foreign)]
+        self.context, self.stream = self.choose_place()
+        self.copied: list[tuple[NDArray[Any], NDArray[Any]]] = []
+        self.items = [self.make_item(index) for index in range(len(self.values))]
+
+    def refusal(self, index: int, problem: str) -> RefusedError:
+        name = f"`{self.parameters[index].name}`" if index < len(self.parameters) else index + 1
+        return RefusedError(f"the argument {name} of `{self.declaration.name}` {problem}")
+
+    @contextmanager
+    def blaming(self, index: int) -> Iterator[None]:
+        try:
+            yield
+        except (BufferError, RefusedError) as problem:
+            raise self.refusal(index, f"cannot be used: {problem}") from None
+
+    def place_keywords(self, keywords: dict[str, Any], placed: int) -> list[tuple[str, Any]]:
+        """Gives back the sizes, and the mistakes, which Ambi has the words for."""
+        rest = []
+        for name, value in keywords.items():
+            index = self.declaration.places.get(name, -1)
+            if index >= placed:
+                self.values[index] = value
+            else:
+                is_size = isinstance(value, (int, np.integer)) and 0 <= int(value) < 2**63
+                rest.append((name, int(value) if is_size else None))
+        return rest
+
+    def choose_place(self) -> tuple[Context, _core.Handle]:
+        arrays = [value for value in self.values if isinstance(value, Array)]
+        lenders = [value for value in self.foreign if value.ordinal is not None]
+        context = self.entry._context or (
+            arrays[0]._context
+            if arrays
+            else _context.shared(f"cuda:{lenders[0].ordinal}" if lenders else None)
+        )
+        streams = (
+            self.entry._stream,
+            *(value.callers_stream(context) for value in lenders),
+            *(array._stream for array in arrays if array._context is context),
+        )
+        return context, next(filter(None, streams), context.stream)
+
+    def make_item(self, index: int) -> Any:
+        value = self.values[index]
+        if isinstance(value, Foreign):
+            with self.blaming(index):
+                value = self.values[index] = self.borrow(value)
+        if not isinstance(value, np.ndarray):
+            return None if isinstance(value, Literal) else value
+        array = value if value.flags.c_contiguous else np.ascontiguousarray(value)
+        if array is not value and self.is_written(index):
+            self.copied.append((value, array))
+        try:
+            return host_view(array, 0 if value.flags.writeable else READ_ONLY)
+        except ValueError as problem:
+            raise self.refusal(index, f"cannot be used: {problem}") from None
+
+    def borrow(self, value: Foreign) -> Array | NDArray[Any]:
+        if value.ordinal is None:
+            return value.on_host()
+        return value.on_device(self.context, self.stream)
+
+    def is_written(self, index: int) -> bool:
+        return index < len(self.parameters) and self.parameters[index].mode >= OUT
+
+    def run(self) -> Any:
+        self.prepared = self.entry._prepare(self.context.handle, self.items)
+        for index, value in enumerate(self.values[: len(self.parameters)]):
+            if isinstance(value, Literal):
+                self.items[index] = self.pack(index, value.value)
+            elif isinstance(value, (Array, np.ndarray)):
+                self.check_element(index, value.dtype)
+            if not self.waits:
+                self.check_on_device(index)
+        outputs = self.make_outputs()
+        _core.run(self.prepared, self.stream, self.items, self.named, self.waits)
+        for original, copy in self.copied:
+            original[...] = copy
+        if not self.waits:
+            self.hold_back_lenders()
+        results = tuple(self.finish(output) for output in outputs)
+        return results if len(results) > 1 else results[0] if results else None
+
+    def element(self, index: int) -> tuple[DType, int]:
+        description, rank = _core.parameter(self.prepared, index)
+        return from_description(description), rank
+
+    def pack(self, index: int, value: Any) -> _core.View:
+        if self.is_written(index):
+            raise self.refusal(index, f"is a {type(value).__name__}, but must be an array")
+        try:
+            return host_view(_literals.pack(value, *self.element(index)))
+        except ValueError as problem:
+            raise self.refusal(index, str(problem)) from None
+
+    def check_element(self, index: int, dtype: DType) -> None:
+        """Ambi sees only the size of a struct, and a complex number as one more axis."""
+        if layout_of(dtype).is_plain:
+            return
+        element, _ = self.element(index)
+        wanted = element.base if layout_of(dtype).kind == STRUCT else as_complex(element)
+        if wanted is None or dtype != wanted:
+            raise self.refusal(index, f"has elements of {dtype}, but they must be {element}")
+
+    def check_on_device(self, index: int) -> None:
+        value = self.values[index]
+        is_view = self.parameters[index].mode and index != self.declaration.result
+        if is_view and value is not None and not isinstance(value, Array):
+            raise self.refusal(
+                index, "is on the host, and a launch copies nothing: pass an Array, or call it"
+            )
+
+    def make_outputs(self) -> list[Any]:
+        omitted = [
+            index
+            for index, parameter in enumerate(self.parameters)
+            if parameter.mode == OUT and self.values[index] is None
+        ]
+        shapes = _core.shapes(self.prepared, self.items, self.named) if omitted else []
+        return [self.make_output(index, shapes[index]) for index in omitted]
+
+    def make_output(self, index: int, dimensions: list[int]) -> Any:
+        element, _ = self.element(index)
+        arrays = [value for value in self.values if isinstance(value, (Array, np.ndarray))]
+        if element.shape and any(array.dtype.kind == "c" for array in arrays):
+            paired = as_complex(element)
+            element = element if paired is None else paired
+        shape, dtype = (*dimensions, *element.shape), element.base
+        is_result = index == self.declaration.result
+        on_device = not self.waits or any(isinstance(array, Array) for array in arrays)
+        lender = None if is_result or layout_of(dtype).kind == STRUCT else self.lender(on_device)
+        output = lender.library.allocate(lender.array, shape, dtype) if lender else None
+        if output is not None:
+            memory = self.borrow(Foreign(output))
+        elif on_device and not is_result:
+            output = memory = allocate(self.context, self.stream, shape, dtype)
+        else:
+            output = memory = np.empty(shape, dtype)
+        fresh = memory._view(shape, flags=FRESH) if isinstance(memory, Array) else None
+        self.items[index] = host_view(memory, FRESH) if isinstance(memory, np.ndarray) else fresh
+        return output
+
+    def lender(self, on_device: bool) -> Foreign | None:
+        """The argument whose library the outputs are to be of."""
+        alike = (value for value in self.foreign if (value.ordinal is not None) == on_device)
+        return next(alike, None)
+
+    def finish(self, output: Any) -> Any:
+        if isinstance(output, np.ndarray) and not output.ndim:
+            return output[()]
+        if isinstance(output, (Array, np.ndarray)) and layout_of(output.dtype).kind != STRUCT:
+            lender = self.lender(isinstance(output, Array))
+            return lender.library.adopt(output) if lender else output
+        return output
+
+    def hold_back_lenders(self) -> None:
+        """A library's later work must follow a launch that went to another stream than its own."""
+        for stream in {value.callers_stream(self.context) for value in self.foreign}:
+            if stream is not None and stream is not self.stream:
+                _core.after(stream, _core.record(self.stream))

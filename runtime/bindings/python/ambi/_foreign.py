@@ -1,0 +1,90 @@
+"""Other libraries' arrays, taken through DLPack without a copy."""
+
+from __future__ import annotations
+
+import math
+from types import SimpleNamespace
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from . import _core
+from ._array import LEGACY_STREAM, Array
+from ._context import Context
+from ._libraries import Library, library_of
+from ._types import DLPACK_NAMES, READ_ONLY, DType, named
+
+# DLPack's kinds of memory: plain and pinned; CUDA's own and managed.
+HOST_MEMORY, CUDA_MEMORY = (1, 3), (2, 13)
+
+
+class Tensor(NamedTuple):
+    owner: _core.Handle
+    address: int
+    dtype: DType
+    shape: tuple[int, ...]
+    strides: list[int]
+    is_read_only: bool
+
+    def is_contiguous(self) -> bool:
+        return 0 in self.shape or all(
+            self.shape[axis] == 1 or stride == math.prod(self.shape[axis + 1 :])
+            for axis, stride in enumerate(self.strides)
+        )
+
+
+class Foreign:
+    """An array with `__dlpack__`. `ordinal` is its GPU's, or None if it is on the host."""
+
+    def __init__(self, array: Any) -> None:
+        self.array = array
+        self.library: Library = library_of(array)
+        memory, index = array.__dlpack_device__()
+        if memory not in HOST_MEMORY + CUDA_MEMORY:
+            raise BufferError("it is in neither the host's memory nor CUDA's")
+        self.ordinal: int | None = index if memory in CUDA_MEMORY else None
+
+    def callers_stream(self, context: Context) -> _core.Handle | None:
+        if self.ordinal is None or self.ordinal != context.ordinal:
+            return None
+        current = self.library.current_stream(self.ordinal)
+        return context.borrow_stream(*current) if current else None
+
+    def take(self, **options: int) -> Tensor:
+        capsule = self.library.export(self.array, **options)
+        owner, address, code, shape, strides, is_read_only = _core.take_tensor(capsule)
+        if code not in DLPACK_NAMES:
+            raise BufferError(f"Ambi has no type for {getattr(self.array, 'dtype', code)}")
+        is_read_only = is_read_only or not self.library.is_writable
+        dtype = named(DLPACK_NAMES[code])
+        return Tensor(owner, address, dtype, tuple(shape), strides, is_read_only)
+
+    def on_host(self) -> NDArray[Any]:
+        """As np.from_dlpack, which knows no bfloat16."""
+        tensor = self.take()
+        if 0 in tensor.shape:
+            return np.empty(tensor.shape, tensor.dtype)
+        size = tensor.dtype.itemsize
+        interface = {
+            "version": 3,
+            "data": (tensor.address, tensor.is_read_only),
+            "typestr": f"V{size}",
+            "shape": tensor.shape,
+            "strides": tuple(stride * size for stride in tensor.strides) or None,
+        }
+        holder = SimpleNamespace(owner=tensor.owner, __array_interface__=interface)
+        return np.asarray(holder).view(tensor.dtype)
+
+    def on_device(self, context: Context, stream: _core.Handle) -> Array:
+        """Its library makes `stream` wait for the work that it has queued."""
+        if self.ordinal != context.ordinal:
+            raise BufferError(f"it is on cuda:{self.ordinal}, not on {context.info.id}")
+        tensor = self.take(stream=_core.native_stream(stream) or LEGACY_STREAM)
+        if not tensor.is_contiguous():
+            raise BufferError("it is on a GPU and is not contiguous; pass a contiguous copy")
+        self.library.hasten(type(self.array))
+        size = math.prod(tensor.shape) * tensor.dtype.itemsize
+        buffer = _core.wrap_buffer(stream, tensor.address, size, tensor.owner)
+        flags = READ_ONLY if tensor.is_read_only else 0
+        return Array(context, buffer, tensor.shape, tensor.dtype, flags=flags)

@@ -1,0 +1,111 @@
+"""What DLPack leaves unsaid about PyTorch, CuPy and JAX. None is imported unless it is in use."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import nullcontext
+from typing import Any
+
+from . import _core
+from ._types import DType, name_of
+
+
+class Library:
+    """Any library whose arrays have `__dlpack__`."""
+
+    is_writable = True
+
+    def export(self, array: Any, **options: int) -> object:
+        try:
+            return array.__dlpack__(max_version=(1, 0), **options)
+        except TypeError:
+            return array.__dlpack__(**options)
+
+    def current_stream(self, ordinal: int) -> tuple[int, object] | None:
+        """The CUstream that the caller's work goes to, and what keeps it alive."""
+        return None
+
+    def allocate(self, like: Any, shape: tuple[int, ...], dtype: DType) -> Any:
+        """A new array beside `like`, or None if Ambi is to make it."""
+        return None
+
+    def adopt(self, array: Any) -> Any:
+        """The library's form of an array that Ambi made."""
+        return array
+
+    def hasten(self, kind: type) -> None:
+        """Lets the extension read arrays of this very type by itself."""
+
+
+class Torch(Library):
+    def export(self, array: Any, **options: int) -> object:
+        if array.is_neg():
+            raise BufferError("its negation is pending: call resolve_neg()")
+        array = array.detach() if array.requires_grad else array
+        # It exports only from its current device.
+        with sys.modules["torch"].cuda.device(array.device) if array.is_cuda else nullcontext():
+            return super().export(array, **options)
+
+    def current_stream(self, ordinal: int) -> tuple[int, object]:
+        stream = sys.modules["torch"].cuda.current_stream(ordinal)
+        return stream.cuda_stream, stream
+
+    def allocate(self, like: Any, shape: tuple[int, ...], dtype: DType) -> Any:
+        torch = sys.modules["torch"]
+        return torch.empty(shape, dtype=getattr(torch, name_of(dtype)), device=like.device)
+
+    def hasten(self, kind: type) -> None:
+        torch = sys.modules["torch"]
+        if kind in (torch.Tensor, torch.nn.Parameter):
+            api = getattr(kind, "__dlpack_c_exchange_api__", None)
+            if type(api).__name__ == "PyCapsule":
+                _core.libraries.setdefault(kind, api)
+
+
+class CuPy(Library):
+    def export(self, array: Any, **options: int) -> object:
+        with array.device:
+            return super().export(array, **options)
+
+    def current_stream(self, ordinal: int) -> tuple[int, object]:
+        stream = sys.modules["cupy"].cuda.get_current_stream(ordinal)
+        return stream.ptr, stream
+
+    def allocate(self, like: Any, shape: tuple[int, ...], dtype: DType) -> Any:
+        with like.device:
+            return sys.modules["cupy"].empty(shape, dtype)
+
+    def hasten(self, kind: type) -> None:
+        cupy = sys.modules["cupy"]
+        if kind is cupy.ndarray:
+            _core.libraries.setdefault(kind, cupy.cuda.get_current_stream)
+
+
+class Jax(Library):
+    """Its arrays never change, though it exports them as if they could."""
+
+    is_writable = False
+
+    def adopt(self, array: Any) -> Any:
+        return sys.modules["jax"].numpy.from_dlpack(array)
+
+
+KNOWN = (("torch", "Tensor", Torch()), ("cupy", "ndarray", CuPy()), ("jax", "Array", Jax()))
+OTHER = Library()
+
+
+def library_of(array: object) -> Library:
+    for module, kind, library in KNOWN:
+        if isinstance(array, getattr(sys.modules.get(module), kind, ())):
+            return library
+    return OTHER
+
+
+def is_torch_using_cuda() -> bool:
+    return "torch" in sys.modules and bool(sys.modules["torch"].cuda.is_initialized())
+
+
+def current_streams(ordinal: int) -> dict[int, object]:
+    """Each loaded library's current stream, with what keeps it alive."""
+    libraries = [Torch()] * is_torch_using_cuda() + [CuPy()] * ("cupy" in sys.modules)
+    return dict(library.current_stream(ordinal) for library in libraries)

@@ -1,0 +1,93 @@
+"""Python's numbers, lists, tuples and dictionaries, converted by value to a parameter's type."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ._types import BFLOAT16_BITS, DType, name_of
+
+
+def pack(value: Any, element: DType, rank: int) -> NDArray[Any]:
+    """An array of `rank` dimensions. Raises ValueError where NumPy would truncate or wrap."""
+    shape, first = [], value
+    for _ in range(rank):
+        shape.append(len(sequence(first)))
+        first = first[0] if shape[-1] else ()
+    packed = np.zeros(shape, element)
+    store(packed, value, rank)
+    return packed
+
+
+def sequence(value: Any) -> Any:
+    if isinstance(value, (list, tuple, range)) or (isinstance(value, np.ndarray) and value.ndim):
+        return value
+    raise ValueError(f"holds {value!r} where a sequence must be")
+
+
+def parts(value: Any, count: int) -> Any:
+    if len(sequence(value)) != count:
+        raise ValueError(f"holds {len(value)} values where {count} must be")
+    return value
+
+
+def store(place: NDArray[Any], value: Any, rank: int) -> None:
+    if place.ndim:
+        if rank <= 0 and isinstance(value, (complex, np.complexfloating)):
+            value = (value.real, value.imag)
+        elif rank <= 0 and isinstance(value, numbers.Real):
+            value = (value,) * len(place)
+        for index, part in enumerate(parts(value, len(place))):
+            store(place[index, ...], part, rank - 1)
+    elif place.dtype == BFLOAT16_BITS:
+        raise ValueError("holds bf16 numbers, which need the ml_dtypes package")
+    elif place.dtype.names:
+        for name, part in zip(place.dtype.names, field_values(value, place.dtype.names)):
+            store(place[name], part, 0)
+    else:
+        place[()] = fit(value, place.dtype)
+
+
+def field_values(value: Any, names: tuple[str, ...]) -> Any:
+    if hasattr(value, "_asdict"):
+        value = value._asdict()
+    elif isinstance(value, np.void) and value.dtype.names:
+        value = dict(zip(value.dtype.names, value.item()))
+    if not isinstance(value, Mapping):
+        return parts(value, len(names))
+    if set(value) != set(names):
+        raise ValueError(f"has the fields {list(value)} where {list(names)} must be")
+    return [value[name] for name in names]
+
+
+def fit(value: Any, scalar: DType) -> Any:
+    is_bool = isinstance(value, (bool, np.bool_))
+    if is_bool and scalar.kind == "b":
+        return value
+    if not is_bool and isinstance(value, numbers.Real):
+        fitted = fit_integer(value, scalar) if scalar.kind in "biu" else fit_float(value, scalar)
+        if fitted is not None:
+            return fitted
+    raise ValueError(f"holds {value!r}, which does not fit {name_of(scalar)}")
+
+
+def fit_integer(value: Any, scalar: DType) -> int | None:
+    if not isinstance(value, numbers.Integral) and not float(value).is_integer():
+        return None
+    low, high = (0, 1) if scalar.kind == "b" else (np.iinfo(scalar).min, np.iinfo(scalar).max)
+    return int(value) if low <= int(value) <= high else None
+
+
+def fit_float(value: Any, scalar: DType) -> Any:
+    try:
+        wide = float(value)
+    except OverflowError:
+        return None
+    with np.errstate(over="ignore"):
+        narrow = scalar.type(wide)
+    return None if math.isinf(narrow) and math.isfinite(wide) else narrow

@@ -1,0 +1,39 @@
+# The Python package. pip reaches the extension's rules through hatch_build.py, which sets
+# PYTHON_INCLUDE and DLPACK_INCLUDE.
+
+PYTHON_BINDING = runtime/bindings/python
+PYTHON_TOOLS = $(TOOLCHAINS)/python
+PYTHON_EXTENSION_SOURCES = $(wildcard $(PYTHON_BINDING)/extension/*.c)
+PYTHON_EXTENSION_OBJECTS = $(PYTHON_EXTENSION_SOURCES:%.c=$(BUILD)/%.o)
+
+$(PYTHON_EXTENSION_OBJECTS): PART_CFLAGS = -fvisibility=hidden -isystem "$$PYTHON_INCLUDE" \
+    -isystem "$$DLPACK_INCLUDE"
+-include $(PYTHON_EXTENSION_OBJECTS:.o=.d)
+
+# The library is inside the extension, and hidden, so no other copy in the process can clash.
+$(BUILD)/python/_core.abi3.so: $(PYTHON_EXTENSION_OBJECTS) $(BUILD)/libambi.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--exclude-libs,ALL -o $@ $^ $(SYSTEM_LIBS)
+
+deps-python:
+	@test -x '$(PYTHON_TOOLS)/bin/pip' || python3 -m venv '$(PYTHON_TOOLS)'
+	'$(PYTHON_TOOLS)/bin/pip' install --quiet --disable-pip-version-check --no-compile \
+	    -r tests/bindings/python/requirements.txt
+
+package-python: all
+	rm -f '$(PACKAGES)'/ambi-*.whl '$(PACKAGES)'/ambi-*.tar.gz
+	AMBI_BUILD='$(BUILD)' MAKEFLAGS= CC='$(CC)' CFLAGS='$(CFLAGS)' \
+	    '$(PYTHON_TOOLS)/bin/python' -m hatchling build --directory '$(PACKAGES)'
+
+test-python: package-python
+	'$(PYTHON_TOOLS)/bin/pip' install --quiet --disable-pip-version-check --no-deps \
+	    --force-reinstall '$(PACKAGES)'/ambi-*.whl
+	$(RUN_BEHAVIOURS) python '$(PYTHON_TOOLS)/bin/python' tests/bindings/python/behaviours.py
+	AMBI_BUILD='$(abspath $(BUILD))' '$(PYTHON_TOOLS)/bin/python' -m pytest --numprocesses=$(TEST_WORKERS) \
+	    $(PYTEST_FLAGS) tests/bindings/python
+
+# `make lint` covers the Python source, with ruff and mypy.
+lint-python:
+	clang-tidy --quiet $(PYTHON_EXTENSION_SOURCES) -- -fno-caret-diagnostics $(PROJECT_CFLAGS) \
+	    -isystem "$$(python3 -c 'import sysconfig; print(sysconfig.get_path("include"))')" \
+	    -isystem "$$(echo '$(PYTHON_TOOLS)'/lib/python3*/site-packages/tvm_ffi/include)"

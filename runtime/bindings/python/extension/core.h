@@ -1,0 +1,134 @@
+// What the files of `ambi._core` share. The Python package holds the policy; this module holds
+// the handles, and the one path that must be quick: a launch whose arguments are all on the device.
+#ifndef AMBI_PYTHON_CORE_H
+#define AMBI_PYTHON_CORE_H
+
+#define Py_LIMITED_API 0x030B0000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <ambi.h>
+#include <stdbool.h>
+
+// Ambi may wait for a stream whose holder needs the GIL to print, so no call that takes a stream's
+// turn may keep the GIL.
+#define WITHOUT_GIL(call)                                                                          \
+    do {                                                                                           \
+        PyThreadState *thread = PyEval_SaveThread();                                               \
+        (void)(call);                                                                              \
+        PyEval_RestoreThread(thread);                                                              \
+    } while (0)
+
+typedef enum {
+    HANDLE_PROGRAM,
+    HANDLE_DEVICE,
+    HANDLE_STREAM,
+    HANDLE_EVENT,
+    HANDLE_BUFFER,
+    HANDLE_ENTRY,
+    HANDLE_TENSOR,
+    HANDLE_LEGACY_TENSOR,
+} HandleKind;
+
+// One reference to an object of Ambi's or DLPack's. It cannot be closed, so whoever holds it may
+// use it without the GIL. Handles never form a cycle.
+typedef struct Handle {
+    PyObject ob_base;
+    HandleKind kind;
+    void *raw;
+    // A stream's device. A buffer's stream: the one that used it last.
+    struct Handle *parent;
+    // A device's list of prepared entries; an entry's spelling; another library's object for a
+    // stream; the stream of the library that a buffer is lent to.
+    PyObject *kept;
+    // From PyMem_Calloc: a device's wrapped memory, or what an entry was prepared for.
+    void *table;
+} Handle;
+
+// An array, in a buffer or in an object with the buffer protocol.
+typedef struct {
+    PyObject ob_base;
+    PyObject *source; // NULL once it is closed
+    ambi_arg arg;
+    uint64_t bytes;
+    bool is_plain; // its element is a scalar, so Ambi's checks of its type are enough
+} View;
+
+// Set once, on import.
+typedef struct {
+    PyTypeObject *handle_type, *view_type;
+    PyObject *libraries;      // {type of array: its exchange API, or CuPy's get_current_stream}
+    PyObject *shared_streams; // {CUDA ordinal: {CUstream: Handle}}
+    struct {
+        PyObject *data, *ptr, *device_id, *shape, *strides, *dtype, *num;
+    } names;
+} Core;
+extern Core core;
+
+// handle.c
+extern PyType_Spec handle_spec;
+// Raises the error, releases it and returns NULL.
+PyObject *handle_raise(ambi_error *error);
+PyObject *handle_none_or_raise(ambi_error *error);
+PyObject *handle_decode(const char *text);
+PyObject *handle_diagnostics(const ambi_diagnostic *first);
+// Takes over `raw`, or raises `error` if there is one.
+PyObject *handle_make(HandleKind kind, void *raw, Handle *parent, ambi_error *error);
+Handle *handle_cast(PyObject *object, HandleKind kind);
+// Takes over `item`, which may be NULL. On failure it clears `*list`.
+void handle_append(PyObject **list, PyObject *item);
+// For "O&": each stores a Handle *.
+int handle_as_program(PyObject *object, void *handle);
+int handle_as_device(PyObject *object, void *handle);
+int handle_as_stream(PyObject *object, void *handle);
+int handle_as_event(PyObject *object, void *handle);
+int handle_as_buffer(PyObject *object, void *handle);
+int handle_as_entry(PyObject *object, void *handle);
+
+// memory.c
+extern PyType_Spec memory_view_spec;
+// The argument that a view stands for, and in `*pin` what must be kept until it has been used.
+typedef struct {
+    Handle *buffer;
+    Py_buffer host;
+} Pin;
+bool memory_pin(const View *view, ambi_arg *arg, Pin *pin);
+void memory_unpin(Pin *pin);
+// Makes the stream's later work follow all that has been queued on the buffer.
+bool memory_order(Handle *buffer, Handle *stream);
+
+// foreign.c: arrays that PyTorch or CuPy keep on a GPU, read without the cost of `__dlpack__`.
+typedef struct {
+    void *address;
+    uint64_t bytes;
+    int32_t ordinal;
+} Foreign;
+// These give false or NULL, and raise nothing, for what must go the long way.
+bool foreign_read(PyObject *array, PyObject *library, ambi_arg *arg, Foreign *foreign);
+Handle *foreign_current_stream(PyObject *library, int32_t ordinal); // a new reference
+ambi_buffer *foreign_wrap(Handle *device, const Foreign *foreign);  // likewise
+void foreign_forget(Handle *device);
+
+// entry.c
+// False, with nothing raised, unless it is a bool, an int or a float that an ambi_arg can hold.
+bool entry_number(PyObject *object, ambi_arg *arg);
+
+typedef struct {
+    PyObject ob_base;
+    Handle *program;
+    PyObject *spelling;      // interned
+    Handle *device, *stream; // where it must run, or NULL
+    size_t parameter_count;
+    bool is_generic;
+} Launcher;
+// `args` starts with one for each parameter. Gives a new reference.
+Handle *entry_prepare(const Launcher *launcher, Handle *device, const ambi_arg *args);
+PyObject *entry_prepare_method(PyObject *self, PyObject *arguments);
+
+// launcher.c
+extern PyType_Spec launcher_spec;
+
+extern PyMethodDef program_functions[], device_functions[], memory_functions[], entry_functions[],
+    dlpack_functions[];
+
+#endif

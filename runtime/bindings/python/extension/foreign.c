@@ -1,0 +1,152 @@
+// Other libraries' GPU arrays, for a launch on their library's current stream. Their allocators
+// reuse memory only in that stream's order, so nothing has to be kept alive or waited for.
+#include "core.h"
+
+#include <dlpack/dlpack.h>
+
+enum { WRAPPED_BITS = 8, WRAPPED_SLOTS = 1 << WRAPPED_BITS };
+
+typedef struct {
+    uint8_t code, bits;
+    long numpy_number;
+} Scalar;
+
+// By ambi_kind. NumPy numbers its types after C's, of which `long` has 64 bits wherever CUDA runs.
+static const Scalar SCALARS[] = {
+    [AMBI_BOOL] = {kDLBool, 8, 0},     [AMBI_I8] = {kDLInt, 8, 1},
+    [AMBI_I16] = {kDLInt, 16, 3},      [AMBI_I32] = {kDLInt, 32, 5},
+    [AMBI_I64] = {kDLInt, 64, 7},      [AMBI_U8] = {kDLUInt, 8, 2},
+    [AMBI_U16] = {kDLUInt, 16, 4},     [AMBI_U32] = {kDLUInt, 32, 6},
+    [AMBI_U64] = {kDLUInt, 64, 8},     [AMBI_F16] = {kDLFloat, 16, 23},
+    [AMBI_BF16] = {kDLBfloat, 16, -2}, [AMBI_F32] = {kDLFloat, 32, 11},
+    [AMBI_F64] = {kDLFloat, 64, 12},
+};
+
+// Strides count `unit` bytes, and none means row-major.
+static bool measure(ambi_arg *arg, const int64_t *strides, int64_t unit, Foreign *foreign) {
+    int64_t bytes = SCALARS[arg->type].bits / 8;
+    arg->element_size = (uint64_t)bytes;
+    for (uint32_t axis = arg->rank; axis-- > 0; bytes *= arg->shape[axis])
+        if (strides && arg->shape[axis] != 1 && strides[axis] * unit != bytes)
+            return false;
+    foreign->bytes = (uint64_t)bytes;
+    return arg->type != AMBI_NONE && bytes > 0;
+}
+
+static const DLPackExchangeAPI *exchange_api(PyObject *library) {
+    const DLPackExchangeAPI *api = PyCapsule_GetPointer(library, "dlpack_exchange_api");
+    return api && api->header.version.major == DLPACK_MAJOR_VERSION ? api : NULL;
+}
+
+static bool read_exchanged(PyObject *array, const DLPackExchangeAPI *api, ambi_arg *arg,
+                           Foreign *foreign) {
+    DLTensor tensor;
+    if (!api || !api->dltensor_from_py_object_no_sync ||
+        api->dltensor_from_py_object_no_sync(array, &tensor) != 0 ||
+        tensor.device.device_type != kDLCUDA || tensor.dtype.lanes != 1 ||
+        tensor.ndim > AMBI_MAX_AXES)
+        return false;
+    for (uint32_t kind = AMBI_BOOL; kind <= AMBI_F64; kind++)
+        if (SCALARS[kind].code == tensor.dtype.code && SCALARS[kind].bits == tensor.dtype.bits)
+            arg->type = kind;
+    for (; arg->rank < (uint32_t)tensor.ndim; arg->rank++)
+        arg->shape[arg->rank] = tensor.shape[arg->rank];
+    foreign->address = (char *)tensor.data + tensor.byte_offset;
+    foreign->ordinal = tensor.device.device_id;
+    return measure(arg, tensor.strides, tensor.dtype.bits / 8, foreign);
+}
+
+// -1 on failure.
+static int64_t integer_attribute(PyObject *object, PyObject *name) {
+    PyObject *value = object && !PyErr_Occurred() ? PyObject_GetAttr(object, name) : NULL;
+    const int64_t number = value ? PyLong_AsLongLong(value) : -1;
+    Py_XDECREF(value);
+    return number;
+}
+
+static bool axes_attribute(PyObject *object, PyObject *name, int64_t *numbers, uint32_t *count) {
+    PyObject *tuple = PyErr_Occurred() ? NULL : PyObject_GetAttr(object, name);
+    const Py_ssize_t size = tuple ? PyTuple_Size(tuple) : -1;
+    for (*count = 0; *count < size && *count < AMBI_MAX_AXES; ++*count)
+        numbers[*count] = PyLong_AsLongLong(PyTuple_GetItem(tuple, *count));
+    Py_XDECREF(tuple);
+    return *count == size && !PyErr_Occurred();
+}
+
+static bool read_cupy(PyObject *array, ambi_arg *arg, Foreign *foreign) {
+    PyObject *data = PyObject_GetAttr(array, core.names.data);
+    PyObject *dtype = data ? PyObject_GetAttr(array, core.names.dtype) : NULL;
+    foreign->address = (void *)(intptr_t)integer_attribute(data, core.names.ptr);
+    foreign->ordinal = (int32_t)integer_attribute(data, core.names.device_id);
+    const int64_t number = integer_attribute(dtype, core.names.num);
+    Py_XDECREF(data);
+    Py_XDECREF(dtype);
+    for (uint32_t kind = AMBI_BOOL; kind <= AMBI_F64; kind++)
+        if (SCALARS[kind].numpy_number == number)
+            arg->type = kind;
+    int64_t strides[AMBI_MAX_AXES] = {0};
+    uint32_t stride_count = 0;
+    return axes_attribute(array, core.names.shape, arg->shape, &arg->rank) &&
+           axes_attribute(array, core.names.strides, strides, &stride_count) &&
+           measure(arg, strides, 1, foreign);
+}
+
+bool foreign_read(PyObject *array, PyObject *library, ambi_arg *arg, Foreign *foreign) {
+    *arg = (ambi_arg){.kind = AMBI_ARG_BUFFER};
+    const bool is_read = PyCapsule_CheckExact(library)
+                             ? read_exchanged(array, exchange_api(library), arg, foreign)
+                             : read_cupy(array, arg, foreign);
+    if (!is_read)
+        PyErr_Clear();
+    return is_read;
+}
+
+static PyObject *current_native(PyObject *library, PyObject *ordinal) {
+    if (PyCapsule_CheckExact(library)) {
+        void *native = NULL;
+        const int failed = exchange_api(library)->current_work_stream(
+            kDLCUDA, (int32_t)PyLong_AsLong(ordinal), &native);
+        return failed ? NULL : PyLong_FromVoidPtr(native);
+    }
+    PyObject *stream = PyObject_CallFunctionObjArgs(library, ordinal, NULL);
+    PyObject *native = stream ? PyObject_GetAttr(stream, core.names.ptr) : NULL;
+    Py_XDECREF(stream);
+    return native;
+}
+
+Handle *foreign_current_stream(PyObject *library, int32_t ordinal) {
+    PyObject *key = PyLong_FromLong(ordinal);
+    PyObject *native = key ? current_native(library, key) : NULL;
+    PyObject *streams = native ? PyDict_GetItem(core.shared_streams, key) : NULL;
+    PyObject *found = streams ? PyDict_GetItem(streams, native) : NULL;
+    Handle *stream = found ? handle_cast(found, HANDLE_STREAM) : NULL;
+    Py_XINCREF((PyObject *)stream);
+    Py_XDECREF(native);
+    Py_XDECREF(key);
+    if (!stream)
+        PyErr_Clear();
+    return stream;
+}
+
+// Wrapping asks the driver about the pointer, so a device keeps its latest wrappers. They own
+// nothing, and one is used again only when a library offers the same range.
+ambi_buffer *foreign_wrap(Handle *device, const Foreign *foreign) {
+    if (!device->table && !(device->table = PyMem_Calloc(WRAPPED_SLOTS, sizeof(ambi_buffer *))))
+        return NULL;
+    const uint64_t hash = ((uintptr_t)foreign->address ^ foreign->bytes << 40) * 0x9E3779B97F4A7C15;
+    ambi_buffer **slot = (ambi_buffer **)device->table + (hash >> (64 - WRAPPED_BITS));
+    if (ambi_buffer_size(*slot) == foreign->bytes &&
+        ambi_buffer_native(*slot, NULL) == foreign->address)
+        return ambi_buffer_retain(*slot);
+    ambi_buffer *made = NULL;
+    (void)ambi_buffer_wrap(device->raw, foreign->address, foreign->bytes, NULL, NULL, &made, NULL);
+    ambi_buffer *former = *slot;
+    *slot = ambi_buffer_retain(made);
+    ambi_buffer_release(former);
+    return made;
+}
+
+void foreign_forget(Handle *device) {
+    for (size_t i = 0; device->table && i < WRAPPED_SLOTS; i++)
+        ambi_buffer_release(((ambi_buffer **)device->table)[i]);
+}

@@ -1,0 +1,241 @@
+// Buffers, views of them and of the host's memory, and copies between views.
+#include "core.h"
+
+static bool read_shape(PyObject *shape, ambi_arg *arg, uint64_t *bytes) {
+    const Py_ssize_t rank = PyTuple_Size(shape);
+    bool is_sound = rank <= AMBI_MAX_AXES;
+    *bytes = arg->element_size;
+    for (arg->rank = 0; is_sound && arg->rank < rank; arg->rank++) {
+        const int64_t length = PyLong_AsLongLong(PyTuple_GetItem(shape, arg->rank));
+        arg->shape[arg->rank] = length;
+        is_sound = length >= 0 && !__builtin_mul_overflow(*bytes, (uint64_t)length, bytes);
+    }
+    if (!is_sound)
+        PyErr_Format(PyExc_ValueError, "no array of Ambi's can have the shape %R", shape);
+    return is_sound;
+}
+
+static int initialize_view(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
+    View *view = (View *)self;
+    PyObject *source = NULL, *shape = NULL;
+    unsigned long long offset = 0, element_size = 0;
+    uint64_t bytes = 0;
+    int is_plain = 0;
+    ambi_arg arg = {.kind = AMBI_ARG_HOST};
+    if (!PyArg_ParseTuple(arguments, "OKIKO!Ip", &source, &offset, &arg.type, &element_size,
+                          &PyTuple_Type, &shape, &arg.flags, &is_plain))
+        return -1;
+    arg.element_size = element_size;
+    if (!read_shape(shape, &arg, &bytes))
+        return -1;
+    if (Py_TYPE(source) == core.handle_type) {
+        const Handle *buffer = handle_cast(source, HANDLE_BUFFER);
+        if (!buffer)
+            return -1;
+        arg.kind = AMBI_ARG_BUFFER;
+        arg.buffer = buffer->raw;
+        arg.offset = offset;
+    }
+    PyObject *former = view->source;
+    view->source = Py_NewRef(source);
+    view->arg = arg;
+    view->bytes = bytes;
+    view->is_plain = is_plain;
+    Py_XDECREF(former);
+    return 0;
+}
+
+static void destroy_view(PyObject *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    Py_CLEAR(((View *)self)->source);
+    ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
+    Py_DECREF(type);
+}
+
+static PyObject *close_view(PyObject *self, PyObject *Py_UNUSED(nothing)) {
+    Py_CLEAR(((View *)self)->source);
+    Py_RETURN_NONE;
+}
+
+static PyObject *get_source(PyObject *self, void *Py_UNUSED(closure)) {
+    PyObject *source = ((View *)self)->source;
+    return Py_NewRef(source ? source : Py_None);
+}
+
+PyType_Spec memory_view_spec = {
+    .name = "ambi._core.View",
+    .basicsize = sizeof(View),
+    .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE,
+    .slots =
+        (PyType_Slot[]){
+            {Py_tp_new, PyType_GenericNew},
+            {Py_tp_init, initialize_view},
+            {Py_tp_dealloc, destroy_view},
+            {Py_tp_methods, (PyMethodDef[]){{"_close", close_view, METH_NOARGS, NULL}, {0}}},
+            {Py_tp_getset, (PyGetSetDef[]){{.name = "_source", .get = get_source}, {0}}},
+            {0},
+        },
+};
+
+bool memory_pin(const View *view, ambi_arg *arg, Pin *pin) {
+    pin->buffer = NULL;
+    pin->host.obj = NULL;
+    if (!view->source) {
+        PyErr_SetString(PyExc_ValueError, "the array is closed");
+        return false;
+    }
+    *arg = view->arg;
+    if (arg->kind == AMBI_ARG_BUFFER) {
+        pin->buffer = (Handle *)Py_NewRef(view->source);
+        return true;
+    }
+    if (PyObject_GetBuffer(view->source, &pin->host, PyBUF_SIMPLE) < 0)
+        return false;
+    arg->data = pin->host.buf;
+    arg->flags |= pin->host.readonly ? AMBI_READ_ONLY : 0;
+    if ((uint64_t)pin->host.len == view->bytes)
+        return true;
+    PyErr_SetString(PyExc_ValueError, "the array changed its size during the call");
+    return false;
+}
+
+void memory_unpin(Pin *pin) {
+    Py_CLEAR(pin->buffer);
+    if (pin->host.obj)
+        PyBuffer_Release(&pin->host);
+}
+
+static void follow(ambi_stream *later, ambi_stream *earlier, ambi_error **error) {
+    ambi_event *event = NULL;
+    if (ambi_event_record(earlier, &event, error) == AMBI_OK)
+        (void)ambi_stream_after(later, event, error);
+    ambi_event_release(event);
+}
+
+// A buffer of another device is left for Ambi to refuse.
+bool memory_order(Handle *buffer, Handle *stream) {
+    if (buffer->parent == stream || buffer->parent->parent != stream->parent)
+        return true;
+    Handle *earlier = (Handle *)Py_NewRef((PyObject *)buffer->parent);
+    ambi_error *error = NULL;
+    WITHOUT_GIL(follow(stream->raw, earlier->raw, &error));
+    Py_DECREF(earlier);
+    if (error)
+        return handle_raise(error) != NULL;
+    earlier = buffer->parent;
+    buffer->parent = (Handle *)Py_NewRef((PyObject *)stream);
+    Py_DECREF(earlier);
+    return true;
+}
+
+static PyObject *create_buffer(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *stream = NULL;
+    long long size = 0;
+    if (!PyArg_ParseTuple(arguments, "O&L", handle_as_stream, &stream, &size))
+        return NULL;
+    ambi_buffer *buffer = NULL;
+    ambi_error *error = NULL;
+    WITHOUT_GIL(ambi_buffer_create(stream->parent->raw, (uint64_t)size, &buffer, &error));
+    return handle_make(HANDLE_BUFFER, buffer, stream, error);
+}
+
+static void let_go(void *owner) {
+    if (!Py_IsInitialized())
+        return;
+    const PyGILState_STATE gil = PyGILState_Ensure();
+    Py_DECREF(owner);
+    PyGILState_Release(gil);
+}
+
+static PyObject *wrap_buffer(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *stream = NULL;
+    unsigned long long address = 0, size = 0;
+    PyObject *owner = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&KKO", handle_as_stream, &stream, &address, &size, &owner))
+        return NULL;
+    ambi_buffer *buffer = NULL;
+    ambi_error *error = NULL;
+    WITHOUT_GIL(ambi_buffer_wrap(stream->parent->raw, (void *)(uintptr_t)address, size, let_go,
+                                 owner, &buffer, &error));
+    if (buffer)
+        Py_INCREF(owner);
+    return handle_make(HANDLE_BUFFER, buffer, stream, error);
+}
+
+// From now on the buffer's work goes to the borrower's stream, and its release waits for that.
+static PyObject *lend(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *buffer = NULL, *stream = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&O&", handle_as_buffer, &buffer, handle_as_stream,
+                          &stream) ||
+        !memory_order(buffer, stream))
+        return NULL;
+    PyObject *former = buffer->kept;
+    buffer->kept = Py_NewRef((PyObject *)stream);
+    Py_XDECREF(former);
+    Py_RETURN_NONE;
+}
+
+static ambi_status move(const ambi_arg *to, const ambi_arg *from, uint64_t bytes,
+                        ambi_stream *stream, ambi_error **error) {
+    if (!to->buffer)
+        return ambi_buffer_read(from->buffer, from->offset, to->data, bytes, stream, error);
+    if (!from->buffer)
+        return ambi_buffer_write(to->buffer, to->offset, from->data, bytes, stream, error);
+    return ambi_buffer_copy(to->buffer, to->offset, from->buffer, from->offset, bytes, stream,
+                            error);
+}
+
+static PyObject *copy_pinned(const ambi_arg args[2], const Pin pins[2], uint64_t bytes,
+                             Handle *stream) {
+    if (args[0].flags & AMBI_READ_ONLY)
+        return PyErr_Format(PyExc_ValueError, "the array is read-only");
+    for (int side = 0; side < 2; side++)
+        if (pins[side].buffer && !memory_order(pins[side].buffer, stream))
+            return NULL;
+    ambi_error *error = NULL;
+    WITHOUT_GIL(move(&args[0], &args[1], bytes, stream->raw, &error));
+    return handle_none_or_raise(error);
+}
+
+static PyObject *copy(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    View *to = NULL, *from = NULL;
+    Handle *stream = NULL;
+    if (!PyArg_ParseTuple(arguments, "O!O!O&", core.view_type, &to, core.view_type, &from,
+                          handle_as_stream, &stream))
+        return NULL;
+    if (to->bytes != from->bytes)
+        return PyErr_Format(PyExc_ValueError, "the arrays differ in size");
+    ambi_arg args[2];
+    Pin pins[2] = {0};
+    PyObject *result = memory_pin(to, &args[0], &pins[0]) && memory_pin(from, &args[1], &pins[1])
+                           ? copy_pinned(args, pins, to->bytes, stream)
+                           : NULL;
+    memory_unpin(&pins[0]);
+    memory_unpin(&pins[1]);
+    return result;
+}
+
+static PyObject *fill(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *buffer = NULL;
+    unsigned long long offset = 0, count = 0;
+    const char *pattern = NULL;
+    Py_ssize_t size = 0;
+    if (!PyArg_ParseTuple(arguments, "O&Ky#K", handle_as_buffer, &buffer, &offset, &pattern, &size,
+                          &count))
+        return NULL;
+    Handle *stream = (Handle *)Py_NewRef((PyObject *)buffer->parent);
+    ambi_error *error = NULL;
+    WITHOUT_GIL(
+        ambi_buffer_fill(buffer->raw, offset, pattern, (size_t)size, count, stream->raw, &error));
+    Py_DECREF(stream);
+    return handle_none_or_raise(error);
+}
+
+PyMethodDef memory_functions[] = {
+    {"create_buffer", create_buffer, METH_VARARGS, NULL},
+    {"wrap_buffer", wrap_buffer, METH_VARARGS, NULL},
+    {"lend", lend, METH_VARARGS, NULL},
+    {"copy", copy, METH_VARARGS, NULL},
+    {"fill", fill, METH_VARARGS, NULL},
+    {0},
+};

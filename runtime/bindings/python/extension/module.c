@@ -1,0 +1,51 @@
+// The module `ambi._core`.
+#include "core.h"
+
+Core core;
+
+static struct PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT,
+    .m_name = "ambi._core",
+    .m_doc = "Ambi's C API, for the `ambi` package alone.",
+    .m_size = -1,
+};
+
+static bool add_functions(PyObject *module) {
+    PyMethodDef *const tables[] = {program_functions, device_functions, memory_functions,
+                                   entry_functions, dlpack_functions};
+    for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
+        if (PyModule_AddFunctions(module, tables[i]) < 0)
+            return false;
+    return true;
+}
+
+static PyTypeObject *add_type(PyObject *module, PyType_Spec *spec) {
+    PyTypeObject *type = (PyTypeObject *)PyType_FromSpec(spec);
+    return type && PyModule_AddType(module, type) == 0 ? type : NULL;
+}
+
+static PyObject *add_dictionary(PyObject *module, const char *name) {
+    PyObject *dictionary = PyDict_New();
+    return PyModule_AddObjectRef(module, name, dictionary) == 0 ? dictionary : NULL;
+}
+
+static bool intern_names(void) {
+#define INTERN(name) (core.names.name = PyUnicode_InternFromString(#name))
+    return INTERN(data) && INTERN(ptr) && INTERN(device_id) && INTERN(shape) && INTERN(strides) &&
+           INTERN(dtype) && INTERN(num);
+#undef INTERN
+}
+
+PyMODINIT_FUNC PyInit__core(void) {
+    PyObject *module = PyModule_Create(&definition);
+    if (module && add_functions(module) && intern_names() &&
+        (core.handle_type = add_type(module, &handle_spec)) &&
+        (core.view_type = add_type(module, &memory_view_spec)) &&
+        add_type(module, &launcher_spec) &&
+        (core.libraries = add_dictionary(module, "libraries")) &&
+        (core.shared_streams = add_dictionary(module, "shared_streams")) &&
+        PyModule_AddStringConstant(module, "version", ambi_version()) == 0)
+        return module;
+    Py_XDECREF(module);
+    return NULL;
+}

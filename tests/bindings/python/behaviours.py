@@ -1,0 +1,281 @@
+"""The behaviours that every binding shares, in Python."""
+
+import contextlib
+import gc
+import locale
+import os
+import sys
+import tempfile
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ambi
+
+PATH = os.environ["AMBI_BEHAVIOURS"]
+SQUARE = "kernel square(in x: f32[n], out y: f32[n]) for i in n { y[i] = x[i] * x[i]; }"
+BODY = np.dtype([("pos", "f4", 3), ("id", "u1"), ("mass", "f8")], align=True)
+program = ambi.compile_file(PATH)
+
+
+def f32(*values):
+    return np.array(values, np.float32)
+
+
+def i32(*values):
+    return np.array(values, np.int32)
+
+
+def refused(words):
+    return pytest.raises(ambi.RefusedError, match=words)
+
+
+def check_devices():
+    assert "sim" in [info.id for info in ambi.devices()]
+    assert ambi.Device("sim").id == "sim"
+    assert ambi.device().id == os.environ["AMBI_DEVICE"]
+    with pytest.raises(ambi.Error, match="no-such"):
+        ambi.Device("no-such")
+
+
+def check_compile_string():
+    assert ambi.compile(SQUARE).square(f32(3)).tolist() == [9]
+    with pytest.raises(ambi.CompileError, match=r":2:.*`oops`.*\n.*y\[0\] = oops;"):
+        ambi.compile("kernel k(out y: f32[1]) {\n    y[0] = oops;\n}")
+
+
+def check_compile_file():
+    assert "saxpy" in ambi.compile_file(Path(PATH))
+    with pytest.raises(OSError, match="absent.ambi"):
+        ambi.compile_file("absent.ambi")
+
+
+def check_imports():
+    for value in (1, 2):
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, "helper.ambi").write_text(f"pub fn get() -> i32 {{ return {value}; }}")
+            main = Path(folder, "main.ambi")
+            main.write_text('import "helper.ambi" as h; kernel k(out y: i32) { y = h.get(); }')
+            assert ambi.compile_file(main).k() == value
+
+
+def check_call():
+    y = program.square(f32(1, 2, 3))
+    assert (y.tolist(), y.dtype) == ([1, 4, 9], np.float32)
+    assert program.square(f32()).shape == (0,)
+
+
+def check_unknown_entry():
+    with pytest.raises(AttributeError, match="nothing"):
+        program.nothing()
+    with pytest.raises(KeyError, match="nothing"):
+        program["nothing"]
+
+
+def check_inout():
+    y = f32(10, 20, 30)
+    assert program.saxpy(2, f32(1, 2, 3), y=y) is None
+    assert y.tolist() == [12, 24, 36]
+
+
+def check_sizes():
+    assert program.ramp(n=4).tolist() == [0, 1, 2, 3]
+    program.ramp(y := np.ones(4, np.int32))
+    assert y.tolist() == [0, 1, 2, 3]
+
+
+def check_matrix():
+    assert program.row_sums(i32([1, 2, 3], [4, 5, 6])).tolist() == [6, 15]
+
+
+def check_generics():
+    for x in (i32(1, 2), f32(1, 2)):
+        y = program.twice(x)
+        assert (y.tolist(), y.dtype) == ([2, 4], x.dtype)
+    for entry in (program["twice[i32]"], program.twice["i32"], program.twice[np.int32]):
+        assert entry([1, 2]).tolist() == [2, 4]
+
+
+def check_result():
+    assert program.first_plus(i32(7), 2**40) == 2**40 + 7
+
+
+def check_numbers():
+    assert program.echo(255, -(2**63), 2**64 - 1, True).tolist() == [255, 2**63, 2**64 - 1, 1]
+    for five in (5.0, 5, np.float64(5), np.int8(5)):
+        program.saxpy(five, f32(1), y := f32(0))
+        assert y.tolist() == [5]
+
+
+def check_vectors():
+    program.shift((1, 2, 3), points := f32([0, 0, 0], [10, 10, 10]))
+    assert points.tolist() == [[1, 2, 3], [11, 12, 13]]
+
+
+def check_structs():
+    bodies = np.array([((1, 1, 1), 1, 1), ((2, 2, 2), 2, 2)], BODY)
+    program.absorb(((1, 2, 3), 4, 0.5), bodies)
+    assert BODY.itemsize == 24
+    assert (bodies == np.array([((2, 3, 4), 5, 1.5), ((3, 4, 5), 6, 2.5)], BODY)).all()
+
+
+def check_buffers():
+    y = program.square(program.square(ambi.device().array(f32(1, 2, 3))))
+    assert isinstance(y, ambi.Array) and y.numpy().tolist() == [1, 16, 81]
+
+
+def check_launch():
+    device = ambi.device()
+    program.pick.launch(device.array(i32(1, 2, 3)), 3, device.empty(1, np.int32))
+    with pytest.raises(ambi.Fault, match="out of range"):
+        device.wait()
+    x, y = device.array(f32(1, 2, 3)), device.zeros(3, np.float32)
+    for _ in range(100):
+        program.saxpy.launch(1, x, y)
+    assert y.numpy().tolist() == [100, 200, 300]
+
+
+def check_std():
+    ambi.std.sort(x := i32(3, 1, 2))
+    assert x.tolist() == [1, 2, 3] and ambi.std.sum(x) == 6
+
+
+def check_fault():
+    with pytest.raises(ambi.Fault, match="behaviours.ambi:.*fault.*out of range"):
+        program.pick(i32(1, 2, 3), 3)
+    assert program.pick(i32(1, 2, 3), 2).tolist() == [3]
+
+
+def check_wrong_type():
+    for dtype in ("f8", "i4", ">f4", "c8", "U1", "O", [("a", "f4")]):
+        with refused("`x`"):
+            program.square(np.zeros(3, dtype))
+
+
+def check_wrong_shape():
+    with refused("`y`"):
+        program.saxpy(1, f32(1, 2, 3), y := f32(1, 2))
+    assert y.tolist() == [1, 2]
+    with pytest.raises(ValueError, match="shape"):
+        ambi.device().empty(3, np.float32).reshape(4)
+
+
+def check_wrong_count():
+    with refused("missing"):
+        program.saxpy(1)
+    with refused("takes 3 arguments"):
+        program.saxpy(1, f32(1), f32(1), f32(1))
+
+
+def check_strided():
+    y = f32(0, 0, 0, 0, 0, 0)
+    program.saxpy(1, f32(1, 2, 3)[::-1], y[::2])
+    program.saxpy(1, f32(7), y[3:4])
+    assert y.tolist() == [3, 0, 2, 7, 1, 0]
+    assert program.row_sums(np.asfortranarray(i32([1, 2, 3], [4, 5, 6]))).tolist() == [6, 15]
+
+
+def check_read_only():
+    frozen = f32(1, 2, 3, 4)
+    frozen.flags.writeable = False
+    for x in (frozen[:2], frozen[::2]):
+        program.saxpy(1, x, y := f32(0, 0))
+        assert (y == x).all()
+        with refused("`y`.*read-only"):
+            program.saxpy(1, y, x)
+
+
+def check_no_fit():
+    for small in (256, -1, 1.5, 2**64):
+        with refused("`small`"):
+            program.echo(small, 0, 0, False)
+    with refused("`signed`"):
+        program.echo(0, -(2**63) - 1, 0, False)
+    for a in (1e300, 10**400):
+        with refused("`a`"):
+            program.saxpy(a, f32(1), f32(1))
+
+
+def check_closed():
+    device, closing = ambi.Device(), ambi.compile(SQUARE)
+    array = device.array(f32(1))
+    uses = (
+        (array, lambda: program.square(array)),
+        (array, lambda: program.square.launch(array, array)),
+        (array, array.numpy),
+        (closing, lambda: closing.square(f32(1))),
+        (device, lambda: program.on(device)),
+        (device, lambda: device.empty(1, np.float32)),
+    )
+    for handle, use in uses:
+        handle.close()
+        handle.close()
+        with pytest.raises(ValueError, match="closed"):
+            use()
+
+
+def check_any_order():
+    device = ambi.Device()
+    placed = ambi.compile(SQUARE).on(device)
+    x, y = device.array(f32(1, 2, 3)), device.empty(3, np.float32)
+    del device
+    gc.collect()
+    placed.square.launch(x, y)
+    del x, placed
+    gc.collect()
+    assert y.numpy().tolist() == [1, 4, 9]
+
+
+def check_threads():
+    def work(seed):
+        return all(program.square(f32(seed, i)).tolist() == [seed**2, i**2] for i in range(25))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(work, range(4)))
+
+
+def check_locale():
+    with contextlib.suppress(locale.Error):
+        locale.setlocale(locale.LC_ALL, "de_DE.UTF-8")
+    assert ambi.compile_file(PATH).constant()[0] == np.float32(0.45)
+    locale.setlocale(locale.LC_ALL, "C")
+
+
+def resident_bytes():
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def check_reopen():
+    data, before = np.ones(1 << 20, np.uint8), resident_bytes()
+    for _ in range(1000):
+        ambi.Device("sim").array(data)
+    assert resident_bytes() - before < 100 << 20
+
+
+def check_two_devices():
+    here, other = ambi.device().array(f32(1, 2, 3)), ambi.Device("sim")
+    y = program.square(other.array(here))
+    assert y.device == other and y.numpy().tolist() == [1, 4, 9]
+    for run in (program.square.on(other), program.square.on(other).launch):
+        with refused("another device"):
+            run(here, y)
+
+
+def main():
+    failures = 0
+    for name, check in list(globals().items()):
+        if name.startswith("check_"):
+            try:
+                check()
+                print("ok", name.removeprefix("check_"))
+            except (Exception, pytest.fail.Exception):
+                traceback.print_exc()
+                failures += 1
+    return failures
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,213 @@
+"""PyTorch, CuPy and JAX. Each is too large for CI to install, so its tests skip without it."""
+
+import gc
+import os
+import sys
+
+import numpy as np
+import pytest
+
+import ambi
+from harness import ROOT, need, run
+
+os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+program = ambi.compile_file(ROOT / "tests/bindings/behaviours.ambi")
+# It takes long enough that work which failed to wait for it would be seen.
+slow = ambi.compile("""
+kernel add_one(rounds: i32, inout x: f32[n]) for i in n {
+    var state = u32(i);
+    for _ in rounds { state = state * state + 7; }
+    x[i] += state == 100 ? 2 : 1;
+}
+""").add_one
+ROUNDS = 3_000_000
+
+
+class Torch:
+    def __init__(self):
+        self.module = pytest.importorskip("torch")
+        self.from_dlpack = self.module.from_dlpack
+
+    def array(self, values):
+        return self.module.as_tensor(values, device="cuda")
+
+    def address(self, array):
+        return array.data_ptr()
+
+    def new_stream(self):
+        self.module.cuda.synchronize()
+        stream = self.module.cuda.Stream()
+        return self.module.cuda.stream(stream), stream.cuda_stream
+
+    def dawdle(self):
+        self.module.cuda._sleep(20_000_000)
+
+
+class CuPy:
+    def __init__(self):
+        self.module = pytest.importorskip("cupy")
+        self.array, self.from_dlpack = self.module.asarray, self.module.from_dlpack
+        source = (
+            'extern "C" __global__ void k() { auto t = clock64(); while (clock64() < t + 2e7); }'
+        )
+        self.sleep = self.module.RawKernel(source, "k")
+
+    def address(self, array):
+        return array.data.ptr
+
+    def new_stream(self):
+        self.module.cuda.Device().synchronize()
+        stream = self.module.cuda.Stream(non_blocking=True)
+        return stream, stream.ptr
+
+    def dawdle(self):
+        self.sleep((1,), (1,), ())
+
+
+@pytest.fixture(params=[Torch, CuPy])
+def library(request):
+    need("cuda")
+    return request.param()
+
+
+def ones(count=64):
+    return np.ones(count, np.float32)
+
+
+def transfers():
+    counters = ambi.device("cuda:0").counters
+    return counters.uploaded, counters.downloaded
+
+
+def test_arrays_pass_without_a_copy_and_outputs_are_the_library_s(library):
+    x, y = library.array(2 * ones()), library.array(ones())
+    before = transfers()
+    for call in (program.saxpy, program.saxpy.launch, program.saxpy.launch):
+        call(1, x, y)
+    squares = program.square.launch(y)
+    assert transfers() == before
+    assert type(squares) is type(x) and squares.tolist() == [49] * 64
+    assert ambi.std.sum(y) == 7 * 64
+
+
+def test_a_launch_keeps_its_place_on_the_caller_s_stream(library):
+    x = library.array(ones())
+    slow(0, x)
+    scope, native = library.new_stream()
+    with scope:
+        for _ in range(3):
+            library.dawdle()
+            x *= 2
+            slow.launch(ROUNDS, x)
+        stream = ambi.from_dlpack(x).stream
+        assert stream.native == native and not ambi.Event(stream).is_reached()
+        assert (x * 1).tolist() == [2 * (2 * (2 * 2 + 1) + 1) + 1] * 64
+
+
+def test_a_launch_on_another_stream_is_ordered_both_ways(library):
+    x, elsewhere = library.array(ones()), slow.on(ambi.Stream(ambi.device("cuda:0")))
+    with library.new_stream()[0]:
+        for _ in range(2):
+            library.dawdle()
+            x *= 2
+            elsewhere.launch(ROUNDS, x)
+        assert (x * 1).tolist() == [7] * 64
+
+
+def test_an_array_is_lent_after_its_work_and_outlives_its_handle(library):
+    for _ in range(2):
+        with library.new_stream()[0]:
+            x = ambi.Device("cuda:0").array(ones())
+            slow.launch(ROUNDS, x)
+            borrowed, tail = library.from_dlpack(x), library.from_dlpack(x[16:])
+            assert library.address(tail) - library.address(borrowed) == 64
+            borrowed *= 3
+            assert x.numpy().tolist() == [6] * 64
+            del x
+            gc.collect()
+            assert borrowed.tolist() == [6] * 64
+
+
+def test_what_cannot_be_read_in_place_is_refused(library):
+    x, y = library.array(ones()), library.array(ones())
+    matrix = library.array(np.ones((4, 4), np.int32))
+    program.saxpy.launch(1, x, y)
+    wrong = [
+        (lambda: program.saxpy.launch(1, x[::2], y[:32]), "`x`.*not contiguous"),
+        (lambda: program.row_sums.launch(matrix.T, matrix[0] * 1), "`a`.*not contiguous"),
+        (lambda: program.saxpy.launch(1, matrix.reshape(16), y[:16]), "`x`.*i32"),
+        (lambda: program.saxpy.launch(1, x[:8], x[4:12]), "overlap"),
+        (lambda: program.saxpy.on("sim").launch(1, x, y), "not on sim"),
+    ]
+    for call, words in wrong:
+        with pytest.raises(ambi.RefusedError, match=words):
+            call()
+    program.saxpy.launch(1, x[:0], y[:0])
+    program.saxpy.launch(1, x[1:3], y[3:5])
+    assert y[:6].tolist() == [2, 2, 2, 3, 3, 2]
+
+
+def test_a_quick_launch_reads_each_type(library):
+    for dtype in ("i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "f2", "f4", "f8"):
+        x = library.array(np.arange(3, dtype=dtype))
+        program.twice.launch(x, y := library.array(np.zeros(3, dtype)))
+        assert y.tolist() == [0, 2, 4]
+
+
+def test_a_fault_on_the_caller_s_stream_is_raised_by_the_device_s_wait(library):
+    with library.new_stream()[0]:
+        program.pick.launch(library.array(np.zeros(3, np.int32)), 3)
+    with pytest.raises(ambi.Fault, match="out of range"):
+        ambi.device("cuda:0").wait()
+
+
+def test_complex_arrays_go_both_ways(library):
+    z = library.array(np.array([[1, 1j]], np.complex64))
+    assert ambi.std.transpose["f32x2"](z).tolist() == [[1], [1j]]
+    assert library.from_dlpack(ambi.from_dlpack(z)).tolist() == [[1, 1j]]
+
+
+def test_pytorch_and_cupy_in_one_launch():
+    need("cuda")
+    torch, cupy = Torch(), CuPy()
+    x, y = torch.array(ones()), cupy.array(ones())
+    with torch.new_stream()[0], cupy.new_stream()[0]:
+        for _ in range(2):
+            torch.dawdle()
+            x *= 2
+            program.saxpy.launch(1, x, y)
+        assert y.tolist() == [7] * 64
+
+
+def test_pytorch_s_bfloat16_and_tensors_that_need_gradients():
+    torch = pytest.importorskip("torch")
+    for where in ["cpu"] + ["cuda"] * torch.cuda.is_available():
+        x = torch.tensor([1.5, 3], dtype=torch.bfloat16, device=where, requires_grad=True)
+        y = program.twice(x)
+        assert (y.dtype, y.device, y.tolist()) == (x.dtype, x.device, [3, 6])
+
+
+def test_the_pytorch_example():
+    pytest.importorskip("torch")
+    result = run(sys.executable, ROOT / "examples/python/torch_softplus.py", check=True)
+    assert "match PyTorch's" in result.stdout
+
+
+def test_jax_s_arrays_are_read_but_never_written():
+    jax = pytest.importorskip("jax")
+    x = jax.numpy.arange(4, dtype=np.float32) + 1
+    is_on_gpu = x.device.platform == "gpu"
+    before = is_on_gpu and transfers()
+    y = (program.square.launch if is_on_gpu else program.square)(x)
+    assert isinstance(y, jax.Array) and y.device == x.device and y.tolist() == [1, 4, 9, 16]
+    assert before == (is_on_gpu and transfers())
+    with pytest.raises(ambi.RefusedError, match="read-only"):
+        program.saxpy(1, y, x)
+
+
+def test_jax_borrows_an_array_after_its_work():
+    need("cuda")
+    jax = pytest.importorskip("jax")
+    x = ambi.device("cuda:0").array(ones())
+    slow.launch(ROUNDS, x)
+    assert (jax.numpy.from_dlpack(x) * 1).tolist() == [2] * 64
