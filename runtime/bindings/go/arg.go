@@ -1,0 +1,145 @@
+// Go's values as arguments.
+
+package ambi
+
+// #include <ambi.h>
+import "C"
+
+import (
+	"math/big"
+	"reflect"
+	"slices"
+	"unsafe"
+)
+
+// Arg is an argument with a name, a shape or other qualities. A mistake in making one is reported
+// by the call that gets it.
+type Arg struct {
+	raw     C.ambi_arg
+	name    string
+	element *element // of memory
+	shape   []int    // without the element's axes
+	buffer  *handle[*C.ambi_buffer]
+	err     error
+}
+
+// Named gives an argument, or a size that no input fixes, by name. Such arguments come last.
+func Named(name string, value any) Arg {
+	arg := argOf(value)
+	arg.name = name
+	return arg
+}
+
+// Shaped gives a slice or a buffer a row-major shape, which must have just as many elements.
+func Shaped(array any, shape ...int) Arg {
+	arg := argOf(array)
+	switch {
+	case arg.err != nil:
+	case arg.element == nil:
+		arg.err = refuse("only a slice or a buffer can be given a shape")
+	case product(shape).Cmp(product(arg.shape)) != 0:
+		arg.err = refuse("the shape %v does not suit %v elements", shape, product(arg.shape))
+	default:
+		arg.shape = slices.Clone(shape)
+	}
+	return arg
+}
+
+// ReadOnly marks a slice or a buffer so that a parameter that may write to it refuses it.
+func ReadOnly(array any) Arg {
+	arg := argOf(array)
+	arg.raw.flags |= C.AMBI_READ_ONLY
+	return arg
+}
+
+func product(shape []int) *big.Int {
+	total := big.NewInt(1)
+	for _, length := range shape {
+		total.Mul(total, big.NewInt(int64(length)))
+	}
+	return total
+}
+
+// viewer is any instance of Buffer.
+type viewer interface{ view() Arg }
+
+func argOf(value any) Arg {
+	switch value := value.(type) {
+	case nil:
+		return Arg{}
+	case Arg:
+		return value
+	case viewer:
+		return value.view()
+	case int:
+		return Arg{raw: C.ambi_int(C.int64_t(value))}
+	case Float16, BFloat16:
+		return copied(reflect.ValueOf(value))
+	}
+	switch v := reflect.ValueOf(value); {
+	case v.Kind() == reflect.Slice:
+		return host(v.Type().Elem(), v.UnsafePointer(), v.Len())
+	case v.Kind() == reflect.Pointer:
+		return host(v.Type().Elem(), v.UnsafePointer())
+	case v.Kind() == reflect.Bool && v.Bool():
+		return Arg{raw: C.ambi_bool(1)}
+	case v.Kind() == reflect.Bool:
+		return Arg{raw: C.ambi_bool(0)}
+	case v.CanInt():
+		return number(C.ambi_int(C.int64_t(v.Int())), v)
+	case v.CanUint():
+		return number(C.ambi_uint(C.uint64_t(v.Uint())), v)
+	case v.CanFloat():
+		return number(C.ambi_float(C.double(v.Float())), v)
+	default:
+		return copied(v)
+	}
+}
+
+func number(raw C.ambi_arg, v reflect.Value) Arg {
+	raw._type = C.uint32_t(scalarKind(v.Type()))
+	return Arg{raw: raw}
+}
+
+// What was written to a copy would be lost, so it is read-only.
+func copied(v reflect.Value) Arg {
+	pointer := reflect.New(v.Type())
+	pointer.Elem().Set(v)
+	return ReadOnly(host(v.Type(), pointer.UnsafePointer()))
+}
+
+func host(t reflect.Type, data unsafe.Pointer, shape ...int) Arg {
+	element, err := elementOf(t)
+	raw := C.ambi_arg{kind: C.AMBI_ARG_HOST, data: data}
+	return Arg{raw: raw, element: element, shape: shape, err: err}
+}
+
+func (a *Arg) isStruct() bool { return a.element != nil && a.element.kind == C.AMBI_STRUCT }
+
+// lower gives the argument as C takes it, valid until the scope ends.
+func (a *Arg) lower(s *scope) (raw C.ambi_arg, err error) {
+	raw, err = a.raw, a.err
+	if err == nil && a.name != "" {
+		raw.name, err = s.text(a.name)
+	}
+	if err == nil && raw.kind == C.AMBI_ARG_BUFFER {
+		raw.buffer, err = a.buffer.borrow(s)
+	}
+	if err != nil || a.element == nil {
+		return raw, err
+	}
+	if raw.data != nil {
+		s.pinner.Pin(raw.data)
+	}
+	shape := slices.Concat(a.shape, a.element.axes)
+	if len(shape) > C.AMBI_MAX_AXES {
+		return raw, refuse("an array may have %d axes, but not %d", C.AMBI_MAX_AXES, len(shape))
+	}
+	for axis, length := range shape {
+		raw.shape[axis] = C.int64_t(length)
+	}
+	raw.rank = C.uint32_t(len(shape))
+	raw._type = C.uint32_t(a.element.kind)
+	raw.element_size = C.uint64_t(a.element.size)
+	return raw, nil
+}

@@ -1,0 +1,3 @@
+module ambi
+
+go 1.22

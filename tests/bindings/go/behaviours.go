@@ -1,0 +1,320 @@
+// The behaviours of ../behaviours.txt, in Go.
+package main
+
+// #include <locale.h>
+import "C"
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"runtime"
+	"runtime/debug"
+	"slices"
+	"strings"
+	"time"
+
+	"ambi"
+)
+
+type floats = []float32
+type ints = []int32
+
+type body struct {
+	pos  [3]float32
+	id   uint8
+	mass float64
+}
+
+var (
+	path    = os.Getenv("AMBI_BEHAVIOURS")
+	device  = get(ambi.Open(""))
+	program = get(device.CompileFile(path))
+)
+
+func must(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+func get[T any](value T, err error) T {
+	must(err)
+	return value
+}
+
+func errorOf[T any](_ T, err error) error { return err }
+
+func equal[T any](got, want T) {
+	if !reflect.DeepEqual(got, want) {
+		panic(fmt.Sprintf("got %v, not %v", got, want))
+	}
+}
+
+func fails(err error, status ambi.Status, words ...string) {
+	var failure *ambi.Error
+	if !errors.As(err, &failure) || failure.Status != status {
+		panic(fmt.Sprintf("got %v, not the status %d", err, status))
+	}
+	for _, word := range words {
+		if !strings.Contains(failure.Message, word) {
+			panic(fmt.Sprintf("%q is not in: %v", word, err))
+		}
+	}
+}
+
+func refused(err error, words ...string) { fails(err, ambi.StatusRefused, words...) }
+
+// gives calls an entry whose last parameter is an `out`.
+func gives[T any](want []T, p *ambi.Program, entry string, args ...any) {
+	got := make([]T, len(want))
+	must(p.Call(entry, append(args, got)...))
+	equal(got, want)
+}
+
+func collect() {
+	runtime.GC()
+	time.Sleep(10 * time.Millisecond)
+}
+
+func residentBytes() (pages int) {
+	get(fmt.Sscan(string(get(os.ReadFile("/proc/self/statm"))), new(int), &pages))
+	return pages * os.Getpagesize()
+}
+
+var behaviours = map[string]func(){
+	"devices": func() {
+		isSim := func(info ambi.DeviceInfo) bool { return info.ID == "sim" }
+		equal(slices.ContainsFunc(get(ambi.Devices()), isSim), true)
+		equal(get(ambi.Open("sim")).Info().ID, "sim")
+		fails(errorOf(ambi.Open("no-such")), ambi.StatusNoDevice, "no-such")
+		refused(errorOf(ambi.Open("sim\x00x")), "NUL")
+	},
+	"compile_string": func() {
+		gives(ints{7}, get(device.Compile("kernel k(out y: i32[1]) { y[0] = 7; }")), "k")
+		err := errorOf(device.Compile("kernel k(out y: i32[1]) {\n    y[0] = oops;\n}"))
+		fails(err, ambi.StatusCompile, ":2:", "y[0] = oops;")
+	},
+	"compile_file": func() {
+		options := []ambi.Option{ambi.WithMath(ambi.Reproducible), ambi.WithoutChecks()}
+		gives(floats{9}, get(device.CompileFile(path, options...)), "square", floats{3})
+		fails(errorOf(device.CompileFile("missing.ambi")), ambi.StatusFile, "missing.ambi")
+	},
+	"imports": func() {
+		const source = `import "helper.ambi" as helper; kernel k(out y: i32[1]) { y[0] = helper.value(); }`
+		for value := range int32(2) {
+			folder := get(os.MkdirTemp("", "ambi"))
+			defer os.RemoveAll(folder)
+			helper := fmt.Sprintf("pub fn value() -> i32 { return %d; }", value+1)
+			must(os.WriteFile(filepath.Join(folder, "helper.ambi"), []byte(helper), 0o600))
+			must(os.WriteFile(filepath.Join(folder, "main.ambi"), []byte(source), 0o600))
+			gives(ints{value + 1}, get(device.CompileFile(filepath.Join(folder, "main.ambi"))), "k")
+			gives(ints{value + 1}, get(device.Compile(source, ambi.WithInclude(folder))), "k")
+		}
+	},
+	"call": func() {
+		gives(floats{1, 4, 9}, program, "square", floats{1, 2, 3})
+		gives(floats{}, program, "square", floats(nil))
+	},
+	"unknown_entry": func() { fails(program.Call("nothing"), ambi.StatusNotFound, "nothing") },
+	"inout": func() {
+		y := floats{10, 20, 30}
+		must(program.Call("saxpy", 2, floats{1, 2, 3}, ambi.Named("y", y)))
+		equal(y, floats{12, 24, 36})
+	},
+	"sizes": func() {
+		gives(ints{0, 1, 2, 3}, program, "ramp")
+		must(program.Call("ramp", nil, ambi.Named("n", 4)))
+	},
+	"matrix": func() {
+		gives(ints{6, 15}, program, "row_sums", ambi.Shaped(ints{1, 2, 3, 4, 5, 6}, 2, 3))
+		gives(ints{6, 15}, program, "row_sums", [][3]int32{{1, 2, 3}, {4, 5, 6}})
+	},
+	"generics": func() {
+		gives(ints{2, 4}, program, "twice", ints{1, 2})
+		gives([]int{2, 4}, program, "twice", []int{1, 2})
+		gives(floats{2, 4}, program, "twice", floats{1, 2})
+		gives([]ambi.Float16{0x4000}, program, "twice", []ambi.Float16{0x3c00})
+		gives(ints{2, 4}, program, "twice[i32]", ints{1, 2})
+	},
+	"result": func() {
+		equal(get(ambi.Result[int64](program, "first_plus", ints{7}, 1<<40)), 1<<40+7)
+		refused(errorOf(ambi.Result[float64](program, "first_plus", ints{7}, 1)), "`result`")
+	},
+	"numbers": func() {
+		want := []uint64{255, 1 << 63, math.MaxUint64, 1}
+		gives(want, program, "echo", 255, math.MinInt64, uint64(math.MaxUint64), true)
+		gives(floats{5}, program, "saxpy", 5.0, floats{1})
+		gives(floats{5}, program, "saxpy", 5, floats{1})
+	},
+	"vectors": func() {
+		points := [][3]float32{{0, 0, 0}, {10, 10, 10}}
+		must(program.Call("shift", [3]float32{1, 2, 3}, points))
+		equal(points, [][3]float32{{1, 2, 3}, {11, 12, 13}})
+	},
+	"structs": func() {
+		bodies := []body{{[3]float32{1, 1, 1}, 1, 1}, {[3]float32{2, 2, 2}, 2, 2}}
+		must(program.Call("absorb", body{[3]float32{1, 2, 3}, 4, 0.5}, bodies))
+		equal(bodies, []body{{[3]float32{2, 3, 4}, 5, 1.5}, {[3]float32{3, 4, 5}, 6, 2.5}})
+		sameSize := make([]struct{ a, b, c float64 }, 1)
+		refused(program.Call("absorb", body{}, sameSize), "`bodies`", "fields")
+		refused(program.Call("absorb", body{}, make([]struct{ a, b, c *int }, 1)), "cannot go")
+	},
+	"buffers": func() {
+		holder := &struct {
+			beside *int
+			values [3]float32
+		}{new(int), [3]float32{1, 2, 3}}
+		x, y := get(ambi.Upload(device, holder.values[:])), get(ambi.NewBuffer[float32](device, 3))
+		equal(get(y.Read()), floats{0, 0, 0})
+		must(program.Call("square", x, y))
+		must(program.Call("square", y, x))
+		equal(get(x.Read()), floats{1, 16, 81})
+		gives(floats{1, 4, 9}, program, "square", holder.values[:])
+		equal(get(get(ambi.NewBuffer[float32](device, 0)).Read()), floats{})
+		refused(x.ReadInto(floats{0}), "3 elements")
+		refused(errorOf(ambi.NewBuffer[float64](device, 1<<61)))
+	},
+	"launch": func() {
+		pick, saxpy := get(program.Prepare("pick")), get(program.Prepare("saxpy"))
+		must(pick.Launch(get(ambi.Upload(device, ints{1, 2, 3})), 3, nil))
+		fails(device.Wait(), ambi.StatusFault, "out of range")
+		x, y := get(ambi.Upload(device, floats{1, 2})), get(ambi.NewBuffer[float32](device, 2))
+		for range 100 {
+			must(saxpy.Launch(1, x, y))
+		}
+		must(device.Wait())
+		equal(get(y.Read()), floats{100, 200})
+		refused(saxpy.Launch(1, floats{1, 2}, y), "`x`")
+		must(saxpy.Call(1, floats{1, 2}, y))
+		equal(get(y.Read()), floats{101, 202})
+	},
+	"std": func() {
+		std, keys := get(device.Std()), ints{3, 1, 2}
+		must(std.Call("sort", keys))
+		equal(keys, ints{1, 2, 3})
+		equal(get(ambi.Result[int32](std, "sum", keys)), 6)
+	},
+	"fault": func() {
+		err := program.Call("pick", ints{1, 2, 3}, 3, ints{0})
+		fails(err, ambi.StatusFault, "behaviours.ambi:", "fault", "out of range")
+		gives(ints{3}, program, "pick", ints{1, 2, 3}, 2)
+	},
+	"wrong_type": func() {
+		refused(program.Call("square", []float64{1}, floats{0}), "`x`")
+		refused(program.Call("square", ints{1}, floats{0}), "`x`")
+		refused(program.Call("square", "text", floats{0}), "string")
+	},
+	"wrong_shape": func() {
+		y := floats{1, 2}
+		refused(program.Call("saxpy", 2, floats{1, 2, 3}, y))
+		equal(y, floats{1, 2})
+		refused(program.Call("row_sums", ambi.Shaped(ints{1, 2, 3}, 2, 3), nil), "shape")
+		refused(program.Call("row_sums", ambi.Shaped(ints{}, 1<<32, 1<<32), nil), "shape")
+	},
+	"wrong_count": func() {
+		refused(program.Call("saxpy", 2), "missing")
+		refused(program.Call("saxpy", 2, floats{1}, floats{1}, 4), "takes 3")
+	},
+	"strided": func() {
+		refused(program.Call("row_sums", []ints{{1, 2}, {3, 4}}, nil), "contiguous")
+		y := floats{1, 1, 1, 1}
+		must(program.Call("saxpy", 2, floats{1, 2}, y[1:3]))
+		equal(y, floats{1, 3, 5, 1})
+	},
+	"read_only": func() {
+		gives(floats{2}, program, "saxpy", 2, ambi.ReadOnly(floats{1}))
+		refused(program.Call("saxpy", 2, floats{1}, ambi.ReadOnly(floats{1})), "read-only")
+		refused(program.Call("saxpy", 2, floats{1}, [1]float32{1}), "read-only")
+	},
+	"no_fit": func() {
+		for _, small := range []any{256, -1, 1.5} {
+			refused(program.Call("echo", small, 0, 0, true, nil), "`small`")
+		}
+		refused(program.Call("saxpy", 1e300, floats{1}, floats{1}), "`a`")
+	},
+	"closed": func() {
+		d := get(ambi.Open(""))
+		p, b := get(d.CompileFile(path)), get(ambi.NewBuffer[float32](d, 1))
+		e := get(p.Prepare("constant"))
+		must(errors.Join(b.Close(), b.Close()))
+		errs := []error{errorOf(b.Read()), p.Call("constant", b)}
+		must(errors.Join(p.Close(), p.Close(), e.Close(), e.Close(), d.Close(), d.Close()))
+		for _, err := range append(errs, p.Call("constant"), e.Launch(), d.Wait(), errorOf(d.Std())) {
+			equal(errors.Is(err, ambi.ErrClosed), true)
+		}
+		fails(program.Call("constant", new(ambi.Buffer[float32])), ambi.StatusUsage)
+	},
+	"any_order": func() {
+		d := get(ambi.Open(""))
+		p, y := get(d.CompileFile(path)), get(ambi.NewBuffer[float32](d, 2))
+		must(get(p.Prepare("square")).Launch(get(ambi.Upload(d, floats{2, 3})), y))
+		must(d.Close())
+		collect()
+		gives(floats{16, 81}, p, "square", y)
+		collect()
+		equal(get(y.Read()), floats{4, 9})
+	},
+	"threads": func() {
+		results := make(chan bool)
+		for thread := range 4 {
+			go func() {
+				results <- passes(func() {
+					for i := range 25 {
+						x := float32(thread*25 + i)
+						gives(floats{x * x}, program, "square", floats{x})
+					}
+				})
+			}()
+		}
+		equal([]bool{<-results, <-results, <-results, <-results}, []bool{true, true, true, true})
+	},
+	"locale": func() {
+		C.setlocale(C.LC_ALL, C.CString("de_DE.UTF-8"))
+		defer C.setlocale(C.LC_ALL, C.CString("C"))
+		gives(floats{0.45}, get(device.CompileFile(path)), "constant")
+	},
+	"reopen": func() {
+		data := []byte(strings.Repeat("x", 1<<20))
+		before := residentBytes()
+		for i := range 1000 {
+			d := get(ambi.Open("sim"))
+			b := get(ambi.Upload(d, data))
+			// The second half is left to the collector.
+			if i < 500 {
+				must(errors.Join(d.Close(), b.Close()))
+			} else if i%20 == 0 {
+				collect()
+			}
+		}
+		equal(residentBytes()-before < 100<<20, true)
+	},
+	"two_devices": func() {
+		other := get(ambi.Open("sim"))
+		there := get(ambi.NewBuffer[float32](other, 2))
+		must(there.CopyFrom(get(ambi.Upload(device, floats{2, 3}))))
+		gives(floats{4, 9}, get(other.CompileFile(path)), "square", there)
+		refused(program.Call("square", there, nil), "another device")
+	},
+}
+
+func passes(behaviour func()) (passed bool) {
+	defer func() {
+		if problem := recover(); problem != nil {
+			fmt.Printf("%v\n%s", problem, debug.Stack())
+		}
+	}()
+	behaviour()
+	return true
+}
+
+func main() {
+	for name, behaviour := range behaviours {
+		if passes(behaviour) {
+			fmt.Println("ok", name)
+		}
+	}
+}
