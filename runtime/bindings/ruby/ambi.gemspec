@@ -1,0 +1,12 @@
+# frozen_string_literal: true
+
+Gem::Specification.new do |spec|
+  spec.name = 'ambi'
+  spec.version = ENV.fetch('AMBI_VERSION')
+  spec.summary = 'Compiles Ambi kernels and runs them on CUDA and OpenCL devices'
+  spec.authors = ['The Ambi project']
+  spec.platform = Gem::Platform::CURRENT
+  spec.required_ruby_version = '>= 3.1'
+  spec.files = Dir['lib/**/*.rb', 'lib/ambi/libambi.so.*']
+  spec.add_dependency 'ffi', '~> 1.15'
+end

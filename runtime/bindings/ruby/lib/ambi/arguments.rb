@@ -1,0 +1,95 @@
+# frozen_string_literal: true
+
+module Ambi
+  # One call's array of ambi_arg, and all that it points at.
+  class Arguments
+    SIGNED = 1
+    UNSIGNED = 2
+    FLOAT = 3
+    BOOL = 4
+    HOST = 5
+    BUFFER = 6
+    READ_ONLY = 1
+
+    # Yields the array and its length. Each of +pairs+ is a name or nil, and a value.
+    def self.lower(pairs)
+      arguments = new(pairs.size)
+      pairs.each_with_index { |(name, value), index| arguments.set(index, name, value) }
+      yield arguments.memory, pairs.size
+    ensure
+      arguments&.release
+    end
+
+    attr_reader :memory
+
+    def initialize(count)
+      @memory = FFI::MemoryPointer.new(Native::Arg, count + 1)
+      @names = []
+      @buffers = []
+    end
+
+    def [](index) = Native::Arg.new(memory + (index * Native::Arg.size))
+
+    def set(index, name, value)
+      arg = self[index]
+      arg[:name] = text(name.to_s) if name
+      set_value(arg, value) unless value.nil?
+    end
+
+    def release = @buffers.each { |buffer| Native.ambi_buffer_release(buffer) }
+
+    private
+
+    def set_value(arg, value)
+      case value
+      when Packed, Buffer then set_array(arg, value)
+      when Hint then value.shape ? set_array(arg, value) : set_hint(arg, value.element)
+      when true, false then set_number(arg, BOOL, :u, value ? 1 : 0)
+      when Numeric then set_number(arg, *number(value))
+      else raise Refusal, "error: a #{value.class} cannot be an argument"
+      end
+    end
+
+    def text(name)
+      raise Refusal, "error: #{name.inspect} holds a NUL character" if name.include?("\0")
+
+      @names.push(Native.memory(name)).last
+    end
+
+    def number(value)
+      return [SIGNED, :i, value] if value.is_a?(Integer) && value.bit_length < 64
+      return [UNSIGNED, :u, value] if value.is_a?(Integer) && value.between?(0, (2**64) - 1)
+      return [FLOAT, :f, value] if value.is_a?(Float)
+
+      raise Refusal, "error: #{value} is neither a Float nor an Integer of 64 bits"
+    end
+
+    def set_number(arg, kind, member, value)
+      arg[:kind] = kind
+      arg[:value][member] = value
+    end
+
+    def set_hint(arg, scalar)
+      arg[:kind] = SIGNED
+      arg[:type] = scalar.kind
+    end
+
+    def set_array(arg, array)
+      arg[:type] = array.element.kind
+      arg[:element_size] = array.element.bytesize
+      arg[:rank] = array.shape.size
+      array.shape.each_with_index { |length, axis| arg[:shape][axis] = length }
+      set_place(arg, array)
+    end
+
+    def set_place(arg, array)
+      arg[:flags] = READ_ONLY if array.frozen?
+      arg[:kind] = array.is_a?(Buffer) ? BUFFER : HOST
+      arg[:data] = array.memory if array.is_a?(Packed)
+      return unless array.is_a?(Buffer)
+
+      array.handle.use { |buffer| @buffers << Native.ambi_buffer_retain(buffer) }
+      arg[:buffer] = @buffers.last
+    end
+  end
+end

@@ -1,0 +1,53 @@
+# frozen_string_literal: true
+
+module Ambi
+  # An array in a device's memory, made by Device#buffer or Device#upload.
+  class Buffer
+    # A vector's lanes are the last axis of the shape.
+    attr_reader :shape
+    attr_reader :element, :handle # :nodoc:
+
+    def initialize(device, type, shape) # :nodoc:
+      @element, @shape = Types.layout(type, shape)
+      @handle = Handle.new(:buffer, Native.make(:buffer_create, device, bytesize))
+    end
+
+    def bytesize = Types.nest(element, shape).bytesize
+
+    # Sets every element to zero.
+    def clear = change(:buffer_fill, Native.memory("\0"), 1)
+
+    # Replaces the elements with those of nested Arrays, a Packed, or a Buffer of any device.
+    def write(source)
+      source = Packed.from(element, source, shape:) unless source in Packed | Buffer
+      unless source.element == element && source.shape == shape
+        raise Refusal, "error: the source's type or shape is not the buffer's"
+      end
+      return change(:buffer_write, source.memory) if source.is_a?(Packed)
+
+      source.handle.use { |from| change(:buffer_copy, from, 0) }
+    end
+
+    # Waits for the device, and gives the elements as a Packed.
+    def read
+      packed = Packed.new(element, *shape)
+      handle.use { |buffer| Native.try(:buffer_read, buffer, 0, packed.memory, bytesize, nil) }
+      packed
+    end
+
+    def to_a = read.to_a
+
+    # Frees the memory, once the launches that use it have run.
+    def close = handle.close
+    def closed? = handle.closed?
+
+    private
+
+    def change(function, *source)
+      raise Refusal, 'error: the buffer is frozen' if frozen?
+
+      handle.use { |buffer| Native.try(function, buffer, 0, *source, bytesize, nil) }
+      self
+    end
+  end
+end

@@ -1,0 +1,76 @@
+# frozen_string_literal: true
+
+module Ambi
+  # An open device. Its work runs in the order in which it was given.
+  class Device
+    # The +id+ is what Device.new takes: 'cuda:0', 'opencl:1', 'sim'.
+    Info = Struct.new(:id, :backend, :name, :gpu, :memory_bytes)
+
+    MATH_MODES = %i[precise reproducible fast].freeze
+    private_constant :MATH_MODES
+
+    attr_reader :info
+
+    def self.describe(info) # :nodoc:
+      texts = [0, 1, 2].map { |key| Native.utf8(Native.ambi_device_info_text(info, key)) }
+      gpu, memory_bytes = [0, 2].map { |key| Native.ambi_device_info_number(info, key) }
+      Info.new(*texts, gpu.positive?, memory_bytes).freeze
+    end
+
+    # As +new+, but with a block it closes the device afterwards.
+    def self.open(name = nil)
+      device = new(name)
+      block_given? ? yield(device) : device
+    ensure
+      device&.close if block_given?
+    end
+
+    # With no name, the device in AMBI_DEVICE, or else the best that there is.
+    def initialize(name = nil)
+      @handle = Handle.new(:device, Native.make(:device_open, name&.to_s))
+      @info = @handle.use { |device| Device.describe(Native.ambi_device_get_info(device)) }
+    end
+
+    # The options here and below are +include+, a list of folders; +math+, which is :precise,
+    # :reproducible or :fast; and +unchecked+.
+    def compile(source, name: '<string>', **options)
+      text = source.encoding == Encoding::BINARY ? source : source.encode(Encoding::UTF_8)
+      program(:compile_bytes, name, Native.memory(text), text.bytesize, **options)
+    end
+
+    def compile_file(path, **options) = program(:compile_file, File.path(path), **options)
+    def std(**options) = program(:compile_std, **options)
+
+    # A Buffer of zeros. The type is a Symbol such as :f32, or comes from Program#type_of.
+    def buffer(type, *shape) = allocate(type, shape).clear
+
+    # A Buffer that holds a copy of a Packed, or of a type and nested Arrays.
+    def upload(source, values = nil)
+      packed = source.is_a?(Packed) ? source : Packed.from(source, values)
+      allocate(packed.element, packed.shape).write(packed)
+    end
+
+    # Waits for every launch so far, and raises a fault in any of them.
+    def wait = @handle.use { |device| Native.try(:stream_wait, Native.ambi_device_stream(device)) }
+
+    # Lets go of the device. Its programs and buffers go on working.
+    def close = @handle.close
+    def closed? = @handle.closed?
+    def inspect = "#<#{self.class} #{info.id}>"
+
+    private
+
+    def allocate(type, shape) = @handle.use { |device| Buffer.new(device, type, shape) }
+
+    def program(function, *args, math: :precise, include: [], unchecked: false)
+      mode = MATH_MODES.index(math) or raise ArgumentError, "math must be one of #{MATH_MODES}"
+      options = Native.make(:options_create)
+      Native.ambi_options_set_math(options, mode)
+      Native.ambi_options_set_unchecked(options, unchecked ? 1 : 0)
+      [*include].each { |folder| Native.try(:options_add_include, options, File.path(folder)) }
+      Program.new(@handle.share, Native.make(function, *args, options))
+    ensure
+      Native.ambi_options_release(options)
+    end
+  end
+end

@@ -1,0 +1,266 @@
+# frozen_string_literal: true
+
+# The behaviours of ../behaviours.txt, in Ruby.
+require 'ambi'
+require 'etc'
+require 'tmpdir'
+
+PATH = ENV.fetch('AMBI_BEHAVIOURS')
+
+# The C library's locale, which Ruby has no way to set.
+module Locale
+  extend FFI::Library
+  ffi_lib FFI::Library::LIBC
+  attach_function :setlocale, %i[int string], :string
+  ALL = 6
+end
+
+def device = Ambi.device
+def program = @program ||= Ambi.compile_file(PATH)
+def f32(*values) = Ambi::Packed.from(:f32, values)
+def body(pos, id, mass) = { pos:, id:, mass: }
+def resident_bytes = File.read('/proc/self/statm').split[1].to_i * Etc.sysconf(Etc::SC_PAGESIZE)
+def same(got, want) = got == want || raise("got #{got.inspect}, not #{want.inspect}")
+def refused(*words, &) = fails(Ambi::Refusal, *words, &)
+
+def fails(kind, *words)
+  yield
+  raise "there was no #{kind}"
+rescue kind => e
+  words.each { |word| raise "#{word} is not in: #{e.message}" unless e.message.include?(word) }
+end
+
+def behaviour(name)
+  yield
+  puts "ok #{name}"
+rescue StandardError => e
+  puts e.full_message
+end
+
+behaviour :devices do
+  same Ambi.devices.map(&:id).include?('sim'), true
+  same Ambi::Device.open('sim') { |sim| sim.info.id }, 'sim'
+  fails(Ambi::Error, 'no-such') { Ambi::Device.new('no-such') }
+end
+
+behaviour :compile_string do
+  same Ambi.compile('kernel select(out a: i32, out b: bool) { a = 7; b = true; }').select, [7, true]
+  fails(Ambi::CompileError, ':2:', 'y[0] = oops; // é') do
+    Ambi.compile("kernel k(out y: i32[1]) {\n    y[0] = oops; // é\n}")
+  end
+end
+
+behaviour :compile_file do
+  same Ambi.compile_file(PATH, math: :reproducible, unchecked: true).square([3]), [9]
+  fails(Ambi::Error, 'missing.ambi') { Ambi.compile_file('missing.ambi') }
+end
+
+behaviour :imports do
+  source = 'import "helper.ambi" as helper; kernel k(out y: i32) { y = helper.value(); }'
+  [1, 2].each do |value|
+    Dir.mktmpdir do |folder|
+      File.write("#{folder}/helper.ambi", "pub fn value() -> i32 { return #{value}; }")
+      File.write("#{folder}/main.ambi", source)
+      same Ambi.compile_file("#{folder}/main.ambi").k, value
+      same Ambi.compile(source, include: folder).k, value
+    end
+  end
+end
+
+behaviour :call do
+  same program.square([1, 2, 3]), [1, 4, 9]
+  same program.square([], nil), []
+  same program.square([Float::INFINITY]), [Float::INFINITY]
+end
+
+behaviour :unknown_entry do
+  fails(Ambi::Error, 'nothing') { program.call(:nothing) }
+  fails(NoMethodError, 'nothing') { program.nothing }
+end
+
+behaviour :inout do
+  x = [1, 2, 3]
+  y = [10, 20, 30]
+  same program.saxpy(2, x, y:), nil
+  same [x.map(&:class).uniq, y], [[Integer], [12, 24, 36]]
+end
+
+behaviour :sizes do
+  same program.ramp(n: 4), [0, 1, 2, 3]
+  same [9, 9, 9, 9].tap { |y| program.ramp(y) }, [0, 1, 2, 3]
+end
+
+behaviour :matrix do
+  same program.row_sums([[1, 2, 3], [4, 5, 6]]), [6, 15]
+  same program.row_sums([[], []]), [0, 0]
+end
+
+behaviour :generics do
+  same program.twice(Ambi::Packed.from(:i32, [1, 2])).inspect, '[2, 4]'
+  same program.twice(f32(1, 2)).inspect, '[2.0, 4.0]'
+  same program.call('twice[i32]', [1, 2]), [2, 4]
+  same program.twice([2**40]), [2**41]
+  same program.twice([1, 0.1]), [2, 0.2]
+  half = Ambi::Packed.new(:f16, 1)
+  program.twice(Ambi::Packed.new(:f16, 1, bytes: [0x3c00].pack('S')), half)
+  same half.bytes.unpack1('S'), 0x4000
+end
+
+behaviour(:result) { same program.first_plus([7], 2**40), (2**40) + 7 }
+
+behaviour :numbers do
+  same program.echo(255, -(2**63), (2**64) - 1, true), [255, 2**63, (2**64) - 1, 1]
+  [5.0, 5].each { |a| same [0].tap { |y| program.saxpy(a, [1], y) }, [5] }
+end
+
+behaviour :vectors do
+  points = [[0, 0, 0], [10, 10, 10]]
+  program.shift([1, 2, 3], points)
+  same points, [[1, 2, 3], [11, 12, 13]]
+end
+
+behaviour :structs do
+  bodies = [body([1, 1, 1], 1, 1), Struct.new(:pos, :id, :mass).new([2, 2, 2], 2, 2)]
+  kept = device.upload(program.type_of(:absorb, :bodies), bodies)
+  [bodies, kept].each do |each|
+    program.absorb(body([1, 2, 3], 4, 0.5), each)
+    same each.to_a, [body([2, 3, 4], 5, 1.5), body([3, 4, 5], 6, 2.5)]
+  end
+  same kept.bytesize, 48
+  refused('`other`', 'mass') { program.absorb({ pos: [1, 2, 3], id: 4 }, bodies) }
+  other = Ambi.compile('struct S { a: f64, b: f64, c: f64 } kernel k(inout s: S[n]) {}')
+  refused('`s`', 'another type') { other.k(kept) }
+end
+
+behaviour :buffers do
+  x = device.upload(:f32, [1, 2, 3])
+  y = device.buffer(:f32, 3)
+  same y.to_a, [0, 0, 0]
+  program.square(x, y)
+  program.square(y, x)
+  same x.to_a, [1, 16, 81]
+  refused { x.write(f32(1)) }
+  refused('shape') { device.buffer(:f32, 2**62) }
+end
+
+behaviour :launch do
+  program.launch(:pick, device.upload(:i32, [1, 2, 3]), 3)
+  fails(Ambi::Fault, 'out of range') { device.wait }
+  x = device.upload(:f32, [1, 2])
+  y = device.buffer(:f32, 2)
+  100.times { program.launch(:saxpy, 1, x, y) }
+  device.wait
+  same y.to_a, [100, 200]
+  refused('`x`') { program.launch(:saxpy, 1, [1, 2], y) }
+end
+
+behaviour :std do
+  keys = [3, 1, 2]
+  Ambi.std.sort(keys)
+  same [keys, Ambi.std.sum(keys)], [[1, 2, 3], 6]
+  same Ambi.std.call('reduce[add]', f32(1, 2), 0), 3
+end
+
+behaviour :fault do
+  fails(Ambi::Fault, 'behaviours.ambi:', 'fault', 'out of range') { program.pick([1, 2, 3], 3) }
+  same program.pick([1, 2, 3], 2), [3]
+end
+
+behaviour :wrong_type do
+  %i[f64 i32].each { |type| refused('`x`') { program.square(Ambi::Packed.from(type, [1])) } }
+  [['1'], [nil], [[1]], 1].each { |x| refused('`x`') { program.square(x) } }
+  refused('`x`') { program.pick([1.5], 0) }
+  refused('String') { program.square('1') }
+end
+
+behaviour :wrong_shape do
+  y = [1, 2]
+  refused { program.saxpy(2, [1, 2, 3], y) }
+  same y.inspect, '[1, 2]'
+  refused('`a`') { program.row_sums([[1, 2], [3], [4, 5, 6]]) }
+  refused('bytes') { Ambi::Packed.new(:i32, 2, 3, bytes: 'x' * 12) }
+end
+
+behaviour :wrong_count do
+  refused('missing') { program.saxpy(2) }
+  refused('takes 3') { program.saxpy(2, [1], [1], [1]) }
+end
+
+behaviour :strided do
+  y = [1, 2, 3, 4]
+  same program.square(y[(0..).step(2)]), [1, 9]
+  part = y[1, 2]
+  program.saxpy(2, [1, 2], part)
+  same [part, y], [[4, 7], [1, 2, 3, 4]]
+end
+
+behaviour :read_only do
+  same [0].tap { |y| program.saxpy(2, [1].freeze, y) }, [2]
+  [[1], f32(1), device.buffer(:f32, 1)].each do |y|
+    refused('read-only') { program.saxpy(2, [1], y.freeze) }
+  end
+end
+
+behaviour :no_fit do
+  [256, -1, 1.5].each { |small| refused('`small`') { program.echo(small, 0, 0, true) } }
+  refused('`a`') { program.saxpy(1e300, [1], [1]) }
+  refused('64 bits') { program.echo(0, 0, 2**64, true) }
+  refused('`x`') { program.square([1e300]) }
+  refused('`x`') { program.pick([2**31], 0) }
+end
+
+behaviour :closed do
+  other = Ambi::Device.new
+  compiled = other.compile_file(PATH)
+  buffer = other.buffer(:f32, 1)
+  2.times { buffer.close }
+  fails(Ambi::ClosedError, 'buffer') { buffer.to_a }
+  fails(Ambi::ClosedError, 'buffer') { compiled.constant(buffer) }
+  2.times { [compiled, other].each(&:close) }
+  fails(Ambi::ClosedError, 'program') { compiled.constant }
+  fails(Ambi::ClosedError, 'device') { other.std }
+end
+
+behaviour :any_order do
+  compiled, y = Ambi::Device.open do |other|
+    pair = [other.compile_file(PATH), other.buffer(:f32, 2)]
+    pair.first.launch(:square, other.upload(:f32, [2, 3]), pair.last)
+    pair
+  end
+  GC.start
+  same compiled.square(y), [16, 81]
+  compiled.close
+  GC.start
+  same y.to_a, [4, 9]
+end
+
+behaviour :threads do
+  threads = Array.new(4) do |thread|
+    Thread.new { (thread * 25).upto((thread * 25) + 24) { |x| same program.square([x]), [x * x] } }
+  end
+  threads.each(&:join)
+end
+
+behaviour :locale do
+  Locale.setlocale(Locale::ALL, 'de_DE.UTF-8')
+  same Ambi.compile_file(PATH).constant, f32(0.45).to_a
+  Locale.setlocale(Locale::ALL, 'C')
+end
+
+behaviour :reopen do
+  data = Ambi::Packed.new(:u8, 2**20, bytes: 'x' * (2**20))
+  before = resident_bytes
+  500.times { Ambi::Device.open('sim') { |sim| sim.upload(data).close } }
+  25.times do
+    20.times { Ambi::Device.new('sim').upload(data) }
+    GC.start
+  end
+  same resident_bytes - before < 100 * (2**20), true
+end
+
+behaviour :two_devices do
+  other = Ambi::Device.new('sim')
+  there = other.buffer(:f32, 2).write(device.upload(:f32, [2, 3]))
+  same other.compile_file(PATH).square(there), [4, 9]
+  refused('another device') { program.square(there) }
+end
