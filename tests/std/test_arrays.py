@@ -150,3 +150,26 @@ def test_a_length_past_32_bits(name):
         if open_library(name).number(INFO_MEMORY_BYTES) < 2**35:
             pytest.skip("needs a GPU with 32 GiB")
     open_library(name).call("try_pattern", 8193 if name == "sim" else 2**32 + 8193)
+
+
+@pytest.mark.parametrize("words, n", [(3, 2100), (70, 100)])
+@pytest.mark.parametrize("name", ["sim:threads=256,shared=32768", "cuda"])
+def test_wide_elements(name, words, n):
+    x = random_data("u4", (n, words))
+    ordered, scanned, odd = x.copy(), np.zeros_like(x), np.zeros_like(x)
+    turned = np.zeros((10, n // 10, words), "u4")
+    arguments = ordered, scanned, odd, turned
+    total = open_library(name).make(f"try_wide[{words}]", *arguments, dtype="u4", shape=words)
+    assert_same_bits(total, x.sum(axis=0, dtype="u4"))
+    assert_same_bits(scanned, x.cumsum(axis=0, dtype="u4") - x)
+    assert_same_bits(odd[: np.sum(x[:, 0] % 2)], x[x[:, 0] % 2 == 1])
+    assert_same_bits(turned, x.reshape(-1, 10, words).swapaxes(0, 1))
+    assert_same_bits(ordered, x[x[:, 0].argsort()])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("entry", ["sum[f32]", "inclusive_scan[add, u32]", "sort[u64]"])
+def test_nvrtc_builds_it_ahead_of_time(ambi, tmp_path, entry):
+    need("nvrtc")
+    ambi("build", "std", "--entry", entry, "--arch", "sm_90", "-o", tmp_path / "a.h", check=True)
+    assert entry.partition("[")[0] in (tmp_path / "a.h").read_text()
