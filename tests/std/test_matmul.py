@@ -233,7 +233,7 @@ def test_assembly_is_private_to_the_library(ambi):
 
 
 def emit_matmul(folder, target, arch, kind):
-    options = ["--arch", arch, "--entry", f"matmul[{kind}]"]
+    options = ["--arch", arch, "--entry", f"matmul[{kind}, f32]"]
     options += ["--assume=small", "--assume=aligned"]
     return emit(Path("std"), folder, target, *options)[0]
 
