@@ -17,7 +17,7 @@ def built(pattern):
 
 def git_url(folder):
     """Of a repository that holds the files as they are now, committed or not."""
-    for name in ("compiler", "grammar", "runtime", "stdlib", "docs"):
+    for name in ("compiler", "grammar", "runtime", "stdlib", "docs", "tests"):
         shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("__pycache__"))
     for name in ("Makefile", "pyproject.toml"):
         shutil.copy(ROOT / name, folder)
