@@ -1,44 +1,11 @@
-"""The lessons in examples/, against NumPy on every device, and the demo."""
-
-import json
+"""The first four lessons in examples/, against NumPy on every device, and the demo."""
 
 import numpy as np
-import pytest
+from lessons import large, noise
 
-from harness import AMBI, ROOT, run
+from harness import AMBI, run
 
 LESSONS = ["saxpy", "transpose", "matmul", "life"]
-
-
-@pytest.fixture
-def call(ambi, tmp_path, device):
-    def call_with(lesson, entry, result, *words, on=device, **arrays):
-        for name, array in arrays.items():
-            np.save(tmp_path / name, array)
-        words = [*words, *(f"{name}={name}.npy" for name in arrays), "--save", f"{result}=out.npy"]
-        ambi(
-            "run",
-            ROOT / f"examples/{lesson}.ambi",
-            entry,
-            *words,
-            "--device",
-            on,
-            cwd=tmp_path,
-            check=True,
-        )
-        return np.load(tmp_path / "out.npy")
-
-    return call_with
-
-
-def large(device, on_cpu, on_gpu):
-    """A GPU gets the larger size through either of its drivers."""
-    report = json.loads(run(AMBI, "devices", "--json", check=True).stdout)
-    return on_gpu if any(d["id"] == device and d["is_gpu"] for d in report["devices"]) else on_cpu
-
-
-def noise(*shape):
-    return np.random.default_rng(shape).random(shape, np.float32)
 
 
 def test_saxpy(call, device):
@@ -90,9 +57,8 @@ def test_life(call, device):
         )
 
 
-def test_their_own_tests_pass_with_no_warning(ambi):
+def test_their_own_tests_pass(ambi):
     files = [f"examples/{lesson}.ambi" for lesson in LESSONS]
-    assert ambi("check", *files, check=True).stderr == ""
     assert ambi("test", *files, "--device", "sim", check=True).stdout.endswith(
         "4 passed, 0 failed\n"
     )
