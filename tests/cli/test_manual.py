@@ -26,7 +26,10 @@ def run_transcript(transcript, folder):
         assert re.fullmatch(pattern, printed), f"{command}\n{printed}"
 
 
-@pytest.mark.parametrize("page", ["command.md", "build-time.md", "faults.md"])
+@pytest.mark.parametrize(
+    "page",
+    ["tutorial.md", "examples.md", "from-cuda.md", "command.md", "build-time.md", "faults.md"],
+)
 def test_page(tmp_path, page):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     blocks = BLOCK.findall((ROOT / "docs" / page).read_text())
