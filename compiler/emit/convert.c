@@ -51,12 +51,14 @@ static void put_widening(Printer *printer, const Type *from) {
             "return as_float((uint)(a & 0x8000) << 16 | (m < 0x400 ? subnormal : normal));");
 }
 
+// ptxas can drop a chain of conversions whose input it knows to be 0 or 1; adding -0.0 breaks it.
 // Adding 0.5 leaves an f16's subnormal digits, rounded, at the bottom of an f32.
 static void put_narrowing(Printer *printer, const Type *to) {
     const Type *f32 = type_scalar(TYPE_F32);
     if (has_ptx(printer) && (to->kind == TYPE_F16 || printer->target->nvidia_sm >= 80))
         put_form(printer, to,
-                 "$T r; @ASM(\"cvt.rn.$X.f32 %0, %1;\" : \"=h\"(r) : \"f\"(a)); return r;");
+                 "$T r; @ASM(\"add.rn.f32 %0, %0, 0f80000000;\" : \"+f\"(a)); "
+                 "@ASM(\"cvt.rn.$X.f32 %0, %1;\" : \"=h\"(r) : \"f\"(a)); return r;");
     else if (to->kind == TYPE_BF16)
         put_form(
             printer, f32,
@@ -113,8 +115,9 @@ static void put_ptx_truncation(Printer *printer, const Type *from, const Type *t
                     (int)greatest(to));
         return;
     }
-    put_form(printer, to,
-             type_is_signed_integer(to) ? "$T r; @ASM(\"cvt.rzi.s$B" : "$T r; @ASM(\"cvt.rzi.u$B");
+    // Flushing changes no result here, and keeps ptxas from taking the subnormal 0x1 for a 1.
+    put_form(printer, to, from->size == 4 ? "$T r; @ASM(\"cvt.rzi.ftz" : "$T r; @ASM(\"cvt.rzi");
+    put_form(printer, to, type_is_signed_integer(to) ? ".s$B" : ".u$B");
     put_form(printer, from, ".$X %0, %1;\" : ");
     put_form(printer, to, "\"=$R\"(r) : ");
     put_form(printer, from, "\"$R\"(a)); ");

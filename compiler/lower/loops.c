@@ -193,6 +193,12 @@ static IrVar *add_counted_index(Builder *b, const IrStmt *loop, IrVar *index, co
     return trip;
 }
 
+// ptxas unrolls a loop as if a few of its steps together could not overflow.
+static bool has_huge_step(const IrStmt *loop, const Type *type) {
+    return loop->step->kind == IR_CONSTANT && type->size >= 4 &&
+           loop->step->bits >> (type->size * 8 - 8);
+}
+
 void lower_for(Lowerer *l, IrStmt *loop) {
     Builder *b = &l->b;
     const Type *type = narrowed_type(loop->var);
@@ -218,5 +224,5 @@ void lower_for(Lowerer *l, IrStmt *loop) {
     b->span = loop->span;
     IrStmt *lowered = add_for(b, index, bounds.start, bounds.end, bounds.step, end_chain(b, outer));
     lowered->counts_down = is_plain && loop->counts_down;
-    lowered->unroll = loop->unroll;
+    lowered->unroll = has_huge_step(loop, type) ? 1 : loop->unroll;
 }
