@@ -94,8 +94,9 @@ def test_oclgrind(path, tmp_path):
     need("oclgrind")
     log = tmp_path / "oclgrind.log"
     command = [AMBI, "test", path, "--device", "opencl:oclgrind"]
-    # Optimised code has LLVM intrinsics that Oclgrind lacks.
-    options = ["--data-races", "--build-options", "-cl-opt-disable", "--log", log]
+    # Optimised or inlined code has LLVM intrinsics that Oclgrind lacks.
+    flags = "-cl-opt-disable -Dalways_inline="
+    options = ["--data-races", "--build-options", flags, "--log", log]
     result = run("oclgrind", *options, *command)
     failed = set(re.findall(r'^FAIL .*/(\w+)\.ambi:\d+ "(.*)"', result.stdout, re.MULTILINE))
     # Oclgrind rounds twice from an i64 to an f32.
