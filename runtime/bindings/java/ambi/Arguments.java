@@ -1,0 +1,139 @@
+package ambi;
+
+import static java.lang.foreign.ValueLayout.ADDRESS;
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.MemorySegment;
+import java.math.BigInteger;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.LongStream;
+
+/** One call's array of ambi_arg. The collector moves Java's arrays, so C gets copies. */
+final class Arguments {
+    // The layout of an ambi_arg.
+    private static final long KIND = 0, FLAGS = 4, TYPE = 8, RANK = 12, NAME = 16, VALUE = 24;
+    private static final long DATA = 32, BUFFER = 40, ELEMENT_SIZE = 56, SHAPE = 64, SIZE = 192;
+    private static final int MAX_AXES = 12, READ_ONLY = 1;
+
+    private enum Kind { OMITTED, SIGNED, UNSIGNED, FLOAT, BOOL, HOST, BUFFER }
+
+    /** A segment's own equality ignores its size. */
+    private record Span(MemorySegment memory, long size) {
+    }
+
+    final List<Arg> given;
+    final MemorySegment raw;
+    final long count;
+    private final Scope scope;
+    private final Map<Span, MemorySegment> copies = new HashMap<>();
+
+    Arguments(Scope scope, Object[] args) {
+        this.scope = scope;
+        given = Arrays.stream(args).map(Arg::of).toList();
+        count = args.length;
+        raw = scope.allocate(count * SIZE);
+        for (int i = 0; i < count; i++)
+            lower(given.get(i), raw.asSlice(i * SIZE, SIZE));
+    }
+
+    private void lower(Arg arg, MemorySegment to) {
+        if (arg.name != null)
+            to.set(ADDRESS, NAME, scope.text(arg.name));
+        if (arg.element != null)
+            lowerMemory(arg, to);
+        else if (arg.value != null)
+            lowerNumber(arg.value, to);
+    }
+
+    private static void lowerNumber(Object value, MemorySegment to) {
+        if (value instanceof Boolean flag)
+            setNumber(to, Kind.BOOL, Scalar.BOOL, flag ? 1 : 0);
+        else if (value instanceof Float || value instanceof Double)
+            setNumber(to, Kind.FLOAT, value instanceof Float ? Scalar.F32 : Scalar.F64,
+                      Double.doubleToRawLongBits(((Number)value).doubleValue()));
+        else if (value instanceof Integer || value instanceof Short || value instanceof Byte)
+            setNumber(to, Kind.SIGNED, Scalar.I32, ((Number)value).longValue());
+        else if (value instanceof Long number)
+            setNumber(to, Kind.SIGNED, Scalar.I64, number);
+        else if (!(value instanceof BigInteger big))
+            throw AmbiException.refusal("a " + value.getClass().getSimpleName() +
+                                        " cannot be an argument: see Arg.of");
+        else if (big.bitLength() < Long.SIZE)
+            setNumber(to, Kind.SIGNED, Scalar.I64, big.longValue());
+        else if (big.bitLength() == Long.SIZE && big.signum() > 0)
+            setNumber(to, Kind.UNSIGNED, Scalar.U64, big.longValue());
+        else
+            throw AmbiException.refusal(big + " does not fit in 64 bits");
+    }
+
+    private static void setNumber(MemorySegment to, Kind kind, Scalar type, long bits) {
+        to.set(JAVA_INT, KIND, kind.ordinal());
+        to.set(JAVA_INT, TYPE, type.kind());
+        to.set(JAVA_LONG, VALUE, bits);
+    }
+
+    private void lowerMemory(Arg arg, MemorySegment to) {
+        LongStream axes = arg.element.axes().stream().mapToLong(Long::longValue);
+        long[] shape = LongStream.concat(Arrays.stream(arg.shape), axes).toArray();
+        if (shape.length > MAX_AXES)
+            throw AmbiException.refusal("an array may have at most " + MAX_AXES + " axes");
+        MemorySegment.copy(shape, 0, to, JAVA_LONG, SHAPE, shape.length);
+        to.set(JAVA_INT, RANK, shape.length);
+        to.set(JAVA_INT, FLAGS, arg.isReadOnly ? READ_ONLY : 0);
+        to.set(JAVA_INT, TYPE, arg.element.kind());
+        to.set(JAVA_LONG, ELEMENT_SIZE, arg.element.bytes());
+        if (arg.value instanceof Buffer buffer) {
+            to.set(JAVA_INT, KIND, Kind.BUFFER.ordinal());
+            to.set(ADDRESS, BUFFER, buffer.handle.borrow(scope));
+        } else {
+            to.set(JAVA_INT, KIND, Kind.HOST.ordinal());
+            to.set(ADDRESS, DATA, copyOf((MemorySegment)arg.value));
+        }
+    }
+
+    /** An array that is given twice has one copy, so the rules on overlap apply to it. */
+    private MemorySegment copyOf(MemorySegment memory) {
+        return copies.computeIfAbsent(new Span(memory, memory.byteSize()),
+                                      span -> scope.copy(memory));
+    }
+
+    /** The index of the parameter that an argument is for, which may be out of range. */
+    int place(int index, List<Parameter> parameters) {
+        String name = given.get(index).name;
+        return name == null ? index
+                            : parameters.stream().map(Parameter::name).toList().indexOf(name);
+    }
+
+    private List<MemorySegment> written(List<Parameter> parameters) {
+        List<MemorySegment> written = new ArrayList<>();
+        for (int i = 0; i < count; i++) {
+            if (!(given.get(i).value instanceof MemorySegment memory))
+                continue;
+            int place = place(i, parameters);
+            if (place >= 0 && place < parameters.size() && parameters.get(place).isWritten())
+                written.add(memory);
+        }
+        return written;
+    }
+
+    /** Makes the call on the copies, and if it succeeds brings back what it may have written. */
+    void run(List<Parameter> parameters, Runnable call) {
+        List<MemorySegment> written = written(parameters);
+        written.forEach(this::refuseOverlap);
+        call.run();
+        written.forEach(memory -> memory.copyFrom(copyOf(memory)));
+    }
+
+    /** Separate copies would hide it from the library. */
+    private void refuseOverlap(MemorySegment written) {
+        for (Span other : copies.keySet())
+            if (!other.equals(new Span(written, written.byteSize())) &&
+                other.memory().asOverlappingSlice(written).isPresent())
+                throw AmbiException.refusal("a segment that may be written overlaps another");
+    }
+}

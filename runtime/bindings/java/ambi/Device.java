@@ -1,0 +1,136 @@
+package ambi;
+
+import java.lang.foreign.MemoryLayout;
+import java.lang.foreign.MemorySegment;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.stream.LongStream;
+
+/**
+ * An open device, whose work runs in the order in which it was given. It and all that is made from
+ * it may be shared among threads, and closed in any order or left to the garbage collector.
+ */
+public final class Device implements AutoCloseable {
+    /** Describes a device. The id is what {@link Device#open(String)} takes. */
+    public record Info(String id, String backend, String name, boolean isGpu, long memoryBytes) {
+    }
+
+    private static final int ID = 0, BACKEND = 1, NAME = 2;
+    private static final int IS_GPU = 0, MEMORY_BYTES = 2;
+
+    private final Handle handle;
+    private final Info info;
+
+    private Device(MemorySegment pointer) {
+        info = describe(Native.DEVICE_GET_INFO.pointer(pointer));
+        handle = new Handle("device", Native.DEVICE_RETAIN, Native.DEVICE_RELEASE, pointer);
+    }
+
+    private static Info describe(MemorySegment info) {
+        Native text = Native.DEVICE_INFO_TEXT, number = Native.DEVICE_INFO_NUMBER;
+        return new Info(text.text(info, ID), text.text(info, BACKEND), text.text(info, NAME),
+                        number.number(info, IS_GPU) != 0, number.number(info, MEMORY_BYTES));
+    }
+
+    /** CUDA's devices, then OpenCL's, then {@code sim}. */
+    public static List<Info> list() {
+        try (Scope scope = new Scope()) {
+            MemorySegment list =
+                scope.releasing(Native.DEVICE_LIST_RELEASE, scope.make(Native.DEVICE_LIST_CREATE));
+            return LongStream.range(0, Native.DEVICE_LIST_COUNT.number(list))
+                .mapToObj(index -> describe(Native.DEVICE_LIST_AT.pointer(list, index)))
+                .toList();
+        }
+    }
+
+    /** Opens the device in AMBI_DEVICE, or else the best that there is. */
+    public static Device open() {
+        return open("");
+    }
+
+    /** Opens a device by its name, such as {@code cuda}, {@code opencl:1} or {@code sim}. */
+    public static Device open(String name) {
+        try (Scope scope = new Scope()) {
+            return new Device(scope.make(Native.DEVICE_OPEN, scope.text(name)));
+        }
+    }
+
+    /** Describes the device. */
+    public Info info() {
+        return info;
+    }
+
+    /** Compiles source text. */
+    public Program compile(String source) {
+        return compile(source, Options.DEFAULT);
+    }
+
+    /** Compiles source text, with options. */
+    public Program compile(String source, Options options) {
+        try (Scope scope = new Scope()) {
+            MemorySegment bytes =
+                scope.copy(MemorySegment.ofArray(source.getBytes(StandardCharsets.UTF_8)));
+            return program(scope, Native.COMPILE_BYTES, scope.text("<string>"), bytes,
+                           bytes.byteSize(), options.lower(scope));
+        }
+    }
+
+    /** Compiles a file and those that it imports. */
+    public Program compile(Path file) {
+        return compile(file, Options.DEFAULT);
+    }
+
+    /** Compiles a file, with options. */
+    public Program compile(Path file, Options options) {
+        try (Scope scope = new Scope()) {
+            return program(scope, Native.COMPILE_FILE, scope.text(file.toString()),
+                           options.lower(scope));
+        }
+    }
+
+    /** Compiles the standard library. */
+    public Program std() {
+        return std(Options.DEFAULT);
+    }
+
+    /** Compiles the standard library, with options. */
+    public Program std(Options options) {
+        try (Scope scope = new Scope()) {
+            return program(scope, Native.COMPILE_STD, options.lower(scope));
+        }
+    }
+
+    private Program program(Scope scope, Native compiler, Object... args) {
+        return new Program(handle.share(), scope.make(compiler, args));
+    }
+
+    /** Makes a buffer of zeros. */
+    public Buffer allocate(Scalar type, long... shape) {
+        return new Buffer(handle, Element.of(type), shape).clear();
+    }
+
+    /** Makes a buffer of structs or vectors, all zeros. */
+    public Buffer allocate(MemoryLayout element, long... shape) {
+        return new Buffer(handle, Element.of(element), shape).clear();
+    }
+
+    /** Makes a buffer that holds a copy of an array, an {@link Arg}, or any device's buffer. */
+    public Buffer upload(Object source) {
+        Arg arg = Arg.of(source);
+        return new Buffer(handle, arg.elementOfArray(), arg.shape).write(arg);
+    }
+
+    /** Waits for every launch so far, and throws a fault in any of them. */
+    public void await() {
+        try (Scope scope = new Scope()) {
+            scope.check(Native.STREAM_WAIT, Native.DEVICE_STREAM.pointer(handle.borrow(scope)));
+        }
+    }
+
+    /** Lets go of the device. Its programs and buffers go on working. */
+    @Override
+    public void close() {
+        handle.close();
+    }
+}

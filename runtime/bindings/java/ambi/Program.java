@@ -1,0 +1,105 @@
+package ambi;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodType;
+import java.lang.reflect.Array;
+import java.util.List;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
+
+/** Compiled source, for one device. */
+public final class Program implements AutoCloseable {
+    /** One struct's layout in one place of a call. */
+    private record StructUse(String entry, int position, String name, Element element) {
+    }
+
+    private final Handle handle;
+    private final Handle device;
+    private final List<String> warnings;
+    private final Set<StructUse> matched = ConcurrentHashMap.newKeySet();
+
+    Program(Handle device, MemorySegment pointer) {
+        this.device = device;
+        warnings = Stream
+                       .iterate(Native.PROGRAM_WARNINGS.pointer(pointer),
+                                each -> each.address() != 0, Native.DIAGNOSTIC_NEXT::pointer)
+                       .map(each -> Native.DIAGNOSTIC_RENDER.text(each, 0))
+                       .toList();
+        handle = new Handle("program", Native.PROGRAM_RETAIN, Native.PROGRAM_RELEASE, pointer);
+    }
+
+    /** What the compiler warned of. */
+    public List<String> warnings() {
+        return warnings;
+    }
+
+    /**
+     * Runs an entry, by its name or a spelling such as {@code sort[u32]}, and waits. An argument is
+     * a number or a boolean; an array of numbers, which is moved to the device and back as its
+     * parameter's mode requires; a {@link Buffer}; an {@link Arg}; or null, for an {@code out} that
+     * is not wanted.
+     */
+    public void call(String entry, Object... args) {
+        try (Scope scope = new Scope()) {
+            MemorySegment program = handle.borrow(scope);
+            MemorySegment name = scope.text(entry);
+            Arguments arguments = new Arguments(scope, args);
+            matchStructs(scope, entry, arguments);
+            Runnable call = ()
+                -> scope.check(Native.CALL, device.borrow(scope), program, name, arguments.raw,
+                               arguments.count);
+            arguments.run(Parameter.allOf(program, name), call);
+        }
+    }
+
+    /**
+     * Calls a host function, and gives the number that it returns. For a type that Java lacks, pass
+     * {@link #call} an array of one element as the last argument.
+     */
+    public <T extends Number> T result(Class<T> type, String entry, Object... args) {
+        Object result = Array.newInstance(MethodType.methodType(type).unwrap().returnType(), 1);
+        call(entry, Scope.append(args, Arg.named("result", result)));
+        @SuppressWarnings("unchecked") // float.class is a Class<Float>, but cannot cast to one
+        T value = (T)Array.get(result, 0);
+        return value;
+    }
+
+    /** Checks an entry once for many launches. Any arguments serve to infer its type parameters. */
+    public Entry prepare(String entry, Object... args) {
+        try (Scope scope = new Scope()) {
+            return prepareLowered(scope, entry, new Arguments(scope, args));
+        }
+    }
+
+    private Entry prepareLowered(Scope scope, String entry, Arguments arguments) {
+        MemorySegment program = handle.borrow(scope);
+        MemorySegment name = scope.text(entry);
+        MemorySegment prepared = scope.make(Native.ENTRY_PREPARE, device.borrow(scope), program,
+                                            name, arguments.raw, arguments.count);
+        return new Entry(prepared, Parameter.allOf(program, name));
+    }
+
+    /**
+     * Only a prepared entry tells its fields, so each use of a struct costs one, the first time.
+     */
+    private void matchStructs(Scope scope, String entry, Arguments arguments) {
+        for (int i = 0; i < arguments.count; i++) {
+            Arg arg = arguments.given.get(i);
+            StructUse use = new StructUse(entry, i, arg.name, arg.element);
+            if (!arg.isStruct() || matched.contains(use))
+                continue;
+            try (Entry prepared = prepareLowered(scope, entry, arguments)) {
+                prepared.matchStructs(arguments);
+            }
+            matched.add(use);
+        }
+    }
+
+    /** Lets go of the program. Entries that were prepared from it go on working. */
+    @Override
+    public void close() {
+        handle.close();
+        device.close();
+    }
+}

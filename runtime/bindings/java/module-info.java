@@ -1,0 +1,4 @@
+/** Compiles Ambi kernels and runs them on CUDA and OpenCL devices. Start at {@link ambi.Device}. */
+module ambi {
+    exports ambi;
+}
