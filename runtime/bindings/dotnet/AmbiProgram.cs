@@ -1,0 +1,83 @@
+using System.Collections.Concurrent;
+using static Ambi.Native;
+
+namespace Ambi;
+
+/// <summary>Compiled source, for one device.</summary>
+public sealed class AmbiProgram : IDisposable
+{
+    private readonly ProgramHandle handle;
+    private readonly DeviceHandle device;
+    private readonly ConcurrentDictionary<(string Entry, int Place, string? Name, Element), bool> matched = new();
+
+    internal AmbiProgram(DeviceHandle device, ProgramHandle handle)
+    {
+        this.device = ambi_device_retain(device);
+        this.handle = handle;
+        List<string> warnings = [];
+        for (var each = ambi_program_warnings(handle); each != 0; each = ambi_diagnostic_next(each))
+            warnings.Add(Text(ambi_diagnostic_render(each, 0)));
+        GC.KeepAlive(handle);
+        Warnings = warnings.AsReadOnly();
+    }
+
+    /// <summary>What the compiler warned of.</summary>
+    public IReadOnlyList<string> Warnings { get; }
+
+    /// <summary>
+    /// Runs an entry, by its name or a spelling such as <c>sort[u32]</c>, and waits. An argument is a number, a
+    /// bool or a struct; an array of those, which is moved to the device and back as its parameter's mode
+    /// requires; a <see cref="DeviceBuffer{T}"/>; an <see cref="Arg"/>; or null, for an <c>out</c> that is not
+    /// wanted.
+    /// </summary>
+    public void Call(string entry, params ReadOnlySpan<object?> args)
+    {
+        ObjectDisposedException.ThrowIf(handle.IsClosed, this);
+        using var arguments = new Arguments(args);
+        MatchStructs(entry, arguments);
+        Check(ambi_call(device, handle, Whole(entry), arguments.Raw, args.Length, out var error), error);
+    }
+
+    /// <summary>Calls a host function, and gives the value that it returns.</summary>
+    public T Call<T>(string entry, params ReadOnlySpan<object?> args) where T : unmanaged
+    {
+        var result = new T[1];
+        Call(entry, [.. args, Arg.Named("result", result)]);
+        return result[0];
+    }
+
+    /// <summary>Checks an entry once for many launches. Any arguments serve to infer its type parameters.</summary>
+    public Entry Prepare(string entry, params ReadOnlySpan<object?> args)
+    {
+        ObjectDisposedException.ThrowIf(handle.IsClosed, this);
+        using var arguments = new Arguments(args);
+        return Prepare(entry, arguments.Raw);
+    }
+
+    /// <summary>Lets go of the program. Entries that were prepared from it go on working.</summary>
+    public void Dispose()
+    {
+        handle.Dispose();
+        device.Dispose();
+    }
+
+    private Entry Prepare(string entry, RawArg[] args)
+    {
+        var status = ambi_entry_prepare(device, handle, Whole(entry), args, args.Length, out var made, out var error);
+        Check(status, error);
+        return new Entry(made);
+    }
+
+    // Only a prepared entry tells its fields, so each use of a struct costs one, the first time.
+    private void MatchStructs(string entry, Arguments arguments)
+    {
+        foreach (var (index, arg) in arguments.Given.Index())
+        {
+            if (arg.Element is not { Kind: Kind.Struct } || matched.ContainsKey((entry, index, arg.Name, arg.Element)))
+                continue;
+            using var prepared = Prepare(entry, arguments.Raw);
+            prepared.MatchStructs(arguments);
+            matched[(entry, index, arg.Name, arg.Element)] = true;
+        }
+    }
+}

@@ -1,0 +1,105 @@
+using System.Buffers;
+using System.Globalization;
+using System.Numerics;
+using System.Runtime.InteropServices;
+
+namespace Ambi;
+
+/// <summary>An argument with a name, a shape or other qualities. Each method gives a changed copy.</summary>
+public sealed class Arg
+{
+    private Arg() { }
+
+    internal string? Name { get; private set; }
+    internal RawArg Raw { get; private set; }
+    internal Element? Element { get; private init; }
+    internal long[] Shape { get; private set; } = [];
+    internal Func<MemoryHandle>? Pin { get; private init; }
+    internal BufferHandle? Buffer { get; private init; }
+
+    /// <summary>From anything that <see cref="AmbiProgram.Call"/> takes.</summary>
+    public static Arg Of(object? value) => value switch
+    {
+        null => new(),
+        Arg arg => arg,
+        IView view => new()
+        {
+            Raw = new() { Kind = ArgKind.Buffer },
+            Element = view.Element,
+            Shape = [view.Length],
+            Buffer = view.Handle,
+        },
+        Array array => Host(array.GetType().GetElementType()!, ShapeOf(array), () => PinObject(array)),
+        _ => OfValue(value),
+    };
+
+    /// <summary>From part of an array, or other contiguous memory.</summary>
+    public static Arg Of<T>(Memory<T> memory) where T : unmanaged => Host(typeof(T), [memory.Length], memory.Pin);
+
+    /// <summary>The same, for a parameter that only reads.</summary>
+    public static Arg Of<T>(ReadOnlyMemory<T> memory) where T : unmanaged =>
+        Host(typeof(T), [memory.Length], memory.Pin).ReadOnly();
+
+    /// <summary>An argument, or a size that no input fixes, by name. Such arguments come last.</summary>
+    public static Arg Named(string name, object? value)
+    {
+        var arg = Of(value).Copy();
+        arg.Name = Native.Whole(name);
+        return arg;
+    }
+
+    /// <summary>With a row-major shape of just as many elements.</summary>
+    public Arg Shaped(params ReadOnlySpan<long> shape)
+    {
+        var arg = Copy();
+        arg.Shape = shape.ToArray();
+        if (Element is null)
+            throw AmbiException.Refusal("only an array or a buffer can be given a shape");
+        if (Count(arg.Shape) != Count(Shape))
+            throw AmbiException.Refusal(
+                $"the shape [{string.Join(", ", arg.Shape)}] does not suit {Count(Shape)} elements");
+        return arg;
+    }
+
+    /// <summary>So that a parameter that may write to it refuses it.</summary>
+    public Arg ReadOnly()
+    {
+        var arg = Copy();
+        arg.Raw = Raw with { Flags = RawArg.ReadOnly };
+        return arg;
+    }
+
+    private Arg Copy() => (Arg)MemberwiseClone();
+
+    private static BigInteger Count(long[] shape) => shape.Aggregate(BigInteger.One, (total, n) => total * n);
+
+    private static long[] ShapeOf(Array array) => [.. Enumerable.Range(0, array.Rank).Select(array.GetLongLength)];
+
+    private static Arg Host(Type type, long[] shape, Func<MemoryHandle> pin) =>
+        new() { Raw = new() { Kind = ArgKind.Host }, Element = Element.Of(type), Shape = shape, Pin = pin };
+
+    private static unsafe MemoryHandle PinObject(object value)
+    {
+        var handle = GCHandle.Alloc(value, GCHandleType.Pinned);
+        return new MemoryHandle((void*)handle.AddrOfPinnedObject(), handle);
+    }
+
+    // What was written to a boxed struct would be lost, so it is read-only.
+    private static Arg OfValue(object value)
+    {
+        var type = Element.KindOf(value.GetType());
+        var culture = CultureInfo.InvariantCulture;
+        return type switch
+        {
+            Kind.Bool => Number(ArgKind.Bool, (bool)value ? 1 : 0),
+            >= Kind.I8 and <= Kind.I64 => Number(ArgKind.Signed, Convert.ToInt64(value, culture)),
+            >= Kind.U8 and <= Kind.U64 => Number(ArgKind.Unsigned, (long)Convert.ToUInt64(value, culture)),
+            Kind.F16 => Float((double)(Half)value),
+            Kind.F32 or Kind.F64 => Float(Convert.ToDouble(value, culture)),
+            _ => Host(value.GetType(), [], () => PinObject(value)).ReadOnly(),
+        };
+
+        Arg Number(ArgKind kind, long bits) => new() { Raw = new() { Kind = kind, Type = type, Value = bits } };
+        Arg Float(double number) => Number(ArgKind.Float, BitConverter.DoubleToInt64Bits(number));
+    }
+}

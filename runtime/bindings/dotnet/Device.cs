@@ -1,0 +1,108 @@
+using System.Text;
+using static Ambi.Native;
+
+namespace Ambi;
+
+/// <summary>Describes a device. The id is what <see cref="Device.Open"/> takes.</summary>
+public sealed record DeviceInfo(string Id, string Backend, string Name, bool IsGpu, long MemoryBytes)
+{
+    internal static DeviceInfo Of(nint info) => new(
+        Id: Text(ambi_device_info_text(info, 0)),
+        Backend: Text(ambi_device_info_text(info, 1)),
+        Name: Text(ambi_device_info_text(info, 2)),
+        IsGpu: ambi_device_info_number(info, 0) != 0,
+        MemoryBytes: ambi_device_info_number(info, 2));
+}
+
+/// <summary>
+/// An open device, whose work runs in the order in which it was given. It and all that is made from it may be
+/// shared among threads, and disposed in any order or left to the garbage collector.
+/// </summary>
+public sealed class Device : IDisposable
+{
+    private readonly DeviceHandle handle;
+
+    private Device(DeviceHandle handle)
+    {
+        this.handle = handle;
+        Info = DeviceInfo.Of(ambi_device_get_info(handle));
+        GC.KeepAlive(handle);
+    }
+
+    /// <summary>Describes the device.</summary>
+    public DeviceInfo Info { get; }
+
+    private DeviceHandle Live => handle.IsClosed ? throw new ObjectDisposedException(nameof(Device)) : handle;
+
+    /// <summary>CUDA's devices, then OpenCL's, then <c>sim</c>.</summary>
+    public static IReadOnlyList<DeviceInfo> List()
+    {
+        Check(ambi_device_list_create(out var list, out var error), error);
+        using (list)
+        {
+            var indexes = Enumerable.Range(0, (int)ambi_device_list_count(list));
+            return [.. indexes.Select(index => DeviceInfo.Of(ambi_device_list_at(list, index)))];
+        }
+    }
+
+    /// <summary>
+    /// Opens a device by its name, such as <c>cuda</c>, <c>opencl:1</c> or <c>sim</c>. No name means the one in
+    /// AMBI_DEVICE, or else the best that there is.
+    /// </summary>
+    public static Device Open(string? name = null)
+    {
+        Check(ambi_device_open(Whole(name ?? ""), out var device, out var error), error);
+        return new Device(device);
+    }
+
+    /// <summary>Compiles source text.</summary>
+    public AmbiProgram Compile(string source, CompileOptions? options = null)
+    {
+        using var lowered = CompileOptions.Lower(options);
+        var bytes = Encoding.UTF8.GetBytes(source);
+        Check(ambi_compile_bytes("<string>", bytes, bytes.Length, lowered, out var program, out var error), error);
+        return new AmbiProgram(Live, program);
+    }
+
+    /// <summary>Compiles a file and those that it imports.</summary>
+    public AmbiProgram CompileFile(string path, CompileOptions? options = null)
+    {
+        using var lowered = CompileOptions.Lower(options);
+        Check(ambi_compile_file(Whole(path), lowered, out var program, out var error), error);
+        return new AmbiProgram(Live, program);
+    }
+
+    /// <summary>Compiles the standard library.</summary>
+    public AmbiProgram Std(CompileOptions? options = null)
+    {
+        using var lowered = CompileOptions.Lower(options);
+        Check(ambi_compile_std(lowered, out var program, out var error), error);
+        return new AmbiProgram(Live, program);
+    }
+
+    /// <summary>Makes a buffer of zeros.</summary>
+    public DeviceBuffer<T> Allocate<T>(long length) where T : unmanaged
+    {
+        var buffer = new DeviceBuffer<T>(Live, length);
+        buffer.Clear();
+        return buffer;
+    }
+
+    /// <summary>Makes a buffer that holds a copy of the values.</summary>
+    public DeviceBuffer<T> Upload<T>(ReadOnlySpan<T> values) where T : unmanaged
+    {
+        var buffer = new DeviceBuffer<T>(Live, values.Length);
+        buffer.Write(values);
+        return buffer;
+    }
+
+    /// <summary>Waits for every launch so far, and throws a fault in any of them.</summary>
+    public void Wait()
+    {
+        using var device = ambi_device_retain(Live);
+        Check(ambi_stream_wait(ambi_device_stream(device), out var error), error);
+    }
+
+    /// <summary>Lets go of the device. Its programs and buffers go on working.</summary>
+    public void Dispose() => handle.Dispose();
+}

@@ -1,0 +1,60 @@
+using static Ambi.Native;
+
+namespace Ambi;
+
+/// <summary>A kernel or host function whose compile-time arguments are settled.</summary>
+public sealed class Entry : IDisposable
+{
+    private readonly EntryHandle handle;
+    private readonly List<(string Name, Kind[] Scalars)> parameters = [];
+
+    internal Entry(EntryHandle handle)
+    {
+        this.handle = handle;
+        var signature = ambi_entry_signature(handle);
+        for (nint i = 0; i < ambi_signature_parameter_count(signature); i++)
+        {
+            var scalars = Element.ScalarsOf(ambi_signature_parameter_type(signature, i));
+            parameters.Add((Text(ambi_signature_parameter_name(signature, i)), [.. scalars]));
+        }
+        GC.KeepAlive(handle);
+    }
+
+    /// <summary>As <see cref="AmbiProgram.Call"/>.</summary>
+    public void Call(params ReadOnlySpan<object?> args)
+    {
+        using var arguments = new Arguments(args);
+        MatchStructs(arguments);
+        Check(ambi_entry_call(handle, 0, arguments.Raw, args.Length, out var error), error);
+    }
+
+    /// <summary>
+    /// Queues the entry and does not wait, so every array must be a <see cref="DeviceBuffer{T}"/>. A fault is
+    /// thrown by whatever next waits for the device.
+    /// </summary>
+    public void Launch(params ReadOnlySpan<object?> args)
+    {
+        using var arguments = new Arguments(args);
+        MatchStructs(arguments);
+        Check(ambi_entry_launch(handle, 0, arguments.Raw, args.Length, out var error), error);
+    }
+
+    /// <summary>Lets go of the entry. Launches that are queued still run.</summary>
+    public void Dispose() => handle.Dispose();
+
+    /// <summary>The library checks a struct's size, and this its fields.</summary>
+    internal void MatchStructs(Arguments arguments)
+    {
+        foreach (var (index, arg) in arguments.Given.Index())
+        {
+            if (arg.Element is not { Kind: Kind.Struct } element)
+                continue;
+            var (name, scalars) = arg.Name is null
+                ? parameters.ElementAtOrDefault(index)
+                : parameters.Find(parameter => parameter.Name == arg.Name);
+            if (name is not null && !element.Scalars.SequenceEqual(scalars))
+                throw AmbiException.Refusal(
+                    $"the argument `{name}` is of {element.Name}, whose fields are not those of its type");
+        }
+    }
+}
