@@ -3,9 +3,12 @@
 C_FILES = $(shell find compiler runtime examples tests -name '*.[ch]' -not -path 'tests/emitted/*')
 PYTHON_FILES = $(shell find runtime examples stdlib -name '*.py')
 SHELL_FILES = .ci/run $(shell find runtime examples tests -name '*.sh')
+# Those left out do not parse, on purpose.
+AMBI_FILES = $(filter-out tests/diagnostics/syntax_% tests/diagnostics/imports/broken.ambi, \
+    $(shell find stdlib examples runtime tests -name '*.ambi'))
 FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES)
 
-.PHONY: lint lint-format lint-ruff lint-types lint-shell tidy format fuzzers
+.PHONY: lint lint-format lint-ruff lint-types lint-shell lint-ambi tidy format format-ambi fuzzers
 
 lint: lint-format lint-ruff lint-types lint-shell tidy
 
@@ -21,6 +24,12 @@ lint-types:
 
 lint-shell:
 	shellcheck --external-sources $(SHELL_FILES)
+
+lint-ambi: $(BUILD)/ambi
+	@$(BUILD)/ambi fmt --check $(AMBI_FILES)
+
+format-ambi: $(BUILD)/ambi
+	@$(BUILD)/ambi fmt $(AMBI_FILES)
 
 tidy: $(GENERATED_HEADERS)
 	@echo $(FILES) | xargs -n 4 -P "$$(nproc)" sh -c 'clang-tidy --quiet "$$@" -- \

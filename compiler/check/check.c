@@ -90,8 +90,13 @@ static void warn_unused_imports(Checker *checker, const Namespace *module) {
 }
 
 void check_program(Session *session, const Program *program, const Options *options) {
+    check_modules(checker_create(session, program, NULL, options));
+}
+
+void check_modules(Checker *checker) {
+    const Session *session = checker->session;
+    const Program *program = checker->program;
     const uint32_t errors_before = session->diagnostics.error_count;
-    Checker *checker = checker_create(session, program, NULL, options);
     Context context;
     begin_request(checker, &context, NULL);
     for (uint32_t i = 0; i < program->modules.count; i++) {

@@ -16,6 +16,9 @@ void check_program(Session *session, const Program *program, const Options *opti
 Checker *checker_create(Session *session, const Program *program, const Target *target,
                         const Options *options);
 
+// What check_program does, with a checker that has no target.
+void check_modules(Checker *checker);
+
 // Checks, for the checker's target, each declaration of the main file that needs no compile-time
 // argument, tests included.
 void check_declarations(Checker *checker);

@@ -62,6 +62,8 @@ void check_warn_unused(Checker *checker, AstName name, const char *role);
 void check_declare_builtins(Checker *checker);
 // False if there is no such built-in.
 bool check_builtin_name(Checker *checker, const char *name, Span span, Value *value);
+// Of one of the checker's `builtin_names`, apart from any use.
+Value check_builtin_value(const Checker *checker, const char *name);
 Operator check_operator_of(Operation operation);
 // The operands of these two have their common type already.
 IrExpr *check_math_call(Checker *checker, Operation operation, IrExpr **operands, Span span);

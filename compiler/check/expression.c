@@ -75,6 +75,8 @@ Value check_expr(Checker *checker, const AstExpr *expr) {
     Value value = check_node(checker, expr);
     value.span = expr->span;
     checker->context->is_incomplete |= value.kind == VALUE_POISON;
+    if (checker->observer.see && (expr->kind == AST_NAME || expr->kind >= AST_CALL))
+        checker->observer.see(checker, checker->observer.context, expr->span, &value);
     return value;
 }
 

@@ -137,6 +137,11 @@ bool check_builtin_name(Checker *checker, const char *name, Span span, Value *va
     return true;
 }
 
+Value check_builtin_value(const Checker *checker, const char *name) {
+    const BuiltinName *builtin = map_get_string(&checker->builtins, name);
+    return builtin->value;
+}
+
 static IrExpr *call_prelude(Checker *checker, const char *name, IrExpr **operands, uint32_t count,
                             Span span) {
     const Global *global = check_find_global(checker, &checker->prelude, name);

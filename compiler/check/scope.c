@@ -127,6 +127,8 @@ static Binding *bind(Checker *checker, AstName name, const char *role) {
 
 void check_bind_value(Checker *checker, AstName name, const char *role, Value value) {
     bind(checker, name, role)->value = value;
+    if (checker->observer.see)
+        checker->observer.see(checker, checker->observer.context, name.span, &value);
 }
 
 IrVar *check_bind_variable(Checker *checker, AstName name, const char *role, VarKind kind,
@@ -137,6 +139,10 @@ IrVar *check_bind_variable(Checker *checker, AstName name, const char *role, Var
                                   type, name.span);
     else
         checker->context->is_incomplete = true;
+    if (type && checker->observer.see) {
+        const Value use = typed(ir_variable(checker->session, binding->var, name.span), name.span);
+        checker->observer.see(checker, checker->observer.context, name.span, &use);
+    }
     return binding->var;
 }
 

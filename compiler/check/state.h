@@ -247,8 +247,16 @@ struct Binding {
     uint32_t shadowed;
 };
 
+// Is told the value of each name that is bound, and of each name, call, index and member that is
+// checked. It is how an editor learns of types.
+typedef struct {
+    void (*see)(Checker *checker, void *context, Span span, const Value *value);
+    void *context;
+} Observer;
+
 struct Checker {
     Session *session;
+    Observer observer; // or all zeros
     const Program *program;
     bool has_target;
     Target target;

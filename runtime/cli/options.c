@@ -17,6 +17,8 @@ const Option OPTIONS[OPTION_COUNT] = {
     [OPTION_DEPFILE] = {"depfile", 0, "FILE", "also write what it depends on, for make", NULL},
     [OPTION_PREFIX] = {"prefix", 0, "NAME", "start C names with this, not the file name", NULL},
     [OPTION_CHECKS] = {"checks", 0, NULL, "list what is still checked at run time", NULL},
+    [OPTION_CHECK] = {"check", 0, NULL, "list the files that would change, and write none", NULL},
+    [OPTION_STDIO] = {"stdio", 0, NULL, "changes nothing; some editors pass it", NULL},
     [OPTION_FILTER] = {"filter", 0, "TEXT", "run only tests with this in their name", NULL},
     [OPTION_SAVE] = {"save", 0, "NAME=FILE", "write a result to a .npy or .png file", NULL},
     [OPTION_FPS] = {"fps", 0, "N", "frames a second of an animation (20)", NULL},

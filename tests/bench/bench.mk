@@ -39,3 +39,4 @@ bench: bench-programs
 	@set -e; if [ -n '$(NVCC)' ] && $(BUILD)/ambi devices --json | grep -q '"cuda:0"'; then \
 	    for program in $(DRIVER_BENCHMARKS); do $$program $(BENCH); done; fi
 	@$(PYTHON) tests/bench/translation.py $(BUILD)/ambi $(BENCH)
+	@$(PYTHON) tests/bench/editing.py $(BUILD)/ambi $(BENCH)

@@ -28,7 +28,15 @@ def run_transcript(transcript, folder):
 
 @pytest.mark.parametrize(
     "page",
-    ["tutorial.md", "examples.md", "from-cuda.md", "command.md", "build-time.md", "faults.md"],
+    [
+        "tutorial.md",
+        "examples.md",
+        "from-cuda.md",
+        "command.md",
+        "build-time.md",
+        "faults.md",
+        "editors.md",
+    ],
 )
 def test_page(tmp_path, page):
     (tmp_path / "examples").symlink_to(ROOT / "examples")

@@ -1,0 +1,1 @@
+autocmd BufNewFile,BufRead *.ambi setfiletype ambi

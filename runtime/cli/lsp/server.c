@@ -1,0 +1,244 @@
+// `ambi lsp`: keeps the documents that an editor has open, and answers its messages in order.
+#include "cli/lsp/answers.h"
+#include "cli/message.h"
+
+#include <string.h>
+
+// JSON-RPC's and the protocol's codes.
+enum {
+    PARSE_ERROR = -32700,
+    INVALID_REQUEST = -32600,
+    METHOD_NOT_FOUND = -32601,
+    INVALID_PARAMETERS = -32602,
+    NOT_INITIALIZED = -32002,
+    SYNC_WHOLE_TEXT = 1,
+};
+
+typedef enum { STARTING, RUNNING, SHUT_DOWN } Phase;
+
+typedef struct {
+    ambi_options *options;
+    Document *documents;
+    Phase phase;
+} Server;
+
+static const struct {
+    const char *method;
+    Answer *answer;
+} ANSWERS[] = {
+    {"textDocument/hover", answer_hover},           {"textDocument/definition", answer_definition},
+    {"textDocument/completion", answer_completion}, {"textDocument/documentSymbol", answer_symbols},
+    {"textDocument/formatting", answer_formatting},
+};
+
+static json_t *describe_server(void) {
+    json_t *capabilities =
+        json_pack("{s:{s:b, s:i, s:b}, s:{s:[s, s]}, s:b, s:b, s:b, s:b}",                  //
+                  "textDocumentSync", "openClose", 1, "change", SYNC_WHOLE_TEXT, "save", 1, //
+                  "completionProvider", "triggerCharacters", ".", "@",                      //
+                  "hoverProvider", 1, "definitionProvider", 1,                              //
+                  "documentSymbolProvider", 1, "documentFormattingProvider", 1);
+    return json_pack("{s:o, s:{s:s, s:s}}", "capabilities", capabilities, "serverInfo", "name",
+                     "ambi", "version", ambi_version());
+}
+
+static void reply(json_t *id, json_t *result) {
+    protocol_send(json_pack("{s:O, s:o}", "id", id, "result", result));
+}
+
+static void refuse(json_t *id, int code, const char *why) {
+    protocol_send(
+        json_pack("{s:O?, s:{s:i, s:s}}", "id", id, "error", "code", code, "message", why));
+}
+
+static void publish(const Document *document, json_t *diagnostics) {
+    protocol_send(json_pack("{s:s, s:{s:s, s:O*, s:o}}", "method",
+                            "textDocument/publishDiagnostics", "params", "uri", document->uri,
+                            "version", document->version, "diagnostics", diagnostics));
+}
+
+static void refresh(const Server *server, Document *document) {
+    if (!document->is_stale)
+        return;
+    const AnalysisRequest request = {document->path, json_string_value(document->text),
+                                     json_string_length(document->text), server->options,
+                                     document->wants_target};
+    analysis_run(&document->analysis, &request);
+    if (document->analysis.session.out_of_memory)
+        arena_exhausted();
+    document->is_stale = document->wants_target = false;
+    publish(document, answer_diagnostics(document));
+}
+
+static json_t *document_field(const json_t *parameters, const char *key) {
+    return json_object_get(json_object_get(parameters, "textDocument"), key);
+}
+
+// The link to the document that a message names, or the NULL that ends the list.
+static Document **find_document(Server *server, const json_t *parameters) {
+    const char *uri = json_string_value(document_field(parameters, "uri"));
+    Document **link = &server->documents;
+    while (*link && !(uri && strcmp((*link)->uri, uri) == 0))
+        link = &(*link)->next;
+    return link;
+}
+
+static Document *open_document(const char *uri) {
+    Arena arena = {0};
+    Document *document = arena_allocate(&arena, 1, sizeof *document);
+    document->uri = arena_copy(&arena, uri, strlen(uri));
+    document->path = protocol_path(&arena, document->uri);
+    document->arena = arena;
+    document->wants_target = true;
+    return document;
+}
+
+static void close_document(Document **link) {
+    Document *document = *link;
+    Arena arena = document->arena;
+    *link = document->next;
+    json_decref(document->text);
+    json_decref(document->version);
+    analysis_free(&document->analysis);
+    arena_free(&arena);
+}
+
+static void set_text(Document *document, json_t *text, json_t *version) {
+    if (!json_is_string(text))
+        return;
+    json_decref(document->text);
+    json_decref(document->version);
+    document->text = json_incref(text);
+    document->version = json_incref(version);
+    document->is_stale = true;
+}
+
+static void take_notice(Server *server, const char *method, const json_t *parameters) {
+    Document **link = find_document(server, parameters);
+    const char *uri = json_string_value(document_field(parameters, "uri"));
+    json_t *text = document_field(parameters, "text");
+    json_t *version = document_field(parameters, "version");
+    if (strcmp(method, "textDocument/didOpen") == 0 && uri && json_is_string(text)) {
+        *link = *link ? *link : open_document(uri);
+        set_text(*link, text, version);
+    } else if (strcmp(method, "textDocument/didChange") == 0 && *link) {
+        const json_t *changes = json_object_get(parameters, "contentChanges");
+        const json_t *last = json_array_get(changes, json_array_size(changes) - 1);
+        set_text(*link, json_object_get(last, "text"), version);
+    } else if (strcmp(method, "textDocument/didSave") == 0) {
+        // Any of them may import the file.
+        for (Document *each = server->documents; each; each = each->next)
+            each->is_stale = each->wants_target = true;
+    } else if (strcmp(method, "textDocument/didClose") == 0 && *link) {
+        publish(*link, json_array());
+        close_document(link);
+    }
+}
+
+typedef struct {
+    Answer *answer;
+    const Document *document;
+    const json_t *parameters;
+    json_t *result;
+} Question;
+
+static void answer_step(Session *session, void *context) {
+    Question *question = context;
+    question->result = question->answer(session, question->document, question->parameters);
+}
+
+static void ask_of_document(Server *server, json_t *id, Answer *answer, const json_t *parameters) {
+    Document *document = *find_document(server, parameters);
+    if (!document) {
+        refuse(id, INVALID_PARAMETERS, "the document is not open");
+        return;
+    }
+    refresh(server, document);
+    Question question = {answer, document, parameters, NULL};
+    Session session = {0};
+    if (document->analysis.source)
+        session_run(&session, answer_step, &question);
+    session_free(&session);
+    reply(id, question.result ? question.result : json_null());
+}
+
+static void take_request(Server *server, json_t *id, const char *method, const json_t *parameters) {
+    size_t row = 0;
+    while (row < COUNT_OF(ANSWERS) && strcmp(ANSWERS[row].method, method) != 0)
+        row++;
+    if (server->phase == STARTING && strcmp(method, "initialize") == 0) {
+        server->phase = RUNNING;
+        reply(id, describe_server());
+    } else if (server->phase == STARTING) {
+        refuse(id, NOT_INITIALIZED, "`initialize` must come first");
+    } else if (server->phase == SHUT_DOWN) {
+        refuse(id, INVALID_REQUEST, "the server has been shut down");
+    } else if (strcmp(method, "shutdown") == 0) {
+        server->phase = SHUT_DOWN;
+        reply(id, json_null());
+    } else if (row < COUNT_OF(ANSWERS)) {
+        ask_of_document(server, id, ANSWERS[row].answer, parameters);
+    } else {
+        refuse(id, METHOD_NOT_FOUND, "the server does not have this method");
+    }
+}
+
+// False if it says to exit.
+static bool take_message(Server *server, const json_t *message) {
+    const char *method = json_string_value(json_object_get(message, "method"));
+    const json_t *parameters = json_object_get(message, "params");
+    json_t *id = json_object_get(message, "id");
+    if (!message)
+        refuse(NULL, PARSE_ERROR, "the message is not JSON");
+    else if (!method)
+        refuse(id, INVALID_REQUEST, "the message has no method");
+    else if (id)
+        take_request(server, id, method, parameters);
+    else if (server->phase == RUNNING)
+        take_notice(server, method, parameters);
+    return !method || strcmp(method, "exit") != 0;
+}
+
+static Reception serve(Server *server) {
+    for (bool goes_on = true; goes_on;) {
+        // A text that has been typed over already is not worth checking.
+        for (Document *each = server->documents; each && !protocol_has_input(); each = each->next)
+            refresh(server, each);
+        json_t *message = NULL;
+        const Reception reception = protocol_receive(&message);
+        if (reception != RECEIVED_MESSAGE)
+            return reception;
+        goes_on = take_message(server, message);
+        json_decref(message);
+    }
+    return RECEIVED_END;
+}
+
+static Exit run_lsp(Command *command) {
+    const Words folders = command->options[OPTION_INCLUDE];
+    Server server = {0};
+    bool is_ready = !ambi_options_create(&server.options, &command->error);
+    for (size_t i = 0; is_ready && i < folders.count; i++)
+        is_ready = !ambi_options_add_include(server.options, folders.items[i], &command->error);
+    (void)setvbuf(stdin, NULL, _IONBF, 0); // so that poll sees all that is waiting
+    if (is_ready && serve(&server) == RECEIVED_NONSENSE)
+        is_ready = REFUSE(&command->why, "standard input is not the Language Server Protocol; "
+                                         "`ambi lsp` is for an editor to start");
+    while (server.documents)
+        close_document(&server.documents);
+    ambi_options_release(server.options);
+    if (!is_ready)
+        return command_fail(command);
+    return server.phase == RUNNING ? EXIT_FAILED : EXIT_OK;
+}
+
+const Subcommand LSP_SUBCOMMAND = {
+    .name = "lsp",
+    .summary = "serve an editor, by the Language Server Protocol",
+    .operands = "",
+    .options = OPTION_BIT(INCLUDE) | OPTION_BIT(STDIO),
+    .details = "An editor starts this, and talks to it on standard input and output. It gives\n"
+               "diagnostics, hover, definitions, completion, symbols and formatting.",
+    .example = "-I examples",
+    .run = run_lsp,
+};
