@@ -10,4 +10,5 @@ if ! command -v micromamba >/dev/null; then
 fi
 echo "Installing $package in $folder"
 micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "$package"
+hash -r # the test may have found an older one
 "$@" >/dev/null
