@@ -23,8 +23,8 @@ static IrExpr *assignment_target(Checker *checker, const AstExpr *expr) {
     const Value target = check_expr(checker, expr);
     if (is_view(target))
         check_error(checker, target.span,
-                    "cannot assign to the view `%s`; assign its elements, or use `store`, `fill` "
-                    "or `copy`",
+                    "cannot assign to the view `%s`; give an index for each dimension to assign "
+                    "an element, or use `store`, `fill` or `copy`",
                     text_of(checker, target.span));
     else if (target.kind == VALUE_TYPED)
         return check_writable(checker, target.expr, target.span, "assign to") ? target.expr : NULL;
