@@ -27,8 +27,7 @@ static double time_entry(ambi_device *device, ambi_program *program, const char 
     return seconds;
 }
 
-static void time_life(ambi_device *device, BenchRun *launch_twin) {
-    const int32_t side = bench_is_quick() ? 64 : 4096;
+static void time_life(ambi_device *device, BenchRun *launch_twin, int32_t side) {
     const int64_t cells = (int64_t)side * side;
     ambi_buffer *board = bench_random(device, AMBI_U8, cells, 0, 2, 0);
     ambi_buffer *next = bench_buffer(device, (uint64_t)cells);
@@ -73,8 +72,7 @@ static void check_plot(ambi_program *program, int64_t marks, ambi_buffer *pictur
 }
 
 // A frame is all of `plot`: fitting the scales, clearing, stamping and composing.
-static void time_scatter(ambi_device *device) {
-    const int64_t marks = bench_is_quick() ? 1000 : 1000000;
+static void time_scatter(ambi_device *device, int64_t marks) {
     const float opacity = 0.5F * PLOT_HEIGHT * PLOT_WIDTH / (float)marks; // as in `demo`
     ambi_program *program = bench_compile("examples/scatter.ambi", false);
     ambi_buffer *picture = bench_buffer(device, (uint64_t)3 * PLOT_HEIGHT * PLOT_WIDTH);
@@ -101,9 +99,10 @@ int main(int argc, char **argv) {
         bench_fail("Life's CUDA twin needs nvcc on the PATH when `make bench` builds it");
     ambi_device *opencl = devices.opencl_gpu ? devices.opencl_gpu : devices.opencl_cpu;
     ambi_device *device = devices.cuda ? devices.cuda : opencl;
+    const int shrink = bench_is_quick() ? 6 : devices.opencl_cpu ? 2 : 0;
     if (bench_wanted("gallery life"))
-        time_life(device, devices.cuda ? twin_launch_cuda : twin_launch_opencl);
+        time_life(device, devices.cuda ? twin_launch_cuda : twin_launch_opencl, 4096 >> shrink);
     if (bench_wanted("gallery scatter"))
-        time_scatter(device);
+        time_scatter(device, 1000000 >> 2 * shrink);
     return 0;
 }
