@@ -15,7 +15,7 @@ SMALL = {"h": 6, "w": 8, "count": 2, "n": 100, "stars": 10, "paths": 100}
 
 def shrink(word):
     name = word.partition("=")[0]
-    return f"{name}={SMALL[name]}" if name in SMALL else word
+    return f"{name}={SMALL[name]}" if name in SMALL else word.replace(":2x100x", ":1x3x")
 
 
 @pytest.mark.parametrize("example", EXAMPLES)
@@ -26,7 +26,7 @@ def test_its_commands_run_at_a_small_size(ambi, tmp_path, example):
         assert (ROOT / picture).exists()
         (tmp_path / picture).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / picture).write_bytes(encode((255 * noise(6, 8, 3)).astype(int)))
-    commands = re.findall(r"^// +ambi (run .*)", text, re.MULTILINE)
+    commands = re.findall(r"^// +ambi (run .*)", text.replace("\\\n//", ""), re.MULTILINE)
     assert commands
     for command in commands:
         words = map(shrink, shlex.split(command))
