@@ -98,7 +98,8 @@ static int item_kind(const Meaning *meaning) {
 static void offer_names(const Cursor *cursor, json_t *items) {
     const Meanings names = names_visible(cursor);
     Map offered = {0};
-    for (Meaning *meaning = names.items; meaning != names.items + names.count; meaning++) {
+    for (uint32_t i = 0; i < names.count; i++) {
+        Meaning *meaning = &names.items[i];
         if (map_get_string(&offered, meaning->name.text))
             continue;
         map_put_string(cursor->session, &offered, meaning->name.text, meaning);
