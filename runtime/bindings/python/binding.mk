@@ -25,12 +25,14 @@ package-python: all
 	AMBI_BUILD='$(BUILD)' MAKEFLAGS= CC='$(CC)' CFLAGS='$(CFLAGS)' \
 	    '$(PYTHON_TOOLS)/bin/python' -m hatchling build --directory '$(PACKAGES)'
 
+# Only what the tests import gets compiled to bytecode, and only once.
+test-python: export PYTHONDONTWRITEBYTECODE =
 test-python: package-python
 	'$(PYTHON_TOOLS)/bin/pip' install --quiet --disable-pip-version-check --no-deps \
 	    --force-reinstall '$(PACKAGES)'/ambi-*.whl
 	$(RUN_BEHAVIOURS) python '$(PYTHON_TOOLS)/bin/python' tests/bindings/python/behaviours.py
-	AMBI_BUILD='$(abspath $(BUILD))' '$(PYTHON_TOOLS)/bin/python' -m pytest --numprocesses=$(TEST_WORKERS) \
-	    $(PYTEST_FLAGS) tests/bindings/python
+	AMBI_BUILD='$(abspath $(BUILD))' '$(PYTHON_TOOLS)/bin/python' -m pytest \
+	    --numprocesses=$(TEST_WORKERS) $(PYTEST_FLAGS) tests/bindings/python
 
 # `make lint` covers the Python source, with ruff and mypy.
 lint-python:

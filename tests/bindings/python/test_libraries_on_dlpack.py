@@ -187,6 +187,28 @@ def test_pytorch_s_bfloat16_and_tensors_that_need_gradients():
         assert (y.dtype, y.device, y.tolist()) == (x.dtype, x.device, [3, 6])
 
 
+def test_a_tensor_whose_negation_is_pending_is_refused():
+    torch = pytest.importorskip("torch")
+    for where in ["cpu"] + ["cuda"] * torch.cuda.is_available():
+        y = torch.zeros(1, device=where)
+        program.saxpy(1, y + 1, y)
+        with pytest.raises(ambi.RefusedError, match="resolve_neg"):
+            program.saxpy.launch(1, torch.tensor([1j], device=where).conj().imag, y)
+
+
+def test_cupy_s_per_thread_stream():
+    need("cuda")
+    cupy = CuPy()
+    x = cupy.array(ones())
+    slow(0, x)
+    with cupy.module.cuda.Stream.ptds:
+        for _ in range(2):
+            cupy.dawdle()
+            x *= 2
+            slow.launch(ROUNDS, x)
+        assert (x * 1).tolist() == [11] * 64
+
+
 def test_the_pytorch_example():
     pytest.importorskip("torch")
     result = run(sys.executable, ROOT / "examples/python/torch_softplus.py", check=True)

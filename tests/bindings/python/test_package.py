@@ -2,6 +2,7 @@
 
 import array
 import collections
+import gc
 import pickle
 import re
 import sys
@@ -214,6 +215,25 @@ def test_an_entry_hides_a_method_and_has_its_doc():
         assert closing.close() == 1
     assert "closed" in repr(closing)
     assert extra.split.__doc__.endswith("out total: i32)\n\nGives both.")
+
+
+def test_calls_leak_no_objects():
+    x = ambi.device("sim").array(np.ones(2, np.float32))
+    y = ambi.device("sim").zeros(2, np.float32)
+
+    def work():
+        for _ in range(1000):
+            program.saxpy.launch(1.5, x, y)
+            program.square.launch(x=x[1:]).numpy()
+            program.absorb(((1, 2, 3), 4, 5), np.zeros(1, BODY))
+            program.square(Lender(np.ones(4, np.float32)[::2]))
+            with pytest.raises(ambi.RefusedError):
+                program.saxpy.launch(1, x, x)
+        gc.collect()
+        return sys.getallocatedblocks(), sys.getrefcount(x._source), sys.getrefcount(x._stream)
+
+    before, after = work(), work()
+    assert after[0] - before[0] < 500 and after[1:] == before[1:]
 
 
 def test_print_goes_to_sys_stdout(capsys):

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core, _libraries, _literals
-from ._context import Context
-from ._types import DLPACK_CODES, READ_ONLY, DType, as_complex, layout_of, name_of
+from ._context import DEFAULT_STREAMS, Context
+from ._types import DLPACK_CODES, READ_ONLY, DType, layout_of, name_of
 
 if TYPE_CHECKING:
     from typing import Self
@@ -165,10 +165,9 @@ class Array(_core.View):
 
     def fill(self, value: Any) -> None:
         """Queues the setting of every element."""
-        dtype = self._dtype
-        element = np.dtype((np.finfo(dtype).dtype, (2,))) if dtype.kind == "c" else dtype
-        if as_complex(element) is not None and np.isrealobj(value):
-            value = complex(value)
+        element = self._dtype
+        if element.kind == "c":
+            element, value = np.dtype((np.finfo(element).dtype, (2,))), complex(value)
         try:
             pattern = _literals.pack(value, element, 0).tobytes()
         except ValueError as problem:
@@ -227,8 +226,7 @@ class Array(_core.View):
 
     def _lend(self, ordinal: int, native: int) -> None:
         """Only a stream that can be kept alive is borrowed; for any other, the host waits."""
-        owners = {0: None, **_libraries.current_streams(ordinal)}
-        native = 0 if native == LEGACY_STREAM else native
+        owners = dict.fromkeys(DEFAULT_STREAMS) | _libraries.current_streams(ordinal)
         if native in owners:
             _core.lend(self._buffer, self._context.borrow_stream(native, owners[native]))
         elif native == _core.native_stream(self._stream):

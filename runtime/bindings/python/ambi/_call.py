@@ -21,6 +21,9 @@ from ._types import FRESH, READ_ONLY, STRUCT, DType, as_complex, from_descriptio
 if TYPE_CHECKING:
     from ._entry import Entry
 
+# What needs no classifying.
+READY = frozenset((type(None), bool, float, Array, np.ndarray))
+
 
 class Literal:
     """A value whose type only the prepared entry can tell."""
@@ -30,8 +33,8 @@ class Literal:
 
 
 def classify(value: Any) -> Any:
-    """None, a number, a number and its type, an Array, an ndarray, a Foreign or a Literal."""
-    if value is None or type(value) in (float, bool) or isinstance(value, (Array, np.ndarray)):
+    """An integer, a number and its type, an Array, an ndarray, a Foreign or a Literal."""
+    if isinstance(value, (Array, np.ndarray)):
         return value
     if isinstance(value, np.generic) and layout_of(value.dtype).is_plain:
         return value.item(), layout_of(value.dtype).kind
@@ -60,7 +63,7 @@ class Call:
         self.values = [*values, *[None] * (len(self.parameters) - len(values))]
         self.named = self.place_keywords(keywords, len(values))
         for index, value in enumerate(self.values):
-            if type(value) is not np.ndarray:
+            if type(value) not in READY:
                 with self.blaming(index):
                     self.values[index] = classify(value)
         self.foreign = [value for value in self.values if isinstance(value, Foreign)]

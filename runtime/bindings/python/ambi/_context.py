@@ -11,6 +11,9 @@ from ._errors import RefusedError
 from ._info import read_info
 
 MOST_BORROWED_STREAMS = 128
+# CUDA's stream 0, its other name, and the per-thread stream. That is another stream to each thread,
+# but each of those keeps in order with stream 0, which therefore stands in for it.
+DEFAULT_STREAMS = (0, 1, 2)
 
 
 class Context:
@@ -30,6 +33,7 @@ class Context:
         """Another library's CUDA stream, which lives as long as `owner` does."""
         if self.ordinal is None:
             raise RefusedError(f"{self.info.id} cannot use a CUDA stream")
+        native = 0 if native in DEFAULT_STREAMS else native
         found = self.borrowed.get(native)
         if found is None:
             found = self.borrowed.setdefault(native, _core.wrap_stream(self.handle, native, owner))

@@ -57,10 +57,10 @@ typedef struct {
 // Set once, on import.
 typedef struct {
     PyTypeObject *handle_type, *view_type;
-    PyObject *libraries;      // {type of array: its exchange API, or CuPy's get_current_stream}
+    PyObject *libraries; // {type of array: PyTorch's exchange API, or CuPy's get_current_stream}
     PyObject *shared_streams; // {CUDA ordinal: {CUstream: Handle}}
     struct {
-        PyObject *data, *ptr, *device_id, *shape, *strides, *dtype, *num;
+        PyObject *data, *ptr, *device_id, *shape, *strides, *dtype, *num, *is_neg;
     } names;
 } Core;
 extern Core core;

@@ -38,13 +38,21 @@ static const DLPackExchangeAPI *exchange_api(PyObject *library) {
     return api && api->header.version.major == DLPACK_MAJOR_VERSION ? api : NULL;
 }
 
-static bool read_exchanged(PyObject *array, const DLPackExchangeAPI *api, ambi_arg *arg,
-                           Foreign *foreign) {
+// PyTorch can put off a negation, and DLPack has no way to say so.
+static bool may_be_negated(PyObject *tensor) {
+    PyObject *answer = PyObject_CallMethodObjArgs(tensor, core.names.is_neg, NULL);
+    const bool may_be = answer != Py_False;
+    Py_XDECREF(answer);
+    return may_be;
+}
+
+static bool read_torch(PyObject *array, const DLPackExchangeAPI *api, ambi_arg *arg,
+                       Foreign *foreign) {
     DLTensor tensor;
     if (!api || !api->dltensor_from_py_object_no_sync ||
         api->dltensor_from_py_object_no_sync(array, &tensor) != 0 ||
         tensor.device.device_type != kDLCUDA || tensor.dtype.lanes != 1 ||
-        tensor.ndim > AMBI_MAX_AXES)
+        tensor.ndim > AMBI_MAX_AXES || may_be_negated(array))
         return false;
     for (uint32_t kind = AMBI_BOOL; kind <= AMBI_F64; kind++)
         if (SCALARS[kind].code == tensor.dtype.code && SCALARS[kind].bits == tensor.dtype.bits)
@@ -94,7 +102,7 @@ static bool read_cupy(PyObject *array, ambi_arg *arg, Foreign *foreign) {
 bool foreign_read(PyObject *array, PyObject *library, ambi_arg *arg, Foreign *foreign) {
     *arg = (ambi_arg){.kind = AMBI_ARG_BUFFER};
     const bool is_read = PyCapsule_CheckExact(library)
-                             ? read_exchanged(array, exchange_api(library), arg, foreign)
+                             ? read_torch(array, exchange_api(library), arg, foreign)
                              : read_cupy(array, arg, foreign);
     if (!is_read)
         PyErr_Clear();

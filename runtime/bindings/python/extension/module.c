@@ -32,7 +32,7 @@ static PyObject *add_dictionary(PyObject *module, const char *name) {
 static bool intern_names(void) {
 #define INTERN(name) (core.names.name = PyUnicode_InternFromString(#name))
     return INTERN(data) && INTERN(ptr) && INTERN(device_id) && INTERN(shape) && INTERN(strides) &&
-           INTERN(dtype) && INTERN(num);
+           INTERN(dtype) && INTERN(num) && INTERN(is_neg);
 #undef INTERN
 }
 
