@@ -135,7 +135,7 @@ end
 behaviour :buffers do
   x = device.upload(:f32, [1, 2, 3])
   y = device.buffer(:f32, 3)
-  same y.to_a, [0, 0, 0]
+  same [y.inspect, y.to_a], ['#<Ambi::Buffer f32[3]>', [0, 0, 0]]
   program.square(x, y)
   program.square(y, x)
   same x.to_a, [1, 16, 81]
@@ -170,6 +170,7 @@ behaviour :wrong_type do
   %i[f64 i32].each { |type| refused('`x`') { program.square(Ambi::Packed.from(type, [1])) } }
   [['1'], [nil], [[1]], 1].each { |x| refused('`x`') { program.square(x) } }
   refused('`x`') { program.pick([1.5], 0) }
+  refused('Range') { program.square(1..3) }
   refused('String') { program.square('1') }
 end
 

@@ -40,6 +40,7 @@ module Ambi
     # Frees the memory, once the launches that use it have run.
     def close = handle.close
     def closed? = handle.closed?
+    def inspect = "#<#{self.class} #{element.name}#{shape}>"
 
     private
 

@@ -36,5 +36,6 @@ module Ambi
     # Nested Arrays, or the one element if there are no axes.
     def value = Types.nest(element, shape).unpack(bytes, 1).first
     def to_a = shape.empty? ? [value] : value
+    def inspect = "#<#{self.class} #{element.name}#{shape}>"
   end
 end

@@ -8,10 +8,10 @@ module Ambi
       def bytesize = element.bytesize * lanes
 
       def pack(values)
-        unless values.all? { |value| value.is_a?(Array) && value.size == lanes }
-          raise Refusal, "an Array of #{lanes} elements is needed in each place"
+        values.each do |value|
+          raise Refusal, "an Array is needed, not a #{value.class}" unless value.is_a?(Array)
+          raise Refusal, "an Array has #{value.size} elements, not #{lanes}" if value.size != lanes
         end
-
         element.pack(values.flatten(1))
       end
 
@@ -40,6 +40,7 @@ module Ambi
     # A struct: a Hash with a Symbol for each field.
     Record = Struct.new(:fields, :bytesize) do
       def kind = Native::STRUCT
+      def name = :struct
 
       def pack(values)
         records = values.map { |value| record(value) }
