@@ -44,7 +44,7 @@ def prefixes(totals):
 
 @on_devices("u4", "i1", "i8")
 def test_exclusive_scan(std, dtype):
-    for n in std.lengths(12_345):
+    for n in std.lengths(12_345) + [2_200_000] * (not std.is_sim):
         x = random_data(dtype, n)
         y = np.ones_like(x)
         std.call("exclusive_scan[add]", x, y, 0)
