@@ -56,7 +56,7 @@ static Tile optimise(const Lowering *unit, IrFunctionList functions) {
     IrFunction *kernel = functions.items[functions.count - 1];
     const Premises premises = variant_premises(unit->variant, unit->target);
     ranges_analyse(session, functions, &premises);
-    const Tile tile = plan_tile(kernel, unit->variant, may_tile(unit));
+    const Tile tile = plan_tile(kernel, unit->target, unit->variant, may_tile(unit));
     bool changed = tile.rows * tile.columns > 1 || tile.is_wide;
     if (changed) {
         apply_tile(session, functions, tile, &premises);

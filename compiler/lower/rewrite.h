@@ -34,7 +34,7 @@ void remove_returns(Session *session, IrFunction *kernel);
 bool hoist_checks(Session *session, IrFunction *function);
 
 // tile_plan.c. All need the marks of range analysis.
-Tile plan_tile(const IrFunction *kernel, Variant variant, bool may_tile);
+Tile plan_tile(const IrFunction *kernel, const Target *target, Variant variant, bool may_tile);
 // How often a `for` that a tile unrolls runs; negative for any other statement.
 int64_t unrolled_trips(IrStmt *stmt);
 

@@ -5,7 +5,9 @@
 #include "lower/rewrite.h"
 
 enum {
-    LARGEST_TILE = 20000, // in nodes of IR, which bounds the vendor compiler's time
+    // In nodes of IR, to bound the vendor compiler's time. A CPU's takes several times as long.
+    LARGEST_TILE = 20000,
+    LARGEST_CPU_TILE = 5000,
     LARGEST_TILED_BODY = 1500,
     MOST_UNROLLED_TRIPS = 16,
     STRIDED_COLUMNS = 4,
@@ -201,8 +203,8 @@ static bool can_be_wide(const IrFunction *kernel, Variant variant) {
            can_reorder(kernel, variant & VARIANT_DISTINCT);
 }
 
-static uint32_t most_that_fit(uint64_t most, uint64_t size) {
-    while (most > 1 && most * size > LARGEST_TILE)
+static uint32_t most_that_fit(uint64_t most, uint64_t size, uint64_t budget) {
+    while (most > 1 && most * size > budget)
         most /= 2;
     return (uint32_t)most;
 }
@@ -223,7 +225,7 @@ static bool axes_are_moderate(const IrFunction *kernel) {
     return true;
 }
 
-Tile plan_tile(const IrFunction *kernel, Variant variant, bool may_tile) {
+Tile plan_tile(const IrFunction *kernel, const Target *target, Variant variant, bool may_tile) {
     Tile tile = {.rows = 1, .columns = 1};
     const uint32_t rank = kernel->axes.count;
     if (kernel->kind != FUNCTION_MAP_KERNEL || rank == 0)
@@ -236,16 +238,17 @@ Tile plan_tile(const IrFunction *kernel, Variant variant, bool may_tile) {
     if (!may_tile || survey.has_loop || survey.size > LARGEST_TILED_BODY || !survey.width ||
         (kernel->effects & (EFFECT_ATOMIC | EFFECT_PRINTS)) || !axes_are_moderate(kernel))
         return tile;
+    const uint64_t budget = target->is_cpu ? LARGEST_CPU_TILE : LARGEST_TILE;
     tile.is_wide = can_be_wide(kernel, variant);
     if (tile.is_wide) {
-        tile.columns = most_that_fit(survey.width, survey.size);
+        tile.columns = most_that_fit(survey.width, survey.size, budget);
         tile.padding = (uint32_t)columns->start->bits % tile.columns;
     } else if (rank == 1) {
-        tile.columns = most_that_fit(STRIDED_COLUMNS, survey.size);
+        tile.columns = most_that_fit(STRIDED_COLUMNS, survey.size, budget);
     }
     if (rank > 1)
         tile.rows =
             most_that_fit(tile.is_wide ? rows_worth_sharing(survey.plane_reads) : MOST_TILE_ROWS,
-                          survey.size * tile.columns);
+                          survey.size * tile.columns, budget);
     return tile;
 }
