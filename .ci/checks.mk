@@ -10,7 +10,7 @@ FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES)
 
 .PHONY: lint lint-format lint-ruff lint-types lint-shell lint-ambi tidy format format-ambi fuzzers
 
-lint: lint-format lint-ruff lint-types lint-shell tidy
+lint: lint-ambi lint-format lint-ruff lint-types lint-shell tidy
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
