@@ -145,7 +145,12 @@ static void put_truncation(Printer *printer, const Type *from, const Type *to) {
 
 static void put_conversion(Printer *printer, const Type *from, const Type *to) {
     const Type *f32 = type_scalar(TYPE_F32);
-    if (needs_wrapper(printer, from, to))
+    // NVIDIA's OpenCL may pack another i16 into the register that still holds half of the source.
+    if (needs_wrapper(printer, from, to) && from->size == 8)
+        put_form(
+            printer, to,
+            "int r; @ASM(\"bfe.s32 %0, %1, 0, 16;\" : \"=r\"(r) : \"r\"((int)a)); return ($T)r;");
+    else if (needs_wrapper(printer, from, to))
         text_format(printer->out, "return %s((int)a);", emit_wrapper(printer));
     else if (is_half(from) && to == f32)
         put_widening(printer, from);

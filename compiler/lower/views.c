@@ -77,6 +77,7 @@ static View lower_slice(Lowerer *l, const IrExpr *expr) {
     IrExpr *low = lower_repeatable(l, "low", lower_compact(l, expr->operands[1]));
     IrExpr *high = lower_repeatable(l, "high", lower_compact(l, expr->operands[2]));
     IrExpr *length = make_exact(b, OP_SUBTRACT, make_copy(b, high), make_copy(b, low));
+    const Type *length_type = view.dims[0]->type;
     if (node_is_checked(l, expr)) {
         IrExpr *inside =
             make_and(b, make_at_most(b, make_zero(b, low->type), low), make_at_most(b, low, high));
@@ -88,7 +89,7 @@ static View lower_slice(Lowerer *l, const IrExpr *expr) {
                              make_zero(b, length->type));
     }
     view.pointer = make_offset(b, make_copy(b, view.pointer), view_offset(l, &view, &low, 1));
-    view.dims[0] = make_frozen(b, "length", make_cast(b, view.dims[0]->type, length));
+    view.dims[0] = make_frozen(b, "length", make_cast(b, length_type, length));
     view.array = NULL;
     return view;
 }
