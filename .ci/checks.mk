@@ -1,12 +1,16 @@
 # Lint, and the fuzzers' programs.
 
-C_FILES = $(shell find compiler runtime examples tests -name '*.[ch]' -not -path 'tests/emitted/*')
+C_FILES = $(shell find compiler runtime examples tests -regex '.*\.\(c\|h\|cu\|cpp\)' \
+    -not -path 'tests/emitted/*')
 PYTHON_FILES = $(shell find runtime examples stdlib -name '*.py')
 SHELL_FILES = .ci/run $(shell find runtime examples tests -name '*.sh')
 # Those left out do not parse, on purpose.
 AMBI_FILES = $(filter-out tests/diagnostics/syntax_% tests/diagnostics/imports/broken.ambi, \
     $(shell find stdlib examples runtime tests -name '*.ambi'))
-FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES)
+# Those left out include a header that their test generates, or one of a benchmark's optional peer.
+TEST_SOURCES = $(filter-out tests/cli/header_user.c tests/packaging/user/built.c \
+    $(shell grep -lE 'include <(clFFT|clblast)' tests/bench/*.c), $(shell find tests examples -name '*.c'))
+FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES) $(TEST_SOURCES)
 
 .PHONY: lint lint-format lint-ruff lint-types lint-shell lint-ambi tidy format format-ambi fuzzers
 
@@ -33,7 +37,8 @@ format-ambi: $(BUILD)/ambi
 
 tidy: $(GENERATED_HEADERS)
 	@echo $(FILES) | xargs -n 4 -P "$$(nproc)" sh -c 'clang-tidy --quiet "$$@" -- \
-	    -fno-caret-diagnostics $(PROJECT_CFLAGS) $(COMMAND_CFLAGS) $(TEST_CFLAGS)' clang-tidy
+	    -fno-caret-diagnostics $(PROJECT_CFLAGS) $(COMMAND_CFLAGS) $(TEST_CFLAGS) \
+	    -isystem $(or $(CUDA_HOME),/usr/local/cuda)/include' clang-tidy
 
 format:
 	@clang-format -i $(C_FILES)

@@ -192,7 +192,7 @@ static void lower_map_in_loops(const Geometry *geometry, uint32_t dimensions_lef
                     make_exact(b, OP_MULTIPLY, hardware(b, OP_GROUP_COUNT, dimension, I64_TYPE),
                                make_int(b, I64_TYPE, l->unit->result->block[dimension])));
     const bool is_direct = rule->axis_count == 1 &&
-                           is_constant(geometry->ends[rule->first_axis].start, 0) &&
+                           is_constant(geometry->axes->items[rule->first_axis].start, 0) &&
                            narrowed_type(source) == I64_TYPE;
     IrVar *counter =
         is_direct ? lower_variable(l, source, I64_TYPE)

@@ -74,10 +74,11 @@ static IrExpr *make_at_most(Builder *b, const IrExpr *left, const IrExpr *right)
 static View lower_slice(Lowerer *l, const IrExpr *expr) {
     Builder *b = &l->b;
     View view = lower_view(l, expr->operands[0]);
+    if (!view.dims[0])
+        report_bug(b->session, expr->span, "a slice of a view with no dimensions");
     IrExpr *low = lower_repeatable(l, "low", lower_compact(l, expr->operands[1]));
     IrExpr *high = lower_repeatable(l, "high", lower_compact(l, expr->operands[2]));
     IrExpr *length = make_exact(b, OP_SUBTRACT, make_copy(b, high), make_copy(b, low));
-    const Type *length_type = view.dims[0]->type;
     if (node_is_checked(l, expr)) {
         IrExpr *inside =
             make_and(b, make_at_most(b, make_zero(b, low->type), low), make_at_most(b, low, high));
@@ -89,7 +90,7 @@ static View lower_slice(Lowerer *l, const IrExpr *expr) {
                              make_zero(b, length->type));
     }
     view.pointer = make_offset(b, make_copy(b, view.pointer), view_offset(l, &view, &low, 1));
-    view.dims[0] = make_frozen(b, "length", make_cast(b, length_type, length));
+    view.dims[0] = make_frozen(b, "length", make_cast(b, view.dims[0]->type, length));
     view.array = NULL;
     return view;
 }

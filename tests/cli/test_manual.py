@@ -29,6 +29,7 @@ def run_transcript(transcript, folder):
 @pytest.mark.parametrize(
     "page",
     [
+        "../README.md",
         "tutorial.md",
         "examples.md",
         "from-cuda.md",

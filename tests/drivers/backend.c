@@ -94,7 +94,8 @@ static void expect_flipped(uint32_t launches) {
 
 static void opens_and_builds(void) {
     const char *name = getenv("AMBI_DEVICE");
-    assert_non_null(name);
+    if (!name)
+        abort();
     backend = name[0] == 'c' ? &cuda_backend : &opencl_backend;
     request.text = backend == &cuda_backend ? cuda_source : opencl_source;
     request.length = strlen(request.text);

@@ -5,6 +5,7 @@ import resource
 
 import numpy as np
 import pytest
+
 from harness import ROOT
 
 CHECKS = "tests/lowering/checks.ambi"

@@ -21,7 +21,7 @@ deps-python:
 	    -r tests/bindings/python/requirements.txt
 
 package-python: all
-	rm -f '$(PACKAGES)'/ambi-*.whl '$(PACKAGES)'/ambi-*.tar.gz
+	rm -f '$(PACKAGES)'/ambi-*.whl '$(PACKAGES)'/ambi-[0-9]*.tar.gz
 	AMBI_BUILD='$(BUILD)' MAKEFLAGS= CC='$(CC)' CFLAGS='$(CFLAGS)' \
 	    '$(PYTHON_TOOLS)/bin/python' -m hatchling build --directory '$(PACKAGES)'
 

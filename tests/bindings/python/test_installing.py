@@ -29,7 +29,7 @@ def git_url(folder):
 
 @pytest.mark.parametrize("way", ["wheel", "sdist", "git"])
 def test_it_installs_and_runs_its_example_and_the_command(way, tmp_path):
-    patterns = {"wheel": "ambi-*-abi3-*.whl", "sdist": "ambi-*.tar.gz"}
+    patterns = {"wheel": "ambi-*-abi3-*.whl", "sdist": "ambi-[0-9]*.tar.gz"}
     package = git_url(tmp_path / "repository") if way == "git" else built(patterns[way])
     site, empty = tmp_path / "site", tmp_path / "empty"
     empty.mkdir()
