@@ -75,13 +75,11 @@ typedef struct {
     const IrVar *parameter;
     uint32_t mentions;
     bool returns_early;
-    bool reads_target;
 } Uses;
 
 static void count_mention(IrExpr *expr, void *context) {
     Uses *uses = context;
     uses->mentions += expr->kind == IR_VARIABLE && expr->var == uses->parameter;
-    uses->reads_target |= expr->kind == IR_TARGET;
 }
 
 static void note_return(IrStmt *stmt, void *context) {
@@ -111,12 +109,8 @@ bool effects_overwrite(const IrFunction *kernel, const IrVar *parameter) {
     ir_walk(kernel->body, &(IrWalk){note_return, count_mention, &uses});
     if (uses.mentions != 1 || uses.returns_early)
         return false;
-    EACH_STATEMENT (stmt, kernel->body) {
-        if (stmt->kind != IR_ASSIGN || !covers(kernel, stmt->target, parameter))
-            continue;
-        uses.reads_target = false;
-        ir_walk_expr(stmt->value, &(IrWalk){.expr = count_mention, .context = &uses});
-        return !uses.reads_target;
-    }
+    EACH_STATEMENT (stmt, kernel->body)
+        if (stmt->kind == IR_ASSIGN && covers(kernel, stmt->target, parameter))
+            return !ir_contains(stmt->value, IR_TARGET);
     return false;
 }

@@ -1,11 +1,6 @@
 // Range analysis of views: their dimensions, their alignment, and which accesses stay inside.
 #include "analysis/range_state.h"
 
-static uint32_t alignment_of(uint64_t bytes) {
-    bytes |= WIDEST_ACCESS;
-    return (uint32_t)(bytes & -bytes);
-}
-
 static uint32_t lesser(uint32_t a, uint32_t b) {
     return a < b ? a : b;
 }
@@ -191,8 +186,6 @@ static KnownView either_view(Analysis *analysis, IrExpr *choice) {
     view.row_alignment = lesser(a.row_alignment, b.row_alignment);
     for (uint32_t d = 0; d < choice->type->count; d++) {
         const Interval range = interval_join(a.dims[d].range, b.dims[d].range);
-        // Only one arm is evaluated, so what was learnt in reading them both must be harmless:
-        // it is, as views teach nothing but the definitions of their own new atoms.
         view.dims[d] = form_equal(&a.dims[d].form, &b.dims[d].form) ? (Known){range, a.dims[d].form}
                                                                     : known_within(analysis, range);
     }

@@ -9,6 +9,12 @@
 
 enum { WIDEST_ACCESS = 16 }; // bytes
 
+// The widest access that this many bytes are a multiple of.
+static inline uint32_t alignment_of(uint64_t bytes) {
+    bytes |= WIDEST_ACCESS;
+    return (uint32_t)(bytes & -bytes);
+}
+
 #define SMALL_LENGTH ((int64_t)1 << 30) // of an axis, and of a view of rank 1
 #define SMALL_SIDE ((int64_t)1 << 29)   // of each dimension at a higher rank
 #define SMALL_ELEMENTS ((int64_t)INT32_MAX)

@@ -348,6 +348,7 @@ typedef struct {
 
 void ir_walk(IrStmt *chain, const IrWalk *walk);
 void ir_walk_expr(IrExpr *expr, const IrWalk *walk);
+bool ir_contains(IrExpr *expr, IrExprKind kind);
 // The signature's expressions, and then the body.
 void ir_walk_function(const IrFunction *function, const IrWalk *walk);
 

@@ -30,6 +30,13 @@ void ir_walk_expr(IrExpr *expr, const IrWalk *walk) {
         ir_walk_expr(expr->operands[i], walk);
 }
 
+bool ir_contains(IrExpr *expr, IrExprKind kind) {
+    bool found = expr->kind == kind;
+    for (uint32_t i = 0; !found && i < expr->operand_count; i++)
+        found = ir_contains(expr->operands[i], kind);
+    return found;
+}
+
 static void walk_slot(IrExpr **slot, void *walk) {
     ir_walk_expr(*slot, walk);
 }

@@ -194,8 +194,7 @@ IrExpr *lower_block_access(Lowerer *l, const IrExpr *expr) {
     if (node_is_checked(l, expr))
         guard = make_both(b, guard, check_block(l, expr, &view, first, array->count));
     IrExpr *pointer = make_offset(b, make_copy(b, view.pointer), view_offset(l, &view, &first, 1));
-    const uint64_t size_bits = array->size | WIDEST_ACCESS;
-    const uint32_t widest = (uint32_t)(size_bits & -size_bits);
+    const uint32_t widest = alignment_of(array->size);
     const bool can_be_wide = pointer->type->space >= SPACE_SHARED;
     uint32_t known =
         can_be_wide && expr->number > array->alignment ? expr->number : array->alignment;

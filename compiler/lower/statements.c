@@ -37,24 +37,11 @@ static void lower_declaration(Lowerer *l, const IrStmt *stmt) {
     }
 }
 
-static void find_target(IrExpr *expr, void *found) {
-    *(bool *)found |= expr->kind == IR_TARGET;
-}
-
-static void find_call(IrExpr *expr, void *found) {
-    *(bool *)found |= expr->kind == IR_CALL || expr->kind == IR_DEREFERENCE;
-}
-
-static bool contains(IrExpr *expr, void (*find)(IrExpr *, void *)) {
-    bool found = false;
-    ir_walk_expr(expr, &(IrWalk){.expr = find, .context = &found});
-    return found;
-}
-
 // A compound assignment names its target twice, and should compute its indexes once.
 static void share_indexes(Lowerer *l, IrExpr *place) {
     for (; ir_is_part(place) || place->kind == IR_DEREFERENCE; place = place->operands[0])
-        if (place->operand_count == 2 && contains(place->operands[1], find_call))
+        if (place->operand_count == 2 && (ir_contains(place->operands[1], IR_CALL) ||
+                                          ir_contains(place->operands[1], IR_DEREFERENCE)))
             place->operands[1] = lower_repeatable(l, "index", place->operands[1]);
 }
 
@@ -66,7 +53,7 @@ static void lower_assignment(Lowerer *l, const IrStmt *stmt) {
     if (runs_anyway)
         target.guard = make_frozen(b, "valid", target.guard);
     IrChain outer = runs_anyway ? (IrChain){0} : begin_chain(b);
-    if (contains(stmt->value, find_target)) {
+    if (ir_contains(stmt->value, IR_TARGET)) {
         share_indexes(l, target.expr);
         const Place old = {make_copy(b, target.expr),
                            runs_anyway ? make_copy(b, target.guard) : NULL};

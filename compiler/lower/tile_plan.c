@@ -58,8 +58,7 @@ static void survey_element(Survey *survey, const IrExpr *element) {
         return;
     survey->gathers_in_loop |= survey->in_loop;
     survey->plane_reads += view->count > 1 && view->read_only ? survey->repeat : 0;
-    const uint64_t size_bits = element->type->size | WIDEST_ACCESS;
-    const uint64_t width = WIDEST_ACCESS / (size_bits & -size_bits);
+    const uint64_t width = WIDEST_ACCESS / alignment_of(element->type->size);
     if (follows_column(element->operands[view->count], survey->column) &&
         (!survey->width || width < survey->width))
         survey->width = width;
@@ -122,18 +121,13 @@ static void note_use(IrExpr *expr, void *context) {
     uses->own_elements += is_own;
 }
 
-static void find_target(IrExpr *expr, void *found) {
-    *(bool *)found |= expr->kind == IR_TARGET;
-}
-
 static void note_write(IrStmt *stmt, void *context) {
     Uses *uses = context;
     if (stmt->kind != IR_ASSIGN || ir_root(stmt->target) != uses->view)
         return;
-    bool reads_target = false;
-    ir_walk_expr(stmt->value, &(IrWalk){.expr = find_target, .context = &reads_target});
     uses->writes++;
-    uses->plain_writes += is_element_of(stmt->target, uses->view) && !reads_target;
+    uses->plain_writes +=
+        is_element_of(stmt->target, uses->view) && !ir_contains(stmt->value, IR_TARGET);
 }
 
 static Uses uses_of(const IrFunction *kernel, const IrVar *view) {
