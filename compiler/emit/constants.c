@@ -15,13 +15,31 @@ static bool is_finite(const Type *type, Bits bits) {
     return isfinite(float_decode(type_float_format(type), bits));
 }
 
+// PoCL's math library leaves a value undefined on its path for a NaN, and the optimiser spreads
+// that once it can see a NaN go in. Reading the bits back from memory keeps it from seeing.
+static const char *opaque_reinterpreter(Printer *printer, const Type *type) {
+    Helper helper = {.result = type, .parameters = {emit_unsigned_type(type->size)}, .count = 1};
+    if (emit_begin_helper(printer, &helper, "opaque_%s", type->name)) {
+        emit_expand(printer, (Use){.type = type}, "volatile $U bits = a; return @FROM_BITS(bits);",
+                    NULL);
+        emit_end_helper(printer, &helper);
+    }
+    return helper.name;
+}
+
+static const char *special_maker(Printer *printer, const Type *type, Bits bits) {
+    const bool may_be_pocl = !is_cuda(printer) && printer->target->warp_style == WARP_STYLE_NONE;
+    if (may_be_pocl && isnan(float_decode(type_float_format(type), bits)))
+        return opaque_reinterpreter(printer, type);
+    return emit_reinterpreter(printer, emit_unsigned_type(type->size), type);
+}
+
 static Binding put_float(Printer *printer, const Type *type, Bits bits) {
     Text *out = printer->out;
     if (type->kind == TYPE_F64)
         emit_need(printer, NEED_F64);
     if (!is_finite(type, bits)) {
-        text_format(out, "%s(0x%" PRIx64 "%s)",
-                    emit_reinterpreter(printer, emit_unsigned_type(type->size), type), bits,
+        text_format(out, "%s(0x%" PRIx64 "%s)", special_maker(printer, type, bits), bits,
                     type->size == 8 ? printer->spelling->u64_suffix : "u");
         return BINDS_POSTFIX;
     }
