@@ -172,8 +172,9 @@ struct Backend {
     // except that with `borrowed` the source, which is not pinned, may be reused on return.
     bool (*write)(BackendQueue *queue, BackendMemory *to, uint64_t offset, const void *from,
                   uint64_t bytes, bool borrowed, BackendError *error);
+    // With `awaited` the caller is about to wait for the queue, so this may wait for it too.
     bool (*read)(BackendQueue *queue, void *to, BackendMemory *from, uint64_t offset,
-                 uint64_t bytes, BackendError *error);
+                 uint64_t bytes, bool awaited, BackendError *error);
     // Optional, for sim: a host function's read, which faults if the bytes are not yet written.
     bool (*check_written)(BackendMemory *memory, uint64_t offset, uint64_t bytes,
                           BackendError *error);

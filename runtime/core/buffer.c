@@ -189,7 +189,7 @@ static ambi_status copy_pinned(Side to, Side from, uint64_t size, ambi_stream *s
         return api_fail_memory(error);
     if (to.buffer->is_pinned)
         return transfer_download(stream, host_address(to), from.buffer->block,
-                                 from.buffer->offset + from.offset, size, error);
+                                 from.buffer->offset + from.offset, size, false, error);
     return transfer_upload(stream, to.buffer->block, to.buffer->offset + to.offset,
                            host_address(from), size, error);
 }

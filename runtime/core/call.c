@@ -159,7 +159,8 @@ static ambi_status fetch(const Call *call, ambi_stream *stream, ambi_error **err
             continue;
         if (stream->pending || stream->reports.may_have_faulted)
             TRY(stream_wait(stream, error));
-        TRY(transfer_download(stream, slot->host, view->memory, view->offset, slot->bytes, error));
+        TRY(transfer_download(stream, slot->host, view->memory, view->offset, slot->bytes, true,
+                              error));
     }
     return AMBI_OK;
 }

@@ -105,11 +105,11 @@ bool reports_request(ambi_stream *stream, BackendError *cause) {
     const Backend *backend = stream->device->backend;
     if (reports->may_have_faulted && !reports->fault_memory->host &&
         !backend->read(stream->queue, &reports->fault, reports->fault_memory, 0,
-                       sizeof reports->fault, cause))
+                       sizeof reports->fault, true, cause))
         return false;
     return !reports->may_have_printed ||
            backend->read(stream->queue, reports->print_header, reports->print_memory, 0,
-                         sizeof reports->print_header, cause);
+                         sizeof reports->print_header, true, cause);
 }
 
 static void describe_prints(const Reports *reports, const uint32_t *words, uint32_t count,
@@ -137,7 +137,7 @@ static ambi_status deliver_prints(ambi_stream *stream, ambi_error **error) {
     BackendError cause = {0};
     Text lines = {0};
     const bool fetched =
-        backend->read(stream->queue, words, reports->print_memory, 0, total * WORD, &cause) &&
+        backend->read(stream->queue, words, reports->print_memory, 0, total * WORD, true, &cause) &&
         backend->finish(stream->queue, &cause) && clear_prints(stream, total, &cause);
     if (fetched)
         describe_prints(reports, words + PRINT_HEADER_WORDS, count, &lines);

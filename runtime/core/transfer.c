@@ -26,22 +26,22 @@ ambi_status transfer_upload(ambi_stream *stream, Block *to, uint64_t offset, con
 }
 
 ambi_status transfer_download(ambi_stream *stream, void *to, Block *from, uint64_t offset,
-                              uint64_t bytes, ambi_error **error) {
+                              uint64_t bytes, bool awaited, ambi_error **error) {
     if (!bytes)
         return AMBI_OK;
     if (!stream_hold(stream, from))
         return api_fail_memory(error);
     device_count(stream->device, AMBI_COUNT_DOWNLOADED, (int64_t)bytes);
     BackendError cause = {0};
-    return backend_outcome(
-        stream->device->backend->read(stream->queue, to, from->memory, offset, bytes, &cause),
-        &cause, error);
+    return backend_outcome(stream->device->backend->read(stream->queue, to, from->memory, offset,
+                                                         bytes, awaited, &cause),
+                           &cause, error);
 }
 
 ambi_status transfer_read(ambi_stream *stream, void *to, Block *from, uint64_t offset,
                           uint64_t bytes, ambi_error **error) {
     TRY(stream_refuse_recording(stream, "wait to read device memory", error));
-    TRY(transfer_download(stream, to, from, offset, bytes, error));
+    TRY(transfer_download(stream, to, from, offset, bytes, true, error));
     return stream_wait(stream, error);
 }
 

@@ -8,8 +8,9 @@
 // These two only queue the work, so the host's memory must last until the stream is drained.
 ambi_status transfer_upload(ambi_stream *stream, Block *to, uint64_t offset, const void *from,
                             uint64_t bytes, ambi_error **error);
+// `awaited` says that the caller is about to wait, so this may too.
 ambi_status transfer_download(ambi_stream *stream, void *to, Block *from, uint64_t offset,
-                              uint64_t bytes, ambi_error **error);
+                              uint64_t bytes, bool awaited, ambi_error **error);
 
 // `from` may be reused on return.
 ambi_status transfer_write(ambi_stream *stream, Block *to, uint64_t offset, const void *from,

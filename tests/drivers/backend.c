@@ -82,8 +82,8 @@ static void write_input(void) {
 
 static void expect_flipped(uint32_t launches) {
     uint32_t words[THREADS], count = 0;
-    OK(backend->read(queue, words, target, 0, BYTES, &error));
-    OK(backend->read(queue, &count, box, 0, sizeof count, &error));
+    OK(backend->read(queue, words, target, 0, BYTES, false, &error));
+    OK(backend->read(queue, &count, box, 0, sizeof count, true, &error));
     OK(backend->finish(queue, &error));
     for (uint32_t i = 0; i < THREADS; i++)
         assert_int_equal(words[i], THREADS - 1 - i);
@@ -142,7 +142,7 @@ static void fills_and_copies_through_pinned_memory(void **state) {
     OK(backend->fill(queue, source, 2, "xy", 2, 4, &error));
     OK(backend->fill(queue, source, 7, "-", 1, 3, &error));
     OK(backend->copy(queue, source, 16, source, 1, 3, &error));
-    OK(backend->read(queue, pinned->host, source, 0, 19, &error));
+    OK(backend->read(queue, pinned->host, source, 0, 19, false, &error));
     OK(backend->finish(queue, &error));
     assert_memory_equal(pinned->host, "abxyxyc---cdabcdbxy", 19);
     backend->free_memory(device, pinned);

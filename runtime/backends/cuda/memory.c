@@ -135,7 +135,8 @@ bool cuda_write(BackendQueue *queue, BackendMemory *to, uint64_t offset, const v
 }
 
 bool cuda_read(BackendQueue *queue, void *to, BackendMemory *from, uint64_t offset, uint64_t bytes,
-               BackendError *error) {
+               bool awaited, BackendError *error) {
+    (void)awaited;
     const CudaQueue *own = (CudaQueue *)queue;
     CUresult result;
     CUDA_CALL_IN(own->context, result,

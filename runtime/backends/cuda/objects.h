@@ -31,7 +31,7 @@ void cuda_free_memory(BackendDevice *device, BackendMemory *memory);
 bool cuda_write(BackendQueue *queue, BackendMemory *to, uint64_t offset, const void *from,
                 uint64_t bytes, bool borrowed, BackendError *error);
 bool cuda_read(BackendQueue *queue, void *to, BackendMemory *from, uint64_t offset, uint64_t bytes,
-               BackendError *error);
+               bool awaited, BackendError *error);
 bool cuda_copy(BackendQueue *queue, BackendMemory *to, uint64_t to_offset, BackendMemory *from,
                uint64_t from_offset, uint64_t bytes, BackendError *error);
 bool cuda_fill(BackendQueue *queue, BackendMemory *to, uint64_t offset, const void *pattern,

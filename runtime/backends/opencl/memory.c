@@ -106,10 +106,12 @@ bool opencl_write(BackendQueue *queue, BackendMemory *to, uint64_t offset, const
     return opencl_check(result, "copy to the device", error);
 }
 
+// On NVIDIA's driver, a small read that blocks ends far sooner than one that is queued and awaited.
 bool opencl_read(BackendQueue *queue, void *to, BackendMemory *from, uint64_t offset,
-                 uint64_t bytes, BackendError *error) {
-    const cl_int result = opencl_api.clEnqueueReadBuffer(
-        (cl_command_queue)queue, from->native, CL_FALSE, offset, bytes, to, 0, NULL, NULL);
+                 uint64_t bytes, bool awaited, BackendError *error) {
+    const cl_int result = opencl_api.clEnqueueReadBuffer((cl_command_queue)queue, from->native,
+                                                         awaited ? CL_TRUE : CL_FALSE, offset,
+                                                         bytes, to, 0, NULL, NULL);
     return opencl_check(result, "copy from the device", error);
 }
 

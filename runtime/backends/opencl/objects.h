@@ -40,7 +40,7 @@ void opencl_free_memory(BackendDevice *device, BackendMemory *memory);
 bool opencl_write(BackendQueue *queue, BackendMemory *to, uint64_t offset, const void *from,
                   uint64_t bytes, bool borrowed, BackendError *error);
 bool opencl_read(BackendQueue *queue, void *to, BackendMemory *from, uint64_t offset,
-                 uint64_t bytes, BackendError *error);
+                 uint64_t bytes, bool awaited, BackendError *error);
 bool opencl_copy(BackendQueue *queue, BackendMemory *to, uint64_t to_offset, BackendMemory *from,
                  uint64_t from_offset, uint64_t bytes, BackendError *error);
 bool opencl_fill(BackendQueue *queue, BackendMemory *to, uint64_t offset, const void *pattern,

@@ -94,7 +94,8 @@ bool sim_write(BackendQueue *queue, BackendMemory *to, uint64_t offset, const vo
 }
 
 bool sim_read(BackendQueue *queue, void *to, BackendMemory *from, uint64_t offset, uint64_t bytes,
-              BackendError *error) {
+              bool awaited, BackendError *error) {
+    (void)awaited;
     (void)queue, (void)error;
     memcpy(to, ((SimMemory *)from)->bytes + offset, bytes);
     return true;

@@ -30,7 +30,7 @@ bool sim_check_written(BackendMemory *memory, uint64_t offset, uint64_t bytes, B
 bool sim_write(BackendQueue *queue, BackendMemory *to, uint64_t offset, const void *from,
                uint64_t bytes, bool borrowed, BackendError *error);
 bool sim_read(BackendQueue *queue, void *to, BackendMemory *from, uint64_t offset, uint64_t bytes,
-              BackendError *error);
+              bool awaited, BackendError *error);
 bool sim_copy(BackendQueue *queue, BackendMemory *to, uint64_t to_offset, BackendMemory *from,
               uint64_t from_offset, uint64_t bytes, BackendError *error);
 bool sim_fill(BackendQueue *queue, BackendMemory *to, uint64_t offset, const void *pattern,
