@@ -58,6 +58,7 @@ class Library:
     """`call` runs an entry of std, or of users.ambi if its name starts with `try_`."""
 
     def __init__(self, name):
+        self.name = name
         self.device = libambi.Device(name)
         self.is_sim = name.startswith("sim")
         self.is_gpu = bool(self.number(INFO_IS_GPU))
@@ -82,8 +83,12 @@ class Library:
         return result
 
     def lengths(self, longest_on_sim):
+        """Small ones, some drawn with a seed, and the longest last."""
         longer = [] if self.is_sim else [65536, 300_007] + [5_000_011] * self.is_gpu
-        return [0, 1, 2, 33, 1000, longest_on_sim, *longer]
+        generator = np.random.default_rng([longest_on_sim, *self.name.encode()])
+        limit, count = (longest_on_sim / 2, 1) if self.is_sim else (200_000, 12)
+        drawn = (limit ** generator.uniform(0.3, 1, count)).astype(int).tolist()
+        return [0, 1, 2, 33, 1000, *drawn, longest_on_sim, *longer]
 
     def allocations(self):
         return libambi.library().ambi_device_counter(self.device, ALLOCATIONS)
@@ -155,6 +160,16 @@ def assert_same_bits(actual, expected):
         pytest.fail("the values are equal, but their bits are not")
 
 
+def assert_same_values(actual, expected):
+    """The same bits, but for those of a NaN that arithmetic made."""
+    assert_same_bits(
+        *(
+            np.where(x == x, x, x.dtype.type(np.nan)) if x.dtype.kind == "f" else x
+            for x in (actual, expected)
+        )
+    )
+
+
 # Maps x -> scale * x + shift, of users.ambi. They compose associatively but do not commute, and
 # their layout has padding.
 AFFINE = np.dtype([("scale", "u8"), ("shift", "u4")], align=True)
@@ -165,12 +180,3 @@ def random_maps(n):
     maps = np.zeros(n, AFFINE)
     maps["scale"], maps["shift"] = random_data("u8", n) | np.uint64(1), random_data("u4", n)
     return maps
-
-
-def composed(maps):
-    """Each prefix composed, the first map applied last."""
-    result = np.zeros_like(maps)
-    result["scale"] = np.cumprod(maps["scale"])
-    earlier = np.append(np.uint64(1), result["scale"])[:-1].astype("u4")
-    result["shift"] = np.cumsum(earlier * maps["shift"], dtype="u4")
-    return result

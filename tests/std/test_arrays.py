@@ -1,7 +1,8 @@
-"""Moving elements, matrices, softmax, and complex and random numbers, against NumPy."""
+"""Moving elements, matrices, softmax, and complex and random numbers, against references.c."""
 
 import numpy as np
 import pytest
+import references
 from library import INFO_MEMORY_BYTES, assert_same_bits, on_devices, open_library, random_data
 
 from harness import need
@@ -36,7 +37,8 @@ def test_the_last_of_a_scatter_wins(std, dtype):
 def test_transpose(std, dtype):
     for shape in [(0, 9), (3, 50), (64, 64), (67, 130)] + [(2051, 1030)] * (not std.is_sim):
         a = random_data(dtype, shape)
-        assert_same_bits(std.make("transpose", a, dtype=dtype, shape=shape[::-1]), a.T)
+        t = std.make("transpose", a, dtype=dtype, shape=shape[::-1])
+        assert_same_bits(t, references.transposed(a))
 
 
 @on_devices(30, 0, 3, 10, 200)
@@ -46,14 +48,13 @@ def test_spmv(std, longest):
     starts = np.append(0, np.cumsum(lengths))
     columns = generator.integers(0, 50, starts[-1], "i4")
     values, x = random_data("f4", len(columns)), random_data("f4", 50)
-    expected = np.bincount(
-        np.repeat(np.arange(131), lengths), values * x[columns].astype("f8"), 131
-    )
-    y = std.make("spmv", starts, columns, values, x, dtype="f4", shape=131)
-    np.testing.assert_allclose(y, expected, atol=1e-4)
+    matrix = starts, columns, values
+    y = std.make("spmv", *matrix, x, dtype="f4", shape=131)
+    np.testing.assert_allclose(y, references.sparse_product(*matrix, x), atol=1e-4)
+    assert_same_bits(y, open_library("sim:warp=4").make("spmv", *matrix, x, dtype="f4", shape=131))
     starts[-1] += 1
     with pytest.raises(AmbiError, match="`starts` must ascend"):
-        std.call("spmv", starts, columns, values, x, y)
+        std.call("spmv", *matrix, x, y)
 
 
 @on_devices("f4", "f2", "f8", slow_to_build=True)
@@ -63,9 +64,7 @@ def test_softmax(std, dtype):
         x = random_data(dtype, shape) * 3 + 500
         if min(shape) > 3:
             x[0, 1:], x[1, 2], x[2, :], x[3, 0] = -np.inf, np.nan, -np.inf, np.inf
-        with np.errstate(invalid="ignore"):
-            powers = np.exp(x - x.astype("f8").max(axis=1, keepdims=True, initial=-np.inf))
-            expected = powers / powers.sum(axis=1, keepdims=True)
+        expected = references.softmax(x)
         limits = np.finfo(dtype)
         y = std.make("softmax", x, dtype=dtype, shape=shape)
         np.testing.assert_allclose(y, expected, 16 * limits.eps, limits.smallest_subnormal)
@@ -78,26 +77,6 @@ def test_complex():
     np.testing.assert_allclose(
         results, [a * b, a / b, a.conj(), a.real * np.exp(1j * a.imag)], 1e-6
     )
-
-
-def philox(counters, key):
-    state = list(counters.astype("u8").T)
-    for turn in range(10):
-        masks = [(key[i] + turn * step) % 2**32 for i, step in enumerate((0x9E3779B9, 0xBB67AE85))]
-        low, high = state[0] * 0xD2511F53, state[2] * 0xCD9E8D57
-        state = [
-            high >> 32 ^ state[1] ^ masks[0],
-            high % 2**32,
-            low >> 32 ^ state[3] ^ masks[1],
-            low % 2**32,
-        ]
-    return np.array(state, "u4").T.copy()
-
-
-def stream(dtype, n):
-    counters = np.zeros((n, 4), "u4")
-    counters[:, 0] = np.arange(n)
-    return philox(counters, [SEED % 2**32, SEED >> 32]).ravel().view(dtype)[:n]
 
 
 @on_devices(None)
@@ -115,12 +94,14 @@ def test_philox_matches_the_vectors_of_random123(std, _):
 @on_devices("u1", "i4", "u8")
 def test_random_bits(std, dtype):
     for n in (0, 1, 1003):
-        assert_same_bits(std.make("random_bits", SEED, dtype=dtype, shape=n), stream(dtype, n))
+        bits = std.make("random_bits", SEED, dtype=dtype, shape=n)
+        assert_same_bits(bits, references.philox_stream(SEED, dtype, n))
 
 
 @on_devices("f4", "f2", "f8")
 def test_random_uniform(std, dtype):
-    words, digits = stream("u8" if dtype == "f8" else "u4", 1003), np.finfo(dtype).nmant + 1
+    words = references.philox_stream(SEED, "u8" if dtype == "f8" else "u4", 1003)
+    digits = np.finfo(dtype).nmant + 1
     expected = ((words >> (8 * words.itemsize - digits)) * 2.0**-digits).astype(dtype)
     assert_same_bits(std.make("random_uniform", SEED, dtype=dtype, shape=1003), expected)
 

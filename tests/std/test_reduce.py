@@ -1,4 +1,4 @@
-"""Reductions and collectives against NumPy."""
+"""Reductions and collectives against references.c."""
 
 import numpy as np
 import pytest
@@ -7,41 +7,31 @@ from library import (
     INFO_WARP,
     NO_CHANGE,
     assert_same_bits,
-    composed,
+    assert_same_values,
     on_devices,
     open_library,
     random_data,
     random_maps,
     varied_data,
 )
+from references import composed, first_least, total
 
 from libambi import AmbiError
 
-SHAPES = [(0, 5), (3, 0), (70, 3), (5, 17), (3, 1030), (2, 4099)]
-
-
-def pairwise_sum(x):
-    """Along the last axis, in the order that the library promises."""
-    total = x.astype("f4") if x.dtype == "f2" else x
-    while total.shape[-1] > 1:
-        even = total.shape[-1] // 2 * 2
-        pairs = total[..., 0:even:2] + total[..., 1:even:2]
-        total = np.concatenate([pairs, total[..., even:]], axis=-1)
-    return total[..., 0].astype(x.dtype) if total.shape[-1] else np.zeros(x.shape[:-1], x.dtype)
+SHAPES = [(0, 5), (3, 0), (70, 3), (5, 17), (3, 1030), (2, 4099), (2, 17_000)]
 
 
 @on_devices("f4", "f2", "f8", "i1", "u8")
 def test_sum(std, dtype):
-    for n in std.lengths(33_333):
-        x = random_data(dtype, n)
-        assert_same_bits(std.make("sum", x, dtype=dtype), pairwise_sum(x))
+    for x in varied_data(std, dtype, 33_333):
+        assert_same_values(std.make("sum", x, dtype=dtype), total(x))
 
 
 @on_devices("f4", "u2", slow_to_build=True)
 def test_sum_rows(std, dtype):
     for shape in SHAPES + [(70_000, 40), (20, 70_001)] * (not std.is_sim):
         a = random_data(dtype, shape)
-        assert_same_bits(std.make("sum_rows", a, dtype=dtype, shape=len(a)), pairwise_sum(a))
+        assert_same_bits(std.make("sum_rows", a, dtype=dtype, shape=len(a)), total(a))
 
 
 @on_devices(None, slow_to_build=True)
@@ -72,15 +62,14 @@ def test_other_forms():
 
 def test_a_sum_of_many_levels():
     x = random_data("f8", 70_001)
-    total = open_library("sim:warp=1,threads=4").make("sum", x, dtype="f8")
-    assert_same_bits(total, pairwise_sum(x))
+    assert_same_bits(open_library("sim:warp=1,threads=4").make("sum", x, dtype="f8"), total(x))
 
 
 @on_devices("f4", "i1", "u8", slow_to_build=True)
 def test_argmin(std, dtype):
     for x in varied_data(std, dtype, 2100):
         if len(x):
-            assert std.make("argmin", x, dtype="i8") == np.nanargmin(x)
+            assert std.make("argmin", x, dtype="i8") == first_least(x)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +94,7 @@ def test_inner_and_matvec(std, dtype):
     wide = "f4" if dtype == "f2" else dtype
     for m, n in SHAPES[3:] if not std.is_sim and not std.is_gpu else SHAPES:
         a, x = random_data(dtype, (m, n)), random_data(dtype, n)
-        expected = pairwise_sum(a.astype(wide) * x).astype(dtype)
+        expected = total(a.astype(wide) * x).astype(dtype)
         assert_same_bits(std.make("matvec", a, x, dtype=dtype, shape=m), expected)
         if m:
             assert std.make("inner", a[0], x, dtype=dtype) == expected[0]
@@ -134,4 +123,4 @@ def test_group_collectives(std, threads):
 @on_devices(None)
 def test_a_group_sum_is_pairwise_and_uniform(std, _):
     x = random_data("f4", 192)
-    assert_same_bits(std.make("try_group_sum", x, dtype="f4"), pairwise_sum(x))
+    assert_same_bits(std.make("try_group_sum", x, dtype="f4"), total(x))

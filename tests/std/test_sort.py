@@ -1,4 +1,4 @@
-"""Sorts against NumPy's stable one."""
+"""Sorts against references.c."""
 
 import numpy as np
 import pytest
@@ -11,12 +11,9 @@ from library import (
     random_maps,
     varied_data,
 )
+from references import stable_order
 
-
-def stable_order(keys):
-    if keys.dtype.kind != "f":
-        return np.argsort(keys, kind="stable")
-    return np.lexsort([~np.signbit(keys) | np.isnan(keys), keys])
+from harness import need
 
 
 @on_devices("f4", "u4", "i2", "u1", "f2")
@@ -34,14 +31,23 @@ def test_argsort(std, dtype):
         assert_same_bits(std.make("argsort", keys, dtype="i8", shape=len(keys)), stable_order(keys))
 
 
-@pytest.mark.parametrize("name", ["sim:order=2"])
-def test_many_tiles(name):
-    keys = random_data("u2", 45_000)
+def check_pairs(std, keys):
     values, order = np.arange(len(keys), dtype="u4"), stable_order(keys)
     expected = keys[order]
-    open_library(name).call("sort_pairs", keys, values)
+    std.call("sort_pairs", keys, values)
     assert_same_bits(keys, expected)
     assert (values == order).all()
+
+
+def test_many_tiles():
+    check_pairs(open_library("sim:order=2"), random_data("u2", 45_000))
+
+
+@pytest.mark.parametrize("name", ["cuda", "opencl:nvidia"])
+def test_pairs_on_a_gpu(name):
+    need("cuda")
+    for keys in varied_data(open_library(name), "f4", 1001):
+        check_pairs(open_library(name), keys)
 
 
 def test_large_values():
