@@ -133,7 +133,7 @@ def test_a_length_past_32_bits(name):
     open_library(name).call("try_pattern", 8193 if name == "sim" else 2**32 + 8193)
 
 
-@pytest.mark.parametrize("words, n", [(3, 2100), (20, 300)])
+@pytest.mark.parametrize("words, n", [(3, 2100), (20, 300), (70, 150)])
 @pytest.mark.parametrize("name", ["sim:threads=256,shared=32768", "cuda"])
 def test_wide_elements(name, words, n):
     x = random_data("u4", (n, words))
