@@ -3,7 +3,8 @@
 VERSION = 0.1.0
 SONAME = libambi.so.0
 
-BUILD ?= build
+# Never from the environment, where other tools set it: `make clean` removes this folder.
+BUILD = build
 CFLAGS ?= -O2 -g
 BISON ?= bison
 RE2C ?= re2c

@@ -76,12 +76,21 @@ place_file 644 docs/ambi.1 "$MANDIR/man1/ambi.1"
 place_completion bash "$DATADIR/bash-completion/completions/ambi"
 place_completion zsh "$DATADIR/zsh/site-functions/_ambi"
 place_completion fish "$DATADIR/fish/vendor_completions.d/ambi.fish"
+for path in grammar/vim/*/*.vim grammar/vscode/*.js* examples/*.ambi; do
+    place_file 644 "$path" "$DATADIR/ambi/${path#grammar/}"
+done
 for name in ambi.pc ambic.pc; do
     place_template " \"'#\\" "$here/$name.in" "$LIBDIR/pkgconfig/$name"
 done
 for name in AmbiConfig.cmake AmbiConfigVersion.cmake; do
     place_template "\"\$\\" "$here/$name.in" "$LIBDIR/cmake/Ambi/$name"
 done
+
+if [ "$action" = uninstall ]; then
+    for folder in "$DATADIR/ambi" "$LIBDIR/cmake/Ambi"; do
+        [ ! -d "$stage$folder" ] || find "$stage$folder" -type d -empty -delete
+    done
+fi
 
 # The dynamic loader sees a new library in the system's folders only once its cache is rebuilt.
 if [ -z "$stage" ] && [ "$(id -u)" = 0 ]; then

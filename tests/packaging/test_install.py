@@ -64,12 +64,22 @@ def test_staged_install_and_uninstall(tmp_path):
         "lib/libambi.a",
         "lib/libambic.a",
         "lib/cmake/Ambi/AmbiConfig.cmake",
+        "share/ambi/examples/saxpy.ambi",
+        "share/ambi/vim/syntax/ambi.vim",
+        "share/ambi/vscode/package.json",
         "share/bash-completion/completions/ambi",
         "share/man/man1/ambi.1",
     }
     assert "libdir=/opt/ambi/lib\n" in (tmp_path / "opt/ambi/lib/pkgconfig/ambi.pc").read_text()
     make_from_built("uninstall", *settings)
     assert files_under(tmp_path) == set()
+    assert not (tmp_path / "opt/ambi/share/ambi").exists()
+
+
+def test_the_environment_does_not_choose_what_clean_removes():
+    need("make")
+    planned = run("make", "-n", "-s", "clean", env={**PLAIN, "BUILD": "precious"}, check=True)
+    assert planned.stdout == "rm -rf build\n"
 
 
 def test_installed_tree_serves_pkg_config_and_can_be_moved(tmp_path):
