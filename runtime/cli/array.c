@@ -158,7 +158,7 @@ static bool refuse_element(const Layout *held, const Layout *wanted, Text *why) 
     describe_element(why, held);
     text_put(why, ", but the parameter takes ");
     describe_element(why, wanted);
-    return false;
+    return REFUSE(why, "; nothing is cast, so convert it with NumPy's `astype`");
 }
 
 static bool refuse_shape(Arena *arena, const Array *held, const Array *wanted, int rank,

@@ -33,22 +33,16 @@ static const char *choose_prefix(Command *command) {
                : arena_format(&command->arena, "kernels%s%s", *word ? "_" : "", word);
 }
 
-static Words choose_entries(Command *command, const ambi_program *program) {
-    Words entries = command->options[OPTION_ENTRY];
-    if (entries.count)
-        return entries;
+static void note_left_out(Command *command, const ambi_program *program) {
     for (size_t i = 0; i < ambi_program_entry_count(program); i++) {
         const ambi_declaration *entry = ambi_program_entry(program, i);
         const char *name = ambi_declaration_name(entry);
-        if (!ambi_declaration_needs_generics(entry))
-            words_add(&command->arena, &entries, name);
-        else
+        if (ambi_declaration_needs_generics(entry))
             message_at(
                 command, "ambi", AMBI_SEVERITY_NOTE,
                 "`%s` gets no C function until --entry '%s[...]' gives its compile-time arguments",
                 name, name);
     }
-    return entries;
 }
 
 static bool add_entries(Header *header, Words entries) {
@@ -113,7 +107,9 @@ static bool write_header(Command *command, ambi_program *program, const char *pr
                      .names = json_object(),
                      .type_names = json_object()};
     const char *loader = header_claim(&header, "load");
-    bool written = add_entries(&header, choose_entries(command, program));
+    if (!command_option(command, OPTION_ENTRY))
+        note_left_out(command, program);
+    bool written = add_entries(&header, load_chosen_entries(command, program));
     put_opening(&header, out, loader);
     text_put(out, arena_take(header.arena, &header.types));
     text_put(out, arena_take(header.arena, &header.functions));
@@ -178,14 +174,14 @@ static Exit run_build(Command *command) {
         return EXIT_USAGE;
     ambi_program *program = NULL;
     Text header = {0}, rules = {0};
-    const bool built =
-        add_device_arch(command) && load_program(command, command->operands.items[0], &program) &&
-        load_check_entries(command, program) && load_check_output(command, program, path) &&
-        load_check_output(command, program, depfile) &&
-        write_header(command, program, prefix, &header) &&
-        (!depfile || (write_rules(command, program, &rules) &&
-                      file_write_text(depfile, &rules, &command->why))) &&
-        file_write_text(path, &header, &command->why);
+    const bool built = add_device_arch(command) &&
+                       load_program(command, command->operands.items[0], &program) &&
+                       load_check_entries(command, program) &&
+                       load_check_outputs(command, program, path, depfile) &&
+                       write_header(command, program, prefix, &header) &&
+                       (!depfile || (write_rules(command, program, &rules) &&
+                                     file_write_text(depfile, &rules, &command->why))) &&
+                       file_write_text(path, &header, &command->why);
     text_free(&header);
     text_free(&rules);
     ambi_program_release(program);

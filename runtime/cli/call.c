@@ -11,6 +11,8 @@ enum { FIRST_VALUE = 2 }; // among the operands
 
 typedef struct {
     Call call;
+    const char *spelling; // of the entry, as it was typed
+    const ambi_declaration *declaration;
     Input *inputs;
     size_t input_count;
     uint64_t seed;
@@ -37,6 +39,7 @@ static const Input *find_input(const Builder *builder, const char *name) {
 static bool split_inputs(Builder *builder) {
     Command *command = builder->call.command;
     builder->inputs = arena_allocate(&command->arena, command->operands.count, sizeof(Input));
+    size_t piped = strcmp(command->operands.items[0], "-") == 0;
     for (size_t i = FIRST_VALUE; i < command->operands.count; i++) {
         const char *word = command->operands.items[i];
         Input input = {0};
@@ -45,6 +48,8 @@ static bool split_inputs(Builder *builder) {
             return MISUSED(command, "`%s` is not NAME=VALUE (quote a value that has spaces)", word);
         if (find_input(builder, input.name))
             return MISUSED(command, "`%s` is given twice", input.name);
+        if (strcmp(input.text, "-") == 0 && piped++)
+            return MISUSED(command, "`%s` would read standard input a second time", word);
         builder->inputs[builder->input_count++] = input;
     }
     return command_number(command, OPTION_SEED, 0, UINT64_MAX, &builder->seed);
@@ -68,7 +73,9 @@ static bool has_generic_type(const ambi_declaration *entry, size_t parameter) {
     return false;
 }
 
-static bool prepare(Builder *builder, const ambi_declaration *entry, const char *spelling) {
+static bool prepare(Builder *builder) {
+    const ambi_declaration *entry = builder->declaration;
+    const char *spelling = builder->spelling;
     Call *call = &builder->call;
     Command *command = call->command;
     ambi_arg *probes = arena_allocate(&command->arena, builder->input_count, sizeof *probes);
@@ -99,20 +106,32 @@ static bool apply_tuning(Call *call, const char *path) {
     return applied;
 }
 
+// A compile-time argument written as a value would otherwise be called unknown, or missing.
+static bool check_generics(Builder *builder) {
+    const ambi_declaration *entry = builder->declaration;
+    for (size_t i = 0; i < ambi_declaration_generic_count(entry); i++) {
+        const Input *input = find_input(builder, ambi_declaration_generic_name(entry, i));
+        if (input)
+            return REFUSE(
+                &builder->call.command->why,
+                "`%s` is a compile-time parameter, so it goes with the entry: '%s[%s = %s]'",
+                input->name, ambi_declaration_name(entry), input->name, input->text);
+    }
+    return true;
+}
+
 static bool open_entry(Builder *builder, const char *tuning) {
     Call *call = &builder->call;
     Command *command = call->command;
-    const char *spelling = command->operands.items[1];
     if (!load_program(command, command->operands.items[0], &call->program))
         return false;
-    const ambi_declaration *entry = load_entry(command, call->program, spelling);
-    if (!entry)
+    builder->declaration = load_entry(command, call->program, builder->spelling);
+    if (!builder->declaration || !check_generics(builder))
         return false;
     for (size_t i = 0; i < builder->input_count; i++)
         if (!input_open(&command->arena, &builder->inputs[i], &command->why))
             return false;
-    return load_device(command, &call->device) && apply_tuning(call, tuning) &&
-           prepare(builder, entry, spelling);
+    return load_device(command, &call->device) && apply_tuning(call, tuning) && prepare(builder);
 }
 
 static bool check_names(Builder *builder, const ambi_signature *signature) {
@@ -128,11 +147,50 @@ static bool check_names(Builder *builder, const ambi_signature *signature) {
         while (known < names.count && strcmp(names.items[known], name) != 0)
             known++;
         if (known == names.count)
-            return REFUSE(&command->why, "`%s` has no parameter or size `%s`%s",
-                          command->operands.items[1], name,
-                          message_alternatives(&command->arena, name, names, "it has"));
+            return REFUSE(&command->why, "`%s` has no parameter or size `%s`%s", builder->spelling,
+                          name, message_alternatives(&command->arena, name, names, "it has"));
     }
     return true;
+}
+
+static bool is_allocated(const Builder *builder, const ambi_signature *signature, size_t index) {
+    return ambi_signature_parameter_mode(signature, index) == AMBI_MODE_OUT &&
+           !find_input(builder, ambi_signature_parameter_name(signature, index));
+}
+
+static bool is_fixed_by_input(const Builder *builder, const ambi_signature *signature,
+                              size_t size) {
+    for (size_t i = 0; i < ambi_signature_parameter_count(signature); i++)
+        for (size_t axis = 0; axis < ambi_signature_parameter_rank(signature, i); axis++)
+            if (ambi_signature_dimension_size(signature, i, axis) == (int64_t)size &&
+                !is_allocated(builder, signature, i))
+                return true;
+    return false;
+}
+
+// Names all that is missing at once, where the library would name the first.
+static bool check_complete(Builder *builder, const ambi_signature *signature) {
+    Command *command = builder->call.command;
+    Arena *arena = &command->arena;
+    Words missing = {0};
+    for (size_t i = 0; i < ambi_signature_parameter_count(signature); i++) {
+        const char *name = ambi_signature_parameter_name(signature, i);
+        if (!find_input(builder, name) && !is_allocated(builder, signature, i))
+            words_add(arena, &missing,
+                      arena_format(arena, "`%s: %s`", name,
+                                   ambi_declaration_parameter_type(builder->declaration, i)));
+    }
+    for (size_t i = 0; i < ambi_signature_size_count(signature); i++) {
+        const char *name = ambi_signature_size_name(signature, i);
+        if (!find_input(builder, name) && !is_fixed_by_input(builder, signature, i))
+            words_add(arena, &missing, arena_format(arena, "the size `%s`", name));
+    }
+    if (!missing.count)
+        return true;
+    text_format(&command->why, "`%s` needs NAME=VALUE for %s", builder->spelling, missing.items[0]);
+    for (size_t i = 1; i < missing.count; i++)
+        text_format(&command->why, i + 1 < missing.count ? ", %s" : " and %s", missing.items[i]);
+    return false;
 }
 
 static ambi_arg host_arg(const Parameter *parameter) {
@@ -155,15 +213,8 @@ static bool read_parameter(Builder *builder, const ambi_signature *signature, si
                   .rank = (int)ambi_signature_parameter_rank(signature, index)},
     };
     const Input *input = find_input(builder, parameter->name);
-    if (!input && parameter->mode == AMBI_MODE_OUT)
+    if (!input)
         return true;
-    if (!input) {
-        const ambi_declaration *entry =
-            ambi_program_find_entry(call->program, command->operands.items[1]);
-        return REFUSE(&command->why, "`%s` needs a value for `%s: %s`; give it as %s=VALUE",
-                      command->operands.items[1], parameter->name,
-                      ambi_declaration_parameter_type(entry, index), parameter->name);
-    }
     if (!input_read(&command->arena, input, builder->seed, &parameter->array, &command->why))
         return false;
     call->args[index] = host_arg(parameter);
@@ -207,7 +258,7 @@ static bool read_arguments(Builder *builder) {
     call->arg_count = call->parameter_count = ambi_signature_parameter_count(signature);
     call->parameters = arena_allocate(arena, call->parameter_count, sizeof *call->parameters);
     call->args = arena_allocate(arena, call->parameter_count + sizes, sizeof *call->args);
-    if (!check_names(builder, signature))
+    if (!check_names(builder, signature) || !check_complete(builder, signature))
         return false;
     for (size_t i = 0; i < call->parameter_count; i++)
         if (!read_parameter(builder, signature, i))
@@ -218,9 +269,50 @@ static bool read_arguments(Builder *builder) {
     return allocate_outputs(call);
 }
 
+static void put_declaration(Text *out, const ambi_declaration *entry) {
+    static const char *const MODES[] = {[AMBI_MODE_VALUE] = "",
+                                        [AMBI_MODE_IN] = "in ",
+                                        [AMBI_MODE_OUT] = "out ",
+                                        [AMBI_MODE_INOUT] = "inout "};
+    const size_t generics = ambi_declaration_generic_count(entry);
+    text_put(out, ambi_declaration_name(entry));
+    for (size_t i = 0; i < generics; i++) {
+        const char *preset = ambi_declaration_generic_default(entry, i);
+        text_format(out, "%s%s: %s%s%s", i ? ", " : "[", ambi_declaration_generic_name(entry, i),
+                    ambi_declaration_generic_constraint(entry, i), preset ? " = " : "",
+                    preset ? preset : "");
+    }
+    text_put(out, generics ? "](" : "(");
+    for (size_t i = 0; i < ambi_declaration_parameter_count(entry); i++)
+        text_format(
+            out, "%s%s%s: %s", i ? ", " : "", MODES[ambi_declaration_parameter_mode(entry, i)],
+            ambi_declaration_parameter_name(entry, i), ambi_declaration_parameter_type(entry, i));
+    text_put_char(out, ')');
+}
+
+static Exit ask_for_entry(Command *command) {
+    const char *file = command->operands.items[0];
+    ambi_program *program = NULL;
+    if (!load_program(command, file, &program))
+        return command_fail(command);
+    Text list = {0};
+    for (size_t i = 0; i < ambi_program_entry_count(program); i++) {
+        text_put(&list, i ? "\n    " : "these:\n    ");
+        put_declaration(&list, ambi_program_entry(program, i));
+    }
+    ambi_program_release(program);
+    return command_misuse(
+        command, "the name of a kernel or host function must follow `%s`, which has %s",
+        load_name(file), list.length ? arena_take(&command->arena, &list) : "none");
+}
+
 Exit call_with(Command *command, const char *tuning, bool (*use)(Call *call, void *context),
                void *context) {
-    Builder builder = {.call = {.command = command}};
+    const Words operands = command->operands;
+    if (operands.count < FIRST_VALUE ||
+        call_split(&command->arena, operands.items[1], &(const char *){NULL}))
+        return ask_for_entry(command);
+    Builder builder = {.call = {.command = command}, .spelling = operands.items[1]};
     if (!split_inputs(&builder))
         return EXIT_USAGE;
     const bool done =

@@ -150,13 +150,7 @@ static void check_target(Checker *checker, const ambi_program *program, const Pa
 
 static void check_device(Checker *checker, ambi_program *program, ambi_device *device) {
     Command *command = checker->command;
-    Words entries = command->options[OPTION_ENTRY];
-    for (size_t i = 0;
-         !command_option(command, OPTION_ENTRY) && i < ambi_program_entry_count(program); i++) {
-        const ambi_declaration *entry = ambi_program_entry(program, i);
-        if (!ambi_declaration_needs_generics(entry))
-            words_add(&command->arena, &entries, ambi_declaration_name(entry));
-    }
+    const Words entries = load_chosen_entries(command, program);
     for (size_t i = 0; i < entries.count; i++) {
         ambi_entry *prepared = NULL;
         if (ambi_entry_prepare(device, program, entries.items[i], NULL, 0, &prepared,

@@ -35,17 +35,17 @@ static bool check_not_empty(Command *command, const ambi_program *program,
 }
 
 static bool emit_program(Command *command, const ambi_program *program, const ambi_target *target) {
-    const char *path = command_option(command, OPTION_OUTPUT);
+    const char *named = command_option(command, OPTION_OUTPUT), *path = named ? named : "-";
     const char *reflection = command_option(command, OPTION_REFLECT);
     const Words entries = command->options[OPTION_ENTRY];
     ambi_output *output = NULL;
     const bool done =
-        load_check_entries(command, program) && load_check_output(command, program, path) &&
-        load_check_output(command, program, reflection) &&
+        load_check_entries(command, program) &&
+        load_check_outputs(command, program, path, reflection) &&
         !ambi_emit(program, target, entries.items, entries.count, load_assumptions(command),
                    &output, &command->error) &&
         check_not_empty(command, program, output) &&
-        write_string(command, path ? path : "-", ambi_output_text(output)) &&
+        write_string(command, path, ambi_output_text(output)) &&
         (!reflection || write_string(command, reflection, ambi_output_reflection(output)));
     ambi_output_release(output);
     return done;

@@ -119,14 +119,18 @@ static bool same_node(const struct stat *a, const struct stat *b) {
     return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
 }
 
+// `/dev/stdout` may lead to a regular file that the shell has open.
+static bool is_standard_output(const struct stat *file) {
+    struct stat output;
+    return fstat(STDOUT_FILENO, &output) == 0 && same_node(file, &output);
+}
+
 static int write_path(Arena *arena, const char *path, const Bytes *pieces, size_t count) {
-    struct stat old, output;
+    struct stat old;
     const bool exists = stat(path, &old) == 0;
     if (!exists && errno != ENOENT)
         return errno;
-    // `/dev/stdout` may lead to a regular file that the shell has open.
-    if (strcmp(path, "-") == 0 ||
-        (exists && fstat(STDOUT_FILENO, &output) == 0 && same_node(&old, &output)))
+    if (strcmp(path, "-") == 0 || (exists && is_standard_output(&old)))
         return fflush(stdout) != 0 ? errno : write_all(STDOUT_FILENO, pieces, count);
     if (exists && !S_ISREG(old.st_mode))
         return write_special(path, pieces, count);
@@ -143,14 +147,25 @@ bool file_write(const char *path, const Bytes *pieces, size_t count, Text *why) 
     return !problem || REFUSE(why, "cannot write `%s`: %s", path, strerror(problem));
 }
 
+static const char *folder_of(Arena *arena, const char *path) {
+    return arena_format(arena, "%.*s.", folder_length(path), path);
+}
+
+static int writing_problem(Arena *arena, const char *path) {
+    struct stat old;
+    const bool exists = stat(path, &old) == 0;
+    if (exists ? access(path, W_OK) != 0 : errno != ENOENT)
+        return errno;
+    if (exists && (!S_ISREG(old.st_mode) || is_standard_output(&old)))
+        return S_ISDIR(old.st_mode) ? EISDIR : 0;
+    return access(folder_of(arena, follow_links(arena, path)), W_OK) == 0 ? 0 : errno;
+}
+
 bool file_check_writable(const char *path, Text *why) {
     Arena arena = {0};
-    const char *folder = arena_format(&arena, "%.*s.", folder_length(path), path);
-    const bool writable = strcmp(path, "-") == 0 || access(path, W_OK) == 0 ||
-                          (errno == ENOENT && access(folder, W_OK) == 0) ||
-                          REFUSE(why, "cannot write `%s`: %s", path, strerror(errno));
+    const int problem = strcmp(path, "-") == 0 ? 0 : writing_problem(&arena, path);
     arena_free(&arena);
-    return writable;
+    return !problem || REFUSE(why, "cannot write `%s`: %s", path, strerror(problem));
 }
 
 bool file_write_text(const char *path, const Text *text, Text *why) {
@@ -166,6 +181,14 @@ bool file_has_extension(const char *path, const char *extension) {
 
 bool file_is_same(const char *a, const char *b) {
     struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-           same_node(&first, &second);
+    if (stat(a, &first) == 0 && stat(b, &second) == 0)
+        return S_ISREG(first.st_mode) && same_node(&first, &second);
+    Arena arena = {0};
+    a = follow_links(&arena, a);
+    b = follow_links(&arena, b);
+    const bool same = strcmp(a + folder_length(a), b + folder_length(b)) == 0 &&
+                      stat(folder_of(&arena, a), &first) == 0 &&
+                      stat(folder_of(&arena, b), &second) == 0 && same_node(&first, &second);
+    arena_free(&arena);
+    return same;
 }

@@ -21,6 +21,7 @@ bool file_write_text(const char *path, const Text *text, Text *why);
 
 // Whether the name ends in `extension` (".npy"), in either case.
 bool file_has_extension(const char *path, const char *extension);
+// Whether writing one would replace the other, even if neither exists yet.
 bool file_is_same(const char *a, const char *b);
 
 #endif

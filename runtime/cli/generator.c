@@ -1,4 +1,5 @@
 // Makes arrays of zeros, ones, counting numbers and random numbers.
+#include "cli/generator.h"
 #include "cli/literal.h"
 
 #include <math.h>
@@ -65,7 +66,7 @@ static bool read_shape(const char *text, Array *array, Text *why) {
         const size_t length = strcspn(text, "x");
         uint64_t bits = 0;
         if (!literal_scalar(text, length, layout_scalar("i64"), &bits, why))
-            return false;
+            return REFUSE(why, "; lengths are written as in zeros:4x4");
         if ((int64_t)bits < 0)
             return REFUSE(why, "a length cannot be negative");
         if (rank < array->rank)

@@ -5,6 +5,11 @@
 #include "cli/array.h"
 #include "cli/file.h"
 
+static inline bool image_holds(const Layout *scalar) {
+    return scalar->kind == LAYOUT_FLOAT || scalar->kind == LAYOUT_BOOL ||
+           (scalar->kind == LAYOUT_UNSIGNED && scalar->size <= 2);
+}
+
 // Gives u8 or u16 [height, width, channels]: grey, grey and alpha, RGB or RGBA. A palette is looked
 // up, and a transparent colour becomes alpha.
 bool image_decode(Arena *arena, Bytes file, Array *image, Text *why);

@@ -64,7 +64,7 @@ bool image_decode(Arena *arena, Bytes file, Array *image, Text *why) {
     if (file.length >= 2 && memcmp(file.data, "\xff\xd8", 2) == 0)
         return REFUSE(why, "it is a JPEG file; convert it to PNG");
     if (file.length < SIGNATURE_BYTES || png_sig_cmp(file.data, 0, SIGNATURE_BYTES) != 0)
-        return REFUSE(why, "it does not start as a PNG file does");
+        return REFUSE(why, "it is not a PNG file, whatever its name says");
     png_structp png =
         png_create_read_struct(PNG_LIBPNG_VER_STRING, why, fail_reading, ignore_warning);
     png_infop info = png_create_info_struct(png);
@@ -76,7 +76,7 @@ bool image_decode(Arena *arena, Bytes file, Array *image, Text *why) {
 }
 
 static double full_scale(const Layout *scalar) {
-    return scalar->size == 1 ? UINT8_MAX : UINT16_MAX;
+    return scalar->kind == LAYOUT_BOOL ? 1 : scalar->size == 1 ? UINT8_MAX : UINT16_MAX;
 }
 
 // Red, green, blue and alpha from 0 to 1, and then grey.
@@ -119,8 +119,8 @@ static void convert_pixels(const Array *from, Array *to) {
 bool image_conform(Arena *arena, Array *image, const Layout *element, int rank, Text *why) {
     const bool vector = element->kind == LAYOUT_LIST && element->count <= 4;
     const Layout *scalar = vector ? element->element : element;
-    if (scalar->kind != LAYOUT_FLOAT && (scalar->kind != LAYOUT_UNSIGNED || scalar->size > 2))
-        return REFUSE(why, "a picture gives u8, u16, floats or vectors of them, not %s",
+    if (!image_holds(scalar))
+        return REFUSE(why, "a picture gives u8, u16, bool, floats or vectors of them, not %s",
                       element->name);
     if (rank != 2 && (rank != 3 || vector))
         return REFUSE(why, "a picture has a height and a width, but the parameter has rank %d",

@@ -147,9 +147,8 @@ static const char *see_as_film(const Array *array, Film *film) {
     film->channels = has_channels ? (size_t)all.shape[axes] : 1;
     if (axes < 2 || axes > 3 || film->channels > 4)
         return SHAPES;
-    const Layout *scalar = film->scalar = all.element;
-    if (scalar->kind != LAYOUT_FLOAT && scalar->kind != LAYOUT_BOOL &&
-        (scalar->kind != LAYOUT_UNSIGNED || scalar->size > 2))
+    film->scalar = all.element;
+    if (!image_holds(film->scalar))
         return "a picture holds u8, u16, bool, or floats from 0 to 1";
     film->animated = axes == 3;
     film->frames = film->animated ? (size_t)all.shape[0] : 1;

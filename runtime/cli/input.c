@@ -1,5 +1,6 @@
 // One `name=value` of a call: a literal, a generated array or a file.
 #include "cli/input.h"
+#include "cli/generator.h"
 #include "cli/image.h"
 #include "cli/literal.h"
 #include "cli/message.h"
@@ -94,14 +95,15 @@ bool input_probe(const Input *input, ambi_arg *probe) {
     return false;
 }
 
-// For an array that is written as a word: a missing file, or a misspelt generator.
-static bool refuse_word(Arena *arena, const char *text, Text *why) {
+// For an array that is written with no bracket: a missing file, or a misspelt generator.
+static bool refuse_word(Arena *arena, const char *text, int rank, Text *why) {
     const Words generators = {(const char *[]){"zeros:", "ones:", "iota:", "random:"}, 4};
     const char *start = arena_format(arena, "%.*s:", (int)strcspn(text, ":"), text);
     const char *suggestion = message_suggestion(arena, start, generators);
-    if (!*suggestion)
-        return REFUSE(why, "there is no such file, and it is not a list such as [1,2,3]");
-    return REFUSE(why, "a generated value is written as in zeros:4x4%s", suggestion);
+    if (*suggestion)
+        return REFUSE(why, "a generated value is written as in zeros:4x4%s", suggestion);
+    text_put(why, "there is no such file, and ");
+    return literal_refuse_rank(rank, why);
 }
 
 bool input_read(Arena *arena, const Input *input, uint64_t seed, Array *array, Text *why) {
@@ -113,8 +115,8 @@ bool input_read(Arena *arena, const Input *input, uint64_t seed, Array *array, T
             arena, array, wanted.element, wanted.rank, why);
     } else if (generator_named(input->text)) {
         read = generator_read(arena, input->text, input->name, seed, array, why);
-    } else if (array->rank && (*input->text | 0x20) >= 'a' && (*input->text | 0x20) <= 'z') {
-        read = refuse_word(arena, input->text, why);
+    } else if (array->rank && !strchr(input->text, '[')) {
+        read = refuse_word(arena, input->text, array->rank, why);
     } else {
         read = literal_read(arena, input->text, array, why);
     }

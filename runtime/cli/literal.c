@@ -141,6 +141,11 @@ static bool parse_element(Parser *parser, const Layout *layout, unsigned char *m
                   layout->count);
 }
 
+bool literal_refuse_rank(int rank, Text *why) {
+    return REFUSE(why, "the parameter has rank %d, so it takes a list such as %.*s1,2%.*s", rank,
+                  rank, "[[[[[[[[", rank, "]]]]]]]]");
+}
+
 static bool parse_axis(Parser *parser, int axis) {
     Array *array = parser->array;
     if (axis == array->rank) { // `data` is room for one element
@@ -149,9 +154,7 @@ static bool parse_axis(Parser *parser, int axis) {
         return parsed;
     }
     if (!accept(parser, '['))
-        return REFUSE(parser->why,
-                      "the parameter has rank %d, so it takes a list such as %.*s1, 2%.*s",
-                      array->rank, array->rank, "[[[[[[[[", array->rank, "]]]]]]]]");
+        return literal_refuse_rank(array->rank, parser->why);
     int64_t length = 0;
     for (; !accept(parser, ']'); length++)
         if (!parse_axis(parser, axis + 1) || !parse_separator(parser))

@@ -72,6 +72,18 @@ const ambi_declaration *load_entry(Command *command, const ambi_program *program
     return NULL;
 }
 
+Words load_chosen_entries(Command *command, const ambi_program *program) {
+    Words entries = command->options[OPTION_ENTRY];
+    if (entries.count)
+        return entries;
+    for (size_t i = 0; i < ambi_program_entry_count(program); i++) {
+        const ambi_declaration *entry = ambi_program_entry(program, i);
+        if (!ambi_declaration_needs_generics(entry))
+            words_add(&command->arena, &entries, ambi_declaration_name(entry));
+    }
+    return entries;
+}
+
 bool load_check_entries(Command *command, const ambi_program *program) {
     const Words entries = command->options[OPTION_ENTRY];
     for (size_t i = 0; i < entries.count; i++)
@@ -81,11 +93,21 @@ bool load_check_entries(Command *command, const ambi_program *program) {
 }
 
 bool load_check_output(Command *command, const ambi_program *program, const char *path) {
-    for (size_t i = 0; path && i < ambi_program_file_count(program); i++)
-        if (file_is_same(path, ambi_program_file_name(program, i)))
-            return REFUSE(&command->why, "`%s` is a source of the program, so it is not replaced",
-                          path);
-    return !path || file_check_writable(path, &command->why);
+    if (!path)
+        return true;
+    bool is_source = file_has_extension(path, ".ambi");
+    for (size_t i = 0; i < ambi_program_file_count(program); i++)
+        is_source |= file_is_same(path, ambi_program_file_name(program, i));
+    return is_source ? REFUSE(&command->why, "`%s` names Ambi source, so it is not replaced", path)
+                     : file_check_writable(path, &command->why);
+}
+
+bool load_check_outputs(Command *command, const ambi_program *program, const char *first,
+                        const char *second) {
+    if (second && file_is_same(first, second))
+        return REFUSE(&command->why, "two outputs would both be written to `%s`", second);
+    return load_check_output(command, program, first) &&
+           load_check_output(command, program, second);
 }
 
 uint32_t load_assumptions(const Command *command) {

@@ -15,10 +15,15 @@ ambi_math load_math_mode(const Command *command);
 // NULL, with a suggestion, if the program has no such entry.
 const ambi_declaration *load_entry(Command *command, const ambi_program *program,
                                    const char *entry);
+// Each --entry, or else every entry that needs no compile-time argument.
+Words load_chosen_entries(Command *command, const ambi_program *program);
 // That each --entry exists.
 bool load_check_entries(Command *command, const ambi_program *program);
-// That `path`, unless NULL, can be written, and is none of the program's files.
+// That `path`, unless NULL, can be written, and is no source file.
 bool load_check_output(Command *command, const ambi_program *program, const char *path);
+// The same of both, and that they are two files. `second` may be NULL.
+bool load_check_outputs(Command *command, const ambi_program *program, const char *first,
+                        const char *second);
 // The flags of each --assume.
 uint32_t load_assumptions(const Command *command);
 

@@ -1,4 +1,5 @@
 // The `ambi` command: finds the subcommand, and runs it.
+#include "cli/file.h"
 #include "cli/message.h"
 
 #include <errno.h>
@@ -14,8 +15,8 @@ static bool find_subcommand(Command *command, const char *name) {
         }
         words_add(&command->arena, &names, (*each)->name);
     }
-    if (*name == '-')
-        return MISUSED(command, "a command must come before `%s`", name);
+    if (*name == '-' || file_has_extension(name, ".ambi"))
+        return MISUSED(command, "a command, such as `run` or `check`, must come before `%s`", name);
     return MISUSED(command, "there is no command `%s`%s", name,
                    message_alternatives(&command->arena, name, names, "there are"));
 }
@@ -26,7 +27,7 @@ static Exit show_version(void) {
 }
 
 static Exit show_help(Command *command, const char *topic) {
-    if (!topic)
+    if (!topic || *topic == '-')
         help_overview(stdout);
     else if (find_subcommand(command, topic))
         help_subcommand(stdout, command->subcommand);

@@ -103,7 +103,8 @@ const char *message_suggestion(Arena *arena, const char *word, Words names) {
     const char *nearest = NULL;
     size_t limit = (strlen(word) + 1) / 3 + 1;
     for (size_t i = 0; i < names.count; i++) {
-        const size_t distance = edit_distance(word, names.items[i]);
+        const bool begins = strlen(word) > 3 && strncmp(word, names.items[i], strlen(word)) == 0;
+        const size_t distance = begins ? 1 : edit_distance(word, names.items[i]);
         if (distance < limit) {
             limit = distance;
             nearest = names.items[i];

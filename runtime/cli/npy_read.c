@@ -274,7 +274,7 @@ static bool find_header(Bytes file, Reader *reader) {
     if (file.length >= 4 && memcmp(file.data, "PK\3\4", 4) == 0)
         return REFUSE(reader->why, "it is a .npz archive; save the one array with numpy.save");
     if (file.length < 6 || memcmp(file.data, "\x93NUMPY", 6) != 0)
-        return REFUSE(reader->why, "it does not start as a .npy file does");
+        return REFUSE(reader->why, "it is neither a .npy file nor a PNG file");
     if (file.length < 12)
         return REFUSE(reader->why, "it is cut short, within its header");
     const int major = file.data[6];

@@ -92,31 +92,38 @@ static int code_of(OptionId id) {
     return OPTIONS[id].letter ? OPTIONS[id].letter : FIRST_LONG + (int)id;
 }
 
-static bool reject_option(Command *command, int code, const char *word) {
-    Words names = {0};
-    for (OptionId id = 0; id < OPTION_COUNT; id++) {
-        if (!subcommand_takes(command->subcommand, id))
-            continue;
-        if (optopt == code_of(id))
-            return MISUSED(command, "--%s %s value", OPTIONS[id].name,
-                           code == ':' ? "needs a" : "takes no");
-        words_add(&command->arena, &names, arena_format(&command->arena, "--%s", OPTIONS[id].name));
-    }
-    word = optopt ? arena_format(&command->arena, "-%c", optopt)
-                  : arena_copy(&command->arena, word, strcspn(word, "="));
-    return MISUSED(command, "`ambi %s` has no option `%s`%s", command->subcommand->name, word,
-                   message_suggestion(&command->arena, word, names));
+// getopt_long also takes the start of a name, which a later release's option could make ambiguous.
+static bool is_spelt_out(OptionId id, const char *word) {
+    return word[1] != '-' || strcspn(word + 2, "=") == strlen(OPTIONS[id].name);
 }
 
+static bool reject_option(Command *command, const char *word) {
+    Arena *arena = &command->arena;
+    const char *typed = arena_copy(arena, word, strcspn(word, "="));
+    Words names = {0};
+    for (OptionId id = 0; id < OPTION_COUNT; id++)
+        if (subcommand_takes(command->subcommand, id))
+            words_add(arena, &names, arena_format(arena, "--%s", OPTIONS[id].name));
+    return MISUSED(command, "`ambi %s` has no option `%s`%s", command->subcommand->name, typed,
+                   message_suggestion(arena, typed, names));
+}
+
+// `code` is what getopt_long made of `word`.
 static bool take(Command *command, int code, const char *word) {
     if (code == OPERAND) {
-        words_add(&command->arena, &command->operands, optarg);
+        words_add(&command->arena, &command->operands, word);
         return true;
     }
-    for (OptionId id = 0; id < OPTION_COUNT; id++)
-        if (code == code_of(id))
-            return take_option(command, id, optarg);
-    return reject_option(command, code, word);
+    const bool is_wrong = code == ':' || code == '?';
+    for (OptionId id = 0; id < OPTION_COUNT; id++) {
+        if (code_of(id) != (is_wrong ? optopt : code) ||
+            !subcommand_takes(command->subcommand, id) || !is_spelt_out(id, word))
+            continue;
+        return is_wrong ? MISUSED(command, "--%s %s value", OPTIONS[id].name,
+                                  code == ':' ? "needs a" : "takes no")
+                        : take_option(command, id, optarg);
+    }
+    return reject_option(command, word);
 }
 
 static bool check_operands(Command *command) {
@@ -147,8 +154,9 @@ bool command_parse(Command *command, int count, char **arguments) {
         if (option->letter && option->value)
             *letter++ = ':';
     }
-    for (int code; (code = getopt_long(count, arguments, letters, table, NULL)) != -1;)
-        if (!take(command, code, arguments[optind - 1]))
+    for (int at = optind, code; (code = getopt_long(count, arguments, letters, table, NULL)) != -1;
+         at = optind)
+        if (!take(command, code, arguments[at]))
             return false;
     for (int i = optind; i < count; i++) // after `--`
         words_add(&command->arena, &command->operands, arguments[i]);

@@ -41,7 +41,7 @@ static bool read_plan(Command *command, Plan *plan) {
         if (has_other_extension(save->path))
             return MISUSED(command, "--save writes .npy and .png files, not `%s`", save->path);
         for (const Save *earlier = plan->saves; earlier < save; earlier++)
-            if (strcmp(earlier->path, save->path) == 0 || file_is_same(earlier->path, save->path))
+            if (file_is_same(earlier->path, save->path))
                 return MISUSED(command, "two results are to be saved as `%s`", save->path);
         plan->output_taken |= strcmp(save->path, "-") == 0;
     }
@@ -132,12 +132,13 @@ const Subcommand RUN_SUBCOMMAND = {
     .name = "run",
     .summary = "run a kernel or a host function, and print its results",
     .operands = CALL_OPERANDS,
-    .least_operands = 2,
+    .least_operands = 1,
     .most_operands = SIZE_MAX,
     .options = CALL_OPTIONS | OPTION_BIT(SAVE) | OPTION_BIT(FPS) | OPTION_BIT(JSON),
     .repeatable = OPTION_BIT(SAVE),
     .details = "Runs a kernel or a host function, and prints its out and inout parameters.\n"
-               "Compile-time arguments come from a file's elements, or as in 'sort[u32]'.\n\n"
+               "Compile-time arguments come from a file's elements, or as in 'sort[u32]'.\n"
+               "With no ENTRY, it lists those that the file has.\n\n"
                "values:\n"
                "  a=2.5  on=true  n=1000      a scalar, or a size that no input fixes\n"
                "  x=[1,2,3]  m=[[1,2],[3,4]]  a literal; a vector or struct is an inner list\n"

@@ -243,6 +243,8 @@ static Exit run_tune(Command *command) {
     if (output && tuning)
         return command_misuse(command, "-o and --tuning both name the file to update: give one");
     Tuner tuner = {.command = command, .path = output ? output : tuning ? tuning : "ambi.tuning"};
+    if (strcmp(tuner.path, "-") == 0)
+        return command_misuse(command, "`ambi tune` updates a file, which cannot be `-`");
     if (!command_number(command, OPTION_RUNS, 1, MAX_RUNS, &tuner.runs) ||
         !read_tolerance(command, &tuner.tolerance))
         return EXIT_USAGE;
@@ -253,7 +255,7 @@ const Subcommand TUNE_SUBCOMMAND = {
     .name = "tune",
     .summary = "find the fastest compile-time arguments for a device",
     .operands = CALL_OPERANDS,
-    .least_operands = 2,
+    .least_operands = 1,
     .most_operands = SIZE_MAX,
     .options = CALL_OPTIONS | OPTION_BIT(OUTPUT) | OPTION_BIT(RUNS) | OPTION_BIT(TOLERANCE) |
                OPTION_BIT(JSON),

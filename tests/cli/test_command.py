@@ -21,9 +21,14 @@ GATHER = "kernel k(in at: i32[n], in x: f32[m], out y: f32[n]) for i in n {\n y[
     ("words", "status", "message"),
     [
         (["chek"], 2, "did you mean `check`?"),
-        (["--device", "sim", "run"], 2, "a command must come before"),
+        (["--device", "sim", "run"], 2, "must come before `--device`"),
+        ([SAXPY], 2, "such as `run` or `check`"),
         (["check"], 2, "needs FILE..."),
         (["check", SAXPY, "--jsno"], 2, "did you mean `--json`?"),
+        (["check", SAXPY, "--js"], 2, "no option `--js`; did you mean `--json`?"),
+        (["check", SAXPY, "--dev"], 2, "no option `--dev`"),
+        (["check", SAXPY, "-device", "sim"], 2, "did you mean `--device`?"),
+        (["check", SAXPY, "--fps", "1"], 2, "no option `--fps`"),
         (["check", SAXPY, "-z"], 2, "no option `-z`"),
         (["check", SAXPY, "--json=1"], 2, "takes no value"),
         (["check", SAXPY, "--math"], 2, "needs a value"),
@@ -44,7 +49,12 @@ GATHER = "kernel k(in at: i32[n], in x: f32[m], out y: f32[n]) for i in n {\n y[
         ([*CALL, "a=3"], 2, "`a` is given twice"),
         ([*CALL, "x=[1,", "2]"], 2, "`2]` is not NAME=VALUE"),
         ([*CALL, "--seed", "-1"], 2, "--seed takes an integer"),
-        ([*CALL, "x=[1]"], 1, "needs a value for `y: f32[n]`"),
+        ([*CALL, "x=-", "y=-"], 2, "`y=-` would read standard input a second time"),
+        (CALL, 1, "needs NAME=VALUE for `x: f32[n]` and `y: f32[n]`\n"),
+        (["run", "examples/life.ambi", "play", "--device=sim"], 1, "w]` and the size `count`\n"),
+        (["run", "examples/raymarch.ambi", "render", "--device=sim"], 1, "`h` and the size `w`"),
+        (["run", "examples/matmul.ambi", "matmul", "TILE=8"], 1, "'matmul[TILE = 8]'"),
+        (["tune", SAXPY, "saxpy", "-o", "-"], 2, "cannot be `-`"),
         ([*CALL, "X=[1]", "y=[1]"], 1, "did you mean `x`?"),
         ([*CALL, "x=[1,2,3]", "y=[1,2]"], 1, "`y`"),
         ([*CALL, "x=absent.npy", "y=[1]"], 1, "cannot read `absent.npy`"),
@@ -62,6 +72,15 @@ def test_a_mistake_in_the_source_has_its_place(ambi, words, value, column):
     result = ambi(words[0], "-", *words[1:], input=line)
     assert_refused(result, line)
     assert result.stderr.startswith(f"<stdin>:1:{column}: error: ")
+
+
+@pytest.mark.parametrize("words", [["run"], ["bench", "a=2"]])
+def test_with_no_entry_the_entries_are_listed(ambi, words):
+    source = """kernel k[T: type, N: i32 = 2](a: T, inout x: T[n]) { x[N] = a; }
+        host fn f() -> i32 { return 1; }"""
+    listing = "    k[T: type, N: i32 = 2](a: T, inout x: T[n])\n    f(out result: i32)\n"
+    assert_refused(ambi(words[0], "-", *words[1:], input=source), listing, status=2)
+    assert_refused(ambi(words[0], "-", *words[1:], input=""), "which has none", status=2)
 
 
 def test_a_full_disk_is_a_failure():
@@ -159,12 +178,18 @@ def test_emit(ambi, tmp_path):
     assert "__kernel" in ambi("emit", SAXPY, "--target", "opencl", check=True).stdout
 
 
-@pytest.mark.parametrize("words", [["emit", "--target", "cuda"], ["build"]])
-def test_no_output_replaces_its_source(ambi, tmp_path, words):
-    path = tmp_path / "k.ambi"
-    path.write_text(GATHER)
-    assert_refused(ambi(*words, path, "-o", "./k.ambi", cwd=tmp_path), "not replaced")
-    assert path.read_text() == GATHER
+@pytest.mark.parametrize("words", [["emit", "--target=cuda", "--reflect"], ["build", "--depfile"]])
+def test_no_output_replaces_a_source_or_another_output(ambi, tmp_path, words):
+    for name in ("source", "other.ambi"):
+        (tmp_path / name).write_text(GATHER)
+    for output, message in [
+        ("./source", "not replaced"),
+        ("other.ambi", "not replaced"),
+        ("./second", "both be written"),
+        (".", "Is a directory"),
+    ]:
+        assert_refused(ambi(*words, "second", "source", "-o", output, cwd=tmp_path), message)
+    assert [path.read_text() for path in tmp_path.iterdir()] == [GATHER, GATHER]
 
 
 def test_imports_are_found_through_include(ambi, tmp_path):

@@ -85,7 +85,7 @@ def test_a_file_settles_a_type_parameter(tmp_path):
     ("content", "words"),
     [
         (b"", "is empty"),
-        (b"1,2,3\n", "does not start as a .npy"),
+        (b"1,2,3\n", "neither a .npy file nor a PNG"),
         (b"PK\3\4rest", ".npz"),
         (GOOD[:40], "cut short"),
         (GOOD[:-1], "takes 16 bytes, and 15 follow"),
@@ -153,4 +153,7 @@ def test_a_wrong_save_is_refused_before_the_run(tmp_path):
     assert_refused(run_source(source, "f", "--save", f"total={tmp_path}/a.png"), "a picture is")
     assert_refused(run_source(source, "f", "--save", f"total={tmp_path}/a.csv"), ".npy", status=2)
     assert_refused(run_source(source, "f", "--save", f"total={tmp_path}/no/a.npy"), "cannot write")
+    assert_refused(run_source(source, "f", "--save", f"total={tmp_path}"), "Is a directory")
+    twice = ["--save", "total=a.npy", "--save", "total=./a.npy"]
+    assert_refused(run_source(source, "f", *twice, cwd=tmp_path), "two results", status=2)
     assert not list(tmp_path.iterdir())

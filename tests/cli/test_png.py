@@ -46,6 +46,7 @@ def test_a_picture_becomes_what_the_parameter_takes(read):
     assert read(colour, "u8").tolist() == [[round(0.299 * 255 + 0.587 * 51)]]
     assert read(colour, "u16x3").tolist() == [[[65535, 51 * 257, 0]]]
     assert read(grey, "u8x4").tolist() == [[[128, 128, 128, 255]]]
+    assert read(encode(np.array([[[0], [127], [128]]])), "bool").tolist() == [[False, False, True]]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +99,7 @@ def test_a_bad_picture_is_explained(tmp_path):
         (huge, "u8", "cut short"),
         (good[:60] + b"oops" + good[64:], "u8", "damaged"),
         (b"\xff\xd8\xff\xe0 and so on", "u8", "JPEG"),
-        (b"", "u8", "does not start as a PNG"),
+        (b"", "u8", "not a PNG file"),
         (good, "i32", "not i32"),
     ]:
         (tmp_path / "x.png").write_bytes(content)

@@ -72,7 +72,8 @@ def test_a_struct_is_an_inner_list():
         ("i32", "n", "zeros:-4", "negative"),
         ("i32", "m, n", "zeros:9999999999x9999999999", "too large"),
         ("i32", "n", "zero:4", "did you mean `zeros:`"),
-        ("i32", "n", "absent.csv", "no such file"),
+        ("i32", "n", "./absent", "no such file"),
+        ("i32", "m, n", "zeros:2,2", "as in zeros:4x4"),
     ],
 )
 def test_a_bad_value_is_explained(element, dimensions, text, words):
@@ -86,6 +87,18 @@ def test_random_values_follow_the_seed_and_the_name():
     assert 0 <= min(first) < 0.01 and 0.99 < max(first) < 1
     source = "host fn f(in x: u64[1], in y: u64[1]) -> bool { return x[0] == y[0]; }"
     assert run_source(source, "f", "x=random:1", "y=random:1").stdout == "result = false\n"
+
+
+def test_random_values_stay_the_same_in_every_release():
+    def split_mix(state):
+        state = bits = (state + 0x9E3779B97F4A7C15) % 2**64
+        for shift, factor in [(30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)]:
+            bits = (bits ^ bits >> shift) * factor % 2**64
+        return state, bits
+
+    state, first = split_mix(split_mix(7)[1] ^ ord("x"))
+    assert copied("u64", "n", "random:2", "--seed", "7") == [first, split_mix(state)[1]]
+    assert copied("f64", "n", "random:1", "--seed", "7") == [(first >> 11) / 2**53]
 
 
 def test_long_results_are_abridged():
