@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MOST_CALLBACKS = 100000, LONGEST_NAME = 4096 };
+
 void import_free(ambi_import *import) {
     text_free(&import->name);
     text_free(&import->bytes);
@@ -36,11 +38,23 @@ void ambi_import_refuse(ambi_import *import, const char *reason) {
     text_put(&import->refusal, reason ? reason : "");
 }
 
+// A callback that joins paths without tidying them turns a cycle into ever more files.
+static void stop_if_endless(Session *session, ambi_import *import, AstName path) {
+    if (++import->callbacks <= MOST_CALLBACKS && import->name.length <= LONGEST_NAME)
+        return;
+    report_error(session, path.span,
+                 "this passes the limit of %d imports, or of %d bytes in a file's name; does the "
+                 "import callback give one file many names?",
+                 MOST_CALLBACKS, LONGEST_NAME);
+    session_stop(session);
+}
+
 static bool ask_callback(Session *session, ambi_import *import, const char *from, AstName path,
                          ImportedFile *file) {
     import->options->callback(import->options->callback_context, from, path.text, import);
     if (import->name.failed || import->bytes.failed || import->refusal.failed)
         session_out_of_memory(session);
+    stop_if_endless(session, import, path);
     if (import->is_provided)
         *file = (ImportedFile){import->name.data, import->name.data, import->bytes.data,
                                import->bytes.length};

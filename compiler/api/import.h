@@ -10,7 +10,8 @@ struct ambi_import {
     const ambi_options *options;
     Text name, bytes, refusal; // of the latest file
     bool is_provided;
-    Map read_files; // by identity
+    uint32_t callbacks; // so far
+    Map read_files;     // by identity
 };
 
 // An Importer's function, whose context is an ambi_import.

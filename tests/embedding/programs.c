@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 TEST(an_error_has_a_place_notes_and_two_renderings) {
@@ -77,6 +78,13 @@ TEST(misuse_is_an_error_and_queries_of_nothing_give_nothing) {
     ambi_program_release(NULL);
 }
 
+static void provide_under_a_longer_name(const char *importer, ambi_import *import) {
+    static const char source[] = "import \"again\" as again;";
+    char name[8192];
+    snprintf(name, sizeof name, "../lib/%s", importer);
+    ambi_import_provide(import, name, source, sizeof source - 1);
+}
+
 static void answer_import(void *context, const char *importer, const char *path,
                           ambi_import *import) {
     static const char shapes[] = "import \"units\" as u;\r\npub const SIDE = 2 * u.ONE;\r\n";
@@ -86,6 +94,8 @@ static void answer_import(void *context, const char *importer, const char *path,
         ambi_import_provide(import, "lib:shapes", shapes, sizeof shapes - 1);
     else if (strcmp(path, "units") == 0 && strcmp(importer, "lib:shapes") == 0)
         ambi_import_provide(import, "lib:units", units, sizeof units - 1);
+    else if (strcmp(path, "again") == 0)
+        provide_under_a_longer_name(importer, import);
     else if (strcmp(path, "secret") == 0)
         ambi_import_refuse(import, "100%s private");
 }
@@ -170,6 +180,12 @@ TEST(the_standard_library_is_embedded) {
     ambi_program_release(program);
 }
 
+TEST(a_cycle_under_ever_new_names_comes_to_an_end) {
+    ambi_program *program = NULL;
+    FAILS(compile_with_callback("import \"again\" as a;", &program, &error), AMBI_ERROR_COMPILE,
+          "give one file many names");
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_error_has_a_place_notes_and_two_renderings),
@@ -179,6 +195,7 @@ int main(void) {
         cmocka_unit_test(a_callback_may_refuse_and_hides_the_file_system),
         cmocka_unit_test(entries_and_tests_are_listed_as_declared),
         cmocka_unit_test(the_standard_library_is_embedded),
+        cmocka_unit_test(a_cycle_under_ever_new_names_comes_to_an_end),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
