@@ -33,7 +33,7 @@ const Program *api_program_syntax(const ambi_program *program);
 const Options *api_program_options(const ambi_program *program);
 // A hold keeps a program's memory, but does not count as one of its user's references. Once those
 // are all gone the program is released, and a device may evict what it has cached for it.
-ambi_program *api_program_hold(const ambi_program *program);
+const ambi_program *api_program_hold(const ambi_program *program);
 void api_program_drop(const ambi_program *program);
 bool api_program_is_released(const ambi_program *program);
 
@@ -56,10 +56,5 @@ const ambi_signature *api_signature(Session *session, const IrFunction *function
 static inline const Type *api_type(const ambi_type *type) {
     return (const Type *)type;
 }
-
-// A new counted handle for a device's own target.
-ambi_status api_target_create(const Target *description, ambi_target **target, ambi_error **error);
-// Copies out a target, or fails if it is NULL or its properties disagree.
-ambi_status api_target_read(const ambi_target *target, Target *description, ambi_error **error);
 
 #endif

@@ -130,7 +130,7 @@ ambi_status ambi_compile_std(const ambi_options *options, ambi_program **program
     return compile_from(FROM_STD, (ImportedFile){.name = "std"}, options, program, error);
 }
 
-ambi_program *api_program_hold(const ambi_program *program) {
+const ambi_program *api_program_hold(const ambi_program *program) {
     return handle_retain((ambi_program *)program);
 }
 
@@ -148,8 +148,8 @@ void api_program_drop(const ambi_program *program) {
 }
 
 ambi_program *ambi_program_retain(ambi_program *program) {
-    if (program && atomic_fetch_add(&program->user_references, 1) == 0)
-        api_program_hold(program);
+    if (program)
+        atomic_fetch_add(&program->user_references, 1);
     return program;
 }
 

@@ -65,6 +65,9 @@ struct ambi_program {
     Map entries_by_name;
 };
 
+// Copies out a target, or fails if it is NULL or its properties disagree.
+ambi_status api_target_read(const ambi_target *target, Target *description, ambi_error **error);
+
 // Inside a step: fills in the program's entries and tests.
 void api_list_declarations(Session *session, ambi_program *program);
 

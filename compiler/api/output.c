@@ -52,9 +52,9 @@ static KernelSet find_kernels(Session *session, const Emission *emission) {
     Checker *checker =
         checker_create(session, program->syntax, &emission->target, &program->choices);
     KernelSet kernels = {0};
-    for (size_t i = 0; checker && i < emission->entry_count; i++)
+    for (size_t i = 0; i < emission->entry_count; i++)
         api_add_kernels(session, checker, emission->entries[i], &kernels);
-    for (uint32_t i = 0; checker && !emission->entry_count && i < program->entries.count; i++) {
+    for (uint32_t i = 0; !emission->entry_count && i < program->entries.count; i++) {
         const ambi_declaration *entry = program->entries.items[i];
         if (entry->syntax->kind == AST_DECL_KERNEL && !ambi_declaration_needs_generics(entry))
             api_add_kernels(session, checker, entry->syntax->name.text, &kernels);
@@ -200,9 +200,6 @@ ambi_status ambi_emit(const ambi_program *program, const ambi_target *target,
     Emission emission = {.program = program, .entries = entries, .entry_count = entry_count};
     emission.variant = assumptions | (assumptions & AMBI_ASSUME_EVEN_ROWS ? VARIANT_ALIGNED : 0);
     ambi_status status = api_target_read(target, &emission.target, error);
-    if (status == AMBI_OK && emission.target.dialect == DIALECT_SIM)
-        status = api_fail(error, AMBI_ERROR_UNSUPPORTED,
-                          "`sim` interprets kernels, and has no source text");
     for (size_t i = 0; i < entry_count && status == AMBI_OK; i++)
         status = api_require_entry(program, entries[i], error);
     if (status == AMBI_OK)

@@ -111,8 +111,7 @@ static void check_for_target(Session *session, void *context) {
     TargetCheck *check = context;
     const ambi_program *program = check->program;
     Checker *checker = checker_create(session, program->syntax, &check->target, &program->choices);
-    if (checker)
-        check_declarations(checker);
+    check_declarations(checker);
     if (session->diagnostics.error_count)
         return;
     KernelSet kernels = {0};

@@ -84,7 +84,7 @@ static void reflect_entry(Session *session, void *context) {
     Checker *checker =
         checker_create(session, program->syntax, &reflection->target, &program->choices);
     const IrFunction *function =
-        checker ? check_entry(checker, &(EntryRequest){.spelling = reflection->entry}) : NULL;
+        check_entry(checker, &(EntryRequest){.spelling = reflection->entry});
     if (function)
         fill_signature(session, reflection->signature, function);
 }

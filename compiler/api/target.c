@@ -21,10 +21,10 @@ struct ambi_target {
     X(AMBI_TARGET_NVIDIA_SM, nvidia_sm, 0, 9999)                                                   \
     X(AMBI_TARGET_IS_CPU, is_cpu, 0, 1)                                                            \
     X(AMBI_TARGET_DEVICE_SYNC, device_sync, 0, 1)                                                  \
-    X(AMBI_TARGET_F64, has_f64, 0, 1)                                                              \
-    X(AMBI_TARGET_ATOMICS64, has_atomics64, 0, 1)                                                  \
-    X(AMBI_TARGET_SUBNORMALS, has_subnormals, 0, 1)                                                \
-    X(AMBI_TARGET_EXACT_DIVISION, has_exact_division, 0, 1)
+    X(AMBI_TARGET_HAS_F64, has_f64, 0, 1)                                                          \
+    X(AMBI_TARGET_HAS_ATOMICS64, has_atomics64, 0, 1)                                              \
+    X(AMBI_TARGET_HAS_SUBNORMALS, has_subnormals, 0, 1)                                            \
+    X(AMBI_TARGET_HAS_EXACT_DIVISION, has_exact_division, 0, 1)
 
 static const struct {
     const char *name;
@@ -35,14 +35,6 @@ static const struct {
 #undef RANGE_ROW
 };
 
-ambi_status api_target_create(const Target *description, ambi_target **target, ambi_error **error) {
-    *target = handle_create(sizeof **target);
-    if (!*target)
-        return api_fail_memory(error);
-    (*target)->description = *description;
-    return AMBI_OK;
-}
-
 ambi_status ambi_target_create(ambi_dialect dialect, const char *arch, ambi_target **target,
                                ambi_error **error) {
     if (!target)
@@ -51,12 +43,16 @@ ambi_status ambi_target_create(ambi_dialect dialect, const char *arch, ambi_targ
     if (dialect != AMBI_DIALECT_CUDA && dialect != AMBI_DIALECT_OPENCL)
         return api_fail(error, AMBI_ERROR_USAGE, "there is no dialect %d", (int)dialect);
     Target description;
-    if (target_named((Dialect)dialect, arch, &description))
-        return api_target_create(&description, target, error);
-    return api_fail(error, AMBI_ERROR_NOT_FOUND, "unknown architecture `%s`: %s", arch,
-                    dialect == AMBI_DIALECT_CUDA
-                        ? "CUDA's have names such as `sm_90`"
-                        : "OpenCL's have names such as `sm_90` and `gfx90a`");
+    if (!target_named((Dialect)dialect, arch, &description))
+        return api_fail(error, AMBI_ERROR_NOT_FOUND, "unknown architecture `%s`: %s", arch,
+                        dialect == AMBI_DIALECT_CUDA
+                            ? "CUDA's have names such as `sm_90`"
+                            : "OpenCL's have names such as `sm_90` and `gfx90a`");
+    *target = handle_create(sizeof **target);
+    if (!*target)
+        return api_fail_memory(error);
+    (*target)->description = description;
+    return AMBI_OK;
 }
 
 ambi_status ambi_target_set(ambi_target *target, ambi_target_property property, uint64_t value,
@@ -96,8 +92,6 @@ uint64_t ambi_target_get(const ambi_target *target, ambi_target_property propert
 
 static const char *target_contradiction(const Target *target) {
     const WarpStyle style = target->warp_style;
-    if (target->dialect == DIALECT_SIM)
-        return NULL;
     if ((target->dialect == DIALECT_CUDA) != (style == WARP_STYLE_CUDA))
         return "the CUDA dialect and AMBI_WARP_CUDA go only together";
     if ((style == WARP_STYLE_CUDA || style == WARP_STYLE_PTX) && target->warp != 32)

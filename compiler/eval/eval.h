@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     Span span;
     Text message;
+    bool is_refusal; // a kernel or host function would not take its arguments
 } EvalFailure;
 
 #define SIZE_UNKNOWN ((int64_t)-1)

@@ -143,6 +143,7 @@ static void describe_mismatch(const Report *report) {
     const IrExpr *call = current_call(report);
     const Span span = call ? call->operands[report->in->number]->span : parameter->span;
     report->failure->span = span;
+    report->failure->is_refusal = is_refusal(report);
     if (is_refusal(report))
         describe_refused_shape(report, parameter);
     else
@@ -157,6 +158,7 @@ static void describe_requirement(const Report *report) {
     describe_fault(
         report, (FaultSite){FAULT_REQUIRES, call ? call->span : clause, clause, function->name, 0},
         call && (call->facts & FACT_SAFE));
+    report->failure->is_refusal = is_refusal(report);
     if (is_refusal(report))
         put_bindings(report);
 }

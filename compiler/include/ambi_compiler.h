@@ -4,8 +4,11 @@
 // These rules hold here and in ambi.h.
 // - A call that can fail returns AMBI_OK or the reason. On failure it stores NULL in its result
 //   and, unless `error` is NULL, a new error in `*error`. On success it leaves `*error` alone.
-// - A handle that is not const is counted, and is yours to release, in any order and on any thread.
-//   Releasing NULL does nothing. A const handle or a string lasts as long as what it came from.
+// - A handle that a call stores in its result, or that you retain, is counted, and is yours to
+//   release, in any order and on any thread. Releasing NULL does nothing.
+// - A handle or a string that a query returns is borrowed, and lasts as long as what it came from.
+//   Unless the handle is const, you may retain it to keep it longer.
+// - A callback must return: no exception or `longjmp` may leave it.
 // - Any number of threads may use a handle at once, unless one of them is changing it.
 // - A query of a NULL handle, or of an index out of range, gives 0 or NULL.
 // - Strings are UTF-8. Lines and columns count from 1, and a column counts characters.
@@ -29,7 +32,7 @@ typedef enum ambi_status {
     AMBI_OK = 0,
     AMBI_ERROR_COMPILE = 1,     // the source has a mistake, or needs what the target lacks
     AMBI_ERROR_FAULT = 2,       // running code faulted
-    AMBI_ERROR_REFUSED = 3,     // the arguments do not suit the entry, which did not run
+    AMBI_ERROR_REFUSED = 3,     // a kernel or host function did not run on those arguments
     AMBI_ERROR_USAGE = 4,       // a call broke a rule of this interface
     AMBI_ERROR_NOT_FOUND = 5,   // there is no such entry, test or architecture
     AMBI_ERROR_UNSUPPORTED = 6, // the device cannot do it, or it does not fit the device
@@ -118,7 +121,7 @@ void ambi_options_release(ambi_options *options);
 
 // ---- Programs ----
 
-// A checked source with a snapshot of its imports. It never changes.
+// A checked source with a snapshot of its imports. Its meaning never changes.
 typedef struct ambi_program ambi_program;
 
 // These report every error that depends on neither a target nor a compile-time argument. `name`
@@ -225,10 +228,10 @@ typedef enum ambi_target_property {
     // The rest are 0 or 1.
     AMBI_TARGET_IS_CPU = 7,
     AMBI_TARGET_DEVICE_SYNC = 8,
-    AMBI_TARGET_F64 = 9,
-    AMBI_TARGET_ATOMICS64 = 10,
-    AMBI_TARGET_SUBNORMALS = 11,    // in f32
-    AMBI_TARGET_EXACT_DIVISION = 12 // and square root, in f32
+    AMBI_TARGET_HAS_F64 = 9,
+    AMBI_TARGET_HAS_ATOMICS64 = 10,
+    AMBI_TARGET_HAS_SUBNORMALS = 11,    // in f32
+    AMBI_TARGET_HAS_EXACT_DIVISION = 12 // and square root, in f32
 } ambi_target_property;
 
 // How warp operations are spelt.

@@ -74,13 +74,15 @@ typedef enum {
     MEMORY_MAILBOX,
 } MemoryKind;
 
+enum { MEMORY_ALIGNMENT = 16 }; // that of a kernel's widest access
+
 // The first member of each back end's own memory.
 typedef struct {
     void *native; // CUdeviceptr or cl_mem
     void *host;   // see MemoryKind
     // Two ranges overlap only if their spaces are equal and their addresses meet. CUDA: NULL and
     // the device pointer. OpenCL: the root cl_mem and a sub-buffer's origin. sim: itself and 0.
-    // What a back end allocates has an address that is a multiple of 16.
+    // What a back end allocates has an address that is a multiple of MEMORY_ALIGNMENT.
     const void *space;
     uint64_t address;
 } BackendMemory;
@@ -218,8 +220,7 @@ struct Backend {
 
     // For sim, in place of those. The first runs under session_run_deep, and its result lives in
     // the session. The second runs the kernel to its end, and fails with BACKEND_FAULTED.
-    BackendKernel *(*prepare_ir)(BackendDevice *device, Session *session, IrFunction *kernel,
-                                 const Options *options);
+    BackendKernel *(*prepare_ir)(Session *session, IrFunction *kernel, KernelResources *resources);
     bool (*launch_ir)(BackendQueue *queue, const SimLaunch *launch, BackendError *error);
 
     // Optional, all four or none. Between the first two, the calling thread queues only launches,

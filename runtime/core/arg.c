@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+_Static_assert(sizeof(void *) != 8 || sizeof(ambi_arg) == 192, "callers have this size built in");
+
 ambi_arg ambi_int(int64_t value) {
     return (ambi_arg){.kind = AMBI_ARG_SIGNED, .value.i = value};
 }

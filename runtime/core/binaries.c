@@ -8,7 +8,7 @@
 #include "base/map.h"
 #include "check/check.h"
 #include "core/bytes.h"
-#include "core/cache.h"
+#include "core/digest.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -42,7 +42,7 @@ static bool digest_request(const BuildRequest *request, uint8_t digest[DIGEST_BY
     text_append(&key, request->text, request->length);
     const bool is_whole = !key.failed;
     if (is_whole)
-        cache_digest(key.data, key.length, digest);
+        digest_compute(key.data, key.length, digest);
     text_free(&key);
     return is_whole;
 }
@@ -96,7 +96,7 @@ static bool is_intact(const uint8_t *bytes, size_t size) {
         return false;
     const size_t end = size - DIGEST_BYTES;
     uint8_t digest[DIGEST_BYTES];
-    cache_digest(bytes, end, digest);
+    digest_compute(bytes, end, digest);
     size_t at = HEAD_BYTES;
     while (at + RECORD_HEAD_BYTES <= end && record_size(bytes + at) <= end)
         at += RECORD_HEAD_BYTES + padded(record_size(bytes + at));
@@ -279,13 +279,14 @@ static ambi_status build_bundle(Ahead *ahead, ambi_bytes **binaries, ambi_error 
         TRY(status);
     }
     uint8_t digest[DIGEST_BYTES];
-    cache_digest(text_string(&ahead->out), ahead->out.length, digest);
+    digest_compute(text_string(&ahead->out), ahead->out.length, digest);
     text_append(&ahead->out, (const char *)digest, sizeof digest);
     return bytes_from_text(&ahead->out, binaries, error);
 }
 
-ambi_status ambi_binaries_build(ambi_program *program, const char *arch, const char *const *entries,
-                                size_t count, ambi_bytes **binaries, ambi_error **error) {
+ambi_status ambi_binaries_build(const ambi_program *program, const char *arch,
+                                const char *const *entries, size_t count, ambi_bytes **binaries,
+                                ambi_error **error) {
     if (!binaries)
         return fail_null(error, "the place for the binaries");
     *binaries = NULL;

@@ -17,8 +17,7 @@ void build_free(Build *build) {
 ambi_status build_check_shared(const Build *build, uint64_t sized_bytes, Span where,
                                ambi_error **error) {
     const uint64_t limit = build->plan->device->info.description.target.shared_bytes;
-    const uint64_t fixed =
-        build->lowered->static_shared_bytes + build->lowered->dynamic_shared_bytes;
+    const uint64_t fixed = build->shared_bytes;
     const uint64_t bytes = sized_bytes > UINT64_MAX - fixed ? UINT64_MAX : fixed + sized_bytes;
     if (bytes <= limit)
         return AMBI_OK;
@@ -35,18 +34,16 @@ typedef struct {
 
 static void prepare_simulation(Session *session, void *context) {
     const Simulation *simulation = context;
-    const Plan *plan = simulation->build->plan;
-    simulation->build->kernel = plan->device->backend->prepare_ir(
-        plan->device->driver, session, simulation->function, api_program_options(plan->program));
-    if (!simulation->build->kernel)
-        session_stop(session);
+    Build *build = simulation->build;
+    build->kernel =
+        build->plan->device->backend->prepare_ir(session, simulation->function, &build->resources);
+    build->shared_bytes = (uint64_t)build->resources.shared_bytes;
 }
 
 static ambi_status build_for_sim(Build *build, IrFunction *function, ambi_error **error) {
-    build->resources = (KernelResources){-1, -1, -1, -1};
-    return session_run_deep(&build->session, prepare_simulation, &(Simulation){build, function})
-               ? AMBI_OK
-               : api_fail_session(error, AMBI_ERROR_COMPILE, &build->session);
+    if (!session_run_deep(&build->session, prepare_simulation, &(Simulation){build, function}))
+        return api_fail_session(error, AMBI_ERROR_COMPILE, &build->session);
+    return build_check_shared(build, 0, function->span, error);
 }
 
 // Loads the best variant that was built ahead and is right for the launches that `variant` is.
@@ -85,14 +82,23 @@ static void note_origin(const Build *build, const char *origin, ambi_counter cou
                build->lowered->variant);
 }
 
+static void adopt_lowered(Build *build, const LoweredKernel *lowered) {
+    build->lowered = lowered;
+    build->shared_bytes = lowered->static_shared_bytes + lowered->dynamic_shared_bytes;
+    for (uint32_t i = 0; i < lowered->kernel->parameters.count; i++) {
+        build->may_fault |= lowered->passes[i].kind == PASS_FAULT;
+        build->may_print |= lowered->passes[i].kind == PASS_PRINT;
+    }
+}
+
 static ambi_status obtain_module(Build *build, Translation *translation, ambi_error **error) {
     if (load_attached(build, translation)) {
-        build->lowered = translation->lowered;
+        adopt_lowered(build, translation->lowered);
         note_origin(build, "attached", AMBI_COUNT_LOADS);
         return AMBI_OK;
     }
     TRY(translation_run(&build->session, translation, error));
-    build->lowered = translation->lowered;
+    adopt_lowered(build, translation->lowered);
     TRY(build_check_shared(build, 0, build->function->span, error));
     BackendError cause = {0};
     bool was_cached = false;
@@ -126,10 +132,6 @@ static ambi_status build_from_text(Build *build, Variant variant, ambi_error **e
     if (!device->backend->find_kernel(build->module, translation.symbol, &build->kernel,
                                       &build->resources, &cause))
         return translation_fail(&translation, &cause, error);
-    for (uint32_t i = 0; i < build->lowered->kernel->parameters.count; i++) {
-        build->may_fault |= build->lowered->passes[i].kind == PASS_FAULT;
-        build->may_print |= build->lowered->passes[i].kind == PASS_PRINT;
-    }
     return check_threads(build, error);
 }
 

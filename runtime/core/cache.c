@@ -6,6 +6,8 @@
 #include "core/cache.h"
 
 #include "api/api.h"
+#include "core/digest.h"
+#include "core/handle.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -101,13 +103,10 @@ static bool list_file(CacheListing *listing, const char *name) {
         fstatat(dirfd(listing->folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
         !is_own_file(&status))
         return true;
-    if (listing->count == listing->capacity) {
-        listing->capacity = listing->capacity * 2 + 64;
-        CacheFile *grown = realloc(listing->files, listing->capacity * sizeof *grown);
-        if (!grown)
-            return false;
-        listing->files = grown;
-    }
+    CacheFile *files = heap_grow(listing->files, listing->count, &listing->capacity, sizeof *files);
+    if (!files)
+        return false;
+    listing->files = files;
     CacheFile *file = &listing->files[listing->count++];
     *file = (CacheFile){.is_draft = strlen(name) == DRAFT_NAME_LENGTH,
                         .bytes = (uint64_t)status.st_size,
@@ -183,7 +182,7 @@ static bool compute_key(BackendDevice *device, const BuildRequest *request,
     text_append(&material, request->text, request->length);
     const bool is_whole = !material.failed;
     if (is_whole)
-        cache_digest(material.data, material.length, key);
+        digest_compute(material.data, material.length, key);
     text_free(&material);
     return is_whole;
 }
@@ -201,7 +200,7 @@ static bool find_slot(BackendDevice *device, const BuildRequest *request, CacheS
 static EntryHeader entry_header(const CacheSlot *slot, const void *binary, size_t size) {
     EntryHeader header = {.format = ENTRY_FORMAT};
     memcpy(header.key, slot->key, DIGEST_BYTES);
-    cache_digest(binary, size, header.contents);
+    digest_compute(binary, size, header.contents);
     return header;
 }
 

@@ -4,11 +4,6 @@
 
 #include "backends/backend.h"
 
-enum { DIGEST_BYTES = 32 };
-
-// SHA-256.
-void cache_digest(const void *bytes, size_t size, uint8_t digest[DIGEST_BYTES]);
-
 // Loads the binary stored for this request and device, or else builds and stores it.
 bool cache_build(BackendDevice *device, const BuildRequest *request, BackendModule **module,
                  bool *was_cached, BackendError *error);

@@ -9,8 +9,6 @@
 
 #include <string.h>
 
-enum { WIDEST_ALIGNMENT = 16 };
-
 // Those that come before `result`.
 static uint32_t declared_count(const Call *call) {
     return call->plan->function->parameters.count;
@@ -54,7 +52,7 @@ static Cluster find_cluster(const Call *call, uint32_t first) {
 
 // Finds a lead of a few bytes before the cluster that leaves each of its arrays aligned.
 static bool find_lead(const Call *call, uint32_t first, Extent cluster, uint64_t *lead) {
-    for (*lead = 0; *lead < WIDEST_ALIGNMENT; ++*lead) {
+    for (*lead = 0; *lead < MEMORY_ALIGNMENT; ++*lead) {
         bool is_aligned = true;
         for (uint32_t i = first; i < declared_count(call); i++)
             if (is_member(&call->slots[i], cluster))

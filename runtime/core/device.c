@@ -135,7 +135,7 @@ intptr_t ambi_device_native_id(const ambi_device *device) {
     return device ? device->driver->native_id : 0;
 }
 
-int64_t ambi_device_counter(ambi_device *device, ambi_counter counter) {
+int64_t ambi_device_counter(const ambi_device *device, ambi_counter counter) {
     return device && (unsigned)counter < COUNTER_COUNT ? atomic_load(&device->counters[counter])
                                                        : 0;
 }

@@ -40,10 +40,10 @@ static void gather_hints(const ambi_declaration *declaration, const ambi_arg *ar
     }
 }
 
-typedef ambi_status Planner(ambi_device *device, ambi_program *program, const PlanRequest *request,
-                            Plan **plan, ambi_error **error);
+typedef ambi_status Planner(ambi_device *device, const ambi_program *program,
+                            const PlanRequest *request, Plan **plan, ambi_error **error);
 
-static ambi_status plan_by_name(Planner *planner, ambi_device *device, ambi_program *program,
+static ambi_status plan_by_name(Planner *planner, ambi_device *device, const ambi_program *program,
                                 const char *entry, const ambi_arg *args, size_t count, Plan **plan,
                                 ambi_error **error) {
     TRY(device_check(device, error));
@@ -71,7 +71,7 @@ static ambi_status plan_by_name(Planner *planner, ambi_device *device, ambi_prog
     return status;
 }
 
-ambi_status ambi_call(ambi_device *device, ambi_program *program, const char *entry,
+ambi_status ambi_call(ambi_device *device, const ambi_program *program, const char *entry,
                       const ambi_arg *args, size_t count, ambi_error **error) {
     Plan *plan = NULL;
     TRY(plan_by_name(recent_plan, device, program, entry, args, count, &plan, error));
@@ -99,7 +99,7 @@ static ambi_status make_entry(Plan *plan, ambi_entry **entry, ambi_error **error
     return AMBI_OK;
 }
 
-ambi_status ambi_entry_prepare(ambi_device *device, ambi_program *program, const char *entry,
+ambi_status ambi_entry_prepare(ambi_device *device, const ambi_program *program, const char *entry,
                                const ambi_arg *args, size_t count, ambi_entry **prepared,
                                ambi_error **error) {
     if (!prepared)
@@ -129,7 +129,7 @@ const ambi_signature *ambi_entry_signature(const ambi_entry *entry) {
 
 ambi_status ambi_entry_shapes(ambi_entry *entry, const ambi_arg *args, size_t count,
                               ambi_arg *shapes, ambi_error **error) {
-    if (!entry || !shapes)
+    if (!entry || (!shapes && entry->plan->parameter_count))
         return fail_null(error, entry ? "the place for the shapes" : "the entry");
     Call call;
     const ambi_status status = binding_open(&call, entry->plan, args, count, error);
@@ -164,18 +164,18 @@ static const Build *build_at(const ambi_entry *entry, size_t index, size_t *pass
     return build;
 }
 
-size_t ambi_entry_kernel_count(ambi_entry *entry) {
+size_t ambi_entry_kernel_count(const ambi_entry *entry) {
     size_t count;
     (void)build_at(entry, SIZE_MAX, &count);
     return count;
 }
 
-const char *ambi_entry_kernel_name(ambi_entry *entry, size_t index) {
+const char *ambi_entry_kernel_name(const ambi_entry *entry, size_t index) {
     const Build *build = build_at(entry, index, &(size_t){0});
     return build ? build->function->spelling : NULL;
 }
 
-int64_t ambi_entry_kernel_number(ambi_entry *entry, size_t index, ambi_kernel_number key) {
+int64_t ambi_entry_kernel_number(const ambi_entry *entry, size_t index, ambi_kernel_number key) {
     const Build *build = build_at(entry, index, &(size_t){0});
     const LoweredKernel *lowered = build ? build->lowered : NULL;
     if (!lowered)
@@ -183,8 +183,7 @@ int64_t ambi_entry_kernel_number(ambi_entry *entry, size_t index, ambi_kernel_nu
     switch (key) {
     case AMBI_KERNEL_REGISTERS: return build->resources.registers;
     case AMBI_KERNEL_LOCAL_BYTES: return build->resources.local_bytes;
-    case AMBI_KERNEL_SHARED_BYTES:
-        return (int64_t)(lowered->static_shared_bytes + lowered->dynamic_shared_bytes);
+    case AMBI_KERNEL_SHARED_BYTES: return (int64_t)build->shared_bytes;
     case AMBI_KERNEL_THREADS:
         return (int64_t)lowered->block[0] * lowered->block[1] * lowered->block[2];
     case AMBI_KERNEL_CHECKS: return lowered->fault_sites.count;

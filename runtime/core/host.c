@@ -135,7 +135,9 @@ ambi_status host_run(ambi_stream *stream, Plan *plan, const EvalArgument *argume
     EvalFailure failure = {0};
     switch (eval_host_function(plan->code, arguments, binding, &callbacks, result, &failure)) {
     case EVAL_DONE: return AMBI_OK;
-    case EVAL_FAULTED: return fail_evaluation(error, AMBI_ERROR_FAULT, &failure, (Span){0});
+    case EVAL_FAULTED:
+        return fail_evaluation(error, failure.is_refusal ? AMBI_ERROR_REFUSED : AMBI_ERROR_FAULT,
+                               &failure, (Span){0});
     case EVAL_STOPPED_BY_HOST: return host.status;
     default: break;
     }

@@ -7,8 +7,6 @@
 
 #include <string.h>
 
-enum { WIDE_ACCESS = 16 };
-
 static Extent extent_of(const IrVar *parameter, const EvalView *view) {
     if (parameter->mode == MODE_VALUE)
         return (Extent){0};
@@ -51,7 +49,7 @@ static ambi_status check_addresses(const Launch *launch, Extent *extents, Varian
     *addresses = VARIANT_ALIGNED | VARIANT_DISTINCT;
     for (uint32_t i = 0; i < parameters->count; i++) {
         extents[i] = extent_of(parameters->items[i], &launch->arguments[i].view);
-        if (extents[i].start % WIDE_ACCESS)
+        if (extents[i].start % MEMORY_ALIGNMENT)
             *addresses &= ~(Variant)VARIANT_ALIGNED;
         for (uint32_t j = 0; extents[i].bytes && j < i; j++) {
             if (!extents_overlap(extents[j], extents[i]) ||
@@ -137,8 +135,6 @@ static ambi_status describe_native(const Launch *launch, const Extent *extents, 
     const Build *build = command->build;
     const uint64_t sized_bytes = launch->binding->sized_shared_bytes;
     BackendLaunch *native = &command->launch;
-    if (sized_bytes)
-        TRY(build_check_shared(build, sized_bytes, launch->where, error));
     if (!lowered_grid(build->lowered, launch->binding, native->groups))
         return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR, launch->where,
                            "this launch of `%s` has more groups than the device can count",
@@ -182,6 +178,9 @@ ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
                      : variant_for_launch(kernel, launch->arguments, launch->binding, addresses);
     Command command;
     TRY(build_find(launch->plan, launch->kernel, variant, &command.build, error));
+    if (launch->binding->sized_shared_bytes)
+        TRY(build_check_shared(command.build, launch->binding->sized_shared_bytes, launch->where,
+                               error));
     if (is_simulated)
         describe_simulation(launch, extents, &command);
     else

@@ -16,6 +16,7 @@ static void destroy_plan(Counted *self) {
         plan->builds = next;
     }
     session_free(&plan->session);
+    ambi_tuning_release(plan->tuning);
     api_program_drop(plan->program);
     pthread_mutex_destroy(&plan->lock);
     free(plan);
@@ -97,7 +98,7 @@ static void list_parameters(Plan *plan) {
 static IrFunction *checked(Session *session, IrFunction *function, Span where) {
     if (function)
         return function;
-    if (!session->diagnostics.error_count)
+    if (!session->diagnostics.listed_errors)
         report_error(session, where, "this kernel has an error, which an earlier call reported");
     session_stop(session);
 }
@@ -119,14 +120,14 @@ static IrFunction *check_with_axes(Plan *plan) {
     return function;
 }
 
-static IrFunction *check_tuned(Plan *plan, const ambi_tuning *tuning) {
+static IrFunction *check_tuned(Plan *plan) {
     Session *session = &plan->session;
     PlanRequest *request = &plan->request;
     IrFunction *function = check_with_axes(plan);
     if (request->untuned)
         return function;
     request->untuned = function->spelling;
-    if (!tuning_apply(tuning, plan))
+    if (!tuning_apply(plan))
         return function;
     function = check_entry(plan->checker, &request->entry);
     if (!function && session->diagnostics.first)
@@ -137,23 +138,15 @@ static IrFunction *check_tuned(Plan *plan, const ambi_tuning *tuning) {
     return checked(session, function, (Span){0});
 }
 
-typedef struct {
-    Plan *plan;
-    const ambi_tuning *tuning;
-} Preparation;
-
 static void prepare(Session *session, void *context) {
-    const Preparation *preparation = context;
-    Plan *plan = preparation->plan;
+    Plan *plan = context;
     copy_request(session, &plan->request);
     plan->checker =
         checker_create(session, api_program_syntax(plan->program),
                        &plan->device->info.description.target, api_program_options(plan->program));
-    if (!plan->checker)
-        session_stop(session);
     plan->function =
         plan->request.entry.spelling
-            ? check_tuned(plan, preparation->tuning)
+            ? check_tuned(plan)
             : checked(session, check_test(plan->checker, (uint32_t)plan->request.test), (Span){0});
     if (plan->function->kind != FUNCTION_HOST)
         plan->kernel = kernel_of(plan, plan->function);
@@ -172,8 +165,8 @@ static ambi_status run_step(Plan *plan, SessionStep *step, void *context, ambi_e
     return api_fail_session(error, AMBI_ERROR_COMPILE, &plan->session);
 }
 
-ambi_status plan_create(ambi_device *device, ambi_program *program, const PlanRequest *request,
-                        Plan **plan, ambi_error **error) {
+ambi_status plan_create(ambi_device *device, const ambi_program *program,
+                        const PlanRequest *request, Plan **plan, ambi_error **error) {
     Plan *made = counted_create(sizeof *made, destroy_plan);
     if (!made)
         return api_fail_memory(error);
@@ -182,9 +175,8 @@ ambi_status plan_create(ambi_device *device, ambi_program *program, const PlanRe
     made->request = *request;
     made->builds_end = &made->builds;
     pthread_mutex_init(&made->lock, NULL);
-    ambi_tuning *tuning = tuning_of(device);
-    const ambi_status status = run_step(made, prepare, &(Preparation){made, tuning}, error);
-    ambi_tuning_release(tuning);
+    made->tuning = tuning_of(device);
+    const ambi_status status = run_step(made, prepare, made, error);
     if (status == AMBI_OK)
         *plan = made;
     else

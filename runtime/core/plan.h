@@ -17,7 +17,8 @@ struct Build {
     BackendModule *module;
     BackendKernel *kernel;
     KernelResources resources;
-    uint32_t tag; // not 0, and unique on the device
+    uint64_t shared_bytes; // of each group, without the arrays that a launch sizes
+    uint32_t tag;          // not 0, and unique on the device
     bool may_fault, may_print;
     Build *next; // of the plan's, in the order built
 };
@@ -50,7 +51,7 @@ typedef struct {
 struct Plan {
     Counted counted;
     ambi_device *device;
-    ambi_program *program;
+    const ambi_program *program;
     PlanRequest request; // a copy, with `untuned` and any tuning filled in
     IrFunction *function;
     const EvalCode *code;
@@ -59,6 +60,7 @@ struct Plan {
     Parameter *parameters; // the function's, and then its result
     uint32_t parameter_count;
     TuneAxisList tune_axes;
+    ambi_tuning *tuning; // the device's when it was made, or NULL
     Plan *next_recent;
 
     pthread_mutex_t lock; // for the rest; taken after a stream's
@@ -69,8 +71,8 @@ struct Plan {
     Build *builds, **builds_end;
 };
 
-ambi_status plan_create(ambi_device *device, ambi_program *program, const PlanRequest *request,
-                        Plan **plan, ambi_error **error);
+ambi_status plan_create(ambi_device *device, const ambi_program *program,
+                        const PlanRequest *request, Plan **plan, ambi_error **error);
 // The kernel that one of the host function's statements launches.
 ambi_status plan_kernel_at(Plan *plan, const IrStmt *launch, const Bits *specializers,
                            Kernel **kernel, ambi_error **error);

@@ -56,7 +56,7 @@ static Plan *find_recent(ambi_device *device, const ambi_program *program,
 static void revise(ambi_device *device, Plan *plan, size_t limit) {
     Plan *dropped = NULL;
     pthread_mutex_lock(&device->settings_lock);
-    if (plan)
+    if (plan && plan->tuning == device->tuning) // another thread may just have changed that
         put_first(device, counted_retain(plan));
     size_t kept = 0;
     for (Plan **link = &device->recent_plans; *link;) {
@@ -78,8 +78,8 @@ static void revise(ambi_device *device, Plan *plan, size_t limit) {
     }
 }
 
-ambi_status recent_plan(ambi_device *device, ambi_program *program, const PlanRequest *request,
-                        Plan **plan, ambi_error **error) {
+ambi_status recent_plan(ambi_device *device, const ambi_program *program,
+                        const PlanRequest *request, Plan **plan, ambi_error **error) {
     if ((*plan = find_recent(device, program, &request->entry)))
         return AMBI_OK;
     TRY(plan_create(device, program, request, plan, error));

@@ -5,8 +5,8 @@
 #include "core/plan.h"
 
 // Finds or makes the plan, and gives a reference to it.
-ambi_status recent_plan(ambi_device *device, ambi_program *program, const PlanRequest *request,
-                        Plan **plan, ambi_error **error);
+ambi_status recent_plan(ambi_device *device, const ambi_program *program,
+                        const PlanRequest *request, Plan **plan, ambi_error **error);
 void recent_forget(ambi_device *device);
 
 #endif

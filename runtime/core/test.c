@@ -31,7 +31,7 @@ static ambi_status run_expecting(Plan *plan, const char *text, ambi_error **erro
     return status;
 }
 
-ambi_status ambi_test_run(ambi_device *device, ambi_program *program, size_t index,
+ambi_status ambi_test_run(ambi_device *device, const ambi_program *program, size_t index,
                           ambi_error **error) {
     TRY(device_check(device, error));
     if (!program)

@@ -2,6 +2,7 @@
 //
 // The file is HEADING and then a line for each choice: the kind of device, a tab, the entry under
 // its defaults, a tab, and `NAME=VALUE` settings with a space between. A set is just those lines.
+#define _GNU_SOURCE
 #include "core/tuning.h"
 
 #include "core/entry.h"
@@ -12,6 +13,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char HEADING[] = "ambi-tuning 1";
@@ -95,12 +97,12 @@ static const char *read_setting(const char *at, size_t *name_length, int64_t *va
 }
 
 // A setting that the entry no longer tunes is passed over.
-bool tuning_apply(const ambi_tuning *tuning, Plan *plan) {
-    if (!tuning || !plan->tune_axes.count)
+bool tuning_apply(Plan *plan) {
+    if (!plan->tuning || !plan->tune_axes.count)
         return false;
     Text key = {.session = &plan->session};
     put_key(&key, plan);
-    const char *line = text_string(&tuning->lines);
+    const char *line = text_string(&plan->tuning->lines);
     while (*line && strncmp(line, key.data, key.length) != 0)
         line = next_line(line);
     LIST(TunedValue) tuned = {0};
@@ -186,7 +188,7 @@ static ambi_status fail_file(ambi_error **error, const char *action, const char 
 
 // Leaves out carriage returns, and ends the last line. Gives 0 or an errno.
 static int read_lines(const char *path, Text *out) {
-    FILE *file = fopen(path, "rb");
+    FILE *file = fopen(path, "rbe");
     if (!file)
         return errno;
     size_t size = 0;
@@ -252,35 +254,58 @@ ambi_status ambi_tuning_load(const char *path, ambi_tuning **tuning, ambi_error 
     return status;
 }
 
-// Gives 0 or an errno.
-static int replace_file(const char *path, const char *draft, const Text *contents) {
-    FILE *file = fopen(draft, "wbx");
-    if (!file)
-        return errno;
+// These three give 0 or an errno.
+
+static int write_and_close(FILE *file, const Text *contents) {
     int code = 0;
     if (fwrite(contents->data, 1, contents->length, file) != contents->length ||
-        fflush(file) != 0 || fsync(fileno(file)) != 0)
+        fflush(file) != 0 || (fsync(fileno(file)) != 0 && errno != EINVAL)) // as for a pipe
         code = errno;
-    if (fclose(file) != 0 && !code)
+    return fclose(file) != 0 && !code ? errno : code;
+}
+
+// `earlier` describes the file that is there, or is NULL.
+static int replace_file(const char *path, const struct stat *earlier, const Text *contents) {
+    Text draft = {0};
+    // The address of a local tells this thread's draft from another's.
+    text_format(&draft, "%s.%ld-%" PRIxPTR, path, (long)getpid(), (uintptr_t)&draft);
+    FILE *file = draft.failed ? NULL : fopen(draft.data, "wbxe");
+    if (file && earlier)
+        (void)fchmod(fileno(file), earlier->st_mode & ACCESSPERMS);
+    int code = file ? write_and_close(file, contents) : draft.failed ? ENOMEM : errno;
+    if (!code && rename(draft.data, path) != 0)
         code = errno;
-    if (!code && rename(draft, path) != 0)
-        code = errno;
-    if (code)
-        (void)unlink(draft);
+    if (code && file)
+        (void)unlink(draft.data);
+    text_free(&draft);
+    return code;
+}
+
+// A rename alone would replace a link, a pipe or a read-only file.
+static int save_file(const char *path, const Text *contents) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return replace_file(path, NULL, contents);
+    if (!S_ISREG(status.st_mode)) {
+        FILE *file = fopen(path, "wbe");
+        return file ? write_and_close(file, contents) : errno;
+    }
+    char *target = access(path, W_OK) == 0 ? realpath(path, NULL) : NULL;
+    const int code = target ? replace_file(target, &status, contents) : errno;
+    free(target);
     return code;
 }
 
 ambi_status ambi_tuning_save(ambi_tuning *tuning, const char *path, ambi_error **error) {
     if (!tuning || !path)
         return fail_null(error, tuning ? "the path" : "the tuning");
-    Text contents = {0}, draft = {0};
+    Text contents = {0};
     text_format(&contents, "%s\n", HEADING);
     copy_lines(tuning, &contents);
-    // The address of a local tells this thread's draft from another's.
-    text_format(&draft, "%s.%ld-%" PRIxPTR, path, (long)getpid(), (uintptr_t)&draft);
-    const int code =
-        contents.failed || draft.failed ? ENOMEM : replace_file(path, draft.data, &contents);
+    const int code = contents.failed ? ENOMEM : save_file(path, &contents);
     text_free(&contents);
-    text_free(&draft);
+    if (code == ENOENT)
+        return api_fail(error, AMBI_ERROR_FILE,
+                        "cannot write the tuning file `%s`: there is no such folder", path);
     return code ? fail_file(error, "write", path, code) : AMBI_OK;
 }

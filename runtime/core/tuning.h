@@ -8,6 +8,6 @@
 ambi_tuning *tuning_of(ambi_device *device);
 // Inside a step of the plan's session: puts the chosen values in its request. False if there are
 // none.
-bool tuning_apply(const ambi_tuning *tuning, Plan *plan);
+bool tuning_apply(Plan *plan);
 
 #endif

@@ -92,7 +92,8 @@ const ambi_device_info *ambi_device_get_info(const ambi_device *device);
 const char *ambi_device_fallback_reason(const ambi_device *device);
 
 // Receives whole lines of the program's `print`, each ending in a newline, on a thread that waits
-// or launches. It must not use the stream that printed. NULL restores the default, standard output.
+// or launches; the last release of a stream or of the device waits too. It must not use the stream
+// that printed. NULL restores the default, standard output.
 typedef void ambi_print_callback(void *context, const char *text, size_t length);
 void ambi_device_set_print(ambi_device *device, ambi_print_callback *callback, void *context);
 
@@ -101,7 +102,7 @@ void ambi_device_set_print(ambi_device *device, ambi_print_callback *callback, v
 // Work on one stream runs in order. Wherever another argument names the device, a NULL stream
 // means that device's default stream.
 
-// The default stream. The reference is the device's: retain it to keep it longer.
+// The default stream.
 ambi_stream *ambi_device_stream(ambi_device *device);
 ambi_status ambi_stream_create(ambi_device *device, ambi_stream **stream, ambi_error **error);
 ambi_stream *ambi_stream_retain(ambi_stream *stream);
@@ -175,7 +176,7 @@ typedef enum ambi_counter {
     AMBI_COUNT_DOWNLOADED = 6,  // and back
 } ambi_counter;
 
-int64_t ambi_device_counter(ambi_device *device, ambi_counter counter);
+int64_t ambi_device_counter(const ambi_device *device, ambi_counter counter);
 // Does what the pool does itself under pressure: outwaits the work of each stream that no other
 // thread is using, and gives all idle memory back to the driver. Faults are left for the streams.
 // It also forgets the entries that ambi_call has prepared.
@@ -266,13 +267,13 @@ ambi_arg ambi_fresh(ambi_arg arg);
 // are left as they were if the call is refused or faults. An omitted `out` is computed and dropped.
 // `entry` is a name, or a spelling such as `transpose[f32, TILE = 16]`; type parameters that it
 // leaves open are inferred from the arguments. The device keeps what it prepared for the next call.
-ambi_status ambi_call(ambi_device *device, ambi_program *program, const char *entry,
+ambi_status ambi_call(ambi_device *device, const ambi_program *program, const char *entry,
                       const ambi_arg *args, size_t count, ambi_error **error);
 
 // Checks an entry for a device, as ambi_call would. `args` serve only to infer compile-time
 // arguments from their types and shapes, so they need no memory, and there may be none. Code is
 // built when a launch first needs it.
-ambi_status ambi_entry_prepare(ambi_device *device, ambi_program *program, const char *entry,
+ambi_status ambi_entry_prepare(ambi_device *device, const ambi_program *program, const char *entry,
                                const ambi_arg *args, size_t count, ambi_entry **prepared,
                                ambi_error **error);
 ambi_entry *ambi_entry_retain(ambi_entry *entry);
@@ -280,10 +281,10 @@ void ambi_entry_release(ambi_entry *entry);
 ambi_device *ambi_entry_device(const ambi_entry *entry);
 const ambi_signature *ambi_entry_signature(const ambi_entry *entry);
 
-// Checks the arguments as a call would, and runs nothing. `shapes` has room for one for each
-// parameter of the signature, and receives its `type`, `element_size`, `rank` and `shape`, with the
-// lanes of a vector as a last axis. So set `kind` and `data` or `buffer` to supply an omitted
-// `out`.
+// Checks the arguments' types and shapes, and the entry's `requires`, and runs nothing. `shapes`
+// has room for one for each parameter of the signature, and receives its `type`, `element_size`,
+// `rank` and `shape`, with the lanes of a vector as a last axis. To supply an `out` that was
+// omitted, add `kind`, and `data` or `buffer`.
 ambi_status ambi_entry_shapes(ambi_entry *entry, const ambi_arg *args, size_t count,
                               ambi_arg *shapes, ambi_error **error);
 
@@ -299,7 +300,7 @@ ambi_status ambi_entry_launch(ambi_entry *entry, ambi_stream *stream, const ambi
 
 // Runs the program's `index`th test. It succeeds if the test ends, or, under `@faults("text")`,
 // only if it ends in a fault or refusal whose message holds that text.
-ambi_status ambi_test_run(ambi_device *device, ambi_program *program, size_t index,
+ambi_status ambi_test_run(ambi_device *device, const ambi_program *program, size_t index,
                           ambi_error **error);
 
 typedef enum ambi_kernel_number {
@@ -313,9 +314,9 @@ typedef enum ambi_kernel_number {
 // The kernels that the entry's launches have built so far, in order; one kernel may be built more
 // than once, for arguments of different sizes and alignments. A number is -1 where the driver
 // does not say.
-size_t ambi_entry_kernel_count(ambi_entry *entry);
-const char *ambi_entry_kernel_name(ambi_entry *entry, size_t index);
-int64_t ambi_entry_kernel_number(ambi_entry *entry, size_t index, ambi_kernel_number key);
+size_t ambi_entry_kernel_count(const ambi_entry *entry);
+const char *ambi_entry_kernel_name(const ambi_entry *entry, size_t index);
+int64_t ambi_entry_kernel_number(const ambi_entry *entry, size_t index, ambi_kernel_number key);
 
 // ---- Recording and replaying
 
@@ -347,9 +348,10 @@ ambi_status ambi_device_wrap_opencl(void *context, void *device_id, ambi_device 
 ambi_status ambi_stream_wrap(ambi_device *device, void *native, ambi_stream **stream,
                              ambi_error **error);
 
-// A CUDA device pointer or a cl_mem. `done`, unless NULL, is called with `context`, on any thread,
-// once the buffer is released and Ambi has seen its work end; it is not called if this fails. It
-// may release handles, but not otherwise call Ambi.
+// A CUDA device pointer, or a cl_mem whose host pointer, if it has one, is a multiple of 16.
+// `done`, unless NULL, is called with `context`, on any thread, once the buffer is released and
+// Ambi has seen its work end; it is not called if this fails. It may release handles, but not
+// otherwise call Ambi.
 typedef void ambi_done_callback(void *context);
 ambi_status ambi_buffer_wrap(ambi_device *device, void *native, uint64_t size,
                              ambi_done_callback *done, void *context, ambi_buffer **buffer,
@@ -379,7 +381,7 @@ ambi_status ambi_entry_retune(ambi_entry *entry, const int64_t *values, size_t c
 // A set of chosen values, by kind of device and by entry with its compile-time arguments.
 ambi_status ambi_tuning_create(ambi_tuning **tuning, ambi_error **error);
 ambi_status ambi_tuning_load(const char *path, ambi_tuning **tuning, ambi_error **error);
-// Replaces the file whole, or leaves it as it was.
+// Replaces the file's contents whole, or leaves them as they were.
 ambi_status ambi_tuning_save(ambi_tuning *tuning, const char *path, ambi_error **error);
 // Notes the values of an entry that came from ambi_entry_retune, in place of any earlier choice.
 ambi_status ambi_tuning_choose(ambi_tuning *tuning, const ambi_entry *entry, ambi_error **error);
@@ -394,11 +396,13 @@ ambi_status ambi_device_set_tuning(ambi_device *device, ambi_tuning *tuning, amb
 // Compiles entries, and the kernels that they launch, for a CUDA `arch` such as `sm_90`. It needs
 // NVRTC, but no GPU. With a `count` of 0 it takes every entry that needs no compile-time argument.
 // A launch whose compile-time arguments are run-time values cannot be built ahead, and is refused.
-ambi_status ambi_binaries_build(ambi_program *program, const char *arch, const char *const *entries,
-                                size_t count, ambi_bytes **binaries, ambi_error **error);
+ambi_status ambi_binaries_build(const ambi_program *program, const char *arch,
+                                const char *const *entries, size_t count, ambi_bytes **binaries,
+                                ambi_error **error);
 // Copies such binaries into a program, which then runs those entries on that arch without NVRTC,
-// for any arguments. Call it once for each arch. Damaged bytes are refused. Binaries made from
-// other source, with other options, or by a version that emits other code are never used.
+// for any arguments. Call it once for each arch, even while the program is in use. Damaged bytes
+// are refused. Binaries made from other source, with other options, or by a version that emits
+// other code are never used.
 ambi_status ambi_binaries_attach(ambi_program *program, const void *binaries, size_t size,
                                  ambi_error **error);
 

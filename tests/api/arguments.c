@@ -212,8 +212,8 @@ TEST(shared_memory_is_sized_by_the_launch_up_to_the_limit) {
     const int64_t too_many = device_number(AMBI_INFO_SHARED_BYTES) / 4 + 1, most = too_many - 65;
     int32_t *x = calloc((size_t)too_many, sizeof *x);
     x[0] = 5;
-    assert_int_not_equal(call("reverse", ARGS(ambi_array(AMBI_I32, x, too_many))), AMBI_OK);
-    FAILS(ambi_error_status(error), ambi_error_status(error), "shared memory");
+    REFUSED("reverse", "kernels.ambi:29:8: error: `reverse` needs",
+            ambi_array(AMBI_I32, x, too_many));
     OK(call("reverse", ARGS(ambi_array(AMBI_I32, x, most))));
     assert_true(x[0] == 0 && x[most - 1] == 5);
     OK(call("reverse", ARGS(ambi_array(AMBI_I32, x, 0))));
@@ -235,6 +235,24 @@ TEST(a_value_too_large_to_pass_is_refused) {
     ambi_program_release(wide);
 }
 
+// So a library may turn a kernel into a host function, and its callers see no change.
+TEST(a_host_function_refuses_whoever_calls_it) {
+    const ambi_arg one = ambi_array(AMBI_I32, (int32_t[1]){0}, 1);
+    REFUSED("last_of_rest", "error: `last` requires `n > 0`", one);
+    REFUSED("shift_short", "error: shape mismatch", one);
+    FAILS(call("as_positive", ARGS(ambi_int(0))), AMBI_ERROR_FAULT, "fault: `positive` requires");
+}
+
+TEST(a_wrong_specialization_is_reported_each_time) {
+    int32_t y = 0;
+    const ambi_arg result = ambi_array(AMBI_I32, &y, 1);
+    for (int round = 0; round < 3; round++) {
+        FAILS(call("spread_over", ARGS(ambi_int(-1), result)), AMBI_ERROR_COMPILE, "-1");
+        OK(call("spread_over", ARGS(ambi_int(2), result)));
+        assert_int_equal(y, 8);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_converted_by_value),
@@ -250,6 +268,8 @@ int main(void) {
         cmocka_unit_test(each_call_infers_its_own_types),
         cmocka_unit_test(a_value_too_large_to_pass_is_refused),
         cmocka_unit_test(shared_memory_is_sized_by_the_launch_up_to_the_limit),
+        cmocka_unit_test(a_host_function_refuses_whoever_calls_it),
+        cmocka_unit_test(a_wrong_specialization_is_reported_each_time),
     };
     return RUN_TESTS(tests);
 }

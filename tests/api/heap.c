@@ -43,11 +43,6 @@ void free(void *block) {
 }
 #endif
 
-static bool is_stand_in(void) {
-    return strcmp(ambi_device_info_text(ambi_device_get_info(device), AMBI_INFO_NAME),
-                  "stand-in") == 0;
-}
-
 TEST(a_prepared_launch_allocates_nothing) {
     if (!allocations || !is_stand_in())
         skip();

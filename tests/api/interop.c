@@ -81,6 +81,23 @@ TEST(opencl_objects_are_used_in_place) {
     assert_int_equal(DRIVER(int, clReleaseContext, void *)(context), 0);
 }
 
+// A driver may work in that very memory, where a wide access would then be misaligned.
+TEST(a_cl_mem_over_misaligned_host_memory_is_refused) {
+    enum { READ_WRITE_IN_PLACE = 1 | 1 << 3, LENGTH = 1 << 16 };
+    static _Alignas(16) int32_t x[LENGTH + 4];
+    load_driver("opencl", "libOpenCL.so.1");
+    for (int skipped = 1; skipped <= 4; skipped += 3) {
+        void *memory = DRIVER(void *, clCreateBuffer, void *, uint64_t, size_t, void *,
+                              int *)(ambi_device_native_context(device), READ_WRITE_IN_PLACE,
+                                     LENGTH * sizeof *x, x + skipped, NULL);
+        ambi_buffer *buffer = NULL;
+        FAILS(ambi_buffer_wrap(device, memory, LENGTH * sizeof *x, NULL, NULL, &buffer, &error),
+              skipped == 4 ? AMBI_OK : AMBI_ERROR_UNSUPPORTED, skipped == 4 ? "" : "16 bytes");
+        ambi_buffer_release(buffer);
+        assert_int_equal(DRIVER(int, clReleaseMemObject, void *)(memory), 0);
+    }
+}
+
 static void *current_context(void) {
     void *context = &driver;
     assert_int_equal(DRIVER(int, cuCtxGetCurrent, void **)(&context), 0);
@@ -148,6 +165,7 @@ TEST(sim_has_nothing_native) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(opencl_objects_are_used_in_place),
+        cmocka_unit_test(a_cl_mem_over_misaligned_host_memory_is_refused),
         cmocka_unit_test(cuda_objects_are_used_in_place),
         cmocka_unit_test(sim_has_nothing_native),
     };

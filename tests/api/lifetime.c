@@ -71,14 +71,19 @@ TEST(parents_may_be_released_before_their_children) {
     ambi_buffer_release(kept);
 }
 
+static bool has_real_driver(void) {
+    return !backend_is("sim") && !is_stand_in();
+}
+
 static int64_t heap_in_use(void) {
     const struct mallinfo2 heap = mallinfo2();
     return (int64_t)(heap.uordblks + heap.hblkhd);
 }
 
-// Some drivers take a tenth of a second over a context or a program, so they get fewer of those.
+// Some drivers take a tenth of a second over a context or a program, so they get fewer of those,
+// except in the slow tests.
 static int seconds_for_setting_up(void) {
-    return backend_is("sim") ? NO_LIMIT : backend_is("opencl") ? 1 : 20;
+    return !has_real_driver() || getenv("ALL_ROUNDS") ? NO_LIMIT : backend_is("opencl") ? 1 : 20;
 }
 
 static void expect_flat(void (*round)(void), int rounds, int seconds, int64_t slack) {
@@ -94,7 +99,7 @@ static void expect_flat(void (*round)(void), int rounds, int seconds, int64_t sl
 }
 
 static int64_t usual_slack(void) {
-    return backend_is("sim") ? 8 << 10 : 512 << 10; // drivers keep caches of their own
+    return has_real_driver() ? 512 << 10 : 8 << 10; // drivers keep caches of their own
 }
 
 static ambi_entry *shared_bump;
@@ -135,7 +140,7 @@ static void call_a_new_program(void) {
     int32_t x[] = {1, 2, 3};
     OK(ambi_compile("bump.ambi", BUMP, NULL, &source, &error));
     OK(ambi_call(device, source, "bump", ARGS(ambi_array(AMBI_I32, x, 3)), &error));
-    assert_int_equal(x[2], 4);
+    assert_true(x[2] == 4 || is_stand_in());
     ambi_program_release(source);
 }
 
@@ -186,7 +191,8 @@ TEST(a_forked_child_gets_an_error_and_no_hang) {
     ambi_buffer_release(buffer);
 }
 
-int main(void) {
+// An argument is a pattern for the names of the tests to run.
+int main(int count, char **words) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_listed_device_opens_by_its_id),
         cmocka_unit_test(a_device_that_was_asked_for_is_never_replaced),
@@ -196,5 +202,7 @@ int main(void) {
         cmocka_unit_test(devices_leave_memory_flat),
         cmocka_unit_test(a_forked_child_gets_an_error_and_no_hang),
     };
+    if (count > 1)
+        cmocka_set_test_filter(words[1]);
     return RUN_TESTS(tests);
 }

@@ -64,6 +64,13 @@ static inline bool backend_is(const char *name) {
            0;
 }
 
+// One of the drivers in tests/drivers, which run no kernel.
+static inline bool is_stand_in(void) {
+    const ambi_device_info *info = ambi_device_get_info(device);
+    return strcmp(ambi_device_info_text(info, AMBI_INFO_NAME), "stand-in") == 0 ||
+           strcmp(ambi_device_info_text(info, AMBI_INFO_PLATFORM), "Stand-in") == 0;
+}
+
 // Programs that fill much of a GPU take turns, each until it exits.
 static inline void wait_for_turn_on_gpu(void) {
     static int lock = -1;

@@ -2,10 +2,11 @@
 
 import os
 import re
+import shutil
 
 import pytest
 
-from harness import BUILD, ROOT, missing, need, run
+from harness import BUILD, CUDA_HOME, ROOT, missing, need, run
 
 EXAMPLES = re.findall(
     r"```c\n(.*?)```\n\n```text\n(.*?)```", (ROOT / "docs/jit.md").read_text(), re.DOTALL
@@ -136,8 +137,8 @@ def test_device_is_found_by_its_name(name, ambi):
     ambi("run", "tests/api/kernels.ambi", "as_i8", "v=1", "--device", name, check=True)
 
 
-def on_stand_in(*command, nvrtc=STAND_INS / "libnvrtc.so.13", log=None):
-    settings = {"AMBI_DEVICE": "cuda", "AMBI_NVRTC": nvrtc, "AMBI_CACHE": "off", "AMBI_LOG": log}
+def on_stand_in(*command, device="cuda", nvrtc=STAND_INS / "libnvrtc.so.13", log=None):
+    settings = {"AMBI_DEVICE": device, "AMBI_NVRTC": nvrtc, "AMBI_CACHE": "off", "AMBI_LOG": log}
     return run(*command, env={"LD_LIBRARY_PATH": STAND_INS, **settings}, check=True)
 
 
@@ -145,6 +146,34 @@ def test_launch_allocates_nothing():
     assert (
         "OK ] a_prepared_launch_allocates_nothing" in on_stand_in(BUILD / "tests/api/heap").stdout
     )
+
+
+@pytest.mark.parametrize("backend", ["cuda", "opencl"])
+def test_back_end_leaves_memory_flat(backend):
+    """A stand-in is quick enough for every round, and keeps no cache to hide a small leak in."""
+    output = on_stand_in(BUILD / "tests/api/lifetime", "*_flat", device=backend).stdout
+    assert output.count("[       OK ]") == 3
+    assert not re.search("^(leaked|misused):", output, re.MULTILINE)
+
+
+@pytest.mark.slow
+def test_a_thousand_programs_leave_memory_flat(device):
+    settings = {"AMBI_DEVICE": device, "ALL_ROUNDS": 1}
+    result = run(BUILD / "tests/api/lifetime", "programs_*", env=settings, check=True, timeout=900)
+    assert "[       OK ]" in result.stdout
+
+
+@pytest.mark.parametrize("name", ["arguments", "binaries", "interop", "streams", "threads"])
+def test_gpu_is_clean_under_compute_sanitizer(name):
+    need("cuda")
+    search = os.pathsep.join([os.environ["PATH"], str(CUDA_HOME / "bin")])
+    sanitizer = shutil.which("compute-sanitizer", path=search)
+    if not sanitizer:
+        pytest.skip("needs compute-sanitizer")
+    command = [sanitizer, "--error-exitcode", "99", BUILD / "tests/api" / name]
+    result = run(*command, env={"AMBI_DEVICE": "cuda"}, check=True)
+    assert "[       OK ]" in result.stdout
+    assert "ERROR SUMMARY: 0 errors" in result.stdout
 
 
 @pytest.mark.parametrize("arch", ["sm_90", "sm_90a"])

@@ -2,6 +2,7 @@
 #include "support.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static char path[] = "/tmp/ambi-tuning-XXXXXX";
@@ -39,7 +40,8 @@ TEST(the_last_choice_is_saved_and_applied) {
     FAILS(ambi_tuning_choose(tuning, stride, &error), AMBI_ERROR_USAGE, "no tuned values");
     choose_step(tuning, stride, 4);
     choose_step(tuning, stride, 2);
-    FAILS(ambi_tuning_save(tuning, "/nowhere/tuning", &error), AMBI_ERROR_FILE, "/nowhere/tuning");
+    FAILS(ambi_tuning_save(tuning, "/nowhere/tuning", &error), AMBI_ERROR_FILE,
+          "`/nowhere/tuning`: there is no such folder");
     OK(ambi_tuning_save(tuning, path, &error));
     ambi_tuning_release(tuning);
     ambi_entry_release(stride);
@@ -103,6 +105,29 @@ TEST(a_damaged_file_is_refused) {
     FAILS(ambi_tuning_load("tests", &tuning, &error), AMBI_ERROR_FILE, "it is a folder");
 }
 
+TEST(saving_keeps_links_pipes_and_permissions) {
+    char other[sizeof path + 8], text[32] = "";
+    struct stat status;
+    ambi_tuning *empty = NULL;
+    OK(ambi_tuning_create(&empty, &error));
+    snprintf(other, sizeof other, "%s.other", path);
+    write_file("ambi-tuning 1\n", "\tstride[1]\tSTEP=2\n");
+    assert_true(chmod(path, 0640) == 0 && symlink(path, other) == 0);
+    OK(ambi_tuning_save(empty, other, &error));
+    assert_true(lstat(other, &status) == 0 && S_ISLNK(status.st_mode));
+    assert_true(stat(path, &status) == 0 && (status.st_mode & 0777) == 0640);
+    assert_int_equal(status.st_size, strlen("ambi-tuning 1\n"));
+
+    assert_true(unlink(other) == 0 && mkfifo(other, 0600) == 0);
+    const int reader = open(other, O_RDONLY | O_NONBLOCK);
+    OK(ambi_tuning_save(empty, other, &error));
+    assert_true(read(reader, text, sizeof text - 1) > 0);
+    assert_string_equal(text, "ambi-tuning 1\n");
+    close(reader);
+    unlink(other);
+    ambi_tuning_release(empty);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_last_choice_is_saved_and_applied),
@@ -110,6 +135,7 @@ int main(void) {
         cmocka_unit_test(a_file_is_read_as_editors_save_it),
         cmocka_unit_test(a_value_that_no_longer_suits_is_blamed_on_the_tuning),
         cmocka_unit_test(a_damaged_file_is_refused),
+        cmocka_unit_test(saving_keeps_links_pipes_and_permissions),
     };
     close(mkstemp(path));
     const int failures = RUN_TESTS(tests);

@@ -42,7 +42,7 @@ TEST(a_target_is_named_or_set_and_must_agree_with_itself) {
         compiled("kernel k(out y: i32) { const if WARP == 16 { y = nothing; } }");
     SUCCEEDS(ambi_check(program, target, NULL, &error));
     FAILS(ambi_target_set(target, AMBI_TARGET_WARP, 24, &error), AMBI_ERROR_USAGE, "power of two");
-    FAILS(ambi_target_set(target, AMBI_TARGET_F64, 2, &error), AMBI_ERROR_USAGE, "from 0 to 1");
+    FAILS(ambi_target_set(target, AMBI_TARGET_HAS_F64, 2, &error), AMBI_ERROR_USAGE, "from 0 to 1");
     FAILS(ambi_target_set(target, 99, 1, &error), AMBI_ERROR_USAGE, "no target property 99");
     SUCCEEDS(ambi_target_set(target, AMBI_TARGET_WARP, 16, &error));
     assert_int_equal(ambi_target_get(target, AMBI_TARGET_WARP), 16);
@@ -61,7 +61,7 @@ TEST(what_a_target_lacks_warns_when_checking_and_fails_when_emitting) {
     SUCCEEDS(ambi_check(program, target, &report, &error));
     assert_null(ambi_report_warnings(report));
     ambi_report_release(report);
-    SUCCEEDS(ambi_target_set(target, AMBI_TARGET_F64, 0, &error));
+    SUCCEEDS(ambi_target_set(target, AMBI_TARGET_HAS_F64, 0, &error));
     SUCCEEDS(ambi_check(program, target, &report, &error));
     assert_holds(ambi_diagnostic_message(ambi_report_warnings(report)), "f64");
     FAILS(ambi_emit(program, target, NULL, 0, 0, &output, &error), AMBI_ERROR_COMPILE, "f64");

@@ -1,6 +1,7 @@
 // The disk cache, over a back end whose binary is the source text, repeated.
 #define _GNU_SOURCE
 #include "core/cache.h"
+#include "core/digest.h"
 
 #include <fcntl.h>
 #include <glob.h>
@@ -95,7 +96,7 @@ static int remove_folder(void **state) {
 static void expect_digest(const char *text, size_t length, const char *expected) {
     uint8_t digest[DIGEST_BYTES];
     char digits[2 * DIGEST_BYTES + 1];
-    cache_digest(text, length, digest);
+    digest_compute(text, length, digest);
     for (int i = 0; i < DIGEST_BYTES; i++)
         snprintf(digits + 2 * i, 3, "%02x", digest[i]);
     assert_string_equal(digits, expected);
@@ -124,6 +125,22 @@ static void all_that_matters_is_in_the_key(void **state) {
     identity = "driver 2";
     assert_int_equal(fetch("a"), BUILT);
     assert_int_equal(entry_count(), 5);
+}
+
+// If this fails, the format has changed, and needs a new version and a new sample.
+static void an_entry_of_this_version_is_found_and_read(void **state) {
+    (void)state;
+    char entry[1024], path[PATH_BYTES];
+    const int sample = open("tests/api/stored/cache-1.bin", O_RDONLY);
+    const ssize_t size = read(sample, entry, sizeof entry);
+    snprintf(path, sizeof path, "%s/%s.ambi-cache", folder,
+             "c2fb38fe40e4141bd8889d66ac42ea8596cf0db348ac82e6bad881ac80a39587");
+    assert_true(size > 0 && mkdir(folder, 0700) == 0);
+    const int copy = open(path, O_WRONLY | O_CREAT, 0600);
+    assert_int_equal(write(copy, entry, (size_t)size), size);
+    close(sample);
+    close(copy);
+    assert_int_equal(fetch_with("text", (const char *[]){"-flag", NULL}), LOADED);
 }
 
 static void any_damage_is_a_miss(void **state) {
@@ -269,6 +286,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(digests_are_sha256),
         IN_FOLDER(all_that_matters_is_in_the_key),
+        IN_FOLDER(an_entry_of_this_version_is_found_and_read),
         IN_FOLDER(any_damage_is_a_miss),
         IN_FOLDER(entries_are_private),
         IN_FOLDER(off_or_unwritable_is_a_miss),

@@ -36,11 +36,13 @@ static void expect_refusal(ambi_target_property lacking, const char *source, con
 
 static void missing_features_are_named(void **state) {
     (void)state;
-    expect_refusal(AMBI_TARGET_F64, "kernel k(inout y: f32) {\n y = f32(f64(y) / 3); }", "`f64`");
-    expect_refusal(AMBI_TARGET_ATOMICS64, "kernel k(inout y: i64) {\n atomic_add(y, 1); }",
+    expect_refusal(AMBI_TARGET_HAS_F64, "kernel k(inout y: f32) {\n y = f32(f64(y) / 3); }",
+                   "`f64`");
+    expect_refusal(AMBI_TARGET_HAS_ATOMICS64, "kernel k(inout y: i64) {\n atomic_add(y, 1); }",
                    "64-bit atomics");
-    expect_refusal(AMBI_TARGET_SUBNORMALS, "kernel k(inout y: f32) {\n y += 1; }", "subnormals");
-    expect_refusal(AMBI_TARGET_SUBNORMALS, "kernel k(x: f64, out y: f32) {\n y = f32(x); }",
+    expect_refusal(AMBI_TARGET_HAS_SUBNORMALS, "kernel k(inout y: f32) {\n y += 1; }",
+                   "subnormals");
+    expect_refusal(AMBI_TARGET_HAS_SUBNORMALS, "kernel k(x: f64, out y: f32) {\n y = f32(x); }",
                    "subnormals");
 }
 
@@ -54,9 +56,10 @@ static void expect_flags(ambi_target_property lacking, const char *source, size_
 static void only_what_is_used_is_asked_for(void **state) {
     (void)state;
     const char *divides = "kernel k(inout y: f32) { y = 1 / y; }";
-    expect_flags(AMBI_TARGET_F64, divides, 2);
-    expect_flags(AMBI_TARGET_EXACT_DIVISION, divides, 1);
-    expect_flags(AMBI_TARGET_SUBNORMALS, "@math(fast) kernel k(inout y: f32) { y = 1 / y; }", 1);
+    expect_flags(AMBI_TARGET_HAS_F64, divides, 2);
+    expect_flags(AMBI_TARGET_HAS_EXACT_DIVISION, divides, 1);
+    expect_flags(AMBI_TARGET_HAS_SUBNORMALS, "@math(fast) kernel k(inout y: f32) { y = 1 / y; }",
+                 1);
 }
 
 static uint32_t line_holding(const char *text, const char *words) {
@@ -70,13 +73,14 @@ static uint32_t line_holding(const char *text, const char *words) {
 
 static void lines_lead_back_to_the_source(void **state) {
     (void)state;
-    const Outcome outcome = emit_without(AMBI_TARGET_F64, "fn f(x: i32) -> i32 {\n"
-                                                          "    return x + 111;\n"
-                                                          "}\n"
-                                                          "kernel a(inout y: i32) { y = f(y); }\n"
-                                                          "kernel b(inout y: i32) {\n"
-                                                          "    y = f(y) ^ 222;\n"
-                                                          "}\n");
+    const Outcome outcome =
+        emit_without(AMBI_TARGET_HAS_F64, "fn f(x: i32) -> i32 {\n"
+                                          "    return x + 111;\n"
+                                          "}\n"
+                                          "kernel a(inout y: i32) { y = f(y); }\n"
+                                          "kernel b(inout y: i32) {\n"
+                                          "    y = f(y) ^ 222;\n"
+                                          "}\n");
     const ambi_output *output = outcome.output;
     const char *text = ambi_output_text(output);
     assert_int_equal(ambi_output_source_line(output, line_holding(text, "111")), 2);

@@ -6,11 +6,13 @@
 enum { LONGEST_FILL = 1 << 30 }; // so that a driver which counts in 32 bits is right too
 
 // A GPU's driver may grant any buffer and find the memory only at its first use. Using it at once
-// moves the failure to where the caller can free something and try again.
+// moves the failure to where the caller can free something and try again. In OpenCL 1.2 even a
+// blocking write may return before it lands, and this one must not land on another queue's data.
 static cl_int commit_buffer(const OpenclDevice *device, cl_mem buffer) {
     const char zero = 0;
-    return opencl_api.clEnqueueWriteBuffer(device->service_queue, buffer, CL_TRUE, 0, 1, &zero, 0,
-                                           NULL, NULL);
+    const cl_int result = opencl_api.clEnqueueWriteBuffer(device->service_queue, buffer, CL_TRUE, 0,
+                                                          1, &zero, 0, NULL, NULL);
+    return result == CL_SUCCESS ? opencl_api.clFinish(device->service_queue) : result;
 }
 
 static cl_int create_buffer(const OpenclDevice *device, MemoryKind kind, size_t bytes,
@@ -55,17 +57,24 @@ static bool check_foreign_buffer(BackendDevice *device, cl_mem buffer, uint64_t 
     cl_context context = NULL;
     cl_uint type = 0;
     size_t size = 0;
+    void *host = NULL;
     if (!opencl_check(
             opencl_api.clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof context, &context, NULL),
             "look up the cl_mem", error))
         return false;
     opencl_api.clGetMemObjectInfo(buffer, CL_MEM_TYPE, sizeof type, &type, NULL);
     opencl_api.clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof size, &size, NULL);
+    opencl_api.clGetMemObjectInfo(buffer, CL_MEM_HOST_PTR, sizeof host, &host, NULL);
     if (context != device->native_context)
         return backend_fail(error, BACKEND_REFUSED,
                             "the cl_mem belongs to another OpenCL context than the device's");
     if (type != CL_MEM_OBJECT_BUFFER)
         return backend_fail(error, BACKEND_REFUSED, "the cl_mem is not a buffer");
+    // A driver may work in that memory or in an aligned copy, so no offset is known to be aligned.
+    if ((uintptr_t)host % MEMORY_ALIGNMENT)
+        return backend_fail(error, BACKEND_REFUSED,
+                            "the cl_mem's host pointer is not aligned to %d bytes",
+                            MEMORY_ALIGNMENT);
     return size >= bytes ||
            backend_fail(error, BACKEND_REFUSED, "the cl_mem has %zu bytes, not %llu", size,
                         (unsigned long long)bytes);

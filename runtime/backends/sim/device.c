@@ -165,16 +165,21 @@ static bool elapsed_between(BackendEvent *start, BackendEvent *end, double *seco
 }
 
 // A kernel is its EvalCode.
-static BackendKernel *prepare_kernel(BackendDevice *device, Session *session, IrFunction *kernel,
-                                     const Options *options) {
-    (void)device, (void)options;
-    return (BackendKernel *)eval_compile(session, kernel);
+static BackendKernel *prepare_kernel(Session *session, IrFunction *kernel,
+                                     KernelResources *resources) {
+    const EvalCode *code = eval_compile(session, kernel);
+    const EvalOutline *outline = eval_outline(code);
+    *resources = (KernelResources){.registers = -1, .local_bytes = -1, .max_threads = -1};
+    for (uint32_t i = 0; i < outline->shared.count; i++)
+        resources->shared_bytes += (int64_t)(outline->shared.items[i].bytes + 15) / 16 * 16;
+    return (BackendKernel *)code;
 }
 
 static Variant address_variant(const IrFunction *kernel, const EvalArgument *arguments) {
     Variant variant = VARIANT_ALIGNED | VARIANT_DISTINCT;
     for (uint32_t i = 0; i < kernel->parameters.count; i++)
-        if (kernel->parameters.items[i]->type->kind == TYPE_VIEW && arguments[i].view.offset % 16)
+        if (kernel->parameters.items[i]->type->kind == TYPE_VIEW &&
+            arguments[i].view.offset % MEMORY_ALIGNMENT)
             variant &= ~(Variant)VARIANT_ALIGNED;
     for (uint32_t i = 0; i < kernel->in_place.count; i++) {
         const EvalView *first = &arguments[kernel->in_place.items[i].first].view;

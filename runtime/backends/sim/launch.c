@@ -2,7 +2,6 @@
 #include "backends/sim/launch.h"
 
 #include <fenv.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 static unsigned bits_to_count(uint32_t count) {
@@ -12,17 +11,8 @@ static unsigned bits_to_count(uint32_t count) {
     return bits;
 }
 
-static bool check_limits(Launch *launch) {
+static bool count_groups(Launch *launch) {
     const IrFunction *kernel = launch->outline->function;
-    const Target *target = &launch->device->base.description.target;
-    uint64_t shared_bytes = launch->binding->sized_shared_bytes;
-    for (uint32_t i = 0; i < launch->outline->shared.count; i++)
-        shared_bytes += (launch->outline->shared.items[i].bytes + 15) / 16 * 16;
-    if (shared_bytes > target->shared_bytes)
-        return backend_fail(launch->error, BACKEND_REFUSED,
-                            "`%s` needs %" PRIu64 " bytes of shared memory, but SHARED_BYTES is "
-                            "%" PRIu32 " on this device",
-                            kernel->name, shared_bytes, target->shared_bytes);
     // A ThreadId leaves two bits free, and so does a count of groups.
     const uint64_t most_groups = (uint64_t)1 << (62 - launch->thread_bits);
     launch->group_count = 1;
@@ -98,7 +88,7 @@ bool sim_run(const SimDevice *device, const EvalCode *code, const SimLaunch *req
     fenv_t callers;
     fegetenv(&callers);
     fesetenv(FE_DFL_ENV);
-    const bool succeeded = check_limits(&launch) && sim_open_views(&launch, request->arguments) &&
+    const bool succeeded = count_groups(&launch) && sim_open_views(&launch, request->arguments) &&
                            open_groups(&launch) && sim_schedule(&launch);
     fesetenv(&callers);
     close_launch(&launch);

@@ -1,5 +1,5 @@
-// SHA-256, as FIPS 180-4 defines it, which names and checks the entries of the cache.
-#include "core/cache.h"
+// SHA-256, as FIPS 180-4 defines it.
+#include "core/digest.h"
 
 #include <string.h>
 
@@ -51,7 +51,7 @@ static void absorb_block(uint32_t state[STATE_WORDS], const uint8_t *block) {
         state[i] += mixed[i];
 }
 
-void cache_digest(const void *bytes, size_t size, uint8_t digest[DIGEST_BYTES]) {
+void digest_compute(const void *bytes, size_t size, uint8_t digest[DIGEST_BYTES]) {
     // The fractions of the square roots of the first 8 primes.
     uint32_t state[STATE_WORDS] = {0x6a09e667, 0xbb67ae85, 0x3c6ef372, 0xa54ff53a,
                                    0x510e527f, 0x9b05688c, 0x1f83d9ab, 0x5be0cd19};
