@@ -2,6 +2,7 @@
 
 import functools
 import re
+from pathlib import Path
 
 import pytest
 from toolchains import clang, emit, nvrtc, opencl_to_amd, opencl_to_ptx, ptxas
@@ -17,11 +18,16 @@ FILES = [
 ]
 # Between them these use every form of ir/operations.def, so they get the slower compilers too.
 OPERATIONS = [path for path in FILES if path.stem.startswith("operations")]
+SLOW = pytest.mark.slow
+AMD = ["gfx90a", "gfx1030"]
+STD_ENTRY = re.compile(r"^pub (?:host fn|kernel) (\w+)\[(.*?)\]\(", re.MULTILINE)
+STD_FUNCTIONS = {"op": "add", "f": "abs", "keep": "is_finite"}
+STD_TYPES = {"type": "f32", "number": "f32", "float": "f32", "int": "i32"}
 
 
 def each(quick, rest=()):
     """Runs a test on the quick files, and with --slow on the rest."""
-    slow = [pytest.param(path, marks=pytest.mark.slow) for path in rest if path not in quick]
+    slow = [pytest.param(path, marks=SLOW) for path in rest if path not in quick]
     return pytest.mark.parametrize("path", [*quick, *slow], ids=lambda path: path.stem)
 
 
@@ -76,12 +82,48 @@ def test_inline_ptx(path, tmp_path):
     ptxas(opencl_to_ptx(source), tmp_path)
 
 
-@pytest.mark.parametrize("arch", ["gfx90a", "gfx1030"])
+def check_amd(arch, source, reflection):
+    code = opencl_to_amd(source, arch, *reflection["build_flags"]).read_bytes()
+    assert reflection["kernels"]
+    assert all(f"{kernel['symbol']}.kd".encode() in code for kernel in reflection["kernels"])
+
+
+def std_instances():
+    """One of each entry that takes no function of a user's, and whose kernels are fixed."""
+    for path in sorted((ROOT / "stdlib").glob("*.ambi")):
+        for name, generics in STD_ENTRY.findall(path.read_text()):
+            if "fft" in name or name == "sort_by":
+                continue
+            wanted = re.findall(r"(\w+): (\w+)(?:,|$)", generics)
+            given = ", ".join(f"{p} = {STD_FUNCTIONS.get(p) or STD_TYPES[k]}" for p, k in wanted)
+            is_quick = name == "inclusive_scan"
+            yield pytest.param(Path("std"), f"{name}[{given}]", marks=() if is_quick else SLOW)
+    yield pytest.param(ROOT / "tests/std/users.ambi", "try_sort_by", marks=SLOW)
+
+
+def fft_instances():
+    """A transform chooses its kernels at run time, so they are named in a copy of its files."""
+    files = [*(ROOT / "stdlib").glob("fft*.ambi"), ROOT / "stdlib/complex.ambi"]
+    text = "".join(path.read_text() for path in sorted(files))
+    for entry in (
+        "fft_wrapped_chirp[37, f32]",
+        "fft_gpu_pass[1024, 1, 1024, 1, 1024, FFT_PLAIN, FFT_PLAIN, f32, f32x2, f32x2]",
+        "fft_gpu_pass[60, 1, 60, 7, 60, FFT_PLAIN, FFT_HALF, f64, f64, f64x2]",
+        "fft_gpu_pass[128, 1, 128, 1, 37, FFT_CHIRPED, FFT_CHIRPED, f32, f32x2, f32x2]",
+    ):
+        yield pytest.param(text, entry, marks=SLOW, id=entry)
+
+
+@pytest.mark.parametrize("arch", AMD)
 @each([path for path in OPERATIONS if path.stem == "operations_shared"], FILES)
 def test_amd(path, arch, tmp_path):
-    source, reflection = emit_tests(path, tmp_path, "opencl", "--arch", arch)
-    code = opencl_to_amd(source, arch, *reflection["build_flags"]).read_bytes()
-    assert all(f"{kernel['symbol']}.kd".encode() in code for kernel in reflection["kernels"])
+    check_amd(arch, *emit_tests(path, tmp_path, "opencl", "--arch", arch))
+
+
+@pytest.mark.parametrize("arch", AMD)
+@pytest.mark.parametrize(("program", "entry"), [*std_instances(), *fft_instances()])
+def test_std_for_amd(program, entry, arch, tmp_path):
+    check_amd(arch, *emit(program, tmp_path, "opencl", "--arch", arch, "--entry", entry))
 
 
 # Oclgrind offers no exact division, so this also runs the one that Ambi writes for such devices.
