@@ -39,6 +39,7 @@ static void pass_view(Analysis *analysis, Summary *summary, const IrFunction *ca
         all->alignment = view->alignment;
     if (!summary->is_called || view->row_alignment < all->row_alignment)
         all->row_alignment = view->row_alignment;
+    summary->may_be_refused |= view->may_be_invalid;
     summary->slots[parameter->id].view = view;
     for (uint32_t d = 0; d < parameter->type->count; d++) {
         const IrExpr *dimension = parameter->dims[d];
@@ -57,6 +58,7 @@ static bool signature_holds(Analysis *analysis, const IrFunction *callee, Slot *
     analysis->slots = slots;
     analysis->is_silent = true;
     analysis->is_exact = false;
+    const uint32_t doubts = analysis->doubts;
     bool holds = true;
     for (uint32_t i = 0; holds && i < callee->parameters.count; i++) {
         const IrVar *parameter = callee->parameters.items[i];
@@ -72,7 +74,7 @@ static bool signature_holds(Analysis *analysis, const IrFunction *callee, Slot *
     analysis->slots = own_slots;
     analysis->is_silent = was_silent;
     analysis->is_exact = was_exact;
-    return holds;
+    return holds && analysis->doubts == doubts;
 }
 
 static void unbind(const IrVarList *vars, Slot *slots) {
@@ -102,7 +104,7 @@ unsigned range_of_call(Analysis *analysis, IrExpr *call) {
     }
     summary->is_called = true;
     const bool is_safe = signature_holds(analysis, callee, summary->slots);
-    summary->has_unproved_call |= !is_safe && !call->is_unchecked;
+    summary->may_be_refused |= !is_safe && !call->is_unchecked;
     unbind(&callee->parameters, summary->slots);
     unbind(&callee->sizes, summary->slots);
     return is_safe ? FACT_SAFE : 0;
@@ -160,6 +162,7 @@ static void enter_view(Analysis *analysis, const Summary *summary, uint32_t posi
     } else {
         view.alignment = summary->views[position].alignment;
         view.row_alignment = summary->views[position].row_alignment;
+        view.may_be_invalid = analysis->function->runs_after_refusal;
         for (uint32_t d = 0; d < parameter->type->count; d++) {
             view.dims[d] = range_of(analysis, parameter->dims[d]);
             if (!analysis->function->runs_after_refusal)
@@ -209,8 +212,8 @@ static void enter_axes(Analysis *analysis, const IrAxisList *axes) {
 
 void range_enter(Analysis *analysis, IrFunction *function) {
     const Summary *summary = range_summary(analysis, function);
-    function->runs_after_refusal = summary->has_unproved_call &&
-                                   (function->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP));
+    function->runs_after_refusal =
+        summary->may_be_refused && (function->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP));
     analysis->limit_count = 0;
     analysis->in_signature = true;
     enter_scalars(analysis, summary, &function->parameters);

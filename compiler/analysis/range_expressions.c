@@ -42,7 +42,7 @@ static Known constant_of(const Type *type, Bits bits) {
 
 static Known variable_value(Analysis *analysis, const IrVar *var) {
     const Slot *slot = &analysis->slots[var->id];
-    if (!slot->value || slot->is_exposed)
+    if (!slot->value || slot->is_ignored)
         return unknown(analysis, var->type);
     return var->type->kind == TYPE_BOOL ? *slot->value : known_now(slot->value);
 }
@@ -197,6 +197,8 @@ static Known integer_operation(Analysis *analysis, IrExpr *expr) {
     for (uint32_t i = 0; i < expr->operand_count; i++)
         mark_range(analysis, expr->operands[i], operands[i].range);
     range_mark(analysis, expr, facts);
+    if (operation_has(expr->operation, TRAIT_DIVIDES) && !(facts & FACT_SAFE))
+        analysis->doubts += !expr->is_unchecked;
     if (!analysis->is_silent)
         expr->shortcut = shortcut;
     return (Known){interval_meet(interval_of_type(expr->type), result.range), result.form};
@@ -279,8 +281,7 @@ static Known table_entry(Analysis *analysis, const IrExpr *table, const Type *ty
 static Known indexed(Analysis *analysis, IrExpr *expr) {
     range_of(analysis, expr->operands[0]);
     const Known length = known_constant(expr->operands[0]->type->count);
-    Known index;
-    range_check_index(analysis, expr->operands[1], &length, &index);
+    range_of_index(analysis, expr, 1, &length);
     return table_entry(analysis, expr->operands[0], expr->type);
 }
 

@@ -146,8 +146,9 @@ Known known_product(Analysis *analysis, const Known *a, const Known *b) {
     if (product_form(analysis, &a->form, &b->form, &product.form) ||
         product_form(analysis, &b->form, &a->form, &product.form))
         return is_capped(product.range) ? product : known_now(&product);
+    // Not known_within: two products that are both capped to one point need not be equal.
     if (is_capped(product.range))
-        return known_within(analysis, product.range);
+        return known_atom(solver_atom(&analysis->solver, product.range));
     return named_only(analysis, OP_MULTIPLY, a, b, product.range);
 }
 

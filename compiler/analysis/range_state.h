@@ -15,6 +15,7 @@ typedef struct {
     Known *dims;
     uint32_t alignment;     // in bytes, of its first element
     uint32_t row_alignment; // in bytes, of the length of its last dimension
+    bool may_be_invalid;    // it was made by an index that may have failed its check
     bool is_frozen;         // nothing writes it during the launch
 } KnownView;
 
@@ -22,7 +23,7 @@ typedef struct {
     const Known *value;
     const KnownView *view;
     IrExpr *condition; // what a `let` of a bool stands for, if that cannot change
-    bool is_exposed;   // its value is not followed, usually since a view may write it
+    bool is_ignored;   // its value is not followed, usually since a view may write it
 } Slot;
 
 // What all of a function's calls have in common.
@@ -32,7 +33,7 @@ typedef struct {
     uint8_t *low_bits; // likewise: each is a multiple of the lowest bit set
     KnownView *views;  // by position of parameter: the alignments alone
     bool is_called;
-    bool has_unproved_call;
+    bool may_be_refused; // for its signature, or for an invalid view
 } Summary;
 
 typedef struct LoopState LoopState;
@@ -54,8 +55,9 @@ typedef struct {
     LoopState *loop;
     uint32_t hopeful_loops;   // around here, each of which may be read several times
     uint32_t condition_depth; // likewise for conditions
-    bool is_silent;           // reading an expression away from where it stands, so marking nothing
-    bool is_exact;            // reading a kernel's dimension, which its launch has worked out
+    uint32_t doubts; // how many checks of indexes and divisors, and invalid views, have been met
+    bool is_silent;  // reading an expression away from where it stands, so marking nothing
+    bool is_exact;   // reading a kernel's dimension, which its launch has worked out
     bool in_signature;
 } Analysis;
 
@@ -105,7 +107,7 @@ void range_mark(const Analysis *analysis, IrExpr *expr, unsigned facts);
 KnownView range_of_view(Analysis *analysis, IrExpr *expr);
 KnownView range_new_view(Analysis *analysis, const Type *type);
 Known range_of_element(Analysis *analysis, IrExpr *element);
-void range_check_index(Analysis *analysis, IrExpr *index, const Known *length, Known *value);
+Known range_of_index(Analysis *analysis, IrExpr *access, uint32_t operand, const Known *length);
 unsigned range_of_block_access(Analysis *analysis, IrExpr *access);
 
 // range_calls.c

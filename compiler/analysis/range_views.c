@@ -24,11 +24,14 @@ static uint32_t step_alignment(const KnownView *view, uint32_t dimension, const 
     return alignment_of(bytes * form_alignment(&index->form, WIDEST_ACCESS));
 }
 
-void range_check_index(Analysis *analysis, IrExpr *index, const Known *length, Known *value) {
-    *value = range_of(analysis, index);
-    const Known limit = known_now(length);
-    if (known_at_least(value, 0) && known_at_most(value, 1, &limit))
+Known range_of_index(Analysis *analysis, IrExpr *access, uint32_t operand, const Known *length) {
+    IrExpr *index = access->operands[operand];
+    const Known value = range_of(analysis, index), limit = known_now(length);
+    if (known_at_least(&value, 0) && known_at_most(&value, 1, &limit))
         range_mark(analysis, index, FACT_IN_RANGE);
+    else
+        analysis->doubts += !access->is_unchecked;
+    return value;
 }
 
 Known range_of_element(Analysis *analysis, IrExpr *element) {
@@ -37,11 +40,8 @@ Known range_of_element(Analysis *analysis, IrExpr *element) {
     Form indexes[MAX_RANK];
     if (!analysis->is_silent)
         element->number = lesser(view.alignment, alignment_of(element->type->size));
-    for (uint32_t d = 0; d < rank; d++) {
-        Known index;
-        range_check_index(analysis, element->operands[d + 1], &view.dims[d], &index);
-        indexes[d] = index.form;
-    }
+    for (uint32_t d = 0; d < rank; d++)
+        indexes[d] = range_of_index(analysis, element, d + 1, &view.dims[d]).form;
     const Premises *premises = analysis->premises;
     if (premises->observe && !analysis->is_silent && analysis->function == analysis->kernel)
         premises->observe(premises->context, element, indexes);
@@ -79,11 +79,12 @@ unsigned range_of_block_access(Analysis *analysis, IrExpr *access) {
 
 static KnownView row_of(Analysis *analysis, IrExpr *row) {
     const KnownView whole = range_of_view(analysis, row->operands[0]);
-    KnownView view = {row->type, whole.dims + row->operand_count - 1, whole.alignment,
-                      whole.row_alignment, false};
+    KnownView view = {.type = row->type,
+                      .dims = whole.dims + row->operand_count - 1,
+                      .alignment = whole.alignment,
+                      .row_alignment = whole.row_alignment};
     for (uint32_t d = 0; d + 1 < row->operand_count; d++) {
-        Known index;
-        range_check_index(analysis, row->operands[d + 1], &whole.dims[d], &index);
+        const Known index = range_of_index(analysis, row, d + 1, &whole.dims[d]);
         view.alignment = lesser(view.alignment, step_alignment(&whole, d, &index));
     }
     return view;
@@ -137,7 +138,7 @@ static KnownView flattened(Analysis *analysis, IrExpr *expr) {
     view.alignment = whole.alignment;
     if (!element_count(analysis, &whole, &view.dims[0]))
         view.dims[0] = known_within(analysis, interval_of_type(type_scalar(TYPE_I64)));
-    else if (!analysis->function->runs_after_refusal)
+    else if (!whole.may_be_invalid)
         view.dims[0].range =
             interval_meet(view.dims[0].range, (Interval){0, most_elements(analysis, expr->type)});
     return view;
@@ -158,6 +159,7 @@ static KnownView reshaped(Analysis *analysis, IrExpr *expr) {
     is_safe = is_safe && element_count(analysis, &whole, &before) &&
               element_count(analysis, &view, &after) && known_equal(&before, &after);
     range_mark(analysis, expr, is_safe ? FACT_SAFE : 0);
+    view.may_be_invalid = !is_safe && expr->type->count == 0;
     for (uint32_t d = 0; !is_safe && !expr->is_unchecked && d < expr->type->count; d++) {
         const Wide high = wide_max(0, wide_min(view.dims[d].range.high, MAX_DIMENSION));
         view.dims[d] = known_within(analysis, (Interval){0, high});
@@ -192,9 +194,7 @@ static KnownView either_view(Analysis *analysis, IrExpr *choice) {
     return view;
 }
 
-KnownView range_of_view(Analysis *analysis, IrExpr *expr) {
-    if (!analysis->is_silent)
-        expr->facts = 0;
+static KnownView view_by_kind(Analysis *analysis, IrExpr *expr) {
     switch (expr->kind) {
     case IR_VARIABLE: return *analysis->slots[expr->var->id].view;
     case IR_ROW: return row_of(analysis, expr);
@@ -204,4 +204,14 @@ KnownView range_of_view(Analysis *analysis, IrExpr *expr) {
     case IR_VIEW_OF: return view_of_place(analysis, expr);
     default: return either_view(analysis, expr);
     }
+}
+
+KnownView range_of_view(Analysis *analysis, IrExpr *expr) {
+    if (!analysis->is_silent)
+        expr->facts = 0;
+    const uint32_t doubts = analysis->doubts;
+    KnownView view = view_by_kind(analysis, expr);
+    analysis->doubts += view.may_be_invalid;
+    view.may_be_invalid = analysis->doubts != doubts;
+    return view;
 }

@@ -47,7 +47,7 @@ static void reassign(Analysis *analysis, IrVar *var, const Known *value) {
 }
 
 void range_bind(Analysis *analysis, IrVar *var, const Known *value) {
-    var->is_small = interval_is_small(value->range) && !analysis->slots[var->id].is_exposed;
+    var->is_small = interval_is_small(value->range) && !analysis->slots[var->id].is_ignored;
     set_value(analysis, var, value);
 }
 
@@ -91,10 +91,13 @@ static bool can_change(IrExpr *expr) {
 static KnownView shared_view(Analysis *analysis, const IrVar *var) {
     KnownView view = range_new_view(analysis, var->type);
     view.alignment = WIDEST_ACCESS;
+    // The kernel works these out at its start, whatever conditions stand around the declaration.
+    analysis->in_signature = true;
     for (uint32_t d = 0; d < var->type->count; d++) {
         view.dims[d] = range_of(analysis, var->dims[d]);
         view.dims[d].range = interval_meet(view.dims[d].range, (Interval){0, MAX_DIMENSION});
     }
+    analysis->in_signature = false;
     return view;
 }
 
@@ -126,7 +129,7 @@ static void analyse_assignment(Analysis *analysis, IrStmt *stmt) {
     analysis->target = stmt->target;
     const Known value = range_of(analysis, stmt->value);
     IrVar *var = assigned_integer(stmt);
-    if (!var || analysis->slots[var->id].is_exposed)
+    if (!var || analysis->slots[var->id].is_ignored)
         return;
     var->is_small &= interval_is_small(value.range);
     reassign(analysis, var, &value);
@@ -198,7 +201,7 @@ static void note_carried(IrStmt *stmt, void *context) {
     LoopState *loop = context;
     Analysis *analysis = loop->analysis;
     IrVar *var = assigned_integer(stmt);
-    if (!var || !analysis->slots[var->id].value || analysis->slots[var->id].is_exposed ||
+    if (!var || !analysis->slots[var->id].value || analysis->slots[var->id].is_ignored ||
         map_get_address(&loop->is_listed, var))
         return;
     map_put_address(analysis->session, &loop->is_listed, var, var);
@@ -349,14 +352,6 @@ static bool analyse_chain(Analysis *analysis, IrStmt *chain) {
     return falls_through;
 }
 
-static void note_exposed(IrExpr *expr, void *slots) {
-    const bool takes_place =
-        expr->kind == IR_VIEW_OF ||
-        (expr->kind == IR_OPERATION && operation_has(expr->operation, TRAIT_ATOMIC));
-    if (takes_place && expr->operand_count && expr->operands[0]->kind == IR_VARIABLE)
-        ((Slot *)slots)[expr->operands[0]->var->id].is_exposed = true;
-}
-
 // Each join of paths looks at each variable that may have changed. Where a function has very many
 // of both, only its first variables are followed, which keeps the time linear.
 typedef struct {
@@ -370,17 +365,18 @@ static void count_join(IrStmt *stmt, void *ration) {
 
 static void ration_variable(IrStmt *stmt, void *context) {
     Ration *ration = context;
-    if (stmt->kind == IR_DECLARE && stmt->var->kind == VAR_MUTABLE &&
-        type_is_integer(stmt->var->type) &&
-        ++ration->followed > FEWEST_FOLLOWED + JOINS_OF_VARIABLES / (ration->joins + 1))
-        ration->slots[stmt->var->id].is_exposed = true;
+    const IrVar *var = stmt->var;
+    if (stmt->kind != IR_DECLARE || var->kind != VAR_MUTABLE || !type_is_integer(var->type))
+        return;
+    ration->slots[var->id].is_ignored =
+        var->is_exposed ||
+        ++ration->followed > FEWEST_FOLLOWED + JOINS_OF_VARIABLES / (ration->joins + 1);
 }
 
 static void choose_followed(IrFunction *function, Slot *slots) {
     Ration ration = {.slots = slots};
     ir_walk(function->body, &(IrWalk){.stmt = count_join, .context = &ration});
     ir_walk(function->body, &(IrWalk){.stmt = ration_variable, .context = &ration});
-    ir_walk(function->body, &(IrWalk){.expr = note_exposed, .context = slots});
 }
 
 void ranges_analyse(Session *session, IrFunctionList functions, const Premises *premises) {

@@ -31,9 +31,9 @@ typedef struct {
     void *context;
 } Premises;
 
-// `functions` is ir_reachable of a kernel. Earlier marks are replaced. It also sets `number` of
-// each IR_ELEMENT, `load` and `store` to the alignment, in bytes, that its address is known to
-// have.
+// `functions` is ir_reachable of a kernel, after ir_mark_exposed. Earlier marks are replaced. It
+// also sets `number` of each IR_ELEMENT, `load` and `store` to the alignment, in bytes, that its
+// address is known to have.
 void ranges_analyse(Session *session, IrFunctionList functions, const Premises *premises);
 
 // Whether another parameter of the kernel may be the same view as this one.

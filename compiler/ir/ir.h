@@ -34,11 +34,12 @@ typedef struct {
     const char *name; // the author's, or a hint for a made one; not unique
     const Type *type;
     VarKind kind;
-    Mode mode;     // of a parameter
-    uint32_t id;   // below its function's variable_count
-    bool is_made;  // by the compiler, so an author's variable has the first claim to the name
-    bool no_alias; // lowered pointer: nothing else reaches memory that is written through it
-    bool is_small; // range analysis found that this integer always fits an i32
+    Mode mode;       // of a parameter
+    uint32_t id;     // below its function's variable_count
+    bool is_made;    // by the compiler, so an author's variable has the first claim to the name
+    bool no_alias;   // lowered pointer: nothing else reaches memory that is written through it
+    bool is_exposed; // a `var` that a view or an atomic may write; see ir_mark_exposed
+    bool is_small;   // range analysis found that this integer always fits an i32
     Span span;
     // For a parameter, `shared` or `buffer` of view type: an i64 for each dimension. A parameter's
     // are made of constants, sizes and integer parameters, and a bare VAR_SIZE binds or matches it.
@@ -178,7 +179,7 @@ enum { UNROLL_FULLY = -1 };
 // Statements are chained by `next`; NULL is the empty chain. Each chain is a scope.
 struct IrStmt {
     IrStmtKind kind;
-    int32_t unroll; // IR_FOR: 0, a count, or UNROLL_FULLY
+    int32_t unroll; // of a loop: 0, a count, or UNROLL_FULLY
     // IR_FOR: `value`, `end` and `step` have the index's type, and `step` is its magnitude, which
     // is a fault unless positive. After lowering it is C's loop, and `end` and `step` are constants
     // or variables that do not change; the index cannot overflow.
@@ -281,7 +282,8 @@ struct IrFunction {
     uint32_t variable_count;
     unsigned effects; // Effect flags, its callees' included
     bool is_fast;     // declared in `fast` mode
-    // Range analysis: its threads must meet even in a call whose shapes or `requires` failed.
+    // Range analysis: its threads must meet even in a call whose views, shapes or `requires`
+    // failed.
     bool runs_after_refusal;
     bool is_made; // by the compiler, so an author's function has the first claim to the name
 };
@@ -351,6 +353,9 @@ void ir_walk_expr(IrExpr *expr, const IrWalk *walk);
 bool ir_contains(IrExpr *expr, IrExprKind kind);
 // The signature's expressions, and then the body.
 void ir_walk_function(const IrFunction *function, const IrWalk *walk);
+
+// Sets `is_exposed` of the function's variables.
+void ir_mark_exposed(const IrFunction *function);
 
 // `root` and every function that it calls, callees before callers. Launches are not followed.
 IrFunctionList ir_reachable(Session *session, IrFunction *root);

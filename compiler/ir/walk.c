@@ -71,6 +71,20 @@ void ir_walk_function(const IrFunction *function, const IrWalk *walk) {
     ir_walk(function->body, walk);
 }
 
+static void mark_exposed(IrExpr *expr, void *context) {
+    (void)context;
+    const bool takes_place =
+        expr->kind == IR_VIEW_OF || (expr->kind == IR_OPERATION && expr->operand_count &&
+                                     operation_has(expr->operation, TRAIT_ATOMIC));
+    IrVar *root = takes_place ? ir_root(expr->operands[0]) : NULL;
+    if (root && root->kind == VAR_MUTABLE)
+        root->is_exposed = true;
+}
+
+void ir_mark_exposed(const IrFunction *function) {
+    ir_walk(function->body, &(IrWalk){.expr = mark_exposed});
+}
+
 typedef struct {
     Session *session;
     IrFunctionList callees;

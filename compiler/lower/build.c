@@ -214,10 +214,9 @@ IrStmt *add_for(Builder *b, IrVar *index, IrExpr *start, IrExpr *end, IrExpr *st
 }
 
 IrExpr *make_frozen(Builder *b, const char *name, IrExpr *value) {
-    if (value->kind == IR_CONSTANT ||
-        (value->kind == IR_VARIABLE && value->var->kind != VAR_MUTABLE))
-        return value;
-    return make_ref(b, add_let(b, name, value));
+    const bool is_fixed =
+        is_private_leaf(value) && (value->kind == IR_CONSTANT || value->var->kind != VAR_MUTABLE);
+    return is_fixed ? value : make_ref(b, add_let(b, name, value));
 }
 
 IrChain begin_chain(Builder *b) {

@@ -22,6 +22,12 @@ static inline bool is_constant(const IrExpr *expr, int64_t value) {
     return expr->kind == IR_CONSTANT && type_is_scalar(expr->type) && expr->bits == (Bits)value;
 }
 
+// A constant, or a variable that no other thread can change.
+static inline bool is_private_leaf(const IrExpr *expr) {
+    return expr->kind == IR_CONSTANT ||
+           (expr->kind == IR_VARIABLE && expr->var->kind != VAR_SHARED);
+}
+
 IrExpr *make_int(Builder *b, const Type *type, int64_t value); // or bool
 IrExpr *make_zero(Builder *b, const Type *type);
 IrExpr *make_ref(Builder *b, IrVar *var);

@@ -2,15 +2,6 @@
 #include "ir/clone.h"
 #include "lower/lowerer.h"
 
-static void mark_exposed(IrExpr *expr, void *bindings) {
-    const bool takes_place =
-        expr->kind == IR_VIEW_OF || (expr->kind == IR_OPERATION && expr->operand_count &&
-                                     operation_has(expr->operation, TRAIT_ATOMIC));
-    const IrVar *root = takes_place ? ir_root(expr->operands[0]) : NULL;
-    if (root && root->kind == VAR_MUTABLE)
-        ((Binding *)bindings)[root->id].is_exposed = true;
-}
-
 Lowerer *lowerer_create(Lowering *unit, const IrFunction *source) {
     Session *session = unit->session;
     IrFunction *function = NEW(session, IrFunction);
@@ -28,7 +19,6 @@ Lowerer *lowerer_create(Lowering *unit, const IrFunction *source) {
                    .unit = unit,
                    .source = source,
                    .bindings = NEW_ARRAY(session, Binding, source->variable_count)};
-    ir_walk(source->body, &(IrWalk){.expr = mark_exposed, .context = l->bindings});
     l->may_fault = chain_may_fault(l, source->body);
     map_put_address(session, &unit->lowerers, source, l);
     return l;

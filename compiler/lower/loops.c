@@ -34,7 +34,7 @@ static bool makes_progress(const IrStmt *stmt) {
 typedef struct {
     const IrVar *counter;
     uint32_t assignments;
-    bool continues, leaves;
+    bool continues, leaves, declares_counter;
 } LoopSurvey;
 
 static void survey_loop(IrStmt *stmt, void *context) {
@@ -42,10 +42,16 @@ static void survey_loop(IrStmt *stmt, void *context) {
     survey->continues |= stmt->kind == IR_CONTINUE;
     survey->leaves |= stmt->kind == IR_BREAK || stmt->kind == IR_RETURN;
     survey->assignments += stmt->kind == IR_ASSIGN && ir_root(stmt->target) == survey->counter;
+    survey->declares_counter |= stmt->var && stmt->var == survey->counter;
+}
+
+// Whether the one assignment that was surveyed is all that changes the counter from trip to trip.
+static bool counter_only_advances(const LoopSurvey *survey) {
+    return survey->assignments == 1 && !survey->declares_counter && !survey->counter->is_exposed;
 }
 
 // Facts hold after a fault too, so this loop ends whatever has gone wrong.
-static bool while_ends_anyway(const Lowerer *l, IrStmt *loop) {
+static bool while_ends_anyway(IrStmt *loop) {
     enum { MOST_CANDIDATES = 4 };
     int candidates = 0;
     for (IrStmt *stmt = loop->body; stmt && candidates < MOST_CANDIDATES; stmt = stmt->next) {
@@ -54,8 +60,7 @@ static bool while_ends_anyway(const Lowerer *l, IrStmt *loop) {
         candidates++;
         LoopSurvey survey = {.counter = stmt->target ? stmt->target->var : NULL};
         ir_walk(loop->body, &(IrWalk){.stmt = survey_loop, .context = &survey});
-        if (!survey.continues && (!survey.counter || (survey.assignments == 1 &&
-                                                      !l->bindings[survey.counter->id].is_exposed)))
+        if (!survey.continues && (!survey.counter || counter_only_advances(&survey)))
             return true;
     }
     return false;
@@ -97,9 +102,37 @@ static void add_fault_exit(Lowerer *l, unsigned effects, IrVar *spins) {
     add_exit_if(&l->b, lower_vote(l, effects, stops), IR_BREAK);
 }
 
+// ptxas unrolls a loop as if a few of its steps together could not overflow the counter's type.
+static bool is_huge_step(const IrExpr *step, const Type *counter) {
+    if (counter->size < 4 || (step->kind != IR_CONSTANT && !has_range(step)))
+        return false;
+    const int64_t huge = (int64_t)1 << (counter->size * 8 - 8);
+    if (step->kind == IR_CONSTANT)
+        return (int64_t)step->bits >= huge || (int64_t)step->bits <= -huge;
+    return step->low >= huge || step->high <= -huge;
+}
+
+static void find_huge_step(IrStmt *stmt, void *found) {
+    const IrExpr *sum = stmt->value;
+    if (stmt->kind != IR_ASSIGN || !type_is_integer(sum->type) ||
+        !(ir_is_operation(sum, OP_ADD) || ir_is_operation(sum, OP_SUBTRACT)))
+        return;
+    for (int i = 0; i < 2; i++)
+        *(bool *)found |= ir_same(sum->operands[i], stmt->target) &&
+                          is_huge_step(sum->operands[1 - i], sum->type);
+}
+
+static void add_while(Builder *b, IrExpr *condition, IrStmt *body) {
+    bool has_huge_step = false;
+    ir_walk(body, &(IrWalk){.stmt = find_huge_step, .context = &has_huge_step});
+    IrStmt *loop = add_stmt(b, IR_WHILE, condition);
+    loop->body = body;
+    loop->unroll = has_huge_step;
+}
+
 void lower_while(Lowerer *l, IrStmt *loop) {
     Builder *b = &l->b;
-    const bool needs_exit = l->unit->may_fault && !while_ends_anyway(l, loop);
+    const bool needs_exit = l->unit->may_fault && !while_ends_anyway(loop);
     const unsigned effects =
         needs_exit ? effects_of_expr(loop->value) | effects_of_chain(loop->body) : 0;
     const bool may_wait = (effects & EFFECT_ATOMIC) && l->unit->target->device_sync;
@@ -116,7 +149,7 @@ void lower_while(Lowerer *l, IrStmt *loop) {
     IrStmt *body = end_chain(b, outer);
     b->span = loop->span;
     if (!is_constant(condition, false))
-        add_stmt(b, IR_WHILE, condition)->body = body;
+        add_while(b, condition, body);
 }
 
 typedef struct {
@@ -193,12 +226,6 @@ static IrVar *add_counted_index(Builder *b, const IrStmt *loop, IrVar *index, co
     return trip;
 }
 
-// ptxas unrolls a loop as if a few of its steps together could not overflow.
-static bool has_huge_step(const IrStmt *loop, const Type *type) {
-    return loop->step->kind == IR_CONSTANT && type->size >= 4 &&
-           loop->step->bits >> (type->size * 8 - 8);
-}
-
 void lower_for(Lowerer *l, IrStmt *loop) {
     Builder *b = &l->b;
     const Type *type = narrowed_type(loop->var);
@@ -224,5 +251,5 @@ void lower_for(Lowerer *l, IrStmt *loop) {
     b->span = loop->span;
     IrStmt *lowered = add_for(b, index, bounds.start, bounds.end, bounds.step, end_chain(b, outer));
     lowered->counts_down = is_plain && loop->counts_down;
-    lowered->unroll = has_huge_step(loop, type) ? 1 : loop->unroll;
+    lowered->unroll = is_huge_step(loop->step, type) ? 1 : loop->unroll;
 }

@@ -164,6 +164,14 @@ static bool fits_target(const Lowering *unit) {
     return false;
 }
 
+// A copy of the kernel and its callees that the passes may mark and rewrite.
+static IrFunctionList working_copy(Session *session, const IrFunction *kernel) {
+    const IrFunctionList functions = clone_reachable(session, kernel);
+    for (uint32_t i = 0; i < functions.count; i++)
+        ir_mark_exposed(functions.items[i]);
+    return functions;
+}
+
 LoweredKernel *lower_kernel(Session *session, const IrFunction *kernel, const Target *target,
                             const Options *options, Variant variant) {
     LoweredKernel *result = NEW(session, LoweredKernel);
@@ -174,7 +182,7 @@ LoweredKernel *lower_kernel(Session *session, const IrFunction *kernel, const Ta
                      .options = options,
                      .variant = variant,
                      .result = result};
-    IrFunctionList functions = clone_reachable(session, kernel);
+    IrFunctionList functions = working_copy(session, kernel);
     IrFunction *copy = functions.items[functions.count - 1];
     pass_inexact_axes(&unit, copy);
     if (unit.axis_passes.count)
@@ -197,7 +205,7 @@ LoweredKernel *lower_kernel(Session *session, const IrFunction *kernel, const Ta
 
 IrFunction *kernel_with_facts(Session *session, const IrFunction *kernel, const Target *target,
                               Variant variant) {
-    const IrFunctionList functions = clone_reachable(session, kernel);
+    const IrFunctionList functions = working_copy(session, kernel);
     const Premises premises = variant_premises(variant, target);
     ranges_analyse(session, functions, &premises);
     return functions.items[functions.count - 1];

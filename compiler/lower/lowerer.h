@@ -24,7 +24,6 @@ typedef struct {
 typedef struct {
     IrExpr *value; // a pattern
     View *view;
-    bool is_exposed; // a view may write it
 } Binding;
 
 // Something of the kernel's that a function is given as a hidden parameter when it needs it.

@@ -97,8 +97,8 @@ IrExpr *lower_read(Lowerer *l, const IrExpr *source, Place place) {
     IrExpr *value = make_choice(b, place.guard, place.expr,
                                 place.guard ? make_zero(b, place.expr->type) : NULL);
     const IrExpr *whole = outermost(source);
-    const bool can_change = whole->kind == IR_ELEMENT ||
-                            (whole->kind == IR_VARIABLE && l->bindings[whole->var->id].is_exposed);
+    const bool can_change =
+        whole->kind == IR_ELEMENT || (whole->kind == IR_VARIABLE && whole->var->is_exposed);
     return l->is_strict && can_change ? make_ref(b, add_let(b, "value", value)) : value;
 }
 

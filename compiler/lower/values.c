@@ -13,10 +13,9 @@ bool fits_i32(const IrExpr *source) {
 static bool is_cheap(const IrExpr *value) {
     if (value->kind == IR_CONVERT)
         return is_cheap(value->operands[0]);
-    if (value->kind == IR_OPERATION &&
-        (value->operation == OP_ADD || value->operation == OP_SUBTRACT))
-        return value->operands[0]->operand_count == 0 && value->operands[1]->operand_count == 0;
-    return value->operand_count == 0 && value->kind <= IR_VARIABLE;
+    if (ir_is_operation(value, OP_ADD) || ir_is_operation(value, OP_SUBTRACT))
+        return is_private_leaf(value->operands[0]) && is_private_leaf(value->operands[1]);
+    return is_private_leaf(value);
 }
 
 IrExpr *lower_repeatable(Lowerer *l, const char *name, IrExpr *value) {

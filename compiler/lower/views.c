@@ -178,8 +178,12 @@ static void freeze_indexes(Builder *b, IrExpr *place) {
 static View lower_view_of(Lowerer *l, const IrExpr *expr) {
     Builder *b = &l->b;
     Place place = lower_place(l, expr->operands[0]);
-    if (!ir_is_place(place.expr) && expr->type->space != SPACE_CONSTANT)
-        place.expr = make_ref(b, add_var(b, "whole", place.expr->type, place.expr));
+    const Type *type = expr->operands[0]->type;
+    // What has been narrowed is never written through a view, so a copy of its full width serves.
+    if (!type_equal(place.expr->type, type) ||
+        (!ir_is_place(place.expr) && expr->type->space != SPACE_CONSTANT))
+        place.expr =
+            make_ref(b, add_var(b, "whole", type, ir_convert(b->session, type, place.expr)));
     freeze_indexes(b, place.expr);
     View view = view_of_array(l, place.expr, expr->type);
     view.valid = frozen_guard(b, place.guard);

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from toolchains import clang, emit, nvrtc
 
-from harness import AMBI, need, run
+from harness import AMBI, ROOT, need, run
 
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 
@@ -61,6 +61,21 @@ def test_i16_avoids_the_instructions_that_ptxas_does_not_wrap(tmp_path):
     ptx = nvrtc(emit(f"kernel k(in x: i16[6], out y: i64[6]) {{ {body} }}", tmp_path, "cuda")[0])
     assert ptx.count("st.global") == len(values)
     assert not re.search(r"(neg|abs)\.s16", ptx)
+
+
+@pytest.mark.parametrize(("step", "is_kept_whole"), [("1 << 30", True), ("1000", False)])
+@pytest.mark.parametrize("loop", ["for k in a..b step s {", "var k = a; while k < b { k += s;"])
+def test_only_a_loop_with_a_huge_step_is_kept_from_unrolling(loop, step, is_kept_whole, tmp_path):
+    text = f"kernel f(a: i32, b: i32, inout y: i32) {{ let s = {step}; {loop} y ^= k; }} }}"
+    assert ("#pragma unroll 1" in emit(text, tmp_path, "cuda")[0].read_text()) == is_kept_whole
+
+
+def test_a_call_that_holds_a_barrier_is_made_even_if_its_view_is_missing(tmp_path):
+    path = ROOT / "tests/language/analysis.ambi"
+    text = emit(path, tmp_path, "cuda", "--entry", "missing_rows")[0].read_text()
+    # A statement under a condition would be indented further.
+    assert re.search(r"^    \S.*\bmirrored_\(", text, re.MULTILINE)
+    assert re.search(r"^    \S.*\bpassed_on_\(", text, re.MULTILINE)
 
 
 def test_nvrtc_keeps_no_value_across_a_barrier(tmp_path):
