@@ -1,7 +1,8 @@
 """Runs the examples in the command's pages of the manual.
 
 A fenced block with a file name after its language is saved under that name. In a `console` block
-each `$` line is run, and must print the lines below it; ` ...` at a line's end stands for any text.
+each `$` line is run, and must print the lines below it, messages included. A line of `...` stands
+for any lines, and ` ...` at a line's end for the rest of that one.
 """
 
 import os
@@ -11,19 +12,26 @@ import shlex
 import pytest
 from cli_support import C_FLAGS
 
-from harness import AMBI, ROOT, need, run
+from harness import BUILD, ROOT, need, run
 
 BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
-SETTINGS = {"PATH": f"{AMBI.parent}:{os.environ['PATH']}", "AMBI_DEVICE": "sim"}
+SETTINGS = {"PATH": f"{BUILD}:{os.environ['PATH']}", "AMBI_DEVICE": "sim"}
+
+
+def line_pattern(line):
+    if line == "...":
+        return "(?:.*\n)+"
+    return re.escape(line.removesuffix("...")) + (".*\n" if line.endswith(" ...") else "\n")
 
 
 def run_transcript(transcript, folder):
     for step in re.split(r"^\$ ", transcript, flags=re.MULTILINE)[1:]:
-        command, expected = step.split("\n", 1)
+        command, *expected = step.splitlines()
         command = command.replace("$(pkg-config --cflags --libs ambi)", shlex.join(C_FLAGS))
-        printed = run("sh", "-c", command, cwd=folder, env=SETTINGS, check=True).stdout
-        pattern = ".*\n".join(map(re.escape, expected.split(" ...\n")))
-        assert re.fullmatch(pattern, printed), f"{command}\n{printed}"
+        result = run("sh", "-c", f"exec 2>&1; {command}", cwd=folder, env=SETTINGS)
+        printed = result.stdout
+        assert re.fullmatch("".join(map(line_pattern, expected)), printed), f"{command}\n{printed}"
+        assert result.returncode in ((0, 1) if re.search(": (error|fault): ", printed) else (0,))
 
 
 @pytest.mark.parametrize(
@@ -41,6 +49,7 @@ def run_transcript(transcript, folder):
 )
 def test_page(tmp_path, page):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
+    (tmp_path / "build").symlink_to(BUILD)
     blocks = BLOCK.findall((ROOT / "docs" / page).read_text())
     assert any(language == "console" for language, _, _ in blocks)
     for language, name, text in blocks:
