@@ -3,6 +3,8 @@
 #define AMBI_API_API_H
 
 #include "ambi_compiler.h"
+#include "base/map.h"
+#include "check/check.h"
 #include "ir/ir.h"
 #include "syntax/program.h"
 
@@ -39,6 +41,18 @@ bool api_program_is_released(const ambi_program *program);
 
 // AMBI_OK, or AMBI_ERROR_NOT_FOUND with an error that lists the program's entries.
 ambi_status api_require_entry(const ambi_program *program, const char *entry, ambi_error **error);
+
+// The kernels that some entries are or launch, each once.
+typedef struct {
+    IrFunctionList list;
+    Map seen;
+    // The first launch that is left out, since a compile-time argument is a run-time value.
+    const IrStmt *unsettled;
+    const IrFunction *unsettled_entry;
+} KernelSet;
+
+// Under session_run_deep. It reports what is wrong with the entry.
+void api_add_kernels(Session *session, Checker *checker, const char *entry, KernelSet *kernels);
 
 // One pointer that the runtime may hang on a program, released with the program's memory. Safe
 // from any thread: the first to attach wins, and all get back what is attached.

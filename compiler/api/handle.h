@@ -3,8 +3,6 @@
 #define AMBI_API_HANDLE_H
 
 #include "api/api.h"
-#include "base/map.h"
-#include "check/check.h"
 
 #include <stdatomic.h>
 
@@ -73,14 +71,5 @@ void api_list_declarations(Session *session, ambi_program *program);
 
 // Takes out of a session's diagnostics the warnings that the program itself has.
 void api_drop_known_warnings(Session *session, const ambi_program *program);
-
-// The kernels that some entries are or launch, each once.
-typedef struct {
-    IrFunctionList list;
-    Map seen;
-} KernelSet;
-
-// Under session_run_deep. It reports what is wrong with the entry.
-void api_add_kernels(Session *session, Checker *checker, const char *entry, KernelSet *kernels);
 
 #endif

@@ -59,6 +59,11 @@ static KernelSet find_kernels(Session *session, const Emission *emission) {
         if (entry->syntax->kind == AST_DECL_KERNEL && !ambi_declaration_needs_generics(entry))
             api_add_kernels(session, checker, entry->syntax->name.text, &kernels);
     }
+    if (!kernels.list.count && kernels.unsettled)
+        report_error(session, kernels.unsettled->span,
+                     "`%s` leaves no kernel to emit, since a compile-time argument of this launch "
+                     "is known only at run time; name the kernel itself, with its arguments",
+                     kernels.unsettled_entry->spelling);
     return kernels;
 }
 

@@ -12,6 +12,7 @@ struct ambi_report {
 typedef struct {
     Session *session;
     KernelSet *kernels;
+    const IrFunction *entry;
 } LaunchSearch;
 
 static bool is_first_visit(Session *session, KernelSet *kernels, IrFunction *function) {
@@ -23,9 +24,16 @@ static bool is_first_visit(Session *session, KernelSet *kernels, IrFunction *fun
 
 static void add_launched(IrStmt *stmt, void *context) {
     const LaunchSearch *search = context;
-    IrFunction *kernel = stmt->kind == IR_LAUNCH ? stmt->launch->kernel : NULL;
-    if (kernel && is_first_visit(search->session, search->kernels, kernel))
-        PUSH(search->session, search->kernels->list, kernel);
+    KernelSet *kernels = search->kernels;
+    if (stmt->kind != IR_LAUNCH)
+        return;
+    IrFunction *kernel = stmt->launch->kernel;
+    if (kernel && is_first_visit(search->session, kernels, kernel))
+        PUSH(search->session, kernels->list, kernel);
+    if (!kernel && !kernels->unsettled) {
+        kernels->unsettled = stmt;
+        kernels->unsettled_entry = search->entry;
+    }
 }
 
 void api_add_kernels(Session *session, Checker *checker, const char *entry, KernelSet *kernels) {
@@ -38,7 +46,8 @@ void api_add_kernels(Session *session, Checker *checker, const char *entry, Kern
         return;
     }
     const IrFunctionList reached = ir_reachable(session, function);
-    const IrWalk walk = {.stmt = add_launched, .context = &(LaunchSearch){session, kernels}};
+    const IrWalk walk = {.stmt = add_launched,
+                         .context = &(LaunchSearch){session, kernels, function}};
     for (uint32_t i = 0; i < reached.count; i++)
         if (is_first_visit(session, kernels, reached.items[i]))
             ir_walk(reached.items[i]->body, &walk);

@@ -23,7 +23,8 @@ typedef struct EvalBuilder {
     Slot path;
     Loop *loop;
     uint32_t live_buffers;
-    bool in_dimension; // where integers must not overflow
+    bool in_dimension; // or a kernel's range, where integers must not overflow
+    bool refuses;      // this checks the arguments of a kernel or host function
 } Builder;
 
 // builder.c

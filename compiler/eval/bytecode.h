@@ -76,7 +76,7 @@ typedef enum {
     BC_CHECK_SLICE,   // a..c of length b
     BC_CHECK_RESHAPE, // the `number` dimensions from a hold b elements
     BC_CHECK_DIVISOR, // a
-    BC_CHECK_EXACT,   // the operation of a and b in a dimension does not overflow
+    BC_CHECK_EXACT,   // the operation of a and b does not overflow; a refusal if `number`
     BC_CHECK_STEP,    // a
     BC_ASSERT,        // a
     BC_MEASURE,       // to = the bytes of `var`, whose dimensions start at a

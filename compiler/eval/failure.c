@@ -227,9 +227,10 @@ static void put_operation(const Report *report) {
 }
 
 static void describe_overflow(const Report *report) {
-    text_put(report->out, "a dimension is out of range: ");
+    report->failure->is_refusal = report->in->number;
+    text_put(report->out, "a length is out of range: ");
     put_operation(report);
-    text_format(report->out, " overflows `%s`", type_scalar(report->in->kind)->name);
+    text_format(report->out, " overflows `%s`", type_lane(report->in->expr->type)->name);
 }
 
 static void describe_claim(const Report *report) {

@@ -47,6 +47,7 @@ static void emit_bindings(Builder *builder, const IrFunction *function) {
 
 static void emit_conditions(Builder *builder, const IrFunction *function) {
     const Slot top = builder->top;
+    builder->refuses = function->kind != FUNCTION_PLAIN;
     for (uint32_t p = 0; p < function->parameters.count; p++) {
         const IrVar *parameter = function->parameters.items[p];
         for (uint32_t i = 0; i < rank_of(parameter); i++)
@@ -55,6 +56,7 @@ static void emit_conditions(Builder *builder, const IrFunction *function) {
                  .routine = builder->routine);
         builder->top = top;
     }
+    builder->refuses = false;
     for (uint32_t i = 0; i < function->requirements.count; i++) {
         EMIT(builder, REQUIRE, .a = eval_operand(builder, function->requirements.items[i]),
              .number = i, .routine = builder->routine);
@@ -75,9 +77,9 @@ static void emit_axes(Builder *builder, const IrFunction *kernel, Slot geometry)
     for (uint32_t i = 0; i < kernel->axes.count; i++) {
         const Slot start = geometry + (Slot)offsetof(Geometry, starts) + i * WORD_BYTES;
         const Slot count = geometry + (Slot)offsetof(Geometry, counts) + i * WORD_BYTES;
-        eval_into(builder, kernel->axes.items[i].start, start);
+        EMIT(builder, MOVE, .to = start, .a = exact_operand(builder, kernel->axes.items[i].start));
         EMIT(builder, COUNT_AXIS, .to = count, .a = start,
-             .b = eval_operand(builder, kernel->axes.items[i].end), .number = i,
+             .b = exact_operand(builder, kernel->axes.items[i].end), .number = i,
              .routine = builder->routine);
     }
 }

@@ -283,7 +283,8 @@ typedef enum ambi_assumption {
 } ambi_assumption;
 
 // An entry is spelt as the main file would: `saxpy`, `transpose[f32, TILE = 16]`. A host function
-// stands for the kernels that it launches with constant compile-time arguments. No entries means
+// stands for the kernels that it launches with constant compile-time arguments, and it is an
+// error if its other launches are all there is. No entries means
 // every kernel that needs no compile-time argument. `assumptions` are ambi_assumption flags.
 ambi_status ambi_emit(const ambi_program *program, const ambi_target *target,
                       const char *const *entries, size_t entry_count, uint32_t assumptions,

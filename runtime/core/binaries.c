@@ -5,8 +5,6 @@
 // bytes. So a binary is used only where the very same text would have been compiled.
 #include "core/binaries.h"
 
-#include "base/map.h"
-#include "check/check.h"
 #include "core/bytes.h"
 #include "core/digest.h"
 
@@ -164,63 +162,33 @@ typedef struct {
     size_t entry_count;
     Target target;
     Session session;
-    Checker *checker;
-    const IrFunction *entry; // whose launches are being found
-    IrFunctionList kernels;
-    Map seen; // kernels
+    KernelSet kernels;
     Text out;
 } Ahead;
 
-static void add_kernel(Ahead *ahead, IrFunction *kernel) {
-    if (map_get_address(&ahead->seen, kernel))
-        return;
-    map_put_address(&ahead->session, &ahead->seen, kernel, kernel);
-    PUSH(&ahead->session, ahead->kernels, kernel);
-}
-
 // The launch may be deep in a library, so the user's own entry is named too.
-static void refuse_launch(Ahead *ahead, const IrStmt *launch) {
-    Diagnostic *error = report_error(&ahead->session, launch->span,
+static void refuse_unsettled(Session *session, const KernelSet *kernels) {
+    Diagnostic *error = report_error(session, kernels->unsettled->span,
                                      "this launch cannot be built ahead of time, since a "
                                      "compile-time argument is known only at run time");
-    report_note(&ahead->session, error, ahead->entry->span,
+    report_note(session, error, kernels->unsettled_entry->span,
                 "so `%s` needs NVRTC where it runs; to build the other entries ahead, name them",
-                ahead->entry->spelling);
-}
-
-static void add_launched(IrStmt *stmt, void *context) {
-    Ahead *ahead = context;
-    if (stmt->kind == IR_LAUNCH && stmt->launch->kernel)
-        add_kernel(ahead, stmt->launch->kernel);
-    else if (stmt->kind == IR_LAUNCH)
-        refuse_launch(ahead, stmt);
-}
-
-static void add_entry(Ahead *ahead, const char *spelling) {
-    IrFunction *entry = check_entry(ahead->checker, &(EntryRequest){.spelling = spelling});
-    if (!entry)
-        session_stop(&ahead->session);
-    if (entry->kind != FUNCTION_HOST) {
-        add_kernel(ahead, entry);
-        return;
-    }
-    ahead->entry = entry;
-    const IrFunctionList reached = ir_reachable(&ahead->session, entry);
-    for (uint32_t i = 0; i < reached.count; i++)
-        ir_walk(reached.items[i]->body, &(IrWalk){.stmt = add_launched, .context = ahead});
+                kernels->unsettled_entry->spelling);
 }
 
 static void find_kernels(Session *session, void *context) {
     Ahead *ahead = context;
-    ahead->checker = checker_create(session, api_program_syntax(ahead->program), &ahead->target,
-                                    api_program_options(ahead->program));
+    Checker *checker = checker_create(session, api_program_syntax(ahead->program), &ahead->target,
+                                      api_program_options(ahead->program));
     for (size_t i = 0; i < ahead->entry_count; i++)
-        add_entry(ahead, ahead->entries[i]);
+        api_add_kernels(session, checker, ahead->entries[i], &ahead->kernels);
     for (size_t i = 0; !ahead->entry_count && i < ambi_program_entry_count(ahead->program); i++) {
         const ambi_declaration *declaration = ambi_program_entry(ahead->program, i);
         if (!ambi_declaration_needs_generics(declaration))
-            add_entry(ahead, ambi_declaration_name(declaration));
+            api_add_kernels(session, checker, ambi_declaration_name(declaration), &ahead->kernels);
     }
+    if (ahead->kernels.unsettled)
+        refuse_unsettled(session, &ahead->kernels);
 }
 
 static void append_padded(Text *out, const void *bytes, size_t size, size_t room) {
@@ -272,9 +240,10 @@ static ambi_status build_bundle(Ahead *ahead, ambi_bytes **binaries, ambi_error 
     char arch[ARCH_BYTES] = "";
     (void)snprintf(arch, sizeof arch, "sm_%u", (unsigned)ahead->target.nvidia_sm);
     text_append(&ahead->out, arch, sizeof arch);
-    for (uint32_t i = 0; i < ahead->kernels.count; i++) {
+    for (uint32_t i = 0; i < ahead->kernels.list.count; i++) {
         Session session = {0};
-        const ambi_status status = append_kernel(ahead, &session, ahead->kernels.items[i], error);
+        const ambi_status status =
+            append_kernel(ahead, &session, ahead->kernels.list.items[i], error);
         session_free(&session);
         TRY(status);
     }

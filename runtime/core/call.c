@@ -188,7 +188,7 @@ static ambi_status run_queued(Call *call, ambi_stream *stream, ambi_error **erro
             return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR,
                                call->plan->parameters[i].span,
                                "the argument `%s` is on the host, and a launch copies nothing: "
-                               "pass a buffer, or use ambi_entry_call",
+                               "pass a buffer, or make a call",
                                call->plan->parameters[i].name);
     const ambi_status status = run(call, stream, error);
     unstage(call, stream);

@@ -32,14 +32,15 @@ static ambi_status judge_overlap(const Launch *launch, const Extent *extents, ui
     const IrVar *a = kernel->parameters.items[first], *b = kernel->parameters.items[second];
     const bool is_in_place = may_share(kernel, first, second);
     if (is_in_place && extents[first].start == extents[second].start &&
-        extents[first].bytes == extents[second].bytes && a->type->count == b->type->count &&
+        a->type->element == b->type->element && a->type->count == b->type->count &&
         memcmp(launch->arguments[first].view.dims, launch->arguments[second].view.dims,
                a->type->count * sizeof(int64_t)) == 0)
         return AMBI_OK;
     return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR, launch->where,
                        "the arguments `%s` and `%s` of `%s` overlap, and it may write `%s`%s",
                        a->name, b->name, kernel->name, b->mode == MODE_IN ? a->name : b->name,
-                       is_in_place ? "; @in_place allows only the very same view" : "");
+                       is_in_place ? "; @in_place allows only the very same view, of one type"
+                                   : "");
 }
 
 // Applies the overlap rule, and finds what the addresses let a variant assume.

@@ -128,12 +128,11 @@ static void put_choice(Text *out, const char *earlier, const Plan *plan) {
     for (const char *line = earlier; *line; line = next_line(line))
         if (strncmp(line, text_string(&key), key.length) != 0)
             text_append(out, line, (size_t)(next_line(line) - line));
-    text_put(out, text_string(&key));
     const EntryRequest *request = &plan->request.entry;
     for (uint32_t i = 0; i < request->tuned_count; i++)
-        text_format(out, "%s%s=%" PRId64, i ? " " : "", request->tuned[i].name,
+        text_format(out, "%s%s=%" PRId64, i ? " " : text_string(&key), request->tuned[i].name,
                     request->tuned[i].value);
-    text_put_char(out, '\n');
+    text_put(out, request->tuned_count ? "\n" : "");
     out->failed |= key.failed;
     text_free(&key);
 }
@@ -141,8 +140,8 @@ static void put_choice(Text *out, const char *earlier, const Plan *plan) {
 ambi_status ambi_tuning_choose(ambi_tuning *tuning, const ambi_entry *entry, ambi_error **error) {
     if (!tuning || !entry)
         return fail_null(error, tuning ? "the entry" : "the tuning");
-    if (!entry->plan->request.entry.tuned_count)
-        return api_fail(error, AMBI_ERROR_USAGE, "`%s` has no tuned values to choose",
+    if (!entry->plan->tune_axes.count)
+        return api_fail(error, AMBI_ERROR_USAGE, "`%s` has no parameter to tune",
                         entry->plan->function->spelling);
     Text lines = {0};
     pthread_mutex_lock(&tuning->lock);
@@ -186,16 +185,24 @@ static ambi_status fail_file(ambi_error **error, const char *action, const char 
                     api_file_problem(code).words);
 }
 
-// Leaves out carriage returns, and ends the last line. Gives 0 or an errno.
+static void end_line(Text *out) {
+    while (out->length && memchr(" \t\r", out->data[out->length - 1], 3))
+        out->length--;
+    text_put_char(out, '\n');
+}
+
+// Leaves out the white space that ends a line, and ends the last. Gives 0 or an errno.
 static int read_lines(const char *path, Text *out) {
     FILE *file = fopen(path, "rbe");
     if (!file)
         return errno;
     size_t size = 0;
     for (int byte; size <= LARGEST_FILE && (byte = getc(file)) != EOF; size++)
-        if (byte != '\r')
+        if (byte == '\n')
+            end_line(out);
+        else
             text_put_char(out, (char)byte);
-    text_put_char(out, '\n');
+    end_line(out);
     const int code = ferror(file) ? errno : size > LARGEST_FILE ? EFBIG : out->failed ? ENOMEM : 0;
     (void)fclose(file);
     return code;
@@ -213,17 +220,30 @@ static bool is_choice(const char *at) {
     return at;
 }
 
+static ambi_status check_heading(const char *path, const char *line, bool is_text,
+                                 ambi_error **error) {
+    const size_t length = strcspn(line, "\n");
+    if (is_text && length == strlen(HEADING) && memcmp(line, HEADING, length) == 0)
+        return AMBI_OK;
+    if (is_text && strncmp(line, HEADING, strcspn(HEADING, " ") + 1) == 0)
+        return api_fail(error, AMBI_ERROR_FILE,
+                        "the tuning file `%s` is for a later release of Ambi: this one reads those "
+                        "whose first line is `%s`",
+                        path, HEADING);
+    return api_fail(error, AMBI_ERROR_FILE,
+                    "`%s` is not a tuning file, which is UTF-8 text whose first line is `%s`", path,
+                    HEADING);
+}
+
 static ambi_status parse_lines(const char *path, const Text *file, Text *lines,
                                ambi_error **error) {
     const char *line = text_string(file);
+    const bool is_text = strlen(line) == file->length;
     if (strncmp(line, "\xEF\xBB\xBF", 3) == 0)
         line += 3;
-    if (strlen(text_string(file)) != file->length || strcspn(line, "\n") != strlen(HEADING) ||
-        strncmp(line, HEADING, strlen(HEADING)) != 0)
-        return api_fail(error, AMBI_ERROR_FILE,
-                        "`%s` is not a tuning file that this version reads: that is UTF-8 text "
-                        "whose first line is `%s`",
-                        path, HEADING);
+    if (is_text && !line[strspn(line, "\n")])
+        return AMBI_OK;
+    TRY(check_heading(path, line, is_text, error));
     for (size_t number = 2; *(line = next_line(line)); number++) {
         if (*line == '\n')
             continue;

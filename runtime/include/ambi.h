@@ -380,10 +380,12 @@ ambi_status ambi_entry_retune(ambi_entry *entry, const int64_t *values, size_t c
 
 // A set of chosen values, by kind of device and by entry with its compile-time arguments.
 ambi_status ambi_tuning_create(ambi_tuning **tuning, ambi_error **error);
+// An empty file holds no choices.
 ambi_status ambi_tuning_load(const char *path, ambi_tuning **tuning, ambi_error **error);
 // Replaces the file's contents whole, or leaves them as they were.
 ambi_status ambi_tuning_save(ambi_tuning *tuning, const char *path, ambi_error **error);
 // Notes the values of an entry that came from ambi_entry_retune, in place of any earlier choice.
+// For an entry that has its defaults, it only drops that choice.
 ambi_status ambi_tuning_choose(ambi_tuning *tuning, const ambi_entry *entry, ambi_error **error);
 ambi_tuning *ambi_tuning_retain(ambi_tuning *tuning);
 void ambi_tuning_release(ambi_tuning *tuning);

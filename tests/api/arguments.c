@@ -154,6 +154,7 @@ TEST(host_arrays_obey_the_overlap_rule) {
     const ambi_arg low = ambi_array(AMBI_I32, x, 4), high = ambi_array(AMBI_I32, x + 1, 4);
     REFUSED("double", "overlap", low, high);
     REFUSED("gather", "overlap", low, low, low);
+    REFUSED("to_float", "of one type", low, ambi_array(AMBI_F32, x, 4));
     OK(call("double", ARGS(high, high)));
     expect_bytes(x, INTS(1, 4, 6, 8, 10));
     OK(call("shift", ARGS(low, high)));
@@ -253,6 +254,15 @@ TEST(a_wrong_specialization_is_reported_each_time) {
     }
 }
 
+TEST(lengths_and_ranges_never_wrap) {
+    const ambi_arg huge = ambi_uint(UINT64_MAX), one = ambi_array(AMBI_I32, (int32_t[1]){0}, 1);
+    REFUSED("count_to", "18446744073709551615 overflows `i64`", huge, ambi_int(1));
+    REFUSED("count_to", "`*` of 4294967296 and 4294967296 overflows", ambi_int(1),
+            ambi_int(1LL << 32));
+    REFUSED("padded", "overflows `i64`", huge, one);
+    REFUSED("pad_by", "overflows `i64`", huge, one);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_converted_by_value),
@@ -270,6 +280,7 @@ int main(void) {
         cmocka_unit_test(shared_memory_is_sized_by_the_launch_up_to_the_limit),
         cmocka_unit_test(a_host_function_refuses_whoever_calls_it),
         cmocka_unit_test(a_wrong_specialization_is_reported_each_time),
+        cmocka_unit_test(lengths_and_ranges_never_wrap),
     };
     return RUN_TESTS(tests);
 }

@@ -37,7 +37,6 @@ TEST(the_last_choice_is_saved_and_applied) {
 
     ambi_tuning *tuning = NULL;
     OK(ambi_tuning_create(&tuning, &error));
-    FAILS(ambi_tuning_choose(tuning, stride, &error), AMBI_ERROR_USAGE, "no tuned values");
     choose_step(tuning, stride, 4);
     choose_step(tuning, stride, 2);
     FAILS(ambi_tuning_save(tuning, "/nowhere/tuning", &error), AMBI_ERROR_FILE,
@@ -74,7 +73,7 @@ static void write_file(const char *before, const char *after) {
 
 TEST(a_file_is_read_as_editors_save_it) {
     write_file("\xEF\xBB\xBF"
-               "ambi-tuning 1\r\n\r\ncuda Other\tstride[1]\tSTEP=4\r\n",
+               "ambi-tuning 1 \r\n \t\r\ncuda Other\tstride[1]\tSTEP=4\r\n",
                "\tstride[1]\tGONE=-3 STEP=2");
     apply_file();
     assert_int_equal(step_of("stride"), 2);
@@ -95,7 +94,9 @@ TEST(a_value_that_no_longer_suits_is_blamed_on_the_tuning) {
 TEST(a_damaged_file_is_refused) {
     ambi_tuning *tuning = NULL;
     write_file("ambi-tuning 10\n", "\tstride[1]\tSTEP=2\n");
-    FAILS(ambi_tuning_load(path, &tuning, &error), AMBI_ERROR_FILE, "first line");
+    FAILS(ambi_tuning_load(path, &tuning, &error), AMBI_ERROR_FILE, "later release");
+    write_file("", "\tstride[1]\tSTEP=2\n");
+    FAILS(ambi_tuning_load(path, &tuning, &error), AMBI_ERROR_FILE, "not a tuning file");
     const char *endings[] = {"", "\tstride[1]\t", "\tstride[1]\tSTEP=", "\tstride[1]\tSTEP=2x",
                              "\tstride[1]\tSTEP=9223372036854775808"};
     for (size_t i = 0; i < COUNT(endings); i++) {
@@ -128,6 +129,22 @@ TEST(saving_keeps_links_pipes_and_permissions) {
     ambi_tuning_release(empty);
 }
 
+TEST(the_defaults_may_be_chosen_and_a_file_may_be_empty) {
+    ambi_entry *stride = prepare_on(device, "stride"), *bump = prepare_on(device, "bump");
+    ambi_tuning *tuning = NULL;
+    assert_int_equal(truncate(path, 0), 0);
+    OK(ambi_tuning_load(path, &tuning, &error));
+    FAILS(ambi_tuning_choose(tuning, bump, &error), AMBI_ERROR_USAGE, "no parameter to tune");
+    choose_step(tuning, stride, 4);
+    OK(ambi_tuning_choose(tuning, stride, &error));
+    OK(ambi_tuning_save(tuning, path, &error));
+    apply_file();
+    assert_int_equal(step_of("stride"), 1);
+    ambi_tuning_release(tuning);
+    ambi_entry_release(stride);
+    ambi_entry_release(bump);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_last_choice_is_saved_and_applied),
@@ -136,6 +153,7 @@ int main(void) {
         cmocka_unit_test(a_value_that_no_longer_suits_is_blamed_on_the_tuning),
         cmocka_unit_test(a_damaged_file_is_refused),
         cmocka_unit_test(saving_keeps_links_pipes_and_permissions),
+        cmocka_unit_test(the_defaults_may_be_chosen_and_a_file_may_be_empty),
     };
     close(mkstemp(path));
     const int failures = RUN_TESTS(tests);

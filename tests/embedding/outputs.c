@@ -218,6 +218,18 @@ TEST(threads_share_a_program_and_get_the_same_text) {
     ambi_output_release(expected);
 }
 
+TEST(a_host_function_that_leaves_nothing_to_emit_is_an_error) {
+    ambi_program *program = compiled("kernel put[K: i32](out y: i32) { y = K; }\n"
+                                     "host fn put_any(k: i32, out y: i32) { put[k](y); }");
+    ambi_target *target = named_target(AMBI_DIALECT_CUDA, "sm_90");
+    ambi_output *output = NULL;
+    const char *entry = "put_any";
+    FAILS(ambi_emit(program, target, &entry, 1, 0, &output, &error), AMBI_ERROR_COMPILE,
+          ":2:39: error: `put_any` leaves no kernel to emit");
+    ambi_target_release(target);
+    ambi_program_release(program);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_target_is_named_or_set_and_must_agree_with_itself),
@@ -228,6 +240,7 @@ int main(void) {
         cmocka_unit_test(a_signature_gives_parameters_and_dimensions),
         cmocka_unit_test(a_struct_is_laid_out_as_in_c),
         cmocka_unit_test(threads_share_a_program_and_get_the_same_text),
+        cmocka_unit_test(a_host_function_that_leaves_nothing_to_emit_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
