@@ -273,8 +273,9 @@ typedef struct ambi_output ambi_output;
 
 // What the caller promises of every launch. With none, the code is right for any arguments.
 typedef enum ambi_assumption {
-    // Each view has fewer than 2^30 elements and no dimension that long, each size and each axis'
-    // ends are within 2^30 of zero, and the groups fit the hardware's grid.
+    // Each view has fewer than 2^30 elements and, at rank 2 or more, no dimension above 2^29; each
+    // axis' ends are within 2^30 of zero and of each other; and no dimension of the grid needs more
+    // groups than its `limit` in the reflection.
     AMBI_ASSUME_SMALL = 1 << 0,
     AMBI_ASSUME_ALIGNED = 1 << 1, // each view starts at a multiple of 16 bytes
     // That, and each view of rank 2 or more has a last dimension that is a multiple of 16.

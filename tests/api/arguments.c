@@ -108,7 +108,7 @@ TEST(omitted_outs_get_their_shapes_from_named_sizes) {
     ambi_entry *paint = prepare_on(device, "paint");
     ambi_arg shapes[2];
     FAILS(ambi_entry_shapes(paint, ARGS(ambi_int(9), ambi_size("h", 2)), shapes, &error),
-          AMBI_ERROR_REFUSED, "`w`");
+          AMBI_ERROR_REFUSED, "no argument of `paint` fixes the size `w`");
     FAILS(ambi_entry_shapes(paint, ARGS(ambi_int(9), ambi_size("h", -2)), shapes, &error),
           AMBI_ERROR_REFUSED, "`h`");
     OK(ambi_entry_shapes(paint, ARGS(ambi_int(9), ambi_size("h", 2), ambi_size("w", 5)), shapes,

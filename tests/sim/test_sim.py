@@ -106,7 +106,6 @@ def test_a_bad_option_is_refused(ambi, options, words):
 @pytest.mark.parametrize(
     ("arguments", "words"),
     [
-        ([], "no argument of `k` fixes the size `m`"),
         (["m=9"], "`z` of `k` would have length -6, which is negative (n = 3 from `x`, m = 9 as"),
         (["m=2", "y=[1]"], "`y` has length 1, but `k` needs `m`, which is 2"),
     ],
