@@ -18,7 +18,7 @@ from references import composed, first_least, total
 
 from libambi import AmbiError
 
-SHAPES = [(0, 5), (3, 0), (70, 3), (5, 17), (3, 1030), (2, 4099), (2, 17_000)]
+SHAPES = [(0, 5), (3, 0), (70, 3), (37, 17), (5, 131), (3, 1030), (2, 4099), (2, 17_000)]
 
 
 @on_devices("f4", "f2", "f8", "i1", "u8")
@@ -66,10 +66,12 @@ def test_a_sum_of_many_levels():
 
 
 @on_devices("f4", "i1", "u8", slow_to_build=True)
-def test_argmin(std, dtype):
+def test_argmin_and_argmax(std, dtype):
     for x in varied_data(std, dtype, 2100):
         if len(x):
+            mirrored = -x if x.dtype.kind == "f" else ~x
             assert std.make("argmin", x, dtype="i8") == first_least(x)
+            assert std.make("argmax", mirrored, dtype="i8") == first_least(x)
 
 
 @pytest.mark.parametrize(
