@@ -55,6 +55,7 @@ def test_histogram(std, dtype):
 def test_histogram_of_floats(std, dtype):
     edges = np.arange(0, 2048, 49, dtype)
     check_histogram(std, edges, 0.0, 49.0 * 40, 40)
+    check_histogram(std, np.repeat(edges, 30), 0.0, 2048.0, 2**16)
     for bins in (1, 1000, 10_000):
         x = np.append(random_data(dtype, 2000), awkward_data(dtype, 100))
         check_histogram(std, x, -1.0, 1.5, bins)
