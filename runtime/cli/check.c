@@ -241,8 +241,10 @@ const Subcommand CHECK_SUBCOMMAND = {
     .options = SOURCE_OPTIONS | OPTION_BIT(JSON) | OPTION_BIT(CHECKS) | OPTION_BIT(ENTRY) |
                OPTION_BIT(ASSUME) | OPTION_BIT(DEVICE),
     .repeatable = OPTION_BIT(ENTRY) | OPTION_BIT(ASSUME),
-    .details = "Checks each file for CUDA and for a plain OpenCL device, and warns of what would\n"
-               "fail where WARP is 64. With --device, it checks the entries for that device alone.",
+    .details =
+        "Checks each file for CUDA and for a plain OpenCL device, and warns of what would\n"
+        "fail where WARP is 64. With --device, it checks the entries for that device alone.\n"
+        "A generic kernel's types are checked where it is used, or for each --entry.",
     .example = "examples/saxpy.ambi --checks",
     .run = run_check,
 };

@@ -28,8 +28,9 @@ typedef struct {
 
     ambi_entry *best;
     const char *best_name;
-    size_t best_index;
+    json_t *best_candidate;
     double best_seconds, default_seconds;
+    bool defaults_timed; // as one of the candidates
 } Tuner;
 
 static bool same_value(const Layout *layout, const unsigned char *a, const unsigned char *b,
@@ -116,6 +117,29 @@ static bool try_entry(Tuner *tuner, ambi_entry **entry, Timing *timing) {
            check_results(tuner) && trial_time(&tuner->trial, *entry, tuner->runs, timing);
 }
 
+static const char *spelling_of(const ambi_entry *entry) {
+    return ambi_signature_entry(ambi_entry_signature(entry));
+}
+
+// Takes over the entry.
+static void keep_if_fastest(Tuner *tuner, ambi_entry *entry, const char *name, json_t *candidate,
+                            double seconds) {
+    report_set(candidate, "seconds", json_real(seconds));
+    if (strcmp(spelling_of(entry), spelling_of(tuner->call->entry)) == 0) {
+        tuner->defaults_timed = true;
+        tuner->default_seconds = seconds;
+    }
+    if (tuner->best && seconds >= tuner->best_seconds) {
+        ambi_entry_release(entry);
+        return;
+    }
+    ambi_entry_release(tuner->best);
+    tuner->best = entry;
+    tuner->best_name = name;
+    tuner->best_candidate = candidate;
+    tuner->best_seconds = seconds;
+}
+
 static bool try_combination(Tuner *tuner, size_t index) {
     json_t *candidate = json_object(), *values = json_object();
     const char *name = choose(tuner, index, values);
@@ -134,16 +158,7 @@ static bool try_combination(Tuner *tuner, size_t index) {
         return reason != NULL;
     }
     (void)fprintf(stderr, "%s\n", units_time(&tuner->command->arena, timing.median));
-    report_set(candidate, "seconds", json_real(timing.median));
-    if (tuner->best && timing.median >= tuner->best_seconds) {
-        ambi_entry_release(entry);
-        return true;
-    }
-    ambi_entry_release(tuner->best);
-    tuner->best = entry;
-    tuner->best_name = name;
-    tuner->best_index = index;
-    tuner->best_seconds = timing.median;
+    keep_if_fastest(tuner, entry, name, candidate, timing.median);
     return true;
 }
 
@@ -166,18 +181,28 @@ static bool count_combinations(Tuner *tuner) {
     return true;
 }
 
-static bool search(Tuner *tuner) {
+// The defaults need not be among the candidates, and a choice that is slower would be a loss.
+static bool try_defaults(Tuner *tuner) {
     Timing timing;
-    if (!trial_run(&tuner->trial, tuner->call->entry) || !read_results(tuner, tuner->expected) ||
-        !trial_time(&tuner->trial, tuner->call->entry, tuner->runs, &timing))
+    if (!trial_time(&tuner->trial, tuner->call->entry, tuner->runs, &timing))
         return false;
-    tuner->default_seconds = timing.median;
+    json_t *candidate = json_pack("{s:{}}", "values");
+    report_append(tuner->candidates, candidate);
+    keep_if_fastest(tuner, ambi_entry_retain(tuner->call->entry), "the defaults", candidate,
+                    timing.median);
+    return true;
+}
+
+static bool search(Tuner *tuner) {
+    if (!trial_run(&tuner->trial, tuner->call->entry) || !read_results(tuner, tuner->expected))
+        return false;
     for (size_t i = 0; i < tuner->combinations; i++)
         if (!try_combination(tuner, i))
             return false;
-    return tuner->best ||
-           REFUSE(&tuner->command->why, "every candidate was dropped; if floats may differ, as a "
-                                        "sum in another order does, give --tolerance");
+    if (!tuner->best)
+        return REFUSE(&tuner->command->why, "every candidate was dropped; if floats may differ, as "
+                                            "a sum in another order does, give --tolerance");
+    return tuner->defaults_timed || try_defaults(tuner);
 }
 
 static void print_outcome(Tuner *tuner) {
@@ -190,10 +215,11 @@ static void print_outcome(Tuner *tuner) {
         return;
     }
     json_t *report = report_create("ambi-tune");
+    report_set(report, "entry", report_string(spelling_of(tuner->call->entry)));
     report_set(report, "device", report_string(device));
     report_set(report, "file", report_string(tuner->path));
     report_set(report, "default_seconds", json_real(tuner->default_seconds));
-    report_set(report, "best", json_incref(json_array_get(tuner->candidates, tuner->best_index)));
+    report_set(report, "best", json_incref(tuner->best_candidate));
     report_set(report, "candidates", json_incref(tuner->candidates));
     report_print(report);
 }
@@ -262,8 +288,8 @@ const Subcommand TUNE_SUBCOMMAND = {
     .details =
         "Times every combination of an entry's @tune candidates, with values as for\n"
         "`ambi run`. It drops those that do not fit the device or whose answer differs from\n"
-        "that of the defaults, and adds the fastest to a file (ambi.tuning) that --tuning\n"
-        "applies.",
+        "that of the defaults, and adds the fastest to a file (ambi.tuning, or -o) that\n"
+        "--tuning applies to `ambi run` and `ambi bench`.",
     .example = "examples/matmul.ambi matmul a=random:64x64 b=random:64x64 -o matmul.tuning",
     .run = run_tune,
 };

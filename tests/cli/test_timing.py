@@ -58,13 +58,21 @@ def test_tune_drops_what_is_wrong_and_keeps_the_fastest(call, tmp_path):
     report = json.loads(result.stdout)
     dropped = [candidate.get("dropped") for candidate in report["candidates"]]
     assert "assert" in dropped[0] and "different answer" in dropped[1] and "assert" in dropped[2]
-    assert dropped[3:] == [None, None]
+    assert dropped[3:] == [None, None, None]
     assert report["best"]["values"] == {"SPIN": 3}
     assert "[4/5] SPIN = 3: " in result.stderr
     assert np.load(tmp_path / "x.npy").tolist() == [5]
     assert call("run").stdout.startswith("spin 2000\n")
     assert call("run", "--tuning", "ambi.tuning").stdout.startswith("spin 3\n")
     assert "k[3]" in call("bench", "--tuning", "ambi.tuning", "--runs", "1").stdout
+
+
+def test_tune_keeps_defaults_that_beat_every_candidate(call, tmp_path):
+    call("tune", "--runs", "9")
+    (tmp_path / "k.ambi").write_text(TUNED.replace("0, 1, 2, 3, 3000", "100000"))
+    report = json.loads(call("tune", "--runs", "3", "--json").stdout)
+    assert report["best"] == {"values": {}, "seconds": report["default_seconds"]}
+    assert call("run", "--tuning", "ambi.tuning").stdout.startswith("spin 2000\n")
 
 
 def test_a_tolerance_admits_near_answers(call):
