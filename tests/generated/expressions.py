@@ -20,6 +20,7 @@ class Variable:
     kind: Kind
     is_mutable: bool = False
     is_uniform: bool = False
+    is_view: bool = False  # a parameter that refers to its argument
 
 
 @dataclass
@@ -335,7 +336,10 @@ class Expressions:
         if isinstance(parameter, Variable):
             if parameter.is_mutable:
                 return self.place(parameter.kind)
-            return self.any(parameter.kind, depth)
+            if not parameter.is_view:
+                return self.any(parameter.kind, depth)
+            alike = [v for v in self.scope.variables if v.kind == parameter.kind]
+            return expression(None, self.random.choice(alike).name) if alike else None
         views = [
             view
             for view in self.scope.views

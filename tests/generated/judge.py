@@ -1,6 +1,8 @@
 """Runs one generated program on `sim` and on other devices, and finds where they differ."""
 
+import ctypes
 import functools
+import itertools
 import os
 from dataclasses import dataclass
 
@@ -24,6 +26,7 @@ class Outcome:
     status: int = 0
     message: str = ""
     arrays: list = None
+    printed: list = None  # sorted, since threads print in any order
 
     @property
     def place(self):
@@ -38,9 +41,19 @@ class Difference:
     detail: str
 
 
+PRINTED = []
+
+
+@ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
+def keep_printed(_, text, length):
+    PRINTED.extend(ctypes.string_at(text, length).decode().splitlines())
+
+
 @functools.cache
 def open_device(name):
-    return libambi.Device(name)
+    device = libambi.Device(name)
+    libambi.library().ambi_device_set_print(device, keep_printed, None)
+    return device
 
 
 def ways_for(program, devices, is_thorough):
@@ -67,11 +80,13 @@ def run_body(device, entry, program, body):
     outputs = program.outputs
     arrays = [np.zeros((o.length, o.kind.lanes), f"u{o.kind.lane.bits // 8}") for o in outputs]
     outcome = Outcome()
+    PRINTED.clear()
     try:
         device.call(entry, body, *arrays)
     except libambi.AmbiError as error:
         outcome = Outcome(error.status, str(error))
     outcome.arrays = [with_one_nan(array, o.kind) for array, o in zip(arrays, outputs)]
+    outcome.printed = sorted(PRINTED)
     return outcome
 
 
@@ -122,6 +137,10 @@ def judge(program, expected, found):
             at = np.argwhere(wanted != got)[0]
             values = f"sim has {wanted[tuple(at)]:#x}, this has {got[tuple(at)]:#x}"
             return "other bits", f"output {number}, element {at[0] - output.start}: {values}"
+    if not expected.status and expected.printed != found.printed:
+        pairs = itertools.zip_longest(expected.printed, found.printed)
+        wanted, got = next(pair for pair in pairs if pair[0] != pair[1])
+        return "other text", f"sim prints {wanted}\nthis prints {got}"
     return None
 
 

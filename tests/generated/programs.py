@@ -129,13 +129,12 @@ class Builder:
 
     def add_function(self):
         random, name = self.random, f"helper{next(self.names)}"
-        parameters = [
-            Variable(
-                f"a{i}", self.element_kind("scalar", "vector", "struct"), random.random() < 0.3 * i
-            )
-            for i in range(random.randint(1, 3))
-        ]
-        words = [f"{'inout ' * p.is_mutable}{p.name}: {p.kind}" for p in parameters]
+        parameters, words = [], []
+        for i in range(random.randint(1, 3)):
+            kind = self.element_kind("scalar", "vector", "struct")
+            mode = "inout " if random.random() < 0.3 * i else random.choice(("", "", "", "in "))
+            parameters.append(Variable(f"a{i}", kind, mode == "inout ", is_view=bool(mode)))
+            words.append(f"{mode}a{i}: {kind}")
         scope = Scope([*parameters], functions=self.scope.functions[:1])
         if random.random() < 0.6:
             rows = [kind.parts[0] for kind in self.palette if kind.form == "array"][:1]
@@ -202,6 +201,13 @@ class Builder:
         self.attributes += f" @in_place(twin, {view.name})"
         self.scope.variables.append(Variable(f"twin[{own}]", view.element))
 
+    def add_own_row(self, dims, shape, own):
+        """Gives each thread a row of device memory to write as it likes."""
+        length = self.random.choice((4, 8, 9))
+        rows = View("rows", self.element_kind("scalar", "vector"), (*dims, str(length)))
+        self.add_output("inout", rows, [*shape, length])
+        self.scope.views.append(View(f"rows[{own}]", rows.element, (str(length),), True))
+
     def group_geometry(self):
         threads, count = self.random.choice(THREADS), self.random.randint(1, 3)
         size = math.prod(threads)
@@ -223,6 +229,7 @@ class Builder:
     def body(self, own, results, may_fault):
         writer = self.writer(self.scope)
         writer.owes_fault, writer.tallies = may_fault, self.tallies
+        writer.may_print = self.family != "stream"  # a kernel that prints is not tiled
         has_digest = "digest" in self.output_names
 
         def leave():
@@ -276,6 +283,8 @@ class Builder:
                 self.tallies[0].view,
                 [3],
             )
+        if not is_stream and random.random() < 0.6:
+            self.add_own_row(dims, shape, own)
         return results
 
     def build(self):

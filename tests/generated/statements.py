@@ -49,6 +49,7 @@ class Statements(Expressions):
         self.names = names
         self.tallies = []
         self.group = None
+        self.may_print = False
         self.owes_fault = False  # a body has at most one place that can fault
 
     def fresh(self, prefix="v"):
@@ -77,6 +78,7 @@ class Statements(Expressions):
 
     def statement(self, position):
         table = {self.declaration: 6, self.assignment: 5, self.called: 1, self.sliced: 1}
+        table.update({self.printed: 0.3 * self.may_print, self.moved: 0.8 * (position.nesting < 3)})
         if position.nesting < 3:
             table.update({self.branch: 2, self.guarded: 1})
         if position.nesting < 3 and position.loops < 2:
@@ -167,6 +169,33 @@ class Statements(Expressions):
         body = self.nested(self.apart(position), [Variable(at, I64), read], [(at, length)])
         shape = f"let {at} = {{}};\nif {guard} «let {read.name} = {element};\n{{}}»"
         return text(shape, value, body)
+
+    def block_access(self, view, row, at, count):
+        """A `load` or a `store`, as a statement."""
+        kind = kinds.array(view.element, count)
+        if view.is_mutable and self.chance(0.6):
+            return text(f"store({row}, {at}, {{}});", self.composed(kind, 1))
+        name = self.fresh()
+        load = text(f"let {name} = load[{count}]({row}, {at});")
+        return lines([load, *observe(name, kind)[:8]])
+
+    def moved(self, _):
+        """Moves a run of elements, at any alignment, where a condition says that it fits."""
+        views = [view for view in self.scope.views if view.element.form != "array"]
+        if not views:
+            return None
+        view, row, at = self.random.choice(views), self.fresh("s"), self.fresh("j")
+        count = self.pick(1, 2, 3, 4, 4, 8)
+        whole, first = self.row_of(view), self.index(view.dims[-1], 1)
+        start = self.pick("{}", "{} / 4 * 4", f"{{}} / {count} * {count}", "{} - 1")
+        guard = f"{at} >= 0 && {at} + {count} <= len({row})"
+        shape = f"let {row} = {{}};\nlet {at} = {start};\nif {guard} «{{}}»"
+        return text(shape, whole, first, self.block_access(view, row, at, count))
+
+    def printed(self, _):
+        values = [self.any(self.random.choice(self.palette), 1) for _ in range(self.pick(0, 1, 2))]
+        holes, arguments = " {{}}" * len(values), ", {}" * len(values)
+        return text(f'print("{self.fresh("line")}{holes}"{arguments});', *values)
 
     def loop_body(self, position, variables, indexes=()):
         changes = {"loops": position.loops + 1, "may_leave_loop": True}
@@ -259,6 +288,10 @@ class Statements(Expressions):
         if roll < 0.45:
             shape = f"hash += u64(len({row}[{{}}..{{}} + {self.pick(1, 2)}]));"
             return text(shape, self.index(length, 0), self.index(length, 0))
+        if roll < 0.55 and view.element.form != "array":
+            at = self.fresh("j")
+            access = self.block_access(view, row, at, self.pick(1, 2, 4))
+            return text(f"let {at} = {{}};\n{{}}", self.index(length, 0), access)
         nearly = self.pick(
             *("{} + 1", "{} - 1", "{} * 2", "i32({}) - 1", "u8({}) - 1", "{} + 4294967296"),
             *(f"min({{}} + 1, {length})", f"({{}} - 1) % {length}", f"{length} - {{}}"),

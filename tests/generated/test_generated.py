@@ -27,12 +27,14 @@ def test_a_device_agrees_with_sim_at_greater_length(device, tmp_path):
     run(*COMPARE, "--seed", 2, *options, "--jobs", 2, "--out", tmp_path, check=True, timeout=600)
 
 
-def test_a_wrong_bit_a_stray_write_and_a_wrong_fault_are_noticed():
+def test_a_wrong_line_a_wrong_bit_a_stray_write_and_a_wrong_fault_are_noticed():
     program = generate(1, 0)
     source, body = render(program.root), program.may_fault.index(False)
     expected, found = judge.run(program, source, judge.REFERENCE, [body, body])
     assert expected.status == 0 and expected.arrays[2].any()
     assert judge.judge(program, expected, found) is None
+    found.printed.append("line")
+    assert judge.judge(program, expected, found)[0] == "other text"
     found.arrays[2][program.outputs[2].start] ^= np.uint64(1)
     assert judge.judge(program, expected, found)[0] == "other bits"
     found.arrays[0][0] = 1
