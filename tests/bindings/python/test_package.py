@@ -29,6 +29,8 @@ kernel width[N: i32](in x: i32[n, N], out y: i32) { y = N + x[0, 0]; }
 kernel size[T: number](value: T, out y: i32) { y = sizeof(T) + i32(value < 0); }
 kernel narrow(in x: f32[n], out y: bf16[n]) for i in n { y[i] = bf16(x[i]); }
 kernel widen(in x: bf16[n], out y: f32[n]) for i in n { y[i] = x[i]; }
+@in_place(x, y)
+kernel next(in x: i32[n], out y: i32[n]) for i in n { y[i] = x[i] + 1; }
 kernel say(x: i32) { print("x = {}", x); }
 kernel spin(n: i32, out y: u32) { y = 1; for _ in n { y = y * 3 + 1; } }
 """).on("sim")
@@ -108,6 +110,9 @@ def test_an_omitted_struct_array_has_the_struct_s_layout():
         (lambda: program.row_sums([1]), "sequence"),
         (lambda: program.square([1e300]), "does not fit float32"),
         (lambda: program.square(["1"]), "does not fit float32"),
+        (lambda: program.square(np.ma.masked_equal(np.ones(1, "f4"), 1)), "`x`.*masked"),
+        (lambda: program.twice[np.uint8]([1, -1]), "-1, which does not fit uint8"),
+        (lambda: program.twice[np.float16]([1, 65520]), "65520, which does not fit float16"),
         (lambda: program.square("abc"), "`x`.*str"),
         (lambda: program.square([1], [0]), "`y`.*must be an array"),
         (lambda: program.square([1], x=[1]), "twice"),
@@ -122,6 +127,19 @@ def test_an_omitted_struct_array_has_the_struct_s_layout():
 def test_a_wrong_argument_is_named(call, words):
     with pytest.raises(ambi.RefusedError, match=words):
         call()
+
+
+def test_a_copy_of_a_strided_array_hides_no_overlap():
+    x = np.arange(6, dtype=np.float32)
+    repeated = np.lib.stride_tricks.as_strided(x, (3,), (0,))
+    for pair in ((x[::2], x[::2]), (x[::-1], x), (x, x[::-1]), (np.ones(3, "f4"), repeated)):
+        with pytest.raises(ambi.RefusedError, match="overlap"):
+            program.saxpy(1, *pair)
+    program.saxpy(1, x[::2], x[1::2])
+    assert x.tolist() == [0, 1, 2, 5, 4, 9]
+    y = np.zeros(4, np.int32)
+    extra.next(y[::2], y[::2])
+    assert y.tolist() == [1, 0, 1, 0]
 
 
 def test_any_buffer_is_an_array():
@@ -151,6 +169,7 @@ def test_an_array_s_views_share_its_memory(device):
     whole = ambi.device(device).zeros((4, 2), np.int16)
     whole[1:3].fill(7)
     whole[-1].copy_from(np.array([1, 2], np.int16))
+    assert whole.reshape(-1, 4).shape == whole.reshape((2, 4)).shape == (2, 4)
     row = whole.reshape(8)[5:]
     whole.close()
     assert row.numpy().tolist() == [7, 1, 2]
@@ -184,6 +203,14 @@ def test_work_on_an_array_keeps_its_order_across_streams(device):
     assert end.seconds_since(start) >= 0 and end.is_reached()
 
 
+def test_a_device_waits_for_all_its_streams():
+    device = ambi.Device("sim")
+    pick = program.pick.on(ambi.Stream(device))
+    pick.launch(device.zeros(3, np.int32), 3)
+    with pytest.raises(ambi.Fault, match="out of range"):
+        device.wait()
+
+
 def test_a_program_pickles_with_its_imports_and_options(tmp_path):
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib/deep.ambi").write_bytes(b"// caf\xe9\npub const K = 41;")
@@ -204,7 +231,9 @@ def test_errors_and_warnings_have_their_places():
     with pytest.raises(ambi.CompileError) as caught:
         ambi.compile("\nfn f() { oops(); }", name="é.ambi")
     error = pickle.loads(pickle.dumps(caught.value))
-    assert error.diagnostics[0][2:5] == ("é.ambi", 2, 10) and str(error) == str(caught.value)
+    (first,) = error.diagnostics
+    assert (first.file, first.line, first.column) == ("é.ambi", 2, 10)
+    assert str(error) == str(caught.value)
     with pytest.warns(ambi.CompileWarning, match="unused|never used") as warned:
         ambi.compile("kernel k(idle: i32) {}")
     assert warned[0].filename == __file__

@@ -5,9 +5,7 @@
 array([0, 1, 2, 3], dtype=int32)
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+import typing as _typing
 
 from . import _core, _program
 from ._array import Array
@@ -57,7 +55,14 @@ __all__ = [
 std: Program
 """The standard library, which is compiled when it is first used."""
 
-if not TYPE_CHECKING:
+# Tracebacks, help and pickles then have the public names.
+for _name in set(__all__) - {"std"}:
+    globals()[_name].__module__ = __name__
+
+if not _typing.TYPE_CHECKING:
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), "std"})
 
     def __getattr__(name: str) -> Program:
         if name != "std":

@@ -132,12 +132,9 @@ class Array(_core.View):
             raise IndexError("an Array is contiguous, so a slice of it has no step")
         return self._view((len(rows), *row), rows.start * math.prod(row))
 
-    def reshape(self, shape: SupportsIndex | Iterable[SupportsIndex]) -> Array:
-        """The same memory in another shape."""
-        lengths = as_shape(shape)
-        if math.prod(lengths) != self.size:
-            raise ValueError(f"an array of shape {self._shape} cannot have the shape {lengths}")
-        return self._view(lengths)
+    def reshape(self, *shape: Any) -> Array:
+        """The same memory in another shape, which is given as for NumPy's method."""
+        return self._view(np.broadcast_to(False, (self.size,)).reshape(*shape).shape)
 
     def numpy(self) -> NDArray[Any]:
         """Waits, and gives a copy on the host."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _context, _core, _literals
+from . import _context, _core, _literals, _strided
 from ._array import Array, allocate, host_view
 from ._context import Context
 from ._errors import RefusedError
@@ -34,6 +34,8 @@ class Literal:
 
 def classify(value: Any) -> Any:
     """An integer, a number and its type, an Array, an ndarray, a Foreign or a Literal."""
+    if isinstance(value, np.ndarray) and np.ma.is_masked(value):
+        raise BufferError("it has masked elements; pass its `filled` or its `data`")
     if isinstance(value, (Array, np.ndarray)):
         return value
     if isinstance(value, np.generic) and layout_of(value.dtype).is_plain:
@@ -60,7 +62,7 @@ class Call:
         self.entry, self.waits = entry, waits
         self.declaration = entry._declaration
         self.parameters = self.declaration.parameters
-        self.values = [*values, *[None] * (len(self.parameters) - len(values))]
+        self.values: list[Any] = [*values, *[None] * (len(self.parameters) - len(values))]
         self.named = self.place_keywords(keywords, len(values))
         for index, value in enumerate(self.values):
             if type(value) not in READY:
@@ -68,7 +70,7 @@ class Call:
                     self.values[index] = classify(value)
         self.foreign = [value for value in self.values if isinstance(value, Foreign)]
         self.context, self.stream = self.choose_place()
-        self.copied: list[tuple[NDArray[Any], NDArray[Any]]] = []
+        self.copies: dict[int, NDArray[Any]] = {}
         self.items = [self.make_item(index) for index in range(len(self.values))]
 
     def refusal(self, index: int, problem: str) -> RefusedError:
@@ -116,13 +118,34 @@ class Call:
                 value = self.values[index] = self.borrow(value)
         if not isinstance(value, np.ndarray):
             return None if isinstance(value, Literal) else value
-        array = value if value.flags.c_contiguous else np.ascontiguousarray(value)
-        if array is not value and self.is_written(index):
-            self.copied.append((value, array))
+        array = value if value.flags.c_contiguous else self.copy(index)
         try:
             return host_view(array, 0 if value.flags.writeable else READ_ONLY)
         except ValueError as problem:
             raise self.refusal(index, f"cannot be used: {problem}") from None
+
+    def copy(self, index: int) -> NDArray[Any]:
+        """A view that is given twice has one copy, so Ambi's rules on overlap apply to it."""
+        place = _strided.place_of(self.values[index])
+        twins = (
+            copy for at, copy in self.copies.items() if _strided.place_of(self.values[at]) == place
+        )
+        twin = next(twins, None)
+        self.copies[index] = np.ascontiguousarray(self.values[index]) if twin is None else twin
+        return self.copies[index]
+
+    def check_overlaps(self, index: int) -> None:
+        """Of an array that was copied."""
+        value = self.values[index]
+        if self.is_written(index) and value.flags.writeable and _strided.may_overlap_itself(value):
+            raise self.refusal(index, "may be written, but its elements overlap")
+        for at, (parameter, other) in enumerate(zip(self.parameters, self.values)):
+            is_apart = (
+                isinstance(other, np.ndarray) and self.copies.get(at) is not self.copies[index]
+            )
+            is_written = self.is_written(index) or self.is_written(at)
+            if is_apart and is_written and _strided.may_overlap(value, other):
+                raise self.refusal(index, f"overlaps `{parameter.name}`, and one may be written")
 
     def borrow(self, value: Foreign) -> Array | NDArray[Any]:
         if value.ordinal is None:
@@ -141,10 +164,13 @@ class Call:
                 self.check_element(index, value.dtype)
             if not self.waits:
                 self.check_on_device(index)
+            if index in self.copies:
+                self.check_overlaps(index)
         outputs = self.make_outputs()
         _core.run(self.prepared, self.stream, self.items, self.named, self.waits)
-        for original, copy in self.copied:
-            original[...] = copy
+        for index, copy in self.copies.items():
+            if self.is_written(index):
+                self.values[index][...] = copy
         if not self.waits:
             self.hold_back_lenders()
         results = tuple(self.finish(output) for output in outputs)

@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import threading
 import warnings
+import weakref
+from typing import Any
 
 from . import _core
 from ._errors import RefusedError
@@ -21,6 +23,7 @@ class Context:
         self.handle, self.stream, row, fallback = _core.open_device(name)
         self.info = read_info(row)
         self.borrowed: dict[int, _core.Handle] = {}
+        self.created: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
         if fallback:
             warnings.warn(f"using the slow `sim` device: {fallback}", RuntimeWarning, stacklevel=4)
 
@@ -28,6 +31,11 @@ class Context:
     def ordinal(self) -> int | None:
         """CUDA's number for the device."""
         return int(self.info.id.partition(":")[2]) if self.info.backend == "cuda" else None
+
+    def streams(self) -> list[_core.Handle]:
+        """The default one, those of other libraries, and that of each `Stream` that is alive."""
+        created = filter(None, [reference() for reference in self.created.valuerefs()])
+        return [self.stream, *self.borrowed.values(), *(stream._handle for stream in created)]
 
     def borrow_stream(self, native: int, owner: object) -> _core.Handle:
         """Another library's CUDA stream, which lives as long as `owner` does."""

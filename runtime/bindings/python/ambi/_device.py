@@ -73,9 +73,8 @@ class Device:
         return made
 
     def wait(self) -> None:
-        """Waits for the default stream and for other libraries' streams that launches went to."""
-        context = self._context
-        for stream in (context.stream, *context.borrowed.values()):
+        """Waits for all its streams, and for other libraries' that launches went to."""
+        for stream in self._context.streams():
             _core.wait_stream(stream)
 
     def trim(self) -> None:
@@ -111,6 +110,7 @@ class Stream:
     def __init__(self, device: Device) -> None:
         self._context = device._context
         self._handle = _core.create_stream(self._context.handle)
+        self._context.created[id(self)] = self
 
     @classmethod
     def _of(cls, context: Context, handle: _core.Handle) -> Stream:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 SEVERITIES = ("error", "warning", "note", "fault")
 
 
-class Diagnostic(NamedTuple):
+@dataclass(frozen=True)
+class Diagnostic:
     """One message. `text` is all of it, with its place, the source line and its notes."""
 
     severity: str
@@ -73,8 +75,3 @@ def from_status(status: int, message: str, rows: list[tuple[Any, ...]]) -> Error
     error = BY_STATUS.get(status, Error)(message)
     error.diagnostics = read_diagnostics(rows)
     return error
-
-
-# Tracebacks then show the public names.
-for _class in (Error, CompileWarning, *BY_STATUS.values()):
-    _class.__module__ = "ambi"

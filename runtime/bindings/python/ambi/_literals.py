@@ -37,6 +37,8 @@ def parts(value: Any, count: int) -> Any:
 
 
 def store(place: NDArray[Any], value: Any, rank: int) -> None:
+    if place.ndim == 1 and store_numbers(place, value):
+        return
     if place.ndim:
         if rank <= 0 and isinstance(value, (complex, np.complexfloating)):
             value = (value.real, value.imag)
@@ -51,6 +53,21 @@ def store(place: NDArray[Any], value: Any, rank: int) -> None:
             store(place[name], part, 0)
     else:
         place[()] = fit(value, place.dtype)
+
+
+def store_numbers(row: NDArray[Any], value: Any) -> bool:
+    """The common case, at NumPy's speed. It leaves every mistake for `store` to name."""
+    if row.dtype.kind not in "iuf" or not isinstance(value, (list, tuple, range)):
+        return False
+    is_float = row.dtype.kind == "f"
+    if len(value) != len(row) or set(map(type, value)) - {int, float if is_float else int}:
+        return False
+    try:
+        with np.errstate(over="raise"):
+            row[:] = np.array(value, float if is_float else row.dtype)
+    except (OverflowError, FloatingPointError):
+        return False
+    return True
 
 
 def field_values(value: Any, names: tuple[str, ...]) -> Any:

@@ -55,7 +55,7 @@ class Program:
         return iter(self.__opened().declarations)
 
     def __dir__(self) -> list[str]:
-        return [*self, "close", "on"]
+        return list({*self, "close", "on"})
 
     def on(self, place: Device | Stream | str) -> Program:
         """The same program, for this device or stream."""

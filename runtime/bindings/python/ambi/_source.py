@@ -51,7 +51,7 @@ class Compiled:
 def restore(version: int, settings: tuple[int, bool, bool], files: tuple[Any, ...]) -> Compiled:
     """A worker gets the same program with each task, and so compiles and prepares it once."""
     if version != SNAPSHOT_VERSION:
-        raise ValueError("the program was pickled by a later version of Ambi")
+        raise ValueError("the program was pickled by another version of Ambi")
     name, text = files[0][:2] if files else (None, None)
     imports = {
         (importer, path): files[found][:2] for importer, _, paths in files for path, found in paths
