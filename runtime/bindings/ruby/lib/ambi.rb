@@ -12,6 +12,7 @@ require_relative 'ambi/packed'
 require_relative 'ambi/buffer'
 require_relative 'ambi/hint'
 require_relative 'ambi/arguments'
+require_relative 'ambi/parameter'
 require_relative 'ambi/entry'
 require_relative 'ambi/program'
 require_relative 'ambi/device'
@@ -20,14 +21,14 @@ require_relative 'ambi/device'
 module Ambi
   VERSION = Native.ambi_version.freeze
   DEFAULTS = Monitor.new
-  private_constant :Native, :Handle, :Types, :Hint, :Arguments, :Entry, :DEFAULTS
+  private_constant :Native, :Handle, :Types, :Hint, :Arguments, :Parameter, :Entry, :DEFAULTS
 
   class << self
     # Describes CUDA's devices, then OpenCL's, then `sim`.
     def devices
       list = Native.make(:device_list_create)
       Array.new(Native.ambi_device_list_count(list)) do |index|
-        Device.describe(Native.ambi_device_list_at(list, index))
+        Device::Info.new(**Native.describe(Native.ambi_device_list_at(list, index))).freeze
       end
     ensure
       Native.ambi_device_list_release(list)

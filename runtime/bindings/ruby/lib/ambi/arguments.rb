@@ -46,12 +46,12 @@ module Ambi
       when Hint then value.shape ? set_array(arg, value) : set_hint(arg, value.element)
       when true, false then set_number(arg, BOOL, :u, value ? 1 : 0)
       when Numeric then set_number(arg, *number(value))
-      else raise Refusal, "error: a #{value.class} cannot be an argument"
+      else raise RefusedError, "a #{value.class} cannot be an argument"
       end
     end
 
     def text(name)
-      raise Refusal, "error: #{name.inspect} holds a NUL character" if name.include?("\0")
+      raise RefusedError, "#{name.inspect} holds a NUL character" if name.include?("\0")
 
       @names.push(Native.memory(name)).last
     end
@@ -61,7 +61,7 @@ module Ambi
       return [UNSIGNED, :u, value] if value.is_a?(Integer) && value.between?(0, (2**64) - 1)
       return [FLOAT, :f, value] if value.is_a?(Float)
 
-      raise Refusal, "error: #{value} is neither a Float nor an Integer of 64 bits"
+      raise RefusedError, "#{value.inspect[0, 40]} is neither a Float nor an Integer of 64 bits"
     end
 
     def set_number(arg, kind, member, value)

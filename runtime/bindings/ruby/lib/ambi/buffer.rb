@@ -9,8 +9,11 @@ module Ambi
 
     def initialize(device, type, shape) # :nodoc:
       @element, @shape = Types.layout(type, shape)
-      @handle = Handle.new(:buffer, Native.make(:buffer_create, device, bytesize))
+      @handle = Handle.new(:buffer, device.use { Native.make(:buffer_create, _1, bytesize) })
     end
+
+    # The copy would be the same memory.
+    def initialize_copy(_other) = raise(TypeError, 'to copy a buffer, write it to another')
 
     def bytesize = Types.nest(element, shape).bytesize
 
@@ -21,7 +24,7 @@ module Ambi
     def write(source)
       source = Packed.from(element, source, shape:) unless source in Packed | Buffer
       unless source.element == element && source.shape == shape
-        raise Refusal, "error: the source's type or shape is not the buffer's"
+        raise RefusedError, "the source's type or shape is not the buffer's"
       end
       return change(:buffer_write, source.memory) if source.is_a?(Packed)
 
@@ -45,7 +48,7 @@ module Ambi
     private
 
     def change(function, *source)
-      raise Refusal, 'error: the buffer is frozen' if frozen?
+      raise RefusedError, 'the buffer is frozen' if frozen?
 
       handle.use { |buffer| Native.try(function, buffer, 0, *source, bytesize, nil) }
       self

@@ -4,18 +4,14 @@ module Ambi
   # An open device. Its work runs in the order in which it was given.
   class Device
     # The +id+ is what Device.new takes: 'cuda:0', 'opencl:1', 'sim'.
-    Info = Struct.new(:id, :backend, :name, :gpu, :memory_bytes)
+    Info = Struct.new(:id, :backend, :name, :gpu, :memory_bytes, keyword_init: true) do
+      alias_method :gpu?, :gpu
+    end
 
     MATH_MODES = %i[precise reproducible fast].freeze
     private_constant :MATH_MODES
 
     attr_reader :info
-
-    def self.describe(info) # :nodoc:
-      texts = [0, 1, 2].map { |key| Native.utf8(Native.ambi_device_info_text(info, key)) }
-      gpu, memory_bytes = [0, 2].map { |key| Native.ambi_device_info_number(info, key) }
-      Info.new(*texts, gpu.positive?, memory_bytes).freeze
-    end
 
     # As +new+, but with a block it closes the device afterwards.
     def self.open(name = nil)
@@ -27,8 +23,11 @@ module Ambi
 
     # With no name, the device in AMBI_DEVICE, or else the best that there is.
     def initialize(name = nil)
-      @handle = Handle.new(:device, Native.make(:device_open, name&.to_s))
-      @info = @handle.use { |device| Device.describe(Native.ambi_device_get_info(device)) }
+      device = Native.make(:device_open, name&.to_s)
+      @handle = Handle.new(:device, device)
+      @info = Info.new(**Native.describe(Native.ambi_device_get_info(device))).freeze
+      reason = Native.ambi_device_fallback_reason(device)
+      warn "ambi: using the slow `sim` device: #{Native.utf8(reason)}" if reason
     end
 
     # The options here and below are +include+, a list of folders; +math+, which is :precise,
@@ -42,12 +41,12 @@ module Ambi
     def std(**options) = program(:compile_std, **options)
 
     # A Buffer of zeros. The type is a Symbol such as :f32, or comes from Program#type_of.
-    def buffer(type, *shape) = allocate(type, shape).clear
+    def buffer(type, *shape) = Buffer.new(@handle, type, shape).clear
 
     # A Buffer that holds a copy of a Packed, or of a type and nested Arrays.
     def upload(source, values = nil)
       packed = source.is_a?(Packed) ? source : Packed.from(source, values)
-      allocate(packed.element, packed.shape).write(packed)
+      Buffer.new(@handle, packed.element, packed.shape).write(packed)
     end
 
     # Waits for every launch so far, and raises a fault in any of them.
@@ -59,8 +58,6 @@ module Ambi
     def inspect = "#<#{self.class} #{info.id}>"
 
     private
-
-    def allocate(type, shape) = @handle.use { |device| Buffer.new(device, type, shape) }
 
     def program(function, *args, math: :precise, include: [], unchecked: false)
       mode = MATH_MODES.index(math) or raise ArgumentError, "math must be one of #{MATH_MODES}"

@@ -1,79 +1,45 @@
 # frozen_string_literal: true
 
 module Ambi
-  # A prepared entry, whose signature says how to pack Ruby's Arrays and Hashes.
+  # A prepared entry. What it is +given+ are pairs of a name or nil, and a value.
   class Entry
-    OUT = 2
+    HOST_FN = 2
 
-    # One parameter of the signature.
-    Parameter = Struct.new(:name, :mode, :rank, :type) do
-      def self.reflect(signature, index)
-        new(Native.utf8(Native.ambi_signature_parameter_name(signature, index)).to_sym,
-            Native.ambi_signature_parameter_mode(signature, index),
-            Native.ambi_signature_parameter_rank(signature, index),
-            Types.reflect(Native.ambi_signature_parameter_type(signature, index)))
-      end
+    attr_reader :spelling, :parameters
 
-      def allocate(arg) = Packed.new(type, *arg[:shape].first(rank))
-
-      def convert(value)
-        case value
-        when Packed, Buffer then match(value)
-        when Enumerable, ->(it) { it.respond_to?(:each_pair) } then pack(value)
-        else value
-        end
-      rescue Refusal => e
-        raise Refusal, "error: in the argument `#{name}`, #{e.message}", cause: nil
-      end
-
-      private
-
-      # The library checks a struct's size, and this its fields.
-      def match(array)
-        return array if array.element.is_a?(Types::Scalar) || array.element == type
-
-        raise Refusal, "the elements are structs of another type than the parameter's"
-      end
-
-      # Only an Array can be given what the entry writes.
-      def pack(value)
-        shape = Types.shape_of(value, rank)
-        packed = Packed.from(type, value, shape: shape.fill(0, shape.size...rank))
-        value.is_a?(Array) && !value.frozen? ? packed : packed.freeze
-      end
-    end
-
-    attr_reader :parameters
-
-    def initialize(pointer)
+    def initialize(pointer, declaration)
       @handle = Handle.new(:entry, pointer)
       signature = Native.ambi_entry_signature(pointer)
+      @spelling = Native.ambi_signature_entry(signature)
+      @result = :result if Native.ambi_declaration_get_kind(declaration) == HOST_FN
       @parameters = Array.new(Native.ambi_signature_parameter_count(signature)) do |index|
-        Parameter.reflect(signature, index)
+        Parameter.new(signature, index)
       end
     end
 
     # Gives the omitted `out`s, as Packed.
     def call(given)
-      pairs = convert(given)
-      outputs = supply_outputs(pairs)
+      written = written_arrays(given)
+      pairs = convert(given, written)
+      outputs = supply_outputs(pairs) { |parameter, shape| Packed.new(parameter.type, *shape) }
       run(:entry_call, pairs)
-      given.each_with_index do |(name, value), index|
-        next unless value.is_a?(Array) && parameter_of(name, index).mode >= OUT
-
-        value.replace(pairs[index].last.to_a)
-      end
+      written.each { |array, packed| array.replace(packed.to_a) }
       outputs
     end
 
-    def launch(given)
-      pairs = convert(given)
-      given.each_with_index do |(name, value), index|
-        next unless value.is_a?(Array) && parameter_of(name, index)&.mode&.>=(OUT)
-
-        raise Refusal, 'error: a launch cannot write to an Array: pass a buffer, or make a call'
+    # Gives them as Buffers, but for a host function's result.
+    def launch(given, device)
+      unless written_arrays(given).empty?
+        raise RefusedError, 'a launch cannot write to an Array: pass a buffer, or make a call'
       end
-      run(:entry_launch, pairs)
+
+      pairs = convert(given, {}.compare_by_identity)
+      outputs = supply_outputs(pairs) do |parameter, shape|
+        next Packed.new(parameter.type) if parameter.name == @result
+
+        Buffer.new(device, parameter.type, shape).clear
+      end
+      outputs.tap { run(:entry_launch, pairs) }
     end
 
     def close = @handle.close
@@ -84,11 +50,19 @@ module Ambi
       name ? parameters.find { |parameter| parameter.name == name } : parameters[index]
     end
 
+    # Each has one Packed however often it is given, so that the rules on overlap apply to it.
+    def written_arrays(given)
+      given.each_with_index.with_object({}.compare_by_identity) do |((name, value), index), written|
+        parameter = parameter_of(name, index)
+        written[value] ||= parameter.convert(value) if value.is_a?(Array) && parameter&.written?
+      end
+    end
+
     # What has no parameter is left for the library to judge.
-    def convert(given)
+    def convert(given, written)
       given.each_with_index.map do |(name, value), index|
         parameter = parameter_of(name, index)
-        next [name, parameter.convert(value)] if parameter
+        next [name, parameter.convert(written.fetch(value, value))] if parameter
 
         [name, value.is_a?(Numeric) ? value : nil]
       end
@@ -103,13 +77,13 @@ module Ambi
     def supply_outputs(pairs)
       shapes = nil
       parameters.each_with_index.filter_map do |parameter, index|
-        next unless parameter.mode == OUT
+        next unless parameter.out?
 
         pair = pair_of(parameter, pairs)
         next unless pair.last.nil?
 
         shapes ||= shapes_of(pairs)
-        pair[1] = parameter.allocate(shapes[index])
+        pair[1] = yield(parameter, parameter.shape_in(shapes[index]))
       end
     end
 

@@ -11,7 +11,16 @@ module Ambi
   class Fault < Error; end
 
   # The arguments do not suit the entry, which did not run.
-  class Refusal < Error; end
+  class RefusedError < Error; end
+
+  # The device or its driver is missing, has failed, or cannot do this.
+  class DeviceError < Error; end
+
+  # The host or the device is out of memory.
+  class OutOfMemoryError < Error; end
+
+  # A file could not be read.
+  class FileError < Error; end
 
   # A device, program or buffer was used after its +close+.
   class ClosedError < Error; end

@@ -14,7 +14,7 @@ module Ambi
     # Yields a reference of the block's own, so that a +close+ meanwhile is harmless.
     def use
       pointer = @mutex.synchronize { @retain.call(@pointer) }
-      raise ClosedError, "error: the #{@noun} is closed" if pointer.null?
+      raise ClosedError, "the #{@noun} is closed" if pointer.null?
 
       yield pointer
     ensure

@@ -8,7 +8,8 @@ module Ambi
 
     MAX_AXES = 12
     STRUCT = 16
-    ERRORS = { 1 => CompileError, 2 => Fault, 3 => Refusal }.freeze
+    ERRORS = { 1 => CompileError, 2 => Fault, 3 => RefusedError, 6 => DeviceError,
+               7 => DeviceError, 8 => DeviceError, 9 => OutOfMemoryError, 10 => FileError }.freeze
 
     # The number in an ambi_arg.
     class Value < FFI::Union
@@ -47,12 +48,12 @@ module Ambi
 
     # These take a handle, and the second lot an index too.
     {
-      string: %w[error_message declaration_name],
+      string: %w[error_message declaration_name device_fallback_reason signature_entry],
       pointer: %w[device_get_info device_stream entry_signature program_warnings diagnostic_next
                   device_retain program_retain buffer_retain entry_retain],
       size_t: %w[device_list_count program_entry_count signature_parameter_count type_size
                  type_part_count declaration_generic_count],
-      int: %w[type_kind],
+      int: %w[type_kind declaration_get_kind],
       void: %w[error_release options_release device_list_release device_release program_release
                buffer_release entry_release]
     }.each do |result, names|
@@ -95,7 +96,17 @@ module Ambi
       slot.read_pointer
     end
 
+    # With a NUL after them. As a count, unlike a size, the number may be past 2**31.
+    def self.zeros(bytesize) = FFI::MemoryPointer.new(:char, bytesize + 1)
+
     # A copy of a string that the garbage collector will not move.
-    def self.memory(bytes) = FFI::MemoryPointer.new(bytes.bytesize + 1).put_bytes(0, bytes)
+    def self.memory(bytes) = zeros(bytes.bytesize).put_bytes(0, bytes)
+
+    # The members of a Device::Info.
+    def self.describe(info)
+      id, backend, name = [0, 1, 2].map { |key| utf8(ambi_device_info_text(info, key)).freeze }
+      gpu, memory_bytes = [0, 2].map { |key| ambi_device_info_number(info, key) }
+      { id:, backend:, name:, gpu: gpu.positive?, memory_bytes: }
+    end
   end
 end

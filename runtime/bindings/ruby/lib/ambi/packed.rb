@@ -19,10 +19,10 @@ module Ambi
     def initialize(type, *shape, bytes: nil)
       @element, @shape = Types.layout(type, shape)
       if bytes && bytes.bytesize != bytesize
-        raise Refusal, "error: the shape #{@shape} needs #{bytesize} bytes, not #{bytes.bytesize}"
+        raise RefusedError, "the shape #{@shape} needs #{bytesize} bytes, not #{bytes.bytesize}"
       end
 
-      @memory = bytes ? Native.memory(bytes) : FFI::MemoryPointer.new(bytesize + 1)
+      @memory = bytes ? Native.memory(bytes) : Native.zeros(bytesize)
     end
 
     def initialize_copy(other)

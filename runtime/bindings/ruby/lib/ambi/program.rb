@@ -24,20 +24,20 @@ module Ambi
     # were omitted, a returned value among them: nil for none, and an Array of them for several.
     def call(entry, *args, **named)
       given = pairs(args, named)
-      outputs = prepare(entry, given).call(given).map(&:value)
-      outputs.size > 1 ? outputs : outputs.first
+      returned(prepare(entry, given).call(given))
     end
 
-    # Queues an entry whose arrays are all Buffers. The device's next wait reports any fault.
+    # Queues an entry whose arrays are all Buffers, and gives the omitted `out`s as Buffers. The
+    # device's next wait reports any fault.
     def launch(entry, *args, **named)
       given = pairs(args, named)
-      prepare(entry, given).launch(given)
+      returned(prepare(entry, given).launch(given, @device))
     end
 
     # The element type of one of an entry's parameters, for a Buffer or a Packed of structs.
     def type_of(entry, name)
       parameter = prepare(entry, []).parameters.find { |each| each.name == name.to_sym }
-      parameter&.type or raise Refusal, "error: `#{entry}` has no parameter `#{name}`"
+      parameter&.type or raise RefusedError, "`#{entry}` has no parameter `#{name}`"
     end
 
     def close
@@ -67,26 +67,35 @@ module Ambi
 
     def pairs(args, named) = args.map { |value| [nil, value] } + named.transform_keys(&:to_sym).to_a
 
+    def returned(outputs)
+      values = outputs.map { |output| output.is_a?(Packed) ? output.value : output }
+      values.size > 1 ? values : values.first
+    end
+
     def prepare(entry, given)
       @handle.use do |program|
         declaration = Native.ambi_program_find_entry(program, entry.to_s)
         is_generic = Native.ambi_declaration_generic_count(declaration).positive?
         hints = is_generic ? given.map { |name, value| [name, Hint.of(value)] } : []
-        remember([entry.to_s.dup, hints]) { make_entry(program, entry.to_s, hints) }
+        remember(-entry.to_s, hints) { make_entry(program, declaration, entry.to_s, hints) }
       end
     end
 
-    def remember(key)
+    # Arrays of another length usually lead to the same entry, whose kernels are then already built.
+    def remember(entry, hints)
       @mutex.synchronize do
         @prepared.shift if @prepared.size > ENTRIES_KEPT
-        @prepared[key] ||= yield
+        @prepared[[entry, hints]] ||= yield.then do |made|
+          twin = @prepared.find { |(name, _), it| name == entry && it.spelling == made.spelling }
+          twin ? twin.last : made
+        end
       end
     end
 
-    def make_entry(program, entry, hints)
+    def make_entry(program, declaration, entry, hints)
       @device.use do |device|
         Arguments.lower(hints) do |args, count|
-          Entry.new(Native.make(:entry_prepare, device, program, entry, args, count))
+          Entry.new(Native.make(:entry_prepare, device, program, entry, args, count), declaration)
         end
       end
     end

@@ -2,55 +2,118 @@
 
 module Ambi
   module Types
-    # A number or a bool. Its +range+ holds the values that fit.
-    Scalar = Struct.new(:name, :kind, :bytesize, :directive, :range) do
-      def pack(values)
-        return values.map { |value| bit(value) }.pack('C*') if name == :bool
+    # A number or a bool. A subclass says which values +fit?+, and how to +encode+ them.
+    class Scalar
+      attr_reader :name, :kind, :bytesize
 
-        check(values)
-        values.pack("#{known_directive}*")
+      def initialize(name, kind, directive)
+        @name = name
+        @kind = kind
+        @directive = "#{directive}*"
+        @bytesize = [0].pack(directive).bytesize
       end
 
-      def unpack(bytes, _count)
-        values = bytes.unpack("#{known_directive}*")
-        name == :bool ? values.map(&:positive?) : values
+      def pack(values)
+        misfit = values.index { |value| !fit?(value) } unless plainly_fit?(values)
+        return encode(values).pack(@directive) unless misfit
+
+        raise RefusedError, "#{values[misfit].inspect[0, 40]} does not fit the type #{name}"
+      end
+
+      def unpack(bytes, _count) = decode(bytes.unpack(@directive))
+      def inspect = "#<Ambi type #{name}>"
+
+      private
+
+      # A quicker test, which may say no to values that do fit.
+      def plainly_fit?(_values) = false
+      def encode(values) = values
+      def decode(values) = values
+    end
+
+    # bool.
+    class Bool < Scalar
+      private
+
+      def fit?(value) = [true, false].include?(value)
+      def encode(values) = values.map { |value| value ? 1 : 0 }
+      def decode(bytes) = bytes.map(&:positive?)
+    end
+
+    # The integers. A lower-case directive is for a signed one.
+    class Whole < Scalar
+      def initialize(name, kind, directive)
+        super
+        count = 2**(8 * bytesize)
+        @range = directive == directive.downcase ? (-count / 2)...(count / 2) : 0...count
       end
 
       private
 
-      def known_directive
-        directive or raise Refusal, "Ruby has no #{name}: use the bytes of an Ambi::Packed"
+      def fit?(value) = value.is_a?(Integer) && @range.cover?(value)
+      def plainly_fit?(values) = values.all?(Integer) && values.minmax.all?(@range)
+    end
+
+    # f32 and f64, by the widths of their exponents and fractions.
+    class Real < Scalar
+      def initialize(name, kind, directive, exponent_bits, fraction_bits)
+        super(name, kind, directive)
+        @fraction_bits = fraction_bits
+        @bias = (2**(exponent_bits - 1)) - 1
+        @largest = Math.ldexp(2 - (0.5**fraction_bits), @bias)
+        @overflow = (2**(@bias + 1)) - (2**(@bias - fraction_bits - 1))
       end
 
-      def bit(value) = [false, true].index(value) || refuse(value)
-      def refuse(value) = raise(Refusal, "#{value.inspect[0, 40]} does not fit the type #{name}")
+      private
 
-      def check(values)
-        return if values.all?(Integer) && values.minmax.all?(range)
-
-        misfit = values.index { |value| !fits?(value) }
-        refuse(values[misfit]) if misfit
+      def fit?(value)
+        (value in Integer | Float) && (value.abs < @overflow || !value.finite?)
       end
 
-      def fits?(value)
-        return range.cover?(value) if value.is_a?(Integer)
+      def plainly_fit?(values) = values.all?(Float) && values.sum(&:abs) <= @largest
 
-        value.is_a?(Float) && range.end.is_a?(Float) && (range.cover?(value) || !value.finite?)
+      # Array#pack makes infinite even what rounds to the largest number.
+      def encode(values)
+        values.map { |v| v.abs > @largest && v.finite? ? v.clamp(-@largest, @largest) : v }
       end
     end
 
-    # The largest double that rounds to a finite f32.
-    F32_LIMIT = ((2.0**128) - (2.0**103)).prev_float
+    # f16 and bf16, for which Array#pack has no directive.
+    class Narrow < Real
+      SIGN = 0x8000
+
+      private
+
+      def infinity = (SIGN - 1) >> @fraction_bits << @fraction_bits
+      def sign(value) = [value].pack('G').unpack1('n') & SIGN
+      def encode(values) = values.map { |value| sign(value) | bits(value.abs) }
+      def decode(values) = values.map { |bits| magnitude(bits % SIGN) * (bits < SIGN ? 1 : -1) }
+      def exponent_of(value) = Math.frexp([value, Math.ldexp(1, 1 - @bias)].max).last - 1
+
+      # A significand that rounds up to 2 carries into the exponent.
+      def bits(value)
+        return value.nan? ? SIGN - 1 : infinity unless value.finite?
+
+        exponent = exponent_of(value)
+        significand = Math.ldexp(value, @fraction_bits - exponent).round(half: :even)
+        ((exponent + @bias - 1) << @fraction_bits) + significand
+      end
+
+      def magnitude(bits)
+        return bits == infinity ? Float::INFINITY : Float::NAN if bits >= infinity
+
+        steps = [(bits >> @fraction_bits) - 1, 0].max
+        Math.ldexp(bits - (steps << @fraction_bits), steps + 1 - @bias - @fraction_bits)
+      end
+    end
 
     # In the order of ambi_kind.
-    SCALARS = [
-      [:bool, 1, 'C', 0..1], [:i8, 1, 'c', -128..127], [:i16, 2, 's', -32_768..32_767],
-      [:i32, 4, 'l', -(2**31)...(2**31)], [:i64, 8, 'q', -(2**63)...(2**63)],
-      [:u8, 1, 'C', 0..255], [:u16, 2, 'S', 0..65_535], [:u32, 4, 'L', 0...(2**32)],
-      [:u64, 8, 'Q', 0...(2**64)], [:f16, 2, nil, -65_504.0..65_504.0],
-      [:bf16, 2, nil, -F32_LIMIT..F32_LIMIT], [:f32, 4, 'f', -F32_LIMIT..F32_LIMIT],
-      [:f64, 8, 'd', -Float::MAX..Float::MAX]
-    ].each.with_index(1).to_h { |(name, *rest), kind| [name, Scalar.new(name, kind, *rest).freeze] }
+    SCALARS = {
+      bool: [Bool, 'C'], i8: [Whole, 'c'], i16: [Whole, 's'], i32: [Whole, 'l'], i64: [Whole, 'q'],
+      u8: [Whole, 'C'], u16: [Whole, 'S'], u32: [Whole, 'L'], u64: [Whole, 'Q'],
+      f16: [Narrow, 'S', 5, 10], bf16: [Narrow, 'S', 8, 7],
+      f32: [Real, 'f', 8, 23], f64: [Real, 'd', 11, 52]
+    }.each.with_index(1).to_h { |(name, (type, *rest)), kind| [name, type.new(name, kind, *rest)] }
               .freeze
   end
 end

@@ -5,12 +5,14 @@ module Ambi
   module Types
     # A vector, or one axis of an array: a Ruby Array.
     Sequence = Struct.new(:element, :lanes) do
+      def name = "#{element.name}[#{lanes}]"
+      def inspect = "#<Ambi type #{name}>"
       def bytesize = element.bytesize * lanes
 
       def pack(values)
         values.each do |value|
-          raise Refusal, "an Array is needed, not a #{value.class}" unless value.is_a?(Array)
-          raise Refusal, "an Array has #{value.size} elements, not #{lanes}" if value.size != lanes
+          raise RefusedError, "an Array is needed, not a #{value.class}" unless value.is_a?(Array)
+          raise RefusedError, "a length is #{value.size}, not #{lanes}" if value.size != lanes
         end
         element.pack(values.flatten(1))
       end
@@ -40,7 +42,8 @@ module Ambi
     # A struct: a Hash with a Symbol for each field.
     Record = Struct.new(:fields, :bytesize) do
       def kind = Native::STRUCT
-      def name = :struct
+      def name = "{#{fields.map { |field| "#{field.name}: #{field.type.name}" }.join(', ')}}"
+      def inspect = "#<Ambi type #{name}>"
 
       def pack(values)
         records = values.map { |value| record(value) }
@@ -62,16 +65,16 @@ module Ambi
         hash = value.respond_to?(:each_pair) ? value.to_h : {}
         return hash if hash.size == fields.size && fields.all? { |field| hash.key?(field.name) }
 
-        raise Refusal, "#{value.inspect[0, 40]} is not a Hash of just #{names.inspect}"
+        raise RefusedError, "#{value.inspect[0, 40]} is not a Hash of just #{names.inspect}"
       end
     end
 
     class << self
       # From a Symbol such as :f32, or from what Program#type_of gave.
       def find(type)
-        return type if [Scalar, Sequence, Record].include?(type.class)
+        return type if type in Scalar | Sequence | Record
 
-        SCALARS.fetch(type) { raise Refusal, "error: #{type.inspect} is not an element type" }
+        SCALARS.fetch(type) { raise RefusedError, "#{type.inspect} is not an element type" }
       end
 
       # From an ambi_type.
@@ -104,7 +107,7 @@ module Ambi
         is_shape = whole.all?(Integer) && whole.all?(0...(2**63)) && whole.size <= Native::MAX_AXES
         return [element, whole.freeze] if is_shape && nest(element, whole).bytesize < 2**63
 
-        raise Refusal, "error: no array has the shape #{whole.inspect}"
+        raise RefusedError, "no array has the shape #{whole.inspect}"
       end
 
       private

@@ -1,0 +1,56 @@
+# frozen_string_literal: true
+
+module Ambi
+  # One parameter of a prepared entry, which says how to pack Ruby's Arrays and Hashes.
+  class Parameter
+    OUT = 2
+
+    attr_reader :name, :type
+
+    def initialize(signature, index)
+      @name = Native.utf8(Native.ambi_signature_parameter_name(signature, index)).to_sym
+      @mode = Native.ambi_signature_parameter_mode(signature, index)
+      @rank = Native.ambi_signature_parameter_rank(signature, index)
+      @type = Types.reflect(Native.ambi_signature_parameter_type(signature, index))
+    end
+
+    def out? = @mode == OUT
+    def written? = @mode >= OUT
+
+    # Of an ambi_arg that is for this parameter.
+    def shape_in(arg) = arg[:shape].first(@rank)
+
+    def convert(value)
+      case value
+      when Packed, Buffer then match(value)
+      when Enumerable, ->(it) { it.respond_to?(:each_pair) } then pack(value)
+      when Integer then value.bit_length < 64 ? value : huge(value)
+      else value
+      end
+    rescue RefusedError => e
+      raise RefusedError, "in the argument `#{name}`, #{e.message}", cause: nil
+    end
+
+    private
+
+    # The library checks a struct's size, and this its fields.
+    def match(array)
+      return array if array.element.is_a?(Types::Scalar) || array.element == Types.split(type).first
+
+      raise RefusedError, "the elements are #{array.element.name}, but must be #{type.name}"
+    end
+
+    # Only an Array can be given what the entry writes.
+    def pack(value)
+      shape = Types.shape_of(value, @rank)
+      packed = Packed.from(type, value, shape: shape.fill(0, shape.size...@rank))
+      value.is_a?(Array) && !value.frozen? ? packed : packed.freeze
+    end
+
+    # The library takes integers of 64 bits, so one that is larger goes as the float that it means.
+    def huge(value)
+      scalar = Types.split(type).first
+      scalar.is_a?(Types::Scalar) ? scalar.unpack(scalar.pack([value]), 1).first : value
+    end
+  end
+end
