@@ -8,7 +8,7 @@ public sealed class AmbiProgram : IDisposable
 {
     private readonly ProgramHandle handle;
     private readonly DeviceHandle device;
-    private readonly ConcurrentDictionary<(string Entry, int Place, string? Name, Element), bool> matched = new();
+    private readonly ConcurrentDictionary<string, bool> matched = new();
 
     internal AmbiProgram(DeviceHandle device, ProgramHandle handle)
     {
@@ -68,16 +68,18 @@ public sealed class AmbiProgram : IDisposable
         return new Entry(made);
     }
 
-    // Only a prepared entry tells its fields, so each use of a struct costs one, the first time.
+    // Only a prepared entry tells its fields, so each form of a call with structs costs one, the first time. Any
+    // argument's type may decide those of a generic struct.
     private void MatchStructs(string entry, Arguments arguments)
     {
-        foreach (var (index, arg) in arguments.Given.Index())
-        {
-            if (arg.Element is not { Kind: Kind.Struct } || matched.ContainsKey((entry, index, arg.Name, arg.Element)))
-                continue;
-            using var prepared = Prepare(entry, arguments.Raw);
-            prepared.MatchStructs(arguments);
-            matched[(entry, index, arg.Name, arg.Element)] = true;
-        }
+        if (!arguments.Given.Any(arg => arg.Element is { Kind: Kind.Struct }))
+            return;
+        var form = entry + string.Concat(
+            arguments.Given.Select(arg => $"\0{arg.Name} {arg.Element?.Id} {arg.Raw.Type} {arg.Shape.Length}"));
+        if (matched.ContainsKey(form))
+            return;
+        using var prepared = Prepare(entry, arguments.Raw);
+        prepared.MatchStructs(arguments);
+        matched[form] = true;
     }
 }

@@ -1,4 +1,5 @@
 using System.Buffers;
+using System.Collections;
 using System.Globalization;
 using System.Numerics;
 using System.Runtime.InteropServices;
@@ -30,6 +31,8 @@ public sealed class Arg
             Buffer = view.Handle,
         },
         Array array => Host(array.GetType().GetElementType()!, ShapeOf(array), () => PinObject(array)),
+        _ when value is IEnumerable || value.GetType().Name is "Memory`1" or "ReadOnlyMemory`1" =>
+            throw AmbiException.Refusal($"{value.GetType().Name} is no array: pass one, or Arg.Of(memory)"),
         _ => OfValue(value),
     };
 

@@ -1,18 +1,8 @@
+using System.Runtime.InteropServices;
 using System.Text;
 using static Ambi.Native;
 
 namespace Ambi;
-
-/// <summary>Describes a device. The id is what <see cref="Device.Open"/> takes.</summary>
-public sealed record DeviceInfo(string Id, string Backend, string Name, bool IsGpu, long MemoryBytes)
-{
-    internal static DeviceInfo Of(nint info) => new(
-        Id: Text(ambi_device_info_text(info, 0)),
-        Backend: Text(ambi_device_info_text(info, 1)),
-        Name: Text(ambi_device_info_text(info, 2)),
-        IsGpu: ambi_device_info_number(info, 0) != 0,
-        MemoryBytes: ambi_device_info_number(info, 2));
-}
 
 /// <summary>
 /// An open device, whose work runs in the order in which it was given. It and all that is made from it may be
@@ -25,12 +15,16 @@ public sealed class Device : IDisposable
     private Device(DeviceHandle handle)
     {
         this.handle = handle;
-        Info = DeviceInfo.Of(ambi_device_get_info(handle));
+        Info = new(ambi_device_get_info(handle));
+        FallbackReason = Marshal.PtrToStringUTF8(ambi_device_fallback_reason(handle));
         GC.KeepAlive(handle);
     }
 
     /// <summary>Describes the device.</summary>
     public DeviceInfo Info { get; }
+
+    /// <summary>Why no real device would do, if none was named and this is the slow <c>sim</c>.</summary>
+    public string? FallbackReason { get; }
 
     private DeviceHandle Live => handle.IsClosed ? throw new ObjectDisposedException(nameof(Device)) : handle;
 
@@ -41,7 +35,7 @@ public sealed class Device : IDisposable
         using (list)
         {
             var indexes = Enumerable.Range(0, (int)ambi_device_list_count(list));
-            return [.. indexes.Select(index => DeviceInfo.Of(ambi_device_list_at(list, index)))];
+            return [.. indexes.Select(index => new DeviceInfo(ambi_device_list_at(list, index)))];
         }
     }
 

@@ -9,7 +9,7 @@ namespace Ambi;
 /// <summary>A .NET type as Ambi sees it: a scalar, a vector, or a struct with the scalars that it holds.</summary>
 internal sealed class Element
 {
-    private const BindingFlags Fields = BindingFlags.Instance | BindingFlags.Public | BindingFlags.NonPublic;
+    private const BindingFlags Members = BindingFlags.Instance | BindingFlags.Public | BindingFlags.NonPublic;
 
     private static readonly ConcurrentDictionary<Type, Element> Known = new();
 
@@ -32,21 +32,31 @@ internal sealed class Element
 
     private static readonly Type[] Vectors = [typeof(Vector2), typeof(Vector3), typeof(Vector4), typeof(Complex)];
 
+    // These would pass for structs of their private fields.
+    private static readonly Type[] Opaque = [typeof(decimal), typeof(Int128), typeof(UInt128), typeof(BigInteger)];
+
+    private readonly int alignment;
+
     private Element(Type type)
     {
-        Name = type.Name;
-        Scalars = [.. ScalarsOf(type)];
+        (Id, Name) = (type.TypeHandle.Value, type.Name);
+        Kind = KindOf(type);
+        if (Kind == Kind.None && !HasCLayout(type))
+            throw Unusable(type);
         Size = RuntimeHelpers.SizeOf(type.TypeHandle);
-        var isVector = Vectors.Contains(type);
-        Kind = isVector || KindOf(type) != Kind.None ? Scalars[0] : Kind.Struct;
-        Axes = isVector ? [Scalars.Length] : [];
+        (Fields, alignment) = Kind == Kind.None ? LayOut(type) : ([new(Kind, 0)], Size);
+        if (Vectors.Contains(type))
+            (Kind, Axes) = (Fields[0].Kind, [Fields.Length]);
+        else if (Kind == Kind.None)
+            Kind = Kind.Struct;
     }
 
+    public nint Id { get; }
     public string Name { get; }
     public Kind Kind { get; }
     public int Size { get; }
-    public long[] Axes { get; }
-    public Kind[] Scalars { get; }
+    public long[] Axes { get; } = [];
+    public Field[] Fields { get; }
 
     public static Element Of(Type type) => Known.GetOrAdd(type, static type => new Element(type));
 
@@ -54,37 +64,51 @@ internal sealed class Element
         Primitives.GetValueOrDefault(type.IsEnum ? type.GetEnumUnderlyingType() : type);
 
     /// <summary>Those of an ambi_type.</summary>
-    public static IEnumerable<Kind> ScalarsOf(nint type)
+    public static IEnumerable<Field> FieldsOf(nint type, long offset = 0)
     {
         var kind = Native.ambi_type_kind(type);
-        var parts = Enumerable.Range(0, checked((int)Native.ambi_type_part_count(type)));
-        return kind < Kind.Vector ? [kind] : parts.SelectMany(i => ScalarsOf(Native.ambi_type_part(type, i)));
+        if (kind < Kind.Vector)
+            return [new(kind, offset)];
+        return Enumerable.Range(0, checked((int)Native.ambi_type_part_count(type))).SelectMany(
+            i => FieldsOf(Native.ambi_type_part(type, i), offset + Native.ambi_type_part_offset(type, i)));
     }
 
-    private static IEnumerable<Kind> ScalarsOf(Type type)
+    // Reflection tells no offsets, so these are C's, which hold if the size comes out right.
+    private (Field[], int Alignment) LayOut(Type type)
     {
-        if (KindOf(type) != Kind.None)
-            return [KindOf(type)];
-        if (type.IsArray)
-            throw AmbiException.Refusal("an array of arrays is not contiguous: use a T[,] or Arg.Shaped");
-        if (!type.IsValueType || type.IsPrimitive || !HasCLayout(type))
-            throw AmbiException.Refusal($"{type.Name} is not a number, or a struct of them in C's layout");
-        var fields = type.GetFields(Fields).OrderBy(field => field.MetadataToken);
-        var length = type.GetCustomAttribute<InlineArrayAttribute>()?.Length ?? 1;
-        return Repeated(fields.SelectMany(ScalarsOf), length);
+        List<Field> fields = [];
+        var (end, widest) = (0, 1);
+        foreach (var part in PartsOf(type))
+        {
+            var start = RoundUp(end, part.alignment);
+            fields.AddRange(part.Fields.Select(field => field with { Offset = start + field.Offset }));
+            (end, widest) = (start + part.Size, Math.Max(widest, part.alignment));
+        }
+        return RoundUp(end, widest) == Size ? ([.. fields], widest) : throw Unusable(type);
     }
 
-    private static IEnumerable<Kind> ScalarsOf(FieldInfo field) =>
-        field.GetCustomAttribute<FixedBufferAttribute>() is { } array
-            ? Repeated(ScalarsOf(array.ElementType), array.Length)
-            : ScalarsOf(field.FieldType);
+    private static IEnumerable<Element> PartsOf(Type type)
+    {
+        var copies = type.GetCustomAttribute<InlineArrayAttribute>()?.Length ?? 1;
+        return type.GetFields(Members).OrderBy(field => field.MetadataToken).SelectMany(field =>
+            field.GetCustomAttribute<FixedBufferAttribute>() is { } array
+                ? Enumerable.Repeat(Of(array.ElementType), array.Length)
+                : Enumerable.Repeat(Of(field.FieldType), copies));
+    }
 
-    private static IEnumerable<Kind> Repeated(IEnumerable<Kind> kinds, int count) =>
-        Enumerable.Repeat(kinds.ToArray(), count).SelectMany(each => each);
+    private static int RoundUp(int offset, int step) => (offset + step - 1) / step * step;
 
     private static bool HasCLayout(Type type) =>
+        type is { IsValueType: true, IsPrimitive: false } && !Opaque.Contains(type) &&
         type.StructLayoutAttribute is { Value: LayoutKind.Sequential, Pack: 0 or >= 8 };
+
+    private static AmbiException Unusable(Type type) => AmbiException.Refusal(type.IsArray
+        ? "an array of arrays is not contiguous: use a T[,] or Arg.Shaped"
+        : $"{type.Name} is not a number of Ambi's, or a struct of them in C's layout");
 }
+
+/// <summary>One scalar, at any depth of a struct.</summary>
+internal readonly record struct Field(Kind Kind, long Offset);
 
 /// <summary>A <c>bf16</c>, for which .NET has no type.</summary>
 /// <param name="Bits">The upper half of the bits of a <see cref="float"/>.</param>

@@ -6,7 +6,7 @@ namespace Ambi;
 public sealed class Entry : IDisposable
 {
     private readonly EntryHandle handle;
-    private readonly List<(string Name, Kind[] Scalars)> parameters = [];
+    private readonly List<(string Name, Field[] Fields)> parameters = [];
 
     internal Entry(EntryHandle handle)
     {
@@ -14,8 +14,8 @@ public sealed class Entry : IDisposable
         var signature = ambi_entry_signature(handle);
         for (nint i = 0; i < ambi_signature_parameter_count(signature); i++)
         {
-            var scalars = Element.ScalarsOf(ambi_signature_parameter_type(signature, i));
-            parameters.Add((Text(ambi_signature_parameter_name(signature, i)), [.. scalars]));
+            var fields = Element.FieldsOf(ambi_signature_parameter_type(signature, i));
+            parameters.Add((Text(ambi_signature_parameter_name(signature, i)), [.. fields]));
         }
         GC.KeepAlive(handle);
     }
@@ -49,10 +49,10 @@ public sealed class Entry : IDisposable
         {
             if (arg.Element is not { Kind: Kind.Struct } element)
                 continue;
-            var (name, scalars) = arg.Name is null
+            var (name, fields) = arg.Name is null
                 ? parameters.ElementAtOrDefault(index)
                 : parameters.Find(parameter => parameter.Name == arg.Name);
-            if (name is not null && !element.Scalars.SequenceEqual(scalars))
+            if (name is not null && !element.Fields.SequenceEqual(fields))
                 throw AmbiException.Refusal(
                     $"the argument `{name}` is of {element.Name}, whose fields are not those of its type");
         }

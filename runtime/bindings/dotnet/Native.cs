@@ -94,6 +94,8 @@ internal static unsafe partial class Native
     internal static partial nint ambi_type_part_count(nint type);
     [LibraryImport(Library)]
     internal static partial nint ambi_type_part(nint type, nint index);
+    [LibraryImport(Library)]
+    internal static partial nint ambi_type_part_offset(nint type, nint index);
 
     [LibraryImport(Library)]
     internal static partial AmbiStatus ambi_device_list_create(out DeviceListHandle list, out nint error);
@@ -117,6 +119,8 @@ internal static unsafe partial class Native
     internal static partial void ambi_device_release(nint device);
     [LibraryImport(Library)]
     internal static partial nint ambi_device_get_info(DeviceHandle device);
+    [LibraryImport(Library)]
+    internal static partial nint ambi_device_fallback_reason(DeviceHandle device);
     [LibraryImport(Library)]
     internal static partial nint ambi_device_stream(DeviceHandle device);
     [LibraryImport(Library)]

@@ -71,8 +71,6 @@ func argOf(value any) Arg {
 		return value
 	case viewer:
 		return value.view()
-	case int:
-		return Arg{raw: C.ambi_int(C.int64_t(value))}
 	case Float16, BFloat16:
 		return copied(reflect.ValueOf(value))
 	}
@@ -97,7 +95,7 @@ func argOf(value any) Arg {
 }
 
 func number(raw C.ambi_arg, v reflect.Value) Arg {
-	raw._type = C.uint32_t(scalarKind(v.Type()))
+	raw._type = C.uint32_t(scalarKind(plain(v.Type())))
 	return Arg{raw: raw}
 }
 
@@ -114,10 +112,10 @@ func host(t reflect.Type, data unsafe.Pointer, shape ...int) Arg {
 	return Arg{raw: raw, element: element, shape: shape, err: err}
 }
 
-func (a *Arg) isStruct() bool { return a.element != nil && a.element.kind == C.AMBI_STRUCT }
+func (a Arg) isStruct() bool { return a.element != nil && a.element.kind == C.AMBI_STRUCT }
 
 // lower gives the argument as C takes it, valid until the scope ends.
-func (a *Arg) lower(s *scope) (raw C.ambi_arg, err error) {
+func (a Arg) lower(s *scope) (raw C.ambi_arg, err error) {
 	raw, err = a.raw, a.err
 	if err == nil && a.name != "" {
 		raw.name, err = s.text(a.name)

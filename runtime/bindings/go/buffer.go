@@ -66,9 +66,7 @@ func NewBuffer[T any](d *Device, length int) (*Buffer[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return b.unless(b.handle.use(func(buffer *C.ambi_buffer, failure **C.ambi_error) C.ambi_status {
-		return C.ambi_buffer_fill(buffer, 0, unsafe.Pointer(new(byte)), 1, b.size(), nil, failure)
-	}))
+	return b.unless(b.Clear())
 }
 
 // Upload makes a buffer that holds a copy of the values.
@@ -103,6 +101,13 @@ func (b *Buffer[T]) transfer(length int, move func(*C.ambi_buffer, **C.ambi_erro
 }
 
 func bytesOf[T any](values []T) *C.char { return (*C.char)(unsafe.Pointer(unsafe.SliceData(values))) }
+
+// Clear sets every element to zero.
+func (b *Buffer[T]) Clear() error {
+	return b.handle.use(func(buffer *C.ambi_buffer, failure **C.ambi_error) C.ambi_status {
+		return C.ambi_buffer_fill(buffer, 0, unsafe.Pointer(new(byte)), 1, b.size(), nil, failure)
+	})
+}
 
 // Write replaces all the elements. The slice may be changed as soon as it returns.
 func (b *Buffer[T]) Write(values []T) error {

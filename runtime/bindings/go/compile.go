@@ -7,14 +7,14 @@ import "C"
 
 import "unsafe"
 
-// Math is how exact floating-point arithmetic is.
-type Math int
+// MathMode is how exact floating-point arithmetic is.
+type MathMode int
 
 // The math modes of the language.
 const (
-	Precise      Math = C.AMBI_MATH_PRECISE
-	Reproducible Math = C.AMBI_MATH_REPRODUCIBLE
-	Fast         Math = C.AMBI_MATH_FAST
+	MathPrecise      MathMode = C.AMBI_MATH_PRECISE
+	MathReproducible MathMode = C.AMBI_MATH_REPRODUCIBLE
+	MathFast         MathMode = C.AMBI_MATH_FAST
 )
 
 // Option changes how a program is compiled.
@@ -22,8 +22,8 @@ type Option struct {
 	apply func(*scope, *C.ambi_options) error
 }
 
-// WithMath sets the math mode, which is otherwise [Precise].
-func WithMath(math Math) Option {
+// WithMath sets the math mode, which is otherwise [MathPrecise].
+func WithMath(math MathMode) Option {
 	return Option{func(_ *scope, options *C.ambi_options) error {
 		C.ambi_options_set_math(options, C.ambi_math(math))
 		return nil

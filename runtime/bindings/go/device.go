@@ -43,8 +43,9 @@ func Devices() ([]DeviceInfo, error) {
 
 // Device is an open device. Its work runs in the order in which it was given.
 type Device struct {
-	handle *handle[*C.ambi_device]
-	info   DeviceInfo
+	handle         *handle[*C.ambi_device]
+	info           DeviceInfo
+	fallbackReason string
 }
 
 func ownDevice(device *C.ambi_device) *handle[*C.ambi_device] {
@@ -70,11 +71,16 @@ func Open(name string) (*Device, error) {
 		return nil, err
 	}
 	info := describe(C.ambi_device_get_info(device))
-	return &Device{ownDevice(device), info}, nil
+	reason := C.GoString(C.ambi_device_fallback_reason(device))
+	return &Device{ownDevice(device), info, reason}, nil
 }
 
 // Info describes the device.
 func (d *Device) Info() DeviceInfo { return d.info }
+
+// FallbackReason says why no real device would do, if none was named and this is the slow "sim".
+// Otherwise it is empty.
+func (d *Device) FallbackReason() string { return d.fallbackReason }
 
 // Wait waits for every launch so far, and reports a fault in any of them.
 func (d *Device) Wait() error {

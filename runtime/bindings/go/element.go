@@ -19,11 +19,17 @@ type BFloat16 uint16
 // An element is a type that holds no pointers. Arrays of scalars, which stand for vectors too, are
 // the scalar and their axes; any other type that has parts is a struct.
 type element struct {
-	name    string
-	kind    C.ambi_kind
-	size    uintptr
-	axes    []int
-	scalars []C.ambi_kind // all that a struct holds, in order
+	name   string
+	kind   C.ambi_kind
+	size   uintptr
+	axes   []int
+	fields []field // of a struct
+}
+
+// A field is one scalar, at any depth of a struct.
+type field struct {
+	kind   C.ambi_kind
+	offset uintptr
 }
 
 var scalarKinds = map[reflect.Kind]C.ambi_kind{
@@ -47,7 +53,9 @@ func elementOf(t reflect.Type) (*element, error) {
 	}
 	if kind := scalarKind(inner); kind != C.AMBI_NONE {
 		e.kind, e.axes = kind, axes
-	} else if err := e.gather(t); err != nil {
+	} else if inner.Kind() == reflect.Slice {
+		return nil, refuse("elements of type %s are not contiguous: pass one flat slice to ambi.Shaped", t)
+	} else if err := e.gather(t, 0); err != nil {
 		return nil, err
 	}
 	known, _ := elements.LoadOrStore(t, e)
@@ -79,22 +87,31 @@ func scalarKind(t reflect.Type) C.ambi_kind {
 	return scalarKinds[t.Kind()]
 }
 
-func (e *element) gather(t reflect.Type) (err error) {
+func (e *element) gather(t reflect.Type, offset uintptr) (err error) {
 	switch t = plain(t); {
 	case scalarKind(t) != C.AMBI_NONE:
-		e.scalars = append(e.scalars, scalarKind(t))
+		e.fields = append(e.fields, field{scalarKind(t), offset})
 	case t.Kind() == reflect.Array:
 		for i := 0; i < t.Len() && err == nil; i++ {
-			err = e.gather(t.Elem())
+			err = e.gather(t.Elem(), offset+uintptr(i)*t.Elem().Size())
 		}
 	case t.Kind() == reflect.Struct:
 		for i := 0; i < t.NumField() && err == nil; i++ {
-			err = e.gather(t.Field(i).Type)
+			err = e.gather(t.Field(i).Type, offset+t.Field(i).Offset)
 		}
-	case t.Kind() == reflect.Slice:
-		err = refuse("elements of type %s are not contiguous: pass one flat slice to ambi.Shaped", e.name)
 	default:
 		err = refuse("%s cannot go to a device: only numbers, bools, arrays and structs of them can", e.name)
 	}
 	return err
+}
+
+// fieldsOf adds those of one of Ambi's types.
+func fieldsOf(t *C.ambi_type, offset uintptr, fields []field) []field {
+	if kind := C.ambi_type_kind(t); kind < C.AMBI_VECTOR {
+		return append(fields, field{kind, offset})
+	}
+	for i := range C.ambi_type_part_count(t) {
+		fields = fieldsOf(C.ambi_type_part(t, i), offset+uintptr(C.ambi_type_part_offset(t, i)), fields)
+	}
+	return fields
 }

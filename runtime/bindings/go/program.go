@@ -6,6 +6,7 @@ package ambi
 import "C"
 
 import (
+	"fmt"
 	"slices"
 	"sync"
 	"unsafe"
@@ -16,14 +17,7 @@ type Program struct {
 	handle   *handle[*C.ambi_program]
 	device   *handle[*C.ambi_device]
 	warnings []string
-	matched  sync.Map // of structUse
-}
-
-// structUse is one struct type in one place of a call.
-type structUse struct {
-	entry, name string
-	position    int
-	element     *element
+	matched  sync.Map // the forms of the calls whose structs have been found right
 }
 
 func newProgram(program *C.ambi_program, device *C.ambi_device) *Program {
@@ -96,27 +90,28 @@ func Result[T any](p *Program, entry string, args ...any) (T, error) {
 	return result, err
 }
 
-// Only a prepared entry tells its fields, so each use of a struct costs one, the first time.
+// Only a prepared entry tells its fields, so each form of a call with structs costs one, the first
+// time. Any argument's type may decide those of a generic struct.
 func (p *Program) matchStructs(name string, r *request, args []any) error {
-	for i, arg := range r.given {
-		if !arg.isStruct() {
-			continue
-		}
-		use := structUse{name, arg.name, i, arg.element}
-		if _, known := p.matched.Load(use); known {
-			continue
-		}
-		entry, err := p.Prepare(name, args...)
-		if err != nil {
-			return err
-		}
-		entry.Close()
-		if err = entry.matchStructs(r.given); err != nil {
-			return err
-		}
-		p.matched.Store(use, true)
+	if !slices.ContainsFunc(r.given, Arg.isStruct) {
+		return nil
 	}
-	return nil
+	form := []byte(name)
+	for _, arg := range r.given {
+		form = fmt.Appendf(form, " %q %p %d %d", arg.name, arg.element, arg.raw._type, len(arg.shape))
+	}
+	if _, known := p.matched.Load(string(form)); known {
+		return nil
+	}
+	entry, err := p.Prepare(name, args...)
+	if err != nil {
+		return err
+	}
+	defer entry.Close()
+	if err = entry.matchStructs(r.given); err == nil {
+		p.matched.Store(string(form), true)
+	}
+	return err
 }
 
 // Entry is a kernel or host function whose compile-time arguments are settled.
@@ -127,7 +122,7 @@ type Entry struct {
 
 type parameter struct {
 	name, typeName string
-	scalars        []C.ambi_kind
+	fields         []field
 }
 
 // Prepare checks an entry once for many launches. Its type parameters are inferred from args, which
@@ -158,19 +153,9 @@ func parametersOf(signature *C.ambi_signature) []parameter {
 	for i := range C.ambi_signature_parameter_count(signature) {
 		t := C.ambi_signature_parameter_type(signature, i)
 		name := C.GoString(C.ambi_signature_parameter_name(signature, i))
-		parameters = append(parameters, parameter{name, C.GoString(C.ambi_type_name(t)), scalarsOf(t)})
+		parameters = append(parameters, parameter{name, C.GoString(C.ambi_type_name(t)), fieldsOf(t, 0, nil)})
 	}
 	return parameters
-}
-
-func scalarsOf(t *C.ambi_type) (scalars []C.ambi_kind) {
-	if kind := C.ambi_type_kind(t); kind < C.AMBI_VECTOR {
-		return []C.ambi_kind{kind}
-	}
-	for i := range C.ambi_type_part_count(t) {
-		scalars = append(scalars, scalarsOf(C.ambi_type_part(t, i))...)
-	}
-	return scalars
 }
 
 // The library checks a struct's size, and this its fields.
@@ -181,8 +166,8 @@ func (e *Entry) matchStructs(given []Arg) error {
 		}
 		for j, p := range e.parameters {
 			isMeant := arg.name == p.name || arg.name == "" && i == j
-			if isMeant && !slices.Equal(arg.element.scalars, p.scalars) {
-				return refuse("the argument `%s` is of %s, whose fields are not those of its type %s",
+			if isMeant && !slices.Equal(arg.element.fields, p.fields) {
+				return refuse("the argument `%s` is of %s, whose fields are not those of %s",
 					p.name, arg.element.name, p.typeName)
 			}
 		}

@@ -10,7 +10,8 @@ using var program = device.CompileFile(path);
 
 Behaviour("devices", () =>
 {
-    Holds(Device.List().Any(info => info.Id == "sim") && Device.Open("sim").Info.Id == "sim");
+    Holds(Device.List().Any(info => info.Id == "sim"));
+    Holds(Device.Open("sim") is { Info.Id: "sim", FallbackReason: null });
     Fails(AmbiStatus.NoDevice, () => Device.Open("no-such"), "no-such");
     Fails(AmbiStatus.Refused, () => Device.Open("sim\0x"), "NUL");
 });
@@ -94,6 +95,13 @@ Behaviour("structs", () =>
     Refused("`bodies`", "absorb", default(Body), new SameSize[1]);
     Refused("C's layout", "absorb", (Vector3.Zero, (byte)0, 0.0), bodies);
 });
+Behaviour("layouts", () =>
+{
+    Gives([new Padded(0, new(1, 0), 0)], program, "pad");
+    Refused("`p`", "pad", new Flat[1]);
+    Gives([new Boxed<float>(1.5f)], program, "box", 1.5f);
+    Refused("`boxes`", "box", 1, new Boxed<float>[1]);
+});
 Behaviour("buffers", () =>
 {
     using var x = device.Upload([1f, 2, 3]);
@@ -136,7 +144,8 @@ Behaviour("wrong_type", () =>
     Refused("`x`", "square", new double[1]);
     Refused("`x`", "square", Ints(1));
     Refused("String", "square", "text");
-    Refused("`a`", "saxpy", 1m, Floats(1), Floats(1));
+    Refused("Arg.Of", "square", Floats(1).AsMemory());
+    Refused("Decimal", "saxpy", 1m, Floats(1), Floats(1));
 });
 Behaviour("wrong_shape", () =>
 {
@@ -302,6 +311,14 @@ static extern nint setlocale(int category, string name);
 record struct Body(Vector3 Pos, byte Id, double Mass);
 
 record struct SameSize(double A, double B, double C);
+
+record struct Inner(byte B, ushort C);
+
+record struct Padded(byte A, Inner Inner, ulong D);
+
+record struct Flat(byte A, byte B, ushort C, ulong D);
+
+record struct Boxed<T>(T Value);
 
 [InlineArray(3)]
 struct Lanes

@@ -89,7 +89,8 @@ var behaviours = map[string]func(){
 	"devices": func() {
 		isSim := func(info ambi.DeviceInfo) bool { return info.ID == "sim" }
 		equal(slices.ContainsFunc(get(ambi.Devices()), isSim), true)
-		equal(get(ambi.Open("sim")).Info().ID, "sim")
+		sim := get(ambi.Open("sim"))
+		equal([]string{sim.Info().ID, sim.FallbackReason()}, []string{"sim", ""})
 		fails(errorOf(ambi.Open("no-such")), ambi.StatusNoDevice, "no-such")
 		refused(errorOf(ambi.Open("sim\x00x")), "NUL")
 	},
@@ -99,7 +100,7 @@ var behaviours = map[string]func(){
 		fails(err, ambi.StatusCompile, ":2:", "y[0] = oops;")
 	},
 	"compile_file": func() {
-		options := []ambi.Option{ambi.WithMath(ambi.Reproducible), ambi.WithoutChecks()}
+		options := []ambi.Option{ambi.WithMath(ambi.MathReproducible), ambi.WithoutChecks()}
 		gives(floats{9}, get(device.CompileFile(path, options...)), "square", floats{3})
 		fails(errorOf(device.CompileFile("missing.ambi")), ambi.StatusFile, "missing.ambi")
 	},
@@ -162,6 +163,28 @@ var behaviours = map[string]func(){
 		sameSize := make([]struct{ a, b, c float64 }, 1)
 		refused(program.Call("absorb", body{}, sameSize), "`bodies`", "fields")
 		refused(program.Call("absorb", body{}, make([]struct{ a, b, c *int }, 1)), "cannot go")
+	},
+	"layouts": func() {
+		type inner struct {
+			b uint8
+			c uint16
+		}
+		type padded struct {
+			a uint8
+			inner
+			d uint64
+		}
+		type flat struct {
+			a, b uint8
+			c    uint16
+			d    uint64
+		}
+		type boxed[T any] struct{ value T }
+		gives([]padded{{inner: inner{b: 1}}}, program, "pad")
+		refused(program.Call("pad", []flat{{}}), "`p`", "fields")
+		gives([]boxed[float32]{{1.5}}, program, "box", float32(1.5))
+		refused(program.Call("box", int32(1), []boxed[float32]{{}}), "`boxes`", "fields")
+		gives([]boxed[int]{{1}}, program, "box", 1)
 	},
 	"buffers": func() {
 		holder := &struct {

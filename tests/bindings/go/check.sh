@@ -8,8 +8,9 @@ set -eu
 export CGO_CFLAGS="${CGO_CFLAGS:--O0}"
 go mod init user 2>/dev/null
 tar -xzf "$package"
-go work init . ambi-go-*
+go mod edit -replace "ambi=$(echo ./ambi-go-*)"
 cp "$root/examples/go/square.go" "$root/tests/bindings/go/behaviours.go" .
+go mod tidy
 example '[1 4 9 16]' go run square.go
 go build behaviours.go
 behaviours go ./behaviours

@@ -103,7 +103,8 @@ public final class Behaviours {
 
     public void devices() {
         same(Device.list().stream().anyMatch(info -> info.id().equals("sim")), true);
-        same(Device.open("sim").info().id(), "sim");
+        Device sim = Device.open("sim");
+        same(sim.info().id() + sim.fallbackReason().orElse(""), "sim");
         fails(NO_DEVICE, () -> Device.open("no-such"), "no-such");
         fails(REFUSED, () -> Device.open("sim\0x"), "NUL");
     }
@@ -170,6 +171,9 @@ public final class Behaviours {
 
     public void result() {
         same(program.result(long.class, "first_plus", ints(7), 1L << 40), (1L << 40) + 7);
+        Program positive = device.compile("host fn f(x: i32) -> bool { return x > 0; }");
+        same(positive.result(boolean.class, "f", 1) && !positive.result(Boolean.class, "f", 0),
+             true);
         fails(REFUSED, () -> program.result(Double.class, "first_plus", ints(7), 1), "`result`");
     }
 
@@ -197,6 +201,23 @@ public final class Behaviours {
         same(bodies.mismatch(bodies(2, 3, 4, 5, 1.5f, 3, 4, 5, 6, 2.5f)), -1L);
         MemoryLayout sameSize = MemoryLayout.structLayout(JAVA_DOUBLE, JAVA_DOUBLE, JAVA_DOUBLE);
         refused("`bodies`", "absorb", other, device.allocate(sameSize, 2));
+    }
+
+    public void layouts() {
+        MemoryLayout byte1 = MemoryLayout.paddingLayout(1), bytes2 = MemoryLayout.paddingLayout(2);
+        MemoryLayout padded = MemoryLayout.structLayout(JAVA_BYTE, byte1, JAVA_BYTE, byte1,
+                                                        JAVA_SHORT, bytes2, JAVA_LONG);
+        MemoryLayout flat =
+            MemoryLayout.structLayout(JAVA_BYTE, JAVA_BYTE, JAVA_SHORT, bytes2, bytes2, JAVA_LONG);
+        byte[] bytes = new byte[16];
+        program.call("pad", Arg.of(MemorySegment.ofArray(bytes), padded));
+        same(bytes[2], (byte)1);
+        refused("`p`", "pad", device.allocate(flat, 1));
+        float[] box = {0};
+        Arg boxes = Arg.of(MemorySegment.ofArray(box), MemoryLayout.structLayout(JAVA_FLOAT));
+        program.call("box", 1.5f, boxes);
+        refused("`boxes`", "box", 1, boxes);
+        same(box, floats(1.5f));
     }
 
     public void buffers() {
@@ -246,6 +267,7 @@ public final class Behaviours {
         refused("`x`", "square", new double[1], floats(0));
         refused("`x`", "square", ints(1), floats(0));
         refused("String", "square", "text", floats(0));
+        refused("layout", "square", MemorySegment.ofArray(floats(1)), floats(0));
         fails(REFUSED, () -> Arg.of(ints(1)).as(Scalar.F32), "F32");
     }
 

@@ -122,6 +122,17 @@ def check_structs():
     assert (bodies == np.array([((2, 3, 4), 5, 1.5), ((3, 4, 5), 6, 2.5)], BODY)).all()
 
 
+def check_layouts():
+    inner = np.dtype([("b", "u1"), ("c", "u2")], align=True)
+    program.pad(padded := np.zeros(1, np.dtype([("a", "u1"), ("inner", inner), ("d", "u8")], True)))
+    with refused("`p`"):
+        program.pad(np.zeros(1, np.dtype("u1, u1, u2, u8", align=True)))
+    program.box(np.float32(1.5), boxes := np.zeros(1, [("value", "f4")]))
+    with refused("`boxes`"):
+        program.box(np.int32(1), boxes)
+    assert (padded["inner"]["b"][0], boxes["value"][0]) == (1, 1.5)
+
+
 def check_buffers():
     y = program.square(program.square(ambi.device().array(f32(1, 2, 3))))
     assert isinstance(y, ambi.Array) and y.numpy().tolist() == [1, 16, 81]

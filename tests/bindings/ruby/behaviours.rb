@@ -21,13 +21,26 @@ def f32(*values) = Ambi::Packed.from(:f32, values)
 def body(pos, id, mass) = { pos:, id:, mass: }
 def resident_bytes = File.read('/proc/self/statm').split[1].to_i * Etc.sysconf(Etc::SC_PAGESIZE)
 def same(got, want) = got == want || raise("got #{got.inspect}, not #{want.inspect}")
-def refused(*words, &) = fails(Ambi::Refusal, *words, &)
+def refused(*words, &) = fails(Ambi::RefusedError, *words, &)
 
 def fails(kind, *words)
   yield
   raise "there was no #{kind}"
 rescue kind => e
   words.each { |word| raise "#{word} is not in: #{e.message}" unless e.message.include?(word) }
+end
+
+# The ties between some of a narrow type's numbers, and the points beside them.
+def near_ties(type)
+  bits = [*0..40, *0x3f8..0x408, *0x3bf0..0x3c10, *0x7bf0..0x7bff, 0x8000, 0xbc01]
+  exact = Ambi::Packed.new(type, bits.size, bytes: bits.pack('S*')).to_a
+  same Ambi::Packed.from(type, exact).bytes.unpack('S*'), bits
+  exact.each_cons(2).map { |pair| pair.sum / 2 }.flat_map { [_1.prev_float, _1, _1.next_float] }
+end
+
+def rounds_as_ambi_does(type, values)
+  source = "kernel k(in x: f64[n], out y: f64[n]) for i in n { y[i] = f64(#{type}(x[i])); }"
+  same Ambi::Packed.from(type, values).to_a, Ambi.compile(source).k(values)
 end
 
 def behaviour(name)
@@ -39,8 +52,8 @@ end
 
 behaviour :devices do
   same Ambi.devices.map(&:id).include?('sim'), true
-  same Ambi::Device.open('sim') { |sim| sim.info.id }, 'sim'
-  fails(Ambi::Error, 'no-such') { Ambi::Device.new('no-such') }
+  same Ambi::Device.open('sim') { |sim| [sim.info.id, sim.info.gpu?] }, ['sim', false]
+  fails(Ambi::DeviceError, 'no-such') { Ambi::Device.new('no-such') }
 end
 
 behaviour :compile_string do
@@ -52,7 +65,7 @@ end
 
 behaviour :compile_file do
   same Ambi.compile_file(PATH, math: :reproducible, unchecked: true).square([3]), [9]
-  fails(Ambi::Error, 'missing.ambi') { Ambi.compile_file('missing.ambi') }
+  fails(Ambi::FileError, 'missing.ambi') { Ambi.compile_file('missing.ambi') }
 end
 
 behaviour :imports do
@@ -82,6 +95,7 @@ behaviour :inout do
   x = [1, 2, 3]
   y = [10, 20, 30]
   same program.saxpy(2, x, y:), nil
+  refused('overlap') { program.saxpy(2, y, y) }
   same [x.map(&:class).uniq, y], [[Integer], [12, 24, 36]]
 end
 
@@ -101,9 +115,9 @@ behaviour :generics do
   same program.call('twice[i32]', [1, 2]), [2, 4]
   same program.twice([2**40]), [2**41]
   same program.twice([1, 0.1]), [2, 0.2]
-  half = Ambi::Packed.new(:f16, 1)
-  program.twice(Ambi::Packed.new(:f16, 1, bytes: [0x3c00].pack('S')), half)
-  same half.bytes.unpack1('S'), 0x4000
+  same program.twice(Ambi::Packed.new(:f16, 1, bytes: [0x3c00].pack('S'))), [2]
+  length = Ambi.compile('host fn length[N: i32](in x: i64[N]) -> i64 { return N + x[0]; }')
+  same [100, 200].map { |n| length.length([0] * n) }, [100, 200]
 end
 
 behaviour(:result) { same program.first_plus([7], 2**40), (2**40) + 7 }
@@ -111,6 +125,9 @@ behaviour(:result) { same program.first_plus([7], 2**40), (2**40) + 7 }
 behaviour :numbers do
   same program.echo(255, -(2**63), (2**64) - 1, true), [255, 2**63, (2**64) - 1, 1]
   [5.0, 5].each { |a| same [0].tap { |y| program.saxpy(a, [1], y) }, [5] }
+  same [0].tap { |y| program.saxpy(2**100, [1], y) }, [2**100]
+  same f32(3.4028235e38).to_a, [(2**128) - (2**104)]
+  %i[f16 bf16].each { |type| rounds_as_ambi_does(type, [*near_ties(type), -Float::INFINITY]) }
 end
 
 behaviour :vectors do
@@ -128,8 +145,18 @@ behaviour :structs do
   end
   same kept.bytesize, 48
   refused('`other`', 'mass') { program.absorb({ pos: [1, 2, 3], id: 4 }, bodies) }
-  other = Ambi.compile('struct S { a: f64, b: f64, c: f64 } kernel k(inout s: S[n]) {}')
-  refused('`s`', 'another type') { other.k(kept) }
+end
+
+behaviour :layouts do
+  padded = [{ a: 0, inner: { b: 0, c: 0 }, d: 0 }]
+  program.pad(padded)
+  same padded.first[:inner], { b: 1, c: 0 }
+  flat = Ambi.compile('struct S { a: u8, b: u8, c: u16, d: u64 } kernel k(inout s: S[n]) {}')
+  refused('`p`', 'must be') { program.pad(device.buffer(flat.type_of(:k, :s), 1)) }
+  boxes = device.buffer(program.type_of('box[f32]', :boxes), 1)
+  program.call('box[f32]', 1.5, boxes)
+  refused('`boxes`') { program.call('box[i32]', 1, boxes) }
+  same boxes.to_a, [{ value: 1.5 }]
 end
 
 behaviour :buffers do
@@ -140,6 +167,7 @@ behaviour :buffers do
   program.square(y, x)
   same x.to_a, [1, 16, 81]
   refused { x.write(f32(1)) }
+  fails(TypeError, 'copy') { x.dup }
   refused('shape') { device.buffer(:f32, 2**62) }
 end
 
@@ -151,6 +179,8 @@ behaviour :launch do
   100.times { program.launch(:saxpy, 1, x, y) }
   device.wait
   same y.to_a, [100, 200]
+  same program.launch(:square, program.launch(:square, x)).read.to_a, [1, 16]
+  same program.launch(:first_plus, device.upload(:i32, [7]), 1), 8
   refused('`x`') { program.launch(:saxpy, 1, [1, 2], y) }
 end
 
@@ -205,7 +235,8 @@ end
 behaviour :no_fit do
   [256, -1, 1.5].each { |small| refused('`small`') { program.echo(small, 0, 0, true) } }
   refused('`a`') { program.saxpy(1e300, [1], [1]) }
-  refused('64 bits') { program.echo(0, 0, 2**64, true) }
+  refused('`unsigned`') { program.echo(0, 0, 2**64, true) }
+  refused('f16') { Ambi::Packed.from(:f16, [65_520]) }
   refused('`x`') { program.square([1e300]) }
   refused('`x`') { program.pick([2**31], 0) }
 end

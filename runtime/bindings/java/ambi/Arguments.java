@@ -60,9 +60,11 @@ final class Arguments {
             setNumber(to, Kind.SIGNED, Scalar.I32, ((Number)value).longValue());
         else if (value instanceof Long number)
             setNumber(to, Kind.SIGNED, Scalar.I64, number);
+        else if (value instanceof MemorySegment)
+            throw AmbiException.refusal("a segment has no type: pass Arg.of(segment, layout)");
         else if (!(value instanceof BigInteger big))
-            throw AmbiException.refusal("a " + value.getClass().getSimpleName() +
-                                        " cannot be an argument: see Arg.of");
+            throw AmbiException.refusal(value.getClass().getName() +
+                                        " is not a number, a primitive array, a Buffer or an Arg");
         else if (big.bitLength() < Long.SIZE)
             setNumber(to, Kind.SIGNED, Scalar.I64, big.longValue());
         else if (big.bitLength() == Long.SIZE && big.signum() > 0)

@@ -5,6 +5,7 @@ import java.lang.foreign.MemorySegment;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.LongStream;
 
 /**
@@ -12,8 +13,24 @@ import java.util.stream.LongStream;
  * it may be shared among threads, and closed in any order or left to the garbage collector.
  */
 public final class Device implements AutoCloseable {
-    /** Describes a device. The id is what {@link Device#open(String)} takes. */
-    public record Info(String id, String backend, String name, boolean isGpu, long memoryBytes) {
+    /** Describes a device. */
+    public sealed interface Info {
+        /** What {@link Device#open(String)} takes: {@code cuda:0}, {@code sim}. */
+        String id();
+
+        /** {@code cuda}, {@code opencl} or {@code sim}. */
+        String backend();
+
+        String name();
+
+        boolean isGpu();
+
+        long memoryBytes();
+    }
+
+    /** A public record could never gain a component. */
+    private record Description(String id, String backend, String name, boolean isGpu,
+                               long memoryBytes) implements Info {
     }
 
     private static final int ID = 0, BACKEND = 1, NAME = 2;
@@ -21,16 +38,18 @@ public final class Device implements AutoCloseable {
 
     private final Handle handle;
     private final Info info;
+    private final String fallbackReason;
 
     private Device(MemorySegment pointer) {
         info = describe(Native.DEVICE_GET_INFO.pointer(pointer));
+        fallbackReason = Native.DEVICE_FALLBACK_REASON.text(pointer);
         handle = new Handle("device", Native.DEVICE_RETAIN, Native.DEVICE_RELEASE, pointer);
     }
 
     private static Info describe(MemorySegment info) {
         Native text = Native.DEVICE_INFO_TEXT, number = Native.DEVICE_INFO_NUMBER;
-        return new Info(text.text(info, ID), text.text(info, BACKEND), text.text(info, NAME),
-                        number.number(info, IS_GPU) != 0, number.number(info, MEMORY_BYTES));
+        return new Description(text.text(info, ID), text.text(info, BACKEND), text.text(info, NAME),
+                               number.number(info, IS_GPU) != 0, number.number(info, MEMORY_BYTES));
     }
 
     /** CUDA's devices, then OpenCL's, then {@code sim}. */
@@ -61,6 +80,11 @@ public final class Device implements AutoCloseable {
         return info;
     }
 
+    /** Why no real device would do, if none was named and this is the slow {@code sim}. */
+    public Optional<String> fallbackReason() {
+        return Optional.ofNullable(fallbackReason);
+    }
+
     /** Compiles source text. */
     public Program compile(String source) {
         return compile(source, Options.DEFAULT);
@@ -84,8 +108,7 @@ public final class Device implements AutoCloseable {
     /** Compiles a file, with options. */
     public Program compile(Path file, Options options) {
         try (Scope scope = new Scope()) {
-            return program(scope, Native.COMPILE_FILE, scope.text(file.toString()),
-                           options.lower(scope));
+            return program(scope, Native.COMPILE_FILE, scope.path(file), options.lower(scope));
         }
     }
 

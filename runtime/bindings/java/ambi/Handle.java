@@ -24,7 +24,7 @@ final class Handle {
 
     private synchronized MemorySegment retained() {
         if (pointer == null)
-            throw new IllegalStateException("error: the " + noun + " is closed");
+            throw new IllegalStateException("the " + noun + " is closed");
         try {
             return retain.pointer(pointer);
         } finally {

@@ -49,6 +49,7 @@ enum Native {
     DEVICE_RETAIN("p:p"),
     DEVICE_RELEASE("v:p"),
     DEVICE_GET_INFO("p:p"),
+    DEVICE_FALLBACK_REASON("p:p"),
     DEVICE_STREAM("p:p"),
     STREAM_WAIT("i:pp"),
     BUFFER_CREATE("i:plpp"),
@@ -116,6 +117,7 @@ enum Native {
     }
 
     String text(Object... args) {
-        return pointer(args).reinterpret(Long.MAX_VALUE).getString(0);
+        MemorySegment text = pointer(args);
+        return text.address() == 0 ? null : text.reinterpret(Long.MAX_VALUE).getString(0);
     }
 }

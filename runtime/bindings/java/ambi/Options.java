@@ -46,7 +46,7 @@ public final class Options {
         Native.OPTIONS_SET_MATH.invoke(options, math.ordinal());
         Native.OPTIONS_SET_UNCHECKED.invoke(options, isUnchecked ? 1 : 0);
         for (Path folder : includes)
-            scope.check(Native.OPTIONS_ADD_INCLUDE, options, scope.text(folder.toString()));
+            scope.check(Native.OPTIONS_ADD_INCLUDE, options, scope.path(folder));
         return options;
     }
 }

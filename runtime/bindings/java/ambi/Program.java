@@ -4,20 +4,26 @@ import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Array;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.Stream;
 
 /** Compiled source, for one device. */
 public final class Program implements AutoCloseable {
-    /** One struct's layout in one place of a call. */
-    private record StructUse(String entry, int position, String name, Element element) {
+    /** All of an argument that may decide the fields of a generic struct. */
+    private record Form(String name, Object type, int rank) {
+        static Form of(Arg arg) {
+            if (arg.element != null)
+                return new Form(arg.name, arg.element, arg.shape.length);
+            return new Form(arg.name, arg.value == null ? null : arg.value.getClass(), 0);
+        }
     }
 
     private final Handle handle;
     private final Handle device;
     private final List<String> warnings;
-    private final Set<StructUse> matched = ConcurrentHashMap.newKeySet();
+    private final Set<Map.Entry<String, List<Form>>> matched = ConcurrentHashMap.newKeySet();
 
     Program(Handle device, MemorySegment pointer) {
         this.device = device;
@@ -54,15 +60,17 @@ public final class Program implements AutoCloseable {
     }
 
     /**
-     * Calls a host function, and gives the number that it returns. For a type that Java lacks, pass
-     * {@link #call} an array of one element as the last argument.
+     * Calls a host function, and gives the number or boolean that it returns. For a type that Java
+     * lacks, pass {@link #call} an array of one element as the last argument.
      */
-    public <T extends Number> T result(Class<T> type, String entry, Object... args) {
-        Object result = Array.newInstance(MethodType.methodType(type).unwrap().returnType(), 1);
-        call(entry, Scope.append(args, Arg.named("result", result)));
-        @SuppressWarnings("unchecked") // float.class is a Class<Float>, but cannot cast to one
-        T value = (T)Array.get(result, 0);
-        return value;
+    @SuppressWarnings("unchecked") // float.class is a Class<Float>, but cannot cast to one
+    public <T> T result(Class<T> type, String entry, Object... args) {
+        Class<?> primitive = MethodType.methodType(type).unwrap().returnType();
+        Scalar scalar = Scalar.of(primitive);
+        Object result = scalar == Scalar.BOOL ? new byte[1] : Array.newInstance(primitive, 1);
+        call(entry, Scope.append(args, Arg.named("result", result).as(scalar)));
+        Object value = Array.get(result, 0);
+        return (T)(scalar == Scalar.BOOL ? Boolean.valueOf((byte)value != 0) : value);
     }
 
     /** Checks an entry once for many launches. Any arguments serve to infer its type parameters. */
@@ -80,20 +88,17 @@ public final class Program implements AutoCloseable {
         return new Entry(prepared, Parameter.allOf(program, name));
     }
 
-    /**
-     * Only a prepared entry tells its fields, so each use of a struct costs one, the first time.
-     */
+    /** Only a prepared entry tells its fields, so each form of a call with structs costs one. */
     private void matchStructs(Scope scope, String entry, Arguments arguments) {
-        for (int i = 0; i < arguments.count; i++) {
-            Arg arg = arguments.given.get(i);
-            StructUse use = new StructUse(entry, i, arg.name, arg.element);
-            if (!arg.isStruct() || matched.contains(use))
-                continue;
-            try (Entry prepared = prepareLowered(scope, entry, arguments)) {
-                prepared.matchStructs(arguments);
-            }
-            matched.add(use);
+        if (arguments.given.stream().noneMatch(Arg::isStruct))
+            return;
+        var call = Map.entry(entry, arguments.given.stream().map(Form::of).toList());
+        if (matched.contains(call))
+            return;
+        try (Entry prepared = prepareLowered(scope, entry, arguments)) {
+            prepared.matchStructs(arguments);
         }
+        matched.add(call);
     }
 
     /** Lets go of the program. Entries that were prepared from it go on working. */

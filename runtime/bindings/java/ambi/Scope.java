@@ -3,6 +3,7 @@ package ambi;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -26,6 +27,11 @@ final class Scope implements AutoCloseable {
         if (text.indexOf(0) >= 0)
             throw AmbiException.refusal("a name holds a NUL character");
         return arena.allocateFrom(text);
+    }
+
+    /** Throws for one in a jar or another file system, whose name would mean some other file. */
+    MemorySegment path(Path path) {
+        return text(path.toFile().getPath());
     }
 
     MemorySegment releasing(Native release, MemorySegment pointer) {
