@@ -1,15 +1,16 @@
-"""A small client of `ambi lsp`, which has one document open."""
+"""A small client of `ambi lsp`, which speaks of one document at a time."""
 
 import json
+import select
 import subprocess
 
 
 class Client:
     def __init__(self, ambi, *options):
         self.process = subprocess.Popen(
-            [ambi, "lsp", *options], stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            [ambi, "lsp", *options], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
         )
-        self.uri, self.version, self.diagnostics = None, 0, None
+        self.uri, self.version, self.published = None, 0, {}
         self.request("initialize", {"capabilities": {}})
 
     def __enter__(self):
@@ -25,15 +26,28 @@ class Client:
     def send(self, message):
         body = message if isinstance(message, bytes) else json.dumps(message).encode()
         self.process.stdin.write(b"Content-Length: %d\r\n\r\n%s" % (len(body), body))
-        self.process.stdin.flush()
 
     def receive(self):
+        assert select.select([self.process.stdout], [], [], 60)[0], "the server is silent"
         header = self.process.stdout.readline() + self.process.stdout.readline()
         assert header, "the server has ended"
-        message = json.loads(self.process.stdout.read(int(header.split()[1])))
+        body, length = b"", int(header.split()[1])
+        while len(body) < length and (more := self.process.stdout.read(length - len(body))):
+            body += more
+        message = json.loads(body)
         if message.get("method") == "textDocument/publishDiagnostics":
-            self.diagnostics = message["params"]["diagnostics"]
+            self.published[message["params"]["uri"]] = message["params"]["diagnostics"]
         return message
+
+    @property
+    def diagnostics(self):
+        return self.published[self.uri]
+
+    def await_diagnostics(self, uri):
+        """Its next ones, which must come unasked."""
+        while self.receive()["params"]["uri"] != uri:
+            pass
+        return [each["message"] for each in self.published[uri]]
 
     def request(self, method, parameters):
         """The result, or else the error."""
@@ -50,7 +64,7 @@ class Client:
     def open(self, text, uri="untitled:1"):
         self.uri = uri
         self.notify("didOpen", {"text": text})
-        self.receive()
+        self.await_diagnostics(uri)
 
     def change(self, text):
         self.notify("didChange", contentChanges=[{"text": text}])

@@ -2,6 +2,9 @@
 
 import json
 import random
+import shutil
+from pathlib import Path
+from urllib.parse import unquote
 
 import pytest
 from lsp_client import Client
@@ -53,6 +56,11 @@ def marked(word):
         (typed("/* é😀 */ y[i] = cla$mp("), "clamp", "`min(max(x, lo), hi)`."),
         (typed("let z = bo$dy +"), "let body: Body", ""),
         (typed("{ let body = 1; y[$body] = 0; }"), "let body: i32", ""),
+        (typed("let z = body.pos.z$x;"), "zx: f32x2", ""),
+        (typed("let mass = 1; let z = Body(pos = 0, ma$ss = mass);"), "mass: f32", ""),
+        (typed("let z = twice[$T = f32](1);"), "T: number", ""),
+        (marked("T: num$ber"), "number", "Any scalar integer or float type."),
+        ("@math(fa$st) fn f() {}", "fast", "The hardware's approximations."),
     ],
     ids=lambda value: value[:20],
 )
@@ -69,6 +77,9 @@ def test_hover(client, text, signature, documentation):
         ("if body.m$ {", "pos mass"),
         ("let z = (UNIT.$", "pos mass"),
         ("// body.$", ""),
+        ("let z = 1 + Body(0, 1).$", "pos mass"),
+        ("let z = 1 +\n        2 * twice(1) * body.$", "pos mass"),
+        ("if i > 0 {} else if body.$ {} else {}", "pos mass"),
         ("y.$", ""),
     ],
 )
@@ -81,6 +92,35 @@ def test_completion_offers_what_is_in_scope(client, line):
     labels = {item["label"] for item in client.at_mark("completion", typed(line))}
     assert {"body", "bodies", "i", "n", "twice", "std", "sqrt", "f32x3", "let"} <= labels
     assert not {"hidden", "later", "sum"} & labels
+
+
+@pytest.mark.parametrize("rest", ["", "\n/// Next.\nfn next() {}\n"], ids=["last", "above"])
+@pytest.mark.parametrize(
+    ("text", "wanted"),
+    [
+        ("kernel k[T: type](in x: T[n], out y: $", "T x n"),
+        ("kernel k(in x: f32[n]) groups g in $", "x n"),
+        ("kernel k(in x: f32[n]) for i in n {\n    for j in 2 {\n        $", "x n i j"),
+        ("fn f(a: i32) {\n    let b = a +\n    var c: f32[\n    g(a > 0 ? [$", "a b c"),
+        ("fn (a: i32) {\n    let b = 1;\n    $\n}", "b"),
+        ("struct S { a: i32, b: f32x2, c\nfn f(s: S) {\n    s.$", "a b"),
+        ("struct S { first: i32 }\nconst A = S($", "first"),
+        ('import "absent" as absent;\nfn f(a: f32x2) { a.$', "x y"),
+        ("import $", "std"),
+        ("fn f[T: $", "number i32"),
+    ],
+)
+def test_completion_in_an_unfinished_declaration(client, text, wanted, rest):
+    assert set(wanted.split()) <= {
+        item["label"] for item in client.at_mark("completion", text + rest)
+    }
+
+
+def test_places_after_unfinished_text_are_right(client):
+    text = "fn f(a: i32) { let b = g(a, [é; $next();\n/// Next.\nfn next() {}\n"
+    assert client.at_mark("hover", text)["contents"]["value"].endswith("Next.")
+    assert client.at_mark("definition", text)["range"]["start"] == {"line": 2, "character": 3}
+    assert [each["range"]["start"]["line"] for each in client.ask("documentSymbol")] == [0, 2]
 
 
 def test_std_and_the_built_ins_are_documented(client):
@@ -108,6 +148,54 @@ def test_definitions_and_errors_in_other_files(tmp_path):
         client.notify("didSave")
         assert [each["name"] for each in client.ask("documentSymbol")] == ["other", "A"]
         assert client.diagnostics[0]["message"].startswith(f"{other}:1: ")
+
+
+@pytest.mark.parametrize("is_saved", [True, False])
+def test_imports_are_read_from_the_editor(client, tmp_path, is_saved):
+    main, other = (tmp_path / "main.ambi").as_uri(), tmp_path / "other.ambi"
+    if is_saved:
+        other.write_text("")
+    client.open('import "./other.ambi" as other;\nconst A = other.B;\n', main)
+    assert client.diagnostics
+    client.open("pub const B = 1;", other.as_uri())
+    assert client.await_diagnostics(main) == []
+    client.change("pub const C = 1;")
+    assert "has no `B`" in client.await_diagnostics(main)[0]
+    client.change("pub fn half( {\npub const B = 1;")
+    client.uri = main
+    assert client.at("definition", 1, 16)["range"]["start"] == {"line": 1, "character": 10}
+    client.uri = other.as_uri()
+    client.notify("didClose")
+    assert ("has no `B`" if is_saved else "cannot find") in client.await_diagnostics(main)[0]
+
+
+def test_a_cycle_of_imports_still_gets_answers(client, tmp_path):
+    client.open("", (tmp_path / "a.ambi").as_uri())
+    assert client.at_mark("hover", 'import "a.ambi" as a;\nconst $B = 1;')
+    assert "cycle" in client.diagnostics[0]["message"]
+
+
+@pytest.mark.parametrize("name", ["std.inclusive_scan", "smoothstep"])
+def test_definitions_in_the_library(name):
+    with Client(AMBI) as client:
+        client.open("")
+        found = client.at_mark("definition", f"import std; const A = {name}$;")
+        path, start = Path(unquote(found["uri"].removeprefix("file://"))), found["range"]["start"]
+        line = path.read_text().splitlines()[start["line"]]
+        assert line[start["character"] :].startswith(name.removeprefix("std.") + "[")
+        client.open(path.read_text(), found["uri"])
+        assert client.diagnostics == []
+    assert not path.parent.parent.exists()
+
+
+def test_a_file_of_the_library_sees_those_beside_it(client, tmp_path):
+    folder = shutil.copytree(ROOT / "stdlib", tmp_path / "stdlib")
+    (folder / "sibling.ambi").write_text("const SIBLING = lane_count(f32x2);")
+    client.open("", (folder / "new.ambi").as_uri())
+    found = client.at_mark("definition", "const NEW = SIB$LING;")
+    assert (found["uri"], client.diagnostics) == ((folder / "sibling.ambi").as_uri(), [])
+    shutil.rmtree(folder / "builtin")
+    assert client.at_mark("definition", "const NEW = SIB$LING;") is None
 
 
 def test_saving_also_checks_for_a_device(client):

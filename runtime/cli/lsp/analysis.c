@@ -1,126 +1,103 @@
-// Runs the front end on a document, and on what is left of it without its half-typed lines.
+// Runs the front end on a document and its imports, as the editor holds them.
 #include "cli/lsp/analysis.h"
 
 #include "api/import.h"
-#include "syntax/parse.h"
+#include "cli/lsp/library.h"
+#include "cli/lsp/mend.h"
 
 #include <string.h>
 
-// What is blanked for an error. A half-typed line is often noticed only at the start of the next.
-typedef struct {
-    bool looks_back, keeps_braces, takes_declaration;
-} Blanking;
-
-// Each is tried on the real text, but the last, which may need repeating.
-static const Blanking BLANKINGS[] = {
-    {.looks_back = true, .keeps_braces = true},
-    {.looks_back = true},
-    {.keeps_braces = true},
-    {0},
-    {.looks_back = true, .takes_declaration = true},
-};
-
-enum { MOST_ROUNDS = 8 };
+// Each is tried if the one before gave no program. What defeats mending is a cycle of imports.
+typedef enum { READ_AS_WRITTEN, READ_MENDED, READ_ALONE } Reading;
 
 typedef struct {
     Analysis *analysis;
     const AnalysisRequest *request;
     ambi_import import;
-    char *mended; // NULL while the real text is in hand
+    Map open_files; // by identity
+    Reading reading;
 } Job;
+
+// A file that has never been saved is known by its path.
+static const char *identity_of(Session *session, const Job *job, const char *path) {
+    const char *identity = import_main_identity(session, &job->import, path);
+    return *identity ? identity : path;
+}
+
+static const OpenFile *find_unsaved(Session *session, const Job *job, const char *from,
+                                    const char *path) {
+    const char *slash = path[0] == '/' ? NULL : strrchr(from, '/');
+    path += strncmp(path, "./", 2) == 0 ? 2 : 0;
+    const int folder = slash ? (int)(slash - from) + 1 : 0;
+    return map_get_string(&job->open_files, session_format(session, "%.*s%s", folder, from, path));
+}
+
+static bool read_file(Session *session, Job *job, const char *from, AstName path,
+                      ImportedFile *file) {
+    const OpenFile *open = find_unsaved(session, job, from, path.text);
+    job->analysis->reads_files = true;
+    if (open)
+        file->name = file->identity = open->path;
+    else if (import_find(session, &job->import, from, path, file))
+        open = map_get_string(&job->open_files, file->identity);
+    else
+        return false;
+    if (open) {
+        *file = (ImportedFile){file->name, file->identity, open->text, open->size};
+        map_put_string(session, &job->analysis->texts_taken, open->path, job->analysis);
+    }
+    return true;
+}
+
+static void mend_file(Session *session, Analysis *analysis, ImportedFile *file) {
+    const Mending *mending = map_get_string(&analysis->mendings, file->name);
+    const Source *source = !mending && file->bytes
+                               ? source_decode(session, file->name, file->bytes, file->size)
+                               : NULL;
+    if (source) {
+        mending = mend(session, source);
+        map_put_string(session, &analysis->mendings, file->name, (void *)mending);
+    }
+    file->bytes = mending ? mending->text.data : "";
+    file->size = mending ? mending->text.length : 0;
+}
+
+// Once the errors are known, a file that cannot be read counts as empty.
+static bool find_import(Session *session, void *context, const char *from, AstName path,
+                        ImportedFile *file) {
+    Job *job = context;
+    if (job->reading == READ_AS_WRITTEN)
+        return read_file(session, job, from, path, file);
+    const Diagnostics before = session->diagnostics;
+    session->diagnostics = (Diagnostics){0};
+    if (job->reading == READ_MENDED && read_file(session, job, from, path, file))
+        mend_file(session, job->analysis, file);
+    else
+        *file = (ImportedFile){"", "", "", 0};
+    session->diagnostics = before;
+    return true;
+}
 
 static void load(Session *session, void *context) {
     Job *job = context;
-    const AnalysisRequest *request = job->request;
-    const char *text = job->mended ? job->mended : job->analysis->source->text;
-    const ImportedFile main = {request->path,
-                               import_main_identity(session, &job->import, request->path), text,
-                               job->analysis->source->length};
+    Analysis *analysis = job->analysis;
+    const OpenFile *open = &job->request->main;
+    ImportedFile main = {open->path, identity_of(session, job, open->path), open->text, open->size};
+    const Importer importer = {find_import, job};
+    if (job->reading != READ_AS_WRITTEN)
+        mend_file(session, analysis, &main);
     job->import.read_files = (Map){0};
-    job->analysis->program = program_load(session, &main, &(Importer){import_find, &job->import});
-    if (job->analysis->program)
-        job->analysis->file = job->analysis->program->main->files.items[0];
-}
-
-// For a file that is whole, but imports one that is not.
-static void parse_alone(Session *session, void *context) {
-    Job *job = context;
-    Source *source = session_copy(session, job->analysis->source, sizeof *source);
-    source->text = job->mended;
-    job->analysis->file = parse_file(session, source);
-}
-
-// A declaration starts on a line that is neither indented nor the end of a bracket.
-static bool starts_declaration(const Source *source, uint32_t line) {
-    return !strchr(" \t\n{})]", source->text[source->line_starts[line]]);
-}
-
-static void blank(const Source *source, char *text, uint32_t line, Blanking blanking) {
-    uint32_t first = line, next = line + 1;
-    while (blanking.takes_declaration && first && !starts_declaration(source, first))
-        first--;
-    while (blanking.takes_declaration && next < source->line_count &&
-           !starts_declaration(source, next))
-        next++;
-    const uint32_t end = next < source->line_count ? source->line_starts[next] : source->length;
-    for (uint32_t at = source->line_starts[first]; at < end; at++)
-        if (!strchr(blanking.keeps_braces ? "{}\n" : "\n", text[at]))
-            text[at] = ' ';
-}
-
-// The line of the token before `offset`, or with none its own. It counts from 0.
-static uint32_t line_before(const Source *source, const char *text, uint32_t offset) {
-    const uint32_t own = source_position(source, offset).line - 1;
-    for (uint32_t line = own + 1; line-- > 0;) {
-        const Token first = lexer_scan(text, source->line_starts[line]);
-        if (first.start < offset && first.kind != TOKEN_LINE_END && first.kind != TOKEN_COMMENT)
-            return line;
-    }
-    return own;
-}
-
-// False if all the errors are in other files.
-static bool blank_errors(const Job *job, const Diagnostic *diagnostic, Blanking blanking) {
-    const Source *source = job->analysis->source;
-    bool has_any = false;
-    for (; diagnostic; diagnostic = diagnostic->next) {
-        const Span span = diagnostic->span;
-        if (!span.source || strcmp(span.source->name, source->name) != 0)
-            continue;
-        const uint32_t line = blanking.looks_back
-                                  ? line_before(source, span.source->text, span.start)
-                                  : source_position(source, span.start).line - 1;
-        // Of a `{` that is never closed, a note points at the likely one.
-        const bool trusts_notes = !blanking.keeps_braces && !blanking.takes_declaration;
-        if (!trusts_notes || !blank_errors(job, diagnostic->notes, (Blanking){0}))
-            blank(source, job->mended, line, blanking);
-        has_any = true;
-    }
-    return has_any;
+    analysis->program = library_has_file(session, main.name)
+                            ? library_load_around(session, &main, &importer)
+                            : program_load(session, &main, &importer);
+    if (analysis->program)
+        analysis->file = analysis->program->main->files.items[0];
 }
 
 static const Diagnostic *take_diagnostics(Session *session) {
     const Diagnostic *first = session->diagnostics.first;
     session->diagnostics = (Diagnostics){0};
     return first;
-}
-
-static void mend(Session *session, Job *job) {
-    Analysis *analysis = job->analysis;
-    const Diagnostic *errors = NULL;
-    for (size_t round = 0; !analysis->program && round < MOST_ROUNDS; round++) {
-        const bool is_fresh = round < COUNT_OF(BLANKINGS);
-        if (is_fresh) {
-            job->mended = session_string(session, analysis->source->text, analysis->source->length);
-            errors = analysis->diagnostics;
-        }
-        if (!blank_errors(job, errors, BLANKINGS[is_fresh ? round : COUNT_OF(BLANKINGS) - 1])) {
-            session_run(session, parse_alone, job);
-            return;
-        }
-        session_run(session, load, job);
-        errors = take_diagnostics(session);
-    }
 }
 
 static void observe(Checker *checker, void *context, Span span, const Value *value) {
@@ -139,7 +116,8 @@ static void check(Session *session, void *context) {
     analysis->checker = checker_create(session, analysis->program, NULL, NULL);
     analysis->checker->observer = (Observer){observe, analysis};
     check_modules(analysis->checker);
-    if (job->request->with_target && !job->mended && !session->diagnostics.error_count) {
+    if (job->request->with_target && job->reading == READ_AS_WRITTEN &&
+        !session->diagnostics.error_count) {
         const Target target = target_sim(32);
         check_declarations(checker_create(session, analysis->program, &target, NULL));
     }
@@ -149,22 +127,27 @@ static void analyse(Session *session, void *context) {
     Job *job = context;
     Analysis *analysis = job->analysis;
     const AnalysisRequest *request = job->request;
-    analysis->source = source_decode(session, request->path, request->text, request->size);
+    for (const OpenFile *open = request->open_files;
+         open < request->open_files + request->open_count; open++)
+        map_put_string(session, &job->open_files, identity_of(session, job, open->path),
+                       (void *)open);
+    analysis->source =
+        source_decode(session, request->main.path, request->main.text, request->main.size);
     if (analysis->source)
         session_run(session, load, job);
-    if (!analysis->program)
-        analysis->diagnostics = take_diagnostics(session);
-    if (analysis->source && !analysis->program)
-        mend(session, job);
     if (analysis->program)
         session_run_deep(session, check, job);
-    const Diagnostic *found = take_diagnostics(session);
-    if (!analysis->diagnostics)
-        analysis->diagnostics = found;
+    analysis->diagnostics = take_diagnostics(session);
+    while (analysis->source && !analysis->program && job->reading < READ_ALONE) {
+        job->reading++;
+        if (session_run(session, load, job))
+            session_run_deep(session, check, job);
+        take_diagnostics(session);
+    }
 }
 
 void analysis_run(Analysis *analysis, const AnalysisRequest *request) {
-    Job job = {analysis, request, {.options = request->options}, NULL};
+    Job job = {.analysis = analysis, .request = request, .import = {.options = request->options}};
     analysis_free(analysis);
     session_run(&analysis->session, analyse, &job);
     import_free(&job.import);
@@ -173,6 +156,19 @@ void analysis_run(Analysis *analysis, const AnalysisRequest *request) {
 void analysis_free(Analysis *analysis) {
     session_free(&analysis->session);
     *analysis = (Analysis){0};
+}
+
+uint32_t analysis_tree_offset(const Analysis *analysis, uint32_t offset) {
+    const Mending *mending = map_get_string(&analysis->mendings, analysis->source->name);
+    return mending ? mend_offset_from_real(mending, offset) : offset;
+}
+
+Span analysis_real_span(const Analysis *analysis, Span span) {
+    const Mending *mending = map_get_string(&analysis->mendings, span.source->name);
+    if (!mending)
+        return span;
+    return (Span){mending->real, mend_offset_to_real(mending, span.start),
+                  mend_offset_to_real(mending, span.end)};
 }
 
 const Finding *analysis_finding(const Analysis *analysis, uint32_t end) {

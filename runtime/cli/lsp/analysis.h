@@ -13,8 +13,8 @@ typedef struct {
 
 // All zeros is empty. Any pointer may be NULL.
 //
-// A text with a syntax error has no tree. Then the lines at fault are blanked until the rest
-// parses, so `file` and the findings have the offsets of the real text, but lack those lines.
+// A text with a syntax error has no tree. Then the diagnostics are of the real texts, and the
+// trees and findings are of mended ones, whose offsets differ.
 typedef struct {
     Session session;
     const Source *source; // the real text
@@ -23,11 +23,21 @@ typedef struct {
     const Program *program;
     Checker *checker;
     Map findings;
+    Map mendings;    // by the name of a file
+    Map texts_taken; // the paths of the open files that it read
+    bool reads_files;
 } Analysis;
 
+// A text that the editor holds, which counts in place of the file.
 typedef struct {
     const char *path, *text;
     size_t size;
+} OpenFile;
+
+typedef struct {
+    OpenFile main;
+    const OpenFile *open_files;
+    size_t open_count;
     const ambi_options *options;
     bool with_target; // also instantiate for a device, which can take far longer
 } AnalysisRequest;
@@ -35,7 +45,11 @@ typedef struct {
 void analysis_run(Analysis *analysis, const AnalysisRequest *request);
 void analysis_free(Analysis *analysis);
 
-// Of the name, call or index whose last token ends here; NULL if nothing is known.
+// Where a place in the document's real text is in its tree.
+uint32_t analysis_tree_offset(const Analysis *analysis, uint32_t offset);
+// Where a span of any file's tree is in its real text.
+Span analysis_real_span(const Analysis *analysis, Span span);
+// Of the name, call or index whose last token ends here in the tree; NULL if nothing is known.
 const Finding *analysis_finding(const Analysis *analysis, uint32_t end);
 
 #endif

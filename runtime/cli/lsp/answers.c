@@ -3,7 +3,6 @@
 
 #include "cli/format/format.h"
 #include "cli/lsp/names.h"
-#include "syntax/parse.h"
 
 #include <string.h>
 
@@ -31,134 +30,144 @@ static bool is_in_document(const Document *document, Span span) {
     return span.source && strcmp(span.source->name, document->path) == 0;
 }
 
-// The standard library is part of the command, and in no file.
 static bool is_in_file(Span span) {
-    return span.source && !span.source->is_library;
+    return span.source && !library_is_embedded(span.source);
 }
 
-// The tree may be of a text with blanked lines, whose columns differ.
-static json_t *range_in(const Document *document, Span span) {
-    if (document->analysis.source && is_in_document(document, span))
-        span.source = document->analysis.source;
-    return protocol_range(span);
+static json_t *location_at(json_t *uri, Span span) {
+    return json_pack("{s:o, s:o}", "uri", uri, "range", protocol_range(span));
 }
 
 static json_t *location_of(const Document *document, Span span) {
-    json_t *uri = is_in_document(document, span) ? json_string(document->uri)
-                                                 : protocol_uri(span.source->name);
-    return json_pack("{s:o, s:o}", "uri", uri, "range", range_in(document, span));
+    return location_at(is_in_document(document, span) ? json_string(document->uri)
+                                                      : protocol_uri(span.source->name),
+                       span);
 }
 
-static Cursor cursor_of(Session *session, const Document *document, const json_t *parameters) {
-    const Analysis *analysis = &document->analysis;
-    return cursor_at(session, analysis,
-                     protocol_offset(analysis->source, json_object_get(parameters, "position")));
+static Cursor cursor_of(const Question *question) {
+    const Analysis *analysis = &question->document->analysis;
+    const json_t *position = json_object_get(question->parameters, "position");
+    return cursor_at(question->session, analysis, protocol_offset(analysis->source, position));
 }
 
 static json_t *markdown(const char *text) {
     return json_pack("{s:s, s:o}", "kind", "markdown", "value", report_string(text));
 }
 
-json_t *answer_hover(Session *session, const Document *document, const json_t *parameters) {
-    const Cursor cursor = cursor_of(session, document, parameters);
+json_t *answer_hover(const Question *question) {
+    const Cursor cursor = cursor_of(question);
     const Meaning *meaning = names_resolve(&cursor);
     if (!meaning)
         return json_null();
     const char *documentation = describe_documentation(&cursor, meaning);
     const char *text =
-        session_format(session, "```ambi\n%s\n```%s%s", describe_signature(&cursor, meaning),
+        session_format(cursor.session, "```ambi\n%s\n```%s%s", describe_signature(&cursor, meaning),
                        *documentation ? "\n\n" : "", documentation);
-    const Span word = {document->analysis.source, cursor.word.start, cursor.word.end};
+    const Span word = {cursor.analysis->source, cursor.word.start, cursor.word.end};
     return json_pack("{s:o, s:o}", "contents", markdown(text), "range", protocol_range(word));
 }
 
-json_t *answer_definition(Session *session, const Document *document, const json_t *parameters) {
-    const Cursor cursor = cursor_of(session, document, parameters);
-    const Meaning *meaning = names_resolve(&cursor);
-    if (!meaning)
-        return json_null();
+static Span find_in_prelude(Session *session, const char *name) {
+    const char *path = prelude_path_of(name);
+    const Module *module = path ? prelude_parse(session, path) : NULL;
+    for (uint32_t i = 0; module && i < module->decls.count; i++)
+        if (strcmp(module->decls.items[i]->name.text, name) == 0)
+            return module->decls.items[i]->name.span;
+    return (Span){0};
+}
+
+static Span definition_of(Session *session, const Meaning *meaning) {
+    const Value *value = meaning->kind == MEANS_BUILTIN ? &meaning->finding->value : NULL;
+    if (value && value->kind == VALUE_CALLABLE && value->callable->builtin == BUILTIN_GEOMETRY)
+        return find_in_prelude(session, meaning->name.text);
     const Module *module = meaning->decl ? meaning->decl->module : NULL;
-    const Span span = module && module->files.count ? (Span){module->files.items[0]->source, 0, 0}
-                                                    : meaning->name.span;
-    return is_in_file(span) ? location_of(document, span) : json_null();
+    // `std` has many files, and one that was not found has no name.
+    if (module && !module->is_library && *module->name)
+        return (Span){module->files.items[0]->source, 0, 0};
+    return meaning->name.span;
+}
+
+json_t *answer_definition(const Question *question) {
+    const Cursor cursor = cursor_of(question);
+    const Meaning *meaning = names_resolve(&cursor);
+    const Span span = meaning ? definition_of(cursor.session, meaning) : (Span){0};
+    if (is_in_file(span))
+        return location_of(question->document, analysis_real_span(cursor.analysis, span));
+    const char *path =
+        span.source ? library_copy_path(cursor.session, question->library, span.source) : NULL;
+    return path ? location_at(protocol_uri(path), span) : json_null();
+}
+
+static int builtin_item_kind(ValueKind kind) {
+    return kind == VALUE_CALLABLE ? ITEM_FUNCTION
+           : kind == VALUE_TYPE   ? ITEM_STRUCT
+                                  : ITEM_CONSTANT;
 }
 
 static int item_kind(const Meaning *meaning) {
-    if (meaning->decl)
-        return DECL_KINDS[meaning->decl->kind].item;
-    if (meaning->kind == MEANS_BUILTIN && meaning->finding->value.kind == VALUE_CALLABLE)
-        return ITEM_FUNCTION;
-    if (meaning->kind == MEANS_BUILTIN && meaning->finding->value.kind == VALUE_TYPE)
-        return ITEM_STRUCT;
-    return meaning->kind == MEANS_VARIABLE ? ITEM_VARIABLE
-           : meaning->kind == MEANS_FIELD  ? ITEM_FIELD
-                                           : ITEM_CONSTANT;
-}
-
-static void offer_names(const Cursor *cursor, json_t *items) {
-    const Meanings names = names_visible(cursor);
-    Map offered = {0};
-    for (uint32_t i = 0; i < names.count; i++) {
-        Meaning *meaning = &names.items[i];
-        if (map_get_string(&offered, meaning->name.text))
-            continue;
-        map_put_string(cursor->session, &offered, meaning->name.text, meaning);
-        json_t *item = json_pack("{s:s, s:i, s:o}",           //
-                                 "label", meaning->name.text, //
-                                 "kind", item_kind(meaning),  //
-                                 "detail", report_string(describe_signature(cursor, meaning)));
-        const char *documentation = describe_documentation(cursor, meaning);
-        if (*documentation)
-            report_set(item, "documentation", markdown(documentation));
-        report_append(items, item);
+    switch (meaning->kind) {
+    case MEANS_VARIABLE: return ITEM_VARIABLE;
+    case MEANS_CONSTANT: return ITEM_CONSTANT;
+    case MEANS_FIELD: return ITEM_FIELD;
+    case MEANS_DECL: return DECL_KINDS[meaning->decl->kind].item;
+    case MEANS_BUILTIN: return builtin_item_kind(meaning->finding->value.kind);
+    default: return ITEM_KEYWORD;
     }
 }
 
-static void offer_keyword(json_t *items, const char *word) {
-    report_append(items, json_pack("{s:s, s:i}", "label", word, "kind", ITEM_KEYWORD));
+static json_t *item_of(const Cursor *cursor, const Meaning *meaning) {
+    json_t *item = json_pack("{s:s, s:i}", "label", meaning->name.text, "kind", item_kind(meaning));
+    const char *documentation = describe_documentation(cursor, meaning);
+    if (meaning->kind != MEANS_WORD)
+        report_set(item, "detail", report_string(describe_signature(cursor, meaning)));
+    if (*documentation)
+        report_set(item, "documentation", markdown(documentation));
+    return item;
 }
 
-json_t *answer_completion(Session *session, const Document *document, const json_t *parameters) {
-    static const char *const attributes[] = {"faults", "in_place",  "math",
-                                             "tune",   "unchecked", "unroll"};
-    const Cursor cursor = cursor_of(session, document, parameters);
+json_t *answer_completion(const Question *question) {
+    const Cursor cursor = cursor_of(question);
     const int before = cursor_follows(&cursor);
     // Typing `0.` or `0..` sets off a request, as any `.` does.
-    const char *trigger = json_string_value(
-        json_object_get(json_object_get(parameters, "context"), "triggerCharacter"));
+    const json_t *trigger =
+        json_object_get(json_object_get(question->parameters, "context"), "triggerCharacter");
+    if (cursor.is_in_prose ||
+        (json_is_string(trigger) && before != TOKEN_DOT && before != TOKEN_AT))
+        return json_array();
+    const Meanings names = names_visible(&cursor);
     json_t *items = json_array();
-    if (cursor.is_in_prose || (trigger && before != TOKEN_DOT && before != TOKEN_AT))
-        return items;
-    for (size_t i = 0; before == TOKEN_AT && i < COUNT_OF(attributes); i++)
-        offer_keyword(items, attributes[i]);
-    if (before != TOKEN_AT)
-        offer_names(&cursor, items);
-    for (int kind = TOKEN_BUFFER; before != TOKEN_AT && before != TOKEN_DOT && kind <= TOKEN_WHILE;
-         kind++)
-        offer_keyword(items, grammar_spelling(kind));
+    Map offered = {0};
+    for (uint32_t i = 0; i < names.count; i++) {
+        Meaning *meaning = &names.items[i];
+        if (!map_get_string(&offered, meaning->name.text))
+            report_append(items, item_of(&cursor, meaning));
+        map_put_string(cursor.session, &offered, meaning->name.text, meaning);
+    }
     return items;
 }
 
 // The protocol forbids a blank name, which a test may have.
-static json_t *symbol_of(const Document *document, AstName name, Span span, int kind) {
+static json_t *symbol_of(const Analysis *analysis, AstName name, Span span, int kind) {
     const bool is_blank = !name.text[strspn(name.text, " \t\n")];
-    return json_pack("{s:o, s:i, s:o, s:o}",                               //
-                     "name", report_string(is_blank ? "test" : name.text), //
-                     "kind", kind,                                         //
-                     "range", range_in(document, span),                    //
-                     "selectionRange", range_in(document, name.span));
+    return json_pack("{s:o, s:i, s:o, s:o}",                                      //
+                     "name", report_string(is_blank ? "test" : name.text),        //
+                     "kind", kind,                                                //
+                     "range", protocol_range(analysis_real_span(analysis, span)), //
+                     "selectionRange", protocol_range(analysis_real_span(analysis, name.span)));
 }
 
-json_t *answer_symbols(Session *session, const Document *document, const json_t *parameters) {
-    (void)session, (void)parameters;
-    const AstFile *file = document->analysis.file;
+json_t *answer_symbols(const Question *question) {
+    const Analysis *analysis = &question->document->analysis;
     json_t *symbols = json_array();
-    for (uint32_t i = 0; file && i < file->decls.count; i++) {
-        const AstDecl *decl = file->decls.items[i];
-        json_t *symbol = symbol_of(document, decl->name, decl->span, DECL_KINDS[decl->kind].symbol);
+    for (uint32_t i = 0; analysis->file && i < analysis->file->decls.count; i++) {
+        const AstDecl *decl = analysis->file->decls.items[i];
+        const Span name = analysis_real_span(analysis, decl->name.span);
+        if (name.start == name.end) // made up to mend the text
+            continue;
+        json_t *symbol = symbol_of(analysis, decl->name, decl->span, DECL_KINDS[decl->kind].symbol);
         json_t *fields = json_array();
         for (uint32_t j = 0; j < decl->fields.count; j++)
-            report_append(fields, symbol_of(document, decl->fields.items[j].name,
+            report_append(fields, symbol_of(analysis, decl->fields.items[j].name,
                                             decl->fields.items[j].span, SYMBOL_FIELD));
         report_set(symbol, "detail", json_string(DECL_KINDS[decl->kind].words));
         report_set(symbol, "children", fields);
@@ -167,11 +176,12 @@ json_t *answer_symbols(Session *session, const Document *document, const json_t 
     return symbols;
 }
 
-json_t *answer_formatting(Session *session, const Document *document, const json_t *parameters) {
-    (void)parameters;
+json_t *answer_formatting(const Question *question) {
+    const Document *document = question->document;
     const Source *source = document->analysis.source;
     const char *old = json_string_value(document->text);
-    const char *new = format_file(session, document->path, old, json_string_length(document->text));
+    const char *new =
+        format_file(question->session, document->path, old, json_string_length(document->text));
     if (!new || strcmp(old, new) == 0)
         return json_array();
     return json_pack("[{s:o, s:o}]", "range", protocol_range((Span){source, 0, source->length}),
@@ -181,10 +191,10 @@ json_t *answer_formatting(Session *session, const Document *document, const json
 // An error in another file is shown at the note that leads here, or else at the start.
 static json_t *place_of(const Document *document, const Diagnostic *diagnostic) {
     if (is_in_document(document, diagnostic->span))
-        return range_in(document, diagnostic->span);
+        return protocol_range(diagnostic->span);
     for (const Diagnostic *note = diagnostic->notes; note; note = note->next)
         if (is_in_document(document, note->span))
-            return range_in(document, note->span);
+            return protocol_range(note->span);
     return json_pack("{s:{s:i, s:i}, s:{s:i, s:i}}", "start", "line", 0, "character", 0, "end",
                      "line", 0, "character", 0);
 }

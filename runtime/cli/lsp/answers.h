@@ -3,6 +3,7 @@
 #define AMBI_CLI_LSP_ANSWERS_H
 
 #include "cli/lsp/analysis.h"
+#include "cli/lsp/library.h"
 #include "cli/lsp/protocol.h"
 
 typedef struct Document Document;
@@ -13,12 +14,18 @@ struct Document {
     json_t *text, *version;
     Analysis analysis;
     bool is_stale;     // the analysis is of an older text
-    bool wants_target; // it was opened or saved since
+    bool wants_target; // a file was opened or saved since
 };
 
-// Each runs inside a step of a session that ends with the request. The analysis is fresh, and
-// has a source.
-typedef json_t *Answer(Session *session, const Document *document, const json_t *parameters);
+typedef struct {
+    Session *session;         // ends with the request
+    const Document *document; // its analysis is fresh, and has a source
+    const json_t *parameters;
+    LibraryCopy *library;
+} Question;
+
+// Each runs inside a step.
+typedef json_t *Answer(const Question *question);
 
 Answer answer_hover, answer_definition, answer_completion, answer_symbols, answer_formatting;
 

@@ -84,7 +84,7 @@ static const char *describe_value(const Cursor *cursor, const Meaning *meaning) 
 const char *describe_signature(const Cursor *cursor, const Meaning *meaning) {
     if (meaning->decl)
         return describe_decl(cursor, meaning->decl);
-    if (meaning->kind == MEANS_BUILTIN)
+    if (meaning->kind == MEANS_BUILTIN || meaning->kind == MEANS_WORD)
         return meaning->name.text;
     return session_format(cursor->session, "%s%s%s", meaning->keyword, meaning->name.text,
                           describe_value(cursor, meaning));
@@ -108,6 +108,8 @@ const char *describe_documentation(const Cursor *cursor, const Meaning *meaning)
         return meaning->decl->doc ? meaning->decl->doc : "";
     if (meaning->kind == MEANS_BUILTIN)
         return document_builtin(cursor, meaning);
+    if (meaning->documentation)
+        return meaning->documentation;
     if (!meaning->type && meaning->finding && meaning->finding->instance &&
         *describe_value(cursor, meaning))
         return session_format(cursor->session, "In `%s`.", meaning->finding->instance);

@@ -1,6 +1,8 @@
 // Finds the parameters, sizes, indexes and variables that are in scope at a place.
 #include "cli/lsp/names.h"
 
+#include <string.h>
+
 typedef struct {
     const Cursor *cursor;
     uint32_t offset;
@@ -9,9 +11,12 @@ typedef struct {
 
 static void add(const Search *search, MeaningKind kind, const char *keyword, AstName name,
                 const AstExpr *type) {
-    const Finding *finding = analysis_finding(search->cursor->analysis, name.span.end);
-    const Meaning meaning = {kind, name, keyword, type, NULL, finding};
-    PUSH(search->cursor->session, *search->names, meaning);
+    const Analysis *analysis = search->cursor->analysis;
+    const bool is_here = name.span.source == analysis->file->source;
+    const Meaning meaning = {kind, name, keyword, type,
+                             .finding = is_here ? analysis_finding(analysis, name.span.end) : NULL};
+    if (strcmp(name.text, "_") != 0)
+        PUSH(search->cursor->session, *search->names, meaning);
 }
 
 static bool is_within(const AstBlock *block, uint32_t offset) {
@@ -78,20 +83,25 @@ static void add_axes(const Search *search, const AstAxisList *axes) {
         add(search, MEANS_VARIABLE, "", axes->items[i].index, NULL);
 }
 
-void names_add_locals(const Cursor *cursor, const AstDecl *decl, uint32_t offset, Meanings *names) {
+static void add_generics(const Search *search, const AstGenericList *generics) {
+    for (uint32_t i = 0; i < generics->count; i++)
+        add(search, MEANS_CONSTANT, "", generics->items[i].name, generics->items[i].type);
+}
+
+static void add_parameters(const Search *search, MeaningKind kind, const AstParameterList *list) {
     static const char *const modes[] = {[AST_MODE_VALUE] = "",
                                         [AST_MODE_IN] = "in ",
                                         [AST_MODE_OUT] = "out ",
                                         [AST_MODE_INOUT] = "inout "};
+    for (uint32_t i = 0; i < list->count; i++)
+        add(search, kind, modes[list->items[i].mode], list->items[i].name, list->items[i].type);
+}
+
+void names_add_locals(const Cursor *cursor, const AstDecl *decl, uint32_t offset, Meanings *names) {
     const Search search = {cursor, offset, names};
     add_sizes(&search, &decl->parameters);
-    for (uint32_t i = 0; i < decl->generics.count; i++)
-        add(&search, MEANS_CONSTANT, "", decl->generics.items[i].name,
-            decl->generics.items[i].type);
-    for (uint32_t i = 0; i < decl->parameters.count; i++) {
-        const AstParameter *parameter = &decl->parameters.items[i];
-        add(&search, MEANS_VARIABLE, modes[parameter->mode], parameter->name, parameter->type);
-    }
+    add_generics(&search, &decl->generics);
+    add_parameters(&search, MEANS_VARIABLE, &decl->parameters);
     for (uint32_t i = 0; i < decl->fields.count; i++)
         if (span_touches(decl->fields.items[i].name.span, offset))
             add(&search, MEANS_FIELD, "", decl->fields.items[i].name, decl->fields.items[i].type);
@@ -99,4 +109,16 @@ void names_add_locals(const Cursor *cursor, const AstDecl *decl, uint32_t offset
     add_axes(&search, &decl->threads);
     if (is_within(decl->body, offset))
         add_body(&search, decl->body);
+}
+
+Meanings names_of_arguments(const Cursor *cursor, const AstDecl *decl, bool is_generic) {
+    Meanings names = {0};
+    const Search search = {cursor, 0, &names};
+    if (is_generic)
+        add_generics(&search, &decl->generics);
+    else if (decl->kind == AST_DECL_STRUCT)
+        add_parameters(&search, MEANS_FIELD, &decl->fields);
+    else
+        add_parameters(&search, MEANS_VARIABLE, &decl->parameters);
+    return names;
 }

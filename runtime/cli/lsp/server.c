@@ -18,7 +18,8 @@ typedef enum { STARTING, RUNNING, SHUT_DOWN } Phase;
 
 typedef struct {
     ambi_options *options;
-    Document *documents;
+    Document *documents; // the one last edited comes first, and is checked first
+    LibraryCopy library;
     Phase phase;
 } Server;
 
@@ -57,13 +58,28 @@ static void publish(const Document *document, json_t *diagnostics) {
                             "version", document->version, "diagnostics", diagnostics));
 }
 
+static OpenFile open_file_of(const Document *document) {
+    return (OpenFile){document->path, json_string_value(document->text),
+                      json_string_length(document->text)};
+}
+
+static void analyse(const Server *server, Document *document) {
+    Arena arena = {0};
+    OpenFile *files = NULL;
+    size_t count = 0;
+    for (const Document *each = server->documents; each; each = each->next) {
+        files = arena_extend(&arena, files, count, sizeof *files);
+        files[count++] = open_file_of(each);
+    }
+    analysis_run(&document->analysis, &(AnalysisRequest){open_file_of(document), files, count,
+                                                         server->options, document->wants_target});
+    arena_free(&arena);
+}
+
 static void refresh(const Server *server, Document *document) {
     if (!document->is_stale)
         return;
-    const AnalysisRequest request = {document->path, json_string_value(document->text),
-                                     json_string_length(document->text), server->options,
-                                     document->wants_target};
-    analysis_run(&document->analysis, &request);
+    analyse(server, document);
     if (document->analysis.session.out_of_memory)
         arena_exhausted();
     document->is_stale = document->wants_target = false;
@@ -89,7 +105,6 @@ static Document *open_document(const char *uri) {
     document->uri = arena_copy(&arena, uri, strlen(uri));
     document->path = protocol_path(&arena, document->uri);
     document->arena = arena;
-    document->wants_target = true;
     return document;
 }
 
@@ -113,38 +128,64 @@ static void set_text(Document *document, json_t *text, json_t *version) {
     document->is_stale = true;
 }
 
+static void bring_to_front(Server *server, Document **link) {
+    Document *document = *link;
+    *link = document->next;
+    document->next = server->documents;
+    server->documents = document;
+}
+
+// Which file an import means may have changed, so it is not enough to know which were read.
+static void recheck_importers(Server *server) {
+    for (Document *each = server->documents; each; each = each->next)
+        if (each->analysis.reads_files)
+            each->is_stale = each->wants_target = true;
+}
+
+static void change_document(Server *server, Document **link, const json_t *parameters) {
+    Document *document = *link;
+    const json_t *changes = json_object_get(parameters, "contentChanges");
+    const json_t *last = json_array_get(changes, json_array_size(changes) - 1);
+    set_text(document, json_object_get(last, "text"), document_field(parameters, "version"));
+    for (Document *each = server->documents; each; each = each->next)
+        each->is_stale |= map_get_string(&each->analysis.texts_taken, document->path) != NULL;
+    bring_to_front(server, link);
+}
+
 static void take_notice(Server *server, const char *method, const json_t *parameters) {
     Document **link = find_document(server, parameters);
     const char *uri = json_string_value(document_field(parameters, "uri"));
     json_t *text = document_field(parameters, "text");
-    json_t *version = document_field(parameters, "version");
+    if (strcmp(method, "textDocument/didChange") == 0 && *link) {
+        change_document(server, link, parameters);
+        return;
+    }
     if (strcmp(method, "textDocument/didOpen") == 0 && uri && json_is_string(text)) {
         *link = *link ? *link : open_document(uri);
-        set_text(*link, text, version);
-    } else if (strcmp(method, "textDocument/didChange") == 0 && *link) {
-        const json_t *changes = json_object_get(parameters, "contentChanges");
-        const json_t *last = json_array_get(changes, json_array_size(changes) - 1);
-        set_text(*link, json_object_get(last, "text"), version);
-    } else if (strcmp(method, "textDocument/didSave") == 0) {
-        // Any of them may import the file.
-        for (Document *each = server->documents; each; each = each->next)
-            each->is_stale = each->wants_target = true;
+        set_text(*link, text, document_field(parameters, "version"));
+        (*link)->wants_target = true;
+        bring_to_front(server, link);
+    } else if (strcmp(method, "textDocument/didSave") == 0 && *link) {
+        (*link)->is_stale = (*link)->wants_target = true;
     } else if (strcmp(method, "textDocument/didClose") == 0 && *link) {
         publish(*link, json_array());
         close_document(link);
+    } else if (strcmp(method, "workspace/didChangeWatchedFiles") != 0) {
+        return;
     }
+    recheck_importers(server);
 }
 
 typedef struct {
     Answer *answer;
-    const Document *document;
-    const json_t *parameters;
+    Question question;
     json_t *result;
-} Question;
+} Asking;
 
 static void answer_step(Session *session, void *context) {
-    Question *question = context;
-    question->result = question->answer(session, question->document, question->parameters);
+    Asking *asking = context;
+    asking->question.session = session;
+    asking->result = asking->answer(&asking->question);
 }
 
 static void ask_of_document(Server *server, json_t *id, Answer *answer, const json_t *parameters) {
@@ -154,12 +195,12 @@ static void ask_of_document(Server *server, json_t *id, Answer *answer, const js
         return;
     }
     refresh(server, document);
-    Question question = {answer, document, parameters, NULL};
+    Asking asking = {answer, {NULL, document, parameters, &server->library}, NULL};
     Session session = {0};
     if (document->analysis.source)
-        session_run(&session, answer_step, &question);
+        session_run(&session, answer_step, &asking);
     session_free(&session);
-    reply(id, question.result ? question.result : json_null());
+    reply(id, asking.result ? asking.result : json_null());
 }
 
 static void take_request(Server *server, json_t *id, const char *method, const json_t *parameters) {
@@ -175,6 +216,7 @@ static void take_request(Server *server, json_t *id, const char *method, const j
         refuse(id, INVALID_REQUEST, "the server has been shut down");
     } else if (strcmp(method, "shutdown") == 0) {
         server->phase = SHUT_DOWN;
+        library_copy_remove(&server->library); // a client may not wait for the exit
         reply(id, json_null());
     } else if (row < COUNT_OF(ANSWERS)) {
         ask_of_document(server, id, ANSWERS[row].answer, parameters);
@@ -226,6 +268,7 @@ static Exit run_lsp(Command *command) {
                                          "`ambi lsp` is for an editor to start");
     while (server.documents)
         close_document(&server.documents);
+    library_copy_remove(&server.library);
     ambi_options_release(server.options);
     if (!is_ready)
         return command_fail(command);

@@ -1,0 +1,135 @@
+// The standard library as files that an editor can open.
+#include "cli/lsp/library.h"
+
+#include "cli/file.h"
+#include "syntax/parse.h"
+
+#include <dirent.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+// Those of a copy, each inside the one before.
+static const char *const FOLDERS[] = {"", "/stdlib", "/stdlib/builtin"};
+
+typedef LIST(const char *) Paths;
+
+static const char *folder_of(Session *session, const char *path) {
+    const char *slash = strrchr(path, '/');
+    return session_string(session, path, slash ? (size_t)(slash - path) : 0);
+}
+
+static bool ends_with(const char *text, const char *end) {
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+// A user's own folder may be called stdlib, but has no builtin/.
+bool library_has_file(Session *session, const char *path) {
+    const char *folder = folder_of(session, path);
+    return ends_with(folder, FOLDERS[2]) ||
+           (ends_with(folder, FOLDERS[1]) &&
+            access(session_format(session, "%s/builtin", folder), F_OK) == 0);
+}
+
+// The server ends when memory runs out, so a jump from here leaks nothing that matters.
+static Paths sources_in(Session *session, const char *folder) {
+    Paths paths = {0};
+    DIR *entries = opendir(folder);
+    for (const struct dirent *entry; entries && (entry = readdir(entries));)
+        if (entry->d_name[0] != '.' && file_has_extension(entry->d_name, ".ambi"))
+            PUSH(session, paths, session_format(session, "%s/%s", folder, entry->d_name));
+    if (entries)
+        (void)closedir(entries);
+    return paths;
+}
+
+static bool add_file(Session *session, Module *module, const ImportedFile *found) {
+    Source *source = source_decode(session, found->name, found->bytes, found->size);
+    if (!source)
+        return false;
+    source->is_library = true;
+    const AstFile *file = parse_file(session, source);
+    if (!file)
+        return false;
+    PUSH(session, module->files, file);
+    for (uint32_t i = 0; i < file->decls.count; i++)
+        if (file->decls.items[i]->kind != AST_DECL_IMPORT)
+            PUSH(session, module->decls, file->decls.items[i]);
+    return true;
+}
+
+const Program *library_load_around(Session *session, const ImportedFile *main,
+                                   const Importer *importer) {
+    Module *module = NEW(session, Module);
+    *module = (Module){.name = "std", .is_library = true};
+    const Paths paths = sources_in(session, folder_of(session, main->name));
+    bool is_whole = add_file(session, module, main);
+    for (uint32_t i = 0; is_whole && i < paths.count; i++) {
+        ImportedFile found = {0};
+        if (strcmp(paths.items[i], main->name) != 0)
+            is_whole = importer->find(session, importer->context, main->name,
+                                      (AstName){.text = paths.items[i]}, &found) &&
+                       add_file(session, module, &found);
+    }
+    if (!is_whole)
+        return NULL;
+    Program *program = NEW(session, Program);
+    program->main = program->std = module;
+    PUSH(session, program->modules, module);
+    return program;
+}
+
+bool library_is_embedded(const Source *source) {
+    return source->is_library && source->name[0] != '/';
+}
+
+static const char *write_source(Session *session, const char *folder, const Source *source) {
+    const char *path = session_format(session, "%s/%s", folder, source->name);
+    const Bytes bytes = {(unsigned char *)source->text, source->length};
+    Text why = {.session = session};
+    const bool is_there =
+        access(path, F_OK) == 0 || (file_write(path, &bytes, 1, &why) && chmod(path, S_IRUSR) == 0);
+    return is_there ? path : NULL;
+}
+
+static bool make_folders(Session *session, LibraryCopy *copy) {
+    const char *parent = getenv("TMPDIR");
+    char *pattern =
+        arena_format(&copy->arena, "%s/ambi-XXXXXX", parent && *parent == '/' ? parent : "/tmp");
+    copy->folder = mkdtemp(pattern);
+    for (size_t i = 1; copy->folder && i < COUNT_OF(FOLDERS); i++)
+        (void)mkdir(session_format(session, "%s%s", copy->folder, FOLDERS[i]), S_IRWXU);
+    return copy->folder != NULL;
+}
+
+const char *library_copy_path(Session *session, LibraryCopy *copy, const Source *source) {
+    // Old temporary files may have been cleared away under an editor that has run for days.
+    const bool exists = copy->folder && access(copy->folder, F_OK) == 0;
+    if (!exists && !make_folders(session, copy))
+        return NULL;
+    const Program *std = program_load_std(session);
+    for (uint32_t i = 0; std && i < std->main->files.count; i++)
+        write_source(session, copy->folder, std->main->files.items[i]->source);
+    return write_source(session, copy->folder, source);
+}
+
+static void remove_step(Session *session, void *context) {
+    const LibraryCopy *copy = context;
+    for (size_t i = COUNT_OF(FOLDERS); i-- > 0;) {
+        const char *folder = session_format(session, "%s%s", copy->folder, FOLDERS[i]);
+        const Paths paths = sources_in(session, folder);
+        for (uint32_t j = 0; j < paths.count; j++)
+            (void)unlink(paths.items[j]);
+        (void)rmdir(folder);
+    }
+}
+
+void library_copy_remove(LibraryCopy *copy) {
+    Session session = {0};
+    if (copy->folder)
+        session_run(&session, remove_step, copy);
+    session_free(&session);
+    arena_free(&copy->arena);
+    *copy = (LibraryCopy){0};
+}
