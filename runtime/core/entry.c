@@ -129,11 +129,12 @@ const ambi_signature *ambi_entry_signature(const ambi_entry *entry) {
 
 ambi_status ambi_entry_shapes(ambi_entry *entry, const ambi_arg *args, size_t count,
                               ambi_arg *shapes, ambi_error **error) {
-    if (!entry || (!shapes && entry->plan->parameter_count))
+    const uint32_t shape_count = entry ? entry->plan->parameter_count : 0;
+    if (!entry || (!shapes && shape_count))
         return fail_null(error, entry ? "the place for the shapes" : "the entry");
     Call call;
     const ambi_status status = binding_open(&call, entry->plan, args, count, error);
-    for (uint32_t i = 0; status == AMBI_OK && i < entry->plan->parameter_count; i++)
+    for (uint32_t i = 0; status == AMBI_OK && i < shape_count; i++)
         shapes[i] = binding_shape(&call, i);
     binding_close(&call);
     return status;

@@ -185,8 +185,12 @@ static ambi_status fail_file(ambi_error **error, const char *action, const char 
                     api_file_problem(code).words);
 }
 
+static bool is_blank(char byte) {
+    return byte == ' ' || byte == '\t' || byte == '\r';
+}
+
 static void end_line(Text *out) {
-    while (out->length && memchr(" \t\r", out->data[out->length - 1], 3))
+    while (out->length && is_blank(out->data[out->length - 1]))
         out->length--;
     text_put_char(out, '\n');
 }

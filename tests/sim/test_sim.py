@@ -91,6 +91,7 @@ def test_shared_memory_is_held_to_the_limit(ambi):
     [
         ("warp=3", "power of two"),
         ("warp=128", "from 1 to 64"),
+        ("threads=8", "at least its `warp`, which is 32"),
         ("warp=", "from 1 to 64"),
         ("order=99999999999999999999", "from 0 to 4294967295"),
         ("races=no", "`on` or `off`"),

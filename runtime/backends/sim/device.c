@@ -90,6 +90,9 @@ static bool set_options(SimDevice *device, const char *options, BackendError *er
         options += length + (options[length] == ',');
     }
     const uint32_t warp = device->base.description.target.warp;
+    if (device->base.description.target.max_threads < warp)
+        return backend_fail(error, BACKEND_REFUSED,
+                            "sim's `threads` must be at least its `warp`, which is %" PRIu32, warp);
     return (warp & (warp - 1)) == 0 ||
            backend_fail(error, BACKEND_REFUSED, "sim's `warp` is a power of two, not %" PRIu32,
                         warp);
