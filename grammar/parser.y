@@ -216,8 +216,8 @@ some_attributes
     ;
 
 attribute
-    : "@" name              { $$ = (AstAttribute){$2, {0}, false, @$}; }
-    | "@" name "(" args ")" { $$ = (AstAttribute){$2, $4, true, @$}; }
+    : "@" name              { $$ = (AstAttribute){$2, {0}, @$}; }
+    | "@" name "(" args ")" { $$ = (AstAttribute){$2, $4, @$}; }
     ;
 
 block: "{" stmts "}" { $$ = $2; $$->span = @$; } ;
@@ -235,8 +235,8 @@ stmt
     | "var" name "=" expr ";"                   { $$ = ast_binding(p, AST_VAR, (AstBinding){$2, NULL, $4}, @$); }
     | "shared" name ":" postfix ";"             { $$ = ast_binding(p, AST_SHARED, (AstBinding){$2, $4, NULL}, @$); }
     | "buffer" name ":" postfix initializer ";" { $$ = ast_binding(p, AST_BUFFER, (AstBinding){$2, $4, $5}, @$); }
-    | expr "=" expr ";"                         { $$ = ast_assign(p, $1, AST_OP_NONE, @2, $3, @$); }
-    | expr COMPOUND_ASSIGN expr ";"             { $$ = ast_assign(p, $1, $2, @2, $3, @$); }
+    | expr "=" expr ";"                         { $$ = ast_assign(p, $1, AST_OP_NONE, $3, @$); }
+    | expr COMPOUND_ASSIGN expr ";"             { $$ = ast_assign(p, $1, $2, $3, @$); }
     | expr ";"                                  { $$ = ast_simple(p, AST_EVALUATE, $1, @$); }
     | block                                     { $$ = ast_nested(p, $1); }
     | arms                                      { $$ = ast_if(p, $1, NULL, @$); }

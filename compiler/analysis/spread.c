@@ -184,7 +184,7 @@ static bool is_in_library(Span span) {
     return span.source && span.source->is_library;
 }
 
-static void note_chain(Session *session, Diagnostic *error, const SpreadNode *control) {
+static void note_chain(Session *session, Diagnostic *error, const SpreadNode *control, Need need) {
     Spread spread = control->spread;
     uint32_t count = 0;
     for (const SpreadNode *node = control; node; node = node->cause[spread]) {
@@ -193,14 +193,33 @@ static void note_chain(Session *session, Diagnostic *error, const SpreadNode *co
             continue;
         const char *text = note_text(session, node, spread);
         if (text) {
-            report_note(session, error, node->span, "%s", text);
+            const bool may_mean_warps = need == NEED_WARP && node->role == ROLE_INDEX;
+            report_note(session, error, node->span, "%s%s", text,
+                        may_mean_warps ? "; to pick whole warps, use `warp_index()`" : "");
             count++;
         }
     }
 }
 
+static Diagnostic *report_need(Session *session, Span span, const char *operation, Need need,
+                               const CallSite *blamed) {
+    const char *team = need == NEED_WARP ? "warp" : "group";
+    if (need == NEED_SOURCE)
+        return report_error(session, span,
+                            "all threads must name the same thread in `%s`, but this one varies",
+                            operation);
+    if (blamed)
+        return report_error(session, span,
+                            "only some threads of the %s may reach this call of `%s`, and all must "
+                            "meet at its `%s`",
+                            team, blamed->callee, operation);
+    return report_error(session, span,
+                        "only some threads of the %s may reach this `%s`, and all must", team,
+                        operation);
+}
+
 void spread_report(Session *session, const SpreadNode *control, Span span, const char *operation,
-                   const char *team, const CallSite *caller) {
+                   Need need, const CallSite *caller) {
     CallSiteList calls = calls_on_the_way(session, control, caller);
     // An operation inside the standard library is the mistake of the call that leads there.
     const CallSite *blamed = NULL;
@@ -209,15 +228,8 @@ void spread_report(Session *session, const SpreadNode *control, Span span, const
         blamed = calls.items[next];
         span = blamed->span;
     }
-    Diagnostic *error =
-        blamed ? report_error(session, span,
-                              "only some threads of the %s may reach this call of `%s`, and all "
-                              "must meet at its `%s`",
-                              team, blamed->callee, operation)
-               : report_error(session, span,
-                              "only some threads of the %s may reach this `%s`, and all must", team,
-                              operation);
-    note_chain(session, error, control);
+    Diagnostic *error = report_need(session, span, operation, need, blamed);
+    note_chain(session, error, control, need);
     for (; next < calls.count; next++)
         report_note(session, error, calls.items[next]->span, "`%s` is called here",
                     calls.items[next]->callee);

@@ -96,9 +96,16 @@ void spread_carry(SpreadGraph *graph, SpreadMeeting *meeting, SpreadCell *cell);
 // Goes on from the meeting.
 void spread_resume(SpreadGraph *graph, const SpreadMeeting *meeting);
 
-// Reports that `control` keeps some threads from an operation, with the chain that shows why.
+// What an operation needs to be the same.
+typedef enum {
+    NEED_WARP,   // whether the threads of a warp reach it
+    NEED_GROUP,  // whether those of the group do
+    NEED_SOURCE, // the thread that a broadcast names
+} Need;
+
+// Reports that `control` differs where an operation needs it not to, with the chain that shows why.
 // `caller` is one way to reach the operation's function.
 void spread_report(Session *session, const SpreadNode *control, Span span, const char *operation,
-                   const char *team, const CallSite *caller);
+                   Need need, const CallSite *caller);
 
 #endif

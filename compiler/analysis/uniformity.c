@@ -274,17 +274,18 @@ static void walk_kernel(Analysis *analysis, const IrFunction *kernel) {
 
 static void check_demand(Session *session, const Demand *demand) {
     const IrExpr *expr = demand->operation;
-    bool is_of_group = operation_has(expr->operation, TRAIT_MEETS_GROUP);
-    if (demand->control && demand->control->spread > (is_of_group ? SPREAD_NONE : SPREAD_WARPS))
-        spread_report(session, demand->control, expr->span, operation_info(expr->operation)->name,
-                      is_of_group ? "group" : "warp", demand->caller);
+    const Span span = demand->need == NEED_SOURCE ? expr->operands[1]->span : expr->span;
+    if (demand->control &&
+        demand->control->spread > (demand->need == NEED_WARP ? SPREAD_WARPS : SPREAD_NONE))
+        spread_report(session, demand->control, span, operation_info(expr->operation)->name,
+                      demand->need, demand->caller);
 }
 
 static void check_whole_warps(Analysis *analysis, const IrFunction *kernel, uint32_t warp) {
     uint32_t size = ir_group_size(kernel);
     for (uint32_t i = 0; size % warp && i < analysis->demands.count; i++) {
         const Demand *demand = &analysis->demands.items[i];
-        if (!operation_has(demand->operation->operation, TRAIT_MEETS_WARP))
+        if (demand->need != NEED_WARP)
             continue;
         Session *session = analysis->graph.session;
         Span span = demand->operation->span;

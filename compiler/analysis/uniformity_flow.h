@@ -32,7 +32,8 @@ typedef struct {
 
 typedef struct {
     const IrExpr *operation;
-    Node *control;
+    Need need;
+    Node *control; // or the value that NEED_SOURCE is about
     const CallSite *caller;
 } Demand;
 

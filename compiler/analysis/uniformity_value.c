@@ -132,6 +132,11 @@ static Node *built_in_source(Flow *flow, const IrExpr *expr, Spread spread) {
                          operation_info(expr->operation)->name);
 }
 
+static void demand(Flow *flow, const IrExpr *operation, Need need, Node *node) {
+    PUSH(flow->graph->session, flow->analysis->demands,
+         ((Demand){operation, need, node, flow->caller}));
+}
+
 static Node *operation_value(Flow *flow, const IrExpr *expr) {
     Operation operation = expr->operation;
     if (operation == OP_STORE) {
@@ -145,13 +150,16 @@ static Node *operation_value(Flow *flow, const IrExpr *expr) {
         Node *index = uniformity_value(flow, expr->operands[1]);
         return join(flow, index, uniformity_read(flow, &view));
     }
-    // Every lane gets the one lane's value, however much the lanes differ.
-    if (operation == OP_SHUFFLE)
+    // All get the one thread's value, however much the threads differ.
+    const bool picks_one = operation == OP_SHUFFLE || operation == OP_GROUP_BROADCAST;
+    if (picks_one)
         uniformity_value(flow, expr->operands[0]);
-    Node *operands = join_operands(flow, expr, operation == OP_SHUFFLE);
+    Node *operands = join_operands(flow, expr, picks_one);
     if (operation_has(operation, TRAIT_MEETS_GROUP | TRAIT_MEETS_WARP))
-        PUSH(flow->graph->session, flow->analysis->demands,
-             ((Demand){expr, flow->control, flow->caller}));
+        demand(flow, expr, operation_has(operation, TRAIT_MEETS_GROUP) ? NEED_GROUP : NEED_WARP,
+               flow->control);
+    if (operation == OP_GROUP_BROADCAST)
+        demand(flow, expr, NEED_SOURCE, operands);
     if (operation == OP_SHUFFLE)
         return join(flow, operands, built_in_source(flow, expr, SPREAD_WARPS));
     if (operation_has(operation, TRAIT_GROUP_UNIFORM))

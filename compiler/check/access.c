@@ -29,7 +29,7 @@ static IrExpr *index_operand(Checker *checker, const AstArg *arg, const IrExpr *
 
 bool check_run_in_range(Checker *checker, const IrExpr *view, const IrExpr *low, const IrExpr *high,
                         Span span) {
-    const int64_t length = check_static_length(view, 0);
+    const int64_t length = check_static_length(checker, view, 0);
     const uint64_t limit = length == LENGTH_UNKNOWN ? INT64_MAX : (uint64_t)length;
     const uint64_t first = is_constant(low) ? low->bits : 0;
     const uint64_t last = is_constant(high) ? high->bits : limit;
@@ -69,7 +69,7 @@ static IrExpr *index_view(Checker *checker, IrExpr *view, const AstArg *args, ui
     bool are_known = true;
     for (uint32_t i = 0; i < count; i++) {
         part->operands[i + 1] =
-            index_operand(checker, &args[i], view, check_static_length(view, i));
+            index_operand(checker, &args[i], view, check_static_length(checker, view, i));
         are_known &= part->operands[i + 1] != NULL;
     }
     return are_known ? part : NULL;

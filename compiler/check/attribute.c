@@ -151,8 +151,14 @@ void check_in_place(Checker *checker, const AstDecl *decl) {
             !find_view(checker, decl, args[0].value, &pair.first) ||
             !find_view(checker, decl, args[1].value, &pair.second))
             continue;
+        const IrVar *first = current_function(checker)->parameters.items[pair.first];
+        const IrVar *second = current_function(checker)->parameters.items[pair.second];
         if (pair.first == pair.second)
             check_error(checker, attribute->span, "`@in_place` names two different views");
+        else if (first && second && first->type->count != second->type->count)
+            check_error(checker, attribute->span,
+                        "`%s` and `%s` differ in rank, so they can never be the very same view",
+                        first->name, second->name);
         PUSH(checker->session, current_function(checker)->in_place, pair);
     }
 }
@@ -196,7 +202,17 @@ static bool is_tunable(Checker *checker, const AstDecl *decl, const AstArg *arg,
     return true;
 }
 
-static void add_tune_axis(Checker *checker, const AstArg *arg, TuneAxisList *axes) {
+static bool parameter_holds(Checker *checker, Global *global, const AstArg *arg, const IrExpr *list,
+                            uint32_t i) {
+    Argument *arguments = check_unknown_arguments(checker, global->decl);
+    arguments[check_generic_named(global->decl, arg->name.text)] =
+        check_scalar_argument(list->type->element, check_lane_bits(list, i));
+    const uint32_t errors_before = checker->session->diagnostics.error_count;
+    check_complete(checker, global, arguments, arg->span);
+    return checker->session->diagnostics.error_count == errors_before;
+}
+
+static void add_tune_axis(Checker *checker, Global *global, const AstArg *arg, TuneAxisList *axes) {
     const Value list = check_constant(checker, arg->value, NULL, "a list of candidates");
     const Type *type = list.kind == VALUE_TYPED ? list.expr->type : NULL;
     if (!type || type->kind != TYPE_ARRAY ||
@@ -205,8 +221,11 @@ static void add_tune_axis(Checker *checker, const AstArg *arg, TuneAxisList *axe
         return;
     }
     int64_t *values = NEW_ARRAY(checker->session, int64_t, type->count);
-    for (uint32_t i = 0; i < type->count; i++)
+    for (uint32_t i = 0; i < type->count; i++) {
+        if (!parameter_holds(checker, global, arg, list.expr, i))
+            return;
         values[i] = (int64_t)check_lane_bits(list.expr, i);
+    }
     PUSH(checker->session, *axes, ((TuneAxis){arg->name.text, values, type->count}));
 }
 
@@ -221,7 +240,7 @@ TuneAxisList check_tune(Checker *checker, Global *global) {
             if (!arg->name.text)
                 report_form(checker, attribute);
             else if (is_tunable(checker, decl, arg, &axes))
-                add_tune_axis(checker, arg, &axes);
+                add_tune_axis(checker, global, arg, &axes);
         }
     }
     return axes;

@@ -110,10 +110,11 @@ static IrExpr *atomic_place(Checker *checker, const Call *call) {
     IrExpr *place = check_settle_data(checker, call->values[0]);
     if (!place)
         return NULL;
+    const Space space = check_space_of(place);
     if (!type_is_scalar(place->type) || place->type->size < sizeof(uint32_t))
         check_error(checker, span, "`%s` works on 32- and 64-bit scalars, not `%s`", name,
                     name_of(checker, place->type));
-    else if (check_space_of(place) != SPACE_DEVICE && check_space_of(place) != SPACE_SHARED)
+    else if ((space != SPACE_DEVICE && space != SPACE_SHARED) || check_is_copy(checker, place))
         check_fail_for_caller(checker, span, "`%s` needs a place in a buffer or in shared memory",
                               name);
     else if (check_domain(checker, &call->callable->op, place->type, span) &&
@@ -186,7 +187,8 @@ static IrExpr *copy_source(Checker *checker, const Call *call, const IrExpr *to)
     IrExpr *from =
         check_view_argument(checker, call->values[1], to->type, text_of(checker, to->span));
     for (uint32_t i = 0; from && !checker->context->expects_fault && i < to->type->count; i++) {
-        const int64_t wanted = check_static_length(to, i), given = check_static_length(from, i);
+        const int64_t wanted = check_static_length(checker, to, i),
+                      given = check_static_length(checker, from, i);
         if (wanted != given && wanted != LENGTH_UNKNOWN && given != LENGTH_UNKNOWN) {
             check_error(checker, call->span,
                         "`copy` needs equal shapes, but the lengths are %" PRId64 " and %" PRId64,
@@ -281,7 +283,8 @@ static Value check_reshape(Checker *checker, const AstExpr *call) {
     }
     if (!shaped)
         return poison(span);
-    const int64_t before = check_static_count(view), after = check_static_count(shaped);
+    const int64_t before = check_static_count(checker, view),
+                  after = check_static_count(checker, shaped);
     if (before == after || before == LENGTH_UNKNOWN || after == LENGTH_UNKNOWN ||
         checker->context->expects_fault)
         return typed(shaped, span);

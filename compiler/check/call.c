@@ -7,9 +7,10 @@
 static bool may_call(Checker *checker, const AstDecl *decl, Span span) {
     if (decl->kind == AST_DECL_FN || is_inside(checker, FUNCTION_HOST))
         return true;
-    check_error(checker, span, "only a host function or a test can %s `%s`",
+    const char *hint = is_inside(checker, FUNCTION_PLAIN) ? "; declare the caller `host fn`" : "";
+    check_error(checker, span, "only a host function or a test can %s `%s`%s",
                 decl->kind == AST_DECL_KERNEL ? "launch the kernel" : "call the host function",
-                decl->name.text);
+                decl->name.text, hint);
     return false;
 }
 
@@ -77,7 +78,7 @@ static bool shapes_may_match(Checker *checker, const IrFunction *callee, IrExpr 
     for (uint32_t i = 0; i < callee->parameters.count && !checker->context->expects_fault; i++) {
         const IrVar *parameter = callee->parameters.items[i];
         for (uint32_t d = 0; parameter->mode != MODE_VALUE && d < parameter->type->count; d++) {
-            const int64_t given = check_static_length(arguments[i], d);
+            const int64_t given = check_static_length(checker, arguments[i], d);
             const int64_t needed =
                 given == LENGTH_UNKNOWN ? given : needed_length(parameter->dims[d], given, bound);
             if (given == needed)
@@ -109,7 +110,8 @@ static bool inherit_needs(Checker *checker, const Instance *callee, const Global
     const char *name = callee->function.name;
     checker->context->uses_target |= callee->progress.uses_target;
     if (needs->group.source && checker->context->in_constant) {
-        check_error(checker, span, "`%s` needs a group, so it cannot be called ahead of a launch",
+        check_error(checker, span,
+                    "`%s` needs a group, so it cannot be called in a constant or a signature",
                     name);
         return false;
     }
@@ -195,8 +197,7 @@ static Value call_kernel(Checker *checker, const PendingLaunch *launch, const Ar
     IrExpr **arguments = convert_arguments(checker, kernel, values);
     if (!arguments)
         return poison(span);
-    const PendingLaunch *pending =
-        is_pending ? session_copy(checker->session, launch, sizeof *launch) : NULL;
+    const PendingLaunch *pending = is_pending ? launch : NULL;
     return statement_value(check_launch(checker, kernel, pending, arguments, span), span);
 }
 
@@ -212,7 +213,8 @@ Value check_call_values(Checker *checker, const Callable *callable, Value *value
     if (!check_complete(checker, global, generics, span))
         return poison(span);
     if (decl->kind == AST_DECL_KERNEL)
-        return call_kernel(checker, &(PendingLaunch){global, inferred, span}, generics, values);
+        return call_kernel(checker, &(PendingLaunch){global, inferred, span, NULL}, generics,
+                           values);
     return call_function(checker, global, generics, values, span);
 }
 
@@ -269,5 +271,7 @@ Value check_call(Checker *checker, const AstExpr *call) {
     const bool was_dimension = checker->context->in_dimension;
     const Value value = call_value(checker, check_expr(checker, call->base), call);
     checker->context->in_dimension = was_dimension;
+    if (value.kind == VALUE_TYPED && ir_is_place(value.expr))
+        map_put_address(checker->session, &checker->copies, value.expr, value.expr);
     return value;
 }

@@ -1,8 +1,6 @@
 // The requests that the checker answers: a whole program, an entry, a test, a specialization.
 #include "check/checker.h"
 
-#include <string.h>
-
 static Namespace *main_module(Checker *checker) {
     return &checker->modules[checker->program->main->index];
 }
@@ -153,10 +151,6 @@ static const Callable *read_entry(Checker *checker, const AstExpr *spelling) {
     return entry.kind == VALUE_CALLABLE ? entry.callable : NULL;
 }
 
-static bool is_bool_parameter(const AstGeneric *generic) {
-    return generic->type->kind == AST_NAME && strcmp(generic->type->name, "bool") == 0;
-}
-
 static void apply_tuning(const AstDecl *decl, const EntryRequest *request, Argument *arguments) {
     for (uint32_t i = 0; i < request->tuned_count; i++) {
         const int64_t value = request->tuned[i].value;
@@ -164,9 +158,7 @@ static void apply_tuning(const AstDecl *decl, const EntryRequest *request, Argum
         if (at < 0 || arguments[at].kind != ARGUMENT_ABSENT ||
             check_generic_kind(&decl->generics.items[at]) != GENERIC_VALUE)
             continue;
-        arguments[at] = is_bool_parameter(&decl->generics.items[at])
-                            ? (Argument){.kind = ARGUMENT_BOOL, .bits = value != 0}
-                            : check_integer_argument(exact_from_bits((Bits)value, value < 0));
+        arguments[at] = (Argument){.kind = ARGUMENT_TUNED, .bits = (Bits)value};
     }
 }
 
@@ -207,14 +199,9 @@ IrFunction *check_specialize(Checker *checker, const IrLaunch *launch, const Bit
     begin_request(checker, &context, pending->global->home);
     Argument *arguments =
         session_copy(checker->session, pending->arguments, count * sizeof *arguments);
-    for (uint32_t i = 0; i < count; i++) {
-        if (arguments[i].kind != ARGUMENT_RUN_TIME)
-            continue;
-        const Type *type = arguments[i].expr->type;
-        const Bits bits = *values++;
-        arguments[i] = type->kind == TYPE_BOOL
-                           ? (Argument){.kind = ARGUMENT_BOOL, .bits = bits != 0}
-                           : check_integer_argument(exact_from_scalar(type, bits));
+    for (uint32_t i = 0; i < launch->specializer_count; i++) {
+        Argument *argument = &arguments[pending->positions[i]];
+        *argument = check_scalar_argument(argument->expr->type, values[i]);
     }
     return end_request(checker, pending->global, arguments, pending->site);
 }

@@ -44,6 +44,9 @@ IrVar *check_bind_variable(Checker *checker, AstName name, const char *role, Var
 Binding *check_find_local(Checker *checker, const char *name);
 Global *check_find_global(Checker *checker, Namespace *home, const char *name);
 Value check_name(Checker *checker, const char *name, Span span);
+bool check_is_declared(Checker *checker, const char *name);
+// `advice` ends the message unless there is a better guess at what was meant.
+Value check_unknown_name(Checker *checker, const char *name, Span span, const char *advice);
 Value check_module_member(Checker *checker, Value module, AstName member, Span span);
 // Whether what `progress` tracks must be checked now, in which case it counts as started.
 bool check_must_start(Checker *checker, Progress *progress);
@@ -56,6 +59,19 @@ void check_finish(Checker *checker, Progress *progress);
 void check_skip_expr(Checker *checker, const AstExpr *expr);
 void check_skip_block(Checker *checker, const AstBlock *block);
 void check_warn_unused(Checker *checker, AstName name, const char *role);
+
+// ---- slip.c
+
+// Only the pass with no target warns, and never about the library.
+void check_warn(Checker *checker, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
+// Of `f32[2][3]`, whose lengths go the other way in C.
+void check_warn_c_order(Checker *checker, const AstExpr *type, const Type *element);
+// Of a loop over a size in a kernel that has no indexes.
+void check_warn_serial(Checker *checker, const AstLoop *loop, IrExpr *start, IrExpr *end);
+// Of a place that every index of a map kernel assigns.
+void check_warn_race(Checker *checker, IrExpr *target, Span span);
+// Of a built-in that is called as a statement, but only gives a value.
+void check_warn_dropped(Checker *checker, const AstExpr *call, const IrExpr *result);
 
 // ---- prelude.c
 
@@ -107,6 +123,9 @@ Value check_reuse(Checker *checker, Value value, Span span);
 // ---- convert.c
 
 bool check_converts(const Type *from, const Type *to);
+// Reports a variable that has its type only from a literal, and meets a number that this type
+// cannot hold. False if `use` and `other` are no such pair.
+bool check_blame_guess(Checker *checker, Value use, Value other);
 IrExpr *check_coerce(Checker *checker, Value value, const Type *type);
 // The one among the values' types that holds the others, or that of their literals.
 const Type *check_common_type(Checker *checker, const Value *values, uint32_t count,
@@ -141,6 +160,8 @@ Value check_expr(Checker *checker, const AstExpr *expr);
 Value *check_arguments(Checker *checker, const AstArgList *args);
 // Reports the first argument that has a name.
 bool check_positional(Checker *checker, const AstArgList *args, const char *owner);
+// Reports the first argument that has no name though one before it has.
+bool check_names_come_last(Checker *checker, const AstArgList *args);
 // An i64 whose leaves were converted first.
 IrExpr *check_dimension(Checker *checker, const AstExpr *expr);
 
@@ -156,11 +177,15 @@ bool check_run_in_range(Checker *checker, const IrExpr *view, const IrExpr *low,
 
 enum { LENGTH_UNKNOWN = -1 };
 
-int64_t check_static_length(const IrExpr *view, uint32_t dimension);
-int64_t check_static_count(const IrExpr *view);
+int64_t check_static_length(Checker *checker, const IrExpr *view, uint32_t dimension);
+int64_t check_static_count(Checker *checker, const IrExpr *view);
+// A `let` that names a view keeps the lengths that are constants.
+void check_keep_lengths(Checker *checker, const IrVar *let, const IrExpr *view);
 // Of a view or a place.
 Space check_space_of(const IrExpr *expr);
-// A view itself, or one of an array, or of any other place at rank 0.
+// Whether it only looks like a place, since a call that changes nothing leaves no trace in the IR.
+bool check_is_copy(Checker *checker, const IrExpr *place);
+// A view itself, or one of an array, or of a view's element at rank 0.
 IrExpr *check_any_view(Checker *checker, Value value);
 // `value` as a view of `wanted`'s element type and rank, in whatever space it is.
 IrExpr *check_view_argument(Checker *checker, Value value, const Type *wanted,
@@ -171,6 +196,8 @@ IrExpr *check_length(Checker *checker, IrExpr *view, uint32_t dimension, Span sp
 
 // ---- types.c
 
+// What stands where a type should, whatever it turns out to be.
+Value check_type_expr(Checker *checker, const AstExpr *expr);
 const Type *check_type(Checker *checker, const AstExpr *expr);
 const Type *check_array_of(Checker *checker, const Type *element, uint64_t length, Span span);
 const Type *check_array_type(Checker *checker, const Type *element, const AstExpr *index);
@@ -179,8 +206,9 @@ const Type *check_struct(Checker *checker, Global *global, const Argument *argum
 const Record *check_record_of(Checker *checker, const Type *type);
 bool check_is_padded(Checker *checker, const Type *type);
 const Field *check_field(Checker *checker, const Type *type, AstName name);
-// `vec` or a generic struct, if that is what `expr` names in `home`. Reports nothing.
-const Callable *check_template_named(Checker *checker, Namespace *home, const AstExpr *expr);
+// `vec` or a generic struct, if that is what `expr` names in the signature of `owner`, or with no
+// owner in the body being checked. Reports nothing.
+const Callable *check_template_named(Checker *checker, const Global *owner, const AstExpr *expr);
 
 // The type of a view, as it is written.
 typedef struct {
@@ -189,7 +217,11 @@ typedef struct {
     uint32_t rank;
 } ViewSyntax;
 
-ViewSyntax check_split_view(Checker *checker, Namespace *home, const AstExpr *type);
+ViewSyntax check_split_view(Checker *checker, const Global *owner, const AstExpr *type);
+// Whether a dimension is written as one that binds a size is.
+bool check_looks_like_size(const AstExpr *dimension);
+// The first such among the last brackets of a type that names no constant, or NULL.
+const AstExpr *check_run_time_length(Checker *checker, const AstExpr *type);
 const Type *check_view_type(Checker *checker, ViewSyntax syntax, Space space, bool read_only);
 
 // ---- construct.c
@@ -235,7 +267,8 @@ Value check_apply(Checker *checker, const Callable *callable, const AstExpr *ind
 // A copy of the arguments given so far, or all ARGUMENT_ABSENT.
 Argument *check_given_arguments(Checker *checker, const Callable *callable);
 Argument *check_unknown_arguments(Checker *checker, const AstDecl *decl);
-Argument check_integer_argument(Exact value);
+// Of an integer or a `bool`.
+Argument check_scalar_argument(const Type *type, Bits bits);
 // Fills in defaults, and holds each argument against its parameter.
 bool check_complete(Checker *checker, Global *global, Argument *arguments, Span site);
 // Binds the parameters' names in the current context, and gives it its title.
@@ -267,6 +300,7 @@ typedef struct {
     Global *global;
     const Argument *arguments; // with no defaults yet, since they may depend on run-time ones
     Span site;
+    const uint32_t *positions; // of the parameter that each specializer is for
 } PendingLaunch;
 
 // `pending` is NULL if the kernel is known.
@@ -284,6 +318,9 @@ bool check_is_entry(Checker *checker, const Global *global);
 // ---- signature.c
 
 void check_signature(Checker *checker, const InstanceKey *key);
+// A value parameter's whole type is its element.
+ViewSyntax check_parameter_syntax(Checker *checker, const Global *owner,
+                                  const AstParameter *parameter);
 // What the host computes ahead of a launch: made of constants, sizes and value parameters.
 IrExpr *check_launch_dimension(Checker *checker, const AstExpr *expr, const char *role);
 // Gives NULL in place of a constant below `least`.

@@ -89,6 +89,8 @@ static void report_stray_field(Checker *checker, const AstDecl *decl, const AstA
 // For each field, the position of its argument.
 static uint32_t *match_fields(Checker *checker, Global *global, const AstExpr *call) {
     const AstDecl *decl = global->decl;
+    if (!check_names_come_last(checker, &call->args))
+        return NULL;
     const uint32_t count = decl->fields.count, absent = UINT32_MAX;
     uint32_t *positions =
         memset(NEW_ARRAY(checker->session, uint32_t, count), 0xFF, count * sizeof absent);

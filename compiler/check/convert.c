@@ -24,6 +24,28 @@ uint32_t check_lanes(Value value) {
     return value.kind == VALUE_DEFERRED ? value.deferred->lanes : 1;
 }
 
+bool check_blame_guess(Checker *checker, Value use, Value other) {
+    if (use.kind != VALUE_TYPED || (other.kind != VALUE_TYPED && !check_needs_float(other)))
+        return false;
+    const Type *have = use.expr->type;
+    const Type *wanted = other.kind == VALUE_TYPED ? other.expr->type : type_scalar(TYPE_F32);
+    const bool is_number = type_is_float(type_lane(wanted)) ||
+                           (type_is_integer(type_lane(wanted)) && type_is_integer(have));
+    if (!is_number || check_converts(wanted, have))
+        return false;
+    const Binding *binding = check_find_local(checker, text_of(checker, use.span));
+    if (!binding || !binding->is_guessed)
+        return false;
+    Diagnostic *error = check_error(
+        checker, use.span,
+        "`%s` is `%s`, but meets `%s` here; declare it `%s %s: %s`, or convert one",
+        binding->name.text, have->name, wanted->name,
+        binding->var->kind == VAR_MUTABLE ? "var" : "let", binding->name.text, wanted->name);
+    report_note(checker->session, error, binding->name.span,
+                "with no type given, its literal makes it `%s`", have->name);
+    return true;
+}
+
 static const char *conversion_hint(Checker *checker, Value value, const Type *type) {
     if (is_view(value) && type->kind == TYPE_ARRAY)
         return "; `load[N](x, i)` reads elements as an array";
@@ -33,6 +55,8 @@ static const char *conversion_hint(Checker *checker, Value value, const Type *ty
         return session_format(checker->session, "; write `%s(...)` for a vector", type->name);
     if (value.kind != VALUE_TYPED && !is_untyped(value))
         return "";
+    if (is_untyped(value) && type->kind == TYPE_ARRAY)
+        return "; list each element, or leave a `var` to start as zeros";
     const bool is_number = is_untyped(value) || type_is_scalar(type_lane(value.expr->type));
     if (!is_number || !type_is_scalar(type_lane(type)) ||
         (check_lanes(value) > 1 && check_lanes(value) != lanes_in(type)))
@@ -55,7 +79,8 @@ static IrExpr *coerce_integer(Checker *checker, Value value, const Type *scalar)
     else if (!exact_fits(value.integer, scalar))
         check_error(checker, value.span, "%s does not fit in `%s`%s",
                     exact_text(checker->session, value.integer), scalar->name,
-                    type_is_float(scalar) ? " exactly" : "");
+                    type_is_float(scalar) ? " exactly; write it as a float to have it rounded"
+                                          : "");
     else
         return ir_scalar(checker->session, scalar, exact_convert(value.integer, scalar),
                          value.span);
@@ -89,8 +114,9 @@ static IrExpr *coerce_untyped(Checker *checker, Value value, const Type *type) {
         return refuse(checker, value, type);
     if (check_needs_float(value) && !type_is_float(lane)) {
         check_error(checker, value.span,
-                    "`%s` is a float, and never becomes the integer `%s` needed here",
-                    text_of(checker, value.span), lane->name);
+                    "`%s` is a float, and never becomes the integer `%s` needed here; convert one "
+                    "side with `f32(...)` or `%s(...)`",
+                    text_of(checker, value.span), lane->name, lane->name);
         return NULL;
     }
     IrExpr *expr = value.kind == VALUE_INTEGER ? coerce_integer(checker, value, lane)
@@ -140,28 +166,40 @@ IrExpr *check_coerce(Checker *checker, Value value, const Type *type) {
     return value.expr->type == type ? value.expr : check_cast(checker, type, value.expr);
 }
 
-static const Type *refuse_mixture(Checker *checker, const Type *a, const Type *b, const char *role,
-                                  Span span) {
-    const bool are_numbers = type_is_scalar(type_lane(a)) && type_is_scalar(type_lane(b));
-    const bool lanes_agree = lanes_in(a) == lanes_in(b) || lanes_in(a) == 1 || lanes_in(b) == 1;
-    check_error(checker, span, "`%s` cannot mix `%s` and `%s`%s", role, name_of(checker, a),
-                name_of(checker, b),
-                are_numbers && lanes_agree ? "; neither holds the other, so convert one" : "");
+static const char *mixture_hint(Checker *checker, Value a, Value b) {
+    const Type *first = a.expr->type, *second = b.expr->type;
+    const bool lanes_agree =
+        lanes_in(first) == lanes_in(second) || lanes_in(first) == 1 || lanes_in(second) == 1;
+    if (!type_is_scalar(type_lane(first)) || !type_is_scalar(type_lane(second)) || !lanes_agree)
+        return "";
+    if (type_is_float(type_lane(first)) == type_is_float(type_lane(second)))
+        return "; neither holds the other, so convert one";
+    const Value whole = type_is_float(type_lane(first)) ? b : a;
+    const Type *real = type_lane(type_is_float(type_lane(first)) ? first : second);
+    return session_format(checker->session, "; convert one, as in `%s(%s)`",
+                          with_lanes(real, check_lanes(whole))->name, text_of(checker, whole.span));
+}
+
+static const Type *refuse_mixture(Checker *checker, Value a, Value b, const char *role, Span span) {
+    if (!check_blame_guess(checker, a, b) && !check_blame_guess(checker, b, a))
+        check_error(checker, span, "`%s` cannot mix `%s` and `%s`%s", role,
+                    name_of(checker, a.expr->type), name_of(checker, b.expr->type),
+                    mixture_hint(checker, a, b));
     return NULL;
 }
 
 // The first pass finds the only type that might hold all the others, and the second tries it.
 static const Type *widest_type(Checker *checker, const Value *values, uint32_t count,
-                               const char *role, Span span, const Type *widest) {
-    for (uint32_t i = 0; i < count; i++) {
-        const Type *type = values[i].kind == VALUE_TYPED ? values[i].expr->type : widest;
-        if (check_converts(widest, type))
-            widest = type;
-    }
+                               const char *role, Span span, const Value *widest) {
     for (uint32_t i = 0; i < count; i++)
-        if (values[i].kind == VALUE_TYPED && !check_converts(values[i].expr->type, widest))
-            return refuse_mixture(checker, widest, values[i].expr->type, role, span);
-    return widest;
+        if (values[i].kind == VALUE_TYPED &&
+            check_converts(widest->expr->type, values[i].expr->type))
+            widest = &values[i];
+    for (uint32_t i = 0; i < count; i++)
+        if (values[i].kind == VALUE_TYPED &&
+            !check_converts(values[i].expr->type, widest->expr->type))
+            return refuse_mixture(checker, *widest, values[i], role, span);
+    return widest->expr->type;
 }
 
 typedef LIST(Value) Elements;
@@ -196,7 +234,7 @@ static const Type *common_row_type(Checker *checker, const Value *rows, uint32_t
 
 const Type *check_common_type(Checker *checker, const Value *values, uint32_t count,
                               const char *role, Span span) {
-    const Type *type = NULL;
+    const Value *first_typed = NULL;
     bool needs_float = false;
     uint32_t lanes = 1;
     for (uint32_t i = 0; i < count; i++) {
@@ -204,16 +242,16 @@ const Type *check_common_type(Checker *checker, const Value *values, uint32_t co
             check_mismatch(checker, values[i], "a value");
             return NULL;
         }
-        if (values[i].kind == VALUE_TYPED && !type)
-            type = values[i].expr->type;
+        if (values[i].kind == VALUE_TYPED && !first_typed)
+            first_typed = &values[i];
         if (values[i].kind == VALUE_DEFERRED && values[i].deferred->lanes > lanes)
             lanes = values[i].deferred->lanes;
         needs_float |= check_needs_float(values[i]);
     }
-    if (!type && values[0].kind == VALUE_LIST)
+    if (!first_typed && values[0].kind == VALUE_LIST)
         return common_row_type(checker, values, count, role, span);
-    type = type ? widest_type(checker, values, count, role, span, type)
-                : type_scalar(needs_float ? TYPE_F32 : TYPE_I32);
+    const Type *type = first_typed ? widest_type(checker, values, count, role, span, first_typed)
+                                   : type_scalar(needs_float ? TYPE_F32 : TYPE_I32);
     return type && type_is_scalar(type) ? with_lanes(type, lanes) : type;
 }
 
@@ -224,6 +262,13 @@ const Type *check_natural_type(Checker *checker, Value value) {
 }
 
 IrExpr *check_settle(Checker *checker, Value value) {
+    if (value.kind == VALUE_INTEGER && !exact_fits(value.integer, type_scalar(TYPE_I32))) {
+        check_error(checker, value.span,
+                    "%s does not fit in `i32`, which an integer is unless given a type, as by "
+                    "`u32(...)` or `i64(...)`",
+                    exact_text(checker->session, value.integer));
+        return NULL;
+    }
     return check_coerce(checker, value, check_natural_type(checker, value));
 }
 

@@ -60,8 +60,9 @@ static Value check_node(Checker *checker, const AstExpr *expr) {
     case AST_FLOAT: return untyped_float(expr->real, expr->span);
     case AST_BOOL: return truth_value(checker, expr->truth, expr->span);
     case AST_STRING:
-        return check_fail(checker, expr->span,
-                          "a string is not a value; it belongs in `print` or `assert`");
+        return check_fail(
+            checker, expr->span,
+            "a string is not a value; it is only the format of `print` or the reason of `assert`");
     case AST_ARRAY: return check_list(checker, expr);
     case AST_UNARY: return check_unary(checker, expr);
     case AST_BINARY: return check_sides(checker, expr);
@@ -91,6 +92,17 @@ bool check_positional(Checker *checker, const AstArgList *args, const char *owne
     for (uint32_t i = 0; i < args->count; i++) {
         if (args->items[i].name.text) {
             check_error(checker, args->items[i].name.span, "`%s` takes no named arguments", owner);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool check_names_come_last(Checker *checker, const AstArgList *args) {
+    for (uint32_t i = 1; i < args->count; i++) {
+        if (args->items[i - 1].name.text && !args->items[i].name.text) {
+            check_error(checker, args->items[i].span,
+                        "this follows a named argument, so it needs a name too");
             return false;
         }
     }

@@ -23,10 +23,16 @@ int check_generic_named(const AstDecl *decl, const char *name) {
     return -1;
 }
 
-Argument check_integer_argument(Exact value) {
+static Argument integer_argument(Exact value) {
     return (Argument){.kind = ARGUMENT_INTEGER,
                       .is_negative = exact_is_negative(value),
                       .bits = exact_convert(value, type_scalar(TYPE_U64))};
+}
+
+Argument check_scalar_argument(const Type *type, Bits bits) {
+    if (type->kind == TYPE_BOOL)
+        return (Argument){.kind = ARGUMENT_BOOL, .bits = bits != 0};
+    return integer_argument(exact_from_scalar(type, bits));
 }
 
 static Exact exact_of(const Argument *argument) {
@@ -92,17 +98,17 @@ static bool is_function(const Callable *callable) {
     return callable->global->decl->kind != AST_DECL_STRUCT;
 }
 
-static Argument scalar_argument(Checker *checker, Value value) {
+static Argument constant_argument(Checker *checker, Value value) {
     Exact exact;
     if (value.kind == VALUE_DEFERRED)
         value = typed(check_settle(checker, value), value.span);
     if (value.kind == VALUE_TYPED && value.expr->type->kind == TYPE_BOOL)
-        return (Argument){.kind = ARGUMENT_BOOL, .bits = value.expr->bits};
+        return check_scalar_argument(value.expr->type, value.expr->bits);
     if (!check_is_exact(value, &exact))
         check_mismatch(checker, value, "an integer or a `bool`");
     else if (exact_fits(exact, type_scalar(TYPE_U64)) ||
              check_coerce(checker, value, type_scalar(TYPE_I64)))
-        return check_integer_argument(exact);
+        return integer_argument(exact);
     return (Argument){.kind = ARGUMENT_UNKNOWN};
 }
 
@@ -118,7 +124,22 @@ static Argument launch_argument(Checker *checker, const AstExpr *expr, const cha
         return (Argument){.kind = ARGUMENT_RUN_TIME, .expr = value.expr};
     if (value.kind == VALUE_TYPED && !is_scalar)
         value = check_mismatch(checker, value, "an integer or a `bool`");
-    return scalar_argument(checker, check_evaluate(checker, value, role));
+    return constant_argument(checker, check_evaluate(checker, value, role));
+}
+
+static Argument type_argument(Checker *checker, const AstGeneric *generic, const AstExpr *expr) {
+    const Value value = check_type_expr(checker, expr);
+    if (value.kind == VALUE_TYPE)
+        return (Argument){.kind = ARGUMENT_TYPE, .type = value.type};
+    Exact exact;
+    if (check_generic_kind(generic) != GENERIC_TYPE && check_is_exact(value, &exact))
+        check_error(
+            checker, value.span,
+            "expected a type, since `%s: %s` stands for one; to take a number, declare `%s: i32`",
+            generic->name.text, generic->type->name, generic->name.text);
+    else
+        check_mismatch(checker, value, "a type");
+    return (Argument){.kind = ARGUMENT_UNKNOWN};
 }
 
 static Argument read_argument(Checker *checker, const AstGeneric *generic, const AstExpr *expr,
@@ -127,11 +148,9 @@ static Argument read_argument(Checker *checker, const AstGeneric *generic, const
     const char *role = "a compile-time argument";
     if (kind == GENERIC_VALUE)
         return may_vary ? launch_argument(checker, expr, role)
-                        : scalar_argument(checker, check_constant(checker, expr, NULL, role));
-    if (kind != GENERIC_FUNCTION) {
-        const Type *type = check_type(checker, expr);
-        return (Argument){.kind = type ? ARGUMENT_TYPE : ARGUMENT_UNKNOWN, .type = type};
-    }
+                        : constant_argument(checker, check_constant(checker, expr, NULL, role));
+    if (kind != GENERIC_FUNCTION)
+        return type_argument(checker, generic, expr);
     const Value value = check_expr(checker, expr);
     if (value.kind == VALUE_CALLABLE && is_function(value.callable))
         return (Argument){.kind = ARGUMENT_CALLABLE, .callable = value.callable};
@@ -223,7 +242,8 @@ Value check_apply(Checker *checker, const Callable *callable, const AstExpr *ind
         return apply_builtin(checker, callable, index);
     Global *global = callable->global;
     Argument *arguments = check_given_arguments(checker, callable);
-    if (!read_arguments(checker, global->decl, &index->args, arguments))
+    if (!check_names_come_last(checker, &index->args) ||
+        !read_arguments(checker, global->decl, &index->args, arguments))
         return poison(index->span);
     if (global->decl->kind != AST_DECL_STRUCT)
         return with_arguments(checker, &global->callable, arguments, global->decl->generics.count,
@@ -284,6 +304,8 @@ static bool complete_value(Checker *checker, const AstGeneric *generic, Argument
     }
     if (!type || argument->kind == ARGUMENT_UNKNOWN)
         return type != NULL;
+    if (argument->kind == ARGUMENT_TUNED)
+        *argument = check_scalar_argument(type, argument->bits);
     const bool is_run_time = argument->kind == ARGUMENT_RUN_TIME;
     const bool is_bool =
         is_run_time ? argument->expr->type->kind == TYPE_BOOL : argument->kind == ARGUMENT_BOOL;

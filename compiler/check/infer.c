@@ -91,8 +91,7 @@ static void match(Inference *inference, const AstExpr *pattern, const Type *type
     if (pattern->kind != AST_INDEX)
         return;
     const AstArgList *args = &pattern->args;
-    const Callable *template =
-        check_template_named(checker, inference->global->home, pattern->base);
+    const Callable *template = check_template_named(checker, inference->global, pattern->base);
     if (!template) {
         for (uint32_t i = 0; i < args->count; i++, type = type->element) {
             if (type->kind != TYPE_ARRAY)
@@ -108,12 +107,6 @@ static void match(Inference *inference, const AstExpr *pattern, const Type *type
                check_record_of(checker, type)->global == template->global) {
         match_struct(inference, args, check_record_of(checker, type));
     }
-}
-
-static ViewSyntax syntax_of(Checker *checker, Global *global, const AstParameter *parameter) {
-    if (parameter->mode == AST_MODE_VALUE)
-        return (ViewSyntax){.element = parameter->type};
-    return check_split_view(checker, global->home, parameter->type);
 }
 
 static Evidence evidence_of(const AstParameter *parameter, const Shape *shape) {
@@ -133,7 +126,7 @@ static void infer(Checker *checker, Global *global, const AstParameterList *para
             const AstParameter *parameter = &parameters->items[i];
             if (!shapes[i].type || evidence_of(parameter, &shapes[i]) != inference.evidence)
                 continue;
-            const ViewSyntax syntax = syntax_of(checker, global, parameter);
+            const ViewSyntax syntax = check_parameter_syntax(checker, global, parameter);
             match(&inference, syntax.element, shapes[i].type);
             for (uint32_t d = 0; d < syntax.rank && d < MAX_RANK; d++)
                 match_length(&inference, syntax.dims[d].value, shapes[i].dims[d]);
@@ -156,7 +149,7 @@ static Shape shape_of(Checker *checker, Value value, uint32_t rank) {
     for (uint32_t d = 0; d < rank && d < MAX_RANK && shape.type; d++) {
         shape.dims[d] = LENGTH_UNKNOWN;
         if (is_view(value) && d < shape.type->count) {
-            shape.dims[d] = check_static_length(value.expr, d);
+            shape.dims[d] = check_static_length(checker, value.expr, d);
         } else if (shape.type->kind == TYPE_ARRAY) {
             shape.dims[d] = shape.type->count;
             shape.type = shape.type->element;
@@ -171,7 +164,7 @@ static Shape shape_of(Checker *checker, Value value, uint32_t rank) {
 static bool lacks_length(Checker *checker, Global *global, const AstParameterList *parameters,
                          const Argument *arguments) {
     for (uint32_t i = 0; i < parameters->count; i++) {
-        const ViewSyntax syntax = syntax_of(checker, global, &parameters->items[i]);
+        const ViewSyntax syntax = check_parameter_syntax(checker, global, &parameters->items[i]);
         for (uint32_t d = 0; d < syntax.rank; d++) {
             const int at = generic_of(global, syntax.dims[d].value);
             if (at >= 0 && arguments[at].kind == ARGUMENT_ABSENT)
@@ -187,8 +180,8 @@ bool check_infer(Checker *checker, Global *global, const AstParameterList *param
         return true;
     Shape *shapes = NEW_ARRAY(checker->session, Shape, parameters->count);
     for (uint32_t i = 0; i < parameters->count; i++) {
-        shapes[i] =
-            shape_of(checker, values[i], syntax_of(checker, global, &parameters->items[i]).rank);
+        shapes[i] = shape_of(checker, values[i],
+                             check_parameter_syntax(checker, global, &parameters->items[i]).rank);
         if (!shapes[i].type)
             return false;
     }
@@ -203,7 +196,7 @@ static const Type *hinted_element(Checker *checker, Global *global, const AstExp
                                   const ArgumentHint *hint, uint32_t axis) {
     if (axis >= hint->rank)
         return hint->scalar;
-    const ViewSyntax array = check_split_view(checker, global->home, pattern);
+    const ViewSyntax array = check_split_view(checker, global, pattern);
     const int at = generic_of(global, pattern);
     const bool is_vector = axis + 1 == hint->rank && array.rank == 0 && hint->dims[axis] >= 2 &&
                            hint->dims[axis] <= MAX_LANES;
@@ -228,7 +221,7 @@ void check_infer_from_hints(Checker *checker, Global *global, const EntryRequest
         const ArgumentHint *hint = &request->hints[i];
         if (!hint->scalar)
             continue;
-        const ViewSyntax syntax = syntax_of(checker, global, &parameters->items[i]);
+        const ViewSyntax syntax = check_parameter_syntax(checker, global, &parameters->items[i]);
         shapes[i].type = hinted_element(checker, global, syntax.element, hint, syntax.rank);
         shapes[i].is_literal = hint->is_weak;
         for (uint32_t d = 0; d < MAX_RANK; d++)

@@ -43,13 +43,26 @@ static IrStmt *with_uploads(Checker *checker, IrStmt *stmt) {
     return block;
 }
 
+// They are evaluated as they are written, which by name may be any order.
 static void add_specializers(Checker *checker, IrLaunch *launch, const PendingLaunch *pending) {
     const uint32_t count = pending->global->decl->generics.count;
-    launch->pending = pending;
-    launch->specializers = NEW_ARRAY(checker->session, IrExpr *, count);
-    for (uint32_t i = 0; i < count; i++)
-        if (pending->arguments[i].kind == ARGUMENT_RUN_TIME)
-            launch->specializers[launch->specializer_count++] = pending->arguments[i].expr;
+    IrExpr **values = launch->specializers = NEW_ARRAY(checker->session, IrExpr *, count);
+    uint32_t *positions = NEW_ARRAY(checker->session, uint32_t, count);
+    for (uint32_t i = 0; i < count; i++) {
+        if (pending->arguments[i].kind != ARGUMENT_RUN_TIME)
+            continue;
+        IrExpr *value = pending->arguments[i].expr;
+        uint32_t at = launch->specializer_count++;
+        for (; at && values[at - 1]->span.start > value->span.start; at--) {
+            values[at] = values[at - 1];
+            positions[at] = positions[at - 1];
+        }
+        values[at] = value;
+        positions[at] = i;
+    }
+    PendingLaunch *kept = session_copy(checker->session, pending, sizeof *pending);
+    kept->positions = positions;
+    launch->pending = kept;
 }
 
 IrStmt *check_launch(Checker *checker, IrFunction *kernel, const PendingLaunch *pending,

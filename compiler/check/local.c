@@ -15,10 +15,27 @@ IrExpr *check_hold(Checker *checker, const char *name, IrExpr *value, IrChain *o
     return ir_variable(checker->session, var, value->span);
 }
 
+static const Type *variable_type(Checker *checker, const AstExpr *type) {
+    const AstExpr *length = check_run_time_length(checker, type);
+    const Binding *local = length ? check_find_local(checker, length->name) : NULL;
+    // A `let` may only need to be a `const`, which the usual message says.
+    if (!local || local->var->kind == VAR_LET)
+        return check_type(checker, type);
+    check_error(checker, length->span,
+                "an array's length must be a constant, but `%s` is known only at run time; %s",
+                length->name,
+                is_inside(checker, FUNCTION_HOST) ? "a `buffer` may have any length"
+                : is_inside(checker, FUNCTION_GROUP_KERNEL)
+                    ? "a `shared` array's may vary"
+                    : "take a view as a parameter, or make the length a compile-time parameter");
+    return NULL;
+}
+
 static void check_variable(Checker *checker, const AstStmt *stmt, IrChain *out) {
     const AstBinding *binding = &stmt->binding;
-    const Type *type = binding->type ? check_type(checker, binding->type) : NULL;
+    const Type *type = binding->type ? variable_type(checker, binding->type) : NULL;
     IrExpr *initial = NULL;
+    bool is_guessed = false;
     if (binding->value) {
         Value value = check_expr(checker, binding->value);
         if (stmt->kind == AST_VAR && !binding->type && is_view(value))
@@ -26,9 +43,14 @@ static void check_variable(Checker *checker, const AstStmt *stmt, IrChain *out) 
                 check_fail(checker, value.span, "a `var` cannot hold a view; name it with `let`");
         initial = binding->type ? check_coerce(checker, value, type) : check_settle(checker, value);
         type = initial ? initial->type : type;
+        is_guessed = !binding->type && is_untyped(value);
     }
     const VarKind kind = stmt->kind == AST_VAR ? VAR_MUTABLE : VAR_LET;
     IrVar *var = check_bind_variable(checker, binding->name, "variable", kind, type);
+    if (initial && type->kind == TYPE_VIEW)
+        check_keep_lengths(checker, var, initial);
+    if (is_guessed && var)
+        check_find_local(checker, var->name)->is_guessed = true;
     append_declaration(checker, var, initial, stmt->span, out);
 }
 
@@ -65,10 +87,12 @@ static const void *shared_key(Checker *checker, const AstStmt *stmt) {
 }
 
 static void check_shared(Checker *checker, const AstStmt *stmt, IrChain *out) {
-    const ViewSyntax syntax = check_split_view(checker, checker->context->home, stmt->binding.type);
+    const ViewSyntax syntax = check_split_view(checker, NULL, stmt->binding.type);
     check_in_group(checker, "shared", stmt->span, stmt->span);
     const Type *type = check_view_type(checker, syntax, SPACE_SHARED, false);
     IrExpr **dims = check_lengths(checker, syntax, true);
+    if (type && syntax.rank)
+        check_warn_c_order(checker, stmt->binding.type, type->element);
     IrVar *var = check_bind_variable(checker, stmt->binding.name, "variable", VAR_SHARED, type);
     if (!var)
         return;
@@ -137,7 +161,7 @@ static void initialise_buffer(Checker *checker, IrVar *buffer, Value value, IrCh
 
 static void check_buffer(Checker *checker, const AstStmt *stmt, IrChain *out) {
     const AstBinding *binding = &stmt->binding;
-    const ViewSyntax syntax = check_split_view(checker, checker->context->home, binding->type);
+    const ViewSyntax syntax = check_split_view(checker, NULL, binding->type);
     if (!is_inside(checker, FUNCTION_HOST))
         check_error(checker, stmt->span,
                     "only a host function or a test can declare a `buffer`; use `var` or `shared`");
@@ -149,7 +173,10 @@ static void check_buffer(Checker *checker, const AstStmt *stmt, IrChain *out) {
         return;
     var->dims = dims;
     append_declaration(checker, var, NULL, stmt->span, out);
-    if (value.kind != VALUE_POISON)
+    if (is_view(value))
+        check_error(checker, value.span,
+                    "a view cannot be the value of a `buffer`; declare it, and then call `copy`");
+    else if (value.kind != VALUE_POISON)
         initialise_buffer(checker, var, value, out);
 }
 

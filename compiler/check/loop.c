@@ -115,6 +115,7 @@ bool check_for(Checker *checker, const AstStmt *stmt, IrChain *out) {
     const Range range = check_range(checker, loop);
     if (loop->is_const)
         return unroll(checker, loop, &range, out);
+    check_warn_serial(checker, loop, range.start, range.end);
     IrStmt *counted = check_new_stmt(checker, IR_FOR, stmt->span, range.start);
     counted->end = range.end;
     counted->step = range.step;
@@ -132,6 +133,7 @@ bool check_while(Checker *checker, const AstStmt *stmt, IrChain *out) {
     IrExpr *condition = check_condition(checker, check_expr(checker, stmt->repeat.condition));
     IrStmt *repeat = check_new_stmt(checker, IR_WHILE, stmt->span, condition);
     Loop loop = {0};
+    checker->context->is_guarded = true;
     check_loop_body(checker, stmt->repeat.body, &loop, &repeat->body);
     ir_append(out, repeat);
     const bool may_be_endless = !condition || (is_constant(condition) && condition->bits);

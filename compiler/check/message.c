@@ -1,10 +1,12 @@
 // `assert` and `print`, the two built-ins that take a string.
 #include "check/checker.h"
 
-static const char *string_argument(Checker *checker, const AstArg *arg, const char *role) {
+#include <string.h>
+
+static const char *string_argument(Checker *checker, const AstArg *arg, const char *problem) {
     if (arg->value->kind == AST_STRING)
         return arg->value->string.text;
-    check_error(checker, arg->span, "%s must be a string", role);
+    check_error(checker, arg->span, "%s", problem);
     return NULL;
 }
 
@@ -13,7 +15,9 @@ Value check_assert(Checker *checker, const AstExpr *call) {
     if (call->args.count != 1 && call->args.count != 2)
         return check_fail(checker, call->span, "`assert` takes a condition, and perhaps a reason");
     const char *reason =
-        call->args.count == 2 ? string_argument(checker, &args[1], "an assertion's reason") : NULL;
+        call->args.count == 2
+            ? string_argument(checker, &args[1], "an assertion's reason must be a string")
+            : NULL;
     IrExpr *condition = check_condition(checker, check_expr(checker, args[0].value));
     if (!condition)
         return poison(call->span);
@@ -53,7 +57,8 @@ Value check_print(Checker *checker, const AstExpr *call) {
     const AstArg *args = call->args.items;
     if (call->args.count == 0)
         return check_fail(checker, call->span, "`print` takes a format, and a value for each `{}`");
-    const char *format = string_argument(checker, &args[0], "the format of `print`");
+    const char *format = string_argument(
+        checker, &args[0], "the format of `print` must be a string, as in `print(\"x = {}\", x)`");
     IrPrint *print = NEW(checker->session, IrPrint);
     print->value_count = call->args.count - 1;
     print->values = NEW_ARRAY(checker->session, IrExpr *, print->value_count);
@@ -63,8 +68,11 @@ Value check_print(Checker *checker, const AstExpr *call) {
     if (!format || !split_format(checker, format, args[0].span, &pieces))
         return poison(call->span);
     if (pieces.count != print->value_count + 1)
-        return check_fail(checker, call->span, "the format has %u `{}`, but is given %u value%s",
-                          pieces.count - 1, print->value_count, plural(print->value_count));
+        return check_fail(checker, call->span, "the format has %u `{}`, but is given %u value%s%s",
+                          pieces.count - 1, print->value_count, plural(print->value_count),
+                          strchr(format, '%')
+                              ? "; write `{}` for a value of any type, where C has `%d` or `%f`"
+                              : "");
     print->pieces = pieces.items;
     IrStmt *stmt = check_new_stmt(checker, IR_PRINT, call->span, NULL);
     stmt->print = print;

@@ -34,6 +34,9 @@ static Value check_limit(Checker *checker, const Callable *callable, const Type 
 }
 
 Value check_type_query(Checker *checker, const Callable *callable, Value operand, Span span) {
+    if (operand.kind == VALUE_TYPED)
+        return check_fail(checker, operand.span, "expected a type, found a value%s",
+                          is_view(operand) ? "; `len(...)` gives a view's length" : "");
     if (operand.kind != VALUE_TYPE)
         return check_mismatch(checker, operand, "a type");
     const Type *type = operand.type;

@@ -166,6 +166,18 @@ static const char *const habits[][2] = {
     {" atomicAdd atomic_inc ", "write `atomic_add(place, v)`"},
     {" atomicExch atomic_xchg ", "write `atomic_exchange(place, v)`"},
     {" atomicCAS atomic_cmpxchg ", "write `atomic_cas(place, expected, v)`"},
+    {" __ldg ", "write the element itself, of a view that is declared `in`"},
+    {" __saturatef saturate ", "write `clamp(x, 0, 1)`"},
+    {" __half2float __bfloat162float __int2float_rn ", "write `f32(x)`"},
+    {" __float2half __float2half_rn ", "write `f16(x)`"},
+    {" __fmaf_rn mad ", "write `fma`"},
+    {" __umulhi __mulhi __umul64hi ", "write `mul_hi`"},
+    {" __brev __brevll ", "write `reverse_bits`"},
+    {" cudaMalloc malloc clCreateBuffer ", "a host function declares `buffer t: f32[n];`"},
+    {" cudaFree free ", "a `buffer` is freed at the end of its block"},
+    {" cudaMemcpy memcpy ", "write `copy(to, from)`"},
+    {" cudaMemset memset ", "write `fill(t, v)`"},
+    {" cudaDeviceSynchronize clFinish ", "the host waits by itself when it needs a value"},
     {" __popc __popcll ", "write `popcount`"},
     {" printf ", "write `print(\"x = {}\", x)`"},
     {" fabs fabsf ", "write `abs`"},
@@ -186,11 +198,12 @@ static const char *const habits[][2] = {
 };
 
 static const char *const c_types[][2] = {
-    {"float", "f32"},  {"double", "f64"},   {"half", "f16"},     {"int", "i32"},
-    {"uint", "u32"},   {"unsigned", "u32"}, {"long", "i64"},     {"ulong", "u64"},
-    {"short", "i16"},  {"ushort", "u16"},   {"char", "i8"},      {"uchar", "u8"},
-    {"int8_t", "i8"},  {"int16_t", "i16"},  {"int32_t", "i32"},  {"int64_t", "i64"},
-    {"uint8_t", "u8"}, {"uint16_t", "u16"}, {"uint32_t", "u32"}, {"uint64_t", "u64"},
+    {"float", "f32"},    {"double", "f64"},         {"half", "f16"},    {"int", "i32"},
+    {"uint", "u32"},     {"unsigned", "u32"},       {"long", "i64"},    {"ulong", "u64"},
+    {"short", "i16"},    {"ushort", "u16"},         {"char", "i8"},     {"uchar", "u8"},
+    {"int8_t", "i8"},    {"int16_t", "i16"},        {"int32_t", "i32"}, {"int64_t", "i64"},
+    {"__half", "f16"},   {"__nv_bfloat16", "bf16"}, {"uint8_t", "u8"},  {"uint16_t", "u16"},
+    {"uint32_t", "u32"}, {"uint64_t", "u64"},
 };
 
 // `float`, `float4`, `make_float4`.

@@ -16,6 +16,9 @@ static void declare_module(Checker *checker, Namespace *home, const Module *modu
         *global = (Global){.decl = decl, .home = home};
         global->callable = (Callable){.spelling = decl->name.text, .global = global};
         PUSH(checker->session, home->in_order, global);
+        if (decl->kind == AST_DECL_TEST && decl->is_public)
+            check_error(checker, decl->name.span,
+                        "a test cannot be `pub`: only its own file runs it");
         if (decl->kind == AST_DECL_TEST)
             PUSH(checker->session, home->tests, global);
         else if (first)
@@ -113,10 +116,13 @@ static Binding *bind(Checker *checker, AstName name, const char *role) {
         slot = NEW(checker->session, NameSlot);
         map_put_string(checker->session, &checker->name_slots, name.text, slot);
     }
-    if (slot->binding > checker->context->scope_start && strcmp(name.text, "_") != 0)
+    const bool clashes =
+        slot->binding > checker->context->scope_start && strcmp(name.text, "_") != 0;
+    if (clashes)
         report_twice(checker, name, checker->bindings.items[slot->binding - 1].name.span);
     const Binding binding = {.name = name,
                              .role = role,
+                             .clashes = clashes,
                              .owner = checker->context,
                              .slot = slot,
                              .shadowed = slot->binding};
@@ -154,6 +160,8 @@ Binding *check_find_local(Checker *checker, const char *name) {
 
 static Value use_local(Checker *checker, Binding *binding, Span span) {
     binding->is_used = true;
+    if (binding->clashes)
+        return poison(span);
     if (!binding->var)
         return check_reuse(checker, binding->value, span);
     const Type *type = binding->var->type;
@@ -198,7 +206,12 @@ static const char *import_with(Checker *checker, const char *name) {
     return NULL;
 }
 
-static Value report_unknown(Checker *checker, const char *name, Span span) {
+bool check_is_declared(Checker *checker, const char *name) {
+    return check_find_local(checker, name) || map_get_string(&checker->builtins, name) ||
+           check_find_global(checker, checker->context->home, name);
+}
+
+Value check_unknown_name(Checker *checker, const char *name, Span span, const char *advice) {
     const char *habit = check_habit(checker, name), *import = import_with(checker, name);
     if (habit)
         return check_fail(checker, span, "unknown name `%s`; in Ambi, %s", name, habit);
@@ -215,7 +228,7 @@ static Value report_unknown(Checker *checker, const char *name, Span span) {
     for (uint32_t i = 0; i < checker->builtin_names.count; i++)
         check_consider(&suggestion, checker->builtin_names.items[i]);
     return check_fail(checker, span, "unknown name `%s`%s", name,
-                      check_suggest(checker, &suggestion));
+                      suggestion.best ? check_suggest(checker, &suggestion) : advice);
 }
 
 Value check_name(Checker *checker, const char *name, Span span) {
@@ -229,8 +242,9 @@ Value check_name(Checker *checker, const char *name, Span span) {
     Global *global = check_find_global(checker, checker->context->home, name);
     if (global)
         return use_global(checker, global, span);
-    return check_builtin_name(checker, name, span, &builtin) ? builtin
-                                                             : report_unknown(checker, name, span);
+    return check_builtin_name(checker, name, span, &builtin)
+               ? builtin
+               : check_unknown_name(checker, name, span, "");
 }
 
 Value check_module_member(Checker *checker, Value module, AstName member, Span span) {

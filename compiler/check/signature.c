@@ -6,9 +6,11 @@
 
 enum { MAX_GROUP_AXES = 3 };
 
-static bool looks_like_size(const AstArg *dimension) {
-    const AstExpr *expr = dimension->value;
-    return expr->kind == AST_NAME && expr->name[0] >= 'a' && expr->name[0] <= 'z';
+ViewSyntax check_parameter_syntax(Checker *checker, const Global *owner,
+                                  const AstParameter *parameter) {
+    if (parameter->mode == AST_MODE_VALUE)
+        return (ViewSyntax){.element = parameter->type};
+    return check_split_view(checker, owner, parameter->type);
 }
 
 static void declare_size(Checker *checker, const AstExpr *name) {
@@ -25,55 +27,67 @@ static void declare_size(Checker *checker, const AstExpr *name) {
     PUSH(checker->session, current_function(checker)->sizes, size);
 }
 
-static ViewSyntax syntax_of(Checker *checker, const AstParameter *parameter) {
-    return check_split_view(checker, checker->context->home, parameter->type);
+// A name that nothing declares was meant to be a size. It is bound to poison, so that it is
+// reported once.
+static void refuse_unbound(Checker *checker, const AstExpr *expr, const Map *parameters) {
+    if (expr->kind == AST_BINARY) {
+        refuse_unbound(checker, expr->left, parameters);
+        refuse_unbound(checker, expr->right, parameters);
+    }
+    if (expr->kind != AST_NAME || map_get_string(parameters, expr->name) ||
+        check_is_declared(checker, expr->name))
+        return;
+    check_unknown_name(
+        checker, expr->name, expr->span,
+        check_looks_like_size(expr)
+            ? "; a size must stand alone as some dimension, or be an integer parameter"
+            : "; the name of a size starts with a lower-case letter");
+    check_bind_value(checker, (AstName){expr->name, expr->span}, NULL, poison(expr->span));
 }
 
-static void declare_sizes(Checker *checker, const AstParameterList *parameters) {
+static void declare_sizes(Checker *checker, const Global *global) {
+    const AstParameterList *parameters = &global->decl->parameters;
     Map names = {0};
-    for (uint32_t i = 0; i < parameters->count; i++)
-        map_put_string(checker->session, &names, parameters->items[i].name.text,
-                       &parameters->items[i]);
+    AstExprList dims = {0};
     for (uint32_t i = 0; i < parameters->count; i++) {
-        if (parameters->items[i].mode == AST_MODE_VALUE)
-            continue;
-        const ViewSyntax syntax = syntax_of(checker, &parameters->items[i]);
-        for (uint32_t d = 0; d < syntax.rank; d++) {
-            const AstExpr *name = syntax.dims[d].value;
-            if (looks_like_size(&syntax.dims[d]) && !map_get_string(&names, name->name) &&
-                !check_find_local(checker, name->name))
-                declare_size(checker, name);
-        }
+        AstParameter *parameter = &parameters->items[i];
+        const ViewSyntax syntax = check_parameter_syntax(checker, global, parameter);
+        map_put_string(checker->session, &names, parameter->name.text, parameter);
+        for (uint32_t d = 0; d < syntax.rank; d++)
+            PUSH(checker->session, dims, syntax.dims[d].value);
     }
+    for (uint32_t i = 0; i < dims.count; i++) {
+        const AstExpr *name = dims.items[i];
+        if (check_looks_like_size(name) && !map_get_string(&names, name->name) &&
+            !check_find_local(checker, name->name))
+            declare_size(checker, name);
+    }
+    for (uint32_t i = 0; i < dims.count; i++)
+        refuse_unbound(checker, dims.items[i], &names);
 }
 
-static const Type *value_parameter_type(Checker *checker, const AstParameter *parameter) {
-    const ViewSyntax syntax = syntax_of(checker, parameter);
-    for (uint32_t d = 0; d < syntax.rank; d++) {
-        if (!looks_like_size(&syntax.dims[d]))
-            continue;
-        const char *name = syntax.dims[d].value->name;
-        const Binding *local = check_find_local(checker, name);
-        if (local ? local->var != NULL
-                  : !check_find_global(checker, checker->context->home, name)) {
-            check_error(checker, parameter->span,
-                        "`%s` has a length known only at run time, so it must be a view: put `in`, "
-                        "`out` or `inout` before it",
-                        parameter->name.text);
-            if (!local)
-                check_bind_value(checker, (AstName){name, syntax.dims[d].span}, NULL,
-                                 poison(parameter->span));
-            return NULL;
-        }
-    }
-    return check_type(checker, parameter->type);
-}
-
-static const Type *parameter_type(Checker *checker, const AstParameter *parameter, Space space) {
-    if (parameter->mode == AST_MODE_VALUE)
-        return value_parameter_type(checker, parameter);
-    return check_view_type(checker, syntax_of(checker, parameter), space,
-                           parameter->mode == AST_MODE_IN);
+static const Type *parameter_type(Checker *checker, const Global *global,
+                                  const AstParameter *parameter, Space space) {
+    const ViewSyntax syntax = check_parameter_syntax(checker, global, parameter);
+    const bool is_view = parameter->mode != AST_MODE_VALUE;
+    const AstExpr *length = check_run_time_length(checker, syntax.element);
+    if (!length)
+        return is_view ? check_view_type(checker, syntax, space, parameter->mode == AST_MODE_IN)
+                       : check_type(checker, parameter->type);
+    if (is_view)
+        check_error(checker, length->span,
+                    "a view's dimensions all stand in its last brackets, as in `f32[m, n]`; `%s` "
+                    "is not constant, so it cannot be the length of an element",
+                    length->name);
+    else
+        check_error(checker, parameter->span,
+                    "`%s` has a length known only at run time, so it must be a view: put `in`, "
+                    "`out` or `inout` before it",
+                    parameter->name.text);
+    if (!check_find_local(checker, length->name))
+        check_bind_value(checker, (AstName){length->name, length->span}, NULL,
+                         poison(length->span));
+    return NULL;
 }
 
 // The types come first, so that a parameter's name never hides one.
@@ -87,8 +101,8 @@ static void declare_parameters(Checker *checker, const InstanceKey *key) {
     IrFunction *function = current_function(checker);
     const Type **types = NEW_ARRAY(checker->session, const Type *, decl->parameters.count);
     for (uint32_t i = 0; i < decl->parameters.count; i++)
-        types[i] =
-            parameter_type(checker, &parameters[i], key->spaces ? key->spaces[i] : SPACE_DEVICE);
+        types[i] = parameter_type(checker, key->global, &parameters[i],
+                                  key->spaces ? key->spaces[i] : SPACE_DEVICE);
     function->result = decl->type ? check_type(checker, decl->type) : type_scalar(TYPE_VOID);
     checker->context->is_incomplete |= !function->result;
     for (uint32_t i = 0; i < decl->parameters.count; i++) {
@@ -151,12 +165,13 @@ IrExpr *check_launch_dimension(Checker *checker, const AstExpr *expr, const char
     return length;
 }
 
-static void check_dimensions(Checker *checker, const AstDecl *decl) {
+static void check_dimensions(Checker *checker, const Global *global) {
+    const AstDecl *decl = global->decl;
     for (uint32_t i = 0; i < decl->parameters.count; i++) {
         const AstParameter *parameter = &decl->parameters.items[i];
         IrVar *var = current_function(checker)->parameters.items[i];
-        const ViewSyntax syntax = syntax_of(checker, parameter);
-        for (uint32_t d = 0; parameter->mode != AST_MODE_VALUE && d < syntax.rank; d++) {
+        const ViewSyntax syntax = check_parameter_syntax(checker, global, parameter);
+        for (uint32_t d = 0; d < syntax.rank; d++) {
             IrExpr *length = check_dimension(checker, syntax.dims[d].value);
             length = known_at_launch(checker, length, "a parameter's dimension", true);
             if (var)
@@ -253,9 +268,9 @@ static void check_requirement(Checker *checker, const AstExpr *clause) {
 void check_signature(Checker *checker, const InstanceKey *key) {
     const AstDecl *decl = key->global->decl;
     checker->context->in_constant = true;
-    declare_sizes(checker, &decl->parameters);
+    declare_sizes(checker, key->global);
     declare_parameters(checker, key);
-    check_dimensions(checker, decl);
+    check_dimensions(checker, key->global);
     if (check_is_entry(checker, key->global))
         check_entry_signature(checker, decl);
     check_in_place(checker, decl);

@@ -121,6 +121,7 @@ typedef enum {
     ARGUMENT_CALLABLE,  // `callable`
     ARGUMENT_INTEGER,   // `bits`, and `type` once it is complete
     ARGUMENT_BOOL,      // `bits`
+    ARGUMENT_TUNED,     // `bits`, an integer or a `bool` as its parameter turns out to be
     ARGUMENT_RUN_TIME,  // `expr`, in a launch
 } ArgumentKind;
 
@@ -228,6 +229,8 @@ struct Context {
     bool is_incomplete;
     bool uses_target;
     uint32_t unrolled_count;
+    bool is_guarded; // by a condition, so that not every run of the body need get here
+    uint32_t jump_count;
     Loop *loop;
     LIST(Binding) unused;
 };
@@ -242,6 +245,8 @@ struct Binding {
     IrVar *var;       // or else `value`
     Value value;
     bool is_used;
+    bool clashes;    // with another in its block, so a use may mean either
+    bool is_guessed; // its type is only the default of a literal
     const Context *owner;
     NameSlot *slot;
     uint32_t shadowed;
@@ -272,6 +277,9 @@ struct Checker {
     // Each makes something unique, by its key.
     Map arrays, records, callables, instances, identities, shared_keys, lane_functions;
     Map records_by_type, prelude_files;
+    Map copies;      // the places that stand for a call's result, as that of `x` does in `f32(x)`
+    Map let_lengths; // from the IrVar of a `let` that names a view, to each dimension's static
+                     // length
 };
 
 static inline Value poison(Span span) {

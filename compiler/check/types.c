@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-const Type *check_type(Checker *checker, const AstExpr *expr) {
+Value check_type_expr(Checker *checker, const AstExpr *expr) {
     const bool was_constant = checker->context->in_constant,
                was_dimension = checker->context->in_dimension;
     checker->context->in_constant = true;
@@ -12,6 +12,11 @@ const Type *check_type(Checker *checker, const AstExpr *expr) {
     const Value value = check_expr(checker, expr);
     checker->context->in_constant = was_constant;
     checker->context->in_dimension = was_dimension;
+    return value;
+}
+
+const Type *check_type(Checker *checker, const AstExpr *expr) {
+    const Value value = check_type_expr(checker, expr);
     if (value.kind == VALUE_TYPE)
         return value.type;
     check_mismatch(checker, value, "a type");
@@ -45,6 +50,7 @@ static bool is_plain(Checker *checker, const AstArg *arg) {
 const Type *check_array_type(Checker *checker, const Type *element, const AstExpr *index) {
     const uint32_t rank = index->args.count;
     int64_t *lengths = NEW_ARRAY(checker->session, int64_t, rank);
+    check_warn_c_order(checker, index, element);
     for (uint32_t i = 0; i < rank; i++) {
         const AstArg *arg = &index->args.items[i];
         if (!is_plain(checker, arg) ||
@@ -168,20 +174,49 @@ static Global *global_named(Checker *checker, Namespace *home, const AstExpr *ex
                              expr->member.text);
 }
 
-const Callable *check_template_named(Checker *checker, Namespace *home, const AstExpr *expr) {
+static bool is_hidden(Checker *checker, const Global *owner, const AstExpr *expr) {
+    const AstExpr *root = expr->kind == AST_MEMBER ? expr->base : expr;
+    if (root->kind != AST_NAME)
+        return false;
+    return owner ? check_generic_named(owner->decl, root->name) >= 0
+                 : check_find_local(checker, root->name) != NULL;
+}
+
+const Callable *check_template_named(Checker *checker, const Global *owner, const AstExpr *expr) {
     static const Callable vec = {.spelling = "vec", .builtin = BUILTIN_VEC};
-    const Global *global = global_named(checker, home, expr);
+    if (is_hidden(checker, owner, expr))
+        return NULL;
+    const Global *global =
+        global_named(checker, owner ? owner->home : checker->context->home, expr);
     if (!global)
         return expr->kind == AST_NAME && strcmp(expr->name, vec.spelling) == 0 ? &vec : NULL;
     const bool is_template = global->decl->kind == AST_DECL_STRUCT && global->decl->generics.count;
     return is_template ? &global->callable : NULL;
 }
 
-ViewSyntax check_split_view(Checker *checker, Namespace *home, const AstExpr *type) {
+ViewSyntax check_split_view(Checker *checker, const Global *owner, const AstExpr *type) {
     if (type->kind != AST_INDEX || type->args.count == 0 ||
-        check_template_named(checker, home, type->base))
+        check_template_named(checker, owner, type->base))
         return (ViewSyntax){.element = type};
     return (ViewSyntax){type->base, type->args.items, type->args.count};
+}
+
+bool check_looks_like_size(const AstExpr *dimension) {
+    return dimension->kind == AST_NAME && dimension->name[0] >= 'a' && dimension->name[0] <= 'z';
+}
+
+const AstExpr *check_run_time_length(Checker *checker, const AstExpr *type) {
+    const ViewSyntax syntax = check_split_view(checker, NULL, type);
+    for (uint32_t d = 0; d < syntax.rank; d++) {
+        const AstExpr *length = syntax.dims[d].value;
+        if (!check_looks_like_size(length))
+            continue;
+        const Binding *local = check_find_local(checker, length->name);
+        if (local ? local->var != NULL
+                  : !check_find_global(checker, checker->context->home, length->name))
+            return length;
+    }
+    return NULL;
 }
 
 const Type *check_view_type(Checker *checker, ViewSyntax syntax, Space space, bool read_only) {

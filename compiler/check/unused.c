@@ -2,8 +2,8 @@
 #include "check/checker.h"
 
 void check_warn_unused(Checker *checker, AstName name, const char *role) {
-    if (name.text[0] != '_' && !name.span.source->is_library)
-        report_warning(checker->session, name.span, "unused %s `%s`", role, name.text);
+    if (name.text[0] != '_')
+        check_warn(checker, name.span, "unused %s `%s`", role, name.text);
 }
 
 static void mention(Checker *checker, const char *name) {

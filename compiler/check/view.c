@@ -12,17 +12,30 @@ static int64_t array_length(const Type *array, uint32_t dimension) {
     return array->count;
 }
 
-int64_t check_static_length(const IrExpr *view, uint32_t dimension) {
+static int64_t variable_length(Checker *checker, const IrVar *var, uint32_t dimension) {
+    if (var->dims)
+        return constant_length(var->dims[dimension]);
+    const int64_t *lengths = map_get_address(&checker->let_lengths, var);
+    return lengths ? lengths[dimension] : LENGTH_UNKNOWN;
+}
+
+static int64_t common_length(Checker *checker, const IrExpr *choice, uint32_t dimension) {
+    const int64_t length = check_static_length(checker, choice->operands[1], dimension);
+    return length == check_static_length(checker, choice->operands[2], dimension) ? length
+                                                                                  : LENGTH_UNKNOWN;
+}
+
+int64_t check_static_length(Checker *checker, const IrExpr *view, uint32_t dimension) {
     while (view->kind == IR_ROW || (view->kind == IR_SLICE && dimension > 0)) {
         dimension += view->kind == IR_ROW ? view->operand_count - 1 : 0;
         view = view->operands[0];
     }
     switch (view->kind) {
-    case IR_VARIABLE:
-        return view->var->dims ? constant_length(view->var->dims[dimension]) : LENGTH_UNKNOWN;
+    case IR_VARIABLE: return variable_length(checker, view->var, dimension);
+    case IR_CHOOSE: return common_length(checker, view, dimension);
     case IR_VIEW_OF: return array_length(view->operands[0]->type, dimension);
     case IR_RESHAPE: return constant_length(view->operands[dimension + 1]);
-    case IR_FLATTEN: return check_static_count(view->operands[0]);
+    case IR_FLATTEN: return check_static_count(checker, view->operands[0]);
     case IR_SLICE: {
         const int64_t low = constant_length(view->operands[1]);
         const int64_t high = constant_length(view->operands[2]);
@@ -32,14 +45,21 @@ int64_t check_static_length(const IrExpr *view, uint32_t dimension) {
     }
 }
 
-int64_t check_static_count(const IrExpr *view) {
+int64_t check_static_count(Checker *checker, const IrExpr *view) {
     int64_t count = 1;
     for (uint32_t i = 0; i < view->type->count; i++) {
-        const int64_t length = check_static_length(view, i);
+        const int64_t length = check_static_length(checker, view, i);
         if (length == LENGTH_UNKNOWN || __builtin_mul_overflow(count, length, &count))
             return LENGTH_UNKNOWN;
     }
     return count;
+}
+
+void check_keep_lengths(Checker *checker, const IrVar *let, const IrExpr *view) {
+    int64_t *lengths = NEW_ARRAY(checker->session, int64_t, view->type->count);
+    for (uint32_t d = 0; d < view->type->count; d++)
+        lengths[d] = check_static_length(checker, view, d);
+    map_put_address(checker->session, &checker->let_lengths, let, lengths);
 }
 
 static void count_node(IrExpr *expr, void *count) {
@@ -49,27 +69,30 @@ static void count_node(IrExpr *expr, void *count) {
 
 // A dimension may stand in for `len` of its view. The limit keeps one that uses `len` of another
 // from doubling at each step.
-static bool can_repeat(const IrVar *var, IrExpr *length) {
+static bool can_repeat(IrExpr *length) {
     enum { MAX_NODES = 64 };
     uint32_t nodes = 0;
-    if (var->kind != VAR_PARAMETER)
-        return is_constant(length);
+
     ir_walk_expr(length, &(IrWalk){.expr = count_node, .context = &nodes});
     return nodes <= MAX_NODES;
 }
 
 IrExpr *check_length(Checker *checker, IrExpr *view, uint32_t dimension, Span span) {
-    const IrVar *var = view->kind == IR_VARIABLE && view->var->dims ? view->var : NULL;
-    IrExpr *declared = var ? var->dims[dimension] : NULL;
+    const Type *i64 = type_scalar(TYPE_I64);
+    const IrVar *var = view->kind == IR_VARIABLE ? view->var : NULL;
+    const int64_t known = var ? variable_length(checker, var, dimension) : LENGTH_UNKNOWN;
+    if (known != LENGTH_UNKNOWN)
+        return ir_scalar(checker->session, i64, (Bits)known, span);
+    IrExpr *declared = var && var->dims ? var->dims[dimension] : NULL;
+    // What is not known here may be a constant once the target or the compile-time arguments are.
     if (var && !declared && checker->context->is_incomplete)
         return NULL;
-    if (declared && can_repeat(var, declared)) {
+    if (declared && var->kind == VAR_PARAMETER && can_repeat(declared)) {
         IrExpr *length = ir_copy(checker->session, declared);
         length->span = span;
         return length;
     }
-    IrExpr *length =
-        ir_node(checker->session, IR_DIMENSION, type_scalar(TYPE_I64), span, view, NULL, NULL);
+    IrExpr *length = ir_node(checker->session, IR_DIMENSION, i64, span, view, NULL, NULL);
     length->number = dimension;
     return length;
 }
@@ -87,6 +110,12 @@ Space check_space_of(const IrExpr *expr) {
     if (whole->kind == IR_ELEMENT)
         return whole->operands[0]->type->space;
     return is_constant(whole) ? SPACE_CONSTANT : SPACE_PRIVATE;
+}
+
+bool check_is_copy(Checker *checker, const IrExpr *place) {
+    while (!map_get_address(&checker->copies, place) && ir_is_part(place))
+        place = place->operands[0];
+    return map_get_address(&checker->copies, place) != NULL;
 }
 
 static bool is_read_only(const IrExpr *expr) {
@@ -125,11 +154,12 @@ static bool has_scattered_lanes(const IrExpr *place) {
 }
 
 static IrExpr *view_of(Checker *checker, IrExpr *place, uint32_t rank, Span span) {
-    if (rank == 0 && place->kind == IR_ELEMENT && place->operand_count == 1)
+    const bool is_copy = check_is_copy(checker, place);
+    if (!is_copy && rank == 0 && place->kind == IR_ELEMENT && place->operand_count == 1)
         return place->operands[0];
     if (ir_is_part(place))
         place_constant(checker, place);
-    if (is_constant(place) || (ir_is_place(place) && !has_scattered_lanes(place)))
+    if (is_constant(place) || (ir_is_place(place) && !is_copy && !has_scattered_lanes(place)))
         return new_view(checker, place, rank);
     check_error(checker, span,
                 "`%s` is not in memory, so no view can refer to it; name it with `let`",
@@ -141,6 +171,10 @@ IrExpr *check_any_view(Checker *checker, Value value) {
     IrExpr *expr = check_settle(checker, value);
     if (!expr || expr->type->kind == TYPE_VIEW)
         return expr;
+    if (expr->type->kind != TYPE_ARRAY && expr->kind != IR_ELEMENT) {
+        check_mismatch(checker, value, "a view or an array");
+        return NULL;
+    }
     uint32_t rank = 0;
     for (const Type *type = expr->type; type->kind == TYPE_ARRAY && rank < MAX_RANK; rank++)
         type = type->element;
@@ -177,7 +211,7 @@ IrExpr *check_view_argument(Checker *checker, Value value, const Type *wanted,
                                              : view_of(checker, expr, wanted->count, value.span);
     const bool needs_reshaping =
         expr->type->kind == TYPE_VIEW && expr->type->element == wanted->element && wanted->count;
-    check_error(checker, value.span, "`%s` refers to `%s`, but is given `%s`%s", parameter,
+    check_error(checker, value.span, "`%s` needs a view of `%s`, but is given `%s`%s", parameter,
                 name_of(checker, wanted), name_of(checker, expr->type),
                 needs_reshaping ? "; `flat` and `reshape` change the rank" : "");
     return NULL;
@@ -209,11 +243,14 @@ static bool repeats_lane(const IrExpr *place) {
 }
 
 bool check_writable(Checker *checker, const IrExpr *expr, Span span, const char *action) {
-    if (!is_read_only(expr) && !repeats_lane(expr))
+    const bool is_copy = check_is_copy(checker, expr);
+    if (!is_copy && !is_read_only(expr) && !repeats_lane(expr))
         return true;
     const char *subject = text_of(checker, span);
     const IrVar *root = ir_root(expr);
-    if (!is_read_only(expr)) {
+    if (is_copy) {
+        check_error(checker, span, "cannot %s `%s`: it is not a variable", action, subject);
+    } else if (!is_read_only(expr)) {
         check_error(checker, span, "cannot %s `%s`: it repeats a lane", action, subject);
     } else if (root) {
         Diagnostic *error = check_error(checker, span, "cannot %s `%s`: `%s` %s", action, subject,

@@ -104,7 +104,6 @@ struct AstExpr {
         AstExpr *operand;
         struct {
             AstExpr *left, *right;
-            Span op_span;
         };
         struct {
             AstExpr *condition, *if_true, *if_false;
@@ -123,7 +122,7 @@ struct AstExpr {
 typedef struct {
     AstName name;
     AstArgList args;
-    bool has_parentheses;
+
     Span span;
 } AstAttribute;
 
@@ -195,7 +194,7 @@ struct AstStmt {
         AstLoop *loop;
         struct {
             AstOperator op; // AST_OP_ADD for `+=`, AST_OP_NONE for `=`
-            Span op_span;
+
             AstExpr *target, *value;
         } assign;
         struct {

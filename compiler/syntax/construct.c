@@ -85,7 +85,7 @@ AstExpr *ast_binary(Parser *p, AstExpr *left, AstOperator op, Span op_span, AstE
     expr->op = op;
     expr->left = left;
     expr->right = right;
-    expr->op_span = op_span;
+
     extend_chain(p, expr, left, ast_operators[left->op].level == ast_operators[op].level, op_span);
     hold_operand(p, expr, right);
     return expr;
@@ -164,8 +164,7 @@ AstStmt *ast_binding(Parser *p, AstStmtKind kind, AstBinding binding, Span span)
     return stmt;
 }
 
-AstStmt *ast_assign(Parser *p, AstExpr *target, AstOperator op, Span op_span, AstExpr *value,
-                    Span span) {
+AstStmt *ast_assign(Parser *p, AstExpr *target, AstOperator op, AstExpr *value, Span span) {
     // C's `float *p = q;` would read as an assignment to a product.
     if (op == AST_OP_NONE && target->op == AST_OP_MULTIPLY && target->left->kind == AST_NAME &&
         target->right->kind == AST_NAME)
@@ -173,7 +172,7 @@ AstStmt *ast_assign(Parser *p, AstExpr *target, AstOperator op, Span op_span, As
                      "Ambi has no pointers: `let row = x[i..j];` names part of a view");
     AstStmt *stmt = new_statement(p, AST_ASSIGN, span, target, value);
     stmt->assign.op = op;
-    stmt->assign.op_span = op_span;
+
     stmt->assign.target = target;
     stmt->assign.value = value;
     return stmt;

@@ -23,8 +23,7 @@ AstBlock *ast_block(Parser *p);
 AstBlock *ast_add_stmt(Parser *p, AstBlock *block, AstStmt *stmt);
 AstArmList ast_add_arm(Parser *p, AstArmList arms, AstArm arm);
 AstStmt *ast_binding(Parser *p, AstStmtKind kind, AstBinding binding, Span span);
-AstStmt *ast_assign(Parser *p, AstExpr *target, AstOperator op, Span op_span, AstExpr *value,
-                    Span span);
+AstStmt *ast_assign(Parser *p, AstExpr *target, AstOperator op, AstExpr *value, Span span);
 AstStmt *ast_simple(Parser *p, AstStmtKind kind, AstExpr *value, Span span);
 AstStmt *ast_nested(Parser *p, AstBlock *block);
 AstStmt *ast_if(Parser *p, AstArmList arms, AstBlock *otherwise, Span span);

@@ -14,6 +14,7 @@ typedef struct {
     const char *at;     // that token, and those after it
     int expected;       // a token that would have been right; or 0
     const char *advice;
+    bool is_mid_line; // at the start of a line, the token more likely follows a missing `;`
 } Habit;
 
 #define NO_POINTERS "Ambi has no pointers: "
@@ -21,6 +22,8 @@ typedef struct {
 static const char kernel_advice[] =
     "a kernel is declared as `kernel name(in x: f32[n], out y: f32[n]) for i in n { ... }`";
 static const char function_advice[] = "a function is declared as `fn name(x: f32) -> f32 { ... }`";
+static const char groups_advice[] =
+    "a group kernel names its indexes after its parameters: `groups g in count threads t in 64`";
 static const char shared_advice[] = "shared memory is declared as `shared name: f32[256];`";
 static const char variable_advice[] =
     "a variable is declared as `let x = 1.0;`, or as `var x: f32 = 1;` if it changes";
@@ -45,6 +48,22 @@ static const Habit habits[] = {
     {AT_TOP, "kernel void NAME", .advice = kernel_advice},
     {AT_TOP, "kernel", .at = "->",
      .advice = "a kernel returns nothing: give it an `out` parameter"},
+    {AT_TOP, .before = ", threads", .at = "NAME in", .advice = "no comma stands before `threads`"},
+    {AT_TOP, .at = "threads|blocks|grid", .expected = TOKEN_GROUPS, .advice = groups_advice},
+    {AT_TOP, .at = "{", .expected = TOKEN_THREADS, .advice = groups_advice},
+    {AT_TOP, .before = "groups|threads", .at = "(|OPERAND", .advice = groups_advice},
+    {AT_TOP, .before = "groups|threads NAME", .expected = TOKEN_IN, .at = "OPERAND|,|{|=|:|(",
+     .advice = groups_advice},
+
+    {AT_TOP, .at = "for NAME in", .expected = TOKEN_COMMA,
+     .advice = "a kernel's indexes share one `for`: `for y in h, x in w`"},
+    {AT_TOP, .at = "step", .expected = TOKEN_REQUIRES,
+     .advice = "a kernel's range has no `step`: count with `ceil_div`, and multiply the index"},
+    {AT_TOP, .before = "(|,",
+     .at = "const NAME :", .advice = "a view that is only read is marked `in`: `in x: f32[n]`"},
+    {AT_TOP, "const if|for",
+     .advice = "`const if` and `const for` stand only in a function; here choose with `const X = c "
+               "? a : b;`"},
     {AT_TOP, "template", .advice = generic_advice},
     {AT_TOP, .before = "fn|kernel|struct NAME", .at = "<", .advice = generic_advice},
     {ANYWHERE, "typedef|using NAME|struct",
@@ -58,7 +77,7 @@ static const Habit habits[] = {
     {AT_TOP, "__device__|__host__|__forceinline__|static|inline|def|func|function",
      .advice = function_advice},
     {AT_TOP, "NAME NAME (", .at = "NAME NAME (", .advice = function_advice},
-    {AT_TOP, "fn|host", ")", ":", TOKEN_ARROW, "the type of a result follows `->`"},
+    {AT_TOP, .before = ")", .at = ":|TYPE", TOKEN_ARROW, "the type of a result follows `->`"},
     {AT_TOP, "let|var", .advice = top_level_advice},
     {AT_TOP, "TYPE NAME", .advice = top_level_advice},
     {AT_TOP, "shared|__shared__",
@@ -90,6 +109,10 @@ static const Habit habits[] = {
     {IN_BODY, "switch", .at = "{|NAME", .advice = "Ambi has no `switch`: write `if` and `else if`"},
     {IN_BODY, "do|loop {", .advice = "write `while true { ... }`, and leave it with `break`"},
     {IN_BODY, "goto NAME", .advice = "Ambi has no `goto`: use `break`, `continue` or `return`"},
+    {IN_BODY, "assert|print OPERAND|STRING|!",
+     .advice = "this is a call, so it needs parentheses: `assert(x > 0);`"},
+    {IN_BODY, .at = "if", .expected = TOKEN_SEMICOLON, .before = "OPERAND|]|)",
+     .advice = "to choose a value, write `condition ? a : b`", .is_mid_line = true},
     {IN_BODY, "elif", .at = "OPERAND|{|!", .advice = "write `else if`"},
     {IN_BODY, "else", .at = "else", .advice = "this `else` follows no `if`"},
     {IN_BODY, "let mut NAME", .advice = "a variable that changes is declared with `var`"},
@@ -97,6 +120,10 @@ static const Habit habits[] = {
     {IN_BODY, "let|var|TYPE NAME [", .advice = array_advice},
     {IN_BODY, "TYPE [", "]", "NAME", .advice = array_advice},
     {IN_BODY, "let|var NAME ,", .advice = "each variable needs a declaration of its own"},
+    {IN_BODY, "let|var|const|shared|buffer", .at = ", NAME =|:", .expected = TOKEN_SEMICOLON,
+     .advice = "each variable needs a declaration of its own"},
+    {IN_BODY, "buffer NAME =|[|NAME",
+     .advice = "device memory is declared as `buffer name: f32[n];`"},
     {IN_BODY, "var NAME ;", .advice = "a `var` needs a type or a value: `var x: f32;`"},
     {IN_BODY, "let", .at = ";", .expected = TOKEN_COLON, .advice = "a `let` needs a value"},
     {IN_BODY, "static|register|volatile|TYPE NAME", .advice = variable_advice},
@@ -257,7 +284,8 @@ bool parser_explain_habit(Parser *p, const bool *expected) {
     if (explain_reserved_word(p, expected) || explain_misspelt_keyword(p))
         return true;
     for (const Habit *habit = habits; habit < habits + COUNT_OF(habits); habit++)
-        if (is_in_place(p, habit->place) && (!habit->expected || expected[habit->expected]) &&
+        if (is_in_place(p, habit->place) && !(habit->is_mid_line && p->current.starts_line) &&
+            (!habit->expected || expected[habit->expected]) &&
             matches_from(p, p->head, habit->head) && matches_before(p, habit->before) &&
             matches_from(p, p->current, habit->at)) {
             report_error(p->session, token_span(p, habit->at ? p->current : p->head), "%s",

@@ -35,6 +35,37 @@ def test_number_of_instantiations(check):
     assert "limit of 100000 instantiations" in check(instantiations(99_999) + one_more).stderr
 
 
+def test_steps_of_a_constant(check):
+    """A trip takes a step for each of its 1,000 operations, and a few for the loop."""
+    body = "s += i; s ^= i;" * 500
+    spin = f"fn spin(n: i32) -> i32 {{ var s = 0; for i in n {{ {body} }} return s; }}"
+    assert check(spin + "const S = spin(99_000);").returncode == 0
+    assert "limit of 100 million steps" in check(spin + "const S = spin(100_001);").stderr
+
+
+def test_copies_of_const_for(check):
+    nest = "fn f() {{ const for i in 100 {{ const for j in 999 {{}} }} const for k in {} {{}} }}"
+    assert check(nest.format(0)).returncode == 0
+    assert "limit of 100000 copies" in check(nest.format(1)).stderr
+
+
+@pytest.mark.parametrize(
+    ("template", "within", "past", "words"),
+    [
+        ("const X = {};", "(1 << 255) - 1 + (1 << 255)", "1 << 256", "limit of 256 bits"),
+        ("const X = {};", 2**127 - 1, 2**127, "below 2^127"),
+        ("const T = u16[{}];", 2**29 - 1, 2**29, "limit of 1 GiB"),
+        ("struct S {{ a: u8[1 << 29], b: u8[{}] }}", 2**29 - 1, 2**29, "limit of 1 GiB"),
+        ("fn f(in _x: u8[{}]) {{}}", "n," * 8, "n," * 9, "limit of 8"),
+        ("kernel k() for {} _ in 1 {{}}", "_ in 1," * 7, "_ in 1," * 8, "limit of 8"),
+        ("fn f() {{ @unroll({}) for i in 9 {{}} }}", 1024, 1025, "from 1 to 1024"),
+    ],
+)
+def test_small_limits(check, template, within, past, words):
+    assert check(template.format(within)).returncode == 0
+    assert words in check(template.format(past)).stderr
+
+
 @pytest.mark.parametrize(
     "source",
     [
@@ -89,3 +120,8 @@ def test_an_error_that_depends_on_the_caller_shows_the_call(check):
         "1:36: error: `atomic_add` needs a place in a buffer or in shared memory",
         "2:27: note: in `bump`, called here",
     ]
+
+
+def test_a_warp_operation_under_a_thread_index_points_to_warp_index(check):
+    result = check("kernel k() groups _g in 1 threads t in 64 { if t < 32 { warp_barrier(); } }")
+    assert messages(result)[-1].endswith("to pick whole warps, use `warp_index()`")
