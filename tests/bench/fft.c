@@ -1,4 +1,4 @@
-// Times the standard library's Fourier transforms beside cuFFT, and on a CPU beside clFFT.
+// Times the standard library's Fourier transforms beside cuFFT, or through OpenCL beside clFFT.
 #include "fft.h"
 
 #include <float.h>
@@ -50,16 +50,6 @@ static const Case CASES[] = {
     {"fft", AMBI_F32, {1 << 20}, true},
 };
 
-typedef struct {
-    ambi_entry *entry;
-    ambi_arg args[2];
-} Launch;
-
-static void run_launch(void *context) {
-    const Launch *launch = context;
-    bench_check(ambi_entry_launch(launch->entry, NULL, launch->args, 2, bench_error()));
-}
-
 static int64_t points(const Transform *transform) {
     int64_t count = 1;
     for (int i = 0; i < transform->rank; i++)
@@ -97,17 +87,13 @@ static double ambi_time(ambi_program *library, const char *entry, const Transfor
     for (size_t i = 0; i < rank; i++)
         shape[i + 1] = transform->lengths[i];
     shape[rank + 1] = 2;
-    Launch launch = {0};
-    launch.args[0] = ambi_shaped(ambi_view(transform->type, transform->x, 0),
-                                 rank + (transform->is_real ? 1 : 2), shape);
+    ambi_arg args[2];
+    args[0] = ambi_shaped(ambi_view(transform->type, transform->x, 0),
+                          rank + (transform->is_real ? 1 : 2), shape);
     if (transform->is_real)
         shape[rank] = shape[rank] / 2 + 1;
-    launch.args[1] = ambi_shaped(ambi_view(transform->type, transform->y, 0), rank + 2, shape);
-    bench_check(ambi_entry_prepare(transform->device, library, entry, launch.args, 2, &launch.entry,
-                                   bench_error()));
-    const double seconds = bench_time(transform->device, run_launch, &launch);
-    ambi_entry_release(launch.entry);
-    return seconds;
+    args[1] = ambi_shaped(ambi_view(transform->type, transform->y, 0), rank + 2, shape);
+    return bench_time_entry(transform->device, library, entry, args, 2);
 }
 
 static void check_result(const char *name, const Transform *transform, ambi_buffer *expected) {
@@ -174,18 +160,11 @@ static void name_case(char *name, size_t size, const Case *each) {
 static Contest choose_contest(BenchDevices devices) {
     Contest contest = {.table = {"Fourier transforms"},
                        .twin_table = {"Fourier transforms through OpenCL", "Ambi, CUDA"}};
-    contest.device = devices.cuda ? devices.cuda : devices.opencl_cpu;
-    contest.twin = devices.opencl_gpu;
+    contest.device = devices.best;
+    contest.twin = devices.cuda ? devices.opencl_gpu : NULL;
     contest.table.peer = devices.cuda ? "cuFFT" : "clFFT";
-    contest.bytes = bench_is_quick() ? 1 << 16 : devices.cuda ? 1 << 30 : 1 << 23;
-#ifdef HAS_CUFFT
-    if (devices.cuda)
-        contest.peer_time = cufft_time;
-#endif
-#ifdef HAS_CLFFT
-    if (devices.opencl_cpu)
-        contest.peer_time = clfft_time;
-#endif
+    contest.bytes = bench_is_quick() ? 1 << 16 : devices.opencl_cpu ? 1 << 23 : 1 << 30;
+    contest.peer_time = devices.cuda ? cufft_time : clfft_time;
     return contest;
 }
 
@@ -193,7 +172,7 @@ int main(int argc, char **argv) {
     bench_start(argc, argv);
     Contest contest = choose_contest(bench_open_devices());
     if (!contest.peer_time) {
-        puts("Fourier transforms: skipped, since they need cuFFT on a GPU or clFFT on a CPU");
+        puts("Fourier transforms: skipped, since they need cuFFT for CUDA or clFFT for OpenCL");
         return 0;
     }
     bench_check(ambi_compile_std(NULL, &contest.library, bench_error()));

@@ -15,8 +15,9 @@ typedef struct {
 } Transform;
 
 // Each plans the transform, and gives the seconds of one run. The result is left in `y`.
-double cufft_time(const Transform *transform);
+// Each is there only if its library was.
+double cufft_time(const Transform *transform) __attribute__((weak));
 // Gives 0 for a transform that clFFT does not offer.
-double clfft_time(const Transform *transform);
+double clfft_time(const Transform *transform) __attribute__((weak));
 
 #endif

@@ -5,8 +5,6 @@ CUFFT_HEADER = $(if $(NVCC),$(wildcard $(CUDA_ROOT)/include/cufft.h))
 FFT_OBJECTS = fft.o $(if $(CUFFT_HEADER),fft_cufft.o) $(if $(CLFFT_LIBS),fft_clfft.o)
 BENCHMARKS += $(BENCH_BUILD)/fft
 
-$(BENCH_BUILD)/fft.o: PROJECT_CFLAGS += $(if $(CUFFT_HEADER),-DHAS_CUFFT) $(if $(CLFFT_LIBS),-DHAS_CLFFT)
-
 $(BENCH_BUILD)/fft: $(addprefix $(BENCH_BUILD)/,$(FFT_OBJECTS)) $(HARNESS)
 	$(CC) $(LDFLAGS) -o $@ $(filter %.o,$^) $(BENCH_LIBS) $(CLFFT_LIBS) \
 	    $(if $(CUFFT_HEADER),$(CUDA_LIBS) -lcufft)

@@ -15,14 +15,6 @@ static void check(clfftStatus status) {
         bench_fail("clFFT failed with %d", (int)status);
 }
 
-static cl_mem memory(const ambi_buffer *buffer) {
-    uint64_t offset = 0;
-    cl_mem native = ambi_buffer_native(buffer, &offset);
-    if (offset != 0)
-        bench_fail("clFFT cannot start inside a buffer");
-    return native;
-}
-
 static void run_plan(void *context) {
     Run *run = context;
     check(clfftEnqueueTransform(run->plan, CLFFT_FORWARD, 1, &run->queue, 0, NULL, NULL, &run->x,
@@ -60,9 +52,9 @@ double clfft_time(const Transform *transform) {
             return 0;
         lengths[transform->rank - 1 - i] = (size_t)transform->lengths[i];
     }
-    Run run = {.queue = ambi_stream_native(ambi_device_stream(transform->device)),
-               .x = memory(transform->x),
-               .y = memory(transform->y)};
+    Run run = {.queue = bench_native_stream(transform->device),
+               .x = bench_native_memory(transform->x),
+               .y = bench_native_memory(transform->y)};
     clfftSetupData setup;
     check(clfftInitSetupData(&setup));
     check(clfftSetup(&setup));

@@ -13,12 +13,6 @@ static void check(cufftResult result) {
         bench_fail("cuFFT failed with %d", (int)result);
 }
 
-static void *address(const ambi_buffer *buffer) {
-    uint64_t offset = 0;
-    char *start = ambi_buffer_native(buffer, &offset);
-    return start + offset;
-}
-
 static void run_plan(void *context) {
     const Run *run = context;
     check(cufftXtExec(run->plan, run->x, run->y, CUFFT_FORWARD));
@@ -31,13 +25,13 @@ static cufftType plan_type(const Transform *transform) {
 }
 
 double cufft_time(const Transform *transform) {
-    Run run = {.x = address(transform->x), .y = address(transform->y)};
+    Run run = {.x = bench_native_memory(transform->x), .y = bench_native_memory(transform->y)};
     int lengths[3];
     for (int i = 0; i < transform->rank; i++)
         lengths[i] = (int)transform->lengths[i];
     check(cufftPlanMany(&run.plan, transform->rank, lengths, NULL, 1, 0, NULL, 1, 0,
                         plan_type(transform), (int)transform->batch));
-    check(cufftSetStream(run.plan, ambi_stream_native(ambi_device_stream(transform->device))));
+    check(cufftSetStream(run.plan, bench_native_stream(transform->device)));
     const double seconds = bench_time(transform->device, run_plan, &run);
     check(cufftDestroy(run.plan));
     return seconds;

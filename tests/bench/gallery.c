@@ -7,26 +7,6 @@
 
 enum { COLUMNS = 5, PLOT_HEIGHT = 720, PLOT_WIDTH = 1080 };
 
-typedef struct {
-    ambi_entry *entry;
-    const ambi_arg *args;
-    size_t count;
-} Call;
-
-static void queue_call(void *context) {
-    const Call *call = context;
-    bench_check(ambi_entry_launch(call->entry, NULL, call->args, call->count, bench_error()));
-}
-
-static double time_entry(ambi_device *device, ambi_program *program, const char *name,
-                         const ambi_arg *args, size_t count) {
-    Call call = {.args = args, .count = count};
-    bench_check(ambi_entry_prepare(device, program, name, args, count, &call.entry, bench_error()));
-    const double seconds = bench_time(device, queue_call, &call);
-    ambi_entry_release(call.entry);
-    return seconds;
-}
-
 static void time_life(ambi_device *device, BenchRun *launch_twin, int32_t side) {
     const int64_t cells = (int64_t)side * side;
     ambi_buffer *board = bench_random(device, AMBI_U8, cells, 0, 2, 0);
@@ -42,7 +22,7 @@ static void time_life(ambi_device *device, BenchRun *launch_twin, int32_t side) 
     ambi_program *program = bench_compile("examples/life.ambi", false);
     const ambi_arg args[] = {ambi_matrix(ambi_view(AMBI_BOOL, board, 0), side, side),
                              ambi_matrix(ambi_view(AMBI_BOOL, next, 0), side, side)};
-    const double seconds = time_entry(device, program, "life", args, 2);
+    const double seconds = bench_time_entry(device, program, "life", args, 2);
     if (bench_mismatches(AMBI_U8, next, expected, cells, 0))
         bench_fail("life: the next generation differs from the twin's");
     printf("\nLife, %d x %d: %.0f generations a second, and its twin %.0f\n", side, side,
@@ -83,7 +63,7 @@ static void time_scatter(ambi_device *device, int64_t marks) {
     }
     args[COLUMNS + 1] = ambi_matrix(ambi_struct_view(3, picture, 0), PLOT_HEIGHT, PLOT_WIDTH);
     bench_check(ambi_call(device, program, "make_spiral", args + 1, COLUMNS, bench_error()));
-    const double seconds = time_entry(device, program, "plot", args, COLUMNS + 2);
+    const double seconds = bench_time_entry(device, program, "plot", args, COLUMNS + 2);
     check_plot(program, marks, picture);
     printf("\nScatter plot, %lld marks on %d x %d: %.1f frames a second\n", (long long)marks,
            PLOT_WIDTH, PLOT_HEIGHT, 1 / seconds);
@@ -97,12 +77,11 @@ int main(int argc, char **argv) {
     const BenchDevices devices = bench_open_devices();
     if (devices.cuda && !twin_launch_cuda)
         bench_fail("Life's CUDA twin needs nvcc on the PATH when `make bench` builds it");
-    ambi_device *opencl = devices.opencl_gpu ? devices.opencl_gpu : devices.opencl_cpu;
-    ambi_device *device = devices.cuda ? devices.cuda : opencl;
     const int shrink = bench_is_quick() ? 6 : devices.opencl_cpu ? 2 : 0;
     if (bench_wanted("gallery life"))
-        time_life(device, devices.cuda ? twin_launch_cuda : twin_launch_opencl, 4096 >> shrink);
+        time_life(devices.best, devices.cuda ? twin_launch_cuda : twin_launch_opencl,
+                  4096 >> shrink);
     if (bench_wanted("gallery scatter"))
-        time_scatter(device, 1000000 >> 2 * shrink);
+        time_scatter(devices.best, 1000000 >> 2 * shrink);
     return 0;
 }

@@ -85,7 +85,9 @@ BenchDevices bench_open_devices(void) {
     if (!devices.cuda && !devices.opencl_gpu)
         devices.opencl_cpu = open_first(list, "opencl", false);
     ambi_device_list_release(list);
-    if (!devices.cuda && !devices.opencl_gpu && !devices.opencl_cpu)
+    devices.opencl = devices.opencl_gpu ? devices.opencl_gpu : devices.opencl_cpu;
+    devices.best = devices.cuda ? devices.cuda : devices.opencl;
+    if (!devices.best)
         bench_fail("there is no CUDA or OpenCL device to time; `make deps` installs PoCL");
     return devices;
 }
@@ -104,6 +106,18 @@ ambi_buffer *bench_buffer(ambi_device *device, uint64_t size) {
     ambi_buffer *buffer = NULL;
     bench_check(ambi_buffer_create(device, size, &buffer, bench_error()));
     return buffer;
+}
+
+void *bench_native_memory(const ambi_buffer *buffer) {
+    uint64_t offset = 0;
+    void *memory = ambi_buffer_native(buffer, &offset);
+    if (offset != 0)
+        bench_fail("a peer needs a whole buffer");
+    return memory;
+}
+
+void *bench_native_stream(ambi_device *device) {
+    return ambi_stream_native(ambi_device_stream(device));
 }
 
 size_t bench_element_size(ambi_kind type) {
@@ -172,6 +186,26 @@ double bench_time(ambi_device *device, BenchRun *run, void *context) {
     for (size_t i = 0; i <= runs; i++)
         ambi_event_release(events[i]);
     return bench_median(samples, runs);
+}
+
+typedef struct {
+    ambi_entry *entry;
+    const ambi_arg *args;
+    size_t count;
+} Call;
+
+static void queue_call(void *context) {
+    const Call *call = context;
+    bench_check(ambi_entry_launch(call->entry, NULL, call->args, call->count, bench_error()));
+}
+
+double bench_time_entry(ambi_device *device, ambi_program *program, const char *name,
+                        const ambi_arg *args, size_t count) {
+    Call call = {.args = args, .count = count};
+    bench_check(ambi_entry_prepare(device, program, name, args, count, &call.entry, bench_error()));
+    const double seconds = bench_time(device, queue_call, &call);
+    ambi_entry_release(call.entry);
+    return seconds;
 }
 
 static void run_copy(void *context) {

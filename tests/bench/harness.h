@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-// Reads `[--quick] [NAME...]`. Benchmarks run from the project's root.
+// Reads `[--quick] [--cpu] [NAME...]`. Benchmarks run from the project's root.
 void bench_start(int argc, char **argv);
 // Whether the command line names no benchmark, or part of this name.
 bool bench_wanted(const char *name);
@@ -26,6 +26,8 @@ typedef struct {
     ambi_device *cuda; // each NULL if there is none
     ambi_device *opencl_gpu;
     ambi_device *opencl_cpu; // only where there is no GPU, or with --cpu
+    ambi_device *opencl;     // whichever of those two there is
+    ambi_device *best;       // never NULL
 } BenchDevices;
 
 // Opens them, and prints their names.
@@ -33,6 +35,9 @@ BenchDevices bench_open_devices(void);
 
 ambi_program *bench_compile(const char *path, bool is_unchecked);
 ambi_buffer *bench_buffer(ambi_device *device, uint64_t size);
+// For a peer: the device pointer or cl_mem of a whole buffer, and the device's default stream.
+void *bench_native_memory(const ambi_buffer *buffer);
+void *bench_native_stream(ambi_device *device);
 size_t bench_element_size(ambi_kind type);
 
 // Uniform in `low..high`, and the same on every device. The type is u8, i32, u32, u64, f16, bf16,
@@ -48,6 +53,9 @@ typedef void BenchRun(void *context);
 
 // The median seconds of a run, by the device's clock, after warming up.
 double bench_time(ambi_device *device, BenchRun *run, void *context);
+// The same for an entry, on these arguments.
+double bench_time_entry(ambi_device *device, ambi_program *program, const char *name,
+                        const ambi_arg *args, size_t count);
 // The seconds of a device-to-device copy that reads and writes this many bytes in all.
 double bench_copy_time(ambi_device *device, uint64_t bytes);
 double bench_now(void);

@@ -5,7 +5,6 @@
 #include <stdio.h>
 
 typedef struct {
-    ambi_entry *entry;
     ambi_arg args[MOST_OPERANDS];
     size_t count;
 } Launch;
@@ -41,25 +40,17 @@ static ambi_arg make_argument(ambi_device *device, const Operand *operand, uint3
     return operand->rows ? ambi_matrix(view, operand->rows, operand->columns) : view;
 }
 
-static Launch make_launch(ambi_device *device, ambi_program *program, const Workload *workload) {
+static Launch make_launch(ambi_device *device, const Workload *workload) {
     Launch launch = {0};
     for (; launch.count < MOST_OPERANDS && workload->operands[launch.count].role; launch.count++)
         launch.args[launch.count] =
             make_argument(device, &workload->operands[launch.count], (uint32_t)launch.count);
-    bench_check(ambi_entry_prepare(device, program, workload->name, launch.args, launch.count,
-                                   &launch.entry, bench_error()));
     return launch;
 }
 
 static void release_launch(Launch *launch) {
     for (size_t i = 0; i < launch->count; i++)
         ambi_buffer_release(launch->args[i].buffer);
-    ambi_entry_release(launch->entry);
-}
-
-static void run_launch(void *context) {
-    Launch *launch = context;
-    bench_check(ambi_entry_launch(launch->entry, NULL, launch->args, launch->count, bench_error()));
 }
 
 // On the memory of a launch.
@@ -83,40 +74,40 @@ static Twin make_twin(ambi_device *device, const Workload *workload, const Launc
     return twin;
 }
 
-static void check_results(const Workload *workload, Launch *launch, const Launch *expected) {
-    run_launch(launch);
-    for (size_t i = 0; i < launch->count; i++) {
+static void check_results(ambi_device *device, ambi_program *program, const Workload *workload,
+                          const Launch *expected) {
+    Launch launch = make_launch(device, workload);
+    bench_check(
+        ambi_call(device, program, workload->name, launch.args, launch.count, bench_error()));
+    for (size_t i = 0; i < launch.count; i++) {
         const Operand *operand = &workload->operands[i];
         const int64_t count = element_count(operand);
         const int64_t wrong =
             operand->role != ROLE_OUTPUT
                 ? 0
-                : bench_mismatches(operand->type, launch->args[i].buffer, expected->args[i].buffer,
+                : bench_mismatches(operand->type, launch.args[i].buffer, expected->args[i].buffer,
                                    count, workload->tolerance);
         if ((double)wrong > workload->chaotic_share * (double)count)
             bench_fail("%s: %lld of %lld results differ from the twin's", workload->name,
                        (long long)wrong, (long long)count);
     }
+    release_launch(&launch);
 }
 
 // All three are timed on the same memory, since where it lies affects the time.
 static Times time_workload(ambi_device *device, BenchRun *launch_twin,
                            ambi_program *const *programs, const Workload *workload) {
-    Launch checked = make_launch(device, programs[0], workload);
-    Launch unchecked = make_launch(device, programs[1], workload);
-    Launch twins = make_launch(device, programs[0], workload);
-    Twin twin = make_twin(device, workload, &twins);
+    Launch launch = make_launch(device, workload);
+    Twin twin = make_twin(device, workload, &launch);
     launch_twin(&twin);
-    check_results(workload, &checked, &twins);
-    check_results(workload, &unchecked, &twins);
-    Launch timed = twins;
-    Times times = {.twin = bench_time(device, launch_twin, &twin),
-                   .checked = bench_time(device, run_launch, &timed)};
-    timed.entry = unchecked.entry;
-    times.unchecked = bench_time(device, run_launch, &timed);
-    release_launch(&checked);
-    release_launch(&unchecked);
-    release_launch(&twins);
+    check_results(device, programs[0], workload, &launch);
+    check_results(device, programs[1], workload, &launch);
+    Times times = {.twin = bench_time(device, launch_twin, &twin)};
+    times.checked =
+        bench_time_entry(device, programs[0], workload->name, launch.args, launch.count);
+    times.unchecked =
+        bench_time_entry(device, programs[1], workload->name, launch.args, launch.count);
+    release_launch(&launch);
     if (workload->streamed_bytes)
         times.copy = bench_copy_time(device, (uint64_t)workload->streamed_bytes);
     ambi_device_trim(device);
@@ -140,7 +131,7 @@ static void add_rows(Tables *tables, const Workload *workload, Times times, bool
 
 static void run_workload(Tables *tables, const BenchDevices *devices, ambi_program *const *programs,
                          const Workload *workload) {
-    ambi_device *opencl = devices->opencl_gpu ? devices->opencl_gpu : devices->opencl_cpu;
+    ambi_device *opencl = devices->opencl;
     if (!devices->cuda) {
         add_rows(tables, workload, time_workload(opencl, twin_launch_opencl, programs, workload),
                  devices->opencl_gpu);

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { SORT_RUNS = 7, SHORT_RUNS = 201, CPU_BITS = 24, SHORT_BITS = 16, QUICK_BITS = 15 };
+enum { SORT_RUNS = 15, SHORT_RUNS = 201, CPU_BITS = 24, SHORT_BITS = 16, QUICK_BITS = 15 };
 
 typedef struct {
     const char *name;
@@ -181,8 +181,8 @@ typedef struct {
 
 static void run_case(Tables *tables, const BenchDevices *devices, ambi_program *program,
                      const Case *c) {
-    ambi_device *device = devices->cuda ? devices->cuda : devices->opencl_cpu;
-    const int bits = bench_is_quick() ? QUICK_BITS : devices->cuda ? c->bits : CPU_BITS;
+    ambi_device *device = devices->best;
+    const int bits = bench_is_quick() ? QUICK_BITS : devices->opencl_cpu ? CPU_BITS : c->bits;
     BenchRun *run_peer = !has_peer(c->work) ? run_with_ambi
                          : devices->cuda    ? run_with_cub
                                             : run_with_boost;
@@ -193,7 +193,7 @@ static void run_case(Tables *tables, const BenchDevices *devices, ambi_program *
     char name[64];
     snprintf(name, sizeof name, "%s, 2^%d", c->name, bits);
     double through_opencl = NAN;
-    if (devices->opencl_gpu && c->bits != SHORT_BITS) {
+    if (devices->cuda && devices->opencl_gpu && c->bits != SHORT_BITS) {
         Job other = make_job(devices->opencl_gpu, program, c, bits, "");
         check_job(c, &other, &peer);
         through_opencl = time_job(c, &other, run_with_ambi, true);
@@ -233,7 +233,7 @@ int main(int argc, char **argv) {
         tables.peers.peer = "Boost";
     }
     for (const Case *c = CASES; c < CASES + sizeof CASES / sizeof CASES[0]; c++)
-        if (bench_wanted(c->name) && (devices.cuda || (devices.opencl_cpu && boost_does(c))))
+        if (bench_wanted(c->name) && (devices.cuda || boost_does(c)))
             run_case(&tables, &devices, program, c);
     bench_print_table(&tables.peers);
     bench_print_table(&tables.copies);

@@ -10,17 +10,13 @@ namespace compute = boost::compute;
 
 // An iterator does not keep its buffer alive, but the job does.
 template <typename T> static compute::buffer_iterator<T> begin(ambi_buffer *buffer) {
-    uint64_t offset = 0;
-    const compute::buffer memory(static_cast<cl_mem>(ambi_buffer_native(buffer, &offset)));
-    if (offset != 0)
-        bench_fail("Boost.Compute is given only whole buffers");
+    const compute::buffer memory(static_cast<cl_mem>(bench_native_memory(buffer)));
     return compute::make_buffer_iterator<T>(memory);
 }
 
 void run_with_boost(void *context) {
     const Job *job = static_cast<Job *>(context);
-    compute::command_queue queue(
-        static_cast<cl_command_queue>(ambi_stream_native(ambi_device_stream(job->device))));
+    compute::command_queue queue(static_cast<cl_command_queue>(bench_native_stream(job->device)));
     if (job->work == WORK_SUM)
         compute::reduce(begin<float>(job->x), begin<float>(job->x) + job->count,
                         begin<float>(job->y), queue);

@@ -5,9 +5,7 @@
 #include <cub/cub.cuh>
 
 template <typename T> static T *address(ambi_buffer *buffer) {
-    uint64_t offset = 0;
-    char *base = buffer ? static_cast<char *>(ambi_buffer_native(buffer, &offset)) : nullptr;
-    return reinterpret_cast<T *>(base + offset);
+    return static_cast<T *>(buffer ? bench_native_memory(buffer) : nullptr);
 }
 
 static void check(cudaError_t status) {
@@ -16,7 +14,7 @@ static void check(cudaError_t status) {
 }
 
 static cudaStream_t stream_of(const Job *job) {
-    return static_cast<cudaStream_t>(ambi_stream_native(ambi_device_stream(job->device)));
+    return static_cast<cudaStream_t>(bench_native_stream(job->device));
 }
 
 struct IsOdd {

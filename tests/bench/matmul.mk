@@ -2,8 +2,7 @@
 
 BENCHMARKS += $(BENCH_BUILD)/matmul
 
-$(BENCH_BUILD)/matmul.o: CPPFLAGS += $(if $(NVCC),-DHAS_CUBLAS)
-
-$(BENCH_BUILD)/matmul: $(BENCH_BUILD)/matmul.o $(HARNESS)
-	$(CC) $(LDFLAGS) -o $@ $< $(BENCH_BUILD)/harness.o $(BENCH_LIBS) $(SYSTEM_LIBS) \
+$(BENCH_BUILD)/matmul: $(addprefix $(BENCH_BUILD)/,matmul.o matmul_clblast.o \
+    $(if $(NVCC),matmul_cublas.o)) $(HARNESS)
+	$(CC) $(LDFLAGS) -o $@ $(filter %.o,$^) $(BENCH_LIBS) $(SYSTEM_LIBS) \
 	    $(if $(NVCC),$(CUDA_LIBS) -lcublas)

@@ -103,11 +103,7 @@ static ambi_entry *prepare(const Context *context, long constant) {
 }
 
 static void launch_by_hand(const Context *context, CUfunction function, int times) {
-    uint64_t offsets[2];
-    char *x = ambi_buffer_native(context->x, &offsets[0]),
-         *y = ambi_buffer_native(context->y, &offsets[1]);
-    x += offsets[0];
-    y += offsets[1];
+    void *x = bench_native_memory(context->x), *y = bench_native_memory(context->y);
     int length = BLOCK;
     void *arguments[] = {(void *)&x, (void *)&y, &length};
     for (int i = 0; i < times; i++)
@@ -190,7 +186,7 @@ int main(int argc, char **argv) {
         return 0;
     context.x = bench_random(context.device, AMBI_I32, LENGTH, 0, 1000, 1);
     context.y = bench_buffer(context.device, LENGTH * sizeof(int32_t));
-    context.stream = ambi_stream_native(ambi_device_stream(context.device));
+    context.stream = bench_native_stream(context.device);
     check_cuda(cuCtxSetCurrent(ambi_device_native_context(context.device)), "cuCtxSetCurrent");
     static BenchTable table = {
         .title = "Host time against cuLaunchKernel, and against NVRTC and module loading",

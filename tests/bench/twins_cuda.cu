@@ -20,19 +20,16 @@ void twin_launch_cuda(void *context) {
     Twin *twin = static_cast<Twin *>(context);
     if (!twin->kernel)
         twin->kernel = kernels.at(twin->name);
-    char *pointers[MOST_TWIN_ARGUMENTS];
+    void *pointers[MOST_TWIN_ARGUMENTS];
     void *arguments[MOST_TWIN_ARGUMENTS];
     for (size_t i = 0; i < twin->argument_count; i++) {
         arguments[i] = &twin->arguments[i].value;
         if (!twin->arguments[i].buffer)
             continue;
-        uint64_t offset = 0;
-        pointers[i] = static_cast<char *>(ambi_buffer_native(twin->arguments[i].buffer, &offset));
-        pointers[i] += offset;
+        pointers[i] = bench_native_memory(twin->arguments[i].buffer);
         arguments[i] = &pointers[i];
     }
-    const auto stream =
-        static_cast<cudaStream_t>(ambi_stream_native(ambi_device_stream(twin->device)));
+    const auto stream = static_cast<cudaStream_t>(bench_native_stream(twin->device));
     const cudaError_t status =
         cudaLaunchKernel(twin->kernel, dim3(twin->groups[0], twin->groups[1]),
                          dim3(twin->threads[0], twin->threads[1]), arguments, 0, stream);

@@ -32,10 +32,7 @@ static cl_program build_twins(ambi_device *device) {
 
 static void set_argument(const Twin *twin, cl_uint position) {
     ambi_buffer *buffer = twin->arguments[position].buffer;
-    uint64_t offset = 0;
-    cl_mem memory = buffer ? ambi_buffer_native(buffer, &offset) : NULL;
-    if (offset != 0)
-        bench_fail("a twin needs a whole cl_mem");
+    cl_mem memory = buffer ? bench_native_memory(buffer) : NULL;
     check_opencl(buffer
                      ? clSetKernelArg(twin->kernel, position, sizeof(cl_mem), (const void *)&memory)
                      : clSetKernelArg(twin->kernel, position, sizeof(int32_t),
@@ -58,7 +55,7 @@ void twin_launch_opencl(void *context) {
         set_argument(twin, i);
     const size_t local[] = {twin->threads[0], twin->threads[1]};
     const size_t global[] = {local[0] * twin->groups[0], local[1] * twin->groups[1]};
-    check_opencl(clEnqueueNDRangeKernel(ambi_stream_native(ambi_device_stream(twin->device)),
-                                        twin->kernel, 2, NULL, global, local, 0, NULL, NULL),
+    check_opencl(clEnqueueNDRangeKernel(bench_native_stream(twin->device), twin->kernel, 2, NULL,
+                                        global, local, 0, NULL, NULL),
                  twin->name);
 }

@@ -1,0 +1,26 @@
+// A matrix product, which Ambi and its peers queue on the default stream of an Ambi device.
+#ifndef AMBI_BENCH_MATMUL_H
+#define AMBI_BENCH_MATMUL_H
+
+#include "harness.h"
+
+typedef struct {
+    ambi_kind type;
+    int m, n, k, batch;
+    bool transposes_a, transposes_b;
+    bool is_headline; // so it runs through NVIDIA's OpenCL too
+} Shape;
+
+typedef struct {
+    ambi_device *device;
+    Shape shape;
+    ambi_arg args[3]; // a, b and c
+} Product;
+
+// Each is a BenchRun. The first is there only if nvcc was.
+void run_cublas(void *product) __attribute__((weak));
+void run_clblast(void *product);
+
+bool clblast_is_installed(void);
+
+#endif
