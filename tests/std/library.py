@@ -2,10 +2,12 @@
 
 import ctypes as c
 import functools
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from toolchains import opencl_to_amd
 
 import libambi
 from harness import device_choices, need_device
@@ -18,6 +20,7 @@ KINDS = dict(
 )
 SIGNED, UNSIGNED, FLOAT, HOST, STRUCT = 1, 2, 3, 5, 16
 ALLOCATIONS, INFO_IS_GPU, INFO_MEMORY_BYTES, INFO_WARP = 2, 0, 2, 4
+USERS = Path(__file__).with_name("users.ambi")
 
 # Between them, these take every path that a GPU can.
 SIMS = [
@@ -46,12 +49,11 @@ def as_argument(value):
 
 
 @functools.cache
-def programs():
-    users = Path(__file__).with_name("users.ambi")
-    return (
-        libambi.Handle("program", "ambi_compile_std", None),
-        libambi.compile_source(users.name, users.read_text()),
-    )
+def compiled(path=None):
+    """The program in that file, or std itself."""
+    if path is None:
+        return libambi.Handle("program", "ambi_compile_std", None)
+    return libambi.compile_source(path.name, path.read_text())
 
 
 class Library:
@@ -70,7 +72,9 @@ class Library:
         return lib.ambi_device_info_number(c.c_void_p(lib.ambi_device_get_info(self.device)), key)
 
     def call(self, entry, *values):
-        program = programs()[entry.startswith("try_")]
+        self.call_in(compiled(USERS if entry.startswith("try_") else None), entry, *values)
+
+    def call_in(self, program, entry, *values):
         arguments = (libambi.Arg * len(values))(*map(as_argument, values))
         count = c.c_size_t(len(values))
         libambi.attempt("ambi_call", self.device, program, entry.encode(), arguments, count)
@@ -168,6 +172,13 @@ def assert_same_values(actual, expected):
             for x in (actual, expected)
         )
     )
+
+
+def assert_no_spills_on_amd(path):
+    notes = opencl_to_amd(path, "gfx90a", "-O3").read_bytes()
+    # The notes are MessagePack, in which a byte below 128 is that number.
+    sizes = re.findall(rb"\.(?:private_segment_fixed_size|vgpr_spill_count)(.)", notes, re.DOTALL)
+    assert set(sizes) == {b"\0"}
 
 
 # Maps x -> scale * x + shift, of users.ambi. They compose associatively but do not commute, and

@@ -1,16 +1,14 @@
 """Fourier transforms: their error against NumPy's in f64, and their bits against sim's."""
 
-import ctypes as c
 import functools
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
-from library import as_argument, assert_same_bits, open_library, random_data
+from library import assert_no_spills_on_amd, assert_same_bits, open_library, random_data
+from toolchains import emit
 
 import libambi
-from harness import AMBI, ROOT, missing, need, run
+from harness import ROOT, need
 
 SMALL_GPU = "sim:warp=64,threads=256,shared=32768,order=1"
 
@@ -142,14 +140,24 @@ def source(prelude=""):
 
 def test_the_path_for_cpus_on_sim():
     """So little shared memory makes a row of 17640 take four passes."""
-    program = libambi.compile_source("fft.ambi", source("const IS_CPU = true;\n"))
-    with program, libambi.Device("sim:shared=16384") as sim:
-
-        def call(entry, *arrays):
-            arguments = (libambi.Arg * 2)(*map(as_argument, arrays))
-            libambi.attempt("ambi_call", sim, program, entry.encode(), arguments, c.c_size_t(2))
-
+    with libambi.compile_source("fft.ambi", source("const IS_CPU = true;\n")) as program:
+        call = functools.partial(open_library("sim:shared=16384").call_in, program)
         check_cases(call, [*ON_A_CPU, *GROUPS["planes"], "fft f4 2x17640", "rfft f4 3x9"])
+
+
+@pytest.mark.parametrize(
+    "text", ["fft f4 3x60", "ifft f4 1x8192", "fft f4 2x37", "ifft f4 1x2053", "fft2 f4 2x12x10"]
+)
+def test_in_place(text):
+    case, expected = on_sim(text)
+    x = case.x.copy()
+    open_library(SMALL_GPU).call(case.entry, lanes(x), lanes(x))
+    assert_same_bits(x, expected)
+
+
+def test_narrow_floats_are_refused():
+    with pytest.raises(libambi.AmbiError, match="takes `f32` or `f64`"):
+        open_library("sim").make("fft", np.zeros((1, 4, 2), "f2"), dtype="f2", shape=(1, 4, 2))
 
 
 def test_an_impulse_gives_exact_ones_and_an_empty_batch_nothing():
@@ -198,23 +206,5 @@ def test_wrong_shapes_are_refused(entry, x, y, words):
     ],
 )
 def test_amd_code_has_no_spills(tmp_path, arguments):
-    need("clang-15")
-    libraries = Path("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode")
-    if not libraries.is_dir():
-        missing("AMD's device libraries")
-    emit = ["emit", "-", "--target", "opencl", "--arch", "gfx90a"]
-    code = run(AMBI, *emit, "--entry", f"fft_gpu_pass[{arguments}]", input=source(), check=True)
-    (tmp_path / "fft.cl").write_text(code.stdout)
-    target = ["-target", "amdgcn-amd-amdhsa", "-mcpu=gfx90a", f"--rocm-device-lib-path={libraries}"]
-    assembly = run("clang-15", *target, "-O3", "-S", "-o", "-", tmp_path / "fft.cl", check=True)
-    sizes = re.findall(
-        r"\.(?:[sv]gpr_spill_count|private_segment_fixed_size): +(\d+)", assembly.stdout
-    )
-    assert sizes == ["0"] * 3
-
-
-def test_the_example_in_the_manual():
-    example = re.search(r"```ambi\n(.*?)```", (ROOT / "docs/transforms.md").read_text(), re.DOTALL)
-    assert (
-        "1 passed" in run(AMBI, "test", "--device", "sim", "-", input=example[1], check=True).stdout
-    )
+    options = "--arch", "gfx90a", "--entry", f"fft_gpu_pass[{arguments}]"
+    assert_no_spills_on_amd(emit(source(), tmp_path, "opencl", *options)[0])

@@ -1,38 +1,22 @@
 """Matrix and tile products against sums in f64, within the bound of docs/matrices.md."""
 
-import ctypes as c
 import functools
 import json
-import re
-import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
-from library import as_argument, assert_same_bits, open_library
+from library import assert_no_spills_on_amd, assert_same_bits, compiled, open_library
+from toolchains import emit, nvrtc
 
 import libambi
 from harness import AMBI, ROOT, device_choices, need, run
-
-sys.path.append(str(ROOT / "tests/emitted"))
-from toolchains import emit, nvrtc, opencl_to_amd
 
 SUPPORT = ROOT / "tests/std/matmul.ambi"
 ATTENTION = ROOT / "examples/attention.ambi"
 DIGITS = {"f16": 11, "bf16": 8, "f32": 24, "f64": 53}
 # Plain sim has NVIDIA's warp, and so follows the layouts of tensor cores. This one has the least.
 SMALL_SIM = "sim:warp=64,threads=256,shared=32768,order=1"
-
-
-@functools.cache
-def program(path):
-    return libambi.compile_source(path.name, path.read_text())
-
-
-def call(std, path, entry, *values):
-    arguments = (libambi.Arg * len(values))(*map(as_argument, values))
-    count = c.c_size_t(len(values))
-    libambi.attempt("ambi_call", std.device, program(path), entry.encode(), arguments, count)
 
 
 def spell(*arguments):
@@ -112,7 +96,7 @@ def test_gemm(device, kind, result_kind, transposes_a, transposes_b, skew):
     def gemm(alpha, a, b, beta, old):
         result = old.copy()
         operands = stored(a, transposes_a), stored(b, transposes_b)
-        call(std, SUPPORT, entry, alpha, *operands, beta, result, skew)
+        std.call_in(compiled(SUPPORT), entry, alpha, *operands, beta, result, skew)
         return result
 
     for m, n, k in shapes(std, kind):
@@ -184,7 +168,7 @@ def test_tile_matmul(device, m, n, k, transposes_a, transposes_b, threads, dtype
     entry = "two_tiles" + spell(m, n, k, transposes_a, transposes_b, threads)
     for skew in (0, 1):
         result = np.ones((m, n))
-        call(open_library(device), SUPPORT, entry, *tiles, skew, result)
+        open_library(device).call_in(compiled(SUPPORT), entry, *tiles, skew, result)
         np.testing.assert_array_equal(result, 1 + 2 * (a @ b))
 
 
@@ -221,7 +205,7 @@ def test_attention(device, is_causal):
     weights /= weights.sum(axis=2, keepdims=True)
     result = np.empty((heads, m, d), "f2")
     entry = f"attention[CAUSAL = {str(is_causal).lower()}]"
-    call(std, ATTENTION, entry, *(x.astype("f2") for x in (q, k, v)), result)
+    std.call_in(compiled(ATTENTION), entry, *(x.astype("f2") for x in (q, k, v)), result)
     # The weights, their total and the result each carry one rounding to f16.
     assert np.all(abs(result - weights @ v) <= 3 * 2.0**-11 * (weights @ abs(v)) + 1e-6)
 
@@ -241,11 +225,7 @@ def emit_matmul(folder, target, arch, kind):
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["f32", "f16"])
 def test_no_spills_on_amd(kind, tmp_path):
-    source = emit_matmul(tmp_path, "opencl", "gfx90a", kind)
-    notes = opencl_to_amd(source, "gfx90a", "-O3").read_bytes()
-    # The notes are MessagePack, in which a byte below 128 is that number.
-    sizes = re.findall(rb"\.(?:private_segment_fixed_size|vgpr_spill_count)(.)", notes, re.DOTALL)
-    assert set(sizes) == {b"\0"}
+    assert_no_spills_on_amd(emit_matmul(tmp_path, "opencl", "gfx90a", kind))
 
 
 @pytest.mark.slow
@@ -255,13 +235,3 @@ def test_hopper_kernels_assemble(tmp_path):
     assert all(word in ptx for word in ("wgmma.mma_async", "cp.async.bulk.tensor", "mma.sync"))
     (tmp_path / "out.ptx").write_text(ptx)
     run("ptxas", "-arch=sm_90a", "-O0", "out.ptx", cwd=tmp_path, check=True)
-
-
-def test_examples_in_the_manual(ambi, tmp_path):
-    page = (ROOT / "docs/matrices.md").read_text()
-    examples = re.findall(r"^```ambi\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
-    assert examples
-    for example in examples:
-        (tmp_path / "example.ambi").write_text(example)
-        result = ambi("test", tmp_path / "example.ambi", "--device", "sim", check=True)
-        assert "1 passed" in result.stdout

@@ -1,7 +1,9 @@
-"""docs/std.md is what its script makes, names everything public, and has an example that runs."""
+"""docs/std.md is what its script makes, and names everything public. The examples run."""
 
 import re
 import sys
+
+import pytest
 
 from harness import ROOT, run
 
@@ -19,7 +21,11 @@ def test_everything_public_is_there():
     assert sorted(names) == sorted(re.findall(r"^### `(\w+)`", PAGE, re.MULTILINE))
 
 
-def test_the_example(ambi):
-    example = re.findall(r"^```ambi\n(.*?)^```$", PAGE, re.MULTILINE | re.DOTALL)[0]
-    result = ambi("test", "-", "--device", "sim", input=example, check=True)
-    assert "1 passed, 0 failed" in result.stdout
+@pytest.mark.parametrize("page", ["std.md", "matrices.md", "transforms.md"])
+def test_the_examples(ambi, page):
+    text = (ROOT / "docs" / page).read_text()
+    examples = re.findall(r"^```ambi\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+    assert examples
+    for example in examples:
+        result = ambi("test", "-", "--device", "sim", input=example, check=True)
+        assert "1 passed, 0 failed" in result.stdout
