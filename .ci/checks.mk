@@ -7,9 +7,11 @@ SHELL_FILES = .ci/run $(shell find runtime examples tests -name '*.sh')
 # Those left out do not parse, on purpose.
 AMBI_FILES = $(filter-out tests/diagnostics/syntax_% tests/diagnostics/imports/broken.ambi, \
     $(shell find stdlib examples runtime tests -name '*.ambi'))
-# Those left out include a header that their test generates, or one of a benchmark's optional peer.
-TEST_SOURCES = $(filter-out tests/cli/header_user.c tests/packaging/user/built.c \
-    $(shell grep -lE 'include <(clFFT|clblast)' tests/bench/*.c), $(shell find tests examples -name '*.c'))
+# Those left out include a header that their test generates, or that of a peer which is not here.
+ABSENT_PEERS = $(if $(CLFFT_LIBS),,%/fft_clfft.c) $(if $(CUFFT_HEADER),,%/fft_cufft.c) \
+    $(if $(CUBLAS_HEADER),,%/matmul_cublas.c)
+TEST_SOURCES = $(filter-out tests/cli/header_user.c tests/packaging/user/built.c $(ABSENT_PEERS), \
+    $(shell find tests examples -name '*.c'))
 FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES) $(TEST_SOURCES)
 
 .PHONY: lint lint-format lint-ruff lint-types lint-shell lint-ambi tidy format format-ambi fuzzers

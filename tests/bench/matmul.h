@@ -17,7 +17,7 @@ typedef struct {
     ambi_arg args[3]; // a, b and c
 } Product;
 
-// Each is a BenchRun. The first is there only if nvcc was.
+// Each is a BenchRun. The first is there only if cuBLAS was.
 void run_cublas(void *product) __attribute__((weak));
 void run_clblast(void *product);
 

@@ -1,8 +1,9 @@
-# Matrix products, beside cuBLAS where there is nvcc, and beside CLBlast where it is installed.
+# Matrix products, beside cuBLAS or CLBlast where those are installed.
 
+CUBLAS_HEADER = $(if $(NVCC),$(wildcard $(CUDA_ROOT)/include/cublas_v2.h))
 BENCHMARKS += $(BENCH_BUILD)/matmul
 
 $(BENCH_BUILD)/matmul: $(addprefix $(BENCH_BUILD)/,matmul.o matmul_clblast.o \
-    $(if $(NVCC),matmul_cublas.o)) $(HARNESS)
+    $(if $(CUBLAS_HEADER),matmul_cublas.o)) $(HARNESS)
 	$(CC) $(LDFLAGS) -o $@ $(filter %.o,$^) $(BENCH_LIBS) $(SYSTEM_LIBS) \
-	    $(if $(NVCC),$(CUDA_LIBS) -lcublas)
+	    $(if $(CUBLAS_HEADER),$(CUDA_LIBS) -lcublas)
