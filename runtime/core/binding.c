@@ -150,22 +150,28 @@ static ambi_status refuse_type(const Call *call, uint32_t index, ambi_error **er
     return status;
 }
 
-// Whether the argument's axes are the parameter's, and then those of its element.
+static bool has_rank(const ambi_arg *arg, const Parameter *parameter, uint32_t inner) {
+    const bool is_boxed = !parameter->rank && arg->rank == inner + 1 && arg->shape[0] == 1;
+    return arg->rank == parameter->rank + inner || is_boxed;
+}
+
+// Whether the argument's axes are the parameter's, and then those of its element unless that is
+// given whole.
 static bool has_layout(const ambi_arg *arg, const Parameter *parameter) {
     const Type *element = parameter->element;
+    const bool is_opaque = arg->type == AMBI_STRUCT;
+    if (is_opaque && arg->element_size == element->size && has_rank(arg, parameter, 0))
+        return true;
     uint32_t inner = 0;
-    if (arg->type != AMBI_STRUCT)
-        for (const Type *type = element; has_axes(type); type = type->element)
-            inner++;
-    const bool is_boxed = !parameter->rank && arg->rank == inner + 1 && arg->shape[0] == 1;
-    if (arg->rank != parameter->rank + inner && !is_boxed)
+    for (const Type *type = element; has_axes(type); type = type->element)
+        inner++;
+    if (!has_rank(arg, parameter, inner))
         return false;
-    if (arg->type == AMBI_STRUCT)
-        return arg->element_size == element->size;
     for (uint32_t axis = arg->rank - inner; axis < arg->rank; axis++, element = element->element)
         if (arg->shape[axis] != element->count)
             return false;
-    return (uint32_t)element->kind == arg->type;
+    return (uint32_t)element->kind == arg->type &&
+           (!is_opaque || arg->element_size == element->size);
 }
 
 static bool count_bytes(const Parameter *parameter, const int64_t *dims, uint64_t *bytes) {

@@ -212,9 +212,10 @@ enum { AMBI_MAX_AXES = 12 };
 // make it infinite. It fills every lane of a vector.
 //
 // Memory is never converted. Its axes are the parameter's dimensions, followed, if the element is a
-// vector or an array, by the element's own. Or its `type` is AMBI_STRUCT, and each element is
-// `element_size` bytes in the layout of the parameter's element, whatever that is. An array of one
-// element will do for a parameter with no dimensions.
+// vector or an array, by the element's own, down to a scalar or a struct of `element_size` bytes.
+// With AMBI_STRUCT those further axes may be left out: each element is then `element_size` bytes in
+// the layout of the parameter's element, whatever that is. An array of one element will do for a
+// parameter with no dimensions.
 typedef struct ambi_arg {
     uint32_t kind;  // ambi_arg_kind
     uint32_t flags; // ambi_arg_flag

@@ -263,6 +263,21 @@ TEST(lengths_and_ranges_never_wrap) {
     REFUSED("pad_by", "overflows `i64`", huge, one);
 }
 
+TEST(arrays_of_structs_are_given_whole_or_by_their_axes) {
+    Body pairs[3][2] = {[2][1].mass = 5};
+    const ambi_arg bodies = ambi_struct_array(sizeof(Body), pairs, 6);
+    const ambi_arg forms[] = {ambi_struct_array(sizeof pairs[0], pairs, 3),
+                              ambi_matrix(bodies, 3, 2)};
+    for (size_t i = 0; i < COUNT(forms); i++) {
+        float mass = 0;
+        OK(call("second_mass", ARGS(forms[i], ambi_array(AMBI_F32, &mass, 1))));
+        assert_true(mass == 5);
+    }
+    REFUSED("second_mass", "Body[2]", bodies);
+    REFUSED("second_mass", "Body[2]", ambi_matrix(bodies, 2, 3));
+    REFUSED("second_mass", "Body[2]", ambi_matrix(ambi_struct_array(4, pairs, 6), 3, 2));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(numbers_are_converted_by_value),
@@ -281,6 +296,7 @@ int main(void) {
         cmocka_unit_test(a_host_function_refuses_whoever_calls_it),
         cmocka_unit_test(a_wrong_specialization_is_reported_each_time),
         cmocka_unit_test(lengths_and_ranges_never_wrap),
+        cmocka_unit_test(arrays_of_structs_are_given_whole_or_by_their_axes),
     };
     return RUN_TESTS(tests);
 }
