@@ -96,6 +96,42 @@ bool session_run_deep(Session *session, SessionStep *step, void *context) {
     return call.succeeded;
 }
 
+typedef struct {
+    Session *session;
+    SessionStep *step;
+    void *context;
+    bool is_finished;
+} ScratchCall;
+
+static void run_with_scratch(Session *scratch, void *context) {
+    ScratchCall *call = context;
+    call->session->escape = scratch->escape;
+    call->step(scratch, call->context);
+    call->is_finished = true;
+}
+
+static void adopt_errors(Session *session, void *scratch) {
+    for (const Diagnostic *error = ((Session *)scratch)->diagnostics.first; error;
+         error = error->next)
+        report_error(session, error->span, "%s", error->message);
+}
+
+void session_with_scratch(Session *session, SessionStep *step, void *context) {
+    Session scratch = {.stack_floor = session->stack_floor};
+    jmp_buf *outer = session->escape;
+    ScratchCall call = {session, step, context, false};
+    session_run(&scratch, run_with_scratch, &call);
+    const bool was_out_of_memory = session->out_of_memory || scratch.out_of_memory;
+    session->escape = NULL; // so that nothing jumps past the freeing
+    session_run(session, adopt_errors, &scratch);
+    session->escape = outer;
+    session->out_of_memory |= was_out_of_memory;
+    session->diagnostics.has_bug |= scratch.diagnostics.has_bug;
+    session_free(&scratch);
+    if (!call.is_finished || session->out_of_memory)
+        session_stop(session);
+}
+
 void session_check_stack(Session *session, Span where) {
     if ((uintptr_t)__builtin_frame_address(0) >= session->stack_floor)
         return;

@@ -35,6 +35,10 @@ bool session_run(Session *session, SessionStep *step, void *context);
 // may have only 512 KiB, so every recursive walk of a tree runs under this, and no user's callback.
 bool session_run_deep(Session *session, SessionStep *step, void *context);
 
+// Inside a step of `session`, runs `step` with a second session whose memory is freed however it
+// ends. If either session stops, both do. Its errors, without their notes, pass to `session`.
+void session_with_scratch(Session *session, SessionStep *step, void *context);
+
 // Stops with an error at `where` if the deep stack is nearly spent. For recursion that the height
 // of one tree does not bound, such as checking a function from the middle of another.
 void session_check_stack(Session *session, Span where);
