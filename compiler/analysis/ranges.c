@@ -359,10 +359,6 @@ typedef struct {
     uint64_t joins, followed;
 } Ration;
 
-static void count_join(IrStmt *stmt, void *ration) {
-    ((Ration *)ration)->joins += stmt->kind >= IR_IF && stmt->kind <= IR_CONTINUE;
-}
-
 static void ration_variable(IrStmt *stmt, void *context) {
     Ration *ration = context;
     const IrVar *var = stmt->var;
@@ -374,8 +370,7 @@ static void ration_variable(IrStmt *stmt, void *context) {
 }
 
 static void choose_followed(IrFunction *function, Slot *slots) {
-    Ration ration = {.slots = slots};
-    ir_walk(function->body, &(IrWalk){.stmt = count_join, .context = &ration});
+    Ration ration = {slots, ir_count_statements(function->body, IR_IF, IR_CONTINUE), 0};
     ir_walk(function->body, &(IrWalk){.stmt = ration_variable, .context = &ration});
 }
 

@@ -18,7 +18,7 @@ static bool is_finite(const Type *type, Bits bits) {
 // PoCL's math library leaves a value undefined on its path for a NaN, and the optimiser spreads
 // that once it can see a NaN go in. Reading the bits back from memory keeps it from seeing.
 static const char *opaque_reinterpreter(Printer *printer, const Type *type) {
-    Helper helper = {.result = type, .parameters = {emit_unsigned_type(type->size)}, .count = 1};
+    Helper helper = {.result = type, .parameters = {type_unsigned(type->size)}, .count = 1};
     if (emit_begin_helper(printer, &helper, "opaque_%s", type->name)) {
         emit_expand(printer, (Use){.type = type}, "volatile $U bits = a; return @FROM_BITS(bits);",
                     NULL);
@@ -31,7 +31,7 @@ static const char *special_maker(Printer *printer, const Type *type, Bits bits) 
     const bool may_be_pocl = !is_cuda(printer) && printer->target->warp_style == WARP_STYLE_NONE;
     if (may_be_pocl && isnan(float_decode(type_float_format(type), bits)))
         return opaque_reinterpreter(printer, type);
-    return emit_reinterpreter(printer, emit_unsigned_type(type->size), type);
+    return emit_reinterpreter(printer, type_unsigned(type->size), type);
 }
 
 static Binding put_float(Printer *printer, const Type *type, Bits bits) {
@@ -122,7 +122,7 @@ static void put_bytes(Printer *printer, const Type *type, const char *bytes, uin
     const bool is_double = has_double_braces(printer, type);
     put(printer, is_double ? "{{" : "{");
     for (uint32_t i = 0; i < type->count; i++) {
-        const bool breaks = i > 0 && run && *run >= VALUES_PER_LINE;
+        const bool breaks = i > 0 && type->kind != TYPE_VECTOR && run && *run >= VALUES_PER_LINE;
         put(printer, breaks ? ",\n    " : i > 0 ? ", " : "");
         if (breaks)
             *run = 0;

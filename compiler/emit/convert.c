@@ -85,7 +85,7 @@ static void put_to_half(Printer *printer, const Type *from, const Type *to) {
     } else if (type_is_integer(from) && from->size >= 4 && to->kind == TYPE_BF16) {
         const bool is_signed = type_is_signed_integer(from);
         put_form(printer, from, is_signed ? "$U m = a < 0 ? 0 - ($U)a : ($U)a; " : "$U m = a; ");
-        put_form(printer, emit_unsigned_type(from->size),
+        put_form(printer, type_unsigned(from->size),
                  "$U below = m >> 24 ? ~($U)0 >> (@CLZ(m) + 24) : 0; "
                  "float r = (float)((m | ((m & below) + below)) & ~below); ");
         text_format(printer->out, "return %s(%s);", narrow, is_signed ? "a < 0 ? -r : r" : "r");

@@ -182,7 +182,7 @@ bool emit_is_byte(const Printer *printer, const IrExpr *expr) {
         return false;
     if (expr->kind == IR_VARIABLE)
         return local_of(printer, expr->var)->is_byte;
-    return expr->kind == IR_DEREFERENCE || is_selection(expr);
+    return expr->kind == IR_DEREFERENCE || ir_is_part(expr);
 }
 
 Binding emit_byte_test(Printer *printer, const IrExpr *byte, const char *test) {
@@ -213,9 +213,7 @@ static Binding put_logical(Printer *printer, const IrExpr *expr) {
 
 // NVRTC crashes on `{c ? a : T{x, y}}`, but not if the inner braces are a function's argument.
 static void put_arm(Printer *printer, const IrExpr *arm, Binding least) {
-    const IrExpr *root = arm;
-    while (is_selection(root))
-        root = root->operands[0];
+    const IrExpr *root = ir_whole(arm);
     const bool has_braces =
         type_part_count(arm->type) > 0 &&
         (root->kind == IR_CONSTRUCT || (root->kind == IR_CONSTANT && root->constant->bytes));

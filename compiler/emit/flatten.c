@@ -30,7 +30,7 @@ static void put_jump_unless(Printer *printer, const IrStmt *stmt, const char *ro
 
 static void flatten_if(Printer *printer, const IrStmt *stmt) {
     const uint32_t end = ++printer->labels;
-    for (const IrStmt *link = stmt; link; link = emit_else_if(link)) {
+    for (const IrStmt *link = stmt; link; link = ir_else_if(link)) {
         const uint32_t otherwise = ++printer->labels;
         put_jump_unless(printer, link, "else", otherwise);
         emit_statements(printer, link->body);

@@ -184,7 +184,7 @@ static void put_operand(Printer *printer, Use use, const char *text, const char 
 static const char *placeholder(Printer *printer, Use use, char letter) {
     const Type *type = use.type;
     const bool is_shared = use.conditions & WHEN_SHARED;
-    const Type *twin = emit_unsigned_type(type->size);
+    const Type *twin = type_unsigned(type->size);
     switch (letter) {
     case 'T': return emit_value_type(printer, type);
     case 'U': return emit_value_type(printer, twin);
@@ -206,9 +206,9 @@ static const char *placeholder(Printer *printer, Use use, char letter) {
 static const char *referent(Printer *printer, Use use, Word name, const Type *named) {
     const Type *type = named ? named : use.type;
     if (is_word(name, "BITS"))
-        return emit_reinterpreter(printer, type, emit_unsigned_type(type->size));
+        return emit_reinterpreter(printer, type, type_unsigned(type->size));
     if (is_word(name, "FROM_BITS"))
-        return emit_reinterpreter(printer, emit_unsigned_type(type->size), type);
+        return emit_reinterpreter(printer, type_unsigned(type->size), type);
     if (is_word(name, "TO"))
         return emit_converter(printer, use.type, type);
     if (is_word(name, "FROM"))
@@ -236,7 +236,7 @@ static const char *put_reference(Printer *printer, Use use, const char *at) {
     at = name.start + name.length;
     if (*at == '<') {
         const Word type = {at + 1, strcspn(at + 1, ">")};
-        named = is_word(type, "u$B") ? emit_unsigned_type(use.type->size) : scalar_named(type);
+        named = is_word(type, "u$B") ? type_unsigned(use.type->size) : scalar_named(type);
         at = type.start + type.length + 1;
     }
     put(printer, referent(printer, use, name, named));

@@ -3,8 +3,7 @@
 
 enum { SHORT_PARAMETER_LIST = 60 };
 
-// Leaves a blank line, and begins the line of the head.
-static void begin_head(Printer *printer, const IrFunction *function) {
+static void begin_function(Printer *printer, const IrFunction *function) {
     printer->out->length = 0;
     printer->line = 0;
     printer->labels = 0;
@@ -13,7 +12,6 @@ static void begin_head(Printer *printer, const IrFunction *function) {
     printer->debug_span = (Span){0};
     survey_locals(printer, function);
     emit_end_line(printer);
-    emit_begin_line(printer, function->span);
 }
 
 static bool ends_in_return(const IrStmt *chain) {
@@ -89,7 +87,8 @@ static const char *function_qualifiers(const Printer *printer, const IrFunction 
 // The text in hand leaves out the name, which is given only if no earlier function reads the same.
 static const char *print_function(Printer *printer, const IrFunction *function) {
     const uint32_t mapped_lines = printer->emitted->lines.count;
-    begin_head(printer, function);
+    begin_function(printer, function);
+    emit_begin_line(printer, function->span);
     const char *result = emit_value_type(printer, function->result);
     text_format(printer->out, "%s%s%s",
                 function->ptx ? printer->spelling->helper : function_qualifiers(printer, function),
@@ -186,9 +185,21 @@ static uint32_t pinned_sub_group(Printer *printer, const LoweredKernel *kernel) 
     return target->warp;
 }
 
+// The two things that a launch can get wrong without any error.
+static void put_launch_note(Printer *printer, const LoweredKernel *kernel) {
+    const uint32_t *block = kernel->block;
+    text_format(printer->out, "// %s: groups of %u x %u x %u threads", kernel->checked->spelling,
+                block[0], block[1], block[2]);
+    put(printer, kernel->variant & VARIANT_PROMISES ? "; assumes " : "");
+    variant_print_promises(printer->out, kernel->variant, "");
+    emit_end_line(printer);
+}
+
 void emit_kernel(Printer *printer, const LoweredKernel *kernel, const char *symbol) {
     const IrFunction *function = kernel->kernel;
-    begin_head(printer, function);
+    begin_function(printer, function);
+    put_launch_note(printer, kernel);
+    emit_begin_line(printer, function->span);
     printer->spelling->kernel_head(printer->out, kernel, pinned_sub_group(printer, kernel));
     emit_end_line(printer);
     emit_begin_line(printer, function->span);

@@ -33,7 +33,6 @@ static size_t line_length(const char *body) {
     size_t at = 0;
     for (; body[at]; at++) {
         const char c = body[at];
-
         if (depth == 0 && (c == ';' || (c == '{' && !is_union && body[at + 1] == ' ')))
             return at + 1;
         depth += (c == '(' || c == '{') - (c == ')' || c == '}');

@@ -89,10 +89,6 @@ static inline bool is_narrow(const Type *type) {
     return type_is_integer(type) && type->size < 4;
 }
 
-static inline bool is_selection(const IrExpr *expr) {
-    return expr->kind == IR_INDEX || expr->kind == IR_FIELD || expr->kind == IR_SWIZZLE;
-}
-
 static inline bool is_cuda(const Printer *printer) {
     return printer->target->dialect == DIALECT_CUDA;
 }
@@ -133,7 +129,6 @@ const char *emit_memory_type(Printer *printer, const Type *type);
 // `float name[4]`, of the type as it is in memory.
 void emit_declarator(Printer *printer, const Type *type, const char *name);
 const char *emit_field_name(Printer *printer, const Type *type, uint32_t field);
-const Type *emit_unsigned_type(uint64_t size);
 
 // constants.c
 
@@ -265,8 +260,6 @@ void emit_line(Printer *printer, Span span, const char *text);
 void emit_statements(Printer *printer, const IrStmt *chain);
 // Names a variable, and prints its type and name.
 void emit_variable(Printer *printer, const IrVar *var);
-// The IR_IF that is all of an IR_IF's `otherwise`, or NULL.
-const IrStmt *emit_else_if(const IrStmt *stmt);
 void emit_for_start(Printer *printer, const IrStmt *loop);
 void emit_for_test(Printer *printer, const IrStmt *loop);
 void emit_for_step(Printer *printer, const IrStmt *loop);

@@ -291,11 +291,8 @@ static void put_shared(Reflector *reflector, const LoweredKernel *kernel) {
 }
 
 static void put_assumptions(Text *out, Variant variant) {
-    static const char *const names[] = {"small", "aligned", "even_rows", "distinct"};
     text_put(out, ",\n      \"assumes\": [");
-    for (uint32_t i = 0, listed = 0; i < COUNT_OF(names); i++)
-        if (variant & 1U << i)
-            text_format(out, "%s\"%s\"", separator(listed++), names[i]);
+    variant_print_promises(out, variant, "\"");
     text_put_char(out, ']');
 }
 
@@ -366,9 +363,10 @@ static void put_structs(Reflector *reflector) {
 }
 
 static void put_file_members(Text *out, const Emitted *emitted, const Target *target) {
-    text_format(out, "{\n  \"version\": %d,\n  \"target\": \"%s\",\n  \"warp\": %u,\n",
-                REFLECTION_VERSION, target->dialect == DIALECT_CUDA ? "cuda" : "opencl",
-                target->warp);
+    text_format(out, "{\n  \"format\": \"ambi-reflection\",\n  \"version\": %d,\n",
+                REFLECTION_VERSION);
+    text_format(out, "  \"target\": \"%s\",\n  \"warp\": %u,\n",
+                target->dialect == DIALECT_CUDA ? "cuda" : "opencl", target->warp);
     text_put(out, "  \"build_flags\": [");
     for (uint32_t i = 0; emitted->build_flags[i]; i++)
         text_format(out, "%s\"%s\"", separator(i), emitted->build_flags[i]);

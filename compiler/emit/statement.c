@@ -160,11 +160,6 @@ static void put_block(Printer *printer, const IrStmt *chain, Span closing) {
     put(printer, "}");
 }
 
-const IrStmt *emit_else_if(const IrStmt *stmt) {
-    const IrStmt *otherwise = stmt->otherwise;
-    return otherwise && otherwise->kind == IR_IF && !otherwise->next ? otherwise : NULL;
-}
-
 static void put_test(Printer *printer, const char *keyword, const IrExpr *condition) {
     put(printer, keyword);
     emit_expr(printer, condition);
@@ -174,7 +169,7 @@ static void put_test(Printer *printer, const char *keyword, const IrExpr *condit
 static void put_if(Printer *printer, const IrStmt *stmt) {
     emit_begin_line(printer, stmt->span);
     for (const IrStmt *next = NULL;; stmt = next) {
-        next = emit_else_if(stmt);
+        next = ir_else_if(stmt);
         put_test(printer, "if (", stmt->value);
         put_block(printer, stmt->body, next ? next->span : (Span){0});
         if (stmt->otherwise)

@@ -20,7 +20,7 @@ static bool may_be_plain(const IrExpr *expr, Role role) {
         return false;
     if (role == ROLE_INITIALIZER)
         return expr->kind == IR_CONSTANT || expr->kind == IR_CONSTRUCT;
-    return expr->kind == IR_CONSTANT || expr->kind == IR_VARIABLE || is_selection(expr);
+    return expr->kind == IR_CONSTANT || expr->kind == IR_VARIABLE || ir_is_part(expr);
 }
 
 static void survey_expr(Printer *printer, const IrExpr *expr, Role role) {
@@ -29,7 +29,7 @@ static void survey_expr(Printer *printer, const IrExpr *expr, Role role) {
     if (!may_be_plain(expr, role))
         survey_type(printer, expr->type);
     for (uint32_t i = 0; i < expr->operand_count; i++) {
-        const bool is_whole = i == 0 && (is_selection(expr) || expr->kind == IR_ADDRESS);
+        const bool is_whole = i == 0 && (ir_is_part(expr) || expr->kind == IR_ADDRESS);
         const Role other = expr->kind == IR_CONSTRUCT ? ROLE_INITIALIZER : ROLE_VALUE;
         survey_expr(printer, expr->operands[i], is_whole ? ROLE_WHOLE : other);
     }
@@ -43,29 +43,15 @@ static void survey_stmt(IrStmt *stmt, void *context) {
     survey_expr(printer, stmt->value, stmt->kind == IR_DECLARE ? ROLE_INITIALIZER : ROLE_VALUE);
 }
 
-static void walk_statements(IrStmt *chain, void (*visit)(IrStmt *, void *), void *context) {
-    EACH_STATEMENT (stmt, chain) {
-        IrStmt *link = stmt;
-        for (;; link = link->otherwise) {
-            visit(link, context);
-            walk_statements(link->body, visit, context);
-            if (!link->otherwise || link->otherwise->next)
-                break;
-        }
-        walk_statements(link->otherwise, visit, context);
-    }
-}
-
 void survey_arrays(Printer *printer, const IrFunction *function) {
     survey_type(printer, function->result);
     for (uint32_t i = 0; i < function->parameters.count; i++)
         survey_type(printer, function->parameters.items[i]->type);
-    walk_statements(function->body, survey_stmt, printer);
+    ir_walk(function->body, &(IrWalk){.stmt = survey_stmt, .context = printer});
 }
 
 static const IrVar *variable_under(const IrExpr *expr) {
-    while (is_selection(expr))
-        expr = expr->operands[0];
+    expr = ir_whole(expr);
     return expr->kind == IR_VARIABLE ? expr->var : NULL;
 }
 
@@ -106,7 +92,7 @@ void survey_locals(Printer *printer, const IrFunction *function) {
     namer_begin_function(&printer->namer);
     for (uint32_t i = 0; i < function->parameters.count; i++)
         note_variable(printer, function->parameters.items[i]);
-    walk_statements(function->body, note_stmt, printer);
+    ir_walk(function->body, &(IrWalk){.stmt = note_stmt, .context = printer});
 }
 
 // A library function, like a `fast` operation, may end in a product that is open to fusing; and

@@ -10,13 +10,6 @@ typedef struct {
     bool is_wrapped;
 } TypeEntry;
 
-const Type *emit_unsigned_type(uint64_t size) {
-    return type_scalar(size == 1   ? TYPE_U8
-                       : size == 2 ? TYPE_U16
-                       : size == 4 ? TYPE_U32
-                                   : TYPE_U64);
-}
-
 // Equal for types that read alike in C, such as the structs that lowering makes for each kernel.
 static const char *description_of(Printer *printer, const Type *type) {
     Text text = {.session = printer->session};

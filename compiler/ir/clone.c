@@ -42,6 +42,13 @@ IrExpr *clone_expr(Cloner *cloner, const IrExpr *expr) {
     return copy;
 }
 
+static IrStmt *clone_chain(Cloner *cloner, const IrStmt *chain) {
+    IrChain copy = {0};
+    for (; chain; chain = chain->next)
+        ir_append(&copy, clone_stmt(cloner, chain));
+    return copy.first;
+}
+
 IrStmt *clone_stmt(Cloner *cloner, const IrStmt *stmt) {
     IrStmt *copy = session_copy(cloner->session, stmt, sizeof *stmt);
     copy->next = NULL;
@@ -63,13 +70,6 @@ IrStmt *clone_stmt(Cloner *cloner, const IrStmt *stmt) {
     copy->body = clone_chain(cloner, stmt->body);
     copy->otherwise = clone_chain(cloner, stmt->otherwise);
     return copy;
-}
-
-IrStmt *clone_chain(Cloner *cloner, const IrStmt *chain) {
-    IrChain copy = {0};
-    for (; chain; chain = chain->next)
-        ir_append(&copy, clone_stmt(cloner, chain));
-    return copy.first;
 }
 
 static IrVarList clone_variables(Cloner *cloner, IrVarList vars) {

@@ -124,8 +124,7 @@ bool ir_same(const IrExpr *a, const IrExpr *b) {
 }
 
 bool ir_is_place(const IrExpr *expr) {
-    while (ir_is_part(expr))
-        expr = expr->operands[0];
+    expr = ir_whole(expr);
     return (expr->kind == IR_VARIABLE && expr->type->kind != TYPE_VIEW) ||
            expr->kind == IR_ELEMENT || expr->kind == IR_DEREFERENCE;
 }

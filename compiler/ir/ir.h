@@ -328,6 +328,23 @@ static inline bool ir_is_part(const IrExpr *expr) {
     return expr->kind == IR_FIELD || expr->kind == IR_SWIZZLE || expr->kind == IR_INDEX;
 }
 
+// What it is a part of, or a part of a part of; else itself.
+static inline const IrExpr *ir_whole(const IrExpr *expr) {
+    while (ir_is_part(expr))
+        expr = expr->operands[0];
+    return expr;
+}
+
+static inline bool ir_is_jump(const IrStmt *stmt) {
+    return stmt->kind >= IR_BREAK && stmt->kind <= IR_RETURN;
+}
+
+// The IR_IF that is all of an IR_IF's `otherwise`, or NULL.
+static inline IrStmt *ir_else_if(const IrStmt *stmt) {
+    IrStmt *otherwise = stmt->otherwise;
+    return otherwise && otherwise->kind == IR_IF && !otherwise->next ? otherwise : NULL;
+}
+
 // Whether two trees are written alike.
 bool ir_same(const IrExpr *a, const IrExpr *b);
 bool ir_is_place(const IrExpr *expr);
@@ -351,6 +368,8 @@ typedef struct {
 void ir_walk(IrStmt *chain, const IrWalk *walk);
 void ir_walk_expr(IrExpr *expr, const IrWalk *walk);
 bool ir_contains(IrExpr *expr, IrExprKind kind);
+// How many statements in a chain, at any depth, have a kind from `first` to `last`.
+uint32_t ir_count_statements(const IrStmt *chain, IrStmtKind first, IrStmtKind last);
 // The signature's expressions, and then the body.
 void ir_walk_function(const IrFunction *function, const IrWalk *walk);
 

@@ -40,6 +40,10 @@ const Type *type_scalar(TypeKind kind) {
     return &scalar_types[kind];
 }
 
+const Type *type_unsigned(uint64_t bytes) {
+    return &scalar_types[TYPE_U8 + __builtin_ctzll(bytes | sizeof(Bits))];
+}
+
 const Type *type_vector(const Type *lane, uint32_t lanes) {
     return &vector_types[lane->kind][lanes - 2];
 }

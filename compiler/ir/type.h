@@ -63,6 +63,7 @@ struct Type {
 typedef uint64_t Bits;
 
 const Type *type_scalar(TypeKind kind); // TYPE_VOID too
+const Type *type_unsigned(uint64_t bytes);
 const Type *type_vector(const Type *lane, uint32_t lanes);
 // The caller keeps the size below MAX_VALUE_BYTES.
 const Type *type_array(Session *session, const Type *element, uint32_t length);

@@ -37,6 +37,15 @@ bool ir_contains(IrExpr *expr, IrExprKind kind) {
     return found;
 }
 
+uint32_t ir_count_statements(const IrStmt *chain, IrStmtKind first, IrStmtKind last) {
+    uint32_t count = 0;
+    for (; chain; chain = chain->next)
+        count += (chain->kind >= first && chain->kind <= last) +
+                 ir_count_statements(chain->body, first, last) +
+                 ir_count_statements(chain->otherwise, first, last);
+    return count;
+}
+
 static void walk_slot(IrExpr **slot, void *walk) {
     ir_walk_expr(*slot, walk);
 }

@@ -64,6 +64,27 @@ IrExpr *make_dimension(Builder *b, IrExpr *view, uint32_t dimension) {
     return expr;
 }
 
+IrExpr *make_unchecked_row(Builder *b, IrVar *view, IrExpr *const *indexes) {
+    const Type *type = view->type;
+    if (type->count == 1)
+        return make_ref(b, view);
+    const Type *line = type_view(b->session, type->element, 1, type->space, type->read_only);
+    IrExpr *row = ir_new_expr(b->session, IR_ROW, line, b->span, type->count);
+    row->operands[0] = make_ref(b, view);
+    for (uint32_t d = 1; d < type->count; d++)
+        row->operands[d] = indexes[d - 1];
+    row->is_unchecked = true;
+    return row;
+}
+
+IrExpr *make_unchecked_run(Builder *b, IrExpr *row, IrExpr *first, uint32_t count, IrExpr *value) {
+    const Type *type = value ? VOID_TYPE : type_array(b->session, row->type->element, count);
+    IrExpr *access =
+        ir_operation(b->session, value ? OP_STORE : OP_LOAD, type, b->span, row, first, value);
+    access->is_unchecked = true;
+    return access;
+}
+
 IrExpr *make_choice(Builder *b, IrExpr *condition, IrExpr *if_true, IrExpr *if_false) {
     if (!condition || condition->kind == IR_CONSTANT)
         return !condition || condition->bits ? if_true : if_false;

@@ -40,6 +40,10 @@ IrExpr *make_index(Builder *b, IrExpr *array, IrExpr *index);
 IrExpr *make_deref(Builder *b, IrExpr *pointer, IrExpr *offset); // the offset may be NULL
 IrExpr *make_offset(Builder *b, IrExpr *pointer, IrExpr *offset);
 IrExpr *make_dimension(Builder *b, IrExpr *view, uint32_t dimension);
+// The row of rank 1 at an index for each other dimension. The caller vouches that it exists.
+IrExpr *make_unchecked_row(Builder *b, IrVar *view, IrExpr *const *indexes);
+// Likewise `load[count](row, first)`, or with a value `store(row, first, value)`.
+IrExpr *make_unchecked_run(Builder *b, IrExpr *row, IrExpr *first, uint32_t count, IrExpr *value);
 IrExpr *make_choice(Builder *b, IrExpr *condition, IrExpr *if_true, IrExpr *if_false);
 IrExpr *make_call(Builder *b, IrFunction *callee, IrExpr *const *arguments);
 IrExpr *make_not(Builder *b, IrExpr *condition);

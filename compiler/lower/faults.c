@@ -110,7 +110,7 @@ static void write_in_range(const Lowering *unit, Builder *b, IrVar *fault, bool 
     for (uint32_t i = 0; i < 2; i++) {
         IrExpr *place =
             is_short ? field_at(b, fault, STATE_INDEX + i) : number_at(b, fault, STATE_NUMBERS, i);
-        sides[i] = make_cast(b, type_scalar(is_short ? TYPE_U32 : TYPE_U64),
+        sides[i] = make_cast(b, type_unsigned(place->type->size),
                              make_ref(b, add_noted(b, &note, names[i], place)));
     }
     finish_check(unit, b, fault, add_let(b, "holds", make_binary(b, OP_LESS, sides[0], sides[1])),

@@ -33,35 +33,34 @@ static bool makes_progress(const IrStmt *stmt) {
 
 typedef struct {
     const IrVar *counter;
-    uint32_t assignments;
-    bool continues, leaves, declares_counter;
-} LoopSurvey;
+    uint32_t count;
+} Changes;
 
-static void survey_loop(IrStmt *stmt, void *context) {
-    LoopSurvey *survey = context;
-    survey->continues |= stmt->kind == IR_CONTINUE;
-    survey->leaves |= stmt->kind == IR_BREAK || stmt->kind == IR_RETURN;
-    survey->assignments += stmt->kind == IR_ASSIGN && ir_root(stmt->target) == survey->counter;
-    survey->declares_counter |= stmt->var && stmt->var == survey->counter;
+static void count_change(IrStmt *stmt, void *context) {
+    Changes *changes = context;
+    const IrVar *changed = stmt->kind == IR_ASSIGN ? ir_root(stmt->target) : stmt->var;
+    changes->count += changed == changes->counter;
 }
 
-// Whether the one assignment that was surveyed is all that changes the counter from trip to trip.
-static bool counter_only_advances(const LoopSurvey *survey) {
-    return survey->assignments == 1 && !survey->declares_counter && !survey->counter->is_exposed;
+// Whether one statement of the loop is all that changes the counter. Its declaration would too.
+static bool changes_once(IrStmt *loop, const IrVar *counter) {
+    Changes changes = {counter, 0};
+    ir_walk(loop->body, &(IrWalk){.stmt = count_change, .context = &changes});
+    return changes.count == 1 && !counter->is_exposed;
 }
 
 // Facts hold after a fault too, so this loop ends whatever has gone wrong.
 static bool while_ends_anyway(IrStmt *loop) {
     enum { MOST_CANDIDATES = 4 };
+    if (ir_count_statements(loop->body, IR_CONTINUE, IR_CONTINUE))
+        return false;
     int candidates = 0;
     for (IrStmt *stmt = loop->body; stmt && candidates < MOST_CANDIDATES; stmt = stmt->next) {
         if (stmt->kind != IR_BREAK && !makes_progress(stmt))
             continue;
-        candidates++;
-        LoopSurvey survey = {.counter = stmt->target ? stmt->target->var : NULL};
-        ir_walk(loop->body, &(IrWalk){.stmt = survey_loop, .context = &survey});
-        if (!survey.continues && (!survey.counter || counter_only_advances(&survey)))
+        if (stmt->kind == IR_BREAK || changes_once(loop, stmt->target->var))
             return true;
+        candidates++;
     }
     return false;
 }
@@ -75,9 +74,9 @@ static bool for_ends_anyway(const Lowerer *l, IrStmt *loop) {
     if (!chain_may_fault(l, loop->body))
         return trips <= MAX_DIMENSION;
     // One that can leave early is a search, whose bound may be far beyond its array.
-    LoopSurvey survey = {0};
-    ir_walk(loop->body, &(IrWalk){.stmt = survey_loop, .context = &survey});
-    return trips < (survey.leaves ? UINT16_MAX : ENDLESS_TRIPS);
+    const bool leaves = ir_count_statements(loop->body, IR_BREAK, IR_BREAK) ||
+                        ir_count_statements(loop->body, IR_RETURN, IR_RETURN);
+    return trips < (leaves ? UINT16_MAX : ENDLESS_TRIPS);
 }
 
 // A group that waits for another may wait for a write that a fault has cancelled.
@@ -177,13 +176,9 @@ static Bounds lower_bounds(Lowerer *l, const IrStmt *loop, const Type *type) {
     return bounds;
 }
 
-static const Type *unsigned_type(const Type *type) {
-    return type_is_signed_integer(type) ? type_scalar(type->kind - TYPE_I8 + TYPE_U8) : type;
-}
-
 // In the unsigned type, where the distance between the ends always fits.
 static IrExpr *trip_count(Builder *b, const IrStmt *loop, const Bounds *bounds) {
-    const Type *type = unsigned_type(bounds->start->type);
+    const Type *type = type_unsigned(bounds->start->type->size);
     const IrExpr *low = loop->counts_down ? bounds->end : bounds->start;
     const IrExpr *high = loop->counts_down ? bounds->start : bounds->end;
     IrExpr *distance = make_binary(b, OP_SUBTRACT, make_cast(b, type, make_copy(b, high)),

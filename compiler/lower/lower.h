@@ -17,6 +17,7 @@ typedef enum {
     VARIANT_NARROW = 1 << 4,   // a hint only: a map kernel's last axis is shorter than a warp
     VARIANT_FEW = 1 << 5,      // a hint only: it has too few indexes to give a thread several
     VARIANT_TALL = 1 << 6,     // takes back what VARIANT_SMALL says of the grid
+    VARIANT_PROMISES = VARIANT_SMALL | VARIANT_ALIGNED | VARIANT_EVEN_ROWS | VARIANT_DISTINCT,
 } VariantFlag;
 
 typedef unsigned Variant;
@@ -25,6 +26,9 @@ typedef unsigned Variant;
 // VARIANT_DISTINCT hold, since only it knows addresses.
 Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *arguments,
                            const EvalBinding *binding, Variant addresses);
+
+// Appends the names of the promises that a user can make, between quotes and with commas.
+void variant_print_promises(Text *out, Variant variant, const char *quote);
 
 // What is passed for one parameter of the lowered kernel.
 typedef enum {

@@ -117,7 +117,6 @@ View lower_view(Lowerer *l, const IrExpr *expr);
 void lower_indexes(Lowerer *l, const IrExpr *expr, const View *view, IrExpr **indexes,
                    IrExpr **guard);
 IrExpr *view_offset(Lowerer *l, const View *view, IrExpr *const *indexes, uint32_t count);
-View view_of_array(Lowerer *l, IrExpr *place, const Type *view_type);
 void bind_view(Lowerer *l, const IrVar *var, View view);
 const Type *pointer_for(Lowerer *l, const Type *view_type);
 
@@ -135,9 +134,6 @@ IrExpr *lower_tag(Lowerer *l);
 
 // statements.c
 void lower_chain(Lowerer *l, IrStmt *chain);
-IrStmt *lower_block(Lowerer *l, IrStmt *chain);
-// Call before lowering the expressions of a statement.
-void begin_statement(Lowerer *l, IrStmt *stmt);
 
 // loops.c
 void lower_while(Lowerer *l, IrStmt *loop);

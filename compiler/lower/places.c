@@ -45,12 +45,6 @@ Place lower_place(Lowerer *l, const IrExpr *expr) {
     return ir_is_part(expr) ? lower_part(l, expr) : (Place){lower_value(l, expr), NULL};
 }
 
-static const IrExpr *outermost(const IrExpr *place) {
-    while (ir_is_part(place))
-        place = place->operands[0];
-    return place;
-}
-
 static IrExpr *make_block_access(Builder *b, const Type *array, const IrExpr *pointer,
                                  const IrExpr *value, uint32_t alignment) {
     IrExpr *access =
@@ -96,7 +90,7 @@ IrExpr *lower_read(Lowerer *l, const IrExpr *source, Place place) {
         place.expr = block;
     IrExpr *value = make_choice(b, place.guard, place.expr,
                                 place.guard ? make_zero(b, place.expr->type) : NULL);
-    const IrExpr *whole = outermost(source);
+    const IrExpr *whole = ir_whole(source);
     const bool can_change =
         whole->kind == IR_ELEMENT || (whole->kind == IR_VARIABLE && whole->var->is_exposed);
     return l->is_strict && can_change ? make_ref(b, add_let(b, "value", value)) : value;
@@ -109,7 +103,7 @@ static IrExpr *updated_value(Builder *b, Operation atomic, IrVar *old, IrExpr *c
         return make_binary(b, plain[atomic - OP_ATOMIC_ADD], make_ref(b, old), operands[1]);
     if (atomic != OP_ATOMIC_CAS)
         return operands[1];
-    const Type *bits = type_scalar(old->type->size == 4 ? TYPE_U32 : TYPE_U64);
+    const Type *bits = type_unsigned(old->type->size);
     IrExpr *matches =
         make_binary(b, OP_EQUAL, make_node(b, IR_BITCAST, bits, make_ref(b, old), NULL),
                     make_node(b, IR_BITCAST, bits, operands[1], NULL));
@@ -137,7 +131,7 @@ IrExpr *lower_atomic(Lowerer *l, const IrExpr *expr) {
         if (place.guard && !is_droppable(l, expr->operands[i]))
             atomic->operands[i] = lower_repeatable(l, "operand", atomic->operands[i]);
     }
-    const IrExpr *whole = outermost(expr->operands[0]);
+    const IrExpr *whole = ir_whole(expr->operands[0]);
     if (whole->kind != IR_ELEMENT || whole->operands[0]->type->space < SPACE_SHARED)
         return lower_private_atomic(&l->b, atomic, place.guard);
     return lower_guarded(l, expr, atomic, place.guard);

@@ -44,12 +44,8 @@ static void write_word(const Writer *writer, IrExpr *word) {
 
 static void write_scalar(const Writer *writer, IrExpr *value) {
     Builder *b = writer->b;
-    if (type_is_float(value->type)) {
-        const TypeKind bits = value->type->size == 2   ? TYPE_U16
-                              : value->type->size == 4 ? TYPE_U32
-                                                       : TYPE_U64;
-        value = make_node(b, IR_BITCAST, type_scalar(bits), value, NULL);
-    }
+    if (type_is_float(value->type))
+        value = make_node(b, IR_BITCAST, type_unsigned(value->type->size), value, NULL);
     write_word(writer, make_copy(b, value));
     if (value->type->size == 8)
         write_word(writer, make_exact(b, OP_SHIFT_RIGHT, value, make_int(b, value->type, 32)));

@@ -4,14 +4,8 @@
 // Each early return that becomes an `else` nests the rest one level deeper.
 enum { MOST_NESTED_RETURNS = 8 };
 
-static void count_return(IrStmt *stmt, void *count) {
-    *(uint32_t *)count += stmt->kind == IR_RETURN;
-}
-
-static uint32_t returns_in(IrStmt *chain) {
-    uint32_t count = 0;
-    ir_walk(chain, &(IrWalk){.stmt = count_return, .context = &count});
-    return count;
+static uint32_t returns_in(const IrStmt *chain) {
+    return ir_count_statements(chain, IR_RETURN, IR_RETURN);
 }
 
 static bool always_returns(IrStmt *chain) {

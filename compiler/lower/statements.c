@@ -15,7 +15,8 @@ static bool can_hold_effect(const IrStmt *stmt) {
            (stmt->kind == IR_ASSIGN && stmt->target->kind == IR_VARIABLE);
 }
 
-void begin_statement(Lowerer *l, IrStmt *stmt) {
+// Call before lowering the expressions of a statement.
+static void begin_statement(Lowerer *l, IrStmt *stmt) {
     uint32_t ordered = 0;
     ir_visit_slots(stmt, count_ordered, &ordered);
     const bool root_may_stay =
@@ -68,24 +69,31 @@ static void lower_assignment(Lowerer *l, const IrStmt *stmt) {
     add_if(b, target.guard, end_chain(b, outer), NULL);
 }
 
-static void find_jump(IrStmt *stmt, void *found) {
-    *(bool *)found |= stmt->kind >= IR_BREAK && stmt->kind <= IR_RETURN;
+static IrStmt *lower_block(Lowerer *l, IrStmt *chain) {
+    const Span span = l->b.span;
+    const IrChain outer = begin_chain(&l->b);
+    lower_chain(l, chain);
+    l->b.span = span;
+    return end_chain(&l->b, outer);
+}
+
+static bool jumps_out(IrStmt *chain) {
+    EACH_STATEMENT (stmt, chain) {
+        const bool is_loop = stmt->kind == IR_FOR || stmt->kind == IR_WHILE;
+        if (is_loop ? ir_count_statements(stmt->body, IR_RETURN, IR_RETURN) > 0
+                    : ir_is_jump(stmt) || jumps_out(stmt->body) || jumps_out(stmt->otherwise))
+            return true;
+    }
+    return false;
 }
 
 // See needs_last_barrier. An arm that holds a barrier is entered by the whole group, and unless it
-// jumps, is left by it too.
+// jumps out, is left by it too.
 static void lower_arm(Lowerer *l, IrStmt *arm) {
     lower_chain(l, arm);
-    if (!needs_last_barrier(l->unit, l->source) || !(effects_of_chain(arm) & EFFECT_MEETS_GROUP))
-        return;
-    bool jumps = false;
-    ir_walk(arm, &(IrWalk){.stmt = find_jump, .context = &jumps});
-    if (!jumps)
+    if (needs_last_barrier(l->unit, l->source) && (effects_of_chain(arm) & EFFECT_MEETS_GROUP) &&
+        !jumps_out(arm))
         add_last_barrier(&l->b);
-}
-
-static bool is_else_if(const IrStmt *stmt) {
-    return stmt->otherwise && stmt->otherwise->kind == IR_IF && !stmt->otherwise->next;
 }
 
 // The part of an `else if` chain from `stmt` on, as separate statements under a flag. Conditions
@@ -99,11 +107,11 @@ static void lower_flat_chain(Lowerer *l, IrStmt *stmt) {
         IrExpr *condition = lower_value(l, stmt->value);
         const IrChain test = begin_chain(b);
         add_assignment(b, make_ref(b, pending), make_int(b, BOOL_TYPE, false));
-        lower_chain(l, stmt->body);
+        lower_arm(l, stmt->body);
         IrStmt *body = end_chain(b, test);
-        add_if(b, condition, body, is_else_if(stmt) ? NULL : lower_block(l, stmt->otherwise));
+        add_if(b, condition, body, ir_else_if(stmt) ? NULL : lower_block(l, stmt->otherwise));
         add_if(b, make_ref(b, pending), end_chain(b, outer), NULL);
-        if (!is_else_if(stmt))
+        if (!ir_else_if(stmt))
             return;
     }
 }
@@ -118,7 +126,7 @@ static void lower_if(Lowerer *l, IrStmt *stmt, uint32_t links_before) {
         lower_arm(l, stmt->body);
     IrStmt *body = end_chain(b, (IrChain){0});
     if (!is_constant(condition, true)) {
-        if (!is_else_if(stmt))
+        if (!ir_else_if(stmt))
             lower_arm(l, stmt->otherwise);
         else if (links_before < LONGEST_CHAIN)
             lower_if(l, stmt->otherwise, links_before + 1);
@@ -147,6 +155,15 @@ static void lower_return(Lowerer *l, const IrStmt *stmt) {
     add_stmt(&l->b, IR_RETURN, value);
 }
 
+// One that ends its chain, as a `const if` often does, hides nothing and needs no braces.
+static void lower_nested_block(Lowerer *l, const IrStmt *stmt) {
+    IrStmt *body = lower_block(l, stmt->body);
+    if (stmt->next)
+        add_stmt(&l->b, IR_BLOCK, NULL)->body = body;
+    else
+        ir_append(&l->b.out, body);
+}
+
 static void lower_statement(Lowerer *l, IrStmt *stmt) {
     if (stmt->kind == IR_IF) {
         lower_if(l, stmt, 0);
@@ -154,11 +171,7 @@ static void lower_statement(Lowerer *l, IrStmt *stmt) {
     }
     begin_statement(l, stmt);
     switch (stmt->kind) {
-    case IR_BLOCK: {
-        IrStmt *body = lower_block(l, stmt->body);
-        add_stmt(&l->b, IR_BLOCK, NULL)->body = body;
-        break;
-    }
+    case IR_BLOCK: lower_nested_block(l, stmt); break;
     case IR_DECLARE: lower_declaration(l, stmt); break;
     case IR_ASSIGN: lower_assignment(l, stmt); break;
     case IR_EVALUATE: lower_discarded(l, stmt->value); break;
@@ -172,19 +185,11 @@ static void lower_statement(Lowerer *l, IrStmt *stmt) {
 }
 
 static bool ends_in_jump(const IrChain *chain) {
-    return chain->last && chain->last->kind >= IR_BREAK && chain->last->kind <= IR_RETURN;
+    return chain->last && ir_is_jump(chain->last);
 }
 
 // What follows a jump is left out, as vendors' compilers warn of it.
 void lower_chain(Lowerer *l, IrStmt *chain) {
     for (IrStmt *stmt = chain; stmt && !ends_in_jump(&l->b.out); stmt = stmt->next)
         lower_statement(l, stmt);
-}
-
-IrStmt *lower_block(Lowerer *l, IrStmt *chain) {
-    const Span span = l->b.span;
-    const IrChain outer = begin_chain(&l->b);
-    lower_chain(l, chain);
-    l->b.span = span;
-    return end_chain(&l->b, outer);
 }

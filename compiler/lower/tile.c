@@ -173,24 +173,13 @@ static void add_copies(Tiler *tiler, IrStmt *body) {
 // Loads one row of the tile, or stores `value` to it. view_ownership has shown it to be in range.
 static IrExpr *move_owned_row(Tiler *tiler, IrVar *view, uint32_t row, IrExpr *value) {
     Builder *b = &tiler->b;
-    const Type *type = view->type;
-    IrExpr *line = make_ref(b, view);
-    if (type->count > 1) {
-        line = ir_new_expr(b->session, IR_ROW,
-                           type_view(b->session, type->element, 1, type->space, false), b->span,
-                           type->count);
-        line->operands[0] = make_ref(b, view);
-        for (uint32_t d = 0; d + 2 < type->count; d++)
-            line->operands[d + 1] = make_ref(b, tiler->kernel->axes.items[d].index);
-        line->operands[type->count - 1] = index_in(b, &tiler->row, row);
-        line->is_unchecked = true;
-    }
-    IrExpr *access =
-        ir_operation(b->session, value ? OP_STORE : OP_LOAD,
-                     value ? VOID_TYPE : type_array(b->session, type->element, tiler->column.count),
-                     b->span, line, index_in(b, &tiler->column, 0), value);
-    access->is_unchecked = true;
-    return access;
+    const uint32_t rank = view->type->count;
+    IrExpr *indexes[MAX_RANK];
+    for (uint32_t d = 0; d + 1 < rank; d++)
+        indexes[d] = d + 2 < rank ? make_ref(b, tiler->kernel->axes.items[d].index)
+                                  : index_in(b, &tiler->row, row);
+    return make_unchecked_run(b, make_unchecked_row(b, view, indexes),
+                              index_in(b, &tiler->column, 0), tiler->column.count, value);
 }
 
 static IrStmt *whole_tile(Tiler *tiler, IrStmt *body) {

@@ -13,10 +13,6 @@ enum {
     STRIDED_COLUMNS = 4,
 };
 
-static void find_jump(IrStmt *stmt, void *found) {
-    *(bool *)found |= stmt->kind == IR_BREAK || stmt->kind == IR_CONTINUE;
-}
-
 int64_t unrolled_trips(IrStmt *stmt) {
     if (stmt->kind != IR_FOR || stmt->value->kind != IR_CONSTANT ||
         stmt->end->kind != IR_CONSTANT || stmt->step->kind != IR_CONSTANT ||
@@ -28,8 +24,7 @@ int64_t unrolled_trips(IrStmt *stmt) {
     if (step <= 0)
         return -1;
     const Wide trips = wide_max(0, (distance + step - 1) / step);
-    bool jumps = false;
-    ir_walk(stmt->body, &(IrWalk){.stmt = find_jump, .context = &jumps});
+    const bool jumps = ir_count_statements(stmt->body, IR_BREAK, IR_CONTINUE) > 0;
     return trips <= MOST_UNROLLED_TRIPS && !jumps ? (int64_t)trips : -1;
 }
 

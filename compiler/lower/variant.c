@@ -96,6 +96,13 @@ Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *argumen
     return variant;
 }
 
+void variant_print_promises(Text *out, Variant variant, const char *quote) {
+    static const char *const names[] = {"small", "aligned", "even_rows", "distinct"};
+    for (uint32_t i = 0, listed = 0; i < COUNT_OF(names); i++)
+        if (variant & 1U << i)
+            text_format(out, "%s%s%s%s", listed++ ? ", " : "", quote, names[i], quote);
+}
+
 bool variant_needs_loops(Variant variant) {
     return !(variant & VARIANT_SMALL) || (variant & VARIANT_TALL);
 }

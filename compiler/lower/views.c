@@ -155,7 +155,7 @@ static View lower_flatten(Lowerer *l, const IrExpr *expr) {
     return (View){.pointer = whole.pointer, .dims = {count}, .rank = 1, .valid = whole.valid};
 }
 
-View view_of_array(Lowerer *l, IrExpr *place, const Type *view_type) {
+static View view_of_array(Lowerer *l, IrExpr *place, const Type *view_type) {
     Builder *b = &l->b;
     View view = {.array = place, .rank = view_type->count};
     view.pointer = make_node(b, IR_ADDRESS, pointer_for(l, view_type), make_copy(b, place), NULL);

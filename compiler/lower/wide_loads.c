@@ -162,30 +162,20 @@ static IrExpr *is_inside(Builder *b, IrVar *view, uint32_t dimension, const IrEx
 // A tile is whole only if the block's columns exist. Its row need not: the reads may be guarded.
 static IrVar *add_block_load(Combiner *combiner, const Group *group, IrStmt *whole) {
     Builder *b = &combiner->b;
-    const Type *type = group->view->type;
-    const uint32_t last = type->count - 1;
+    const uint32_t last = group->view->type->count - 1;
     IrExpr *first = make_plus(b,
                               make_binary(b, OP_MULTIPLY, make_ref(b, combiner->tile_column),
                                           make_int(b, I64_TYPE, combiner->width)),
                               group->block * combiner->width);
     whole->value =
         make_and(b, whole->value, is_inside(b, group->view, last, first, combiner->width));
-    IrExpr *line = make_ref(b, group->view), *row_exists = NULL;
-    if (last > 0) {
-        line = ir_new_expr(b->session, IR_ROW,
-                           type_view(b->session, type->element, 1, type->space, true), b->span,
-                           type->count);
-        line->operands[0] = make_ref(b, group->view);
-        line->is_unchecked = true;
-    }
+    IrExpr *indexes[MAX_RANK], *row_exists = NULL;
     for (uint32_t d = 0; d < last; d++) {
-        line->operands[d + 1] = make_frozen(b, "row", group->row[d]);
-        row_exists =
-            make_and(b, row_exists, is_inside(b, group->view, d, line->operands[d + 1], 1));
+        indexes[d] = make_frozen(b, "row", group->row[d]);
+        row_exists = make_and(b, row_exists, is_inside(b, group->view, d, indexes[d], 1));
     }
-    IrExpr *load = make_operation(
-        b, OP_LOAD, type_array(b->session, type->element, combiner->width), line, first);
-    load->is_unchecked = true;
+    IrExpr *load = make_unchecked_run(b, make_unchecked_row(b, group->view, indexes), first,
+                                      combiner->width, NULL);
     return add_let(b, session_format(b->session, "%s_block", group->view->name),
                    make_choice(b, row_exists, load, make_zero(b, load->type)));
 }

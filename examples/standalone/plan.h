@@ -81,7 +81,9 @@ static void plan_geometry(Plan *plan, const json_t *kernel) {
 static void plan_launch(Plan *plan, const char *reflection_path, const Inputs *inputs) {
     static json_t *reflection;
     reflection = json_load_file(reflection_path, 0, NULL);
-    require(number_of(reflection, "version") == 1, "reading version 1 of the reflection");
+    require(strcmp(text_of(reflection, "format"), "ambi-reflection") == 0 &&
+                number_of(reflection, "version") == 1,
+            "reading version 1 of the reflection");
     const json_t *kernel = json_array_get(json_object_get(reflection, "kernels"), 0);
     memset(plan, 0, sizeof *plan);
     plan->symbol = text_of(kernel, "symbol");

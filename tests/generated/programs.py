@@ -283,7 +283,7 @@ class Builder:
                 self.tallies[0].view,
                 [3],
             )
-        if not is_stream and random.random() < 0.6:
+        if random.random() < (0.1 if is_stream else 0.6):
             self.add_own_row(dims, shape, own)
         return results
 

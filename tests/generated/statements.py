@@ -184,7 +184,8 @@ class Statements(Expressions):
         views = [view for view in self.scope.views if view.element.form != "array"]
         if not views:
             return None
-        view, row, at = self.random.choice(views), self.fresh("s"), self.fresh("j")
+        view = self.random.choices(views, [1 + 4 * view.is_mutable for view in views])[0]
+        row, at = self.fresh("s"), self.fresh("j")
         count = self.pick(1, 2, 3, 4, 4, 8)
         whole, first = self.row_of(view), self.index(view.dims[-1], 1)
         start = self.pick("{}", "{} / 4 * 4", f"{{}} / {count} * {count}", "{} - 1")

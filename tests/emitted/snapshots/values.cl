@@ -54,6 +54,7 @@ static int shade_(uchar level_, int count_) {
     return (int)(uchar)(level_ + 1);
 }
 
+// values: groups of 1 x 1 x 1 threads; assumes small
 __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void
 values_ambi(ambi_f32x3 push_, uchar level_, __global uchar *restrict body_buffer_,
         long body_offset_, __global uchar *restrict half_buffer_,

@@ -53,6 +53,7 @@ static __device__ int shade_(unsigned char level_, int count_) {
     return (int)(unsigned char)(level_ + 1);
 }
 
+// values: groups of 1 x 1 x 1 threads; assumes small
 extern "C" __global__ void __launch_bounds__(1)
 values_ambi(ambi_f32x3 push_, unsigned char level_, Body_ *__restrict__ body_,
         ambi_f16 *__restrict__ half_, int *__restrict__ count_) {
