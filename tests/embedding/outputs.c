@@ -230,6 +230,17 @@ TEST(a_host_function_that_leaves_nothing_to_emit_is_an_error) {
     ambi_program_release(program);
 }
 
+TEST(lines_are_mapped_past_a_function_that_two_kernels_share) {
+    ambi_program *program = compiled("fn f(x: i32) -> i32 {\n return x + 111;\n}\n"
+                                     "kernel a(inout y: i32) { y = f(y); }\n"
+                                     "kernel b(inout y: i32) {\n y = f(y) ^ 222;\n}\n");
+    ambi_output *output = emitted(program, AMBI_DIALECT_CUDA, NULL, 0);
+    const char *text = ambi_output_text(output);
+    assert_int_equal(ambi_output_source_line(output, line_holding(text, "111")), 2);
+    assert_int_equal(ambi_output_source_line(output, line_holding(text, "222")), 6);
+    ambi_output_release(output);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_target_is_named_or_set_and_must_agree_with_itself),
@@ -241,6 +252,7 @@ int main(void) {
         cmocka_unit_test(a_struct_is_laid_out_as_in_c),
         cmocka_unit_test(threads_share_a_program_and_get_the_same_text),
         cmocka_unit_test(a_host_function_that_leaves_nothing_to_emit_is_an_error),
+        cmocka_unit_test(lines_are_mapped_past_a_function_that_two_kernels_share),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
