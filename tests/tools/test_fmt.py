@@ -26,12 +26,20 @@ CASES = {
     ),
     "comments": (
         "/// d  \nfn f(/* e */){//a\nb();    // b\n  // c\n}\n\n\n//z",
-        "/// d\nfn f( /* e */ ) { //a\n    b(); // b\n    // c\n}\n\n//z",
+        "/// d\nfn f(/* e */) { //a\n    b(); // b\n    // c\n}\n\n//z",
     ),
     "a comment does not break its line": (f"const A = 1; // {A}{B}{C}",) * 2,
     "a struct": ("struct S{a:i32,b:i32 // b\n}", "struct S {\n    a: i32,\n    b: i32, // b\n}"),
     "rows": ("const A=[[1,2],\n[3,4]];", "const A = [\n    [1, 2],\n    [3, 4],\n];"),
     "operators start lines": ("const A=a||\nb&&\nc;", "const A = a\n    || b\n        && c;"),
+    "comments among arguments": (
+        "const A=f( /* a */1/* b */ ,/* c */2 );",
+        "const A = f(/* a */ 1 /* b */, /* c */ 2);",
+    ),
+    "a long nest": (
+        f"const A={A}+t*({B}+t*({C}+t*({A}+t*({B}+t))));",
+        f"const A = {A} + t * (\n    {B} + t * (\n    {C} + t * (\n    {A}\n        + t * ({B} + t))));",
+    ),
     "a long call": (f"const A=f({A},{B},{C});", f"const A = f(\n    {A}, {B},\n    {C},\n);"),
     "a long signature": (
         f"kernel {A}()groups g in {B} threads t in 1{{f();}}",

@@ -102,12 +102,28 @@ static bool rest_fits(const Piece *pieces, const Piece *piece) {
     return column <= LINE_WIDTH;
 }
 
+// Whether `+ t * (...)` ends its expression and is too long for a line. If it were moved down, so
+// would be each like it inside, and the lines would make a stair.
+static bool leads_to_long_group(const Piece *pieces, const Piece *piece) {
+    const Piece *last = piece + 1;
+    for (; last[1].gap != GAP_GROUP; last++)
+        if (last[1].depth != piece->depth || last[1].gap <= piece->gap || gap_closes(last[1].gap))
+            return false;
+    last = &pieces[last->partner];
+    uint32_t column = pieces[piece->anchor].indent + INDENT;
+    for (; piece <= last && column <= LINE_WIDTH; piece++)
+        column += piece->gap_width + piece->width;
+    return column > LINE_WIDTH && !gap_is_operator(last[1].gap);
+}
+
 // How bad it is to break a long line here; UINT_MAX if it must not be.
 static unsigned break_cost(const Piece *pieces, const Piece *piece) {
     Gap gap = piece->gap;
     if (gap <= GAP_CLAUSE)
         return gap;
     if (gap > GAP_INDEX || (gap == GAP_ASSIGN && !rest_fits(pieces, piece)))
+        return UINT_MAX;
+    if ((gap == GAP_SUM || gap == GAP_PRODUCT) && leads_to_long_group(pieces, piece))
         return UINT_MAX;
     // A value is better moved down whole than cut anywhere but at `? :`, `||` or `&&`.
     const unsigned rank = gap == GAP_ASSIGN ? 2 * GAP_AND + 1 : 2 * gap;

@@ -48,20 +48,19 @@ static void print_comment_beside(Printer *printer, Token comment) {
     print_token(printer, comment);
 }
 
-static bool is_opener(int kind) {
-    return kind == TOKEN_OPEN_PAREN || kind == TOKEN_OPEN_BRACKET || kind == TOKEN_OPEN_BRACE;
-}
-
 // Blank lines are kept, one at a time, but not at either end of what brackets hold.
 static void print_gap(Printer *printer, const Piece *piece) {
-    const bool closes = piece->partner && !is_opener(piece->token.kind);
-    bool is_first = is_opener(piece[-1].token.kind);
+    const bool closes = token_closes(piece->token.kind);
+    bool is_first = token_opens(piece[-1].token.kind);
     uint32_t line_ends = 0;
-    bool is_beside = printer->out.length != 0;
+    const size_t length_before = printer->out.length;
+    bool is_beside = length_before != 0;
     for (Token token = layout_scan(printer->text, piece->gap_start);
          token.start < piece->token.start; token = layout_scan(printer->text, token.end)) {
         if (token.kind == TOKEN_LINE_END) {
             line_ends++;
+        } else if (piece->hugs_comment && printer->out.length == length_before) {
+            print_token(printer, token);
         } else if (is_beside && !line_ends) {
             print_comment_beside(printer, token);
         } else {

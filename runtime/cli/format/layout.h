@@ -53,6 +53,7 @@ typedef struct {
     bool is_spaced;            // from the piece before
     bool takes_comma;          // it closes a list, which has a last comma if this starts a line
     bool had_break, has_comment;
+    bool hugs_comment; // the gap starts with a `/* */` that is not spaced from the bracket before
 
     bool is_broken;
     uint32_t indent;                  // of its line
@@ -64,6 +65,14 @@ typedef struct {
     const char *text;
     LIST(Piece) pieces;
 } Layout;
+
+static inline bool token_opens(int kind) {
+    return kind == TOKEN_OPEN_PAREN || kind == TOKEN_OPEN_BRACKET || kind == TOKEN_OPEN_BRACE;
+}
+
+static inline bool token_closes(int kind) {
+    return kind == TOKEN_CLOSE_PAREN || kind == TOKEN_CLOSE_BRACKET || kind == TOKEN_CLOSE_BRACE;
+}
 
 static inline bool gap_is_operator(Gap gap) {
     return gap >= GAP_CHOOSE && gap <= GAP_PRODUCT;

@@ -36,10 +36,6 @@ static bool is_trivia(Token token) {
     return token.kind == TOKEN_LINE_END || token.kind == TOKEN_COMMENT;
 }
 
-static bool is_closer(int kind) {
-    return kind == TOKEN_CLOSE_PAREN || kind == TOKEN_CLOSE_BRACKET || kind == TOKEN_CLOSE_BRACE;
-}
-
 static int kind_after(const char *text, Token token) {
     do
         token = lexer_scan(text, token.end);
@@ -49,13 +45,15 @@ static int kind_after(const char *text, Token token) {
 
 Token layout_scan(const char *text, uint32_t offset) {
     const Token token = lexer_scan(text, offset);
-    const bool is_last_comma = token.kind == TOKEN_COMMA && is_closer(kind_after(text, token));
+    const bool is_last_comma = token.kind == TOKEN_COMMA && token_closes(kind_after(text, token));
     return is_last_comma ? lexer_scan(text, token.end) : token;
 }
 
-static Piece scan_piece(const char *text, uint32_t offset) {
-    Piece piece = {.gap_start = offset, .gap = GAP_CLOSED};
-    Token token = layout_scan(text, offset);
+static Piece scan_piece(const char *text, Token before) {
+    Piece piece = {.gap_start = before.end, .gap = GAP_CLOSED};
+    Token token = layout_scan(text, before.end);
+    piece.hugs_comment = (before.kind == TOKEN_OPEN_PAREN || before.kind == TOKEN_OPEN_BRACKET) &&
+                         token.kind == TOKEN_COMMENT && text[token.start + 1] == '*';
     for (; is_trivia(token); token = layout_scan(text, token.end)) {
         piece.had_break |= token.kind == TOKEN_LINE_END;
         if (token.kind == TOKEN_COMMENT) {
@@ -63,6 +61,7 @@ static Piece scan_piece(const char *text, uint32_t offset) {
             piece.gap_width += 1 + layout_width(text, token.start, token.end);
         }
     }
+    piece.gap_width -= piece.hugs_comment;
     piece.token = token;
     piece.width = layout_width(text, token.start, token.end);
     return piece;
@@ -113,7 +112,7 @@ static Gap find_gap(const Reader *reader, int before, Token token) {
                                   [IN_GROUP] = GAP_GROUP};
     const Level *level = &reader->levels[reader->depth];
     const bool is_first = level->opener + 1 == reader->layout.pieces.count;
-    if (is_closer(token.kind))
+    if (token_closes(token.kind))
         return closing_gap(level->enclosure, is_first);
     if (is_first)
         return opening[level->enclosure];
@@ -138,22 +137,20 @@ static bool needs_space(const char *text, Token before, Token token) {
 }
 
 static bool is_spaced(const Reader *reader, Token before, const Piece *piece) {
-    if (needs_space(reader->layout.text, before, piece->token))
+    const int kind = piece->token.kind;
+    if (kind == TOKEN_CLOSE_PAREN || kind == TOKEN_CLOSE_BRACKET || kind == TOKEN_COMMA ||
+        kind == TOKEN_SEMICOLON)
+        return false;
+    if (piece->has_comment || needs_space(reader->layout.text, before, piece->token))
         return true;
     if (reader->is_prefix || gap_opens(piece->gap))
         return false;
-    switch (piece->token.kind) {
+    switch (kind) {
     case TOKEN_OPEN_PAREN:
     case TOKEN_OPEN_BRACKET: return !reader->ends_operand;
     case TOKEN_COLON: return piece->gap == GAP_CHOOSE;
     case TOKEN_CLOSE_BRACE: return piece->gap == GAP_BLOCK_END;
-    case TOKEN_CLOSE_PAREN:
-    case TOKEN_CLOSE_BRACKET:
-    case TOKEN_COMMA:
-    case TOKEN_SEMICOLON:
-    case TOKEN_DOT:
-    case TOKEN_DOTS: return false;
-    default: return true;
+    default: return kind != TOKEN_DOT && kind != TOKEN_DOTS;
     }
 }
 
@@ -173,9 +170,9 @@ static void find_anchor(const Reader *reader, const Piece *before, Piece *piece)
     } else if (gap == GAP_BLOCK_START || kind == TOKEN_ELSE) {
         piece->anchor = level->statement;
         piece->is_deeper = false;
-    } else if (is_closer(kind) || gap_opens(gap) || (gap == GAP_COMMA && !is_in_braces)) {
+    } else if (token_closes(kind) || gap_opens(gap) || (gap == GAP_COMMA && !is_in_braces)) {
         piece->anchor = level->opener;
-        piece->is_deeper = !is_closer(kind);
+        piece->is_deeper = !token_closes(kind);
     } else if (gap <= GAP_PRODUCT) {
         piece->anchor = level->starts[gap];
     } else if (gap_is_operator(before->gap)) {
@@ -199,13 +196,13 @@ static Enclosure enclosure_of(const Reader *reader, int opener) {
 static void follow_brackets(Reader *reader, Piece *piece, uint32_t at) {
     const Level *level = &reader->levels[reader->depth];
     const int kind = piece->token.kind;
-    if (is_closer(kind)) {
+    if (token_closes(kind)) {
         piece->partner = level->opener;
         reader->layout.pieces.items[level->opener].partner = at;
         piece->takes_comma = piece->gap != GAP_CLOSED && level->enclosure != IN_BLOCK &&
                              level->enclosure != IN_GROUP;
         reader->depth--;
-    } else if (kind == TOKEN_OPEN_PAREN || kind == TOKEN_OPEN_BRACKET || kind == TOKEN_OPEN_BRACE) {
+    } else if (token_opens(kind)) {
         const Level inner = {enclosure_of(reader, kind), at, level->statement, {0}, 0, false};
         reader->levels[++reader->depth] = inner;
     }
@@ -246,9 +243,9 @@ Layout layout_read(Session *session, const char *text) {
     Piece before = {.gap = GAP_CLOSED};
     PUSH(session, layout->pieces, before);
     do {
-        Piece piece = scan_piece(text, before.token.end);
+        Piece piece = scan_piece(text, before.token);
         piece.gap = find_gap(reader, before.token.kind, piece.token);
-        piece.is_spaced = piece.has_comment || is_spaced(reader, before.token, &piece);
+        piece.is_spaced = is_spaced(reader, before.token, &piece);
         piece.gap_width += piece.is_spaced;
         piece.depth = reader->depth;
         piece.opener = reader->levels[reader->depth].opener;
