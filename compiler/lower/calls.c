@@ -14,13 +14,13 @@ Lowerer *lowerer_create(Lowering *unit, const IrFunction *source) {
                              .effects = source->effects,
                              .is_fast = source->is_fast,
                              .is_made = source->is_made};
-    Lowerer *l = NEW(session, Lowerer);
+    Lowerer *l = NEW(unit->scratch, Lowerer);
     *l = (Lowerer){.b = {.session = session, .function = function, .span = source->span},
                    .unit = unit,
                    .source = source,
-                   .bindings = NEW_ARRAY(session, Binding, source->variable_count)};
+                   .bindings = NEW_ARRAY(unit->scratch, Binding, source->variable_count)};
     l->may_fault = chain_may_fault(l, source->body);
-    map_put_address(session, &unit->lowerers, source, l);
+    map_put_address(unit->scratch, &unit->lowerers, source, l);
     return l;
 }
 
@@ -28,7 +28,7 @@ IrVar *lower_variable(Lowerer *l, const IrVar *var, const Type *type) {
     const VarKind kind = var->kind == VAR_SIZE ? VAR_PARAMETER : var->kind;
     IrVar *lowered = ir_new_var(l->b.session, l->b.function, kind, var->name, type, var->span);
     lowered->is_made = var->is_made;
-    l->bindings[var->id].value = make_ref(&l->b, lowered);
+    l->bindings[var->id].value = ir_variable(l->unit->scratch, lowered, l->b.span);
     return lowered;
 }
 
@@ -93,7 +93,7 @@ IrExpr *lower_ambient(Lowerer *l, const void *key, const char *name, AmbientMake
         ambient = NEW(unit->session, Ambient);
         *ambient = (Ambient){name, create(unit->kernel, key)};
         ir_append(&unit->prologue, end_chain(kernel, outer));
-        map_put_address(unit->session, &unit->ambients, key, ambient);
+        map_put_address(unit->scratch, &unit->ambients, key, ambient);
     }
     return reach_ambient(l, ambient);
 }
@@ -165,7 +165,7 @@ static void check_signature(Lowerer *l, Call *call) {
 static IrExpr *lower_view_argument(Lowerer *l, Call *call, uint32_t position) {
     const IrVar *parameter = call->call->callee->parameters.items[position];
     const View view = lower_view(l, call->call->operands[position]);
-    call->bindings[parameter->id].view = session_copy(l->b.session, &view, sizeof view);
+    call->bindings[parameter->id].view = session_copy(l->unit->scratch, &view, sizeof view);
     call->guard = make_both(&l->b, call->guard, make_copy_if_any(&l->b, view.valid));
     for (uint32_t d = 0; d < view.rank; d++) {
         const IrExpr *dimension = parameter->dims[d];
@@ -200,7 +200,7 @@ IrExpr *lower_call(Lowerer *l, const IrExpr *expr) {
     const Lowerer *lowered = map_get_address(&l->unit->lowerers, callee);
     const bool has_views = takes_views(callee);
     const uint32_t signature_count = callee->parameters.count + callee->sizes.count;
-    Call call = {expr, NEW_ARRAY(b->session, Binding, signature_count), NULL};
+    Call call = {expr, NEW_ARRAY(l->unit->scratch, Binding, signature_count), NULL};
     IrExpr **arguments = NEW_ARRAY(b->session, IrExpr *, lowered->b.function->parameters.count);
     uint32_t count = 0;
     for (; count < callee->parameters.count; count++)

@@ -193,7 +193,7 @@ static IrExpr *site_number(Lowerer *l, FaultSite site) {
     if (!number) {
         PUSH(unit->session, unit->result->fault_sites, site);
         number = session_copy(unit->session, &unit->result->fault_sites.count, sizeof *number);
-        map_put(unit->session, &unit->sites, key, sizeof key, number);
+        map_put(unit->scratch, &unit->sites, key, sizeof key, number);
     }
     return make_int(&l->b, U32_TYPE, *number);
 }

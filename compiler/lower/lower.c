@@ -55,7 +55,7 @@ static Tile optimise(const Lowering *unit, IrFunctionList functions) {
     Session *session = unit->session;
     IrFunction *kernel = functions.items[functions.count - 1];
     const Premises premises = variant_premises(unit->variant, unit->target);
-    ranges_analyse(session, functions, &premises);
+    ranges_analyse(unit->scratch, functions, &premises);
     const Tile tile = plan_tile(kernel, unit->target, unit->variant, may_tile(unit));
     bool changed = tile.rows * tile.columns > 1 || tile.is_wide;
     if (changed) {
@@ -65,7 +65,7 @@ static Tile optimise(const Lowering *unit, IrFunctionList functions) {
             changed |= hoist_checks(session, functions.items[i]);
     }
     if (changed)
-        ranges_analyse(session, functions, &premises);
+        ranges_analyse(unit->scratch, functions, &premises);
     return tile;
 }
 
@@ -172,34 +172,44 @@ static IrFunctionList working_copy(Session *session, const IrFunction *kernel) {
     return functions;
 }
 
+static void finish_functions(const Lowering *unit) {
+    LoweredKernel *result = unit->result;
+    result->kernel = unit->kernel->b.function;
+    result->passes = unit->passes.items;
+    result->functions = ir_reachable(unit->session, result->kernel);
+    for (uint32_t i = 0; i < result->functions.count; i++) {
+        if (!unit->options->debug)
+            prune_function(unit->scratch, result->functions.items[i]);
+        ir_verify(unit->scratch, result->functions.items[i], true);
+    }
+}
+
+static void run_passes(Session *scratch, void *context) {
+    Lowering *unit = context;
+    unit->scratch = scratch;
+    IrFunctionList functions = working_copy(scratch, unit->result->checked);
+    IrFunction *copy = functions.items[functions.count - 1];
+    pass_inexact_axes(unit, copy);
+    if (unit->axis_passes.count)
+        functions = ir_reachable(scratch, copy);
+    if (goes_on_after_body(unit, copy))
+        remove_returns(unit->session, copy);
+    const bool is_literal = unit->options->no_analysis || unit->options->debug;
+    plan_geometry(unit, copy, is_literal ? assume_nothing(functions) : optimise(unit, functions));
+    lower_functions(unit, functions);
+    finish_functions(unit);
+}
+
 LoweredKernel *lower_kernel(Session *session, const IrFunction *kernel, const Target *target,
                             const Options *options, Variant variant) {
     LoweredKernel *result = NEW(session, LoweredKernel);
     *result = (LoweredKernel){.checked = kernel, .variant = variant};
-    variant = variant_completed(kernel, variant);
     Lowering unit = {.session = session,
                      .target = target,
                      .options = options,
-                     .variant = variant,
+                     .variant = variant_completed(kernel, variant),
                      .result = result};
-    IrFunctionList functions = working_copy(session, kernel);
-    IrFunction *copy = functions.items[functions.count - 1];
-    pass_inexact_axes(&unit, copy);
-    if (unit.axis_passes.count)
-        functions = ir_reachable(session, copy);
-    if (goes_on_after_body(&unit, copy))
-        remove_returns(session, copy);
-    const bool is_literal = options->no_analysis || options->debug;
-    plan_geometry(&unit, copy, is_literal ? assume_nothing(functions) : optimise(&unit, functions));
-    lower_functions(&unit, functions);
-    result->kernel = unit.kernel->b.function;
-    result->passes = unit.passes.items;
-    result->functions = ir_reachable(session, result->kernel);
-    for (uint32_t i = 0; i < result->functions.count; i++) {
-        if (!options->debug)
-            prune_function(session, result->functions.items[i]);
-        ir_verify(session, result->functions.items[i], true);
-    }
+    session_with_scratch(session, run_passes, &unit);
     return fits_target(&unit) ? result : NULL;
 }
 

@@ -52,6 +52,7 @@ typedef struct Lowerer Lowerer;
 // One kernel and all that it calls.
 typedef struct {
     Session *session;
+    Session *scratch; // for what the result does not refer to, which is half of all
     const Target *target;
     const Options *options;
     Variant variant;

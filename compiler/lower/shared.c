@@ -44,8 +44,8 @@ static void place_array(Lowering *unit, const IrVar *var) {
         result->dynamic_shared_bytes += bytes ? bytes : SHARED_ALIGNMENT;
     else
         result->static_shared_bytes += bytes;
-    map_put_address(unit->session, &unit->shared_offsets, key_of(var),
-                    session_copy(unit->session, &placement, sizeof placement));
+    map_put_address(unit->scratch, &unit->shared_offsets, key_of(var),
+                    session_copy(unit->scratch, &placement, sizeof placement));
 }
 
 void place_shared(Lowering *unit, IrFunctionList functions) {

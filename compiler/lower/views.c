@@ -234,5 +234,5 @@ void bind_view(Lowerer *l, const IrVar *var, View view) {
         pointer->is_made = var->is_made;
         view.pointer = make_ref(&l->b, pointer);
     }
-    l->bindings[var->id].view = session_copy(l->b.session, &view, sizeof view);
+    l->bindings[var->id].view = session_copy(l->unit->scratch, &view, sizeof view);
 }
