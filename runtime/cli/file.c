@@ -91,12 +91,23 @@ static const char *follow_links(Arena *arena, const char *path) {
     return path;
 }
 
-static int replace(Arena *arena, const char *path, mode_t mode, const Bytes *pieces, size_t count) {
+// As far as it may: only root can give a file away, and some file systems have no modes.
+static void take_after(int file, const struct stat *old) {
+    const mode_t mask = umask(0);
+    (void)umask(mask);
+    if (old && fchown(file, old->st_uid, old->st_gid) != 0)
+        (void)!fchown(file, (uid_t)-1, old->st_gid);
+    (void)fchmod(file, old ? old->st_mode & 0777 : 0666 & ~mask);
+}
+
+// `old` is NULL for a new file.
+static int replace(Arena *arena, const char *path, const struct stat *old, const Bytes *pieces,
+                   size_t count) {
     char *temporary = arena_format(arena, "%.*s.ambi-XXXXXX", folder_length(path), path);
     const int file = mkstemp(temporary);
     if (file < 0)
         return errno;
-    (void)fchmod(file, mode); // some file systems have no modes
+    take_after(file, old);
     int problem = write_all(file, pieces, count);
     if (!problem && fsync(file) != 0 && errno != EINVAL)
         problem = errno;
@@ -107,12 +118,6 @@ static int replace(Arena *arena, const char *path, mode_t mode, const Bytes *pie
     if (problem)
         (void)unlink(temporary);
     return problem;
-}
-
-static mode_t new_file_mode(void) {
-    const mode_t mask = umask(0);
-    (void)umask(mask);
-    return 0666 & ~mask;
 }
 
 static bool same_node(const struct stat *a, const struct stat *b) {
@@ -136,8 +141,7 @@ static int write_path(Arena *arena, const char *path, const Bytes *pieces, size_
         return write_special(path, pieces, count);
     if (exists && access(path, W_OK) != 0)
         return errno;
-    return replace(arena, follow_links(arena, path), exists ? old.st_mode & 0777 : new_file_mode(),
-                   pieces, count);
+    return replace(arena, follow_links(arena, path), exists ? &old : NULL, pieces, count);
 }
 
 bool file_write(const char *path, const Bytes *pieces, size_t count, Text *why) {

@@ -125,14 +125,17 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     assert path.read_bytes() == GOOD
 
 
-def test_a_save_keeps_links_and_modes(tmp_path):
+def test_a_save_keeps_links_modes_and_owners(tmp_path):
     target, link = tmp_path / "target.npy", tmp_path / "link.npy"
     link.symlink_to(target.name)
     save(link, check=True)
     target.chmod(0o640)
+    owner = (1000, 1001) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+    os.chown(target, *owner)
     save(link, 2, check=True)
     assert link.is_symlink()
     assert stat.S_IMODE(target.stat().st_mode) == 0o640
+    assert (target.stat().st_uid, target.stat().st_gid) == owner
     assert np.load(target).tolist() == [0, 1]
 
 
