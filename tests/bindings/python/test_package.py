@@ -94,6 +94,12 @@ def test_a_struct_of_the_right_size_but_another_layout_is_refused():
             program.absorb(((0, 0, 0), 0, 0), bodies)
 
 
+def test_elements_that_are_arrays_of_structs():
+    source = "struct Q { a: i32 } kernel k(in q: Q[2][1], out r: Q[2][1]) { r[0][0] = q[0][1]; }"
+    made = ambi.compile(source).k.on("sim")(np.array([[(1,), (2,)]], [("a", "i4")]))
+    assert made["a"].tolist() == [[2, 0]]
+
+
 def test_an_omitted_struct_array_has_the_struct_s_layout():
     source = "struct P { a: u8, b: f64x2 } kernel k(out p: P[2]) { p[1] = P(1, f64x2(2, 3)); }"
     made = ambi.compile(source).k.on("sim")()

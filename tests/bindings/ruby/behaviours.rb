@@ -144,6 +144,8 @@ behaviour :structs do
     same each.to_a, [body([2, 3, 4], 5, 1.5), body([3, 4, 5], 6, 2.5)]
   end
   same kept.bytesize, 48
+  pairs = 'struct Q { a: i32 } kernel k(in q: Q[2][1], out r: Q[2][1]) { r[0][0] = q[0][1]; }'
+  same Ambi.compile(pairs).k([[{ a: 1 }, { a: 2 }]]), [[{ a: 2 }, { a: 0 }]]
   refused('`other`', 'mass') { program.absorb({ pos: [1, 2, 3], id: 4 }, bodies) }
 end
 

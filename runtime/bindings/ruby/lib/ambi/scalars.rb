@@ -14,7 +14,9 @@ module Ambi
       end
 
       def pack(values)
-        misfit = values.index { |value| !fit?(value) } unless plainly_fit?(values)
+        return values.pack(@directive) if ready?(values)
+
+        misfit = values.index { |value| !fit?(value) }
         return encode(values).pack(@directive) unless misfit
 
         raise RefusedError, "#{values[misfit].inspect[0, 40]} does not fit the type #{name}"
@@ -25,8 +27,8 @@ module Ambi
 
       private
 
-      # A quicker test, which may say no to values that do fit.
-      def plainly_fit?(_values) = false
+      # A quick test for the common case: all fit, and need no encoding.
+      def ready?(_values) = false
       def encode(values) = values
       def decode(values) = values
     end
@@ -51,7 +53,7 @@ module Ambi
       private
 
       def fit?(value) = value.is_a?(Integer) && @range.cover?(value)
-      def plainly_fit?(values) = values.all?(Integer) && values.minmax.all?(@range)
+      def ready?(values) = values.all?(Integer) && values.minmax.all?(@range)
     end
 
     # f32 and f64, by the widths of their exponents and fractions.
@@ -70,7 +72,7 @@ module Ambi
         (value in Integer | Float) && (value.abs < @overflow || !value.finite?)
       end
 
-      def plainly_fit?(values) = values.all?(Float) && values.sum(&:abs) <= @largest
+      def ready?(values) = values.all?(Float) && values.sum(&:abs) <= @largest
 
       # Array#pack makes infinite even what rounds to the largest number.
       def encode(values)
@@ -84,6 +86,7 @@ module Ambi
 
       private
 
+      def ready?(_values) = false
       def infinity = (SIGN - 1) >> @fraction_bits << @fraction_bits
       def sign(value) = [value].pack('G').unpack1('n') & SIGN
       def encode(values) = values.map { |value| sign(value) | bits(value.abs) }
