@@ -294,6 +294,9 @@ static int replace_file(const char *path, const struct stat *earlier, const Text
     // The address of a local tells this thread's draft from another's.
     text_format(&draft, "%s.%ld-%" PRIxPTR, path, (long)getpid(), (uintptr_t)&draft);
     FILE *file = draft.failed ? NULL : fopen(draft.data, "wbxe");
+    // Only root can give a file away, but its group may still be kept.
+    if (file && earlier && fchown(fileno(file), earlier->st_uid, earlier->st_gid) != 0)
+        (void)!fchown(fileno(file), (uid_t)-1, earlier->st_gid);
     if (file && earlier)
         (void)fchmod(fileno(file), earlier->st_mode & ACCESSPERMS);
     int code = file ? write_and_close(file, contents) : draft.failed ? ENOMEM : errno;

@@ -1,6 +1,7 @@
 """`ambi bench` and `ambi tune`."""
 
 import json
+import os
 
 import numpy as np
 import pytest
@@ -86,6 +87,16 @@ def test_tune_replaces_no_other_file(call, tmp_path):
     assert_refused(call("tune", "-o", "notes", check=False), "notes")
     assert (tmp_path / "notes").read_text() == "mine\n"
     assert_refused(call("run", "--tuning", "absent", check=False), "absent")
+
+
+def test_a_tuning_file_keeps_its_owner(call, tmp_path):
+    path = tmp_path / "ambi.tuning"
+    path.touch()
+    owner = (1000, 1001) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
+    os.chown(path, *owner)
+    call("tune", "--runs", "1")
+    assert path.read_text().startswith("ambi-tuning 1\n")
+    assert (path.stat().st_uid, path.stat().st_gid) == owner
 
 
 def test_tune_leaves_a_given_argument_alone(ambi, tmp_path):
