@@ -25,6 +25,9 @@ typedef struct {
 void check_consider(Suggestion *suggestion, const char *candidate);
 // The end of a message: empty, or "; did you mean `name`?".
 const char *check_suggest(Checker *checker, const Suggestion *suggestion);
+
+// ---- foreign.c
+
 // What to write in place of a name from C, CUDA or OpenCL; NULL for any other name.
 const char *check_habit(Checker *checker, const char *name);
 
@@ -333,9 +336,12 @@ void check_attributes(Checker *checker, const AstDecl *decl);
 void check_in_place(Checker *checker, const AstDecl *decl);
 int32_t check_unroll(Checker *checker, const AstLoop *loop);
 const AstAttribute *check_ptx_attribute(const AstDecl *decl); // or NULL
-// In ptx.c: gives the function in hand, whose body has been checked, the assembly of its `@ptx`.
-void check_ptx(Checker *checker, const InstanceKey *key);
 TuneAxisList check_tune(Checker *checker, Global *global);
+
+// ---- ptx.c
+
+// Gives the function in hand, whose body has been checked, the assembly of its `@ptx`.
+void check_ptx(Checker *checker, const InstanceKey *key);
 
 // ---- statement.c, local.c and loop.c
 

@@ -1,5 +1,4 @@
-// `@ptx`, with which the standard library, and no other file, gives a `fn` a body for NVIDIA's
-// GPUs.
+// `@ptx`, with which only the standard library may give a `fn` a body for NVIDIA's GPUs.
 //
 //     @ptx(`ldmatrix.sync.aligned.m8n8.x4.shared.b16 $return, [$shared(row)];`, memory)
 //     fn fragment[T: float](in row: T[8]) -> u32[4] { ... }
@@ -9,8 +8,7 @@
 // same. An empty body stands for what has no portable meaning, and is an error where it would run.
 //
 //   $x                       a parameter of 32 or 64 bits, or `{a, b, ...}` for an array of them;
-//                            a view must be of a thread's variable, and `inout` lets the text write
-//                            it
+//                            a view must be of a thread's variable, written if `inout`
 //   $return                  the result, likewise
 //   $shared(x), $global(x)   the address of a view in that memory
 //   $N, $T                   a compile-time argument: a number, 0 or 1, or the name of a type

@@ -84,7 +84,7 @@ typedef struct {
 typedef struct {
     const char *text; // with its escapes undone; ends in a NUL, and holds no other
     uint32_t length;
-    bool is_raw; // written in backquotes
+
 } AstString;
 
 struct AstExpr {

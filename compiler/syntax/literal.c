@@ -147,14 +147,15 @@ static void report_escape(Parser *p, uint32_t at) {
 AstString literal_read_string(Parser *p, Token token) {
     const char *text = p->source->text;
     char *bytes = session_allocate(p->session, 1, token.end - token.start);
-    AstString string = {.text = bytes, .is_raw = text[token.start] == '`'};
+    const bool is_raw = text[token.start] == '`';
+    AstString string = {.text = bytes};
     for (uint32_t at = token.start + 1; at < token.end - 1;) {
         const Character character = utf8_decode(text + at);
         if (character.code == UNICODE_INVALID) {
             stray_report(p, (Token){.kind = TOKEN_STRAY, .start = at, .end = at + 1});
             break;
         }
-        if (character.code != '\\' || string.is_raw) {
+        if (character.code != '\\' || is_raw) {
             memcpy(bytes + string.length, text + at, character.length);
             string.length += character.length;
             at += character.length;
