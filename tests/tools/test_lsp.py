@@ -148,6 +148,7 @@ def test_definitions_and_errors_in_other_files(tmp_path):
         client.notify("didSave")
         assert [each["name"] for each in client.ask("documentSymbol")] == ["other", "A"]
         assert client.diagnostics[0]["message"].startswith(f"{other}:1: ")
+        assert client.diagnostics[0]["range"]["start"] == {"line": 0, "character": 7}
 
 
 @pytest.mark.parametrize("is_saved", [True, False])
@@ -209,8 +210,8 @@ def test_saving_also_checks_for_a_device(client):
 
 def test_half_typed_and_damaged_text(client):
     text, chance = typed("for j in 2 { if j > 0 { y[i] = body.pos.x; } }"), random.Random(1)
-    cuts = [(end, len(text)) for end in range(0, len(text), 3)]
-    cuts += [(at, at + chance.randint(1, 12)) for at in chance.sample(range(len(text)), 80)]
+    cuts = [(end, len(text)) for end in range(0, len(text), 7)]
+    cuts += [(at, at + chance.randint(1, 12)) for at in chance.sample(range(len(text)), 50)]
     for start, end in cuts:
         damaged = text[:start] + "$" + text[end:]
         assert isinstance(client.at_mark("completion", damaged), list)

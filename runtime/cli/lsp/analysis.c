@@ -73,7 +73,7 @@ static bool find_import(Session *session, void *context, const char *from, AstNa
     if (job->reading == READ_MENDED && read_file(session, job, from, path, file))
         mend_file(session, job->analysis, file);
     else
-        *file = (ImportedFile){"", "", "", 0};
+        *file = (ImportedFile){.name = "", .identity = "no file", .bytes = ""};
     session->diagnostics = before;
     return true;
 }

@@ -188,13 +188,25 @@ json_t *answer_formatting(const Question *question) {
                      "newText", report_string(new));
 }
 
-// An error in another file is shown at the note that leads here, or else at the start.
+static const AstDecl *import_of(const AstFile *file, const Source *source) {
+    for (uint32_t i = 0; file && source && i < file->decls.count; i++) {
+        const Module *module = file->decls.items[i]->module;
+        if (module && strcmp(module->name, source->name) == 0)
+            return file->decls.items[i];
+    }
+    return NULL;
+}
+
+// An error in another file is shown at a note or an import that leads there, or else at the start.
 static json_t *place_of(const Document *document, const Diagnostic *diagnostic) {
     if (is_in_document(document, diagnostic->span))
         return protocol_range(diagnostic->span);
     for (const Diagnostic *note = diagnostic->notes; note; note = note->next)
         if (is_in_document(document, note->span))
             return protocol_range(note->span);
+    const AstDecl *import = import_of(document->analysis.file, diagnostic->span.source);
+    if (import)
+        return protocol_range(analysis_real_span(&document->analysis, import->path.span));
     return json_pack("{s:{s:i, s:i}, s:{s:i, s:i}}", "start", "line", 0, "character", 0, "end",
                      "line", 0, "character", 0);
 }

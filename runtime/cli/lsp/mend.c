@@ -9,7 +9,8 @@
 
 #include <string.h>
 
-enum { MOST_TOKENS_DROPPED = 16 };
+// Past the second limit, the text is hardly Ambi, and wrong phrases are dropped whole.
+enum { MOST_TOKENS_DROPPED = 16, MOST_PHRASES_MENDED = 32 };
 static const uint32_t NO_ERROR = UINT32_MAX;
 
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     Mending *mending;
     uint32_t copied; // so much of the real text has been dealt with
     uint32_t depth;  // of blocks
+    uint32_t mended_count;
     LIST(Token) phrase;
 } Mender;
 
@@ -115,20 +117,29 @@ static const char *find_ending(Mender *mender, uint32_t kept, bool opens_block) 
     return NULL;
 }
 
+// Gives the ending of the most tokens that have one, or NULL.
+static const char *cut_back(Mender *mender, bool opens_block, uint32_t *kept) {
+    // Without its closers, the error would be put at a bracket that is left open.
+    const uint32_t error = error_in_phrase(mender, *kept, closers_of(mender, *kept));
+    while (*kept > 1 && mender->phrase.items[*kept - 1].start > error)
+        --*kept;
+    for (int dropped = 0; *kept && dropped <= MOST_TOKENS_DROPPED; dropped++, --*kept) {
+        const char *ending = find_ending(mender, *kept, opens_block);
+        if (ending)
+            return ending;
+    }
+    return NULL;
+}
+
 static void mend_phrase(Mender *mender, bool opens_block) {
     const Token *tokens = mender->phrase.items;
     const uint32_t count = mender->phrase.count;
     if (error_in_phrase(mender, count, opens_block ? " {}" : "") == NO_ERROR)
         return;
-    // Without its closers, the error would be put at a bracket that is left open.
-    const uint32_t error = error_in_phrase(mender, count, closers_of(mender, count));
     uint32_t kept = count;
-    while (kept > 1 && tokens[kept - 1].start > error)
-        kept--;
-    const char *ending = NULL;
-    for (int dropped = 0; kept && !(ending = find_ending(mender, kept, opens_block)); dropped++)
-        kept = dropped < MOST_TOKENS_DROPPED ? kept - 1 : 0;
-    copy_to(mender, kept ? tokens[kept - 1].end : tokens[0].start);
+    const char *ending =
+        mender->mended_count++ < MOST_PHRASES_MENDED ? cut_back(mender, opens_block, &kept) : NULL;
+    copy_to(mender, ending ? tokens[kept - 1].end : tokens[0].start);
     // The cursor is most likely after the last token, and must fall inside what it is part of.
     blank_to(mender, lexer_scan(mender->text, tokens[count - 1].end).start);
     if (ending)
@@ -163,9 +174,10 @@ static Token read_phrase(Mender *mender, Token first, uint32_t end) {
 static void mend_phrases(Mender *mender, uint32_t end) {
     for (Token token = next_token(mender->text, mender->copied); token.start < end;) {
         token = read_phrase(mender, token, end);
-        const Token *last = mender->phrase.items + mender->phrase.count;
-        if (mender->phrase.count) {
-            mend_phrase(mender, token.kind == TOKEN_OPEN_BRACE && last[-1].kind != TOKEN_SEMICOLON);
+        const uint32_t count = mender->phrase.count;
+        if (count) {
+            mend_phrase(mender, token.kind == TOKEN_OPEN_BRACE &&
+                                    mender->phrase.items[count - 1].kind != TOKEN_SEMICOLON);
             continue;
         }
         copy_to(mender, token.start);
