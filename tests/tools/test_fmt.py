@@ -38,7 +38,8 @@ CASES = {
     ),
     "a long nest": (
         f"const A={A}+t*({B}+t*({C}+t*({A}+t*({B}+t))));",
-        f"const A = {A} + t * (\n    {B} + t * (\n    {C} + t * (\n    {A}\n        + t * ({B} + t))));",
+        f"const A = {A} + t * (\n    {B} + t * (\n    {C} + t * (\n"
+        f"    {A}\n        + t * ({B} + t))));",
     ),
     "a long call": (f"const A=f({A},{B},{C});", f"const A = f(\n    {A}, {B},\n    {C},\n);"),
     "a long signature": (

@@ -5,6 +5,8 @@
 #include "syntax/parse.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -84,13 +86,17 @@ bool library_is_embedded(const Source *source) {
     return source->is_library && source->name[0] != '/';
 }
 
+// Not by file_write, whose wait for the disk would be paid for each file, and gain nothing here.
 static const char *write_source(Session *session, const char *folder, const Source *source) {
     const char *path = session_format(session, "%s/%s", folder, source->name);
-    const Bytes bytes = {(unsigned char *)source->text, source->length};
-    Text why = {.session = session};
-    const bool is_there =
-        access(path, F_OK) == 0 || (file_write(path, &bytes, 1, &why) && chmod(path, S_IRUSR) == 0);
-    return is_there ? path : NULL;
+    const int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR);
+    if (file < 0)
+        return errno == EEXIST ? path : NULL;
+    const bool is_whole = write(file, source->text, source->length) == (ssize_t)source->length;
+    if (close(file) == 0 && is_whole)
+        return path;
+    (void)unlink(path);
+    return NULL;
 }
 
 static bool make_folders(Session *session, LibraryCopy *copy) {
