@@ -16,9 +16,8 @@ static const LibraryFile library_files[] = {
     {NULL, NULL, 0},
 };
 
-static bool add_library_file(Session *session, Module *module, const LibraryFile *embedded) {
-    const char *name = session_format(session, "stdlib/%s", embedded->path);
-    Source *source = source_decode(session, name, embedded->bytes, embedded->size);
+bool library_add_file(Session *session, Module *module, const ImportedFile *found) {
+    Source *source = source_decode(session, found->name, found->bytes, found->size);
     if (!source)
         return false;
     source->is_library = true;
@@ -35,6 +34,11 @@ static bool add_library_file(Session *session, Module *module, const LibraryFile
     return true;
 }
 
+static bool add_embedded(Session *session, Module *module, const LibraryFile *file) {
+    const char *name = session_format(session, "stdlib/%s", file->path);
+    return library_add_file(session, module, &(ImportedFile){name, name, file->bytes, file->size});
+}
+
 static Module *new_library_module(Session *session, const char *name) {
     return session_copy(session, &(Module){.name = name, .is_library = true}, sizeof(Module));
 }
@@ -44,7 +48,7 @@ Module *library_parse_std(Session *session) {
     bool is_whole = true;
     for (const LibraryFile *file = library_files; file->path; file++)
         if (!strchr(file->path, '/'))
-            is_whole &= add_library_file(session, module, file);
+            is_whole &= add_embedded(session, module, file);
     return is_whole ? module : NULL;
 }
 
@@ -82,7 +86,7 @@ const Module *prelude_parse(Session *session, const char *path) {
     for (const LibraryFile *file = library_files; file->path; file++)
         if (strcmp(file->path, path) == 0) {
             Module *module = new_library_module(session, file->path);
-            return add_library_file(session, module, file) ? module : NULL;
+            return add_embedded(session, module, file) ? module : NULL;
         }
     report_bug(session, (Span){0}, "the prelude has no file `%s`", path);
 }

@@ -6,5 +6,7 @@
 
 // The one module that its top-level files make. NULL if it reports an error.
 Module *library_parse_std(Session *session);
+// Parses a file as one of the library, and adds it to a module. False if it reports an error.
+bool library_add_file(Session *session, Module *module, const ImportedFile *found);
 
 #endif

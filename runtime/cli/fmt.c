@@ -19,9 +19,8 @@ static void format_step(Session *session, void *context) {
 }
 
 static Exit deliver(Command *command, const char *path, const Formatting *job) {
-    const Bytes new = {(unsigned char *)job->formatted, strlen(job->formatted)};
-    const bool is_same =
-        new.length == job->old.length &&memcmp(new.data, job->old.data, new.length) == 0;
+    const Bytes result = {(unsigned char *)job->formatted, strlen(job->formatted)};
+    const bool is_same = strcmp(job->formatted, (const char *)job->old.data) == 0;
     if (command_option(command, OPTION_CHECK)) {
         if (!is_same)
             (void)puts(job->name);
@@ -29,7 +28,7 @@ static Exit deliver(Command *command, const char *path, const Formatting *job) {
     }
     if (is_same && strcmp(path, "-") != 0)
         return EXIT_OK;
-    return file_write(path, &new, 1, &command->why) ? EXIT_OK : command_fail(command);
+    return file_write(path, &result, 1, &command->why) ? EXIT_OK : command_fail(command);
 }
 
 static Exit format_path(Command *command, const char *path) {

@@ -2,8 +2,8 @@
 #include "cli/lsp/analysis.h"
 
 #include "api/import.h"
-#include "cli/lsp/library.h"
 #include "cli/lsp/mend.h"
+#include "cli/lsp/std_files.h"
 
 #include <string.h>
 
@@ -87,8 +87,8 @@ static void load(Session *session, void *context) {
     if (job->reading != READ_AS_WRITTEN)
         mend_file(session, analysis, &main);
     job->import.read_files = (Map){0};
-    analysis->program = library_has_file(session, main.name)
-                            ? library_load_around(session, &main, &importer)
+    analysis->program = std_files_include(session, main.name)
+                            ? std_files_load_around(session, &main, &importer)
                             : program_load(session, &main, &importer);
     if (analysis->program)
         analysis->file = analysis->program->main->files.items[0];

@@ -31,7 +31,7 @@ static bool is_in_document(const Document *document, Span span) {
 }
 
 static bool is_in_file(Span span) {
-    return span.source && !library_is_embedded(span.source);
+    return span.source && !std_files_is_embedded(span.source);
 }
 
 static json_t *location_at(json_t *uri, Span span) {
@@ -94,7 +94,7 @@ json_t *answer_definition(const Question *question) {
     if (is_in_file(span))
         return location_of(question->document, analysis_real_span(cursor.analysis, span));
     const char *path =
-        span.source ? library_copy_path(cursor.session, question->library, span.source) : NULL;
+        span.source ? std_files_copy_path(cursor.session, question->std_copy, span.source) : NULL;
     return path ? location_at(protocol_uri(path), span) : json_null();
 }
 

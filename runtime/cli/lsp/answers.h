@@ -3,8 +3,8 @@
 #define AMBI_CLI_LSP_ANSWERS_H
 
 #include "cli/lsp/analysis.h"
-#include "cli/lsp/library.h"
 #include "cli/lsp/protocol.h"
+#include "cli/lsp/std_files.h"
 
 typedef struct Document Document;
 struct Document {
@@ -21,7 +21,7 @@ typedef struct {
     Session *session;         // ends with the request
     const Document *document; // its analysis is fresh, and has a source
     const json_t *parameters;
-    LibraryCopy *library;
+    StdCopy *std_copy;
 } Question;
 
 // Each runs inside a step.

@@ -19,7 +19,7 @@ typedef enum { STARTING, RUNNING, SHUT_DOWN } Phase;
 typedef struct {
     ambi_options *options;
     Document *documents; // the one last edited comes first, and is checked first
-    LibraryCopy library;
+    StdCopy std_copy;
     Phase phase;
 } Server;
 
@@ -195,7 +195,7 @@ static void ask_of_document(Server *server, json_t *id, Answer *answer, const js
         return;
     }
     refresh(server, document);
-    Asking asking = {answer, {NULL, document, parameters, &server->library}, NULL};
+    Asking asking = {answer, {NULL, document, parameters, &server->std_copy}, NULL};
     Session session = {0};
     if (document->analysis.source)
         session_run(&session, answer_step, &asking);
@@ -216,7 +216,7 @@ static void take_request(Server *server, json_t *id, const char *method, const j
         refuse(id, INVALID_REQUEST, "the server has been shut down");
     } else if (strcmp(method, "shutdown") == 0) {
         server->phase = SHUT_DOWN;
-        library_copy_remove(&server->library); // a client may not wait for the exit
+        std_files_copy_remove(&server->std_copy); // a client may not wait for the exit
         reply(id, json_null());
     } else if (row < COUNT_OF(ANSWERS)) {
         ask_of_document(server, id, ANSWERS[row].answer, parameters);
@@ -268,7 +268,7 @@ static Exit run_lsp(Command *command) {
                                          "`ambi lsp` is for an editor to start");
     while (server.documents)
         close_document(&server.documents);
-    library_copy_remove(&server.library);
+    std_files_copy_remove(&server.std_copy);
     ambi_options_release(server.options);
     if (!is_ready)
         return command_fail(command);

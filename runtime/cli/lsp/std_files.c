@@ -1,8 +1,8 @@
 // The standard library as files that an editor can open.
-#include "cli/lsp/library.h"
+#include "cli/lsp/std_files.h"
 
 #include "cli/file.h"
-#include "syntax/parse.h"
+#include "syntax/library.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -27,7 +27,7 @@ static bool ends_with(const char *text, const char *end) {
 }
 
 // A user's own folder may be called stdlib, but has no builtin/.
-bool library_has_file(Session *session, const char *path) {
+bool std_files_include(Session *session, const char *path) {
     const char *folder = folder_of(session, path);
     return ends_with(folder, FOLDERS[2]) ||
            (ends_with(folder, FOLDERS[1]) &&
@@ -46,33 +46,18 @@ static Paths sources_in(Session *session, const char *folder) {
     return paths;
 }
 
-static bool add_file(Session *session, Module *module, const ImportedFile *found) {
-    Source *source = source_decode(session, found->name, found->bytes, found->size);
-    if (!source)
-        return false;
-    source->is_library = true;
-    const AstFile *file = parse_file(session, source);
-    if (!file)
-        return false;
-    PUSH(session, module->files, file);
-    for (uint32_t i = 0; i < file->decls.count; i++)
-        if (file->decls.items[i]->kind != AST_DECL_IMPORT)
-            PUSH(session, module->decls, file->decls.items[i]);
-    return true;
-}
-
-const Program *library_load_around(Session *session, const ImportedFile *main,
-                                   const Importer *importer) {
+const Program *std_files_load_around(Session *session, const ImportedFile *main,
+                                     const Importer *importer) {
     Module *module = NEW(session, Module);
     *module = (Module){.name = "std", .is_library = true};
     const Paths paths = sources_in(session, folder_of(session, main->name));
-    bool is_whole = add_file(session, module, main);
+    bool is_whole = library_add_file(session, module, main);
     for (uint32_t i = 0; is_whole && i < paths.count; i++) {
         ImportedFile found = {0};
         if (strcmp(paths.items[i], main->name) != 0)
             is_whole = importer->find(session, importer->context, main->name,
                                       (AstName){.text = paths.items[i]}, &found) &&
-                       add_file(session, module, &found);
+                       library_add_file(session, module, &found);
     }
     if (!is_whole)
         return NULL;
@@ -82,7 +67,7 @@ const Program *library_load_around(Session *session, const ImportedFile *main,
     return program;
 }
 
-bool library_is_embedded(const Source *source) {
+bool std_files_is_embedded(const Source *source) {
     return source->is_library && source->name[0] != '/';
 }
 
@@ -99,7 +84,7 @@ static const char *write_source(Session *session, const char *folder, const Sour
     return NULL;
 }
 
-static bool make_folders(Session *session, LibraryCopy *copy) {
+static bool make_folders(Session *session, StdCopy *copy) {
     const char *parent = getenv("TMPDIR");
     char *pattern =
         arena_format(&copy->arena, "%s/ambi-XXXXXX", parent && *parent == '/' ? parent : "/tmp");
@@ -109,7 +94,7 @@ static bool make_folders(Session *session, LibraryCopy *copy) {
     return copy->folder != NULL;
 }
 
-const char *library_copy_path(Session *session, LibraryCopy *copy, const Source *source) {
+const char *std_files_copy_path(Session *session, StdCopy *copy, const Source *source) {
     // Old temporary files may have been cleared away under an editor that has run for days.
     const bool exists = copy->folder && access(copy->folder, F_OK) == 0;
     if (!exists && !make_folders(session, copy))
@@ -121,7 +106,7 @@ const char *library_copy_path(Session *session, LibraryCopy *copy, const Source 
 }
 
 static void remove_step(Session *session, void *context) {
-    const LibraryCopy *copy = context;
+    const StdCopy *copy = context;
     for (size_t i = COUNT_OF(FOLDERS); i-- > 0;) {
         const char *folder = session_format(session, "%s%s", copy->folder, FOLDERS[i]);
         const Paths paths = sources_in(session, folder);
@@ -131,11 +116,11 @@ static void remove_step(Session *session, void *context) {
     }
 }
 
-void library_copy_remove(LibraryCopy *copy) {
+void std_files_copy_remove(StdCopy *copy) {
     Session session = {0};
     if (copy->folder)
         session_run(&session, remove_step, copy);
     session_free(&session);
     arena_free(&copy->arena);
-    *copy = (LibraryCopy){0};
+    *copy = (StdCopy){0};
 }
