@@ -227,6 +227,14 @@ def test_jax_s_arrays_are_read_but_never_written():
         program.saxpy(1, y, x)
 
 
+def test_an_output_for_jax_keeps_its_type():
+    jnp = pytest.importorskip("jax").numpy
+    doubled = program.twice(jnp.array([1.5], jnp.bfloat16))
+    assert (doubled.dtype, doubled.tolist()) == (jnp.bfloat16, [3])
+    widen = ambi.compile("kernel k(in x: i32[1], out y: i64[1]) { y[0] = i64(x[0]) << 40; }").k
+    assert np.asarray(widen(jnp.ones(1, np.int32))).tolist() == [2**40]
+
+
 def test_jax_borrows_an_array_after_its_work():
     need("cuda")
     jax = pytest.importorskip("jax")

@@ -245,7 +245,7 @@ class Call:
             return output[()]
         if isinstance(output, (Array, np.ndarray)) and layout_of(output.dtype).kind != STRUCT:
             lender = self.lender(isinstance(output, Array))
-            return lender.library.adopt(output) if lender else output
+            return lender.library.adopt(lender.array, output) if lender else output
         return output
 
     def hold_back_lenders(self) -> None:

@@ -6,6 +6,8 @@ import sys
 from contextlib import nullcontext
 from typing import Any
 
+import numpy as np
+
 from . import _core
 from ._types import DType, name_of
 
@@ -29,8 +31,8 @@ class Library:
         """A new array beside `like`, or None if Ambi is to make it."""
         return None
 
-    def adopt(self, array: Any) -> Any:
-        """The library's form of an array that Ambi made."""
+    def adopt(self, like: Any, array: Any) -> Any:
+        """The library's form, beside `like`, of an array that Ambi made, if it has one."""
         return array
 
     def hasten(self, kind: type) -> None:
@@ -86,8 +88,15 @@ class Jax(Library):
 
     is_writable = False
 
-    def adopt(self, array: Any) -> Any:
-        return sys.modules["jax"].numpy.from_dlpack(array)
+    def adopt(self, like: Any, array: Any) -> Any:
+        jax = sys.modules["jax"]
+        # Outside its 64-bit mode it would narrow the elements, and say nothing.
+        if jax.dtypes.canonicalize_dtype(array.dtype) != array.dtype:
+            return array
+        # NumPy's DLPack has no bfloat16.
+        if isinstance(array, np.ndarray):
+            return jax.device_put(array, like.device)
+        return jax.numpy.from_dlpack(array)
 
 
 KNOWN = (("torch", "Tensor", Torch()), ("cupy", "ndarray", CuPy()), ("jax", "Array", Jax()))
