@@ -96,6 +96,7 @@ static ambi_status compile_from(Origin origin, ImportedFile main, const ambi_opt
     program->choices = options->choices;
     program->choices.no_analysis = is_switched_on("AMBI_INTERNAL_NO_ANALYSIS");
     program->choices.always_tile = is_switched_on("AMBI_INTERNAL_ALWAYS_TILE");
+    program->choices.always_merge = is_switched_on("AMBI_INTERNAL_ALWAYS_MERGE");
 
     Compilation compilation = {origin, main, {.options = options}, .program = program};
     const ambi_status status = run_compilation(&compilation, error);

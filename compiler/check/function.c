@@ -1,4 +1,5 @@
 // Instances of functions and kernels: each is checked once, when it is first needed.
+#include "analysis/axis_order.h"
 #include "analysis/effects.h"
 #include "analysis/uniformity.h"
 #include "check/checker.h"
@@ -77,6 +78,8 @@ static void check_body(Checker *checker, const AstDecl *decl) {
     ir_verify(checker->session, function, false);
     if (function->kind == FUNCTION_GROUP_KERNEL)
         check_group(checker, instance);
+    if (function->kind == FUNCTION_MAP_KERNEL)
+        axis_order_choose(checker->session, function);
 }
 
 static void enter_function(Checker *checker, Context *context, Instance *instance,

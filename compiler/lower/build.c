@@ -23,6 +23,17 @@ IrExpr *make_copy_if_any(Builder *b, const IrExpr *expr) {
     return expr ? make_copy(b, expr) : NULL;
 }
 
+static void mark_unchecked(IrExpr *expr, void *context) {
+    (void)context;
+    expr->is_unchecked = true;
+}
+
+IrExpr *make_unchecked_copy(Builder *b, const IrExpr *expr) {
+    IrExpr *copy = make_copy(b, expr);
+    ir_walk_expr(copy, &(IrWalk){.expr = mark_unchecked});
+    return copy;
+}
+
 IrExpr *make_node(Builder *b, IrExprKind kind, const Type *type, IrExpr *first, IrExpr *second) {
     return ir_node(b->session, kind, type, b->span, first, second, NULL);
 }

@@ -22,6 +22,11 @@ static inline bool is_constant(const IrExpr *expr, int64_t value) {
     return expr->kind == IR_CONSTANT && type_is_scalar(expr->type) && expr->bits == (Bits)value;
 }
 
+static inline bool is_element_of(const IrExpr *expr, const IrVar *view) {
+    return expr->kind == IR_ELEMENT && expr->operands[0]->kind == IR_VARIABLE &&
+           expr->operands[0]->var == view;
+}
+
 // A constant, or a variable that no other thread can change.
 static inline bool is_private_leaf(const IrExpr *expr) {
     return expr->kind == IR_CONSTANT ||
@@ -33,6 +38,8 @@ IrExpr *make_zero(Builder *b, const Type *type);
 IrExpr *make_ref(Builder *b, IrVar *var);
 IrExpr *make_copy(Builder *b, const IrExpr *expr);
 IrExpr *make_copy_if_any(Builder *b, const IrExpr *expr);
+// For what a launch has evaluated, such as an axis' ends, and so cannot fault.
+IrExpr *make_unchecked_copy(Builder *b, const IrExpr *expr);
 IrExpr *make_node(Builder *b, IrExprKind kind, const Type *type, IrExpr *first, IrExpr *second);
 IrExpr *make_cast(Builder *b, const Type *type, IrExpr *value);
 IrExpr *make_field(Builder *b, IrExpr *record, uint32_t field);

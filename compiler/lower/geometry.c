@@ -17,18 +17,21 @@ static void plan_group_block(uint32_t *block, const IrAxisList *threads) {
     }
 }
 
+static uint32_t threads_across(const Target *target, Tile tile) {
+    // A squarer warp uses more of what it fetches from both rows and columns.
+    if (tile.is_crosswise)
+        return 8;
+    // Neighbours in two dimensions tend to take the same time, so a squarer warp also waits less.
+    if (tile.diverges && !target->is_cpu)
+        return 16;
+    return tile.is_wide ? 32 : THREADS_ACROSS;
+}
+
 static void plan_map_block(const Lowering *unit, uint32_t *block, uint32_t rank, Tile tile) {
     if (rank == 0)
         return;
-    block[0] = THREADS_IN_A_ROW;
-    if (rank > 1) {
-        // Neighbours in two dimensions tend to take the same time, so a squarer warp waits less.
-        block[0] = unit->variant & VARIANT_NARROW           ? 4
-                   : tile.diverges && !unit->target->is_cpu ? 16
-                   : tile.is_wide                           ? 32
-                                                            : 64;
-        block[1] = THREADS_IN_A_ROW / block[0];
-    }
+    block[0] = rank == 1 ? THREADS_IN_A_ROW : threads_across(unit->target, tile);
+    block[1] = THREADS_IN_A_ROW / block[0];
 }
 
 void plan_geometry(Lowering *unit, const IrFunction *kernel, Tile tile) {
@@ -51,6 +54,8 @@ void plan_geometry(Lowering *unit, const IrFunction *kernel, Tile tile) {
         return;
     }
     plan_map_block(unit, result->block, rank, tile);
+    if (rank == 1)
+        result->grid[0].axis_count = result->checked->axes.count; // which may have been merged
     result->prefers_registers = tile.gathers_in_loop;
     result->grid[0].limit = rank ? UINT32_MAX / result->block[0] / 2 : 1;
     result->grid[0].per_group = result->block[0] * tile.columns;
@@ -183,16 +188,16 @@ static void lower_map_in_loops(const Geometry *geometry, uint32_t dimensions_lef
         return;
     }
     const uint32_t dimension = dimensions_left - 1;
-    const GridRule *rule = &l->unit->result->grid[dimension];
-    const IrVar *source = geometry->axes->items[rule->first_axis].index;
+    const GridRule rule = grid_rule(dimension, geometry->axes->count);
+    const IrVar *source = geometry->axes->items[rule.first_axis].index;
     IrExpr *total = make_frozen(b, session_format(b->session, "%s_count", source->name),
-                                total_count(geometry, rule, I64_TYPE));
+                                total_count(geometry, &rule, I64_TYPE));
     IrExpr *stride =
         make_frozen(b, session_format(b->session, "%s_stride", source->name),
                     make_exact(b, OP_MULTIPLY, hardware(b, OP_GROUP_COUNT, dimension, I64_TYPE),
                                make_int(b, I64_TYPE, l->unit->result->block[dimension])));
-    const bool is_direct = rule->axis_count == 1 &&
-                           is_constant(geometry->axes->items[rule->first_axis].start, 0) &&
+    const bool is_direct = rule.axis_count == 1 &&
+                           is_constant(geometry->axes->items[rule.first_axis].start, 0) &&
                            narrowed_type(source) == I64_TYPE;
     IrVar *counter =
         is_direct ? lower_variable(l, source, I64_TYPE)
@@ -200,7 +205,7 @@ static void lower_map_in_loops(const Geometry *geometry, uint32_t dimensions_lef
                                   session_format(b->session, "%s_offset", source->name), I64_TYPE);
     const IrChain outer = begin_chain(b);
     if (!is_direct)
-        bind_indexes(geometry, rule->first_axis, rule->axis_count, make_ref(b, counter));
+        bind_indexes(geometry, rule.first_axis, rule.axis_count, make_ref(b, counter));
     lower_map_in_loops(geometry, dimension);
     IrStmt *body = end_chain(b, outer);
     add_for(b, counter, global_id(l, dimension, I64_TYPE), total, stride, body);

@@ -32,8 +32,25 @@ static void pass_inexact_axes(Lowering *unit, IrFunction *kernel) {
     }
 }
 
+static bool should_merge(const Lowering *unit, const IrFunction *kernel) {
+    const Variant variant = unit->variant;
+    if (kernel->axes.count < 2)
+        return false;
+    return (variant & VARIANT_SPARSE) || (unit->options->always_merge && (variant & VARIANT_FEW)) ||
+           ((variant & VARIANT_SHORT_ROWS) && !merging_divides(kernel));
+}
+
+static void merge_if_better(Lowering *unit, IrFunction *kernel) {
+    if (!should_merge(unit, kernel))
+        return;
+    merge_axes(unit->session, kernel, unit->variant & VARIANT_SMALL);
+    PUSH(unit->session, unit->axis_passes, ((Pass){PASS_TOTAL, 0}));
+    unit->variant =
+        variant_completed(kernel, unit->variant & ~(Variant)(VARIANT_SHORT_ROWS | VARIANT_TALL));
+}
+
 static bool may_tile(const Lowering *unit) {
-    return (!(unit->variant & VARIANT_FEW) || unit->options->always_tile) &&
+    return (!(unit->variant & (VARIANT_FEW | VARIANT_SHORT_ROWS)) || unit->options->always_tile) &&
            (unit->variant & (VARIANT_SMALL | VARIANT_EVEN_ROWS));
 }
 
@@ -192,9 +209,11 @@ static void run_passes(Session *scratch, void *context) {
     pass_inexact_axes(unit, copy);
     if (unit->axis_passes.count)
         functions = ir_reachable(scratch, copy);
+    const bool is_literal = unit->options->no_analysis || unit->options->debug;
+    if (!is_literal)
+        merge_if_better(unit, copy);
     if (goes_on_after_body(unit, copy))
         remove_returns(unit->session, copy);
-    const bool is_literal = unit->options->no_analysis || unit->options->debug;
     plan_geometry(unit, copy, is_literal ? assume_nothing(functions) : optimise(unit, functions));
     lower_functions(unit, functions);
     finish_functions(unit);

@@ -14,9 +14,12 @@ typedef enum {
     // Also, so does each row of a view whose last dimension is not a constant.
     VARIANT_EVEN_ROWS = 1 << 2,
     VARIANT_DISTINCT = 1 << 3, // no @in_place pair is the same view
-    VARIANT_NARROW = 1 << 4,   // a hint only: a map kernel's last axis is shorter than a warp
-    VARIANT_FEW = 1 << 5,      // a hint only: it has too few indexes to give a thread several
-    VARIANT_TALL = 1 << 6,     // takes back what VARIANT_SMALL says of the grid
+    // Hints about a map kernel. With either of the last two, VARIANT_SMALL also says that it has
+    // at most 2^30 indexes in all.
+    VARIANT_FEW = 1 << 4,        // it has too few indexes to give a thread several
+    VARIANT_SHORT_ROWS = 1 << 5, // it has enough, but too few in a row
+    VARIANT_SPARSE = 1 << 6,     // groups laid over its last two axes would be largely idle
+    VARIANT_TALL = 1 << 7,       // takes back what VARIANT_SMALL says of the grid
     VARIANT_PROMISES = VARIANT_SMALL | VARIANT_ALIGNED | VARIANT_EVEN_ROWS | VARIANT_DISTINCT,
 } VariantFlag;
 
@@ -42,6 +45,7 @@ typedef enum {
     PASS_FAULT,  // the memory of a FaultRecord
     PASS_PRINT,  // the memory of a print buffer
     PASS_TAG,    // a u32 of the launcher's choice, which comes back in those two
+    PASS_TOTAL,  // the product of the axes' lengths, an i64; only in a variant with a hint
 } PassKind;
 
 typedef struct {

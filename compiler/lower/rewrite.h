@@ -8,6 +8,7 @@
 #include "lower/lower.h"
 
 enum { THREADS_IN_A_ROW = 256 }; // of a map kernel with one axis, on a GPU
+enum { THREADS_ACROSS = 64 };    // of one with more, unless its tiles ask for fewer
 enum { MOST_TILE_ROWS = 4 };
 
 // The indexes of a map kernel that each thread takes.
@@ -16,6 +17,7 @@ typedef struct {
     uint32_t padding; // columns before the first, which are skipped
     bool is_wide;     // the columns are neighbours, and move 16 bytes at a time; else a group apart
     bool diverges;    // its threads may take very different times
+    bool is_crosswise; // neighbouring columns touch different rows of some view, as in a transpose
     bool gathers_in_loop; // a loop reads device memory
 } Tile;
 
@@ -29,11 +31,18 @@ GridRule grid_rule(uint32_t dimension, uint32_t axis_count);
 // returns.c: a kernel's body without `return`, so that a thread can go on to more work after it.
 void remove_returns(Session *session, IrFunction *kernel);
 
+// merge.c: makes a map kernel one with a single axis, whose length is a new last parameter.
+void merge_axes(Session *session, IrFunction *kernel, bool is_small);
+// Whether the merged kernel would have to work out any of its old indexes.
+bool merging_divides(const IrFunction *kernel);
+
 // hoist.c: gives each small loop that has checks left a copy that needs none, chosen by one test
 // of its ends. Needs the marks of range analysis. False if it found no such loop.
 bool hoist_checks(Session *session, IrFunction *function);
 
-// tile_plan.c. All need the marks of range analysis.
+// tile_plan.c. Whether each index of the kernel touches only its own element of the view.
+bool view_is_elementwise(const IrFunction *kernel, const IrVar *view);
+// The rest need the marks of range analysis.
 Tile plan_tile(const IrFunction *kernel, const Target *target, Variant variant, bool may_tile);
 // How often a `for` that a tile unrolls runs; negative for any other statement.
 int64_t unrolled_trips(IrStmt *stmt);

@@ -33,24 +33,12 @@ static IrExpr *make_long(Builder *b, int64_t value) {
     return make_int(b, I64_TYPE, value);
 }
 
-static void mark_unchecked(IrExpr *expr, void *context) {
-    (void)context;
-    expr->is_unchecked = true;
-}
-
-// The launch has evaluated an axis' ends, so they cannot fault.
-static IrExpr *copy_unchecked(Builder *b, const IrExpr *expr) {
-    IrExpr *copy = make_copy(b, expr);
-    ir_walk_expr(copy, &(IrWalk){.expr = mark_unchecked});
-    return copy;
-}
-
 static IrExpr *start_of(Builder *b, const Cut *cut) {
-    return copy_unchecked(b, cut->axis.start);
+    return make_unchecked_copy(b, cut->axis.start);
 }
 
 static IrExpr *end_of(Builder *b, const Cut *cut) {
-    return copy_unchecked(b, cut->axis.end);
+    return make_unchecked_copy(b, cut->axis.end);
 }
 
 static IrExpr *make_scaled(Builder *b, Operation operation, IrExpr *value, int64_t constant) {
@@ -111,9 +99,9 @@ static IrStmt *loop_over(Builder *b, const Cut *cut, IrStmt *body) {
 static void use_owned_row(IrExpr *expr, void *context) {
     Tiler *tiler = context;
     Builder *b = &tiler->b;
-    for (uint32_t i = 0; expr->kind == IR_ELEMENT && i < tiler->owned.count; i++) {
+    for (uint32_t i = 0; i < tiler->owned.count; i++) {
         const Owned *owned = &tiler->owned.items[i];
-        if (expr->operands[0]->kind == IR_VARIABLE && expr->operands[0]->var == owned->view)
+        if (is_element_of(expr, owned->view))
             *expr = *make_index(b, make_ref(b, owned->rows[tiler->at_row]),
                                 make_int(b, I32_TYPE, tiler->at_column));
     }

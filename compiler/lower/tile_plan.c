@@ -33,7 +33,7 @@ typedef struct {
     uint64_t size;   // with loops unrolled, and callees counted in
     uint64_t repeat; // of the statement being measured
     bool in_loop;
-    bool has_loop, has_open_loop, gathers_in_loop;
+    bool has_loop, has_open_loop, gathers_in_loop, is_crosswise;
     uint64_t width;       // the fewest columns that make 16 bytes of any view read along the row
     uint64_t plane_reads; // of views of rank 2 or more
 } Survey;
@@ -53,6 +53,8 @@ static void survey_element(Survey *survey, const IrExpr *element) {
         return;
     survey->gathers_in_loop |= survey->in_loop;
     survey->plane_reads += view->count > 1 && view->read_only ? survey->repeat : 0;
+    for (uint32_t i = 1; i < view->count; i++)
+        survey->is_crosswise |= follows_column(element->operands[i], survey->column);
     const uint64_t width = WIDEST_ACCESS / alignment_of(element->type->size);
     if (follows_column(element->operands[view->count], survey->column) &&
         (!survey->width || width < survey->width))
@@ -97,11 +99,6 @@ typedef struct {
     bool is_borrowed, is_unproved;
 } Uses;
 
-static bool is_element_of(const IrExpr *expr, const IrVar *view) {
-    return expr->kind == IR_ELEMENT && expr->operands[0]->kind == IR_VARIABLE &&
-           expr->operands[0]->var == view;
-}
-
 static void note_use(IrExpr *expr, void *context) {
     Uses *uses = context;
     const IrAxisList *axes = &uses->kernel->axes;
@@ -133,6 +130,11 @@ static Uses uses_of(const IrFunction *kernel, const IrVar *view) {
 
 static bool only_own_elements(const Uses *uses) {
     return uses->mentions == uses->own_elements && !uses->is_borrowed;
+}
+
+bool view_is_elementwise(const IrFunction *kernel, const IrVar *view) {
+    const Uses uses = uses_of(kernel, view);
+    return only_own_elements(&uses);
 }
 
 static bool always_writes(IrStmt *chain, const IrVar *view) {
@@ -223,6 +225,7 @@ Tile plan_tile(const IrFunction *kernel, const Target *target, Variant variant, 
     Survey survey = {.column = columns->index, .repeat = 1};
     survey_chain(&survey, kernel->body);
     tile.diverges = survey.has_open_loop;
+    tile.is_crosswise = survey.is_crosswise;
     tile.gathers_in_loop = survey.gathers_in_loop;
     if (!may_tile || survey.has_loop || survey.size > LARGEST_TILED_BODY || !survey.width ||
         (kernel->effects & (EFFECT_ATOMIC | EFFECT_PRINTS)) || !axes_are_moderate(kernel))
@@ -235,7 +238,7 @@ Tile plan_tile(const IrFunction *kernel, const Target *target, Variant variant, 
     } else if (rank == 1) {
         tile.columns = most_that_fit(STRIDED_COLUMNS, survey.size, budget);
     }
-    if (rank > 1)
+    if (rank > 1 && !tile.is_crosswise)
         tile.rows =
             most_that_fit(tile.is_wide ? rows_worth_sharing(survey.plane_reads) : MOST_TILE_ROWS,
                           survey.size * tile.columns, budget);

@@ -5,11 +5,13 @@ enum {
     OUTER_GROUPS = 65535,
     // With more groups in a row, a launch could have 2^32 threads in it, which AMD cannot count.
     INNER_GROUPS = (1 << 22) - 1,
-    SHORTEST_FULL_ROW = 32,
     SHORTEST_TILED_ROW = 256,
     // A smaller launch leaves most of a GPU idle even with a thread for each index.
     FEWEST_TILED = 1 << 15,
-    FEWEST_ROWS_IN_A_GROUP = 4,
+    FEWEST_ROWS_IN_A_GROUP = THREADS_IN_A_ROW / THREADS_ACROSS,
+    USUAL_ROWS_IN_A_GROUP = 8,
+    // So many idle threads cost a launch less than another variant costs to build.
+    MOST_IDLE_IGNORED = 1 << 17,
 };
 
 static bool view_is_small(const IrVar *parameter, const int64_t *dims) {
@@ -66,16 +68,29 @@ static bool fits_grid(const IrFunction *kernel, const int64_t *counts) {
     return layers <= OUTER_GROUPS;
 }
 
-static Variant shape_hints(const IrFunction *kernel, const int64_t *counts) {
-    const uint32_t rank = kernel->axes.count;
-    if (kernel->kind != FUNCTION_MAP_KERNEL || rank == 0)
-        return 0;
-    int64_t total = 1;
-    for (uint32_t i = 0; i < rank && total < FEWEST_TILED; i++)
-        total = counts[i] < FEWEST_TILED ? total * counts[i] : FEWEST_TILED;
-    const int64_t columns = counts[rank - 1];
-    return (rank > 1 && columns < SHORTEST_FULL_ROW ? VARIANT_NARROW : 0) |
-           (total < FEWEST_TILED || columns < SHORTEST_TILED_ROW ? VARIANT_FEW : 0);
+// It saturates.
+static int64_t product_of(const int64_t *counts, uint32_t count) {
+    int64_t product = 1;
+    for (uint32_t i = 0; i < count; i++)
+        if (__builtin_mul_overflow(product, counts[i], &product))
+            return INT64_MAX;
+    return product;
+}
+
+static bool is_sparse(const int64_t *counts, uint32_t rank, int64_t total) {
+    const Wide threads = (Wide)product_of(counts, rank - 2) *
+                         round_up((uint64_t)counts[rank - 2], USUAL_ROWS_IN_A_GROUP) *
+                         round_up((uint64_t)counts[rank - 1], THREADS_ACROSS);
+    return threads - total > MOST_IDLE_IGNORED && 3 * threads > 4 * (Wide)total;
+}
+
+static Variant shape_hints(const int64_t *counts, uint32_t rank, int64_t total) {
+    const Variant few = total < FEWEST_TILED ? VARIANT_FEW : 0;
+    if (rank < 2 || total == INT64_MAX)
+        return few;
+    if (is_sparse(counts, rank, total))
+        return few | VARIANT_SPARSE;
+    return !few && counts[rank - 1] < SHORTEST_TILED_ROW ? VARIANT_SHORT_ROWS : few;
 }
 
 Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *arguments,
@@ -89,8 +104,12 @@ Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *argumen
         is_small &= view_is_small(parameter, arguments[i].view.dims);
         is_even &= rows_are_even(parameter, arguments[i].view.dims);
     }
-    Variant variant =
-        addresses | shape_hints(kernel, binding->counts) | (is_even ? VARIANT_EVEN_ROWS : 0);
+    Variant variant = addresses | (is_even ? VARIANT_EVEN_ROWS : 0);
+    if (kernel->kind == FUNCTION_MAP_KERNEL && kernel->axes.count) {
+        const int64_t total = product_of(binding->counts, kernel->axes.count);
+        variant |= shape_hints(binding->counts, kernel->axes.count, total);
+        is_small &= total <= SMALL_LENGTH || !(variant & (VARIANT_SHORT_ROWS | VARIANT_SPARSE));
+    }
     if (is_small)
         variant |= VARIANT_SMALL | (fits_grid(kernel, binding->counts) ? 0 : VARIANT_TALL);
     return variant;

@@ -13,9 +13,10 @@ from tree import reduce, render
 import libambi
 
 SETTINGS = {
-    "plain": None,
-    "no analysis": "AMBI_INTERNAL_NO_ANALYSIS",
-    "tiled": "AMBI_INTERNAL_ALWAYS_TILE",
+    "plain": [],
+    "no analysis": ["AMBI_INTERNAL_NO_ANALYSIS"],
+    "tiled": ["AMBI_INTERNAL_ALWAYS_TILE"],
+    "merged": ["AMBI_INTERNAL_ALWAYS_TILE", "AMBI_INTERNAL_ALWAYS_MERGE"],
 }
 REFERENCE = ("sim", "plain")
 FACTS = ("sim:facts=on", "plain")
@@ -61,6 +62,8 @@ def ways_for(program, devices, is_thorough):
     for device in devices:
         # These launches are too small to be tiled unasked. A long body is not tiled even so.
         yield device, "plain" if program.family == "group" else "tiled"
+        if program.has_several_axes:
+            yield device, "merged"
         if is_thorough:
             yield device, "no analysis"
         if is_thorough and program.family == "stream":
@@ -91,9 +94,8 @@ def run_body(device, entry, program, body):
 
 
 def run(program, source, way, bodies):
-    device, variable = open_device(way[0]), SETTINGS[way[1]]
-    if variable:
-        os.environ[variable] = "1"
+    device, variables = open_device(way[0]), SETTINGS[way[1]]
+    os.environ.update(dict.fromkeys(variables, "1"))
     try:
         with libambi.compile_source("generated.ambi", source) as compiled:  # noqa: SIM117
             with device.prepare(compiled, "run") as entry:
@@ -101,7 +103,8 @@ def run(program, source, way, bodies):
     except libambi.AmbiError as error:
         return [Outcome(error.status, str(error)) for _ in bodies]
     finally:
-        os.environ.pop(variable or "", None)
+        for variable in variables:
+            del os.environ[variable]
 
 
 def failure(outcome):

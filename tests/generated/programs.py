@@ -48,6 +48,7 @@ class Program:
     root: Node
     outputs: list
     may_fault: list  # for each body
+    has_several_axes: bool  # and is a map kernel
 
 
 def family_of(number):
@@ -308,7 +309,8 @@ class Builder:
         head = f"{self.attributes}\nkernel subject({', '.join(self.parameters)})\n{geometry}"
         kernel = text(head + " «var hash: u64;\n{}\n{}»", lines(self.shared), lines(bodies))
         root = text("{}\n{}\n{}", lines(self.declarations), kernel, self.host_function())
-        return Program(self.family, root, self.outputs, may_fault)
+        has_several_axes = self.family != "group" and len(shape) > 1
+        return Program(self.family, root, self.outputs, may_fault, has_several_axes)
 
     def host_function(self):
         outputs = zip(self.output_names, self.outputs)

@@ -1,0 +1,11 @@
+// Orders a map kernel's axes so that neighbouring threads touch neighbouring memory.
+#ifndef AMBI_ANALYSIS_AXIS_ORDER_H
+#define AMBI_ANALYSIS_AXIS_ORDER_H
+
+#include "ir/ir.h"
+
+// The indexes of a map kernel run in any order, so this changes no meaning. The last axis varies
+// fastest. The author's order stays unless the body's own subscripts show a better one.
+void axis_order_choose(Session *session, IrFunction *kernel);
+
+#endif
