@@ -79,6 +79,7 @@ static Helper helper_signature(Printer *printer, Use use) {
     case SIGNATURE_BALLOT: helper.result = type_scalar(TYPE_U64); break;
     case SIGNATURE_QUERY: helper.result = type_scalar(TYPE_I32); break;
     case SIGNATURE_ACTION:
+    case SIGNATURE_LOWERED:
     case SIGNATURE_ATOMIC_STORE: helper.result = type_scalar(TYPE_VOID); break;
     default: break;
     }

@@ -88,12 +88,15 @@ static bool jumps_out(IrStmt *chain) {
 }
 
 // See needs_last_barrier. An arm that holds a barrier is entered by the whole group, and unless it
-// jumps out, is left by it too.
+// jumps out, is left by it too. LLVM would make one barrier of those that two arms end with.
 static void lower_arm(Lowerer *l, IrStmt *arm) {
+    Builder *b = &l->b;
     lower_chain(l, arm);
-    if (needs_last_barrier(l->unit, l->source) && (effects_of_chain(arm) & EFFECT_MEETS_GROUP) &&
-        !jumps_out(arm))
-        add_last_barrier(&l->b);
+    if (!needs_last_barrier(l->unit, l->source) || !(effects_of_chain(arm) & EFFECT_MEETS_GROUP) ||
+        jumps_out(arm))
+        return;
+    add_last_barrier(b);
+    add_stmt(b, IR_EVALUATE, make_operation(b, OP_KEEP_APART, VOID_TYPE, NULL, NULL));
 }
 
 // The part of an `else if` chain from `stmt` on, as separate statements under a flag. Conditions
