@@ -15,8 +15,7 @@ static void begin_function(Printer *printer, const IrFunction *function) {
 }
 
 static bool ends_in_return(const IrStmt *chain) {
-    while (chain && chain->next)
-        chain = chain->next;
+    chain = ir_last(chain);
     if (chain && chain->kind == IR_IF)
         return ends_in_return(chain->body) && ends_in_return(chain->otherwise);
     return chain &&

@@ -253,7 +253,7 @@ static void put_compound_statement(Printer *printer, const IrStmt *stmt) {
 
 // Whether a compiler can tell that nothing after the statement runs.
 static bool may_end_flow(const IrStmt *stmt) {
-    const IrStmt *last = stmt->kind == IR_IF ? stmt->otherwise : stmt->body;
+    const IrStmt *last = ir_last(stmt->kind == IR_IF ? stmt->otherwise : stmt->body);
     switch (stmt->kind) {
     case IR_BREAK:
     case IR_CONTINUE:
@@ -261,8 +261,6 @@ static bool may_end_flow(const IrStmt *stmt) {
     case IR_WHILE: return stmt->value->kind == IR_CONSTANT;
     case IR_IF:
     case IR_BLOCK:
-        while (last && last->next)
-            last = last->next;
         return (stmt->value && stmt->value->kind == IR_CONSTANT) || (last && may_end_flow(last));
     default: return false;
     }

@@ -335,6 +335,13 @@ static inline const IrExpr *ir_whole(const IrExpr *expr) {
     return expr;
 }
 
+// NULL for the empty chain.
+static inline const IrStmt *ir_last(const IrStmt *chain) {
+    while (chain && chain->next)
+        chain = chain->next;
+    return chain;
+}
+
 static inline bool ir_is_jump(const IrStmt *stmt) {
     return stmt->kind >= IR_BREAK && stmt->kind <= IR_RETURN;
 }

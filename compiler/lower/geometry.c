@@ -242,15 +242,6 @@ static void bind_threads(Lowerer *l) {
         bind_index(&threads, axis, make_hardware_id(&l->b, OP_LOCAL_ID, rank - 1 - axis));
 }
 
-// After a barrier under a condition, PoCL gives each path its own copy of the kernel's end, and
-// then takes the first thread's branch for all. A barrier that every thread ends at prevents the
-// copies.
-bool needs_last_barrier(const Lowering *unit, const IrFunction *kernel) {
-    const Target *target = unit->target;
-    return target->dialect == DIALECT_OPENCL && target->warp_style == WARP_STYLE_NONE &&
-           (kernel->effects & EFFECT_MEETS_GROUP);
-}
-
 static void lower_group_kernel(const Geometry *groups) {
     Lowerer *l = groups->l;
     const uint32_t rank = groups->axes->count;
@@ -261,7 +252,7 @@ static void lower_group_kernel(const Geometry *groups) {
     bind_threads(l);
     bind_sized_shared(l);
     lower_body(l);
-    if (needs_last_barrier(l->unit, l->source))
+    if (joins_need_care(l->unit, l->source))
         add_last_barrier(&l->b);
 }
 

@@ -30,14 +30,8 @@ static IrExpr *lower_thread_query(Lowerer *l, Operation operation) {
     return make_exact(b, OP_SHIFT_RIGHT, index, make_int(b, I32_TYPE, __builtin_ctz(warp)));
 }
 
-static void add_barrier(Builder *b) {
+void add_barrier(Builder *b) {
     add_stmt(b, IR_EVALUATE, make_operation(b, OP_BARRIER, VOID_TYPE, NULL, NULL));
-}
-
-void add_last_barrier(Builder *b) {
-    const IrStmt *last = b->out.last;
-    if (!last || last->kind != IR_EVALUATE || !ir_is_operation(last->value, OP_BARRIER))
-        add_barrier(b);
 }
 
 // The first barrier keeps the write from overtaking the readers of an earlier value.

@@ -56,7 +56,7 @@ static bool may_tile(const Lowering *unit) {
 
 static bool goes_on_after_body(const Lowering *unit, const IrFunction *kernel) {
     if (kernel->kind == FUNCTION_GROUP_KERNEL)
-        return needs_last_barrier(unit, kernel);
+        return joins_need_care(unit, kernel);
     return kernel->axes.count && (variant_needs_loops(unit->variant) || may_tile(unit));
 }
 
@@ -195,6 +195,8 @@ static void finish_functions(const Lowering *unit) {
     result->passes = unit->passes.items;
     result->functions = ir_reachable(unit->session, result->kernel);
     for (uint32_t i = 0; i < result->functions.count; i++) {
+        if (joins_need_care(unit, result->functions.items[i]))
+            protect_joins(unit->session, result->functions.items[i]);
         if (!unit->options->debug)
             prune_function(unit->scratch, result->functions.items[i]);
         ir_verify(unit->scratch, result->functions.items[i], true);

@@ -162,7 +162,7 @@ void add_fault_report(Lowerer *kernel);
 IrExpr *lower_group_operation(Lowerer *l, const IrExpr *expr);
 // Whether `condition` holds in any thread of those that `effects` says must stay together.
 IrExpr *lower_vote(Lowerer *l, unsigned effects, IrExpr *condition);
-void add_last_barrier(Builder *b); // unless the chain ends in one
+void add_barrier(Builder *b);
 IrExpr *make_hardware_id(Builder *b, Operation operation, uint32_t dimension);
 
 // shared.c
@@ -176,8 +176,12 @@ void lower_print(Lowerer *l, const IrStmt *stmt);
 
 // geometry.c: sets the block and grid, and lowers the kernel's body inside its axes.
 void plan_geometry(Lowering *unit, const IrFunction *kernel, Tile tile);
-bool needs_last_barrier(const Lowering *unit, const IrFunction *kernel);
 void lower_kernel_body(Lowerer *kernel);
+
+// joins.c. A kernel whose joins need care has no `return` of the author's, and ends in a barrier.
+bool joins_need_care(const Lowering *unit, const IrFunction *function);
+void add_last_barrier(Builder *b); // unless the chain ends in one
+void protect_joins(Session *session, IrFunction *function);
 
 // prune.c: drops the variables that nothing uses.
 void prune_function(Session *session, IrFunction *function);

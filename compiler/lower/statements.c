@@ -77,28 +77,6 @@ static IrStmt *lower_block(Lowerer *l, IrStmt *chain) {
     return end_chain(&l->b, outer);
 }
 
-static bool jumps_out(IrStmt *chain) {
-    EACH_STATEMENT (stmt, chain) {
-        const bool is_loop = stmt->kind == IR_FOR || stmt->kind == IR_WHILE;
-        if (is_loop ? ir_count_statements(stmt->body, IR_RETURN, IR_RETURN) > 0
-                    : ir_is_jump(stmt) || jumps_out(stmt->body) || jumps_out(stmt->otherwise))
-            return true;
-    }
-    return false;
-}
-
-// See needs_last_barrier. An arm that holds a barrier is entered by the whole group, and unless it
-// jumps out, is left by it too. LLVM would make one barrier of those that two arms end with.
-static void lower_arm(Lowerer *l, IrStmt *arm) {
-    Builder *b = &l->b;
-    lower_chain(l, arm);
-    if (!needs_last_barrier(l->unit, l->source) || !(effects_of_chain(arm) & EFFECT_MEETS_GROUP) ||
-        jumps_out(arm))
-        return;
-    add_last_barrier(b);
-    add_stmt(b, IR_EVALUATE, make_operation(b, OP_KEEP_APART, VOID_TYPE, NULL, NULL));
-}
-
 // The part of an `else if` chain from `stmt` on, as separate statements under a flag. Conditions
 // that need statements of their own would otherwise nest as deep as the chain is long.
 static void lower_flat_chain(Lowerer *l, IrStmt *stmt) {
@@ -110,7 +88,7 @@ static void lower_flat_chain(Lowerer *l, IrStmt *stmt) {
         IrExpr *condition = lower_value(l, stmt->value);
         const IrChain test = begin_chain(b);
         add_assignment(b, make_ref(b, pending), make_int(b, BOOL_TYPE, false));
-        lower_arm(l, stmt->body);
+        lower_chain(l, stmt->body);
         IrStmt *body = end_chain(b, test);
         add_if(b, condition, body, ir_else_if(stmt) ? NULL : lower_block(l, stmt->otherwise));
         add_if(b, make_ref(b, pending), end_chain(b, outer), NULL);
@@ -126,11 +104,11 @@ static void lower_if(Lowerer *l, IrStmt *stmt, uint32_t links_before) {
     IrExpr *condition = lower_value(l, stmt->value);
     const IrChain outer = begin_chain(b);
     if (!is_constant(condition, false))
-        lower_arm(l, stmt->body);
+        lower_chain(l, stmt->body);
     IrStmt *body = end_chain(b, (IrChain){0});
     if (!is_constant(condition, true)) {
         if (!ir_else_if(stmt))
-            lower_arm(l, stmt->otherwise);
+            lower_chain(l, stmt->otherwise);
         else if (links_before < LONGEST_CHAIN)
             lower_if(l, stmt->otherwise, links_before + 1);
         else

@@ -173,9 +173,7 @@ Ownership view_ownership(const IrFunction *kernel, const IrVar *view) {
 
 // A tile reads first and writes last, which views that may be the same must not notice.
 static bool can_reorder(const IrFunction *kernel, bool is_distinct) {
-    const IrStmt *last = kernel->body;
-    while (last && last->next)
-        last = last->next;
+    const IrStmt *last = ir_last(kernel->body);
     for (uint32_t i = 0; i < kernel->parameters.count; i++) {
         const IrVar *view = kernel->parameters.items[i];
         if (!ranges_may_alias(kernel, view, is_distinct))
