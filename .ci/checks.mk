@@ -14,9 +14,9 @@ TEST_SOURCES = $(filter-out tests/cli/header_user.c tests/packaging/user/built.c
     $(shell find tests examples -name '*.c'))
 FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES) $(TEST_SOURCES)
 
-.PHONY: lint lint-format lint-ruff lint-types lint-shell lint-ambi tidy format format-ambi fuzzers
+.PHONY: lint lint-format lint-ruff lint-types lint-shell lint-js lint-ambi tidy format format-ambi fuzzers
 
-lint: lint-ambi lint-format lint-ruff lint-types lint-shell tidy
+lint: lint-ambi lint-format lint-ruff lint-types lint-shell lint-js tidy
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)
@@ -30,6 +30,9 @@ lint-types:
 
 lint-shell:
 	shellcheck --external-sources $(SHELL_FILES)
+
+lint-js:
+	NODE_PATH=/usr/share/nodejs eslint --format unix grammar/vscode/extension.js
 
 lint-ambi: $(BUILD)/ambi
 	@$(BUILD)/ambi fmt --check $(AMBI_FILES)

@@ -20,7 +20,7 @@ static void plan_group_block(uint32_t *block, const IrAxisList *threads) {
 static uint32_t threads_across(const Target *target, Tile tile) {
     // A squarer warp uses more of what it fetches from both rows and columns.
     if (tile.is_crosswise)
-        return 8;
+        return THREADS_CROSSWISE;
     // Neighbours in two dimensions tend to take the same time, so a squarer warp also waits less.
     if (tile.diverges && !target->is_cpu)
         return 16;

@@ -34,7 +34,8 @@ static void pass_inexact_axes(Lowering *unit, IrFunction *kernel) {
 
 static bool should_merge(const Lowering *unit, const IrFunction *kernel) {
     const Variant variant = unit->variant;
-    if (kernel->axes.count < 2)
+    // In a transpose of a few rows, one group should have them all.
+    if (kernel->axes.count < 2 || ((variant & VARIANT_FEW_ROWS) && kernel_is_crosswise(kernel)))
         return false;
     return (variant & VARIANT_SPARSE) || (unit->options->always_merge && (variant & VARIANT_FEW)) ||
            ((variant & VARIANT_SHORT_ROWS) && !merging_divides(kernel));

@@ -14,12 +14,15 @@ typedef enum {
     // Also, so does each row of a view whose last dimension is not a constant.
     VARIANT_EVEN_ROWS = 1 << 2,
     VARIANT_DISTINCT = 1 << 3, // no @in_place pair is the same view
-    // Hints about a map kernel. With either of the last two, VARIANT_SMALL also says that it has
-    // at most 2^30 indexes in all.
-    VARIANT_FEW = 1 << 4,        // it has too few indexes to give a thread several
-    VARIANT_SHORT_ROWS = 1 << 5, // it has enough, but too few in a row
-    VARIANT_SPARSE = 1 << 6,     // groups laid over its last two axes would be largely idle
-    VARIANT_TALL = 1 << 7,       // takes back what VARIANT_SMALL says of the grid
+    VARIANT_TALL = 1 << 4,     // takes back what VARIANT_SMALL says of the grid
+    // Hints about a map kernel.
+    VARIANT_FEW = 1 << 5,        // it has too few indexes to give a thread several
+    VARIANT_FEW_ROWS = 1 << 6,   // it has enough, in a few long rows
+    VARIANT_SHORT_ROWS = 1 << 7, // it has enough, in short rows
+    VARIANT_SPARSE = 1 << 8,     // groups laid over its last two axes would be largely idle
+    VARIANT_COUNT = 1 << 9,
+    // With one of these, VARIANT_SMALL also says that there are at most 2^30 indexes in all.
+    VARIANT_MAY_MERGE = VARIANT_SHORT_ROWS | VARIANT_SPARSE,
     VARIANT_PROMISES = VARIANT_SMALL | VARIANT_ALIGNED | VARIANT_EVEN_ROWS | VARIANT_DISTINCT,
 } VariantFlag;
 

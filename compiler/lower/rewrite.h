@@ -9,6 +9,7 @@
 
 enum { THREADS_IN_A_ROW = 256 }; // of a map kernel with one axis, on a GPU
 enum { THREADS_ACROSS = 64 };    // of one with more, unless its tiles ask for fewer
+enum { THREADS_CROSSWISE = 8 };  // of one that is crosswise
 enum { MOST_TILE_ROWS = 4 };
 
 // The indexes of a map kernel that each thread takes.
@@ -17,7 +18,7 @@ typedef struct {
     uint32_t padding; // columns before the first, which are skipped
     bool is_wide;     // the columns are neighbours, and move 16 bytes at a time; else a group apart
     bool diverges;    // its threads may take very different times
-    bool is_crosswise; // neighbouring columns touch different rows of some view, as in a transpose
+    bool is_crosswise;    // and has rows enough for a square warp
     bool gathers_in_loop; // a loop reads device memory
 } Tile;
 
@@ -42,6 +43,8 @@ bool hoist_checks(Session *session, IrFunction *function);
 
 // tile_plan.c. Whether each index of the kernel touches only its own element of the view.
 bool view_is_elementwise(const IrFunction *kernel, const IrVar *view);
+// Whether neighbouring columns touch different rows of some view, as in a transpose.
+bool kernel_is_crosswise(const IrFunction *kernel);
 // The rest need the marks of range analysis.
 Tile plan_tile(const IrFunction *kernel, const Target *target, Variant variant, bool may_tile);
 // How often a `for` that a tile unrolls runs; negative for any other statement.

@@ -47,13 +47,19 @@ static bool follows_column(const IrExpr *index, const IrVar *column) {
     return index->kind == IR_VARIABLE && index->var == column;
 }
 
+// Such as a pixel's channels, which are as good as one element.
+static bool has_rows_of_fixed_length(const IrExpr *view) {
+    return view->kind == IR_VARIABLE && view->var->dims &&
+           view->var->dims[view->type->count - 1]->kind == IR_CONSTANT;
+}
+
 static void survey_element(Survey *survey, const IrExpr *element) {
     const Type *view = element->operands[0]->type;
     if (view->count == 0 || view->space != SPACE_DEVICE)
         return;
     survey->gathers_in_loop |= survey->in_loop;
     survey->plane_reads += view->count > 1 && view->read_only ? survey->repeat : 0;
-    for (uint32_t i = 1; i < view->count; i++)
+    for (uint32_t i = 1; i < view->count && !has_rows_of_fixed_length(element->operands[0]); i++)
         survey->is_crosswise |= follows_column(element->operands[i], survey->column);
     const uint64_t width = WIDEST_ACCESS / alignment_of(element->type->size);
     if (follows_column(element->operands[view->count], survey->column) &&
@@ -90,6 +96,16 @@ static void survey_chain(Survey *survey, IrStmt *chain) {
         survey->in_loop = was_in_loop;
         survey_chain(survey, stmt->otherwise);
     }
+}
+
+static Survey survey_kernel(const IrFunction *kernel) {
+    Survey survey = {.column = kernel->axes.items[kernel->axes.count - 1].index, .repeat = 1};
+    survey_chain(&survey, kernel->body);
+    return survey;
+}
+
+bool kernel_is_crosswise(const IrFunction *kernel) {
+    return survey_kernel(kernel).is_crosswise;
 }
 
 typedef struct {
@@ -220,10 +236,9 @@ Tile plan_tile(const IrFunction *kernel, const Target *target, Variant variant, 
     if (kernel->kind != FUNCTION_MAP_KERNEL || rank == 0)
         return tile;
     const IrAxis *columns = &kernel->axes.items[rank - 1];
-    Survey survey = {.column = columns->index, .repeat = 1};
-    survey_chain(&survey, kernel->body);
+    const Survey survey = survey_kernel(kernel);
     tile.diverges = survey.has_open_loop;
-    tile.is_crosswise = survey.is_crosswise;
+    tile.is_crosswise = survey.is_crosswise && !(variant & VARIANT_FEW_ROWS);
     tile.gathers_in_loop = survey.gathers_in_loop;
     if (!may_tile || survey.has_loop || survey.size > LARGEST_TILED_BODY || !survey.width ||
         (kernel->effects & (EFFECT_ATOMIC | EFFECT_PRINTS)) || !axes_are_moderate(kernel))

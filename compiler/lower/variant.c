@@ -88,9 +88,13 @@ static Variant shape_hints(const int64_t *counts, uint32_t rank, int64_t total) 
     const Variant few = total < FEWEST_TILED ? VARIANT_FEW : 0;
     if (rank < 2 || total == INT64_MAX)
         return few;
-    if (is_sparse(counts, rank, total))
-        return few | VARIANT_SPARSE;
-    return !few && counts[rank - 1] < SHORTEST_TILED_ROW ? VARIANT_SHORT_ROWS : few;
+    const Variant sparse = is_sparse(counts, rank, total) ? VARIANT_SPARSE : 0;
+    if (few)
+        return few | sparse;
+    if (counts[rank - 1] < SHORTEST_TILED_ROW)
+        return sparse ? sparse : VARIANT_SHORT_ROWS;
+    return sparse |
+           (counts[rank - 2] < THREADS_IN_A_ROW / THREADS_CROSSWISE ? VARIANT_FEW_ROWS : 0);
 }
 
 Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *arguments,
@@ -108,7 +112,7 @@ Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *argumen
     if (kernel->kind == FUNCTION_MAP_KERNEL && kernel->axes.count) {
         const int64_t total = product_of(binding->counts, kernel->axes.count);
         variant |= shape_hints(binding->counts, kernel->axes.count, total);
-        is_small &= total <= SMALL_LENGTH || !(variant & (VARIANT_SHORT_ROWS | VARIANT_SPARSE));
+        is_small &= total <= SMALL_LENGTH || !(variant & VARIANT_MAY_MERGE);
     }
     if (is_small)
         variant |= VARIANT_SMALL | (fits_grid(kernel, binding->counts) ? 0 : VARIANT_TALL);

@@ -6,8 +6,6 @@
 #include "check/check.h"
 #include "core/device.h"
 
-enum { VARIANT_COUNT = VARIANT_TALL << 1 };
-
 // One variant of a kernel, ready to launch. It never changes.
 struct Build {
     Plan *plan;
