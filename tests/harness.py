@@ -13,6 +13,7 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("AMBI_BUILD", ROOT / "build")).resolve()
 AMBI = BUILD / "ambi"
+STAND_INS = BUILD / "tests/drivers/stand_in"
 CUDA_HOME = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 
 
@@ -34,6 +35,11 @@ def run(*command, env=None, check=False, timeout=240, **options):
         words = " ".join(result.args)
         pytest.fail(f"{words}: status {result.returncode}\n{result.stdout}{result.stderr}", False)
     return result
+
+
+def library_path(folder):
+    """A value of LD_LIBRARY_PATH that looks there first, and then wherever the user's does."""
+    return os.pathsep.join(filter(None, [str(folder), os.environ.get("LD_LIBRARY_PATH")]))
 
 
 @functools.cache

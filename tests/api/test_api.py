@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import BUILD, CUDA_HOME, ROOT, missing, need, run
+from harness import BUILD, CUDA_HOME, ROOT, STAND_INS, library_path, missing, need, run
 
 EXAMPLES = re.findall(
     r"```c\n(.*?)```\n\n```text\n(.*?)```", (ROOT / "docs/jit.md").read_text(), re.DOTALL
@@ -77,8 +77,6 @@ int main(int count, char **words) {
 }
 """
 
-STAND_INS = BUILD / "tests/drivers/stand_in"
-
 
 def compile_c(source, folder):
     (folder / "main.c").write_text(source)
@@ -139,7 +137,7 @@ def test_device_is_found_by_its_name(name, ambi):
 
 def on_stand_in(*command, device="cuda", nvrtc=STAND_INS / "libnvrtc.so.13", log=None):
     settings = {"AMBI_DEVICE": device, "AMBI_NVRTC": nvrtc, "AMBI_CACHE": "off", "AMBI_LOG": log}
-    return run(*command, env={"LD_LIBRARY_PATH": STAND_INS, **settings}, check=True)
+    return run(*command, env={"LD_LIBRARY_PATH": library_path(STAND_INS), **settings}, check=True)
 
 
 def test_launch_allocates_nothing():

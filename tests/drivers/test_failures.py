@@ -6,15 +6,14 @@ import shutil
 
 import pytest
 
-from harness import BUILD, need, nvrtc_library, run
+from harness import BUILD, STAND_INS, library_path, need, nvrtc_library, run
 
-STAND_INS = BUILD / "tests/drivers/stand_in"
 NVRTC = STAND_INS / "libnvrtc.so.13"
 
 
 def exercise(device, **settings):
     env = {
-        "LD_LIBRARY_PATH": STAND_INS,
+        "LD_LIBRARY_PATH": library_path(STAND_INS),
         "AMBI_NVRTC": NVRTC,
         "AMBI_CACHE": "off",
         "AMBI_DEVICE": device,

@@ -377,7 +377,11 @@ public final class Behaviours {
                 collect();
             }
         }
-        same(residentKibibytes() - before < 100 << 10, true);
+        // The cleaner has a thread of its own, which lags on a busy machine.
+        long limit = before + (100 << 10);
+        for (int tries = 0; tries < 300 && residentKibibytes() >= limit; tries++)
+            collect();
+        same(residentKibibytes() < limit, true);
     }
 
     public void twoDevices() {
