@@ -1,8 +1,10 @@
 // Reads numbers and nested lists of them.
 #include "cli/literal.h"
 
+#include <fenv.h>
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 typedef struct {
@@ -44,14 +46,31 @@ static bool integer_fits(Integer integer, const Layout *scalar) {
 
 typedef enum { NUMBER_READ, NUMBER_MALFORMED, NUMBER_TOO_LARGE } Outcome;
 
+// For a narrower format, an inexact number becomes whichever double beside it is odd. The nearest
+// might lie halfway between two of that format's values, and then be rounded the wrong way.
+static bool read_magnitude(const char *text, size_t length, FloatFormat format, double *value) {
+    if (format == FLOAT_F64)
+        return float_parse(text, length, value);
+    (void)fesetround(FE_DOWNWARD);
+    const bool is_number = float_parse(text, length, value);
+    (void)fesetround(FE_UPWARD);
+    if (is_number && !(float_encode(FLOAT_F64, *value) & 1))
+        (void)float_parse(text, length, value);
+    (void)fesetround(FE_TONEAREST);
+    return is_number;
+}
+
 static Outcome read_float(const char *text, size_t length, Integer integer, FloatFormat format,
                           uint64_t *bits) {
     const bool infinite = is_word(text, length, "inf");
     double value = infinite ? INFINITY : NAN;
-    if (read_integer(text, length, &integer) && !integer.overflows)
-        value = (double)integer.magnitude;
-    else if (!infinite && !is_word(text, length, "nan") &&
-             (!length || *text == '-' || *text == '+' || !float_parse(text, length, &value)))
+    char decimal[24];
+    if (read_integer(text, length, &integer) && !integer.overflows) { // it may be in binary
+        length = (size_t)snprintf(decimal, sizeof decimal, "%" PRIu64, integer.magnitude);
+        text = decimal;
+    }
+    if (!infinite && !is_word(text, length, "nan") &&
+        (!length || *text == '-' || *text == '+' || !read_magnitude(text, length, format, &value)))
         return NUMBER_MALFORMED;
     *bits = float_encode(format, integer.negative ? -value : value);
     return isinf(float_decode(format, *bits)) && !infinite ? NUMBER_TOO_LARGE : NUMBER_READ;

@@ -38,6 +38,27 @@ def test_a_value_reads_and_prints(element, dimensions, text, expected):
     assert copied(element, dimensions, text) == expected
 
 
+@pytest.mark.parametrize(
+    ("element", "text", "nearest"),
+    [
+        ("f32", "7.038531e-26", "0x1.5c87fap-84"),
+        ("f32", "-1.00000005960464477539062500001", "-0x1.000002p0"),
+        ("f32", "1.000000059604644775390625", "1"),
+        ("f32", "0x8000008000000001", "0x1.000002p63"),
+        ("f32", "0x1.fffffefffffffffffp127", "0x1.fffffep127"),
+        ("f32", "0x1.00000000000000001p-150", "0x1p-149"),
+        ("f32", "1e-999", "0"),
+        ("f16", "2049.00000000000000000001", "2050"),
+        ("f16", "65519.99999999999999999999", "65504"),
+        ("bf16", "258.99999999999999999999", "258"),
+        ("f64", "9007199254740993", "0x1p53"),
+    ],
+)
+def test_a_float_is_rounded_once(element, text, nearest):
+    read, expected = copied(element, "n", f"[{text},{nearest}]")
+    assert read == expected
+
+
 def test_json_keeps_the_sign_of_zero():
     assert math.copysign(1, copied("f32", "", "-0")) == -1
 
