@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,15 +15,15 @@
 enum { READ_STEP = 1 << 16, MAX_TRANSFER = 1 << 30, MAX_LINKS = 40 };
 
 // The static functions here return 0 or an errno.
-static int read_all(Arena *arena, int file, size_t limit, Bytes *bytes) {
+static int read_all(Arena *arena, int file, size_t limit, const char *initials, Bytes *bytes) {
     struct stat status;
     if (fstat(file, &status) != 0)
         return errno;
     const size_t expected = S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
     if (expected > limit)
         return EFBIG;
-    size_t capacity = expected + READ_STEP;
-    *bytes = (Bytes){arena_allocate(arena, capacity, 1), 0};
+    size_t capacity = READ_STEP;
+    *bytes = (Bytes){arena_allocate(arena, capacity + 1, 1), 0};
     while (bytes->length <= limit) {
         const size_t room = capacity - bytes->length;
         const ssize_t got =
@@ -32,23 +33,44 @@ static int read_all(Arena *arena, int file, size_t limit, Bytes *bytes) {
         if (got < 0 && errno != EINTR)
             return errno;
         bytes->length += got < 0 ? 0 : (size_t)got;
-        if (bytes->length == capacity) {
-            capacity *= 2;
-            bytes->data = memcpy(arena_allocate(arena, capacity, 1), bytes->data, bytes->length);
-        }
+        if (bytes->length < capacity)
+            continue;
+        if (initials && !memchr(initials, *bytes->data, strlen(initials)))
+            return 0;
+        capacity = expected > capacity ? expected + READ_STEP : capacity * 2;
+        bytes->data = memcpy(arena_allocate(arena, capacity + 1, 1), bytes->data, bytes->length);
     }
     return EFBIG;
 }
 
-bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Text *why) {
+// `stream` is what `-` stands for.
+static bool refuse_file(Text *why, const char *action, const char *path, const char *stream,
+                        const char *reason) {
+    return strcmp(path, "-") == 0 ? REFUSE(why, "cannot %s %s: %s", action, stream, reason)
+                                  : REFUSE(why, "cannot %s `%s`: %s", action, path, reason);
+}
+
+static bool read_path(Arena *arena, const char *path, size_t limit, const char *initials,
+                      Bytes *bytes, Text *why) {
     const bool standard = strcmp(path, "-") == 0;
     const int file = standard ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC);
-    const int problem = file < 0 ? errno : read_all(arena, file, limit, bytes);
+    const int problem = file < 0 ? errno : read_all(arena, file, limit, initials, bytes);
     if (!standard && file >= 0)
         (void)close(file);
-    if (problem == EFBIG)
-        return REFUSE(why, "cannot read `%s`: it is over the limit of %zu MiB", path, limit >> 20);
-    return !problem || REFUSE(why, "cannot read `%s`: %s", path, strerror(problem));
+    return !problem ||
+           refuse_file(why, "read", path, "standard input",
+                       problem == EFBIG
+                           ? arena_format(arena, "it is over the limit of %zu MiB", limit >> 20)
+                           : strerror(problem));
+}
+
+bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Text *why) {
+    return read_path(arena, path, limit, NULL, bytes, why);
+}
+
+bool file_read_known(Arena *arena, const char *path, const char *initials, Bytes *bytes,
+                     Text *why) {
+    return read_path(arena, path, PTRDIFF_MAX, initials, bytes, why);
 }
 
 static int write_all(int file, const Bytes *pieces, size_t count) {
@@ -148,7 +170,7 @@ bool file_write(const char *path, const Bytes *pieces, size_t count, Text *why) 
     Arena arena = {0};
     const int problem = write_path(&arena, path, pieces, count);
     arena_free(&arena);
-    return !problem || REFUSE(why, "cannot write `%s`: %s", path, strerror(problem));
+    return !problem || refuse_file(why, "write", path, "to standard output", strerror(problem));
 }
 
 static const char *folder_of(Arena *arena, const char *path) {

@@ -11,6 +11,9 @@ typedef struct {
 
 // `-` is standard input. A NUL follows the bytes. More than `limit` of them is a failure.
 bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Text *why);
+// The same with no limit. Of a file whose first byte is none of `initials` it may give only the
+// start, which is enough to say what the file is.
+bool file_read_known(Arena *arena, const char *path, const char *initials, Bytes *bytes, Text *why);
 
 // Writes the pieces in order; `-` is standard output. A file is replaced in one step, so that it is
 // either whole or as it was. A device or a pipe is written to, and a link followed.

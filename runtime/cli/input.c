@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+static const char NPY_AND_PNG_INITIALS[] = "\x93\x89";
+
 static const char *const SCALAR_NAMES[] = {
     [AMBI_BOOL] = "bool", [AMBI_I8] = "i8",   [AMBI_I16] = "i16",   [AMBI_I32] = "i32",
     [AMBI_I64] = "i64",   [AMBI_U8] = "u8",   [AMBI_U16] = "u16",   [AMBI_U32] = "u32",
@@ -70,7 +72,7 @@ bool input_open(Arena *arena, Input *input, Text *why) {
     Bytes bytes;
     if (!names_file(input->text))
         return true;
-    if (!file_read(arena, input->text, PTRDIFF_MAX, &bytes, why))
+    if (!file_read_known(arena, input->text, NPY_AND_PNG_INITIALS, &bytes, why))
         return false;
     const char *start = (const char *)bytes.data;
     const bool is_png = strncmp(start, "\x89PNG", 4) == 0 || strncmp(start, "\xff\xd8", 2) == 0 ||

@@ -160,3 +160,15 @@ def test_a_wrong_save_is_refused_before_the_run(tmp_path):
     twice = ["--save", "total=a.npy", "--save", "total=./a.npy"]
     assert_refused(run_source(source, "f", *twice, cwd=tmp_path), "two results", status=2)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_file_of_another_kind_is_refused_unread(tmp_path):
+    with (tmp_path / "huge.npy").open("wb") as file:
+        file.truncate(1 << 36)
+
+    def limit_memory():
+        resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+
+    for path in [tmp_path / "huge.npy", "/dev/zero"]:
+        result = run_source(copier("f32"), "f", f"x={path}", preexec_fn=limit_memory)
+        assert_refused(result, "neither a .npy file nor a PNG file")
