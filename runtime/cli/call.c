@@ -106,6 +106,14 @@ static bool apply_tuning(Call *call, const char *path) {
     return applied;
 }
 
+static void warn_if_untuned(const Call *call, const char *path) {
+    if (path && !ambi_entry_is_tuned(call->entry))
+        message_at(call->command, "ambi", AMBI_SEVERITY_WARNING,
+                   "`%s` holds no choice for `%s` on %s, so it changes nothing", path,
+                   ambi_signature_entry(ambi_entry_signature(call->entry)),
+                   load_device_id(call->device));
+}
+
 // A compile-time argument written as a value would otherwise be called unknown, or missing.
 static bool check_generics(Builder *builder) {
     const ambi_declaration *entry = builder->declaration;
@@ -131,7 +139,10 @@ static bool open_entry(Builder *builder, const char *tuning) {
     for (size_t i = 0; i < builder->input_count; i++)
         if (!input_open(&command->arena, &builder->inputs[i], &command->why))
             return false;
-    return load_device(command, &call->device) && apply_tuning(call, tuning) && prepare(builder);
+    if (!load_device(command, &call->device) || !apply_tuning(call, tuning) || !prepare(builder))
+        return false;
+    warn_if_untuned(call, tuning);
+    return true;
 }
 
 static bool check_names(Builder *builder, const ambi_signature *signature) {

@@ -208,6 +208,10 @@ const int64_t *ambi_entry_tune_values(const ambi_entry *entry, size_t index, siz
     return axis ? axis->values : NULL;
 }
 
+int ambi_entry_is_tuned(const ambi_entry *entry) {
+    return entry && entry->plan->request.entry.tuned_count;
+}
+
 ambi_status ambi_entry_retune(ambi_entry *entry, const int64_t *values, size_t count,
                               ambi_entry **prepared, ambi_error **error) {
     if (!prepared)

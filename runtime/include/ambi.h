@@ -378,6 +378,8 @@ const int64_t *ambi_entry_tune_values(const ambi_entry *entry, size_t index, siz
 // defaults.
 ambi_status ambi_entry_retune(ambi_entry *entry, const int64_t *values, size_t count,
                               ambi_entry **prepared, ambi_error **error);
+// Whether the entry took values from that, or from its device's tuning.
+int ambi_entry_is_tuned(const ambi_entry *entry);
 
 // A set of chosen values, by kind of device and by entry with its compile-time arguments.
 ambi_status ambi_tuning_create(ambi_tuning **tuning, ambi_error **error);

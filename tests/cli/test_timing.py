@@ -76,6 +76,18 @@ def test_tune_keeps_defaults_that_beat_every_candidate(call, tmp_path):
     assert call("run", "--tuning", "ambi.tuning").stdout.startswith("spin 2000\n")
 
 
+def test_a_tuning_file_that_changes_nothing_is_warned_of(call, tmp_path):
+    path = tmp_path / "ambi.tuning"
+    tuned = "ambi-tuning 1\nsim checking interpreter\tk[2000]\tSPIN=3\n"
+    path.write_text(tuned)
+    assert call("run", "--tuning", path).stderr == ""
+    for old, new in [("sim ", "cuda "), ("\tk[", "\tother["), ("SPIN=", "GONE=")]:
+        path.write_text(tuned.replace(old, new))
+        result = call("run", "--tuning", "ambi.tuning")
+        assert result.stdout.startswith("spin 2000\n")
+        assert "warning: `ambi.tuning` holds no choice for `k[2000]` on sim" in result.stderr
+
+
 def test_a_tolerance_admits_near_answers(call):
     for tolerance, dropped in [("1e-3", False), ("1e-5", True)]:
         report = json.loads(call("tune", "--runs", "1", "--json", "--tolerance", tolerance).stdout)
