@@ -7,7 +7,9 @@
 static bool may_call(Checker *checker, const AstDecl *decl, Span span) {
     if (decl->kind == AST_DECL_FN || is_inside(checker, FUNCTION_HOST))
         return true;
-    const char *hint = is_inside(checker, FUNCTION_PLAIN) ? "; declare the caller `host fn`" : "";
+    const char *hint = is_inside(checker, FUNCTION_PLAIN)
+                           ? "; declare the caller `host fn`"
+                           : "; in a kernel, write a loop or call a plain `fn`";
     check_error(checker, span, "only a host function or a test can %s `%s`%s",
                 decl->kind == AST_DECL_KERNEL ? "launch the kernel" : "call the host function",
                 decl->name.text, hint);

@@ -30,6 +30,8 @@ const char *check_suggest(Checker *checker, const Suggestion *suggestion);
 
 // What to write in place of a name from C, CUDA or OpenCL; NULL for any other name.
 const char *check_habit(Checker *checker, const char *name);
+// What to write in place of `std.name`, for a name from NumPy or Thrust; NULL for any other.
+const char *check_std_habit(Checker *checker, const char *name);
 
 // ---- scope.c
 
@@ -73,6 +75,8 @@ void check_warn_c_order(Checker *checker, const AstExpr *type, const Type *eleme
 void check_warn_serial(Checker *checker, const AstLoop *loop, IrExpr *start, IrExpr *end);
 // Of a place that every index of a map kernel assigns.
 void check_warn_race(Checker *checker, IrExpr *target, Span span);
+// Of `1 / 9`, which is 0.
+void check_warn_zero_quotient(Checker *checker, const AstExpr *expr, Value result);
 // Of a built-in that is called as a statement, but only gives a value.
 void check_warn_dropped(Checker *checker, const AstExpr *call, const IrExpr *result);
 

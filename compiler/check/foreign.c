@@ -1,4 +1,4 @@
-// What to write in place of the names that C, CUDA and OpenCL have.
+// What to write in place of the names that C, CUDA, OpenCL and their libraries have.
 #include "check/checker.h"
 
 #include <string.h>
@@ -54,6 +54,20 @@ static const char *const habits[][2] = {
      "write `bitcast[T](x)`"},
     {" size_t ptrdiff_t usize isize ", "write `i64`"},
     {" void ", "a function that gives nothing has no `->`"},
+    {" swap ",
+     "values are swapped through a `let`, and views chosen by `let from = even ? a : b;`"},
+};
+
+static const char *const std_habits[][2] = {
+    {" max amax max_element ", "the greatest element is `std.maximum(x)`"},
+    {" min amin min_element ", "the least element is `std.minimum(x)`"},
+    {" dot inner_product ", "write `std.inner(x, y)`"},
+    {" scan cumsum prefix_sum partial_sum ", "write `std.inclusive_scan[std.add](x, y)`"},
+    {" sort_by_key ", "write `std.sort_pairs(keys, values)`"},
+    {" filter copy_if ", "write `std.compact[keep](x, y)`"},
+    {" transform ", "write `std.map[f](x, y)`"},
+    {" arange sequence ", "write `std.iota(x)`"},
+    {" fill copy ", "it is built in, so leave out `std.`"},
 };
 
 static const char *const c_types[][2] = {
@@ -98,11 +112,23 @@ static const char *math_habit(Checker *checker, const char *name) {
     return NULL;
 }
 
-const char *check_habit(Checker *checker, const char *name) {
+static const char *find_habit(Checker *checker, const char *const rows[][2], size_t count,
+                              const char *name) {
     const char *word = session_format(checker->session, " %s ", name);
-    for (size_t i = 0; i < COUNT_OF(habits); i++)
-        if (strstr(habits[i][0], word))
-            return habits[i][1];
+    for (size_t i = 0; i < count; i++)
+        if (strstr(rows[i][0], word))
+            return rows[i][1];
+    return NULL;
+}
+
+const char *check_std_habit(Checker *checker, const char *name) {
+    return find_habit(checker, std_habits, COUNT_OF(std_habits), name);
+}
+
+const char *check_habit(Checker *checker, const char *name) {
+    const char *advice = find_habit(checker, habits, COUNT_OF(habits), name);
+    if (advice)
+        return advice;
     const char *type = type_habit(checker, name);
     return type ? type : math_habit(checker, name);
 }

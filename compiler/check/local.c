@@ -39,8 +39,9 @@ static void check_variable(Checker *checker, const AstStmt *stmt, IrChain *out) 
     if (binding->value) {
         Value value = check_expr(checker, binding->value);
         if (stmt->kind == AST_VAR && !binding->type && is_view(value))
-            value =
-                check_fail(checker, value.span, "a `var` cannot hold a view; name it with `let`");
+            value = check_fail(checker, value.span,
+                               "a `var` cannot hold a view; name it with `let`, which can also "
+                               "choose: `let from = even ? a : b;`");
         initial = binding->type ? check_coerce(checker, value, type) : check_settle(checker, value);
         type = initial ? initial->type : type;
         is_guessed = !binding->type && is_untyped(value);

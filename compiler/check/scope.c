@@ -258,6 +258,11 @@ Value check_module_member(Checker *checker, Value module, AstName member, Span s
                     "it is declared here, without `pub`");
         return poison(span);
     }
+    const Module *std = checker->program->std;
+    const bool is_std = std && module.module == &checker->modules[std->index];
+    const char *habit = is_std ? check_std_habit(checker, member.text) : NULL;
+    if (habit)
+        return check_fail(checker, member.span, "`std` has no `%s`; %s", member.text, habit);
     Suggestion suggestion = {.written = member.text};
     consider_globals(&suggestion, module.module, true);
     return check_fail(checker, member.span, "`%s` has no `%s`%s", text_of(checker, module.span),

@@ -84,6 +84,17 @@ void check_warn_race(Checker *checker, IrExpr *target, Span span) {
                    kernel->name, text_of(checker, span));
 }
 
+void check_warn_zero_quotient(Checker *checker, const AstExpr *expr, Value result) {
+    if (result.kind != VALUE_INTEGER || !result.is_inexact || !exact_is_zero(result.integer))
+        return;
+    const AstExpr *dividend = expr->left->kind == AST_UNARY ? expr->left->operand : expr->left;
+    if (dividend->kind == AST_INTEGER && expr->right->kind == AST_INTEGER)
+        check_warn(checker, expr->span,
+                   "`%s` divides integers, so it is 0; for a fraction, give one of them a point, "
+                   "as in `1.0 / 2`",
+                   text_of(checker, expr->span));
+}
+
 void check_warn_dropped(Checker *checker, const AstExpr *call, const IrExpr *result) {
     // A declared function may be called for its assertions alone.
     const bool is_declared = result->kind == IR_CALL && !result->callee->is_made;

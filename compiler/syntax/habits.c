@@ -29,6 +29,7 @@ static const char variable_advice[] =
     "a variable is declared as `let x = 1.0;`, or as `var x: f32 = 1;` if it changes";
 static const char array_advice[] = "an array is declared as `var a: f32[4];`";
 static const char view_advice[] = NO_POINTERS "memory is passed as a view, such as `in x: f32[n]`";
+static const char slice_advice[] = "a slice is written `x[lo..hi]`, and a whole row `a[i]`";
 static const char loop_advice[] =
     "a loop is written `for i in 0..n { ... }`, with `step 2` if need be, or `while true { ... }`";
 static const char generic_advice[] =
@@ -78,6 +79,8 @@ static const Habit habits[] = {
      .advice = function_advice},
     {AT_TOP, "NAME NAME (", .at = "NAME NAME (", .advice = function_advice},
     {AT_TOP, .before = ")", .at = ":|TYPE", TOKEN_ARROW, "the type of a result follows `->`"},
+    {AT_TOP, .before = "-> ( NAME", .at = ",",
+     .advice = "a function has one result: return a struct or a vector, or take `out` parameters"},
     {AT_TOP, "let|var", .advice = top_level_advice},
     {AT_TOP, "TYPE NAME", .advice = top_level_advice},
     {AT_TOP, "shared|__shared__",
@@ -100,6 +103,8 @@ static const Habit habits[] = {
      .advice = "the mode comes before the name: `in x: f32[n]`"},
     {AT_TOP, .before = "TYPE", .at = "NAME", TOKEN_COLON,
      "the name comes first, and then its type: `x: f32`"},
+    {AT_TOP, "fn|host|kernel|pub", .before = ": TYPE", .at = "=", TOKEN_CLOSE_PAREN,
+     "only a compile-time parameter can have a default: `name[N: i32 = 4](...)`"},
     {IN_STRUCT, .at = ";", .advice = "fields are separated by `,`"},
 
     {IN_BODY, "for (", .advice = loop_advice},
@@ -119,7 +124,8 @@ static const Habit habits[] = {
     {IN_BODY, "let|var NAME NAME", .advice = variable_advice},
     {IN_BODY, "let|var|TYPE NAME [", .advice = array_advice},
     {IN_BODY, "TYPE [", "]", "NAME", .advice = array_advice},
-    {IN_BODY, "let|var NAME ,", .advice = "each variable needs a declaration of its own"},
+    {IN_BODY, "let|var|shared|buffer NAME ,",
+     .advice = "each variable needs a declaration of its own"},
     {IN_BODY, "let|var|const|shared|buffer", .at = ", NAME =|:", .expected = TOKEN_SEMICOLON,
      .advice = "each variable needs a declaration of its own"},
     {IN_BODY, "buffer NAME =|[|NAME",
@@ -146,6 +152,8 @@ static const Habit habits[] = {
      NO_POINTERS "name the variable or the element itself, as in `atomic_add(x[i], 1)`"},
     {ANYWHERE, .before = "( TYPE *", .at = ")",
      .advice = NO_POINTERS "`bitcast[T](x)` reads a value's bits as another type"},
+    {ANYWHERE, .before = "[", .at = "+|* ]|,",
+     .advice = "an operator cannot be passed: name a function, such as `std.add` or `std.mul`"},
     {ANYWHERE, .before = "(|[|,|=|return", .at = "+", TOKEN_MINUS, "Ambi has no unary `+`"},
     {ANYWHERE, .before = "(|,|=|return", .at = "{", TOKEN_MINUS,
      "an array is written `[1, 2, 3]`, a vector `f32x3(1, 2, 3)`, and a struct `Name(x = 1)`"},
@@ -160,6 +168,8 @@ static const Habit habits[] = {
      .advice = "compile-time arguments stand in square brackets: `name[f32](x)`"},
     {ANYWHERE, .at = "<|<=|>|>=|==|!=", .expected = TOKEN_STAR,
      .advice = "comparisons do not chain: write `a < b && b < c`, or add parentheses"},
+    {IN_BODY, .before = "[|,", .at = ": ]|,|OPERAND", .advice = slice_advice},
+    {IN_BODY, .before = "[ OPERAND", .at = ":", .advice = slice_advice},
     {ANYWHERE, .before = "[", .at = "..", .advice = "a slice needs both ends: `x[0..n]`"},
     {ANYWHERE, .before = "..", .at = "]", .advice = "a slice needs both ends: `x[i..len(x)]`"},
     {IN_BODY, "if|else|while|for", .at = "NAME|return|break|continue|let|var|for|while",
