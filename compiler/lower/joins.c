@@ -1,8 +1,9 @@
-// Keeps PoCL from taking one thread's branch for all, after a barrier that not every path passes.
+// Keeps PoCL from taking one thread's branch for all, around a barrier that not every path passes.
 //
 // PoCL copies what follows such a barrier once for each edge into the place where the paths join,
 // and asks only the first thread which copy to run. So the two sides of a branch that varies must
-// meet again before that place, in code that LLVM cannot fold into it.
+// meet again before that place: at a barrier where the whole group is sure to come, and else at a
+// landmark. Landmarks also keep LLVM from moving barriers out of two arms that have them alike.
 #include "analysis/effects.h"
 #include "lower/lowerer.h"
 
@@ -35,10 +36,14 @@ static bool jumps_out(IrStmt *chain) {
     return false;
 }
 
-// Unless no code comes before it, or none can reach it.
 static void add_landmark(Builder *b) {
+    add_stmt(b, IR_EVALUATE, make_operation(b, OP_LANDMARK, VOID_TYPE, NULL, NULL));
+}
+
+// Unless no code comes before it, or none can reach it.
+static void add_last_landmark(Builder *b) {
     if (b->out.last && !ir_is_jump(b->out.last))
-        add_stmt(b, IR_EVALUATE, make_operation(b, OP_LANDMARK, VOID_TYPE, NULL, NULL));
+        add_landmark(b);
 }
 
 // Which jumps lead to a join that a path with a barrier also reaches.
@@ -48,42 +53,32 @@ typedef struct {
 
 static void add_protected(Builder *b, IrStmt *chain, Jumps jumps);
 
-// The whole group enters an arm that holds a barrier, and unless it jumps, leaves it too. A barrier
-// there lets the code before it be vectorized, which a landmark alone would not.
-static IrStmt *protected_arm(Builder *b, IrStmt *arm, Jumps jumps) {
-    const bool has_barrier = meets(arm), stays_together = has_barrier && !jumps_out(arm);
-    const IrChain outer = begin_chain(b);
-    add_protected(b, arm, jumps);
-    if (stays_together)
-        add_last_barrier(b);
-    if (has_barrier)
-        add_landmark(b);
-    return end_chain(b, outer);
-}
+typedef enum { ROLE_PLAIN, ROLE_ARM, ROLE_LOOP } Role;
 
-// With `is_join` if jumps lead to its end.
-static IrStmt *protected_body(Builder *b, IrStmt *body, Jumps jumps, bool is_join) {
+// The whole group enters a chain that holds a barrier, and unless it jumps out, ends it too.
+static IrStmt *protected_chain(Builder *b, IrStmt *chain, Jumps jumps, Role role) {
+    const bool needs_care = role != ROLE_PLAIN && meets(chain);
+    const bool ends_together = needs_care && !jumps_out(chain);
     const IrChain outer = begin_chain(b);
-    add_protected(b, body, jumps);
-    if (is_join)
+    if (role == ROLE_ARM && is_barrier(chain))
         add_landmark(b);
+    add_protected(b, chain, jumps);
+    if (ends_together)
+        add_last_barrier(b);
+    if (needs_care && (role == ROLE_ARM || !is_barrier(b->out.last)))
+        add_last_landmark(b);
     return end_chain(b, outer);
 }
 
 static void protect_parts(Builder *b, IrStmt *stmt, Jumps jumps) {
-    if (stmt->kind == IR_IF) {
-        stmt->body = protected_arm(b, stmt->body, jumps);
-        stmt->otherwise = ir_else_if(stmt) ? protected_body(b, stmt->otherwise, jumps, false)
-                                           : protected_arm(b, stmt->otherwise, jumps);
-    } else if (stmt->kind == IR_BLOCK) {
-        stmt->body = protected_body(b, stmt->body, jumps, false);
-    } else if (stmt->body) {
+    const Role role = stmt->kind == IR_IF      ? ROLE_ARM
+                      : stmt->kind == IR_BLOCK ? ROLE_PLAIN
+                                               : ROLE_LOOP;
+    if (role == ROLE_LOOP)
         jumps.leaves_trip = meets(stmt->body);
-        // Once the loop is unrolled, the end of its body is the end of an arm.
-        const bool is_closed = is_barrier(ir_last(stmt->body));
-        stmt->body = is_closed ? protected_body(b, stmt->body, jumps, false)
-                               : protected_arm(b, stmt->body, jumps);
-    }
+    stmt->body = protected_chain(b, stmt->body, jumps, role);
+    stmt->otherwise =
+        protected_chain(b, stmt->otherwise, jumps, ir_else_if(stmt) ? ROLE_PLAIN : ROLE_ARM);
 }
 
 static void add_protected(Builder *b, IrStmt *chain, Jumps jumps) {
@@ -95,9 +90,13 @@ static void add_protected(Builder *b, IrStmt *chain, Jumps jumps) {
         if (stmt->kind == IR_RETURN ? jumps.returns : ir_is_jump(stmt) && jumps.leaves_trip) {
             if (stmt->value)
                 stmt->value = make_frozen(b, "result", stmt->value);
-            add_landmark(b);
+            add_last_landmark(b);
         }
+        const bool joins = stmt->kind != IR_BLOCK && (meets(stmt->body) || meets(stmt->otherwise));
+        const bool is_closed = joins && next && !is_barrier(next) && !jumps_out(stmt);
         ir_append(&b->out, stmt);
+        if (is_closed)
+            add_barrier(b);
     }
 }
 
@@ -106,6 +105,8 @@ void protect_joins(Session *session, IrFunction *function) {
     const bool returns_early = ir_count_statements(function->body, IR_RETURN, IR_RETURN) >
                                (uint32_t)(last && last->kind == IR_RETURN);
     Builder b = {.session = session, .function = function, .span = function->span};
-    function->body =
-        protected_body(&b, function->body, (Jumps){.returns = returns_early}, returns_early);
+    add_protected(&b, function->body, (Jumps){.returns = returns_early});
+    if (returns_early)
+        add_last_landmark(&b);
+    function->body = b.out.first;
 }
