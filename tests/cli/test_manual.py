@@ -1,4 +1,4 @@
-"""Runs the examples in the command's pages of the manual.
+"""Runs the examples in the command's pages of the manual, and follows the links of every page.
 
 A fenced block with a file name after its language is saved under that name. In a `console` block
 each `$` line is run, and must print the lines below it, messages included. A line of `...` stands
@@ -15,6 +15,8 @@ from cli_support import C_FLAGS
 from harness import BUILD, ROOT, need, run
 
 BLOCK = re.compile(r"^```(\w+) ?(\S*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+README = ROOT / "README.md"
+PAGES = sorted((ROOT / "docs").glob("*.md"))
 SETTINGS = {"PATH": f"{BUILD}:{os.environ['PATH']}", "AMBI_DEVICE": "sim"}
 
 
@@ -44,6 +46,7 @@ def run_transcript(transcript, folder):
         "command.md",
         "build-time.md",
         "faults.md",
+        "sim.md",
         "editors.md",
     ],
 )
@@ -57,6 +60,35 @@ def test_page(tmp_path, page):
             (tmp_path / name).write_text(text)
         elif language == "console":
             run_transcript(text, tmp_path)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```$", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    titles = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles}
+
+
+def links(page):
+    for link in re.findall(r"\]\(([^)]*)\)", re.sub(r"`[^`]*`", "", prose(page))):
+        path, _, anchor = link.partition("#")
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+def test_links_lead_somewhere():
+    dead = [
+        f"{page.name}: {target.name}#{anchor}"
+        for page in [README, *PAGES]
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
+    assert dead == []
+
+
+def test_the_readme_lists_every_page():
+    assert set(PAGES) - {target for target, _ in links(README)} == set()
 
 
 def test_the_man_page_is_well_formed():
