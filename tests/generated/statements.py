@@ -173,6 +173,8 @@ class Statements(Expressions):
     def block_access(self, view, row, at, count):
         """A `load` or a `store`, as a statement."""
         kind = kinds.array(view.element, count)
+        # A run that is longer than a constant length is refused, even under a condition.
+        row = f"{row}[i64(hash & 0)..len({row})]"
         if view.is_mutable and self.chance(0.6):
             return text(f"store({row}, {at}, {{}});", self.composed(kind, 1))
         name = self.fresh()
