@@ -7,6 +7,7 @@ import re
 import textwrap
 from pathlib import Path
 
+WIDTH = 100
 # Any other topic follows these.
 ORDER = [
     "operators",
@@ -33,7 +34,8 @@ HEAD = """\
 <!-- Made from the comments in stdlib/ by `python3 stdlib/reference.py > docs/std.md`. -->
 
 `import std;` gives one module, which is written in Ambi and built into the library. It runs on
-every device, and gives the same results on every run. Temporary memory comes from a pool.
+every device, and gives the same results on every run. Temporary memory comes from
+[the device's pool](c-api.md#memory).
 
 ```ambi
 import std;
@@ -51,13 +53,27 @@ test "a tour" {
 }
 ```
 
-Each `host fn` and `kernel` is also an entry: of the program that `ambi_compile_std` gives in C,
-and of the command, as in `ambi run std 'sort[u32]' keys=random:1000`. A plain `fn` is for kernels.
+Call a `host fn` or a `kernel` from a host function, and a plain `fn` from a kernel. Each of the
+first two is also an entry of the program that `ambi_compile_std` gives, so C, the bindings and the
+command can run it: `ambi run std 'sort[u32]' keys=random:1000`.
 """
 
 
 def uncomment(comment: str) -> str:
     return re.sub(r"^///? ?", "", comment, flags=re.MULTILINE).strip()
+
+
+def fill(text: str, between: str, indent: str = "") -> str:
+    """Wraps at the spaces that the pattern `between` matches, and at no others."""
+    joined = re.sub(f"({between})| ", lambda space: space[1] or "\0", " ".join(text.split()))
+    return textwrap.fill(
+        joined, WIDTH, subsequent_indent=indent, break_long_words=False, break_on_hyphens=False
+    ).replace("\0", " ")
+
+
+def prose(text: str) -> str:
+    outside_code = r" (?=[^`]*(?:`[^`]*`[^`]*)*$)"
+    return "\n\n".join(fill(paragraph, outside_code) for paragraph in text.split("\n\n"))
 
 
 def entry(path: Path, declaration: re.Match[str]) -> str:
@@ -67,10 +83,9 @@ def entry(path: Path, declaration: re.Match[str]) -> str:
     if signature.startswith("struct"):
         signature += " " + declaration["fields"]
     line = re.sub(r",? (?=[)\]])|(?<=[(\[]) ", "", " ".join(signature.split()))
-    code = textwrap.fill(line, 100, subsequent_indent="    ", break_on_hyphens=False)
-    return (
-        f"### `{declaration['name']}`\n\n```\n{code}\n```\n\n{uncomment(declaration['comment'])}\n"
-    )
+    code = fill(line, r"(?<=,) (?=(?:in |out |inout )?\w+:)| (?=requires |-> )", indent="    ")
+    comment = prose(uncomment(declaration["comment"]))
+    return f"### `{declaration['name']}`\n\n```\n{code}\n```\n\n{comment}\n"
 
 
 def topic(path: Path) -> tuple[str, str]:
@@ -84,7 +99,7 @@ def topic(path: Path) -> tuple[str, str]:
         raise SystemExit(f"{path}: the file must open with `// Title: introduction`")
     anchor = re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
     names = ", ".join(f"`{declaration['name']}`" for declaration in declarations)
-    parts = [f"## {title}\n\n{introduction[0].upper()}{introduction[1:]}\n"]
+    parts = [f"## {title}\n\n{prose(introduction[0].upper() + introduction[1:])}\n"]
     parts += [entry(path, declaration) for declaration in declarations]
     return f"| [{title}](#{anchor}) | {names} |\n", "\n" + "\n".join(parts)
 
