@@ -35,7 +35,7 @@ static int read_all(Arena *arena, int file, size_t limit, const char *initials, 
         bytes->length += got < 0 ? 0 : (size_t)got;
         if (bytes->length < capacity)
             continue;
-        if (initials && !memchr(initials, *bytes->data, strlen(initials)))
+        if (initials && !strspn((const char *)bytes->data, initials))
             return 0;
         capacity = expected > capacity ? expected + READ_STEP : capacity * 2;
         bytes->data = memcpy(arena_allocate(arena, capacity + 1, 1), bytes->data, bytes->length);
