@@ -63,11 +63,11 @@ static void check_generic_declaration(Checker *checker, Global *global) {
     }
 }
 
-static void check_module(Checker *checker, Namespace *module) {
-    checker->context->home = module;
-    for (uint32_t i = 0; i < module->in_order.count; i++) {
-        Global *global = module->in_order.items[i];
-        const AstDecl *decl = global->decl;
+static void check_module(Checker *checker, Namespace *home) {
+    checker->context->home = home;
+    for (uint32_t i = 0; i < home->module->decls.count; i++) {
+        const AstDecl *decl = home->module->decls.items[i];
+        Global *global = check_global_of(checker, home, decl);
         if (decl->kind == AST_DECL_CONST)
             check_global_constant(checker, global, decl->name.span);
         else if (decl->generics.count)
@@ -79,11 +79,11 @@ static void check_module(Checker *checker, Namespace *module) {
     }
 }
 
-static void warn_unused_imports(Checker *checker, const Namespace *module) {
-    for (uint32_t i = 0; i < module->in_order.count; i++) {
-        const Global *global = module->in_order.items[i];
-        if (global->decl->kind == AST_DECL_IMPORT && !global->is_used)
-            check_warn_unused(checker, global->decl->name, "import");
+static void warn_unused_imports(Checker *checker, Namespace *home) {
+    for (uint32_t i = 0; i < home->module->decls.count; i++) {
+        const AstDecl *decl = home->module->decls.items[i];
+        if (decl->kind == AST_DECL_IMPORT && !check_global_of(checker, home, decl)->is_used)
+            check_warn_unused(checker, decl->name, "import");
     }
 }
 
@@ -97,6 +97,8 @@ void check_modules(Checker *checker) {
     const uint32_t errors_before = session->diagnostics.error_count;
     Context context;
     begin_request(checker, &context, NULL);
+    for (uint32_t i = 0; i < program->modules.count; i++)
+        check_top_names(checker, &checker->modules[i], &program->modules.items[i]->decls);
     for (uint32_t i = 0; i < program->modules.count; i++) {
         const Module *module = program->modules.items[i];
         if (module->is_library && module != program->main)
@@ -126,14 +128,16 @@ static IrFunction *end_request(Checker *checker, Global *global, Argument *argum
 }
 
 static Global *find_entry(Checker *checker, const char *name, Span span) {
-    const Namespace *module = main_module(checker);
-    Global *global = map_get_string(&module->globals, name);
+    Namespace *home = main_module(checker);
+    Global *global = check_find_global(checker, home, name);
     if (global && check_is_entry(checker, global))
         return global;
     Suggestion suggestion = {.written = name};
-    for (uint32_t i = 0; i < module->in_order.count; i++)
-        if (check_is_entry(checker, module->in_order.items[i]))
-            check_consider(&suggestion, module->in_order.items[i]->decl->name.text);
+    for (uint32_t i = 0; i < home->module->decls.count; i++) {
+        const AstDecl *decl = home->module->decls.items[i];
+        if (check_is_entry(checker, check_global_of(checker, home, decl)))
+            check_consider(&suggestion, decl->name.text);
+    }
     check_error(checker, span, "`%s` has no kernel or host function `%s`%s",
                 checker->program->main->name, name, check_suggest(checker, &suggestion));
     return NULL;
@@ -184,10 +188,12 @@ IrFunction *check_entry(Checker *checker, const EntryRequest *request) {
 
 IrFunction *check_test(Checker *checker, uint32_t index) {
     Context context;
-    Namespace *module = main_module(checker);
-    begin_request(checker, &context, module);
-    if (index < module->tests.count)
-        return end_request(checker, module->tests.items[index], NULL, (Span){0});
+    Namespace *home = main_module(checker);
+    const AstDeclList *tests = &home->module->tests;
+    begin_request(checker, &context, home);
+    if (index < tests->count)
+        return end_request(checker, check_global_of(checker, home, tests->items[index]), NULL,
+                           (Span){0});
     check_error(checker, (Span){0}, "`%s` has no test %u", checker->program->main->name, index);
     return end_request(checker, NULL, NULL, (Span){0});
 }

@@ -36,6 +36,8 @@ const char *check_std_habit(Checker *checker, const char *name);
 // ---- scope.c
 
 void check_declare_modules(Checker *checker);
+// Reports the names that `decls`, which are in `home`, declare twice, and tests that are `pub`.
+void check_top_names(Checker *checker, const Namespace *home, const AstDeclList *decls);
 void check_enter(Checker *checker, Context *context, Namespace *home, Span site);
 void check_leave(Checker *checker);
 // Gives what check_close_scope takes.
@@ -47,6 +49,7 @@ void check_bind_value(Checker *checker, AstName name, const char *role, Value va
 IrVar *check_bind_variable(Checker *checker, AstName name, const char *role, VarKind kind,
                            const Type *type);
 Binding *check_find_local(Checker *checker, const char *name);
+Global *check_global_of(Checker *checker, Namespace *home, const AstDecl *decl);
 Global *check_find_global(Checker *checker, Namespace *home, const char *name);
 Value check_name(Checker *checker, const char *name, Span span);
 bool check_is_declared(Checker *checker, const char *name);

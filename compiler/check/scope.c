@@ -8,47 +8,54 @@ static void report_twice(Checker *checker, AstName name, Span first) {
     report_note(checker->session, error, first, "the first declaration is here");
 }
 
-static void declare_module(Checker *checker, Namespace *home, const Module *module) {
-    for (uint32_t i = 0; i < module->decls.count; i++) {
-        const AstDecl *decl = module->decls.items[i];
-        const Global *first = map_get_string(&home->globals, decl->name.text);
-        Global *global = NEW(checker->session, Global);
-        *global = (Global){.decl = decl, .home = home};
-        global->callable = (Callable){.spelling = decl->name.text, .global = global};
-        PUSH(checker->session, home->in_order, global);
+void check_top_names(Checker *checker, const Namespace *home, const AstDeclList *decls) {
+    for (uint32_t i = 0; i < decls->count; i++) {
+        const AstDecl *decl = decls->items[i];
+        const AstDecl *first = map_get_string(&home->module->named, decl->name.text);
         if (decl->kind == AST_DECL_TEST && decl->is_public)
             check_error(checker, decl->name.span,
                         "a test cannot be `pub`: only its own file runs it");
-        if (decl->kind == AST_DECL_TEST)
-            PUSH(checker->session, home->tests, global);
-        else if (first)
-            report_twice(checker, decl->name, first->decl->name.span);
-        else
-            map_put_string(checker->session, &home->globals, decl->name.text, global);
+        if (decl->kind != AST_DECL_TEST && decl != first)
+            report_twice(checker, decl->name, first->name.span);
     }
 }
 
 void check_declare_modules(Checker *checker) {
     const Program *program = checker->program;
-    checker->prelude.is_prelude = true;
+    checker->prelude = (Namespace){.module = &checker->prelude_so_far, .is_prelude = true};
     checker->modules = NEW_ARRAY(checker->session, Namespace, program->modules.count);
     for (uint32_t i = 0; i < program->modules.count; i++)
-        declare_module(checker, &checker->modules[i], program->modules.items[i]);
+        checker->modules[i].module = program->modules.items[i];
+}
+
+Global *check_global_of(Checker *checker, Namespace *home, const AstDecl *decl) {
+    Global *global = map_get_address(&home->globals, decl);
+    if (global)
+        return global;
+    global = NEW(checker->session, Global);
+    *global = (Global){.decl = decl, .home = home};
+    global->callable = (Callable){.spelling = decl->name.text, .global = global};
+    map_put_address(checker->session, &home->globals, decl, global);
+    return global;
+}
+
+static void load_prelude_file_with(Checker *checker, const char *name) {
+    const char *path = prelude_path_of(name);
+    if (!path || map_get_address(&checker->prelude_files, path))
+        return;
+    const Module *file = prelude_parse(checker->session, path);
+    if (!file)
+        session_stop(checker->session);
+    map_put_address(checker->session, &checker->prelude_files, path, &checker->prelude);
+    module_add_decls(checker->session, &checker->prelude_so_far, &file->decls);
+    check_top_names(checker, &checker->prelude, &file->decls);
 }
 
 Global *check_find_global(Checker *checker, Namespace *home, const char *name) {
-    Global *global = map_get_string(&home->globals, name);
-    if (global || !home->is_prelude)
-        return global;
-    const char *path = prelude_path_of(name);
-    if (!path || map_get_address(&checker->prelude_files, path))
-        return NULL;
-    const Module *module = prelude_parse(checker->session, path);
-    if (!module)
-        session_stop(checker->session);
-    map_put_address(checker->session, &checker->prelude_files, path, home);
-    declare_module(checker, home, module);
-    return map_get_string(&home->globals, name);
+    if (home->is_prelude && !map_get_string(&home->module->named, name))
+        load_prelude_file_with(checker, name);
+    const AstDecl *decl = map_get_string(&home->module->named, name);
+    return decl ? check_global_of(checker, home, decl) : NULL;
 }
 
 void check_enter(Checker *checker, Context *context, Namespace *home, Span site) {
@@ -185,8 +192,8 @@ static Value use_global(Checker *checker, Global *global, Span span) {
 }
 
 static void consider_globals(Suggestion *suggestion, const Namespace *home, bool only_public) {
-    for (uint32_t i = 0; i < home->in_order.count; i++) {
-        const AstDecl *decl = home->in_order.items[i]->decl;
+    for (uint32_t i = 0; i < home->module->decls.count; i++) {
+        const AstDecl *decl = home->module->decls.items[i];
         if (decl->kind != AST_DECL_TEST && (decl->is_public || !only_public))
             check_consider(suggestion, decl->name.text);
     }
@@ -194,8 +201,8 @@ static void consider_globals(Suggestion *suggestion, const Namespace *home, bool
 
 // The name of an import that has a public `name`, or NULL.
 static const char *import_with(Checker *checker, const char *name) {
-    for (uint32_t i = 0; i < checker->context->home->in_order.count; i++) {
-        const AstDecl *decl = checker->context->home->in_order.items[i]->decl;
+    for (uint32_t i = 0; i < checker->context->home->module->decls.count; i++) {
+        const AstDecl *decl = checker->context->home->module->decls.items[i];
         if (decl->kind != AST_DECL_IMPORT)
             continue;
         const Global *member =

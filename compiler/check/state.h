@@ -26,9 +26,10 @@ typedef struct Value Value;
 
 // The names at the top of a module, or of all the prelude.
 typedef struct {
+    const Module *module;
+    // By declaration, each made on first use: an entry has a checker of its own, whose cost must
+    // not grow with the rest of the program.
     Map globals;
-    LIST(Global *) in_order; // tests too, which have no name
-    LIST(Global *) tests;
     bool is_prelude;
 } Namespace;
 
@@ -271,6 +272,7 @@ struct Checker {
     Context *context;
     Namespace *modules; // by index
     Namespace prelude;
+    Module prelude_so_far;
     Map builtins, name_slots;
     LIST(const char *) builtin_names;
     LIST(Binding) bindings;

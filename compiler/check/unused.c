@@ -8,11 +8,12 @@ void check_warn_unused(Checker *checker, AstName name, const char *role) {
 
 static void mention(Checker *checker, const char *name) {
     Binding *binding = check_find_local(checker, name);
-    Global *global = map_get_string(&checker->context->home->globals, name);
+    Namespace *home = checker->context->home;
+    const AstDecl *decl = map_get_string(&home->module->named, name);
     if (binding)
         binding->is_used = true;
-    else if (global)
-        global->is_used = true;
+    else if (decl)
+        check_global_of(checker, home, decl)->is_used = true;
 }
 
 void check_skip_expr(Checker *checker, const AstExpr *expr) {

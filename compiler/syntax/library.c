@@ -26,11 +26,11 @@ bool library_add_file(Session *session, Module *module, const ImportedFile *foun
         return false;
     PUSH(session, module->files, file);
     for (uint32_t i = 0; i < file->decls.count; i++) {
-        AstDecl *decl = file->decls.items[i];
+        const AstDecl *decl = file->decls.items[i];
         if (decl->kind == AST_DECL_IMPORT)
             report_bug(session, decl->span, "a file of the standard library imports nothing");
-        PUSH(session, module->decls, decl);
     }
+    module_add_decls(session, module, &file->decls);
     return true;
 }
 

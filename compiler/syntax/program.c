@@ -1,7 +1,6 @@
 // Loads a program: parses its main file and, without recursion, all that it imports.
 #include "syntax/program.h"
 
-#include "base/map.h"
 #include "syntax/library.h"
 #include "syntax/parse.h"
 
@@ -24,6 +23,17 @@ typedef struct {
     Map files; // by identity
     bool has_tried_std;
 } Loader;
+
+void module_add_decls(Session *session, Module *module, const AstDeclList *decls) {
+    for (uint32_t i = 0; i < decls->count; i++) {
+        AstDecl *decl = decls->items[i];
+        PUSH(session, module->decls, decl);
+        if (decl->kind == AST_DECL_TEST)
+            PUSH(session, module->tests, decl);
+        else if (!map_get_string(&module->named, decl->name.text))
+            map_put_string(session, &module->named, decl->name.text, decl);
+    }
+}
 
 static void finish_module(Loader *loader, Module *module) {
     module->index = loader->program->modules.count;
@@ -50,7 +60,7 @@ static LoadedFile *start_file(Loader *loader, const ImportedFile *found, LoadedF
     const AstFile *file = source ? parse_file(session, source) : NULL;
     if (file) {
         loaded->module->name = source->name;
-        loaded->module->decls = file->decls;
+        module_add_decls(session, loaded->module, &file->decls);
         PUSH(session, loaded->module->files, file);
     }
     return loaded;

@@ -5,6 +5,7 @@
 #ifndef AMBI_SYNTAX_PROGRAM_H
 #define AMBI_SYNTAX_PROGRAM_H
 
+#include "base/map.h"
 #include "syntax/ast.h"
 
 // One file, or all the files of the standard library, which share one scope.
@@ -14,7 +15,11 @@ struct Module {
     bool is_library;
     LIST(const AstFile *) files;
     AstDeclList decls; // of all its files, in order, imports included
+    AstDeclList tests;
+    Map named; // the first declaration of each name; a test has none
 };
+
+void module_add_decls(Session *session, Module *module, const AstDeclList *decls);
 
 typedef struct Program Program;
 struct Program {

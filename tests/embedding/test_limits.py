@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from harness import BUILD
+from harness import AMBI, BUILD, run
 
 MIB = 1 << 20
 
@@ -147,3 +147,17 @@ def test_many_kernels_take_little_memory_and_linear_time(tmp_path):
     status, _, many = emit(tmp_path, many_kernels(6000))
     assert status == 0
     assert many < 15 * max(few, 0.05)
+
+
+@pytest.mark.parametrize("words", [("test", "--device", "sim"), ("build", "-o", "-")])
+def test_an_entry_costs_no_more_in_a_long_program(words):
+    """Each test and each entry is checked apart, which must not go over the whole program."""
+    padding = "".join(f"const C{i} = 0;\n" for i in range(20_000))
+    entries = many_kernels(500) + "".join(f'test "{i}" {{}}\n' for i in range(500))
+
+    def seconds(source):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime
+        run(AMBI, *words, "-", input=source, check=True)
+        return resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before
+
+    assert seconds(padding + entries) < 3 * max(seconds(padding) + seconds(entries), 0.1)
