@@ -16,8 +16,10 @@ static IrExpr *settle_toward(Checker *checker, Value value, const Type *lane) {
 
 // `value` with lanes of another type, and as many of them.
 static IrExpr *convert_lanes(Checker *checker, Value value, const Type *lane) {
-    if (value.kind == VALUE_INTEGER)
+    if (value.kind == VALUE_INTEGER) {
+        check_warn_zero_quotient(checker, value);
         return ir_scalar(checker->session, lane, exact_convert(value.integer, lane), value.span);
+    }
     if (value.kind == VALUE_FLOAT) {
         const Bits real = float_encode(FLOAT_F64, value.real);
         return check_cast(checker, lane,

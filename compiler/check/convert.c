@@ -71,6 +71,8 @@ static IrExpr *refuse(Checker *checker, Value value, const Type *type) {
 }
 
 static IrExpr *coerce_integer(Checker *checker, Value value, const Type *scalar) {
+    if (!type_is_float(scalar))
+        check_warn_zero_quotient(checker, value);
     if (value.is_inexact && type_is_float(scalar))
         check_error(checker, value.span,
                     "`%s` comes from an integer division that drops a remainder, but is used as a "

@@ -30,9 +30,7 @@ static Value check_unary(Checker *checker, const AstExpr *expr) {
 static Value check_sides(Checker *checker, const AstExpr *expr) {
     const Value left = check_expr(checker, expr->left);
     const Value right = check_expr(checker, expr->right);
-    const Value result = check_binary(checker, expr->op, left, right, expr->span);
-    check_warn_zero_quotient(checker, expr, result);
-    return result;
+    return check_binary(checker, expr->op, left, right, expr->span);
 }
 
 static Value check_arms(Checker *checker, const AstExpr *expr) {

@@ -84,15 +84,16 @@ void check_warn_race(Checker *checker, IrExpr *target, Span span) {
                    kernel->name, text_of(checker, span));
 }
 
-void check_warn_zero_quotient(Checker *checker, const AstExpr *expr, Value result) {
-    if (result.kind != VALUE_INTEGER || !result.is_inexact || !exact_is_zero(result.integer))
+void check_warn_zero_quotient(Checker *checker, Value value) {
+    if (!value.is_inexact || !exact_is_zero(value.integer))
         return;
-    const AstExpr *dividend = expr->left->kind == AST_UNARY ? expr->left->operand : expr->left;
-    if (dividend->kind == AST_INTEGER && expr->right->kind == AST_INTEGER)
-        check_warn(checker, expr->span,
+    // With a name in it, as in `WARP / 64`, it need not always be 0.
+    const char *text = text_of(checker, value.span);
+    if (!text[strspn(text, "0123456789_+-*/() ")])
+        check_warn(checker, value.span,
                    "`%s` divides integers, so it is 0; for a fraction, give one of them a point, "
                    "as in `1.0 / 2`",
-                   text_of(checker, expr->span));
+                   text);
 }
 
 void check_warn_dropped(Checker *checker, const AstExpr *call, const IrExpr *result) {
