@@ -104,3 +104,14 @@ def need_device(name):
     kind = name.partition(":")[0]
     if kind != "sim":
         need(kind)
+
+
+def comma_locale(folder):
+    """Makes a locale that writes `0,45`, with none of the system's, and gives its settings."""
+    need("localedef")
+    numbers = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
+    (folder / "charmap").write_text("CHARMAP\n<U0000>..<U007F> \\x00\nEND CHARMAP\n")
+    # It warns of the categories that are left out, and so does not exit with 0.
+    run("localedef", "-c", "-f", folder / "charmap", folder / "comma", input=numbers)
+    unset = {name: None for name in os.environ if name.startswith(("LC_", "LANG"))}
+    return {**unset, "LOCPATH": folder, "LC_NUMERIC": "comma"}

@@ -6,7 +6,17 @@ import shutil
 
 import pytest
 
-from harness import BUILD, CUDA_HOME, ROOT, STAND_INS, library_path, missing, need, run
+from harness import (
+    BUILD,
+    CUDA_HOME,
+    ROOT,
+    STAND_INS,
+    comma_locale,
+    library_path,
+    missing,
+    need,
+    run,
+)
 
 EXAMPLES = re.findall(
     r"```c\n(.*?)```\n\n```text\n(.*?)```", (ROOT / "docs/jit.md").read_text(), re.DOTALL
@@ -32,13 +42,6 @@ int main(void) {
     printf("%.2f\n", y);
     return y != 0.45f;
 }
-"""
-
-COMMA_LOCALE = """LC_NUMERIC
-decimal_point ","
-thousands_sep "."
-grouping 3
-END LC_NUMERIC
 """
 
 
@@ -105,14 +108,7 @@ def test_reference_names_every_function():
 
 
 def test_locale_is_ignored(device, tmp_path):
-    need("localedef")
-    (tmp_path / "source").write_text(COMMA_LOCALE)
-    (tmp_path / "charmap").write_text("CHARMAP\n<U0000>..<U007F> \\x00\nEND CHARMAP\n")
-    # It warns of the categories that are left out, and so does not exit with 0.
-    run(
-        "localedef", "-c", "-f", tmp_path / "charmap", "-i", tmp_path / "source", tmp_path / "comma"
-    )
-    settings = {"LOCPATH": tmp_path, "LC_NUMERIC": "comma", "LC_ALL": None, "LANG": "C"}
+    settings = comma_locale(tmp_path)
     program = compile_c(UNDER_A_LOCALE, tmp_path)
     result = run(program, env={**settings, "AMBI_DEVICE": device}, check=True)
     assert result.stdout == "0.45\n1.95\n0,45\n"
@@ -127,11 +123,21 @@ def test_log_tells_built_from_cached(tmp_path):
     assert events == [["built", "launched"], ["cached", "launched"], []]
 
 
-@pytest.mark.parametrize("name", ["opencl:pocl", "opencl:PoCL", "opencl:portable COMP"])
-def test_device_is_found_by_its_name(name, ambi):
+def need_pocl(ambi):
     need("opencl")
     if "Portable Computing Language" not in ambi("devices").stdout:
         missing("PoCL")
+
+
+def test_pocl_with_no_place_for_its_cache_is_explained(ambi):
+    need_pocl(ambi)
+    listing = ambi("devices", env={"POCL_CACHE_DIR": "/dev/null/pocl"}).stdout
+    assert "set POCL_CACHE_DIR" in listing or "opencl:0" in listing  # where there is another
+
+
+@pytest.mark.parametrize("name", ["opencl:pocl", "opencl:PoCL", "opencl:portable COMP"])
+def test_device_is_found_by_its_name(name, ambi):
+    need_pocl(ambi)
     ambi("run", "tests/api/kernels.ambi", "as_i8", "v=1", "--device", name, check=True)
 
 

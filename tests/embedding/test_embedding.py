@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from harness import BUILD, ROOT, need, run
+from harness import BUILD, ROOT, comma_locale, run
 
 PROGRAMS = BUILD / "tests/embedding"
 KERNEL = "kernel k(inout y: f32[n]) for i in n {\n    y[i] *= 0.45; // scalé\n}\n"
@@ -53,15 +53,9 @@ def test_every_saved_form_gives_the_same_code(tmp_path, form):
 
 
 def test_a_comma_locale_changes_nothing(tmp_path):
-    need("localedef")
-    definition = 'LC_NUMERIC\ndecimal_point ","\nthousands_sep "."\ngrouping 3\nEND LC_NUMERIC\n'
-    run("localedef", "--force", tmp_path / "comma", input=definition)
     path = tmp_path / "k.ambi"
     path.write_text(KERNEL)
-    settings = {name: None for name in os.environ if name.startswith(("LC_", "LANG"))}
-    text = emit(
-        path, env={**settings, "LOCPATH": tmp_path, "LC_NUMERIC": "comma"}, check=True
-    ).stdout
+    text = emit(path, env=comma_locale(tmp_path), check=True).stdout
     assert text.endswith("writes 0,5\n")
     assert "0.45" in text
     assert text.replace("writes 0,5", "writes 0.5") == emit(path).stdout

@@ -100,11 +100,17 @@ static bool fail_without_devices(const cl_platform_id *platforms, cl_uint count,
     else
         text_put(&error->message,
                  "the OpenCL loader finds no driver in /etc/OpenCL/vendors or OCL_ICD_VENDORS");
+    bool has_pocl = false;
     for (cl_uint i = 0; i < count; i++) {
         char name[DESCRIPTION_TEXT];
         platform_string(platforms[i], CL_PLATFORM_NAME, name);
         text_format(&error->message, "%s%s", i ? ", " : "", name);
+        has_pocl |= strcmp(name, "Portable Computing Language") == 0;
     }
+    if (has_pocl)
+        return backend_fail(error, BACKEND_UNAVAILABLE,
+                            "; PoCL has none if it cannot make its cache, as under a read-only "
+                            "home folder, so set POCL_CACHE_DIR to a folder that can be written");
     return backend_fail(error, BACKEND_UNAVAILABLE,
                         "; install your GPU's OpenCL driver, or PoCL for the CPU (pocl-opencl-icd "
                         "on Debian and Ubuntu)");
