@@ -74,7 +74,11 @@ static void bind_between(Analysis *analysis, IrVar *index, const Known *low, con
 
 void range_bind_counter(Analysis *analysis, IrVar *index, const Known *start, const Known *end) {
     bind_between(analysis, index, start, end);
-    index->is_small = interval_is_small(start->range) && interval_is_small(end->range);
+    // Its count is worked out in the index's type too.
+    const bool count_fits =
+        analysis->premises->is_small || end->range.high - start->range.low <= INT32_MAX;
+    index->is_small =
+        count_fits && interval_is_small(start->range) && interval_is_small(end->range);
 }
 
 static void note_change(IrExpr *expr, void *can_change) {

@@ -70,6 +70,13 @@ def test_only_a_loop_with_a_huge_step_is_kept_from_unrolling(loop, step, is_kept
     assert ("#pragma unroll 1" in emit(text, tmp_path, "cuda")[0].read_text()) == is_kept_whole
 
 
+def test_an_axis_between_two_i32s_may_have_more_indexes_than_an_i32_counts(tmp_path):
+    text = "kernel f(a: i32, b: i32, inout y: i64) for i in a..b { atomic_max(y, i); }"
+    ptx = nvrtc(emit(text, tmp_path, "cuda")[0])
+    assert "sub.s64" in ptx
+    assert "sub.s32" not in ptx
+
+
 def test_a_call_that_holds_a_barrier_is_made_even_if_its_view_is_missing(tmp_path):
     path = ROOT / "tests/language/analysis.ambi"
     text = emit(path, tmp_path, "cuda", "--entry", "missing_rows")[0].read_text()
