@@ -244,6 +244,38 @@ static const char *float_reinterpreter(Printer *printer, const Type *from, const
     }
 }
 
+static bool holds_bool(const Type *type) {
+    while (type->kind == TYPE_ARRAY || type->kind == TYPE_VECTOR)
+        type = type->element;
+    for (uint32_t i = 0; type->kind == TYPE_STRUCT && i < type->count; i++)
+        if (holds_bool(type->fields[i].type))
+            return true;
+    return type->kind == TYPE_BOOL;
+}
+
+// Any byte but 0 is a true bool, whose bits are 1. `at` is the offset of a `type` in `as.bytes`.
+static void put_plain_bools(Printer *printer, const Type *type, const char *at, uint32_t depth) {
+    Session *session = printer->session;
+    if (!holds_bool(type))
+        return;
+    if (type->kind == TYPE_BOOL) {
+        text_format(printer->out, "as.bytes[%s] = as.bytes[%s] != 0; ", at, at);
+    } else if (type->kind == TYPE_STRUCT) {
+        for (uint32_t i = 0; i < type->count; i++)
+            put_plain_bools(
+                printer, type->fields[i].type,
+                session_format(session, "%s + %u", at, (uint32_t)type->fields[i].offset), depth);
+    } else {
+        text_format(printer->out, "for (int i%u = 0; i%u < %u; i%u++) { ", depth, depth,
+                    type->count, depth);
+        put_plain_bools(
+            printer, type->element,
+            session_format(session, "%s + i%u * %u", at, depth, (uint32_t)type->element->size),
+            depth + 1);
+        put(printer, "} ");
+    }
+}
+
 const char *emit_reinterpreter(Printer *printer, const Type *from, const Type *to) {
     if (needs_wrapper(printer, from, to))
         return emit_wrapper(printer);
@@ -253,8 +285,14 @@ const char *emit_reinterpreter(Printer *printer, const Type *from, const Type *t
     Helper helper = {.result = to, .parameters = {from}, .count = 1};
     if (emit_begin_helper(printer, &helper, "bits_of_%s_as_%s", emit_type_key(printer, from),
                           emit_type_key(printer, to))) {
-        text_format(printer->out, "union { %s from; %s to; } as; as.from = a; return as.to;",
-                    emit_memory_type(printer, from), emit_memory_type(printer, to));
+        text_format(printer->out, "union { %s from; %s to; ", emit_memory_type(printer, from),
+                    emit_memory_type(printer, to));
+        if (holds_bool(from) || holds_bool(to))
+            text_format(printer->out, "unsigned char bytes[%u]; ", (uint32_t)to->size);
+        put(printer, "} as; as.from = a; ");
+        put_plain_bools(printer, from, "0", 0);
+        put_plain_bools(printer, to, "0", 0);
+        put(printer, "return as.to;");
         emit_end_helper(printer, &helper);
     }
     return helper.name;
