@@ -83,11 +83,7 @@ static Reference chosen_view(Flow *flow, const IrExpr *expr) {
 static Reference part_of(Flow *flow, const IrExpr *expr) {
     Reference whole = uniformity_reference(flow, expr->operands[0]);
     Reference part = {.fixed = whole.fixed, .cells = whole.cells};
-    Node *operands[MAX_RANK] = {0}, *all = NULL;
-    for (uint32_t i = 1; i < expr->operand_count; i++) {
-        operands[i - 1] = uniformity_value(flow, expr->operands[i]);
-        all = join(flow, all, operands[i - 1]);
-    }
+    Node *all = join_operands(flow, expr, 1);
     part.fixed = join(flow, part.fixed, all);
     if (expr->type->kind != TYPE_VIEW) {
         part.is_whole = whole.is_whole && expr->kind == IR_ELEMENT && expr->operand_count == 1;
@@ -95,14 +91,12 @@ static Reference part_of(Flow *flow, const IrExpr *expr) {
     }
     uint32_t rank = expr->type->count, old_rank = expr->operands[0]->type->count;
     part.dims = new_dims(flow);
-    if (expr->kind == IR_FLATTEN) {
-        for (uint32_t i = 0; i < old_rank; i++)
-            part.dims[0] = join(flow, part.dims[0], dimension(&whole, i));
-        return part;
-    }
+    // A slice or a reshape that fails is empty, so its lengths follow all that its check does.
+    const bool keeps_rows = expr->kind == IR_ROW || expr->kind == IR_SLICE;
+    for (uint32_t i = 0; i < (keeps_rows ? 1 : old_rank); i++)
+        all = join(flow, all, dimension(&whole, i));
     for (uint32_t i = 0; i < rank; i++)
-        part.dims[i] =
-            expr->kind == IR_RESHAPE ? operands[i] : dimension(&whole, old_rank - rank + i);
+        part.dims[i] = keeps_rows ? dimension(&whole, old_rank - rank + i) : all;
     if (expr->kind == IR_SLICE)
         part.dims[0] = all;
     return part;
