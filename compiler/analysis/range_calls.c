@@ -60,6 +60,7 @@ static bool signature_holds(Analysis *analysis, const IrFunction *callee, Slot *
     analysis->is_exact = false;
     const uint32_t doubts = analysis->doubts;
     bool holds = true;
+    analysis->in_shape = true;
     for (uint32_t i = 0; holds && i < callee->parameters.count; i++) {
         const IrVar *parameter = callee->parameters.items[i];
         for (uint32_t d = 0; holds && parameter->mode != MODE_VALUE && d < parameter->type->count;
@@ -69,6 +70,7 @@ static bool signature_holds(Analysis *analysis, const IrFunction *callee, Slot *
             holds = known_equal(&wanted, &given);
         }
     }
+    analysis->in_shape = false;
     for (uint32_t i = 0; holds && i < callee->requirements.count; i++)
         holds = range_of(analysis, callee->requirements.items[i]).range.low != 0;
     analysis->slots = own_slots;
@@ -84,8 +86,10 @@ static void unbind(const IrVarList *vars, Slot *slots) {
 
 unsigned range_of_call(Analysis *analysis, IrExpr *call) {
     // Where the call stands it has been, or will be, read aloud.
-    if (analysis->is_silent)
+    if (analysis->is_silent) {
+        analysis->doubts++;
         return 0;
+    }
     IrFunction *callee = call->callee;
     Known *values = NEW_ARRAY(analysis->session, Known, call->operand_count);
     KnownView *views = NEW_ARRAY(analysis->session, KnownView, call->operand_count);

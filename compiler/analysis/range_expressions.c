@@ -186,6 +186,14 @@ static Known thread_query(Analysis *analysis, Operation operation) {
     return (Known){(*cell)->range, form_atom(*cell)};
 }
 
+static void mark_arithmetic(Analysis *analysis, IrExpr *expr, unsigned facts) {
+    range_mark(analysis, expr, facts);
+    if (expr->kind == IR_OPERATION && operation_has(expr->operation, TRAIT_DIVIDES) &&
+        !(facts & FACT_SAFE))
+        analysis->doubts += !expr->is_unchecked;
+    analysis->doubts += analysis->in_shape && !(facts & FACT_EXACT) && ir_must_not_overflow(expr);
+}
+
 static Known integer_operation(Analysis *analysis, IrExpr *expr) {
     Known operands[3];
     for (uint32_t i = 0; i < expr->operand_count; i++)
@@ -196,9 +204,7 @@ static Known integer_operation(Analysis *analysis, IrExpr *expr) {
     // The operation may have asked for a sign that the interval alone did not show.
     for (uint32_t i = 0; i < expr->operand_count; i++)
         mark_range(analysis, expr->operands[i], operands[i].range);
-    range_mark(analysis, expr, facts);
-    if (operation_has(expr->operation, TRAIT_DIVIDES) && !(facts & FACT_SAFE))
-        analysis->doubts += !expr->is_unchecked;
+    mark_arithmetic(analysis, expr, facts);
     if (!analysis->is_silent)
         expr->shortcut = shortcut;
     return (Known){interval_meet(interval_of_type(expr->type), result.range), result.form};
@@ -240,8 +246,8 @@ static Known operated(Analysis *analysis, IrExpr *expr) {
         return integer_operation(analysis, expr);
     const Known result = opaque(analysis, expr);
     if (operation_has(operation, TRAIT_DIVIDES) && expr->type->kind == TYPE_VECTOR &&
-        type_is_integer(expr->type->element) && has_no_zero_lane(expr->operands[1]))
-        range_mark(analysis, expr, FACT_SAFE);
+        type_is_integer(expr->type->element))
+        mark_arithmetic(analysis, expr, has_no_zero_lane(expr->operands[1]) ? FACT_SAFE : 0);
     return result;
 }
 
@@ -257,7 +263,7 @@ static Known converted(Analysis *analysis, IrExpr *expr) {
     analysis->is_exact = false;
     const Known result = known_wrapped(analysis, &value, expr->type, &facts);
     analysis->is_exact = was_exact;
-    range_mark(analysis, expr, facts);
+    mark_arithmetic(analysis, expr, facts);
     return result;
 }
 

@@ -159,7 +159,7 @@ static bool fits_type(const Known *exact, Interval type) {
 
 Known known_wrapped(Analysis *analysis, const Known *exact, const Type *type, unsigned *facts) {
     const Interval whole = interval_of_type(type);
-    if (analysis->is_exact || fits_type(exact, whole)) {
+    if ((analysis->is_exact && type->kind == TYPE_I64) || fits_type(exact, whole)) {
         *facts |= FACT_EXACT;
         return (Known){interval_meet(whole, exact->range), exact->form};
     }

@@ -55,9 +55,10 @@ typedef struct {
     LoopState *loop;
     uint32_t hopeful_loops;   // around here, each of which may be read several times
     uint32_t condition_depth; // likewise for conditions
-    uint32_t doubts; // how many checks of indexes and divisors, and invalid views, have been met
-    bool is_silent;  // reading an expression away from where it stands, so marking nothing
-    bool is_exact;   // reading a kernel's dimension, which its launch has worked out
+    uint32_t doubts;          // how many things that may fault, and invalid views, have been met
+    bool is_silent;           // reading an expression away from where it stands, so marking nothing
+    bool is_exact;            // reading a kernel's dimension, which its launch has worked out
+    bool in_shape;            // reading a callee's dimension, where an overflow is a fault
     bool in_signature;
 } Analysis;
 

@@ -77,6 +77,7 @@ static const char *describe_check(Session *session, const FaultSite *site) {
         return session_format(session, "the shape of this argument for `%s`", subject);
     case FAULT_REQUIRES: return session_format(session, "the requirement `%s`", subject);
     case FAULT_DIVISION: return "this divisor";
+    case FAULT_OVERFLOW: return "the overflow of this length";
     case FAULT_STEP: return "this step";
     default: return "this assertion";
     }

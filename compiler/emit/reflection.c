@@ -297,8 +297,8 @@ static void put_assumptions(Text *out, Variant variant) {
 }
 
 static void put_fault_sites(Reflector *reflector, const LoweredKernel *kernel) {
-    static const char *const kinds[] = {"index", "slice",     "reshape", "division",
-                                        "step",  "assertion", "shape",   "requires"};
+    static const char *const kinds[] = {"index",     "slice", "reshape",  "division", "step",
+                                        "assertion", "shape", "requires", "overflow"};
     Text *out = reflector->out;
     text_put(out, ",\n      \"fault_sites\": [");
     for (uint32_t i = 0; i < kernel->fault_sites.count; i++) {

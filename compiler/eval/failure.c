@@ -227,10 +227,12 @@ static void put_operation(const Report *report) {
 }
 
 static void describe_overflow(const Report *report) {
+    const IrExpr *expr = report->in->expr;
+    const FaultSite site = fault_of_overflow(expr);
+    const int64_t numbers[] = {report->numbers[0], report->numbers[1], expr->operand_count};
     report->failure->is_refusal = report->in->number;
-    text_put(report->out, "a length is out of range: ");
-    put_operation(report);
-    text_format(report->out, " overflows `%s`", type_lane(report->in->expr->type)->name);
+    report->failure->span = site.span;
+    fault_describe(report->out, &site, numbers);
 }
 
 static void describe_claim(const Report *report) {

@@ -50,18 +50,13 @@ static void emit_conversion(Builder *builder, const Type *from, const Type *type
         EMIT(builder, CONVERT, .kind = from->kind, .to = to, .a = a, .type = type);
 }
 
-// A dimension's arithmetic is done in i64, which holds every integer but the upper half of u64.
-static bool is_lossy_widening(const Type *from, const Type *to) {
-    return from->kind == TYPE_U64 && to->kind == TYPE_I64;
-}
-
 static void emit_lane(Builder *builder, IrExpr *expr, Slot to, const Slot x[3]) {
     const bool converts = expr->kind == IR_CONVERT;
     const Type *type = type_lane(expr->operands[ir_is_operation(expr, OP_SELECT)]->type);
     if (type_is_integer(type)) {
         if (!converts && operation_has(expr->operation, TRAIT_DIVIDES))
             EMIT(builder, CHECK_DIVISOR, .a = x[1], .expr = expr);
-        if (builder->in_dimension && (!converts || is_lossy_widening(type, expr->type)))
+        if (builder->in_dimension && ir_must_not_overflow(expr))
             EMIT(builder, CHECK_EXACT, .kind = type->kind, .a = x[0], .b = x[1],
                  .number = builder->refuses, .expr = expr);
         if (expr->facts & FACT_EXACT)

@@ -50,6 +50,22 @@ static void describe_shape(Text *out, const FaultSite *site, const int64_t *numb
     text_format(out, " of `%s` needs %" PRId64, site->reason, numbers[1]);
 }
 
+FaultSite fault_of_overflow(const IrExpr *expr) {
+    const bool converts = expr->kind == IR_CONVERT;
+    return (FaultSite){.kind = FAULT_OVERFLOW,
+                       .span = expr->span,
+                       .reason = converts ? "i64" : operation_info(expr->operation)->name,
+                       .is_unsigned = converts};
+}
+
+static void describe_overflow(Text *out, const FaultSite *site, const int64_t *numbers) {
+    text_format(out, "a length is out of range: `%s` of ", site->reason);
+    put_number(out, numbers[0], site->is_unsigned);
+    if (numbers[2] > 1)
+        text_format(out, " and %" PRId64, numbers[1]);
+    text_put(out, " overflows `i64`");
+}
+
 void fault_describe(Text *out, const FaultSite *site, const int64_t numbers[FAULT_NUMBERS]) {
     switch (site->kind) {
     case FAULT_INDEX:
@@ -66,6 +82,7 @@ void fault_describe(Text *out, const FaultSite *site, const int64_t numbers[FAUL
             text_format(out, ": %s", site->reason);
         break;
     case FAULT_SHAPE: describe_shape(out, site, numbers); break;
+    case FAULT_OVERFLOW: describe_overflow(out, site, numbers); break;
     case FAULT_REQUIRES:
         text_format(out, "`%s` requires ", site->reason);
         quote_subject(out, site->subject);

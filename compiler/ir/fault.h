@@ -14,6 +14,7 @@ typedef enum {
     FAULT_ASSERTION, //
     FAULT_SHAPE,     // the argument's length, the length that the parameter needs
     FAULT_REQUIRES,  //
+    FAULT_OVERFLOW,  // in a dimension: the first operand, the second, how many there are
 } FaultKind;
 
 typedef struct {
@@ -24,12 +25,16 @@ typedef struct {
     // The source text of what was indexed, sliced or reshaped, or of the `requires` clause; the
     // parameter's name for FAULT_SHAPE.
     Span subject;
-    const char *reason; // of an assertion, or NULL; the callee's name for a shape or `requires`
-    bool is_unsigned;   // the first number is a u64
+    // Of an assertion, or NULL; the callee's name for a shape or `requires`; the operator that
+    // overflowed.
+    const char *reason;
+    bool is_unsigned; // the first number is a u64
 } FaultSite;
 
 enum { FAULT_NUMBERS = 3 };
 
+// For an expression of which ir_must_not_overflow holds.
+FaultSite fault_of_overflow(const IrExpr *expr);
 void fault_describe(Text *out, const FaultSite *site, const int64_t numbers[FAULT_NUMBERS]);
 
 // Appends the line that a `print` makes, line end included. `values` has one for each of `types`.

@@ -129,6 +129,23 @@ bool ir_is_place(const IrExpr *expr) {
            expr->kind == IR_ELEMENT || expr->kind == IR_DEREFERENCE;
 }
 
+bool ir_must_not_overflow(const IrExpr *expr) {
+    if (expr->type->kind != TYPE_I64)
+        return false;
+    if (expr->kind != IR_OPERATION)
+        return expr->kind == IR_CONVERT && expr->operands[0]->type->kind == TYPE_U64;
+    switch (expr->operation) {
+    case OP_ADD:
+    case OP_SUBTRACT:
+    case OP_MULTIPLY:
+    case OP_NEGATE:
+    case OP_ABS:
+    case OP_SHIFT_LEFT:
+    case OP_SHIFT_RIGHT: return true;
+    default: return operation_has(expr->operation, TRAIT_DIVIDES);
+    }
+}
+
 IrVar *ir_root(const IrExpr *expr) {
     for (;; expr = expr->operands[0]) {
         switch (expr->kind) {

@@ -355,6 +355,8 @@ static inline IrStmt *ir_else_if(const IrStmt *stmt) {
 // Whether two trees are written alike.
 bool ir_same(const IrExpr *a, const IrExpr *b);
 bool ir_is_place(const IrExpr *expr);
+// Whether, in a dimension or a kernel's range, it fails unless its exact result fits an i64.
+bool ir_must_not_overflow(const IrExpr *expr);
 // The variable that a place or view is part of; NULL if there is none, or it may be one of two.
 IrVar *ir_root(const IrExpr *expr);
 uint32_t ir_axis_length(const IrAxis *axis); // of a thread axis

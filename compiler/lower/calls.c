@@ -150,9 +150,12 @@ static void check_shape(Lowerer *l, Call *call, uint32_t position) {
 
 static void check_signature(Lowerer *l, Call *call) {
     const IrFunction *callee = call->call->callee;
+    const bool was_in_shape = l->in_shape;
+    l->in_shape = true;
     for (uint32_t i = 0; i < callee->parameters.count; i++)
         if (callee->parameters.items[i]->mode != MODE_VALUE)
             check_shape(l, call, i);
+    l->in_shape = false;
     for (uint32_t i = 0; i < callee->requirements.count; i++) {
         const IrExpr *requirement = callee->requirements.items[i];
         const FaultSite site = {FAULT_REQUIRES, call->call->span, requirement->span, callee->name,
@@ -160,6 +163,7 @@ static void check_signature(Lowerer *l, Call *call) {
         IrExpr *holds = fault_check(l, site, lower_in_signature(l, call, requirement), NULL);
         call->guard = make_and(&l->b, call->guard, holds);
     }
+    l->in_shape = was_in_shape;
 }
 
 static IrExpr *lower_view_argument(Lowerer *l, Call *call, uint32_t position) {

@@ -82,6 +82,7 @@ struct Lowerer {
     // The statement has a side effect inside an expression, so each read of memory is a statement.
     bool is_strict;
     bool is_trusted;    // lowering what the launch has evaluated already, so that it cannot fault
+    bool in_shape;      // lowering a callee's dimension, where an overflow is a fault
     const IrExpr *root; // the one expression whose side effect may stay where it is
     IrExpr *old_value;  // for IR_TARGET
     uint32_t depth;
@@ -104,6 +105,9 @@ bool fits_i32(const IrExpr *source);
 
 // operations.c
 IrExpr *lower_operation(Lowerer *l, const IrExpr *expr);
+
+// overflow.c: for an expression of which ir_must_not_overflow holds, with its operands lowered.
+void check_overflow(Lowerer *l, const IrExpr *source, IrExpr **operands);
 
 // places.c
 Place lower_place(Lowerer *l, const IrExpr *expr);

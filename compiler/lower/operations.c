@@ -100,6 +100,8 @@ static IrExpr *lower_arithmetic(Lowerer *l, const IrExpr *expr) {
     for (uint32_t i = 0; i < expr->operand_count; i++)
         copy->operands[i] =
             lower_as(l, is_narrow ? I32_TYPE : expr->operands[i]->type, expr->operands[i]);
+    if (l->in_shape && ir_must_not_overflow(expr))
+        check_overflow(l, expr, copy->operands);
     if (expr->shortcut >= SHORTCUT_DIFFERENCE)
         return wrap_once(l, expr->shortcut, copy->operands[0], copy->operands[1]);
     if (is_integer_division(expr))

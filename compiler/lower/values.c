@@ -97,6 +97,8 @@ static IrExpr *lower_choice(Lowerer *l, const IrExpr *expr) {
 
 static IrExpr *lower_conversion(Lowerer *l, const IrExpr *expr) {
     IrExpr *operand = lower_compact(l, expr->operands[0]);
+    if (l->in_shape && ir_must_not_overflow(expr))
+        check_overflow(l, expr, &operand);
     const Type *from = operand->type;
     const bool is_short = from == I32_TYPE || (type_is_integer(from) && from->size < 4);
     const bool stays_small = expr->type == I64_TYPE && (is_short || fits_i32(expr));
