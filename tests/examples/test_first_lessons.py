@@ -34,9 +34,8 @@ def test_matmul(call, device):
     ]:
         a, b = noise(m, k), noise(k, n)
         c = call("matmul", "matmul", "c", a=a, b=b)
-        np.testing.assert_allclose(
-            c.astype(np.float64), a.astype(np.float64) @ b, rtol=1e-5, strict=True
-        )
+        assert c.shape == (m, n)
+        np.testing.assert_allclose(c, a.astype(np.float64) @ b, rtol=1e-5)
         # Another tile on another device gives the same bits.
         corner = call("matmul", "matmul[16, 1]", "c", on="sim", a=a[-17:], b=b[:, -17:])
         assert c[-17:, -17:].tobytes() == corner.tobytes()

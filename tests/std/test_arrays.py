@@ -61,7 +61,7 @@ def test_spmv(std, longest):
 def test_softmax(std, dtype):
     longest = [(1, 8200 if dtype == "f4" else 1)] if std.is_sim else [(9, 20_000), (5, 70_001)]
     for shape in [(0, 3), (3, 0), (5, 1), (40, 7), (5, 130), (4, 1028), *longest]:
-        x = random_data(dtype, shape) * 3 + 500
+        x = (random_data(dtype, shape) * 3 + 500).astype(dtype)  # NumPy 1 widens f16
         if min(shape) > 3:
             x[0, 1:], x[1, 2], x[2, :], x[3, 0] = -np.inf, np.nan, -np.inf, np.inf
         expected = references.softmax(x)
