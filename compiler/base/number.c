@@ -9,6 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#if defined(__FAST_MATH__) || __FINITE_MATH_ONLY__
+#error "Ambi folds constants and runs sim by IEEE 754: build it without -ffast-math and -Ofast"
+#endif
+
 typedef struct {
     int fraction_bits, exponent_bits;
     int most_digits; // so many always read back
