@@ -131,8 +131,9 @@ TESTS ?= tests
 TEST_WORKERS ?= 2
 WORKER_FLAGS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numprocesses=$(TEST_WORKERS))
 
+test: export AMBI_BUILD = $(abspath $(BUILD))
 test: all test-programs
-	AMBI_BUILD='$(abspath $(BUILD))' $(PYTHON) -m pytest $(WORKER_FLAGS) $(PYTEST_FLAGS) $(TESTS)
+	$(PYTHON) -m pytest $(WORKER_FLAGS) $(PYTEST_FLAGS) $(TESTS)
 
 # bench.mk includes the others in its folder.
 include $(PACKAGING)/packaging.mk tests/bench/bench.mk \

@@ -7,7 +7,8 @@
 BINDING_MAKEFILES = $(sort $(wildcard runtime/bindings/*/binding.mk))
 BINDINGS ?= $(BINDING_MAKEFILES:runtime/bindings/%/binding.mk=%)
 TOOLCHAINS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ambi-toolchains
-PACKAGES = $(abspath $(BUILD))/packages
+# Relative, since it is in the names of targets, and the folders above may have spaces in theirs.
+PACKAGES = $(BUILD)/packages
 
 # Followed by a binding's name and the command that runs its behaviours.
 RUN_BEHAVIOURS = python3 -B tests/bindings/run_behaviours.py --ambi '$(abspath $(BUILD))/ambi'

@@ -19,7 +19,7 @@ deps:
 	@CC='$(CC)' sh $(PACKAGING)/deps.sh
 
 demo: $(BUILD)/ambi
-	@AMBI='$(abspath $(BUILD))/ambi' sh examples/demo.sh
+	@AMBI='$(BUILD)/ambi' sh examples/demo.sh
 
 # The paths travel in the environment, where spaces and quotes need no care.
 install uninstall: export AMBI_INSTALL_PREFIX = $(PREFIX)

@@ -97,6 +97,25 @@ def install_and_use(source, folder, *settings):
     check_with_cmake(folder / "prefix", folder)
 
 
+def test_a_checkout_may_lie_in_a_folder_of_any_name(tmp_path):
+    need("make")
+    folder = tmp_path / "Ann's kernels"
+    folder.mkdir()
+    for path in ROOT.iterdir():
+        (folder / path.name).symlink_to(path)
+    (folder / "built").symlink_to(BUILD)
+    built = ["BUILD=built", "--old-file=built/ambi", "--old-file=all", "--old-file=test-programs"]
+    goals = ["demo", "test", "PYTHON=echo"]
+    result = run("make", "-s", *built, *goals, cwd=folder, env={**PLAIN, **ON_SIM}, check=True)
+    assert "warning" not in result.stderr
+
+
+def test_a_build_with_fast_math_is_refused():
+    need("cc")
+    result = run("cc", "-Ofast", "-Icompiler", "-fsyntax-only", "compiler/base/number.c")
+    assert result.returncode and "without -ffast-math" in result.stderr
+
+
 @pytest.mark.slow
 def test_from_a_clone(tmp_path):
     need("git", ROOT / ".git")

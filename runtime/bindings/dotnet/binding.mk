@@ -19,10 +19,10 @@ $(DOTNET_PACKAGE): $(BUILD)/$(SONAME) $(DOTNET_SOURCES)
 	$(OBJCOPY) --strip-debug $< $(DOTNET_STAGE)/libambi.so
 	cp docs/dotnet.md $(DOTNET_STAGE)/README.md
 	$(DOTNET_ENV) dotnet pack $(DOTNET_STAGE) --verbosity quiet --disable-build-servers \
-	    --source '$(@D)' --output '$(@D)' -p:Version=$(VERSION)
+	    --source '$(abspath $(@D))' --output '$(abspath $(@D))' -p:Version=$(VERSION)
 
 test-dotnet: package-dotnet
-	$(DOTNET_ENV) sh tests/bindings/dotnet/check.sh '$(DOTNET_PACKAGE)' '$(abspath $(BUILD))/ambi'
+	$(DOTNET_ENV) sh tests/bindings/dotnet/check.sh '$(abspath $(DOTNET_PACKAGE))' '$(abspath $(BUILD))/ambi'
 
 lint-dotnet: package-dotnet
 	$(DOTNET_ENV) dotnet format whitespace --folder --verify-no-changes \

@@ -17,7 +17,7 @@ $(GO_PACKAGE): $(GO_SOURCES) $(AMALGAMATION)/ambi.c
 	tar -czf $@ --owner=0 --group=0 -C $(BUILD) $(GO_MODULE)
 
 test-go: package-go
-	$(GO_ENV) sh tests/bindings/go/check.sh '$(GO_PACKAGE)' '$(abspath $(BUILD))/ambi'
+	$(GO_ENV) sh tests/bindings/go/check.sh '$(abspath $(GO_PACKAGE))' '$(abspath $(BUILD))/ambi'
 
 lint-go: $(BUILD)/libambi.so
 	$(GO_ENV) gofmt -d runtime/bindings/go $(GO_PROGRAMS) | (! grep '')

@@ -20,7 +20,7 @@ $(JAVA_JAR): $(BUILD)/$(SONAME) $(JAVA_SOURCES)
 	$(JAVA_ENV) jar --create --file '$@' --module-version $(VERSION) -C $(JAVA_STAGE) .
 
 test-java: package-java
-	$(JAVA_ENV) sh tests/bindings/java/check.sh '$(JAVA_JAR)' '$(abspath $(BUILD))/ambi'
+	$(JAVA_ENV) sh tests/bindings/java/check.sh '$(abspath $(JAVA_JAR))' '$(abspath $(BUILD))/ambi'
 
 lint-java: package-java
 	clang-format --dry-run --Werror $(JAVA_SOURCES) $(JAVA_PROGRAMS)

@@ -13,10 +13,10 @@ $(RUBY_GEM): $(BUILD)/$(SONAME) $(shell find runtime/bindings/ruby -name '*.rb' 
 	rm -rf $(RUBY_STAGE) && mkdir -p $(RUBY_STAGE) $(@D)
 	cp -R runtime/bindings/ruby/lib runtime/bindings/ruby/ambi.gemspec $(RUBY_STAGE)
 	$(OBJCOPY) --strip-debug $< $(RUBY_STAGE)/lib/ambi/$(SONAME)
-	cd $(RUBY_STAGE) && AMBI_VERSION=$(VERSION) gem build --silent --output '$@' ambi.gemspec
+	cd $(RUBY_STAGE) && AMBI_VERSION=$(VERSION) gem build --silent --output '$(abspath $@)' ambi.gemspec
 
 test-ruby: package-ruby
-	sh tests/bindings/ruby/check.sh '$(RUBY_GEM)' '$(abspath $(BUILD))/ambi'
+	sh tests/bindings/ruby/check.sh '$(abspath $(RUBY_GEM))' '$(abspath $(BUILD))/ambi'
 
 lint-ruby:
 	rubocop --cache false --format quiet --config runtime/bindings/ruby/.rubocop.yml \
