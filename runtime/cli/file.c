@@ -1,4 +1,5 @@
 // Whole files in and out.
+#define _GNU_SOURCE
 #include "cli/file.h"
 
 #include <errno.h>
@@ -100,6 +101,10 @@ static int folder_length(const char *path) {
     return slash ? (int)(slash - path) + 1 : 0;
 }
 
+static const char *folder_of(Arena *arena, const char *path) {
+    return arena_format(arena, "%.*s.", folder_length(path), path);
+}
+
 // Unlike realpath, this follows a link to a file that does not exist yet.
 static const char *follow_links(Arena *arena, const char *path) {
     char target[PATH_MAX];
@@ -123,22 +128,47 @@ static void take_after(int file, const struct stat *old) {
 }
 
 // `old` is NULL for a new file.
+static int fill(int file, const struct stat *old, const Bytes *pieces, size_t count) {
+    take_after(file, old);
+    const int problem = write_all(file, pieces, count);
+    return !problem && fsync(file) != 0 && errno != EINVAL ? errno : problem;
+}
+
+// A draft that gets its name only when it is whole leaves nothing if the command is killed. NULL
+// on any failure, since not every file system can do this.
+static char *link_whole_draft(Arena *arena, const char *folder, const struct stat *old,
+                              const Bytes *pieces, size_t count) {
+    const int file = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
+    if (file < 0)
+        return NULL;
+    struct stat status = {0};
+    const bool is_whole = fstat(file, &status) == 0 && !fill(file, old, pieces, count);
+    char *draft = arena_format(arena, "%s/.ambi-%ju", folder, (uintmax_t)status.st_ino);
+    const char *open_file = arena_format(arena, "/proc/self/fd/%d", file);
+    if (!is_whole || linkat(AT_FDCWD, open_file, AT_FDCWD, draft, AT_SYMLINK_FOLLOW) != 0)
+        draft = NULL;
+    (void)close(file);
+    return draft;
+}
+
 static int replace(Arena *arena, const char *path, const struct stat *old, const Bytes *pieces,
                    size_t count) {
-    char *temporary = arena_format(arena, "%.*s.ambi-XXXXXX", folder_length(path), path);
-    const int file = mkstemp(temporary);
-    if (file < 0)
-        return errno;
-    take_after(file, old);
-    int problem = write_all(file, pieces, count);
-    if (!problem && fsync(file) != 0 && errno != EINVAL)
-        problem = errno;
-    if (close(file) != 0 && !problem)
-        problem = errno;
-    if (!problem && rename(temporary, path) != 0)
+    const char *folder = folder_of(arena, path);
+    char *draft = link_whole_draft(arena, folder, old, pieces, count);
+    int problem = 0;
+    if (!draft) {
+        draft = arena_format(arena, "%s/.ambi-XXXXXX", folder);
+        const int file = mkstemp(draft);
+        if (file < 0)
+            return errno;
+        problem = fill(file, old, pieces, count);
+        if (close(file) != 0 && !problem)
+            problem = errno;
+    }
+    if (!problem && rename(draft, path) != 0)
         problem = errno;
     if (problem)
-        (void)unlink(temporary);
+        (void)unlink(draft);
     return problem;
 }
 
@@ -171,10 +201,6 @@ bool file_write(const char *path, const Bytes *pieces, size_t count, Text *why) 
     const int problem = write_path(&arena, path, pieces, count);
     arena_free(&arena);
     return !problem || refuse_file(why, "write", path, "to standard output", strerror(problem));
-}
-
-static const char *folder_of(Arena *arena, const char *path) {
-    return arena_format(arena, "%.*s.", folder_length(path), path);
 }
 
 static int writing_problem(Arena *arena, const char *path) {

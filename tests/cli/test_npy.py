@@ -3,11 +3,14 @@
 import io
 import os
 import resource
+import signal
 import stat
 
 import numpy as np
 import pytest
 from cli_support import assert_refused, copied, copier, run_source
+
+from harness import need, run
 
 NAMES = {"b": "bool", "i": "i{}", "u": "u{}", "f": "f{}"}
 STRUCTS = "struct In { a: i16, v: f32x3 }\nstruct Out { tag: u8, parts: In[2], mass: f64 }\n"
@@ -172,3 +175,18 @@ def test_a_file_of_another_kind_is_refused_unread(tmp_path):
     for path in [tmp_path / "huge.npy", "/dev/zero"]:
         result = run_source(copier("f32"), "f", f"x={path}", preexec_fn=limit_memory)
         assert_refused(result, "neither a .npy file nor a PNG file")
+
+
+def test_a_command_killed_while_it_saves_leaves_nothing(tmp_path):
+    try:
+        os.close(os.open(tmp_path, os.O_TMPFILE | os.O_WRONLY))
+    except OSError:
+        pytest.skip("needs a file system with O_TMPFILE")
+    need("cc")
+    folder = tmp_path / "results"
+    folder.mkdir()
+    killer = "#include <signal.h>\nint fsync(int file) { return raise(SIGKILL); }"
+    run("cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "kill.so", input=killer, check=True)
+    words = ["f", "x=[1]", "--save", f"y={folder}/y.npy"]
+    result = run_source(copier("f32"), *words, env={"LD_PRELOAD": tmp_path / "kill.so"})
+    assert (result.returncode, list(folder.iterdir())) == (-signal.SIGKILL, [])
