@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import signal
 import subprocess
 
 import pytest
@@ -280,3 +281,14 @@ def test_zsh_completion(ambi):
     script = stand_ins + ambi("completion", "zsh", check=True).stdout + call
     specifications = run("zsh", "-fc", script, check=True).stdout.splitlines()
     assert "*--target=[what to write]:LANGUAGE:(cuda opencl)" in specifications
+
+
+def test_a_parent_may_ignore_its_children(ambi, tmp_path):
+    need("opencl")
+    result = ambi(
+        *("run", "examples/saxpy.ambi", "saxpy", "a=2", "x=[1]", "y=[1]", "--device", "opencl"),
+        env={"AMBI_CACHE": "off", "POCL_CACHE_DIR": tmp_path},
+        preexec_fn=lambda: signal.signal(signal.SIGCHLD, signal.SIG_IGN),
+        check=True,
+    )
+    assert result.stdout == "y = [3]\n"
