@@ -342,6 +342,10 @@ static inline const IrStmt *ir_last(const IrStmt *chain) {
     return chain;
 }
 
+static inline bool ir_is_loop(const IrStmt *stmt) {
+    return stmt->kind == IR_FOR || stmt->kind == IR_WHILE;
+}
+
 static inline bool ir_is_jump(const IrStmt *stmt) {
     return stmt->kind >= IR_BREAK && stmt->kind <= IR_RETURN;
 }

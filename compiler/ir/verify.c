@@ -204,7 +204,7 @@ static void verify_chain(Verifier *verifier, IrStmt *chain) {
         ir_visit_slots(stmt, verify_slot, verifier);
         if (stmt->var)
             enter_variable(verifier, stmt->var);
-        const uint32_t is_loop = stmt->kind == IR_FOR || stmt->kind == IR_WHILE;
+        const uint32_t is_loop = ir_is_loop(stmt);
         verifier->loop_depth += is_loop;
         verify_chain(verifier, stmt->body);
         verify_chain(verifier, stmt->otherwise);

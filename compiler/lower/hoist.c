@@ -23,7 +23,7 @@ typedef struct {
 
 static void survey_stmt(IrStmt *stmt, void *context) {
     Hoister *hoister = context;
-    hoister->has_inner_loop |= stmt->kind == IR_FOR || stmt->kind == IR_WHILE;
+    hoister->has_inner_loop |= ir_is_loop(stmt);
     if (stmt->var && hoister->size < LARGEST_LOOP)
         map_put_address(hoister->b->session, &hoister->declared, stmt->var, stmt);
 }

@@ -28,7 +28,7 @@ void add_last_barrier(Builder *b) {
 
 static bool jumps_out(IrStmt *chain) {
     EACH_STATEMENT (stmt, chain) {
-        const bool is_loop = stmt->kind == IR_FOR || stmt->kind == IR_WHILE;
+        const bool is_loop = ir_is_loop(stmt);
         if (is_loop ? ir_count_statements(stmt->body, IR_RETURN, IR_RETURN) > 0
                     : ir_is_jump(stmt) || jumps_out(stmt->body) || jumps_out(stmt->otherwise))
             return true;
@@ -55,9 +55,17 @@ static void add_protected(Builder *b, IrStmt *chain, Jumps jumps);
 
 typedef enum { ROLE_PLAIN, ROLE_ARM, ROLE_LOOP } Role;
 
+// PoCL goes wrong if a barrier is added between the ends of two such loops.
+static bool ends_in_loop_that_meets(const IrStmt *chain) {
+    const IrStmt *last = ir_last(chain);
+    return last && ir_is_loop(last) && meets(last->body);
+}
+
 // The whole group enters a chain that holds a barrier, and unless it jumps out, ends it too.
 static IrStmt *protected_chain(Builder *b, IrStmt *chain, Jumps jumps, Role role) {
-    const bool needs_care = role != ROLE_PLAIN && meets(chain);
+    const bool needs_care =
+        meets(chain) &&
+        (role == ROLE_ARM || (role == ROLE_LOOP && !ends_in_loop_that_meets(chain)));
     const bool ends_together = needs_care && !jumps_out(chain);
     const IrChain outer = begin_chain(b);
     if (role == ROLE_ARM && is_barrier(chain))

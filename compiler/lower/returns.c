@@ -46,7 +46,7 @@ static bool break_instead(Builder *b, IrStmt **chain, IrVar *done, bool in_loop)
     for (IrStmt *stmt = *chain, *next; stmt; stmt = next) {
         next = stmt->next;
         stmt->next = NULL;
-        const bool is_loop = stmt->kind == IR_FOR || stmt->kind == IR_WHILE;
+        const bool is_loop = ir_is_loop(stmt);
         bool returns = break_instead(b, &stmt->body, done, in_loop || is_loop);
         returns |= break_instead(b, &stmt->otherwise, done, in_loop);
         if (stmt->kind == IR_RETURN) {
@@ -76,7 +76,7 @@ static void skip_instead(Builder *b, IrStmt **chain, IrVar *done) {
                              .target = make_ref(b, done),
                              .value = make_int(b, BOOL_TYPE, true)};
         } else if (returns_in(stmt->body) + returns_in(stmt->otherwise) > 0) {
-            if (stmt->kind == IR_FOR || stmt->kind == IR_WHILE) {
+            if (ir_is_loop(stmt)) {
                 break_instead(b, &stmt->body, done, true);
             } else {
                 skip_instead(b, &stmt->body, done);

@@ -87,7 +87,7 @@ static void survey_chain(Survey *survey, IrStmt *chain) {
         ir_visit_slots(stmt, survey_slot, survey);
         const int64_t trips = unrolled_trips(stmt);
         const bool was_in_loop = survey->in_loop;
-        survey->in_loop |= trips < 0 && (stmt->kind == IR_FOR || stmt->kind == IR_WHILE);
+        survey->in_loop |= trips < 0 && ir_is_loop(stmt);
         survey->has_loop |= survey->in_loop;
         survey->has_open_loop |= stmt->kind == IR_WHILE || stmt->kind == IR_BREAK;
         survey->repeat *= trips > 0 ? (uint64_t)trips : 1;

@@ -73,10 +73,10 @@ def agrees(seed, device):
         return np.array_equal(results(program, device), results(program, "sim:order=3"))
 
 
-# PoCL 3.1 gets each of the quick ones wrong, unless lowering protects its joins.
+# PoCL 3.1 gets the quick ones wrong if compiler/lower/joins.c does too little, or too much.
 @pytest.mark.parametrize(
     "seeds",
-    [(13, 35, 38, 44), pytest.param(range(100, 140), marks=pytest.mark.slow)],
+    [(13, 35, 38, 324), pytest.param(range(100, 140), marks=pytest.mark.slow)],
     ids=["quick", "slow"],
 )
 def test_each_thread_takes_its_own_branch(device, seeds):
