@@ -38,6 +38,9 @@ def nvrtc(path, *flags):
     """Gives the PTX for sm_90, which must come without a warning."""
     need("nvrtc")
     library = ctypes.CDLL(str(nvrtc_library()))
+    # The copy that pip installs cannot find these by itself.
+    for builtins in nvrtc_library().parent.glob("libnvrtc-builtins.so.*"):
+        ctypes.CDLL(str(builtins))
     program = ctypes.c_void_p()
     library.nvrtcCreateProgram(ctypes.byref(program), path.read_bytes(), b"out.cu", 0, None, None)
     options = [flag.encode() for flag in ("-arch=compute_90", *flags)]
