@@ -61,7 +61,9 @@ static bool add_entries(Header *header, Words entries) {
         if (ambi_reflect(header->program, NULL, entries.items[i], &signature,
                          &header->command->error))
             return false;
+        header->met = json_object();
         header_add_entry(header, names.items[i], entries.items[i], signature);
+        json_decref(header->met);
         ambi_signature_release(signature);
     }
     return true;

@@ -12,6 +12,7 @@ typedef struct {
     const char *prefix;
     json_t *names;      // that are taken at the top level
     json_t *type_names; // by the C text of each struct that has been defined
+    json_t *met;        // the same by address, for the types of one signature
     Text types, functions;
 } Header;
 

@@ -69,7 +69,12 @@ static const char *c_type(Header *header, const ambi_type *type) {
     while (ambi_type_kind(type) == AMBI_ARRAY)
         type = ambi_type_part(type, 0);
     const ambi_kind kind = ambi_type_kind(type);
-    return kind <= AMBI_F64 ? SCALARS[kind].type : define_struct(header, type);
+    if (kind <= AMBI_F64)
+        return SCALARS[kind].type;
+    const char *address = arena_format(header->arena, "%p", (const void *)type);
+    if (!json_object_get(header->met, address))
+        report_set(header->met, address, json_string(define_struct(header, type)));
+    return json_string_value(json_object_get(header->met, address));
 }
 
 // One of an entry's two ways to be called, as it is put together.

@@ -119,3 +119,10 @@ def test_a_failed_build_writes_nothing(ambi, tmp_path):
     assert_refused(ambi(*words, input="host fn f() { g(); }", cwd=tmp_path), "`g`")
     assert_refused(ambi(*words, "--prefix", "a-b", input="", cwd=tmp_path), "C name", status=2)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_struct_is_described_once_however_often_it_is_nested(ambi):
+    structs = "".join(f"struct S{i} {{ a: S{i + 1}, b: S{i + 1} }}\n" for i in range(29))
+    source = structs + "struct S29 { a: u8 }\nkernel k(in _x: S0[n]) {}"
+    header = ambi("build", "-", "-o", "-", input=source, check=True, timeout=10).stdout
+    assert header.count("typedef struct") == 30
