@@ -104,13 +104,15 @@ static KnownView slice_of(Analysis *analysis, IrExpr *slice) {
         view.row_alignment = whole.row_alignment;
     const bool is_safe = is_inside(&low, &high, &length);
     range_mark(analysis, slice, is_safe ? FACT_SAFE : 0);
-    const Interval possible = {0, length.range.high};
+    const Interval possible = {0, wide_max(0, length.range.high)};
     if (is_safe || slice->is_unchecked) {
         view.dims[0] = known_sum(analysis, &high, -1, &low);
         view.dims[0].range = interval_meet(possible, view.dims[0].range);
     } else {
         view.dims[0] = known_within(analysis, possible);
-        solver_assume(&analysis->solver, &view.dims[0].form, 0, &length.form);
+        // In a call that was refused, a length is whatever its parameter's dimension gives.
+        if (!whole.may_be_invalid || known_at_least(&length, 0))
+            solver_assume(&analysis->solver, &view.dims[0].form, 0, &length.form);
     }
     return view;
 }
