@@ -230,6 +230,13 @@ IrExpr *fault_gives_up(Lowerer *l) {
     return make_call(&l->b, helper_function(l->unit, HELPER_GIVES_UP), &state);
 }
 
+IrExpr *fault_skips(Lowerer *l, IrExpr *trips) {
+    Builder *b = &l->b;
+    IrExpr *site = make_field(b, make_deref(b, reach_state(l), NULL), STATE_SITE);
+    return make_and(b, make_not(b, is_clear(b, site)),
+                    make_binary(b, OP_GREATER, trips, make_int(b, trips->type, TRIPS_AFTER_FAULT)));
+}
+
 IrExpr *fault_seen_elsewhere(Lowerer *l) {
     Builder *b = &l->b;
     IrExpr *site = make_field(b, make_deref(b, reach_record(l), NULL), RECORD_SITE);

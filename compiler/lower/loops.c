@@ -65,12 +65,16 @@ static bool while_ends_anyway(IrStmt *loop) {
     return false;
 }
 
-static bool for_ends_anyway(const Lowerer *l, IrStmt *loop) {
+static uint64_t most_trips(const IrStmt *loop) {
     const IrExpr *low = loop->counts_down ? loop->end : loop->value;
     const IrExpr *high = loop->counts_down ? loop->value : loop->end;
     if (!has_range(low) || !has_range(high))
-        return false;
-    const uint64_t trips = high->high > low->low ? (uint64_t)high->high - (uint64_t)low->low : 0;
+        return UINT64_MAX;
+    return high->high > low->low ? (uint64_t)high->high - (uint64_t)low->low : 0;
+}
+
+static bool for_ends_anyway(const Lowerer *l, IrStmt *loop) {
+    const uint64_t trips = most_trips(loop);
     if (!chain_may_fault(l, loop->body))
         return trips <= MAX_DIMENSION;
     // One that can leave early is a search, whose bound may be far beyond its array.
@@ -177,12 +181,47 @@ static Bounds lower_bounds(Lowerer *l, const IrStmt *loop, const Type *type) {
 }
 
 // In the unsigned type, where the distance between the ends always fits.
-static IrExpr *trip_count(Builder *b, const IrStmt *loop, const Bounds *bounds) {
+static IrExpr *distance_of(Builder *b, const IrStmt *loop, const Bounds *bounds) {
     const Type *type = type_unsigned(bounds->start->type->size);
     const IrExpr *low = loop->counts_down ? bounds->end : bounds->start;
     const IrExpr *high = loop->counts_down ? bounds->start : bounds->end;
-    IrExpr *distance = make_binary(b, OP_SUBTRACT, make_cast(b, type, make_copy(b, high)),
-                                   make_cast(b, type, make_copy(b, low)));
+    return make_binary(b, OP_SUBTRACT, make_cast(b, type, make_copy(b, high)),
+                       make_cast(b, type, make_copy(b, low)));
+}
+
+static void find_data(IrExpr *expr, void *found) {
+    *(bool *)found |=
+        expr->kind == IR_ELEMENT || expr->kind == IR_CALL ||
+        (expr->kind == IR_VARIABLE && expr->var->kind != VAR_SIZE && expr->type->kind != TYPE_VIEW);
+}
+
+// Unless they are made of constants and lengths alone.
+static bool bounds_may_be_garbage(IrStmt *loop) {
+    bool found = false;
+    const IrWalk walk = {.expr = find_data, .context = &found};
+    ir_walk_expr(loop->value, &walk);
+    ir_walk_expr(loop->end, &walk);
+    return found;
+}
+
+// The zero of a failed read, less an unsigned offset, is a bound of billions, and two such loops
+// would never end. One test before the loop costs its trips nothing.
+static void skip_if_runaway(Lowerer *l, IrStmt *loop, Bounds *bounds) {
+    Builder *b = &l->b;
+    if (most_trips(loop) <= INT32_MAX || !bounds_may_be_garbage(loop) ||
+        (effects_of_chain(loop->body) & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP)))
+        return;
+    bounds->start = make_frozen(b, "start", bounds->start);
+    IrExpr *skips = fault_skips(l, distance_of(b, loop, bounds));
+    bounds->end =
+        make_frozen(b, "end", make_choice(b, skips, make_copy(b, bounds->start), bounds->end));
+}
+
+static IrExpr *trip_count(Builder *b, const IrStmt *loop, const Bounds *bounds) {
+    IrExpr *distance = distance_of(b, loop, bounds);
+    const Type *type = distance->type;
+    const IrExpr *low = loop->counts_down ? bounds->end : bounds->start;
+    const IrExpr *high = loop->counts_down ? bounds->start : bounds->end;
     IrExpr *step = make_cast(b, type, make_copy(b, bounds->step));
     if (step->kind != IR_CONSTANT)
         step = make_binary(b, OP_MAX, step, make_int(b, type, 1));
@@ -225,6 +264,9 @@ void lower_for(Lowerer *l, IrStmt *loop) {
     Builder *b = &l->b;
     const Type *type = narrowed_type(loop->var);
     Bounds bounds = lower_bounds(l, loop, type);
+    const bool needs_exit = l->unit->may_fault && !for_ends_anyway(l, loop);
+    if (l->unit->may_fault && !needs_exit)
+        skip_if_runaway(l, loop, &bounds);
     const int64_t fixed =
         type->size >= 4 && (l->unit->variant & VARIANT_SMALL) ? fixed_trips(loop) : 0;
     const bool is_plain = !fixed && ((loop->facts & FACT_EXACT) || is_constant(bounds.step, 1));
@@ -240,7 +282,7 @@ void lower_for(Lowerer *l, IrStmt *loop) {
         index = add_counted_index(b, loop, index, &bounds, trips->type, fixed != 0);
         bounds = (Bounds){make_zero(b, trips->type), trips, NULL};
     }
-    if (l->unit->may_fault && !for_ends_anyway(l, loop))
+    if (needs_exit)
         add_fault_exit(l, effects_of_chain(loop->body), NULL);
     lower_chain(l, loop->body);
     b->span = loop->span;

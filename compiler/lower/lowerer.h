@@ -159,6 +159,9 @@ IrExpr *fault_check_index(Lowerer *l, const IrExpr *access, uint32_t operand, Ir
 IrExpr *fault_check(Lowerer *l, FaultSite site, IrExpr *condition, IrExpr *const *numbers);
 // True once a thread that has faulted has gone round loops for long enough.
 IrExpr *fault_gives_up(Lowerer *l);
+// True if the thread has faulted, and that unsigned number of trips is more than it would then
+// make.
+IrExpr *fault_skips(Lowerer *l, IrExpr *trips);
 IrExpr *fault_seen_elsewhere(Lowerer *l);
 void add_fault_report(Lowerer *kernel);
 
