@@ -1,5 +1,8 @@
 """The hosts in examples/standalone launch emitted source with no Ambi library."""
 
+import shutil
+from pathlib import Path
+
 from toolchains import emit
 
 from harness import ROOT, missing, need, run
@@ -38,6 +41,7 @@ def test_cuda_host(tmp_path):
     source.rename(tmp_path / "gather.cu")
     host = tmp_path / "host"
     flags = ["-Werror", "all-warnings", "-I", tmp_path, "-ljansson"]
+    flags += ["-L", Path(shutil.which("nvcc")).parents[1] / "lib"]  # where pip puts the runtime
     run("nvcc", EXAMPLE / "host_cuda.cu", "-o", host, *flags, check=True)
     need("cuda")
     check_host(host, tmp_path / "out.json")
