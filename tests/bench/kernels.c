@@ -1,4 +1,4 @@
-// Times each kernel of workloads.ambi beside its hand-written twin, once their results agree.
+// Times each kernel of workloads.ambi beside its twin, once their results agree.
 #include "twins.h"
 #include "workloads.h"
 

@@ -1,4 +1,4 @@
-// Launches the hand-written kernels of twins.inc on the stream of an Ambi device.
+// Launches the plain kernels of twins.inc on the stream of an Ambi device.
 #ifndef AMBI_BENCH_TWINS_H
 #define AMBI_BENCH_TWINS_H
 

@@ -1,4 +1,4 @@
-// The kernels of workloads.ambi as a practised programmer would write them by hand: restricted
+// The kernels of workloads.ambi in plain CUDA and OpenCL C: restricted
 // pointers, 32-bit indexes, no checks. One text is both CUDA and OpenCL C.
 
 #ifdef __CUDACC__

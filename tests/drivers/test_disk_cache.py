@@ -40,6 +40,15 @@ def test_programs_that_differ_only_in_an_import(apply, tmp_path):
     assert apply(5) == "x = [5, 10]\n"
 
 
+def test_pocls_own_settings_are_in_the_key(ambi, tmp_path):
+    need("opencl")
+    arguments = "run", "std", "iota[i32]", "n=2", "--device", "opencl:pocl"
+    for flags in (None, "-cl-opt-disable", None):
+        env = {"AMBI_CACHE_DIR": tmp_path, "POCL_EXTRA_BUILD_FLAGS": flags}
+        assert ambi(*arguments, env=env, check=True).stdout == "x = [0, 1]\n"
+    assert len(list(tmp_path.iterdir())) == 2
+
+
 @pytest.mark.slow
 def test_64_processes_on_one_empty_cache(apply, tmp_path):
     apply(3)

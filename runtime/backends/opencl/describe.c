@@ -105,7 +105,7 @@ static bool fail_without_devices(const cl_platform_id *platforms, cl_uint count,
         char name[DESCRIPTION_TEXT];
         platform_string(platforms[i], CL_PLATFORM_NAME, name);
         text_format(&error->message, "%s%s", i ? ", " : "", name);
-        has_pocl |= strcmp(name, "Portable Computing Language") == 0;
+        has_pocl |= opencl_is_pocl(name);
     }
     if (has_pocl)
         return backend_fail(error, BACKEND_UNAVAILABLE,
@@ -227,4 +227,5 @@ void opencl_build_identity(BackendDevice *device, Text *identity) {
         device_string(id, queries[i], text);
         text_format(identity, "%s\n", text);
     }
+    opencl_append_pocl_settings(&device->description, identity);
 }

@@ -38,6 +38,7 @@ static bool adopt_context(cl_context context, cl_device_id id, uint32_t index,
         .backend = &opencl_backend, .native_context = context, .native_id = (intptr_t)id};
     made->id = id;
     opencl_describe(id, index, &made->base.description);
+    opencl_steer_pocl(&made->base.description);
     *device = &made->base;
     return true;
 }
