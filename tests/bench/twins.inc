@@ -1,5 +1,5 @@
-// The kernels of workloads.ambi in plain CUDA and OpenCL C: restricted
-// pointers, 32-bit indexes, no checks. One text is both CUDA and OpenCL C.
+// The kernels of workloads.ambi as they are usually written: restricted pointers, 32-bit indexes,
+// no checks. One text is both CUDA and OpenCL C.
 
 #ifdef __CUDACC__
 #define KERNEL __global__ void
