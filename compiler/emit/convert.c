@@ -29,7 +29,21 @@ static bool needs_wrapper(const Printer *printer, const Type *from, const Type *
     return to->kind == TYPE_I16 && type_is_integer(from) && from->size >= 2 && has_ptx(printer);
 }
 
+// In an unrolled loop, NVIDIA's compilers count a widened i32 in 64 bits, as if it could not wrap.
+static bool widens_badly(const Printer *printer, const Type *from, const Type *to) {
+    return has_ptx(printer) && from->kind == TYPE_I32 && type_is_integer(to) && to->size == 8;
+}
+
+// A value that may have wrapped has a range that reaches an end of its type.
+static bool cannot_have_wrapped(const Printer *printer, const IrExpr *value) {
+    if (!(value->facts & FACT_RANGE))
+        return !printer->options->no_analysis;
+    return value->kind == IR_DEREFERENCE || (value->low > INT32_MIN && value->high < INT32_MAX);
+}
+
 static bool is_c_cast(const Printer *printer, const Type *from, const Type *to) {
+    if (widens_badly(printer, from, to))
+        return false;
     return !needs_wrapper(printer, from, to) && type_is_scalar(from) && !is_half(from) &&
            !is_half(to) && !(type_is_float(from) && type_is_integer(to));
 }
@@ -152,6 +166,9 @@ static void put_conversion(Printer *printer, const Type *from, const Type *to) {
             "int r; @ASM(\"bfe.s32 %0, %1, 0, 16;\" : \"=r\"(r) : \"r\"((int)a)); return ($T)r;");
     else if (needs_wrapper(printer, from, to))
         text_format(printer->out, "return %s((int)a);", emit_wrapper(printer));
+    else if (widens_badly(printer, from, to))
+        put_form(printer, to,
+                 "$T r; @ASM(\"cvt.s64.s32 %0, %1;\" : \"=l\"(r) : \"r\"(a)); return r;");
     else if (is_half(from) && to == f32)
         put_widening(printer, from);
     else if (from == f32 && is_half(to))
@@ -221,7 +238,8 @@ Binding emit_convert(Printer *printer, const IrExpr *expr) {
         (from->kind == TYPE_F64 && to->kind == TYPE_F32);
     if (keeps_subnormals && !printer->is_fast)
         emit_need(printer, NEED_SUBNORMALS);
-    if (expr->type->kind == TYPE_POINTER || is_c_cast(printer, operand->type, expr->type))
+    if (expr->type->kind == TYPE_POINTER || is_c_cast(printer, operand->type, expr->type) ||
+        (widens_badly(printer, operand->type, expr->type) && cannot_have_wrapped(printer, operand)))
         return put_cast(printer, expr);
     return put_applied(printer, emit_converter(printer, operand->type, expr->type), operand);
 }

@@ -64,22 +64,10 @@ static void keep_function(Printer *printer, size_t name_at, const char *name) {
     printer->function_lines += printer->line;
 }
 
-// Where NVIDIA's OpenCL inlines late, it reads a kernel's struct parameter that was passed on as if
-// it were in local memory. On a CPU, a call copies an array, and keeps a loop from being
-// vectorized.
-static bool is_passed_badly(const Printer *printer, const Type *type) {
-    if (is_cuda(printer))
-        return false;
-    return has_ptx(printer) ? type_part_count(type) > 0
-                            : printer->target->is_cpu && type->kind == TYPE_ARRAY;
-}
-
 static const char *function_qualifiers(const Printer *printer, const IrFunction *function) {
-    bool is_forced = is_passed_badly(printer, function->result);
-    for (uint32_t i = 0; i < function->parameters.count; i++) {
-        const Type *type = function->parameters.items[i]->type;
-        is_forced |= emit_forces_inlining(printer, type) || is_passed_badly(printer, type);
-    }
+    bool is_forced = emit_forces_inlining(printer, function->result);
+    for (uint32_t i = 0; i < function->parameters.count; i++)
+        is_forced |= emit_forces_inlining(printer, function->parameters.items[i]->type);
     return is_forced ? printer->spelling->inlined : printer->spelling->function;
 }
 

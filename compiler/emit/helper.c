@@ -50,17 +50,27 @@ static void lay_out(Text *out, const char *body) {
     }
 }
 
-// LLVM may move a `__local` array's address into a callee, and PoCL 3.1 gives each group its own
-// array only where the kernel itself refers to it.
-bool emit_forces_inlining(const Printer *printer, const Type *parameter) {
-    return parameter->kind == TYPE_POINTER && parameter->space == SPACE_SHARED && !has_ptx(printer);
+bool emit_forces_inlining(const Printer *printer, const Type *passed) {
+    if (is_cuda(printer))
+        return false;
+    // Where NVIDIA's OpenCL inlines late, it does not copy a struct that is passed by value: it
+    // reads a kernel's parameter from the wrong memory, and sees the callee's writes to a variable.
+    if (has_ptx(printer))
+        return type_part_count(passed) > 0;
+    // LLVM may move a `__local` array's address into a callee, and PoCL 3.1 gives each group its
+    // own array only where the kernel itself refers to it.
+    if (passed->kind == TYPE_POINTER)
+        return passed->space == SPACE_SHARED;
+    // On a CPU, a call copies an array, and keeps a loop from being vectorized.
+    return printer->target->is_cpu && passed->kind == TYPE_ARRAY;
 }
 
 void emit_end_helper(Printer *printer, Helper *helper) {
     Text *out = &printer->helpers;
     printer->out = helper->outer;
-    const bool is_forced =
-        helper->count > 0 && emit_forces_inlining(printer, helper->parameters[0]);
+    bool is_forced = false;
+    for (uint32_t i = 0; i < helper->count; i++)
+        is_forced |= emit_forces_inlining(printer, helper->parameters[i]);
     text_format(out, "\n%s%s %s(",
                 is_forced ? printer->spelling->inlined : printer->spelling->helper,
                 emit_value_type(printer, helper->result), helper->name);

@@ -178,8 +178,8 @@ typedef struct {
 // be printed on one line; emit_end_helper then lays it out and adds it to the file.
 bool emit_begin_helper(Printer *printer, Helper *helper, const char *format, ...) PRINTF_LIKE(3, 4);
 void emit_end_helper(Printer *printer, Helper *helper);
-// Whether a function or helper with such a parameter must be inlined.
-bool emit_forces_inlining(const Printer *printer, const Type *parameter);
+// Whether a function or helper that takes or gives such a value must be inlined.
+bool emit_forces_inlining(const Printer *printer, const Type *passed);
 
 // form.c
 

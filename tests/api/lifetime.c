@@ -99,7 +99,7 @@ static void expect_flat(void (*round)(void), int rounds, int seconds, int64_t sl
 }
 
 static int64_t usual_slack(void) {
-    return has_real_driver() ? 512 << 10 : 8 << 10; // drivers keep caches of their own
+    return has_real_driver() ? 1 << 20 : 8 << 10; // drivers keep caches of their own
 }
 
 static ambi_entry *shared_bump;

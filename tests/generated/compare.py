@@ -28,10 +28,10 @@ from tree import render  # noqa: E402
 
 def save(options, number, program, difference):
     device, setting = difference.way
-    variable = judge.SETTINGS[setting]
+    variables = "".join(f"{name}=1 " for name in judge.SETTINGS[setting])
     path = options.out / f"{options.seed}-{number}.ambi"
     repeat = f"ambi run {path} run which={difference.body} --device {device}"
-    notes = [difference.symptom, f"{variable}=1 {repeat}" if variable else repeat]
+    notes = [difference.symptom, variables + repeat]
     notes += difference.detail.split("\n")[:40]
     options.out.mkdir(parents=True, exist_ok=True)
     # The notes come last, so that the places in them are right.

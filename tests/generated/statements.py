@@ -192,7 +192,8 @@ class Statements(Expressions):
         whole, first = self.row_of(view), self.index(view.dims[-1], 1)
         start = self.pick("{}", "{} / 4 * 4", f"{{}} / {count} * {count}", "{} - 1")
         guard = f"{at} >= 0 && {at} + {count} <= len({row})"
-        shape = f"let {row} = {{}};\nlet {at} = {start};\nif {guard} «{{}}»"
+        # Without `flat`, this would copy an array that is a variable.
+        shape = f"let {row} = flat({{}});\nlet {at} = {start};\nif {guard} «{{}}»"
         return text(shape, whole, first, self.block_access(view, row, at, count))
 
     def printed(self, _):
