@@ -53,8 +53,8 @@ static void lay_out(Text *out, const char *body) {
 bool emit_forces_inlining(const Printer *printer, const Type *passed) {
     if (is_cuda(printer))
         return false;
-    // Where NVIDIA's OpenCL inlines late, it does not copy a struct that is passed by value: it
-    // reads a kernel's parameter from the wrong memory, and sees the callee's writes to a variable.
+    // Where NVIDIA's OpenCL inlines late, it reads a kernel's struct parameter that was passed on
+    // as if it were in local memory.
     if (has_ptx(printer))
         return type_part_count(passed) > 0;
     // LLVM may move a `__local` array's address into a callee, and PoCL 3.1 gives each group its
@@ -63,6 +63,12 @@ bool emit_forces_inlining(const Printer *printer, const Type *passed) {
         return passed->space == SPACE_SHARED;
     // On a CPU, a call copies an array, and keeps a loop from being vectorized.
     return printer->target->is_cpu && passed->kind == TYPE_ARRAY;
+}
+
+// Only a helper that writes its second parameter through its first can notice.
+static bool must_copy_second(const Printer *printer, const Helper *helper) {
+    return helper->count == 2 && type_writes_variables(helper->parameters[0]) &&
+           target_shares_argument(printer->target, helper->parameters[1]);
 }
 
 void emit_end_helper(Printer *printer, Helper *helper) {
@@ -74,12 +80,16 @@ void emit_end_helper(Printer *printer, Helper *helper) {
     text_format(out, "\n%s%s %s(",
                 is_forced ? printer->spelling->inlined : printer->spelling->helper,
                 emit_value_type(printer, helper->result), helper->name);
+    const bool copies = must_copy_second(printer, helper);
     for (uint32_t i = 0; i < helper->count; i++) {
         const Type *type = helper->parameters[i];
-        text_format(out, "%s%s%s%c", i > 0 ? ", " : "", emit_value_type(printer, type),
-                    type->kind == TYPE_POINTER ? "" : " ", 'a' + i);
+        text_format(out, "%s%s%s%c%s", i > 0 ? ", " : "", emit_value_type(printer, type),
+                    type->kind == TYPE_POINTER ? "" : " ", 'a' + i,
+                    copies && i == 1 ? "_given" : "");
     }
     text_put(out, helper->count > 0 ? ") {\n" : "void) {\n");
+    if (copies)
+        text_format(out, "    %s b = b_given;\n", emit_value_type(printer, helper->parameters[1]));
     lay_out(out, text_string(&helper->body));
     text_put(out, "}\n");
 }

@@ -95,3 +95,7 @@ Target target_sim(uint32_t warp) {
     target.device_sync = true;
     return target;
 }
+
+bool target_shares_argument(const Target *target, const Type *type) {
+    return target->warp_style == WARP_STYLE_PTX && type_part_count(type) > 0;
+}

@@ -2,6 +2,8 @@
 #ifndef AMBI_IR_TARGET_H
 #define AMBI_IR_TARGET_H
 
+#include "ir/type.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -48,5 +50,9 @@ typedef struct {
 // NULL for the most portable one. False if the dialect has no such family.
 bool target_named(Dialect dialect, const char *arch, Target *target);
 Target target_sim(uint32_t warp);
+
+// NVIDIA's OpenCL passes a struct without copying it, so a callee that writes the variable that it
+// came from must first copy it itself.
+bool target_shares_argument(const Target *target, const Type *type);
 
 #endif

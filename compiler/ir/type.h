@@ -69,6 +69,12 @@ const Type *type_vector(const Type *lane, uint32_t lanes);
 const Type *type_array(Session *session, const Type *element, uint32_t length);
 // Lays out `fields`, and keeps them.
 const Type *type_struct(Session *session, const char *name, Field *fields, uint32_t count);
+// A view or pointer through which a thread's own variables may be written.
+static inline bool type_writes_variables(const Type *type) {
+    return (type->kind == TYPE_VIEW || type->kind == TYPE_POINTER) &&
+           type->space == SPACE_PRIVATE && !type->read_only;
+}
+
 const Type *type_view(Session *session, const Type *element, uint32_t rank, Space space,
                       bool read_only);
 const Type *type_pointer(Session *session, const Type *element, Space space, bool read_only);

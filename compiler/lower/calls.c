@@ -57,6 +57,21 @@ static void add_own_parameters(Lowerer *l, const IrVarList *vars) {
     }
 }
 
+static void copy_shared_arguments(Lowerer *l) {
+    const IrVarList *parameters = &l->source->parameters;
+    bool writes_variables = false;
+    for (uint32_t i = 0; i < parameters->count; i++)
+        writes_variables |= type_writes_variables(parameters->items[i]->type);
+    for (uint32_t i = 0; writes_variables && !l->source->ptx && i < parameters->count; i++) {
+        IrVar *given = l->b.function->parameters.items[i];
+        if (!target_shares_argument(l->unit->target, given->type))
+            continue;
+        IrVar *copy = lower_variable(l, parameters->items[i], given->type);
+        copy->kind = VAR_LET;
+        add_declaration(&l->b, copy, make_ref(&l->b, given));
+    }
+}
+
 // Its parameters are the source's, then the sizes, whether the call was valid, and the ambients.
 void lower_function(Lowering *unit, const IrFunction *source) {
     Lowerer *l = map_get_address(&unit->lowerers, source);
@@ -69,6 +84,7 @@ void lower_function(Lowering *unit, const IrFunction *source) {
         if (source->parameters.items[i]->mode != MODE_VALUE)
             lower_parameter_view(l, source->parameters.items[i], b->function->parameters.items[i],
                                  valid);
+    copy_shared_arguments(l);
     lower_chain(l, source->body);
     b->function->body = b->out.first;
 }

@@ -260,6 +260,12 @@ static IrVar *add_counted_index(Builder *b, const IrStmt *loop, IrVar *index, co
     return trip;
 }
 
+// ptxas loses the negation of a 64-bit end when it unrolls the loop.
+static bool may_end_at_a_negation(const IrStmt *loop, const Type *counter) {
+    return counter->size == 8 && loop->end->kind != IR_CONSTANT &&
+           (loop->counts_down || (has_range(loop->end) && loop->end->high <= 0));
+}
+
 void lower_for(Lowerer *l, IrStmt *loop) {
     Builder *b = &l->b;
     const Type *type = narrowed_type(loop->var);
@@ -288,5 +294,6 @@ void lower_for(Lowerer *l, IrStmt *loop) {
     b->span = loop->span;
     IrStmt *lowered = add_for(b, index, bounds.start, bounds.end, bounds.step, end_chain(b, outer));
     lowered->counts_down = is_plain && loop->counts_down;
-    lowered->unroll = is_huge_step(loop->step, type) ? 1 : loop->unroll;
+    const bool unrolls_badly = is_huge_step(loop->step, type) || may_end_at_a_negation(loop, type);
+    lowered->unroll = unrolls_badly ? 1 : loop->unroll;
 }
