@@ -100,7 +100,9 @@ static IrVar *add_view_parameter(Lowerer *kernel, const IrVar *var, uint32_t pos
     Builder *b = &kernel->b;
     const Type *type = pointer_for(kernel, var->type);
     const Pass pass = {PASS_VIEW, position};
-    const bool no_alias = !ranges_may_alias(kernel->source, var, unit->variant & VARIANT_DISTINCT);
+    const bool no_alias =
+        !ranges_may_alias(kernel->source, var, unit->variant & VARIANT_DISTINCT) &&
+        !(var->mode == MODE_IN && unit->may_mix_loads);
     if (unit->target->dialect == DIALECT_CUDA) {
         IrVar *pointer = add_source_parameter(kernel, var, type, pass);
         pointer->no_alias = no_alias;
@@ -212,6 +214,7 @@ static void run_passes(Session *scratch, void *context) {
     pass_inexact_axes(unit, copy);
     if (unit->axis_passes.count)
         functions = ir_reachable(scratch, copy);
+    unit->may_mix_loads = may_mix_loads(unit->target, functions);
     const bool is_literal = unit->options->no_analysis || unit->options->debug;
     if (!is_literal)
         merge_if_better(unit, copy);

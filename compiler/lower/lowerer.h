@@ -69,6 +69,7 @@ typedef struct {
     const Type *fault_type, *record_type;
     IrVar *shared_block;
     bool may_fault;
+    bool may_mix_loads; // so no input is `restrict`
 } Lowering;
 
 // One function.
@@ -184,6 +185,9 @@ void lower_print(Lowerer *l, const IrStmt *stmt);
 // geometry.c: sets the block and grid, and lowers the kernel's body inside its axes.
 void plan_geometry(Lowering *unit, const IrFunction *kernel, Tile tile);
 void lower_kernel_body(Lowerer *kernel);
+
+// mixing.c, for a kernel and its callees.
+bool may_mix_loads(const Target *target, IrFunctionList functions);
 
 // joins.c. A kernel whose joins need care has no `return` of the author's, and ends in a barrier.
 bool joins_need_care(const Lowering *unit, const IrFunction *function);

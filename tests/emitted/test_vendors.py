@@ -145,3 +145,11 @@ def test_oclgrind(path, tmp_path):
     assert failed <= {("operations_integer", "i64")}, result.stdout + result.stderr
     assert re.search(r"^[1-9]\d* passed", result.stdout, re.MULTILINE), result.stderr
     assert not log.exists() or log.read_text() == ""
+
+
+@pytest.mark.parametrize("entry", ["choose_value", "choose_view"])
+def test_no_chosen_address_is_read_through_the_constant_cache(entry, tmp_path):
+    source = ROOT / "tests/language/optimisers.ambi"
+    path, _ = emit(source, tmp_path, "cuda", "--entry", entry)
+    ptx = nvrtc(path)
+    assert "selp.b64" in ptx and "ld.global.nc" not in ptx
