@@ -102,7 +102,7 @@ static IrVar *add_view_parameter(Lowerer *kernel, const IrVar *var, uint32_t pos
     const Pass pass = {PASS_VIEW, position};
     const bool no_alias =
         !ranges_may_alias(kernel->source, var, unit->variant & VARIANT_DISTINCT) &&
-        !(var->mode == MODE_IN && unit->may_mix_loads);
+        mixing_allows_restrict(unit->mixing, kernel->source, var);
     if (unit->target->dialect == DIALECT_CUDA) {
         IrVar *pointer = add_source_parameter(kernel, var, type, pass);
         pointer->no_alias = no_alias;
@@ -214,7 +214,7 @@ static void run_passes(Session *scratch, void *context) {
     pass_inexact_axes(unit, copy);
     if (unit->axis_passes.count)
         functions = ir_reachable(scratch, copy);
-    unit->may_mix_loads = may_mix_loads(unit->target, functions);
+    unit->mixing = mixing_of(unit->target, functions);
     const bool is_literal = unit->options->no_analysis || unit->options->debug;
     if (!is_literal)
         merge_if_better(unit, copy);

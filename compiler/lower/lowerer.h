@@ -49,6 +49,9 @@ typedef enum {
 
 typedef struct Lowerer Lowerer;
 
+// Whether one access may come to serve two of a kernel's views.
+typedef enum { MIXING_NONE, MIXING_LOADS, MIXING_VIEWS } Mixing;
+
 // One kernel and all that it calls.
 typedef struct {
     Session *session;
@@ -69,7 +72,7 @@ typedef struct {
     const Type *fault_type, *record_type;
     IrVar *shared_block;
     bool may_fault;
-    bool may_mix_loads; // so no input is `restrict`
+    Mixing mixing;
 } Lowering;
 
 // One function.
@@ -186,8 +189,9 @@ void lower_print(Lowerer *l, const IrStmt *stmt);
 void plan_geometry(Lowering *unit, const IrFunction *kernel, Tile tile);
 void lower_kernel_body(Lowerer *kernel);
 
-// mixing.c, for a kernel and its callees.
-bool may_mix_loads(const Target *target, IrFunctionList functions);
+// mixing.c
+Mixing mixing_of(const Target *target, IrFunctionList functions); // a kernel and its callees
+bool mixing_allows_restrict(Mixing mixing, const IrFunction *kernel, const IrVar *view);
 
 // joins.c. A kernel whose joins need care has no `return` of the author's, and ends in a barrier.
 bool joins_need_care(const Lowering *unit, const IrFunction *function);

@@ -1,13 +1,14 @@
-// Finds the kernels in which one load may serve both an input and a view that is written.
+// Decides which of a kernel's views may be `restrict`, which NVIDIA's compilers lose track of where
+// an address is chosen between two views.
 //
-// NVIDIA's compilers merge the loads of two branches into one from a chosen address. If either
-// address is of a `restrict` input, they load through a cache that does not see the kernel's
-// writes.
+// If the program chooses, they take the address for neither's, and drop or reorder accesses. They
+// also make such choices themselves, by merging the loads of two branches. Then, if either view is
+// never written, they load through a cache that does not see the writes to the other.
 #include "lower/lowerer.h"
 
 typedef struct {
     int64_t reads; // of device views that may be written
-    bool branches;
+    bool branches, chooses_view;
 } Survey;
 
 static bool is_writable_view(const IrExpr *expr) {
@@ -30,8 +31,11 @@ static bool reads_operand(const IrExpr *expr, uint32_t position) {
 static void survey_expr(IrExpr *expr, void *context) {
     Survey *survey = context;
     survey->branches |= expr->kind == IR_CHOOSE || expr->kind == IR_AND || expr->kind == IR_OR;
-    for (uint32_t i = 0; i < expr->operand_count; i++)
-        survey->reads += is_writable_view(expr->operands[i]) && reads_operand(expr, i);
+    for (uint32_t i = 0; i < expr->operand_count; i++) {
+        const bool is_writable = is_writable_view(expr->operands[i]);
+        survey->reads += is_writable && reads_operand(expr, i);
+        survey->chooses_view |= is_writable && expr->kind == IR_CHOOSE;
+    }
     if (expr->kind == IR_OPERATION && operation_has(expr->operation, TRAIT_ATOMIC) &&
         expr->operand_count)
         survey->reads -= is_writable_element(ir_whole(expr->operands[0]));
@@ -44,9 +48,44 @@ static void survey_stmt(IrStmt *stmt, void *context) {
         survey->reads -= is_writable_element(ir_whole(stmt->target));
 }
 
-bool may_mix_loads(const Target *target, IrFunctionList functions) {
+Mixing mixing_of(const Target *target, IrFunctionList functions) {
     Survey survey = {0};
     for (uint32_t i = 0; target->nvidia_sm && i < functions.count; i++)
         ir_walk(functions.items[i]->body, &(IrWalk){survey_stmt, survey_expr, &survey});
-    return survey.reads > 0 && survey.branches;
+    if (survey.chooses_view)
+        return MIXING_VIEWS;
+    return survey.reads > 0 && survey.branches ? MIXING_LOADS : MIXING_NONE;
+}
+
+typedef struct {
+    const IrVar *view;
+    bool is_found;
+} Writes;
+
+static void find_assignment(IrStmt *stmt, void *context) {
+    Writes *writes = context;
+    writes->is_found |= stmt->kind == IR_ASSIGN && ir_root(stmt->target) == writes->view;
+}
+
+static bool writes_operand(const IrExpr *expr, uint32_t position) {
+    if (expr->kind == IR_CALL) {
+        const Mode mode = expr->callee->parameters.items[position]->mode;
+        return mode == MODE_OUT || mode == MODE_INOUT;
+    }
+    return position == 0 && expr->kind == IR_OPERATION &&
+           operation_has(expr->operation, TRAIT_WRITES);
+}
+
+static void find_write(IrExpr *expr, void *context) {
+    Writes *writes = context;
+    for (uint32_t i = 0; i < expr->operand_count; i++)
+        writes->is_found |= writes_operand(expr, i) && ir_root(expr->operands[i]) == writes->view;
+}
+
+bool mixing_allows_restrict(Mixing mixing, const IrFunction *kernel, const IrVar *view) {
+    if (mixing != MIXING_LOADS)
+        return mixing == MIXING_NONE;
+    Writes writes = {view, false};
+    ir_walk(kernel->body, &(IrWalk){find_assignment, find_write, &writes});
+    return writes.is_found;
 }

@@ -84,7 +84,7 @@ def test_inline_ptx(path, tmp_path):
 
 def check_amd(arch, source, reflection):
     code = opencl_to_amd(source, arch, *reflection["build_flags"]).read_bytes()
-    assert reflection["kernels"]
+    assert reflection["kernels"] or "__kernel" not in source.read_text()
     assert all(f"{kernel['symbol']}.kd".encode() in code for kernel in reflection["kernels"])
 
 
@@ -147,9 +147,9 @@ def test_oclgrind(path, tmp_path):
     assert not log.exists() or log.read_text() == ""
 
 
-@pytest.mark.parametrize("entry", ["choose_value", "choose_view"])
-def test_no_chosen_address_is_read_through_the_constant_cache(entry, tmp_path):
+@pytest.mark.parametrize("entry", ["choose_value", "choose_unwritten", "choose_view"])
+def test_a_chosen_address_is_read_after_the_write_before_it(entry, tmp_path):
     source = ROOT / "tests/language/optimisers.ambi"
     path, _ = emit(source, tmp_path, "cuda", "--entry", entry)
-    ptx = nvrtc(path)
-    assert "selp.b64" in ptx and "ld.global.nc" not in ptx
+    accesses = re.findall(r"\b(ld|st)\.global(\.nc)?", nvrtc(path))
+    assert ["".join(access) for access in accesses[:4]] == ["ld", "st", "ld", "st"]
