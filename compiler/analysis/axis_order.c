@@ -71,8 +71,7 @@ static void weigh_chain(Survey *survey, IrStmt *chain, uint64_t weight) {
                                                                     : NULL;
         if (changed)
             survey->depends[changed->id] |= slots.axes;
-        const bool is_loop = stmt->kind == IR_FOR || stmt->kind == IR_WHILE;
-        weigh_chain(survey, stmt->body, is_loop ? LOOP_WEIGHT : weight);
+        weigh_chain(survey, stmt->body, ir_is_loop(stmt) ? LOOP_WEIGHT : weight);
         weigh_chain(survey, stmt->otherwise, weight);
     }
 }

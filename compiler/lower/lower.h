@@ -33,6 +33,9 @@ typedef unsigned Variant;
 Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *arguments,
                            const EvalBinding *binding, Variant addresses);
 
+// The product of the axes' lengths, or INT64_MAX if that is less.
+int64_t variant_index_count(const IrFunction *kernel, const EvalBinding *binding);
+
 // Appends the names of the promises that a user can make, between quotes and with commas.
 void variant_print_promises(Text *out, Variant variant, const char *quote);
 

@@ -77,6 +77,10 @@ static int64_t product_of(const int64_t *counts, uint32_t count) {
     return product;
 }
 
+int64_t variant_index_count(const IrFunction *kernel, const EvalBinding *binding) {
+    return product_of(binding->counts, kernel->axes.count);
+}
+
 static bool is_sparse(const int64_t *counts, uint32_t rank, int64_t total) {
     const Wide threads = (Wide)product_of(counts, rank - 2) *
                          round_up((uint64_t)counts[rank - 2], USUAL_ROWS_IN_A_GROUP) *
@@ -110,7 +114,7 @@ Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *argumen
     }
     Variant variant = addresses | (is_even ? VARIANT_EVEN_ROWS : 0);
     if (kernel->kind == FUNCTION_MAP_KERNEL && kernel->axes.count) {
-        const int64_t total = product_of(binding->counts, kernel->axes.count);
+        const int64_t total = variant_index_count(kernel, binding);
         variant |= shape_hints(binding->counts, kernel->axes.count, total);
         is_small &= total <= SMALL_LENGTH || !(variant & VARIANT_MAY_MERGE);
     }

@@ -94,13 +94,6 @@ static LaunchArgument pass_memory(BackendMemory *memory, uint64_t offset) {
     return (LaunchArgument){.kind = LAUNCH_MEMORY, .memory = memory, .offset = offset};
 }
 
-static Bits index_count(const Launch *launch) {
-    Bits count = 1;
-    for (uint32_t axis = 0; axis < launch->kernel->function->axes.count; axis++)
-        count *= (Bits)launch->binding->counts[axis];
-    return count;
-}
-
 static LaunchArgument pass_one(const Launch *launch, const Extent *extents, const Build *build,
                                uint32_t position, Bits *storage) {
     const Type *type = build->lowered->kernel->parameters.items[position]->type;
@@ -117,7 +110,9 @@ static LaunchArgument pass_one(const Launch *launch, const Extent *extents, cons
     case PASS_SIZE: return pass_number(type, (Bits)binding->sizes[index], storage);
     case PASS_START: return pass_number(type, (Bits)binding->starts[index], storage);
     case PASS_COUNT: return pass_number(type, (Bits)binding->counts[index], storage);
-    case PASS_TOTAL: return pass_number(type, index_count(launch), storage);
+    case PASS_TOTAL:
+        return pass_number(type, (Bits)variant_index_count(launch->kernel->function, binding),
+                           storage);
     case PASS_FAULT: return pass_memory(launch->stream->reports.fault_memory, 0);
     case PASS_PRINT: return pass_memory(launch->stream->reports.print_memory, 0);
     case PASS_TAG: return pass_number(type, build->tag, storage);
