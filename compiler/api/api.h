@@ -30,6 +30,9 @@ typedef struct {
 } FileProblem;
 FileProblem api_file_problem(int problem);
 
+// A public handle on a copy of the description.
+ambi_status api_target_create(const Target *description, ambi_target **target, ambi_error **error);
+
 // They last as long as the program.
 const Program *api_program_syntax(const ambi_program *program);
 const Options *api_program_options(const ambi_program *program);

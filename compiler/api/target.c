@@ -35,6 +35,14 @@ static const struct {
 #undef RANGE_ROW
 };
 
+ambi_status api_target_create(const Target *description, ambi_target **target, ambi_error **error) {
+    *target = handle_create(sizeof **target);
+    if (!*target)
+        return api_fail_memory(error);
+    (*target)->description = *description;
+    return AMBI_OK;
+}
+
 ambi_status ambi_target_create(ambi_dialect dialect, const char *arch, ambi_target **target,
                                ambi_error **error) {
     if (!target)
@@ -48,11 +56,7 @@ ambi_status ambi_target_create(ambi_dialect dialect, const char *arch, ambi_targ
                         dialect == AMBI_DIALECT_CUDA
                             ? "CUDA's have names such as `sm_90`"
                             : "OpenCL's have names such as `sm_90` and `gfx90a`");
-    *target = handle_create(sizeof **target);
-    if (!*target)
-        return api_fail_memory(error);
-    (*target)->description = description;
-    return AMBI_OK;
+    return api_target_create(&description, target, error);
 }
 
 ambi_status ambi_target_set(ambi_target *target, ambi_target_property property, uint64_t value,

@@ -4,7 +4,7 @@
 #include <fenv.h>
 #include <stdlib.h>
 
-enum { MAX_CONSTANT_STEPS = 100000000, SMALL_FRAME_WORDS = 256 };
+enum { MAX_CONSTANT_STEPS = 100000000, STEPS_BETWEEN_POLLS = 4096, SMALL_FRAME_WORDS = 256 };
 
 // A small frame lives on the C stack.
 typedef Bits SmallFrame[SMALL_FRAME_WORDS];
@@ -179,12 +179,23 @@ bool eval_bind(const EvalCode *code, EvalArgument *arguments, EvalBinding *bindi
     return status == EVAL_DONE;
 }
 
+static EvalStatus run_polling(EvalThread *thread) {
+    for (;;) {
+        thread->fuel = STEPS_BETWEEN_POLLS;
+        const EvalStatus status = run_alone(thread);
+        if (status != EVAL_PAUSED)
+            return status;
+        if (thread->host->poll && !thread->host->poll(thread->host->context))
+            return EVAL_STOPPED_BY_HOST;
+    }
+}
+
 EvalStatus eval_host_function(const EvalCode *code, const EvalArgument *arguments,
                               const EvalBinding *binding, const EvalHost *host, void *result,
                               EvalFailure *failure) {
     const Routine *routine = code->routine;
     SmallFrame small;
-    EvalThread thread = {open_frame(routine, small), routine->body, INT64_MAX, .host = host};
+    EvalThread thread = {open_frame(routine, small), routine->body, .host = host};
     if (!thread.frame)
         return EVAL_OUT_OF_MEMORY;
     load_arguments(thread.frame, routine, arguments, binding->sizes);
@@ -192,7 +203,7 @@ EvalStatus eval_host_function(const EvalCode *code, const EvalArgument *argument
     fenv_t callers;
     fegetenv(&callers);
     fesetenv(FE_DFL_ENV);
-    const EvalStatus status = run_alone(&thread);
+    const EvalStatus status = run_polling(&thread);
     fesetenv(&callers);
     const uint64_t result_bytes = routine->function->result->size;
     if (status == EVAL_FAULTED)

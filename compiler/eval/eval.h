@@ -72,6 +72,8 @@ typedef struct {
     bool (*launch)(void *context, const IrStmt *launch, const Bits *specializers,
                    EvalArgument *arguments);
     bool (*print)(void *context, const char *line, size_t length);
+    // Optional. Called after each launch, fill, copy and print, and every few thousand steps.
+    bool (*poll)(void *context);
     int32_t compute_units;
 } EvalHost;
 
@@ -80,7 +82,7 @@ typedef enum {
     EVAL_FAULTED,
     EVAL_STOPPED_BY_HOST,
     EVAL_OUT_OF_MEMORY,
-    // Only for a kernel's threads: see eval/thread.h.
+    // Never from eval_host_function: see eval/thread.h.
     EVAL_PAUSED,
     EVAL_REQUESTED,
 } EvalStatus;

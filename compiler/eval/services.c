@@ -109,7 +109,7 @@ static EvalStatus transfer_view(EvalThread *thread, const Instruction *in) {
                                  frame_reference(thread->frame, in->b), bytes, in->expr->span));
 }
 
-EvalStatus eval_run_service(EvalThread *thread, const Instruction *in) {
+static EvalStatus run_service(EvalThread *thread, const Instruction *in) {
     switch (in->opcode) {
     case BC_PRINT: return print_line(thread, in->gather);
     case BC_LAUNCH: return launch_kernel(thread, in->gather);
@@ -120,4 +120,10 @@ EvalStatus eval_run_service(EvalThread *thread, const Instruction *in) {
     default: frame_set(thread->frame, in->to, (Bits)thread->host->compute_units);
     }
     return EVAL_GOES_ON;
+}
+
+// A service may take any time, so steps are no measure of when a host function should poll.
+EvalStatus eval_run_service(EvalThread *thread, const Instruction *in) {
+    const EvalStatus status = run_service(thread, in);
+    return status == EVAL_GOES_ON && thread->host ? EVAL_PAUSED : status;
 }

@@ -40,7 +40,8 @@ typedef enum ambi_status {
     AMBI_ERROR_DEVICE = 8,      // a driver failed, or the device was lost
     AMBI_ERROR_MEMORY = 9,      // the host or the device is out of memory
     AMBI_ERROR_FILE = 10,       // a file could not be read or written
-    AMBI_ERROR_INTERNAL = 11    // a bug in Ambi
+    AMBI_ERROR_INTERNAL = 11,   // a bug in Ambi
+    AMBI_ERROR_INTERRUPTED = 12 // the caller asked for the call to stop
 } ambi_status;
 
 typedef enum ambi_severity {

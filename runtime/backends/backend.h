@@ -25,6 +25,7 @@ typedef enum {
     BACKEND_REFUSED,       // a bad option or foreign handle, or a kernel past the device's limits
     BACKEND_BAD_SOURCE,    // the vendor's compiler rejected the text; the message is its log
     BACKEND_FAULTED,       // sim only
+    BACKEND_INTERRUPTED,   // sim only
 } BackendStatus;
 
 // Starts as zeros. The message is on the heap, and the caller frees it.
@@ -129,7 +130,9 @@ typedef struct {
     BackendKernel *kernel;
     const EvalArgument *arguments;
     const EvalBinding *binding;
-    Text *printed; // the lines that the kernel prints are appended here
+    Text *printed;                         // the lines that the kernel prints are appended here
+    bool (*is_interrupted)(void *context); // asked often
+    void *context;
 } SimLaunch;
 
 typedef void DeviceVisitor(const DeviceDescription *description, void *context);

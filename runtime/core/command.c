@@ -2,6 +2,7 @@
 #include "core/command.h"
 
 #include "core/device.h"
+#include "core/interrupt.h"
 
 // sim runs a kernel at once, but its fault waits for the next wait, as a GPU's does.
 static bool simulate(ambi_stream *stream, SimLaunch launch, BackendError *cause) {
@@ -9,6 +10,8 @@ static bool simulate(ambi_stream *stream, SimLaunch launch, BackendError *cause)
         return true;
     Text printed = {0};
     launch.printed = &printed;
+    launch.is_interrupted = interrupt_is_wanted;
+    launch.context = stream;
     const bool ran = stream->device->backend->launch_ir(stream->queue, &launch, cause);
     device_print(stream->device, printed.data, printed.length);
     text_free(&printed);

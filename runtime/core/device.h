@@ -35,6 +35,8 @@ struct ambi_device {
     pthread_mutex_t settings_lock; // for the rest; nothing is taken under it
     ambi_print_callback *print;
     void *print_context;
+    ambi_interrupt_callback *_Atomic interrupt; // may be compared with NULL without the lock
+    void *interrupt_context;
     ambi_tuning *tuning; // a copy that never changes
     Plan *recent_plans;  // of ambi_call, the latest first
 };

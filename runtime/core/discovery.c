@@ -153,6 +153,19 @@ int64_t ambi_device_info_number(const ambi_device_info *info, ambi_info_number k
     return 0;
 }
 
+ambi_status ambi_device_info_target(const ambi_device_info *info, ambi_target **target,
+                                    ambi_error **error) {
+    if (!target)
+        return fail_null(error, "the place for the target");
+    *target = NULL;
+    if (!info)
+        return fail_null(error, "the device's information");
+    if (info->backend == &sim_backend)
+        return api_fail(error, AMBI_ERROR_UNSUPPORTED,
+                        "%s runs no CUDA or OpenCL C, so it is no target", info->id);
+    return api_target_create(&info->description.target, target, error);
+}
+
 // Compute units compare only within a maker, and an integrated GPU counts many small ones, so the
 // makers of discrete cards come first.
 static uint64_t merit(const DeviceDescription *device) {

@@ -8,6 +8,7 @@ static ambi_status status_of(BackendStatus status) {
     case BACKEND_REFUSED: return AMBI_ERROR_UNSUPPORTED;
     case BACKEND_BAD_SOURCE: return AMBI_ERROR_INTERNAL;
     case BACKEND_FAULTED: return AMBI_ERROR_FAULT;
+    case BACKEND_INTERRUPTED: return AMBI_ERROR_INTERRUPTED;
     case BACKEND_FAILED: break;
     }
     return AMBI_ERROR_DEVICE;

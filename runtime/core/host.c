@@ -1,6 +1,7 @@
 // Runs a host function on a stream.
 #include "core/host.h"
 
+#include "core/interrupt.h"
 #include "core/launch.h"
 #include "core/transfer.h"
 
@@ -9,11 +10,22 @@ typedef struct {
     Plan *plan;
     ambi_error **error;
     ambi_status status; // of the callback that ended the run
+    Throttle throttle;
 } Host;
 
 static bool proceed(Host *host, ambi_status status) {
     host->status = status;
     return status == AMBI_OK;
+}
+
+static bool proceed_queued(Host *host, ambi_status status) {
+    host->throttle.queued++;
+    return proceed(host, status);
+}
+
+static bool on_poll(void *context) {
+    Host *host = context;
+    return proceed(host, interrupt_poll(host->stream, &host->throttle, host->error));
 }
 
 static bool on_allocate(void *context, const IrVar *buffer, uint64_t bytes, void **memory) {
@@ -59,20 +71,21 @@ static bool on_read(void *context, void *memory, uint64_t offset, void *to, uint
 static bool on_write(void *context, void *memory, uint64_t offset, const void *from,
                      uint64_t bytes) {
     Host *host = context;
-    return proceed(host, transfer_write(host->stream, memory, offset, from, bytes, host->error));
+    return proceed_queued(host,
+                          transfer_write(host->stream, memory, offset, from, bytes, host->error));
 }
 
 static bool on_fill(void *context, void *memory, uint64_t offset, const void *element,
                     uint64_t element_bytes, uint64_t count) {
     Host *host = context;
-    return proceed(host, transfer_fill(host->stream, memory, offset, element, element_bytes, count,
-                                       host->error));
+    return proceed_queued(host, transfer_fill(host->stream, memory, offset, element, element_bytes,
+                                              count, host->error));
 }
 
 static bool on_copy(void *context, void *to, uint64_t to_offset, void *from, uint64_t from_offset,
                     uint64_t bytes) {
     Host *host = context;
-    return proceed(
+    return proceed_queued(
         host, transfer_copy(host->stream, to, to_offset, from, from_offset, bytes, host->error));
 }
 
@@ -103,7 +116,7 @@ static bool on_launch(void *context, const IrStmt *launch, const Bits *specializ
     scratch_open(&scratch);
     const ambi_status status = bind_and_launch(host, kernel, arguments, launch->span, &scratch);
     scratch_close(&scratch);
-    return proceed(host, status);
+    return proceed_queued(host, status);
 }
 
 // What earlier kernels printed comes first.
@@ -119,7 +132,7 @@ static bool on_print(void *context, const char *line, size_t length) {
 
 ambi_status host_run(ambi_stream *stream, Plan *plan, const EvalArgument *arguments,
                      const EvalBinding *binding, void *result, ambi_error **error) {
-    Host host = {stream, plan, error, AMBI_OK};
+    Host host = {stream, plan, error, .status = AMBI_OK};
     const EvalHost callbacks = {
         .context = &host,
         .allocate = on_allocate,
@@ -130,10 +143,14 @@ ambi_status host_run(ambi_stream *stream, Plan *plan, const EvalArgument *argume
         .copy = on_copy,
         .launch = on_launch,
         .print = on_print,
+        .poll = on_poll,
         .compute_units = (int32_t)stream->device->info.description.compute_units,
     };
     EvalFailure failure = {0};
-    switch (eval_host_function(plan->code, arguments, binding, &callbacks, result, &failure)) {
+    const EvalStatus ending =
+        eval_host_function(plan->code, arguments, binding, &callbacks, result, &failure);
+    throttle_close(stream, &host.throttle);
+    switch (ending) {
     case EVAL_DONE: return AMBI_OK;
     case EVAL_FAULTED:
         return fail_evaluation(error, failure.is_refusal ? AMBI_ERROR_REFUSED : AMBI_ERROR_FAULT,

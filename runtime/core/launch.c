@@ -162,7 +162,8 @@ static void describe_simulation(const Launch *launch, const Extent *extents, Com
         arguments[i].view.offset = offset_of(launch, extents, i);
     }
     command->kind = COMMAND_SIMULATE;
-    command->simulation = (SimLaunch){command->build->kernel, arguments, launch->binding, NULL};
+    command->simulation =
+        (SimLaunch){command->build->kernel, arguments, .binding = launch->binding};
 }
 
 ambi_status launch_kernel(const Launch *launch, ambi_error **error) {

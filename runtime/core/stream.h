@@ -28,6 +28,7 @@ struct ambi_stream {
     ambi_error *pending; // for the next wait
     Recording *recording;
     Repeats *repeats;
+    int64_t asked_at;   // when the device's interrupt callback last returned
     BackendError cause; // zeros between commands, so that a launch need not clear one
 };
 

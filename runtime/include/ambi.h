@@ -77,6 +77,10 @@ typedef enum ambi_info_number {
 // NULL and 0 for a key that this version does not know.
 const char *ambi_device_info_text(const ambi_device_info *info, ambi_info_text key);
 int64_t ambi_device_info_number(const ambi_device_info *info, ambi_info_number key);
+// A new target with all of the device's properties, for ambi_check, ambi_reflect and ambi_emit.
+// `sim` has none: it is AMBI_ERROR_UNSUPPORTED.
+ambi_status ambi_device_info_target(const ambi_device_info *info, ambi_target **target,
+                                    ambi_error **error);
 
 // Opens `cuda:N`, `opencl:N`, `sim` or `sim:warp=N`; `cuda` or `opencl`, the best of that kind; or
 // `opencl:TEXT` or `cuda:TEXT`, the first whose platform or name holds that text in either case.
@@ -96,6 +100,15 @@ const char *ambi_device_fallback_reason(const ambi_device *device);
 // that printed. NULL restores the default, standard output.
 typedef void ambi_print_callback(void *context, const char *text, size_t length);
 void ambi_device_set_print(ambi_device *device, ambi_print_callback *callback, void *context);
+
+// Asked about every 10 ms by a thread that is running a host function, or a kernel on `sim`. An
+// answer other than 0 ends that call with AMBI_ERROR_INTERRUPTED, and the device goes on working.
+// It may release buffers and events, but must not use that stream. While one is set, a host
+// function that queues more than 30 commands keeps pace with the device. NULL, the default, asks
+// nothing.
+typedef int ambi_interrupt_callback(void *context);
+void ambi_device_set_interrupt(ambi_device *device, ambi_interrupt_callback *callback,
+                               void *context);
 
 // ---- Streams and events
 //

@@ -217,6 +217,46 @@ TEST(a_graph_faults_on_each_replay_and_never_waits) {
     ambi_graph_release(graph);
 }
 
+static int stop_at_zero(void *context) {
+    return --*(int *)context == 0;
+}
+
+static void expect_interruption(const char *entry, ambi_arg arg) {
+    int left = 3;
+    ambi_device_set_interrupt(device, stop_at_zero, &left);
+    FAILS(ambi_call(device, program, entry, &arg, 1, &error), AMBI_ERROR_INTERRUPTED, "interrupt");
+    ambi_device_set_interrupt(device, NULL, NULL);
+    assert_int_equal(left, 0);
+}
+
+TEST(endless_work_is_interrupted_and_leaves_the_device_working) {
+    int32_t x[] = {1, 2, 3};
+    ambi_device_trim(device);
+    const int64_t held = ambi_device_counter(device, AMBI_COUNT_BYTES_HELD);
+    expect_interruption("spin_on_host", ambi_int(1));
+    expect_interruption("bump_for_ever", ambi_array(AMBI_I32, x, 3));
+    if (backend_is("sim"))
+        expect_interruption("spin", ambi_array(AMBI_I32, x, 3));
+    OK(ambi_call(device, program, "bump", ARGS(ambi_array(AMBI_I32, x, 3)), &error));
+    expect_bytes(x, INTS(2, 3, 4));
+    ambi_device_trim(device);
+    assert_int_equal(ambi_device_counter(device, AMBI_COUNT_BYTES_HELD), held);
+}
+
+TEST(a_device_gives_its_whole_target) {
+    ambi_target *target = NULL;
+    FAILS(ambi_device_info_target(ambi_device_get_info(device), &target, &error),
+          backend_is("sim") ? AMBI_ERROR_UNSUPPORTED : AMBI_OK, "");
+    if (!target)
+        return;
+    assert_int_equal(ambi_target_get(target, AMBI_TARGET_SHARED_BYTES),
+                     device_number(AMBI_INFO_SHARED_BYTES));
+    assert_int_equal(ambi_target_get(target, AMBI_TARGET_HAS_F64),
+                     device_number(AMBI_INFO_HAS_F64));
+    OK(ambi_check(program, target, NULL, &error));
+    ambi_target_release(target);
+}
+
 TEST(a_test_passes_only_as_it_says) {
     static const char SOURCE[] =
         "test \"passes\" { buffer x: i32[2] = 3; assert(x[1] == 3); }\n"
@@ -246,6 +286,8 @@ int main(void) {
         cmocka_unit_test(a_launch_site_builds_each_specialization_once),
         cmocka_unit_test(a_graph_replays_launches_writes_and_host_functions),
         cmocka_unit_test(a_graph_faults_on_each_replay_and_never_waits),
+        cmocka_unit_test(endless_work_is_interrupted_and_leaves_the_device_working),
+        cmocka_unit_test(a_device_gives_its_whole_target),
         cmocka_unit_test(a_test_passes_only_as_it_says),
     };
     return RUN_TESTS(tests);

@@ -77,6 +77,7 @@ bool sim_run(const SimDevice *device, const EvalCode *code, const SimLaunch *req
                      .code = code,
                      .outline = eval_outline(code),
                      .binding = request->binding,
+                     .request = request,
                      .error = error,
                      .group_size = ir_group_size(eval_outline(code)->function),
                      .warp = device->base.description.target.warp};

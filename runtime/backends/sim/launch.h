@@ -77,6 +77,7 @@ typedef struct {
     const EvalCode *code;
     const EvalOutline *outline;
     const EvalBinding *binding;
+    const SimLaunch *request;
     BackendError *error;
     EvalDevice services;
     EvalArgument *arguments; // whose views are of `views`
@@ -92,6 +93,7 @@ typedef struct {
     SimGroup *group;
     SimThread *thread;
 
+    int64_t steps; // since the caller was last asked whether to stop
     SimTime now;
     SimTable fences;
     uint64_t changes; // rises when memory changes or a thread ends

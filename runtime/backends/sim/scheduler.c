@@ -117,6 +117,15 @@ static bool report_deadlock(Launch *launch) {
     return sim_report_parted(launch, waiting, absent);
 }
 
+static bool count_steps(Launch *launch, const SimThread *thread) {
+    launch->steps += FUEL_FOR_A_TURN - thread->eval.fuel;
+    if (launch->steps < FUEL_FOR_A_TURN)
+        return true;
+    launch->steps = 0;
+    return !launch->request->is_interrupted(launch->request->context) ||
+           backend_fail(launch->error, BACKEND_INTERRUPTED, "interrupted");
+}
+
 static bool run_round(Launch *launch, SimGroup *group, Shuffle order) {
     launch->group = group;
     launch->last_poll = NULL;
@@ -126,7 +135,7 @@ static bool run_round(Launch *launch, SimGroup *group, Shuffle order) {
         if (thread->state != THREAD_READY)
             continue;
         any_ran = true;
-        if (!run_turn(launch, thread))
+        if (!run_turn(launch, thread) || !count_steps(launch, thread))
             return false;
     }
     return any_ran || report_deadlock(launch);
