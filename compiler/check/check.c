@@ -10,7 +10,8 @@ static void begin_request(Checker *checker, Context *context, Namespace *home) {
     check_drop_bindings(checker);
     checker->context = NULL;
     checker->request++;
-    checker->instantiation_count = 0;
+    checker->budget.instantiations = 0;
+    checker->budget.bytes_counted = checker->session->total_bytes;
     check_enter(checker, context, home, (Span){0});
 }
 
@@ -22,6 +23,7 @@ Checker *checker_create(Session *session, const Program *program, const Target *
         checker->target = *target;
     if (options)
         checker->options = *options;
+    check_open_budget(checker);
     Context context;
     begin_request(checker, &context, NULL);
     check_declare_builtins(checker);
@@ -203,6 +205,8 @@ IrFunction *check_specialize(Checker *checker, const IrLaunch *launch, const Bit
     const uint32_t count = pending->global->decl->generics.count;
     Context context;
     begin_request(checker, &context, pending->global->home);
+    // A prepared entry may live for ever, so each kernel that it asks for has the whole budget.
+    checker->budget.steps = 0;
     Argument *arguments =
         session_copy(checker->session, pending->arguments, count * sizeof *arguments);
     for (uint32_t i = 0; i < launch->specializer_count; i++) {

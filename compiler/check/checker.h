@@ -26,6 +26,16 @@ void check_consider(Suggestion *suggestion, const char *candidate);
 // The end of a message: empty, or "; did you mean `name`?".
 const char *check_suggest(Checker *checker, const Suggestion *suggestion);
 
+// ---- budget.c
+
+void check_open_budget(Checker *checker);
+// These count against a limit, and stop the step past it. Memory needs no spending, only a call
+// to check_spend now and then.
+void check_spend(Checker *checker, uint64_t steps, Span where);
+void *check_allocate_constant(Checker *checker, const Type *type, Span where);
+void check_nest(Checker *checker, const AstDecl *decl);
+void check_count_instantiation(Checker *checker, const AstDecl *decl);
+
 // ---- foreign.c
 
 // What to write in place of a name from C, CUDA or OpenCL; NULL for any other name.
@@ -286,9 +296,6 @@ void check_bind_generics(Checker *checker, const AstDecl *decl, const Argument *
 const char *check_spelling(Checker *checker, const AstDecl *decl, const Argument *arguments);
 // The bytes that tell `owner` with these arguments from all else.
 Text check_key(Checker *checker, const void *owner, const Argument *arguments, uint32_t count);
-// Both count the current context against a limit, and stop the step past it.
-void check_nest(Checker *checker, const AstDecl *decl);
-void check_count_instantiation(Checker *checker, const AstDecl *decl);
 
 // ---- infer.c
 

@@ -30,7 +30,7 @@ static IrExpr *evaluate(Checker *checker, IrExpr *expr, const char *role) {
                     is_let ? "; declare it with `const`, not `let`" : "");
         return NULL;
     }
-    void *bytes = session_allocate(checker->session, 1, expr->type->size);
+    void *bytes = check_allocate_constant(checker, expr->type, expr->span);
     if (eval_constant(checker->session, expr, bytes))
         return check_constant_from(checker, expr->type, bytes, expr->span);
     checker->context->is_incomplete = true;

@@ -78,7 +78,7 @@ static IrExpr *fold_lanes(Checker *checker, const IrExpr *expr) {
 }
 
 static IrExpr *fold_bytes(Checker *checker, const IrExpr *expr) {
-    char *bytes = session_allocate(checker->session, 1, expr->type->size);
+    char *bytes = check_allocate_constant(checker, expr->type, expr->span);
     const bool has_fields = expr->kind == IR_CONSTRUCT && expr->type->kind == TYPE_STRUCT;
     uint64_t offset = 0;
     for (uint32_t i = 0; i < expr->operand_count; i++) {

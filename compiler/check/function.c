@@ -6,7 +6,7 @@
 
 #include <inttypes.h>
 
-enum { SHARED_ALIGNMENT = 16 };
+enum { SHARED_ALIGNMENT = 16, STEPS_PER_NODE = 8 };
 
 bool check_is_entry(Checker *checker, const Global *global) {
     const AstDecl *decl = global->decl;
@@ -33,8 +33,20 @@ static uint64_t constant_bytes(const IrVar *shared) {
     return round_up(bytes, SHARED_ALIGNMENT);
 }
 
-static void check_shared_bytes(Checker *checker, IrFunction *kernel) {
-    const IrFunctionList functions = ir_reachable(checker->session, kernel);
+static void count_node(IrExpr *expr, void *count) {
+    (void)expr;
+    ++*(uint64_t *)count;
+}
+
+// Each kernel has all that it calls walked again, however many kernels share that.
+static void spend_on_callees(Checker *checker, const IrFunctionList *functions, Span where) {
+    uint64_t nodes = 0;
+    for (uint32_t i = 0; i < functions->count; i++)
+        ir_walk_function(functions->items[i], &(IrWalk){.expr = count_node, .context = &nodes});
+    check_spend(checker, nodes * STEPS_PER_NODE, where);
+}
+
+static void check_shared_bytes(Checker *checker, IrFunction *kernel, IrFunctionList functions) {
     Map counted = {0};
     uint64_t total = 0;
     for (uint32_t i = 0; i < functions.count; i++) {
@@ -54,8 +66,12 @@ static void check_shared_bytes(Checker *checker, IrFunction *kernel) {
 static void check_group(Checker *checker, Instance *instance) {
     IrFunction *kernel = &instance->function;
     const Target target = checker->has_target ? checker->target : target_sim(1);
-    if (checker->has_target && kernel->effects & EFFECT_IN_GROUP)
-        check_shared_bytes(checker, kernel);
+    if (kernel->effects & EFFECT_IN_GROUP) {
+        const IrFunctionList functions = ir_reachable(checker->session, kernel);
+        spend_on_callees(checker, &functions, kernel->span);
+        if (checker->has_target)
+            check_shared_bytes(checker, kernel, functions);
+    }
     const uint32_t errors_before = checker->session->diagnostics.error_count;
     uniformity_check(checker->session, kernel, &target);
     checker->context->is_incomplete |= checker->session->diagnostics.error_count != errors_before;

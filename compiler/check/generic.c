@@ -337,6 +337,8 @@ static bool complete_one(Checker *checker, const AstDecl *decl, uint32_t positio
     const AstGeneric *generic = &decl->generics.items[position];
     const bool is_open = argument->kind == ARGUMENT_ABSENT || argument->kind == ARGUMENT_UNKNOWN ||
                          argument->kind == ARGUMENT_WEAK_TYPE;
+    check_spend(checker, generic->span.end - generic->span.start,
+                site.source ? site : generic->span);
     if (is_open && generic->default_value)
         take_default(checker, generic, argument);
     if (argument->kind == ARGUMENT_WEAK_TYPE)
@@ -373,22 +375,4 @@ bool check_complete(Checker *checker, Global *global, Argument *arguments, Span 
     check_leave(checker);
     checker->context->uses_target |= context.uses_target;
     return is_valid && is_known;
-}
-
-void check_nest(Checker *checker, const AstDecl *decl) {
-    if (checker->context->home->is_prelude || checker->context->depth++ <= MAX_CALL_DEPTH)
-        return;
-    check_error(checker, checker->context->site, "%s are nested past the limit of %d, at `%s`",
-                decl->kind == AST_DECL_STRUCT ? "generic structs" : "calls", MAX_CALL_DEPTH,
-                decl->name.text);
-    session_stop(checker->session);
-}
-
-void check_count_instantiation(Checker *checker, const AstDecl *decl) {
-    check_nest(checker, decl);
-    if (decl->generics.count == 0 || ++checker->instantiation_count <= MAX_INSTANTIATIONS)
-        return;
-    check_error(checker, checker->context->site,
-                "the program is past the limit of %d instantiations", MAX_INSTANTIATIONS);
-    session_stop(checker->session);
 }

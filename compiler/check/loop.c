@@ -66,6 +66,7 @@ static bool check_loop_body(Checker *checker, const AstBlock *body, Loop *loop, 
 }
 
 static bool check_copy(Checker *checker, const AstLoop *loop, IrExpr *index, IrChain *out) {
+    check_spend(checker, loop->body->span.end - loop->axis.index.span.start, loop->axis.end->span);
     const uint32_t outer = check_open_scope(checker);
     check_bind_value(checker, loop->axis.index, NULL, typed(index, loop->axis.index.span));
     IrStmt *chain = NULL;

@@ -157,6 +157,7 @@ IrExpr *check_resume(Checker *checker, Value value, const Type *lane) {
     if (deferred->last_type == type)
         return ir_scalar(checker->session, type, deferred->last_bits, value.span);
     session_check_stack(checker->session, value.span);
+    check_spend(checker, 1, value.span);
     const Value result = build(checker, &deferred->op, deferred->operands, type, value.span);
     if (result.kind == VALUE_POISON)
         return NULL;

@@ -260,6 +260,13 @@ typedef struct {
     void *context;
 } Observer;
 
+typedef struct {
+    uint64_t shared_steps, own_steps; // allowed to any program, and to this one for its length
+    uint64_t steps;                   // spent
+    size_t bytes_counted;             // of the session's
+    uint32_t instantiations;          // in this request
+} Budget;
+
 struct Checker {
     Session *session;
     Observer observer; // or all zeros
@@ -268,7 +275,7 @@ struct Checker {
     Target target;
     Options options;
     uint32_t request;
-    uint32_t instantiation_count;
+    Budget budget;
     Context *context;
     Namespace *modules; // by index
     Namespace prelude;
