@@ -9,6 +9,7 @@
 
 typedef struct {
     const char *name;
+    struct stat as_read;
     Bytes old;
     const char *formatted;
 } Formatting;
@@ -28,13 +29,16 @@ static Exit deliver(Command *command, const char *path, const Formatting *job) {
     }
     if (is_same && strcmp(path, "-") != 0)
         return EXIT_OK;
-    return file_write(path, &result, 1, &command->why) ? EXIT_OK : command_fail(command);
+    return file_rewrite(path, &job->as_read, result, &command->why) ? EXIT_OK
+                                                                    : command_fail(command);
 }
 
 static Exit format_path(Command *command, const char *path) {
     Arena arena = {0};
     Session session = {0};
     Formatting job = {.name = load_name(path)};
+    // Before reading, so that no edit can fall between the two unseen.
+    (void)stat(path, &job.as_read);
     const bool is_read = file_read(&arena, path, MAX_SOURCE_BYTES, &job.old, &command->why);
     const bool is_formatted = is_read && session_run(&session, format_step, &job);
     if (is_read && !is_formatted)

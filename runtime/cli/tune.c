@@ -1,4 +1,5 @@
 // `ambi tune`: tries every combination of an entry's @tune candidates, and keeps the fastest.
+#include "cli/file.h"
 #include "cli/json.h"
 #include "cli/literal.h"
 #include "cli/load.h"
@@ -224,20 +225,38 @@ static void print_outcome(Tuner *tuner) {
     report_print(report);
 }
 
-// A file that is there keeps its other choices; one that holds anything else is refused.
-static bool open_choices(Tuner *tuner, ambi_tuning **tuning) {
+// A file that holds anything but choices is refused before any time is spent.
+static bool check_choices(Tuner *tuner) {
+    ambi_tuning *tuning = NULL;
+    const bool is_usable = access(tuner->path, F_OK) != 0 ||
+                           !ambi_tuning_load(tuner->path, &tuning, &tuner->command->error);
+    ambi_tuning_release(tuning);
+    return is_usable;
+}
+
+// Only a set that was loaded from the file is merged with what other runs save there, so a file
+// that is missing is first made, empty.
+static bool save_choice(Tuner *tuner) {
     ambi_error **error = &tuner->command->error;
-    return access(tuner->path, F_OK) == 0 ? !ambi_tuning_load(tuner->path, tuning, error)
-                                          : !ambi_tuning_create(tuning, error);
+    ambi_tuning *tuning = NULL;
+    FILE *made = access(tuner->path, F_OK) != 0 ? fopen(tuner->path, "ae") : NULL;
+    if (made)
+        (void)fclose(made);
+    file_begin_drafts();
+    const bool is_saved = !ambi_tuning_load(tuner->path, &tuning, error) &&
+                          !ambi_tuning_choose(tuning, tuner->best, error) &&
+                          !ambi_tuning_save(tuning, tuner->path, error);
+    file_end_drafts();
+    ambi_tuning_release(tuning);
+    return is_saved;
 }
 
 static bool tune_call(Call *call, void *context) {
     Tuner *tuner = context;
     Command *command = call->command;
-    ambi_tuning *tuning = NULL;
     tuner->call = call;
     if (!count_combinations(tuner) || !load_check_output(command, call->program, tuner->path) ||
-        !open_choices(tuner, &tuning))
+        !check_choices(tuner))
         return false;
     tuner->expected =
         arena_allocate(&command->arena, call->parameter_count, sizeof(unsigned char *));
@@ -245,15 +264,12 @@ static bool tune_call(Call *call, void *context) {
     tuner->values =
         arena_allocate(&command->arena, ambi_entry_tune_count(call->entry), sizeof(int64_t));
     tuner->candidates = json_array();
-    const bool tuned = trial_open(&tuner->trial, call) && search(tuner) &&
-                       !ambi_tuning_choose(tuning, tuner->best, &command->error) &&
-                       !ambi_tuning_save(tuning, tuner->path, &command->error);
+    const bool tuned = trial_open(&tuner->trial, call) && search(tuner) && save_choice(tuner);
     if (tuned)
         print_outcome(tuner);
     trial_close(&tuner->trial);
     json_decref(tuner->candidates);
     ambi_entry_release(tuner->best);
-    ambi_tuning_release(tuning);
     return tuned;
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/entry.h"
 #include "core/recent.h"
+#include "core/replace.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,7 +15,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static const char HEADING[] = "ambi-tuning 1";
 static const char NAME_CHARACTERS[] =
@@ -26,12 +26,18 @@ struct ambi_tuning {
     Counted counted;
     pthread_mutex_t lock;
     Text lines; // each ends in a line feed
+    // The file that it was loaded from or first saved to, and the keys chosen since it was last
+    // there, a line each. Only those are this set's to change in that file.
+    char *home;
+    Text chosen;
 };
 
 static void destroy_tuning(Counted *self) {
     ambi_tuning *tuning = (ambi_tuning *)self;
     pthread_mutex_destroy(&tuning->lock);
     text_free(&tuning->lines);
+    text_free(&tuning->chosen);
+    free(tuning->home);
     free(tuning);
 }
 
@@ -122,19 +128,46 @@ bool tuning_apply(Plan *plan) {
     return tuned.count;
 }
 
-static void put_choice(Text *out, const char *earlier, const Plan *plan) {
+// Whether `keys` has the device and the entry with which `line` begins.
+static bool has_key(const char *keys, const char *line) {
+    const size_t length = (size_t)(strchr(strchr(line, '\t') + 1, '\t') + 1 - line);
+    for (; *keys; keys = next_line(keys))
+        if (strncmp(keys, line, length) == 0)
+            return true;
+    return false;
+}
+
+// Puts those of the lines that have one of the keys, or else those that have none.
+static void put_lines(Text *out, const char *lines, const char *keys, bool with_key) {
+    for (const char *line = lines; *line; line = next_line(line))
+        if (has_key(keys, line) == with_key)
+            text_append(out, line, (size_t)(next_line(line) - line));
+}
+
+// Puts the earlier lines but for the plan's, and then the start of a new one for it.
+static void renew_line(Text *out, const char *earlier, const Plan *plan, bool is_wanted) {
     Text key = {0};
     put_key(&key, plan);
-    for (const char *line = earlier; *line; line = next_line(line))
-        if (strncmp(line, text_string(&key), key.length) != 0)
-            text_append(out, line, (size_t)(next_line(line) - line));
-    const EntryRequest *request = &plan->request.entry;
-    for (uint32_t i = 0; i < request->tuned_count; i++)
-        text_format(out, "%s%s=%" PRId64, i ? " " : text_string(&key), request->tuned[i].name,
-                    request->tuned[i].value);
-    text_put(out, request->tuned_count ? "\n" : "");
+    text_put_char(&key, '\n');
+    if (!key.failed)
+        put_lines(out, earlier, key.data, false);
+    if (is_wanted)
+        put_key(out, plan);
     out->failed |= key.failed;
     text_free(&key);
+}
+
+static void put_choice(Text *out, const char *earlier, const Plan *plan) {
+    const EntryRequest *request = &plan->request.entry;
+    renew_line(out, earlier, plan, request->tuned_count);
+    for (uint32_t i = 0; i < request->tuned_count; i++)
+        text_format(out, "%s=%" PRId64 "%c", request->tuned[i].name, request->tuned[i].value,
+                    i + 1 < request->tuned_count ? ' ' : '\n');
+}
+
+static void note_chosen(Text *out, const char *earlier, const Plan *plan) {
+    renew_line(out, earlier, plan, true);
+    text_put_char(out, '\n');
 }
 
 ambi_status ambi_tuning_choose(ambi_tuning *tuning, const ambi_entry *entry, ambi_error **error) {
@@ -143,13 +176,17 @@ ambi_status ambi_tuning_choose(ambi_tuning *tuning, const ambi_entry *entry, amb
     if (!entry->plan->tune_axes.count)
         return api_fail(error, AMBI_ERROR_USAGE, "`%s` has no parameter to tune",
                         entry->plan->function->spelling);
-    Text lines = {0};
+    Text lines = {0}, chosen = {0};
     pthread_mutex_lock(&tuning->lock);
     put_choice(&lines, text_string(&tuning->lines), entry->plan);
-    const bool is_whole = !lines.failed;
+    note_chosen(&chosen, text_string(&tuning->chosen), entry->plan);
+    const bool is_whole = !lines.failed && !chosen.failed;
     text_free(is_whole ? &tuning->lines : &lines);
-    if (is_whole)
+    text_free(is_whole ? &tuning->chosen : &chosen);
+    if (is_whole) {
         tuning->lines = lines;
+        tuning->chosen = chosen;
+    }
     pthread_mutex_unlock(&tuning->lock);
     return is_whole ? AMBI_OK : api_fail_memory(error);
 }
@@ -261,78 +298,88 @@ static ambi_status parse_lines(const char *path, const Text *file, Text *lines,
     return AMBI_OK;
 }
 
+// `is_empty` is whether the file has not even a heading.
+static ambi_status load_lines(const char *path, Text *lines, bool *is_empty, ambi_error **error) {
+    Text file = {0};
+    const int code = read_lines(path, &file);
+    const ambi_status status =
+        code ? fail_file(error, "read", path, code) : parse_lines(path, &file, lines, error);
+    *is_empty = !strstr(text_string(&file), HEADING);
+    text_free(&file);
+    return status;
+}
+
 ambi_status ambi_tuning_load(const char *path, ambi_tuning **tuning, ambi_error **error) {
     if (!tuning)
         return fail_null(error, "the place for the tuning");
     *tuning = NULL;
     if (!path)
         return fail_null(error, "the path");
-    Text file = {0}, lines = {0};
-    const int code = read_lines(path, &file);
-    const ambi_status status =
-        code ? fail_file(error, "read", path, code) : parse_lines(path, &file, &lines, error);
-    text_free(&file);
-    if (status == AMBI_OK)
-        return make_tuning(&lines, tuning, error);
-    text_free(&lines);
+    Text lines = {0};
+    const ambi_status status = load_lines(path, &lines, &(bool){0}, error);
+    if (status != AMBI_OK) {
+        text_free(&lines);
+        return status;
+    }
+    TRY(make_tuning(&lines, tuning, error));
+    (*tuning)->home = realpath(path, NULL);
+    return AMBI_OK;
+}
+
+static ambi_status fail_writing(ambi_error **error, const char *path, int code) {
+    if (code == ENOENT)
+        return api_fail(error, AMBI_ERROR_FILE,
+                        "cannot write the tuning file `%s`: there is no such folder", path);
+    return fail_file(error, "write", path, code);
+}
+
+static ambi_status write_lines(const char *path, const Text *lines, ambi_error **error) {
+    const Bytes pieces[] = {{(unsigned char *)HEADING, strlen(HEADING)},
+                            {(unsigned char *)"\n", 1},
+                            {(unsigned char *)lines->data, lines->length}};
+    const int code = lines->failed ? ENOMEM : replace_file(path, pieces, COUNT_OF(pieces), NULL);
+    return code ? fail_writing(error, path, code) : AMBI_OK;
+}
+
+// Others may have saved to the file since this set was there.
+static ambi_status merge_into(const ambi_tuning *tuning, const char *path, ambi_error **error) {
+    int lock;
+    const int code = replace_lock(path, &lock);
+    if (code)
+        return fail_writing(error, path, code);
+    Text theirs = {0}, merged = {0};
+    bool is_empty;
+    ambi_status status = load_lines(path, &theirs, &is_empty, error);
+    if (status == AMBI_OK) {
+        merged.failed = theirs.failed;
+        if (!theirs.failed)
+            put_lines(&merged, text_string(&theirs), text_string(&tuning->chosen), false);
+        put_lines(&merged, text_string(&tuning->lines), text_string(&tuning->chosen), true);
+        status = write_lines(path, is_empty ? &tuning->lines : &merged, error);
+    }
+    replace_unlock(lock);
+    text_free(&theirs);
+    text_free(&merged);
     return status;
 }
 
-// These three give 0 or an errno.
-
-static int write_and_close(FILE *file, const Text *contents) {
-    int code = 0;
-    if (fwrite(contents->data, 1, contents->length, file) != contents->length ||
-        fflush(file) != 0 || (fsync(fileno(file)) != 0 && errno != EINVAL)) // as for a pipe
-        code = errno;
-    return fclose(file) != 0 && !code ? errno : code;
-}
-
-// `earlier` describes the file that is there, or is NULL.
-static int replace_file(const char *path, const struct stat *earlier, const Text *contents) {
-    Text draft = {0};
-    // The address of a local tells this thread's draft from another's.
-    text_format(&draft, "%s.%ld-%" PRIxPTR, path, (long)getpid(), (uintptr_t)&draft);
-    FILE *file = draft.failed ? NULL : fopen(draft.data, "wbxe");
-    // Only root can give a file away, but its group may still be kept.
-    if (file && earlier && fchown(fileno(file), earlier->st_uid, earlier->st_gid) != 0)
-        (void)!fchown(fileno(file), (uid_t)-1, earlier->st_gid);
-    if (file && earlier)
-        (void)fchmod(fileno(file), earlier->st_mode & ACCESSPERMS);
-    int code = file ? write_and_close(file, contents) : draft.failed ? ENOMEM : errno;
-    if (!code && rename(draft.data, path) != 0)
-        code = errno;
-    if (code && file)
-        (void)unlink(draft.data);
-    text_free(&draft);
-    return code;
-}
-
-// A rename alone would replace a link, a pipe or a read-only file.
-static int save_file(const char *path, const Text *contents) {
+static bool is_home(const ambi_tuning *tuning, const char *path) {
+    char real[PATH_MAX];
     struct stat status;
-    if (stat(path, &status) != 0)
-        return replace_file(path, NULL, contents);
-    if (!S_ISREG(status.st_mode)) {
-        FILE *file = fopen(path, "wbe");
-        return file ? write_and_close(file, contents) : errno;
-    }
-    char *target = access(path, W_OK) == 0 ? realpath(path, NULL) : NULL;
-    const int code = target ? replace_file(target, &status, contents) : errno;
-    free(target);
-    return code;
+    return tuning->home && realpath(path, real) && strcmp(real, tuning->home) == 0 &&
+           stat(real, &status) == 0 && S_ISREG(status.st_mode);
 }
 
 ambi_status ambi_tuning_save(ambi_tuning *tuning, const char *path, ambi_error **error) {
     if (!tuning || !path)
         return fail_null(error, tuning ? "the path" : "the tuning");
-    Text contents = {0};
-    text_format(&contents, "%s\n", HEADING);
-    copy_lines(tuning, &contents);
-    const int code = contents.failed ? ENOMEM : save_file(path, &contents);
-    text_free(&contents);
-    if (code == ENOENT)
-        return api_fail(error, AMBI_ERROR_FILE,
-                        "cannot write the tuning file `%s`: there is no such folder", path);
-    return code ? fail_file(error, "write", path, code) : AMBI_OK;
+    pthread_mutex_lock(&tuning->lock);
+    const ambi_status status = is_home(tuning, path) ? merge_into(tuning, path, error)
+                                                     : write_lines(path, &tuning->lines, error);
+    if (status == AMBI_OK && !tuning->home)
+        tuning->home = realpath(path, NULL);
+    if (status == AMBI_OK && is_home(tuning, path))
+        text_free(&tuning->chosen);
+    pthread_mutex_unlock(&tuning->lock);
+    return status;
 }

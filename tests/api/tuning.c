@@ -145,10 +145,47 @@ TEST(the_defaults_may_be_chosen_and_a_file_may_be_empty) {
     ambi_entry_release(bump);
 }
 
+static void expect_file(const char *present, const char *absent) {
+    char text[1024] = "";
+    FILE *file = fopen(path, "rb");
+    assert_true(file && fread(text, 1, sizeof text - 1, file) > 0);
+    fclose(file);
+    assert_non_null(strstr(text, present));
+    assert_null(strstr(text, absent));
+}
+
+TEST(a_set_changes_only_what_it_chose_in_the_file_that_it_came_from) {
+    ambi_entry *stride = prepare_on(device, "stride");
+    ambi_tuning *tuning = NULL;
+    write_file("ambi-tuning 1\ncuda A\tk\tN=1\ncuda Gone\tk\tN=1\n", "\tstride[1]\tSTEP=2\n");
+    OK(ambi_tuning_load(path, &tuning, &error));
+    choose_step(tuning, stride, 4);
+    write_file("ambi-tuning 1\ncuda A\tk\tN=7\ncuda B\tk\tN=8\n", "\tstride[1]\tSTEP=3\n");
+    OK(ambi_tuning_save(tuning, path, &error));
+    expect_file("cuda A\tk\tN=7\ncuda B\tk\tN=8\n", "Gone");
+    expect_file("STEP=4\n", "STEP=3");
+
+    write_file("ambi-tuning 1\n", "\tstride[1]\tSTEP=3\n");
+    OK(ambi_tuning_save(tuning, path, &error));
+    expect_file("STEP=3\n", "STEP=4");
+    OK(ambi_tuning_choose(tuning, stride, &error));
+    OK(ambi_tuning_save(tuning, path, &error));
+    expect_file("ambi-tuning 1\n", "STEP");
+
+    write_file("ambi-tuning 2\n", "\n");
+    FAILS(ambi_tuning_save(tuning, path, &error), AMBI_ERROR_FILE, "later release");
+    assert_int_equal(unlink(path), 0);
+    OK(ambi_tuning_save(tuning, path, &error));
+    expect_file("cuda A\tk\tN=1\ncuda Gone\tk\tN=1\n", "STEP");
+    ambi_tuning_release(tuning);
+    ambi_entry_release(stride);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_last_choice_is_saved_and_applied),
         cmocka_unit_test(what_the_spelling_settles_is_not_tuned),
+        cmocka_unit_test(a_set_changes_only_what_it_chose_in_the_file_that_it_came_from),
         cmocka_unit_test(a_file_is_read_as_editors_save_it),
         cmocka_unit_test(a_value_that_no_longer_suits_is_blamed_on_the_tuning),
         cmocka_unit_test(a_damaged_file_is_refused),
