@@ -4,14 +4,28 @@ import json
 import select
 import subprocess
 
+# What current editors say of themselves.
+KINDS = {"valueSet": list(range(1, 27))}
+CAPABILITIES = {
+    "textDocument": {
+        "hover": {"contentFormat": ["markdown", "plaintext"]},
+        "completion": {
+            "completionItem": {"documentationFormat": ["markdown"]},
+            "completionItemKind": KINDS,
+        },
+        "documentSymbol": {"hierarchicalDocumentSymbolSupport": True, "symbolKind": KINDS},
+        "publishDiagnostics": {"relatedInformation": True, "versionSupport": True},
+    }
+}
+
 
 class Client:
-    def __init__(self, ambi, *options):
+    def __init__(self, ambi, *options, capabilities=CAPABILITIES, **parameters):
         self.process = subprocess.Popen(
             [ambi, "lsp", *options], stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0
         )
         self.uri, self.version, self.published = None, 0, {}
-        self.request("initialize", {"capabilities": {}})
+        self.server = self.request("initialize", {"capabilities": capabilities, **parameters})
 
     def __enter__(self):
         return self
@@ -52,7 +66,7 @@ class Client:
     def request(self, method, parameters):
         """The result, or else the error."""
         self.send({"id": 1, "method": method, "params": parameters})
-        while "id" not in (message := self.receive()):
+        while (message := self.receive()).get("id") != 1:
             pass
         return message.get("error") or message["result"]
 

@@ -3,6 +3,7 @@
 
 #include "api/import.h"
 #include "cli/lsp/mend.h"
+#include "cli/lsp/protocol.h"
 #include "cli/lsp/std_files.h"
 
 #include <string.h>
@@ -32,6 +33,12 @@ static const OpenFile *find_unsaved(Session *session, const Job *job, const char
     return map_get_string(&job->open_files, session_format(session, "%.*s%s", folder, from, path));
 }
 
+static void note_mark(Session *session, Analysis *analysis, const char *name, const char *text) {
+    if (strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
+        map_put_string(session, &analysis->marked, session_string(session, name, strlen(name)),
+                       analysis);
+}
+
 static bool read_file(Session *session, Job *job, const char *from, AstName path,
                       ImportedFile *file) {
     const OpenFile *open = find_unsaved(session, job, from, path.text);
@@ -45,6 +52,7 @@ static bool read_file(Session *session, Job *job, const char *from, AstName path
     if (open) {
         *file = (ImportedFile){file->name, file->identity, open->text, open->size};
         map_put_string(session, &job->analysis->texts_taken, open->path, job->analysis);
+        note_mark(session, job->analysis, file->name, open->text);
     }
     return true;
 }
@@ -131,6 +139,7 @@ static void analyse(Session *session, void *context) {
          open < request->open_files + request->open_count; open++)
         map_put_string(session, &job->open_files, identity_of(session, job, open->path),
                        (void *)open);
+    note_mark(session, analysis, request->main.path, request->main.text);
     analysis->source =
         source_decode(session, request->main.path, request->main.text, request->main.size);
     if (analysis->source)

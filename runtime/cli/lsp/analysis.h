@@ -25,6 +25,7 @@ typedef struct {
     Map findings;
     Map mendings;    // by the name of a file
     Map texts_taken; // the paths of the open files that it read
+    Map marked;      // the names of the sources whose text in the editor has a byte-order mark
     bool reads_files;
 } Analysis;
 

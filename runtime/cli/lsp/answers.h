@@ -10,10 +10,12 @@ typedef struct Document Document;
 struct Document {
     Document *next;
     Arena arena;
+    const Client *client;
     const char *uri, *path;
     json_t *text, *version;
     Analysis analysis;
     bool is_stale;     // the analysis is of an older text
+    bool may_differ;   // from the editor's, since a message could not be taken
     bool wants_target; // a file was opened or saved since
 };
 

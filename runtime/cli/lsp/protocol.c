@@ -1,4 +1,5 @@
 // The Language Server Protocol's messages, positions and URIs.
+#define _GNU_SOURCE // for strcasestr
 #include "cli/lsp/protocol.h"
 
 #include "base/unicode.h"
@@ -13,36 +14,67 @@
 
 // The largest source, with each byte escaped.
 enum { LONGEST_HEADER = 1024, LONGEST_MESSAGE = 7 * MAX_SOURCE_BYTES };
+enum { ESCAPE_LENGTH = 6 };
 
-static Reception receive_header(size_t *length) {
-    static const char field[] = "Content-Length:";
+static bool is_field(const char *line, const char *name) {
+    return strncasecmp(line, name, strlen(name)) == 0;
+}
+
+static bool names_another_charset(const char *line) {
+    const char *charset = strcasestr(line, "charset=");
+    return charset && !strcasestr(charset, "utf-8") && !strcasestr(charset, "utf8");
+}
+
+static Reception receive_header(size_t *length, bool *is_utf8) {
     char line[LONGEST_HEADER];
-    for (*length = 0; fgets(line, sizeof line, stdin);) {
+    for (*length = SIZE_MAX, *is_utf8 = true; fgets(line, sizeof line, stdin);) {
         if (strcmp(line, "\r\n") == 0 || strcmp(line, "\n") == 0)
-            return *length && *length <= LONGEST_MESSAGE ? RECEIVED_MESSAGE : RECEIVED_NONSENSE;
+            return *length <= LONGEST_MESSAGE ? RECEIVED_MESSAGE : RECEIVED_NONSENSE;
         if (!strchr(line, ':'))
             return RECEIVED_NONSENSE;
-        if (strncasecmp(line, field, sizeof field - 1) == 0)
-            *length = strtoul(line + sizeof field - 1, NULL, 10);
+        if (is_field(line, "Content-Length:"))
+            *length = strtoul(strchr(line, ':') + 1, NULL, 10);
+        if (is_field(line, "Content-Type:"))
+            *is_utf8 = !names_another_charset(line);
     }
     return RECEIVED_END;
 }
 
+// Whether `at` is the escape of a UTF-16 unit whose first two digits are `D` and one of `seconds`.
+static bool is_surrogate(const char *at, const char *seconds) {
+    return strncmp(at, "\\u", 2) == 0 && tolower((unsigned char)at[2]) == 'd' && at[3] &&
+           strchr(seconds, tolower((unsigned char)at[3])) && isxdigit((unsigned char)at[4]) &&
+           isxdigit((unsigned char)at[5]);
+}
+
+// JSON and editors allow half of a pair, but Jansson does not. U+FFFD takes as many columns.
+static void replace_lone_surrogates(char *body) {
+    for (char *at = body; (at = strchr(at, '\\')) && at[1]; at += 2)
+        if (is_surrogate(at, "89ab") && is_surrogate(at + ESCAPE_LENGTH, "cdef"))
+            at += ESCAPE_LENGTH;
+        else if (is_surrogate(at, "89abcdef"))
+            memcpy(at + 2, (char[]){'F', 'F', 'F', 'D'}, 4);
+}
+
 Reception protocol_receive(json_t **message) {
     size_t length;
-    const Reception reception = receive_header(&length);
+    bool is_utf8;
+    const Reception reception = receive_header(&length, &is_utf8);
     if (reception != RECEIVED_MESSAGE)
         return reception;
     Arena arena = {0};
-    char *body = arena_allocate(&arena, length, 1);
+    char *body = arena_allocate(&arena, length + 1, 1);
     const bool is_whole = fread(body, 1, length, stdin) == length;
-    *message = is_whole ? json_loadb(body, length, JSON_ALLOW_NUL, NULL) : NULL;
+    replace_lone_surrogates(body);
+    *message = is_whole && is_utf8
+                   ? json_loadb(body, length, JSON_ALLOW_NUL | JSON_DECODE_ANY, NULL)
+                   : NULL;
     arena_free(&arena);
     return is_whole ? RECEIVED_MESSAGE : RECEIVED_END;
 }
 
-bool protocol_has_input(void) {
-    return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, 0) > 0;
+bool protocol_has_input(int milliseconds) {
+    return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, milliseconds) > 0;
 }
 
 void protocol_send(json_t *message) {
@@ -56,40 +88,49 @@ void protocol_send(json_t *message) {
     json_decref(message);
 }
 
-// Passes over one character, and gives its length in UTF-16.
-static uint32_t pass_character(const Source *source, uint32_t *offset) {
-    const uint32_t length = utf8_decode(source->text + *offset).length;
-    *offset += length;
-    return length == 4 ? 2 : 1;
+static uint32_t width_of(Columns columns, uint32_t bytes) {
+    return columns == COLUMNS_UTF8 ? bytes : columns == COLUMNS_UTF16 && bytes == 4 ? 2 : 1;
 }
 
-uint32_t protocol_offset(const Source *source, const json_t *position) {
+// Passes over one character, and gives its columns.
+static uint32_t pass_character(Ruler ruler, const Source *source, uint32_t *offset) {
+    const uint32_t length = utf8_decode(source->text + *offset).length;
+    *offset += length;
+    return width_of(ruler.columns, length);
+}
+
+static uint32_t first_column(Ruler ruler, json_int_t line) {
+    return ruler.has_mark && line == 0 ? width_of(ruler.columns, strlen(BYTE_ORDER_MARK)) : 0;
+}
+
+uint32_t protocol_offset(Ruler ruler, const Source *source, const json_t *position) {
     const json_int_t line = json_integer_value(json_object_get(position, "line"));
-    json_int_t units = json_integer_value(json_object_get(position, "character"));
+    const json_int_t wanted = json_integer_value(json_object_get(position, "character"));
     if (line < 0 || line >= source->line_count)
         return source->length;
-    uint32_t offset = source->line_starts[line];
-    while (units > 0 && offset < source->length && source->text[offset] != '\n')
-        units -= pass_character(source, &offset);
+    uint32_t offset = source->line_starts[line], column = first_column(ruler, line);
+    while (column < wanted && offset < source->length && source->text[offset] != '\n')
+        column += pass_character(ruler, source, &offset);
     return offset;
 }
 
-static json_t *position_of(const Source *source, uint32_t offset) {
+static json_t *position_of(Ruler ruler, const Source *source, uint32_t offset) {
     const Position position = source_position(source, offset);
-    const uint32_t line_start = source->line_starts[position.line - 1];
+    const uint32_t line = position.line - 1, line_start = source->line_starts[line];
     uint32_t units = position.column - 1;
     // Only a line with characters of several bytes needs counting.
     if (offset - line_start != units) {
         units = 0;
         for (uint32_t at = line_start; at < offset && at < source->length;)
-            units += pass_character(source, &at);
+            units += pass_character(ruler, source, &at);
     }
-    return json_pack("{s:i, s:i}", "line", (int)position.line - 1, "character", (int)units);
+    return json_pack("{s:i, s:i}", "line", (int)line, "character",
+                     (int)(first_column(ruler, line) + units));
 }
 
-json_t *protocol_range(Span span) {
-    return json_pack("{s:o, s:o}", "start", position_of(span.source, span.start), "end",
-                     position_of(span.source, span.end));
+json_t *protocol_range(Ruler ruler, Span span) {
+    return json_pack("{s:o, s:o}", "start", position_of(ruler, span.source, span.start), "end",
+                     position_of(ruler, span.source, span.end));
 }
 
 const char *protocol_path(Arena *arena, const char *uri) {

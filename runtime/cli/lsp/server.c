@@ -2,6 +2,9 @@
 #include "cli/lsp/answers.h"
 #include "cli/message.h"
 
+#include <errno.h>
+#include <limits.h>
+#include <signal.h>
 #include <string.h>
 
 // JSON-RPC's and the protocol's codes.
@@ -14,31 +17,42 @@ enum {
     SYNC_WHOLE_TEXT = 1,
 };
 
-typedef enum { STARTING, RUNNING, SHUT_DOWN } Phase;
+enum { WATCH_MILLISECONDS = 1000 };
+
+// With no message at all, there was no conversation to break off.
+typedef enum { UNUSED, STARTING, RUNNING, SHUT_DOWN } Phase;
 
 typedef struct {
     ambi_options *options;
     Document *documents; // the one last edited comes first, and is checked first
     StdCopy std_copy;
     Phase phase;
+    Client client;
+    pid_t editor; // the server ends with this process; 0 if there is none to watch
 } Server;
 
-static const struct {
+typedef struct {
     const char *method;
     Answer *answer;
-} ANSWERS[] = {
-    {"textDocument/hover", answer_hover},           {"textDocument/definition", answer_definition},
-    {"textDocument/completion", answer_completion}, {"textDocument/documentSymbol", answer_symbols},
-    {"textDocument/formatting", answer_formatting},
+    bool has_position;
+} Feature;
+
+static const Feature FEATURES[] = {
+    {"textDocument/hover", answer_hover, true},
+    {"textDocument/definition", answer_definition, true},
+    {"textDocument/completion", answer_completion, true},
+    {"textDocument/documentSymbol", answer_symbols, false},
+    {"textDocument/formatting", answer_formatting, false},
 };
 
-static json_t *describe_server(void) {
+static json_t *describe_server(const Client *client) {
     json_t *capabilities =
         json_pack("{s:{s:b, s:i, s:b}, s:{s:[s, s]}, s:b, s:b, s:b, s:b}",                  //
                   "textDocumentSync", "openClose", 1, "change", SYNC_WHOLE_TEXT, "save", 1, //
                   "completionProvider", "triggerCharacters", ".", "@",                      //
                   "hoverProvider", 1, "definitionProvider", 1,                              //
                   "documentSymbolProvider", 1, "documentFormattingProvider", 1);
+    report_set(capabilities, "positionEncoding", json_string(client_columns_name(client)));
     return json_pack("{s:o, s:{s:s, s:s}}", "capabilities", capabilities, "serverInfo", "name",
                      "ambi", "version", ambi_version());
 }
@@ -53,9 +67,12 @@ static void refuse(json_t *id, int code, const char *why) {
 }
 
 static void publish(const Document *document, json_t *diagnostics) {
+    json_t *version = document->client->versions_diagnostics && json_is_integer(document->version)
+                          ? document->version
+                          : NULL;
     protocol_send(json_pack("{s:s, s:{s:s, s:O*, s:o}}", "method",
                             "textDocument/publishDiagnostics", "params", "uri", document->uri,
-                            "version", document->version, "diagnostics", diagnostics));
+                            "version", version, "diagnostics", diagnostics));
 }
 
 static OpenFile open_file_of(const Document *document) {
@@ -99,11 +116,12 @@ static Document **find_document(Server *server, const json_t *parameters) {
     return link;
 }
 
-static Document *open_document(const char *uri) {
+static Document *open_document(const Client *client, const char *uri) {
     Arena arena = {0};
     Document *document = arena_allocate(&arena, 1, sizeof *document);
     document->uri = arena_copy(&arena, uri, strlen(uri));
     document->path = protocol_path(&arena, document->uri);
+    document->client = client;
     document->arena = arena;
     return document;
 }
@@ -119,7 +137,8 @@ static void close_document(Document **link) {
 }
 
 static void set_text(Document *document, json_t *text, json_t *version) {
-    if (!json_is_string(text))
+    document->may_differ = !json_is_string(text);
+    if (document->may_differ)
         return;
     json_decref(document->text);
     json_decref(document->version);
@@ -146,22 +165,40 @@ static void change_document(Server *server, Document **link, const json_t *param
     Document *document = *link;
     const json_t *changes = json_object_get(parameters, "contentChanges");
     const json_t *last = json_array_get(changes, json_array_size(changes) - 1);
-    set_text(document, json_object_get(last, "text"), document_field(parameters, "version"));
+    const json_t *range = json_object_get(last, "range");
+    if (json_is_array(changes) && !last)
+        return;
+    // The server asked for whole texts, and a part must not be taken for one.
+    set_text(document, range && !json_is_null(range) ? NULL : json_object_get(last, "text"),
+             document_field(parameters, "version"));
     for (Document *each = server->documents; each; each = each->next)
         each->is_stale |= map_get_string(&each->analysis.texts_taken, document->path) != NULL;
     bring_to_front(server, link);
+}
+
+// After a message that could not be taken, which may have been a change to any document.
+static void doubt_documents(Server *server) {
+    for (Document *each = server->documents; each; each = each->next)
+        each->may_differ = true;
+}
+
+static bool brings_text(const char *method) {
+    return strcmp(method, "textDocument/didChange") == 0 ||
+           strcmp(method, "textDocument/didOpen") == 0;
 }
 
 static void take_notice(Server *server, const char *method, const json_t *parameters) {
     Document **link = find_document(server, parameters);
     const char *uri = json_string_value(document_field(parameters, "uri"));
     json_t *text = document_field(parameters, "text");
+    if (brings_text(method) && !uri)
+        doubt_documents(server);
     if (strcmp(method, "textDocument/didChange") == 0 && *link) {
         change_document(server, link, parameters);
         return;
     }
-    if (strcmp(method, "textDocument/didOpen") == 0 && uri && json_is_string(text)) {
-        *link = *link ? *link : open_document(uri);
+    if (strcmp(method, "textDocument/didOpen") == 0 && uri && (*link || json_is_string(text))) {
+        *link = *link ? *link : open_document(&server->client, uri);
         set_text(*link, text, document_field(parameters, "version"));
         (*link)->wants_target = true;
         bring_to_front(server, link);
@@ -188,14 +225,21 @@ static void answer_step(Session *session, void *context) {
     asking->result = asking->answer(&asking->question);
 }
 
-static void ask_of_document(Server *server, json_t *id, Answer *answer, const json_t *parameters) {
+static void ask_of_document(Server *server, json_t *id, const Feature *feature,
+                            const json_t *parameters) {
     Document *document = *find_document(server, parameters);
     if (!document) {
         refuse(id, INVALID_PARAMETERS, "the document is not open");
         return;
     }
+    const json_t *position = json_object_get(parameters, "position");
+    if (feature->has_position && !(json_is_integer(json_object_get(position, "line")) &&
+                                   json_is_integer(json_object_get(position, "character")))) {
+        refuse(id, INVALID_PARAMETERS, "the request has no position");
+        return;
+    }
     refresh(server, document);
-    Asking asking = {answer, {NULL, document, parameters, &server->std_copy}, NULL};
+    Asking asking = {feature->answer, {NULL, document, parameters, &server->std_copy}, NULL};
     Session session = {0};
     if (document->analysis.source)
         session_run(&session, answer_step, &asking);
@@ -203,23 +247,37 @@ static void ask_of_document(Server *server, json_t *id, Answer *answer, const js
     reply(id, asking.result ? asking.result : json_null());
 }
 
+static bool is_alive(pid_t process) {
+    return kill(process, 0) == 0 || errno != ESRCH;
+}
+
+static void initialize(Server *server, json_t *id, const json_t *parameters) {
+    const json_int_t editor = json_integer_value(json_object_get(parameters, "processId"));
+    // From inside a container, the editor's process cannot be seen at all.
+    server->editor = editor > 0 && editor <= INT_MAX && is_alive((pid_t)editor) ? (pid_t)editor : 0;
+    server->client = client_read(json_object_get(parameters, "capabilities"));
+    server->phase = RUNNING;
+    reply(id, describe_server(&server->client));
+}
+
 static void take_request(Server *server, json_t *id, const char *method, const json_t *parameters) {
     size_t row = 0;
-    while (row < COUNT_OF(ANSWERS) && strcmp(ANSWERS[row].method, method) != 0)
+    while (row < COUNT_OF(FEATURES) && strcmp(FEATURES[row].method, method) != 0)
         row++;
     if (server->phase == STARTING && strcmp(method, "initialize") == 0) {
-        server->phase = RUNNING;
-        reply(id, describe_server());
+        initialize(server, id, parameters);
     } else if (server->phase == STARTING) {
         refuse(id, NOT_INITIALIZED, "`initialize` must come first");
     } else if (server->phase == SHUT_DOWN) {
         refuse(id, INVALID_REQUEST, "the server has been shut down");
+    } else if (strcmp(method, "initialize") == 0) {
+        refuse(id, INVALID_REQUEST, "the server is initialized already");
     } else if (strcmp(method, "shutdown") == 0) {
         server->phase = SHUT_DOWN;
         std_files_copy_remove(&server->std_copy); // a client may not wait for the exit
         reply(id, json_null());
-    } else if (row < COUNT_OF(ANSWERS)) {
-        ask_of_document(server, id, ANSWERS[row].answer, parameters);
+    } else if (row < COUNT_OF(FEATURES)) {
+        ask_of_document(server, id, &FEATURES[row], parameters);
     } else {
         refuse(id, METHOD_NOT_FOUND, "the server does not have this method");
     }
@@ -230,26 +288,45 @@ static bool take_message(Server *server, const json_t *message) {
     const char *method = json_string_value(json_object_get(message, "method"));
     const json_t *parameters = json_object_get(message, "params");
     json_t *id = json_object_get(message, "id");
+    const bool has_id = json_is_string(id) || json_is_number(id);
+    if (!method && (json_object_get(message, "result") || json_object_get(message, "error")))
+        return true; // a response gets none
+    if (!method || (id && brings_text(method)))
+        doubt_documents(server);
     if (!message)
-        refuse(NULL, PARSE_ERROR, "the message is not JSON");
+        refuse(NULL, PARSE_ERROR, "the message is not JSON in UTF-8");
     else if (!method)
-        refuse(id, INVALID_REQUEST, "the message has no method");
-    else if (id)
+        refuse(has_id ? id : NULL, INVALID_REQUEST, "the message has no method");
+    else if (has_id)
         take_request(server, id, method, parameters);
+    else if (id)
+        refuse(NULL, INVALID_REQUEST, "an id is a number or a string");
     else if (server->phase == RUNNING)
         take_notice(server, method, parameters);
     return !method || strcmp(method, "exit") != 0;
 }
 
+// False if the editor has ended, but left its end of the pipe with another process.
+static bool await_message(const Server *server) {
+    while (server->editor && !protocol_has_input(WATCH_MILLISECONDS))
+        if (!is_alive(server->editor))
+            return false;
+    return true;
+}
+
 static Reception serve(Server *server) {
     for (bool goes_on = true; goes_on;) {
         // A text that has been typed over already is not worth checking.
-        for (Document *each = server->documents; each && !protocol_has_input(); each = each->next)
+        for (Document *each = server->documents;
+             each && server->phase == RUNNING && !protocol_has_input(0); each = each->next)
             refresh(server, each);
+        if (!await_message(server))
+            break;
         json_t *message = NULL;
         const Reception reception = protocol_receive(&message);
         if (reception != RECEIVED_MESSAGE)
             return reception;
+        server->phase = server->phase == UNUSED ? STARTING : server->phase;
         goes_on = take_message(server, message);
         json_decref(message);
     }
@@ -272,7 +349,7 @@ static Exit run_lsp(Command *command) {
     ambi_options_release(server.options);
     if (!is_ready)
         return command_fail(command);
-    return server.phase == RUNNING ? EXIT_FAILED : EXIT_OK;
+    return server.phase == SHUT_DOWN || server.phase == UNUSED ? EXIT_OK : EXIT_FAILED;
 }
 
 const Subcommand LSP_SUBCOMMAND = {
