@@ -32,6 +32,12 @@ SIMS = [
 SLOW_SIMS = ["sim:warp=64,order=1", "sim:sync=off,order=3", "sim:threads=256,shared=32768,order=1"]
 
 
+def widening(entry, dtype):
+    """The entry with that type of result, which is never inferred for a returned value."""
+    dtype = np.dtype(dtype)
+    return f"{entry}[R = {dtype.kind}{8 * dtype.itemsize}]"
+
+
 def as_argument(value):
     if isinstance(value, int):
         return libambi.Arg(kind=SIGNED if value < 2**63 else UNSIGNED, value=value)

@@ -79,6 +79,24 @@ def test_complex():
     )
 
 
+@pytest.mark.parametrize(
+    "dtype, a, b, product, quotient",
+    [
+        ("f2", 264 + 100j, 264 + 100j, 59_696 + 52_800j, 1),
+        ("f2", 60_000, 0.5 + 0.5j, 30_000 + 30_000j, 60_000 - 60_000j),
+        ("f4", (17 + 7j) * 2.0**60, (17 + 7j) * 2.0**60, (240 + 238j) * 2.0**120, 1),
+        ("f4", 3 * 2.0**126, 0.5 + 0.5j, (3 + 3j) * 2.0**125, (3 - 3j) * 2.0**126),
+        ("f8", 3 * 2.0**1022, 0.5 + 0.5j, (3 + 3j) * 2.0**1021, (3 - 3j) * 2.0**1022),
+    ],
+)
+def test_complex_results_that_only_just_fit(dtype, a, b, product, quotient):
+    z, expected = np.array([[a, b], [product, quotient]], "c16").view("f8").reshape(2, 2, 2)
+    results = open_library("sim").make(
+        "try_complex_pair", z.astype(dtype), dtype=dtype, shape=(2, 2)
+    )
+    np.testing.assert_allclose(results, expected, np.finfo(dtype).eps, np.finfo(dtype).eps)
+
+
 @on_devices(None)
 def test_philox_matches_the_vectors_of_random123(std, _):
     counters = [[0] * 4, [0xFFFFFFFF] * 4, [0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344]]

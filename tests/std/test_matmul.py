@@ -142,6 +142,28 @@ def test_same_bits_as_sim(device, dtype):
         assert_same_bits(actual[:5, :6].copy(), expected)
 
 
+@on_devices("dtype", ("f4",), ("f2",), ("f8",))
+def test_a_factor_of_zero_reads_nothing(device, dtype):
+    std = open_library(device)
+    for m, n, k in [(1, 1, 1), (128, 128, 64), (3, 4, 1030)]:
+        a, b = np.full((m, k), np.nan, dtype), np.full((k, n), np.inf, dtype)
+        old = -whole_numbers(m, n).astype(dtype)
+        result = old.copy()
+        std.call("gemm", 0.0, a, b, 2.0, result)
+        assert_same_bits(result, old + old)
+        result[:] = np.nan
+        std.call("gemm", -0.0, a, b, 0.0, result)
+        assert_same_bits(result, np.zeros_like(old))
+
+
+@pytest.mark.parametrize("alpha, k", [(1.0, 1), (0.0, 1), (np.inf, 0)])
+def test_a_wide_result_keeps_its_range_and_digits(alpha, k):
+    result = np.array([[1e300, 0.1]])
+    a, b = np.zeros((1, k), "f4"), np.zeros((k, 2), "f4")
+    open_library("sim").call("gemm", alpha, a, b, 1.0, result)
+    assert result.tolist() == [[1e300, 0.1]]
+
+
 def test_mismatched_shapes_are_refused():
     a, result = np.ones((2, 3), "f4"), np.ones((2, 2), "f4")
     with pytest.raises(libambi.AmbiError, match="a_columns"):

@@ -13,6 +13,7 @@ from library import (
     random_data,
     random_maps,
     varied_data,
+    widening,
 )
 from references import composed, first_least, total
 
@@ -24,14 +25,18 @@ SHAPES = [(0, 5), (3, 0), (70, 3), (37, 17), (5, 131), (3, 1030), (2, 4099), (2,
 @on_devices("f4", "f2", "f8", "i1", "u8")
 def test_sum(std, dtype):
     for x in varied_data(std, dtype, 33_333):
-        assert_same_values(std.make("sum", x, dtype=dtype), total(x))
+        expected = total(x.astype("i8") if dtype == "i1" else x)
+        assert_same_values(
+            std.make(widening("sum", expected.dtype), x, dtype=expected.dtype), expected
+        )
 
 
 @on_devices("f4", "u2", slow_to_build=True)
 def test_sum_rows(std, dtype):
     for shape in SHAPES + [(70_000, 40), (20, 70_001)] * (not std.is_sim):
         a = random_data(dtype, shape)
-        assert_same_bits(std.make("sum_rows", a, dtype=dtype, shape=len(a)), total(a))
+        expected = total(a.astype("u4") if dtype == "u2" else a)
+        assert_same_bits(std.make("sum_rows", a, dtype=expected.dtype, shape=len(a)), expected)
 
 
 @on_devices(None, slow_to_build=True)
@@ -50,7 +55,7 @@ def test_other_forms():
     assert std.make("try_map_reduce", x[:0], dtype="i8") == 0
     assert std.make("mean", x, dtype="f8") == np.mean(x)
     assert std.make("mean", np.full(999, 60_000, "f2"), dtype="f2") == 60_000
-    assert std.make("sum_into", x, dtype="i2") == np.sum(x, dtype="i2")
+    assert std.make("sum_into", x, dtype="i4") == np.sum(x, dtype="i4")
     assert std.make("reduce[max]", x, -32768, dtype="i2") == x.max()
     assert std.make("reduce_into[mul]", x | 1, 1, dtype="i2") == np.prod(x | 1, dtype="i2")
     assert np.signbit(std.make("sum", np.full(5, -0.0, "f4"), dtype="f4"))
@@ -96,6 +101,8 @@ def test_inner_and_matvec(std, dtype):
     wide = "f4" if dtype == "f2" else dtype
     for m, n in SHAPES[3:] if not std.is_sim and not std.is_gpu else SHAPES:
         a, x = random_data(dtype, (m, n)), random_data(dtype, n)
+        if dtype == "i4":
+            a, x = a >> 22, x >> 22
         expected = total(a.astype(wide) * x).astype(dtype)
         assert_same_bits(std.make("matvec", a, x, dtype=dtype, shape=m), expected)
         if m:

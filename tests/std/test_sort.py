@@ -73,11 +73,21 @@ def test_sort_by_of_structs():
     assert (maps == expected).all()
 
 
-def test_a_senseless_order_stays_within_the_data():
-    x = random_data("u4", 4200)
-    before = set(x)
-    open_library("sim").call("try_sort_senselessly", x)
-    assert set(x) <= before
+@on_devices(1, 0, 2, 3, 4)
+def test_a_senseless_order_loses_nothing(std, kind):
+    for n in [9, 700, 4200] + [300_007] * (not std.is_sim):
+        x = random_data("u4", n)
+        expected = np.sort(x)
+        std.call(f"try_sort_senselessly[{kind}]", x)
+        assert_same_bits(np.sort(x), expected)
+
+
+@on_devices(1, 0, 2, 3, 4, slow_to_build=True)
+def test_a_senseless_order_loses_nothing_in_a_group(std, kind):
+    x = random_data("u4", (37, 3))
+    expected = np.sort(x, None)
+    std.call(f"try_group_sort_senselessly[{kind}]", x)
+    assert_same_bits(np.sort(x, None), expected)
 
 
 @on_devices(37, 1, 256, slow_to_build=True)
@@ -100,8 +110,8 @@ def test_bf16():
 def test_unaligned_slices_and_no_second_allocation(std, _):
     x = random_data("u4", 4200)
     ascending, y = np.sort(x[1:]), np.zeros_like(x)
-    assert std.make("try_slices", x, y, dtype="u4") == np.sum(ascending, dtype="u4")
+    assert std.make("try_slices", x, y, dtype="u8") == np.sum(ascending, dtype="u8")
     assert_same_bits(y[1:], np.cumsum(ascending, dtype="u4"))
     allocations = std.allocations()
-    std.make("try_slices", x, y, dtype="u4")
+    std.make("try_slices", x, y, dtype="u8")
     assert std.allocations() == allocations
