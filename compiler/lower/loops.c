@@ -105,34 +105,6 @@ static void add_fault_exit(Lowerer *l, unsigned effects, IrVar *spins) {
     add_exit_if(&l->b, lower_vote(l, effects, stops), IR_BREAK);
 }
 
-// ptxas unrolls a loop as if a few of its steps together could not overflow the counter's type.
-static bool is_huge_step(const IrExpr *step, const Type *counter) {
-    if (counter->size < 4 || (step->kind != IR_CONSTANT && !has_range(step)))
-        return false;
-    const int64_t huge = (int64_t)1 << (counter->size * 8 - 8);
-    if (step->kind == IR_CONSTANT)
-        return (int64_t)step->bits >= huge || (int64_t)step->bits <= -huge;
-    return step->low >= huge || step->high <= -huge;
-}
-
-static void find_huge_step(IrStmt *stmt, void *found) {
-    const IrExpr *sum = stmt->value;
-    if (stmt->kind != IR_ASSIGN || !type_is_integer(sum->type) ||
-        !(ir_is_operation(sum, OP_ADD) || ir_is_operation(sum, OP_SUBTRACT)))
-        return;
-    for (int i = 0; i < 2; i++)
-        *(bool *)found |= ir_same(sum->operands[i], stmt->target) &&
-                          is_huge_step(sum->operands[1 - i], sum->type);
-}
-
-static void add_while(Builder *b, IrExpr *condition, IrStmt *body) {
-    bool has_huge_step = false;
-    ir_walk(body, &(IrWalk){.stmt = find_huge_step, .context = &has_huge_step});
-    IrStmt *loop = add_stmt(b, IR_WHILE, condition);
-    loop->body = body;
-    loop->unroll = has_huge_step;
-}
-
 void lower_while(Lowerer *l, IrStmt *loop) {
     Builder *b = &l->b;
     const bool needs_exit = l->unit->may_fault && !while_ends_anyway(loop);
@@ -151,8 +123,11 @@ void lower_while(Lowerer *l, IrStmt *loop) {
     lower_chain(l, loop->body);
     IrStmt *body = end_chain(b, outer);
     b->span = loop->span;
-    if (!is_constant(condition, false))
-        add_while(b, condition, body);
+    if (is_constant(condition, false))
+        return;
+    IrStmt *lowered = add_stmt(b, IR_WHILE, condition);
+    lowered->body = body;
+    lowered->unroll = unroll_count(l->unit->target, loop);
 }
 
 typedef struct {
@@ -260,12 +235,6 @@ static IrVar *add_counted_index(Builder *b, const IrStmt *loop, IrVar *index, co
     return trip;
 }
 
-// ptxas loses the negation of a 64-bit end when it unrolls the loop.
-static bool may_end_at_a_negation(const IrStmt *loop, const Type *counter) {
-    return counter->size == 8 && loop->end->kind != IR_CONSTANT &&
-           (loop->counts_down || (has_range(loop->end) && loop->end->high <= 0));
-}
-
 void lower_for(Lowerer *l, IrStmt *loop) {
     Builder *b = &l->b;
     const Type *type = narrowed_type(loop->var);
@@ -294,6 +263,5 @@ void lower_for(Lowerer *l, IrStmt *loop) {
     b->span = loop->span;
     IrStmt *lowered = add_for(b, index, bounds.start, bounds.end, bounds.step, end_chain(b, outer));
     lowered->counts_down = is_plain && loop->counts_down;
-    const bool unrolls_badly = is_huge_step(loop->step, type) || may_end_at_a_negation(loop, type);
-    lowered->unroll = unrolls_badly ? 1 : loop->unroll;
+    lowered->unroll = unroll_count(l->unit->target, loop);
 }

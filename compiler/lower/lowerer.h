@@ -148,6 +148,9 @@ void lower_chain(Lowerer *l, IrStmt *chain);
 void lower_while(Lowerer *l, IrStmt *loop);
 void lower_for(Lowerer *l, IrStmt *loop);
 
+// unrolling.c: the `unroll` to give a checked loop's lowered form.
+int32_t unroll_count(const Target *target, IrStmt *loop);
+
 // checks.c: where checks are needed. A node's own, its operands aside, or any in a tree.
 bool node_is_checked(const Lowerer *l, const IrExpr *expr);
 bool index_is_checked(const Lowerer *l, const IrExpr *access, uint32_t operand);

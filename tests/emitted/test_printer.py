@@ -63,11 +63,27 @@ def test_i16_avoids_the_instructions_that_ptxas_does_not_wrap(tmp_path):
     assert not re.search(r"(neg|abs)\.s16", ptx)
 
 
-@pytest.mark.parametrize(("step", "is_kept_whole"), [("1 << 30", True), ("1000", False)])
-@pytest.mark.parametrize("loop", ["for k in a..b step s {", "var k = a; while k < b { k += s;"])
-def test_only_a_loop_with_a_huge_step_is_kept_from_unrolling(loop, step, is_kept_whole, tmp_path):
-    text = f"kernel f(a: i32, b: i32, inout y: i32) {{ let s = {step}; {loop} y ^= k; }} }}"
-    assert ("#pragma unroll 1" in emit(text, tmp_path, "cuda")[0].read_text()) == is_kept_whole
+@pytest.mark.parametrize(
+    ("loop", "is_left_to_ptxas"),
+    [
+        ("for k in a..b step 1000 {", True),
+        ("for k in a..-9 step -3 {", True),
+        ("var k = a; while k < b { k += 1000;", True),
+        ("for k in a..b step 1 << 30 {", False),
+        ("for k in 0..-(b & 7) step -3 {", False),
+        ("for k in 0..i64(a) * b {", False),
+        ("var k = a; while k < b { k += 1 << 30;", False),
+        ("var k = a; while k > b { k -= 3;", False),
+        ("var k = a; while -k > b { k += 3;", False),
+    ],
+)
+def test_ptxas_unrolls_only_ordinary_loops(loop, is_left_to_ptxas, tmp_path):
+    text = f"kernel f(a: i32, b: i32, inout y: i32) {{ {loop} y = y * y + i32(k); }} }}"
+    source, _ = emit(text, tmp_path, "cuda")
+    assert ("#pragma unroll" not in source.read_text()) == is_left_to_ptxas
+    if not is_left_to_ptxas:
+        blocks = re.findall(r"^(\$L\w+):\n(.*?)bra\s+\1;", nvrtc(source), re.DOTALL | re.MULTILINE)
+        assert blocks and all("nounroll" in body for _, body in blocks)
 
 
 def test_an_axis_between_two_i32s_may_have_more_indexes_than_an_i32_counts(tmp_path):
