@@ -159,6 +159,7 @@ static void define_table_of_bits(Printer *printer, const Type *type, const char 
 static const char *define_table(Printer *printer, const Type *type, const char *bytes,
                                 const char *wanted) {
     const char *name = namer_global(&printer->namer, wanted ? wanted : "table");
+    PUSH(printer->session, printer->file_names, name);
     Text *outer = printer->out;
     printer->out = &printer->tables;
     text_format(printer->out, "\n%s", printer->spelling->table);

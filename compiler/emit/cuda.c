@@ -15,6 +15,16 @@ static void preamble(Text *out, unsigned needs) {
                  "#pragma nv_diag_suppress 111, 128, 175, 186, 514\n");
 }
 
+static void open_scope(Text *out, const char *first_symbol, NameList names) {
+    (void)names;
+    text_format(out, "\nnamespace %s_file {\n", first_symbol);
+}
+
+static void close_scope(Text *out, const char *first_symbol, NameList names) {
+    (void)names;
+    text_format(out, "\n}\nusing namespace %s_file;\n", first_symbol);
+}
+
 static void build_flags(const char **flags, unsigned needs, const Target *target, bool debug) {
     (void)needs;
     (void)target;
@@ -45,6 +55,8 @@ const Spelling *emit_cuda_spelling(void) {
         .max_depth = UINT32_MAX,
         .kernel_head = kernel_head,
         .preamble = preamble,
+        .open_scope = open_scope,
+        .close_scope = close_scope,
         .build_flags = build_flags,
     };
     return &cuda;

@@ -4,6 +4,8 @@
 
 #include "lower/lower.h"
 
+typedef LIST(const char *) NameList;
+
 typedef struct {
     const char *name;
     const char *scalars[TYPE_F64 + 1]; // but for f16 and bf16, which are typedefs
@@ -20,6 +22,10 @@ typedef struct {
     void (*kernel_head)(Text *out, const LoweredKernel *kernel, uint32_t sub_group);
     // `needs` are the printer's Need flags.
     void (*preamble)(Text *out, unsigned needs);
+    // These stand around all else, so that the file's own names clash with none of another's.
+    // `first_symbol`, being a kernel's, is in no other file.
+    void (*open_scope)(Text *out, const char *first_symbol, NameList names);
+    void (*close_scope)(Text *out, const char *first_symbol, NameList names);
     // Fills in fewer than MAX_BUILD_FLAGS.
     void (*build_flags)(const char **flags, unsigned needs, const Target *target, bool debug);
 } Spelling;

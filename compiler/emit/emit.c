@@ -44,6 +44,9 @@ static void assemble(Printer *printer) {
         text_format(&file, " %s", *flag);
     text_put_char(&file, '\n');
     printer->spelling->preamble(&file, printer->needs);
+    const NameList names = printer->file_names;
+    if (names.count)
+        printer->spelling->open_scope(&file, emitted->symbols[0], names);
     append_section(&file, &printer->types);
     append_section(&file, &printer->tables);
     append_section(&file, &printer->helpers);
@@ -52,6 +55,8 @@ static void assemble(Printer *printer) {
     for (uint32_t i = 0; i < emitted->lines.count; i++)
         emitted->lines.items[i].line += lines_before;
     append_section(&file, &printer->functions);
+    if (names.count)
+        printer->spelling->close_scope(&file, emitted->symbols[0], names);
     emitted->text = file.data;
     emitted->length = file.length;
 }

@@ -49,6 +49,7 @@ static bool word_holds(Printer *printer, Use use, Word word) {
         {"amd", target->warp_style == WARP_STYLE_AMD},
         {"intel", target->warp_style == WARP_STYLE_INTEL},
         {"exact_division", target->has_exact_division},
+        {"extended_atomics", target->has_extended_atomics64},
     };
     for (uint32_t i = 0; i < COUNT_OF(guards); i++)
         if (is_word(word, guards[i].word))

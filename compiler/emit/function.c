@@ -100,6 +100,7 @@ static const char *print_function(Printer *printer, const IrFunction *function) 
     } else {
         name = namer_global(&printer->namer, wanted);
         map_put(printer->session, &printer->function_texts, key->data, key->length, (void *)name);
+        PUSH(printer->session, printer->file_names, name);
         key->length = length;
         keep_function(printer, name_at, name);
     }

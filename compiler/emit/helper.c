@@ -74,6 +74,7 @@ static bool must_copy_second(const Printer *printer, const Helper *helper) {
 void emit_end_helper(Printer *printer, Helper *helper) {
     Text *out = &printer->helpers;
     printer->out = helper->outer;
+    PUSH(printer->session, printer->file_names, helper->name);
     bool is_forced = false;
     for (uint32_t i = 0; i < helper->count; i++)
         is_forced |= emit_forces_inlining(printer, helper->parameters[i]);

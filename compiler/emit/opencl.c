@@ -14,8 +14,9 @@ static void preamble(Text *out, unsigned needs) {
     if (needs & NEED_F64)
         text_put(out, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
     if (needs & NEED_ATOMICS64)
-        text_put(out, "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n"
-                      "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n");
+        text_put(out, "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n");
+    if (needs & NEED_EXTENDED_ATOMICS64)
+        text_put(out, "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n");
     if (needs & NEED_UNROLLING)
         text_put(out,
                  "#pragma clang diagnostic ignored \"-Wpass-failed\" // unrolling is a hint\n");
@@ -26,6 +27,21 @@ static void preamble(Text *out, unsigned needs) {
                  "#pragma clang diagnostic ignored \"-Wconstant-logical-operand\"\n"
                  "#pragma clang diagnostic ignored \"-Wself-assign\"\n"
                  "#pragma clang diagnostic ignored \"-Wtautological-compare\"\n");
+}
+
+// C has no namespaces, so a file that is included after another renames what it defines.
+static void open_scope(Text *out, const char *first_symbol, NameList names) {
+    text_put(out, "\n#ifdef AMBI_INCLUDED // after another file, which may have these names too\n");
+    for (uint32_t i = 0; i < names.count; i++)
+        text_format(out, "#define %s %s_%s\n", names.items[i], first_symbol, names.items[i]);
+    text_put(out, "#endif\n");
+}
+
+static void close_scope(Text *out, const char *first_symbol, NameList names) {
+    (void)first_symbol;
+    text_put(out, "\n#define AMBI_INCLUDED\n");
+    for (uint32_t i = 0; i < names.count; i++)
+        text_format(out, "#undef %s\n", names.items[i]);
 }
 
 static void build_flags(const char **flags, unsigned needs, const Target *target, bool debug) {
@@ -61,6 +77,8 @@ const Spelling *emit_opencl_spelling(void) {
         .max_depth = 100, // Clang refuses 256
         .kernel_head = kernel_head,
         .preamble = preamble,
+        .open_scope = open_scope,
+        .close_scope = close_scope,
         .build_flags = build_flags,
     };
     return &opencl;

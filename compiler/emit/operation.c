@@ -57,6 +57,9 @@ static void note_needs(Printer *printer, Use use) {
     const bool is_atomic = info->traits & TRAIT_ATOMIC;
     if (is_atomic && use.type->size == 8)
         emit_need(printer, NEED_ATOMICS64);
+    if (use.operation >= OP_ATOMIC_MIN && use.operation <= OP_ATOMIC_XOR && use.type->size == 8 &&
+        type_is_integer(use.type) && printer->target->has_extended_atomics64)
+        emit_need(printer, NEED_EXTENDED_ATOMICS64);
     if (use.type->kind != TYPE_F32 || (use.conditions & WHEN_FAST) || is_atomic ||
         (info->signature != SIGNATURE_SAME && info->signature != SIGNATURE_TEST))
         return;

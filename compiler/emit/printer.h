@@ -32,7 +32,8 @@ typedef enum {
     NEED_EXACT_DIVISION = 1 << 2,
     NEED_SUBNORMALS = 1 << 3,
     NEED_UNROLLING = 1 << 4,
-    NEED_LENIENCE = 1 << 5, // the author wrote something legal that C compilers warn of
+    NEED_EXTENDED_ATOMICS64 = 1 << 5,
+    NEED_LENIENCE = 1 << 6, // the author wrote something legal that C compilers warn of
 } Need;
 
 typedef struct {
@@ -56,6 +57,7 @@ typedef struct {
     Text *out;
     uint32_t function_lines; // in `functions`
     uint64_t table_bytes;
+    NameList file_names; // of all that it defines but kernels
     Emitted *emitted;
 
     Map types_by_address, types_by_description;

@@ -120,6 +120,7 @@ static void define_type(Printer *printer, const Type *type, TypeEntry *entry) {
         text_format(&definition, "} %s;\n", entry->name);
     }
     printer->out = outer;
+    PUSH(printer->session, printer->file_names, entry->name);
     if (printer->types.length == 0)
         text_put_char(&printer->types, '\n');
     text_append(&printer->types, definition.data, definition.length);

@@ -212,7 +212,8 @@ FROM_LIBM(round_even, nearbyint)
 FROM_LIBM(sqrt, sqrt)
 
 EVALUATOR(fract) {
-    return evaluate_subtract(type, (const Bits[]){x[0], evaluate_floor(type, x)});
+    const Bits rest = evaluate_subtract(type, (const Bits[]){x[0], evaluate_floor(type, x)});
+    return rest - (rest == float_encode(type_float_format(type), 1));
 }
 
 // The sum if it is exact, or else its neighbour with an odd last digit. Rounding that to a format

@@ -14,6 +14,7 @@ static const Target portable_opencl = {.dialect = DIALECT_OPENCL,
                                        .argument_bytes = 1024,
                                        .has_f64 = true,
                                        .has_atomics64 = true,
+                                       .has_extended_atomics64 = true,
                                        .has_subnormals = true,
                                        .has_exact_division = true};
 

@@ -32,8 +32,9 @@ typedef struct {
     bool device_sync;
     bool has_f64;
     bool has_atomics64;
-    bool has_subnormals;     // in f32
-    bool has_exact_division; // and square root, in f32
+    bool has_extended_atomics64; // minimum, maximum and the bitwise ones too
+    bool has_subnormals;         // in f32
+    bool has_exact_division;     // and square root, in f32
 } Target;
 
 // What the author of a program chose for all of it.

@@ -195,6 +195,7 @@ static void describe_limits(cl_device_id id, Target *target) {
     target->is_cpu = device_rank(id) == RANK_CPU;
     target->has_f64 = has_extension(id, "cl_khr_fp64");
     target->has_atomics64 = has_extension(id, "cl_khr_int64_base_atomics");
+    target->has_extended_atomics64 = has_extension(id, "cl_khr_int64_extended_atomics");
     target->has_subnormals = floats & CL_FP_DENORM;
     target->has_exact_division = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 }

@@ -2,6 +2,20 @@
 #pragma OPENCL FP_CONTRACT OFF
 #pragma clang diagnostic ignored "-Wpass-failed" // unrolling is a hint
 
+#ifdef AMBI_INCLUDED // after another file, which may have these names too
+#define ambi_add_i32 values_ambi_ambi_add_i32
+#define shade_ values_ambi_shade_
+#define ambi_f32x3 values_ambi_ambi_f32x3
+#define Body_ values_ambi_Body_
+#define ambi_f16 values_ambi_ambi_f16
+#define WEIGHTS_ values_ambi_WEIGHTS_
+#define ambi_lane_of_f32x3 values_ambi_ambi_lane_of_f32x3
+#define ambi_add_f32x3 values_ambi_ambi_add_f32x3
+#define ambi_f16_from_f32 values_ambi_ambi_f16_from_f32
+#define ambi_min_f32 values_ambi_ambi_min_f32
+#define ambi_i32_from_f32 values_ambi_ambi_i32_from_f32
+#endif
+
 typedef struct { float x, y, z; } ambi_f32x3;
 typedef struct {
     ambi_f32x3 position_;
@@ -74,3 +88,16 @@ values_ambi(ambi_f32x3 push_, uchar level_, __global uchar *restrict body_buffer
     *half_ = ambi_f16_from_f32(ambi_min_f32(sums_[0], sums_[2]));
     *count_ = shade_(level_, ambi_i32_from_f32(sums_[1]));
 }
+
+#define AMBI_INCLUDED
+#undef ambi_add_i32
+#undef shade_
+#undef ambi_f32x3
+#undef Body_
+#undef ambi_f16
+#undef WEIGHTS_
+#undef ambi_lane_of_f32x3
+#undef ambi_add_f32x3
+#undef ambi_f16_from_f32
+#undef ambi_min_f32
+#undef ambi_i32_from_f32
