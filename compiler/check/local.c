@@ -87,6 +87,11 @@ static const void *shared_key(Checker *checker, const AstStmt *stmt) {
     return unique;
 }
 
+// The library's tests show on `sim` that it reads only what it has written.
+static bool starts_as_zero(const Checker *checker, const AstStmt *stmt) {
+    return !checker->context->is_unchecked && !stmt->span.source->is_library;
+}
+
 static void check_shared(Checker *checker, const AstStmt *stmt, IrChain *out) {
     const ViewSyntax syntax = check_split_view(checker, NULL, stmt->binding.type);
     check_in_group(checker, "shared", stmt->span, stmt->span);
@@ -99,6 +104,7 @@ static void check_shared(Checker *checker, const AstStmt *stmt, IrChain *out) {
         return;
     var->dims = dims;
     var->shared_key = shared_key(checker, stmt);
+    var->starts_as_zero = starts_as_zero(checker, stmt);
     PUSH(checker->session, current_function(checker)->shared, var);
     append_declaration(checker, var, NULL, stmt->span, out);
 }
@@ -173,6 +179,7 @@ static void check_buffer(Checker *checker, const AstStmt *stmt, IrChain *out) {
     if (!var)
         return;
     var->dims = dims;
+    var->starts_as_zero = starts_as_zero(checker, stmt);
     append_declaration(checker, var, NULL, stmt->span, out);
     if (is_view(value))
         check_error(checker, value.span,

@@ -40,6 +40,8 @@ typedef struct {
     bool no_alias;   // lowered pointer: nothing else reaches memory that is written through it
     bool is_exposed; // a `var` that a view or an atomic may write; see ir_mark_exposed
     bool is_small;   // range analysis found that this integer always fits an i32
+    // Of `shared` and `buffer`: what nothing has written must read as zero on a device.
+    bool starts_as_zero;
     Span span;
     // For a parameter, `shared` or `buffer` of view type: an i64 for each dimension. A parameter's
     // are made of constants, sizes and integer parameters, and a bare VAR_SIZE binds or matches it.
@@ -140,8 +142,8 @@ struct IrExpr {
 
 typedef enum {
     IR_BLOCK,    // `body`
-    IR_DECLARE,  // `var` = `value`, or zeros. A VAR_SHARED or VAR_BUFFER has no value, and is not
-                 // cleared; a buffer is freed when its block is left.
+    IR_DECLARE,  // `var` = `value`, or zeros. A VAR_SHARED or VAR_BUFFER has no value;
+                 // a buffer is freed when its block is left.
     IR_ASSIGN,   // `target` = `value`; the target's indexes are evaluated first
     IR_EVALUATE, // `value`, for its effects
     IR_IF,       // `value`, `body`, `otherwise`; an `else if` is an `otherwise` of one IR_IF

@@ -7,8 +7,12 @@ enum { STATE_SITE, STATE_TRIPS, STATE_INDEX, STATE_LENGTH, STATE_NUMBERS, STATE_
 enum { RECORD_SITE, RECORD_TAG, RECORD_NUMBERS, RECORD_FIELDS };
 
 // Leaving a loop at once could make its results differ between threads that later meet. So after
-// a fault a thread goes on for as many trips as any ordinary loop of that kind takes.
+// a fault, such a thread goes on for as many trips as any ordinary loop of that kind takes.
 enum { TRIPS_AFTER_FAULT = 1 << 16 };
+
+static bool threads_meet(const Lowering *unit) {
+    return unit->kernel->source->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP);
+}
 
 static void make_fault_types(Lowering *unit) {
     if (unit->fault_type)
@@ -225,23 +229,55 @@ IrExpr *fault_check(Lowerer *l, FaultSite site, IrExpr *condition, IrExpr *const
                      arguments);
 }
 
+static IrExpr *state_field(Lowerer *l, uint32_t field) {
+    return make_field(&l->b, make_deref(&l->b, reach_state(l), NULL), field);
+}
+
+static IrExpr *has_faulted(Lowerer *l) {
+    return make_not(&l->b, is_clear(&l->b, state_field(l, STATE_SITE)));
+}
+
 IrExpr *fault_gives_up(Lowerer *l) {
+    if (!threads_meet(l->unit))
+        return has_faulted(l);
     IrExpr *state = reach_state(l);
     return make_call(&l->b, helper_function(l->unit, HELPER_GIVES_UP), &state);
 }
 
 IrExpr *fault_skips(Lowerer *l, IrExpr *trips) {
     Builder *b = &l->b;
-    IrExpr *site = make_field(b, make_deref(b, reach_state(l), NULL), STATE_SITE);
-    return make_and(b, make_not(b, is_clear(b, site)),
+    if (!threads_meet(l->unit))
+        return has_faulted(l);
+    return make_and(b, has_faulted(l),
                     make_binary(b, OP_GREATER, trips, make_int(b, trips->type, TRIPS_AFTER_FAULT)));
 }
 
-IrExpr *fault_seen_elsewhere(Lowerer *l) {
+static IrExpr *load_reported_site(Lowerer *l) {
     Builder *b = &l->b;
     IrExpr *site = make_field(b, make_deref(b, reach_record(l), NULL), RECORD_SITE);
-    IrVar *seen = add_let(b, "seen", make_operation(b, OP_ATOMIC_LOAD, U32_TYPE, site, NULL));
-    return make_not(b, is_clear(b, make_ref(b, seen)));
+    return make_ref(b, add_let(b, "seen", make_operation(b, OP_ATOMIC_LOAD, U32_TYPE, site, NULL)));
+}
+
+IrExpr *fault_seen_elsewhere(Lowerer *l) {
+    return make_not(&l->b, is_clear(&l->b, load_reported_site(l)));
+}
+
+// A CPU would take minutes over the trips that a million threads make after their faults. So a
+// group that starts after a fault was reported gives up its loops at once, in every thread alike.
+void add_fault_inheritance(Lowerer *kernel) {
+    Builder *b = &kernel->b;
+    if (!kernel->unit->target->is_cpu || !kernel->unit->helpers[HELPER_GIVES_UP])
+        return;
+    IrExpr *scratch = shared_scratch(kernel, U32_TYPE);
+    const IrChain outer = begin_chain(b);
+    add_assignment(b, make_deref(b, make_copy(b, scratch), NULL), load_reported_site(kernel));
+    add_if(b, make_binary(b, OP_EQUAL, flat_thread_index(kernel), make_zero(b, I32_TYPE)),
+           end_chain(b, outer), NULL);
+    add_barrier(b);
+    add_assignment(b, state_field(kernel, STATE_SITE), make_deref(b, scratch, NULL));
+    add_assignment(b, state_field(kernel, STATE_TRIPS),
+                   make_choice(b, has_faulted(kernel), make_int(b, U32_TYPE, TRIPS_AFTER_FAULT),
+                               make_zero(b, U32_TYPE)));
 }
 
 void add_fault_report(Lowerer *kernel) {

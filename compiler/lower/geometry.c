@@ -32,6 +32,9 @@ static void plan_map_block(const Lowering *unit, uint32_t *block, uint32_t rank,
         return;
     block[0] = rank == 1 ? THREADS_IN_A_ROW : threads_across(unit->target, tile);
     block[1] = THREADS_IN_A_ROW / block[0];
+    // Rows go first, but the launch counts on a few while the group has room for them.
+    while (block[0] * block[1] > map_group_size(unit->target))
+        block[block[1] > FEWEST_ROWS_IN_A_GROUP || block[0] == 1] /= 2;
 }
 
 void plan_geometry(Lowering *unit, const IrFunction *kernel, Tile tile) {
@@ -61,6 +64,9 @@ void plan_geometry(Lowering *unit, const IrFunction *kernel, Tile tile) {
     result->grid[0].per_group = result->block[0] * tile.columns;
     result->grid[0].padding = tile.padding;
     result->grid[1].per_group = result->block[1] * tile.rows;
+    // The limit is CUDA's, whose groups are never so small.
+    if (rank > 1 && result->block[1] < FEWEST_ROWS_IN_A_GROUP)
+        result->grid[1].limit *= FEWEST_ROWS_IN_A_GROUP;
 }
 
 typedef struct {
@@ -245,12 +251,12 @@ static void bind_threads(Lowerer *l) {
 static void lower_group_kernel(const Geometry *groups) {
     Lowerer *l = groups->l;
     const uint32_t rank = groups->axes->count;
+    begin_shared(l);
     if (l->unit->result->grid_is_folded)
         bind_folded_groups(groups);
     for (uint32_t axis = 0; !l->unit->result->grid_is_folded && axis < rank; axis++)
         bind_index(groups, axis, make_hardware_id(&l->b, OP_GROUP_ID, rank - 1 - axis));
     bind_threads(l);
-    bind_sized_shared(l);
     lower_body(l);
     if (joins_need_care(l->unit, l->source))
         add_last_barrier(&l->b);

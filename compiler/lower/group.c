@@ -5,7 +5,7 @@ IrExpr *make_hardware_id(Builder *b, Operation operation, uint32_t dimension) {
     return make_operation(b, operation, I32_TYPE, make_int(b, I32_TYPE, dimension), NULL);
 }
 
-static IrExpr *flat_thread_index(Lowerer *l) {
+IrExpr *flat_thread_index(Lowerer *l) {
     Builder *b = &l->b;
     const uint32_t *block = l->unit->result->block;
     IrExpr *index = make_zero(b, I32_TYPE);

@@ -154,7 +154,10 @@ static void lower_functions(Lowering *unit, IrFunctionList functions) {
     for (uint32_t i = 0; i + 1 < functions.count; i++)
         lower_function(unit, functions.items[i]);
     lower_kernel_body(kernel);
+    IrStmt *body = end_chain(&kernel->b, (IrChain){0});
+    add_fault_inheritance(kernel);
     ir_append(&unit->prologue, kernel->b.out.first);
+    ir_append(&unit->prologue, body);
     kernel->b.function->body = unit->prologue.first;
 }
 

@@ -48,6 +48,7 @@ typedef enum {
 } Helper;
 
 typedef struct Lowerer Lowerer;
+typedef struct Placement Placement;
 
 // Whether one access may come to serve two of a kernel's views.
 typedef enum { MIXING_NONE, MIXING_LOADS, MIXING_VIEWS } Mixing;
@@ -67,7 +68,8 @@ typedef struct {
     Map lowerers;           // by checked function
     Map ambients;           // by the address of what each stands for
     Map sites;
-    Map shared_offsets; // in the dynamic block, by key
+    Map shared_offsets; // each Placement, by its array's key
+    LIST(Placement *) placements;
     IrFunction *helpers[HELPER_COUNT];
     const Type *fault_type, *record_type;
     IrVar *shared_block;
@@ -171,17 +173,20 @@ IrExpr *fault_gives_up(Lowerer *l);
 IrExpr *fault_skips(Lowerer *l, IrExpr *trips);
 IrExpr *fault_seen_elsewhere(Lowerer *l);
 void add_fault_report(Lowerer *kernel);
+// For the start of a kernel whose body has been lowered.
+void add_fault_inheritance(Lowerer *kernel);
 
 // group.c
 IrExpr *lower_group_operation(Lowerer *l, const IrExpr *expr);
 // Whether `condition` holds in any thread of those that `effects` says must stay together.
 IrExpr *lower_vote(Lowerer *l, unsigned effects, IrExpr *condition);
 void add_barrier(Builder *b);
+IrExpr *flat_thread_index(Lowerer *l);
 IrExpr *make_hardware_id(Builder *b, Operation operation, uint32_t dimension);
 
 // shared.c
 void place_shared(Lowering *unit, IrFunctionList functions);
-void bind_sized_shared(Lowerer *kernel);
+void begin_shared(Lowerer *kernel); // where the whole group is sure to come
 void bind_shared(Lowerer *l, const IrVar *var);
 IrExpr *shared_scratch(Lowerer *l, const Type *type); // a pointer to one value
 

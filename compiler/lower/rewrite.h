@@ -10,17 +10,27 @@
 enum { THREADS_IN_A_ROW = 256 }; // of a map kernel with one axis, on a GPU
 enum { THREADS_ACROSS = 64 };    // of one with more, unless its tiles ask for fewer
 enum { THREADS_CROSSWISE = 8 };  // of one that is crosswise
+enum { FEWEST_ROWS_IN_A_GROUP = THREADS_IN_A_ROW / THREADS_ACROSS };
 enum { MOST_TILE_ROWS = 4 };
 
 // The indexes of a map kernel that each thread takes.
 typedef struct {
     uint32_t rows, columns;
     uint32_t padding; // columns before the first, which are skipped
+    uint32_t stride;  // between the columns, or 0 if they are neighbours
     bool is_wide;     // the columns are neighbours, and move 16 bytes at a time; else a group apart
     bool diverges;    // its threads may take very different times
     bool is_crosswise;    // and has rows enough for a square warp
     bool gathers_in_loop; // a loop reads device memory
 } Tile;
+
+// The threads in a group of a map kernel.
+static inline uint32_t map_group_size(const Target *target) {
+    uint32_t threads = THREADS_IN_A_ROW;
+    while (threads > target->max_threads)
+        threads /= 2;
+    return threads;
+}
 
 // variant.c
 Variant variant_completed(const IrFunction *kernel, Variant variant); // with what follows from it

@@ -1,4 +1,6 @@
 // Lays out shared memory: arrays of their own where a target allows, else in one dynamic block.
+// The group clears, when it starts, those that it may read before it writes them.
+#include "analysis/initialization.h"
 #include "ir/clone.h"
 #include "lower/lowerer.h"
 
@@ -23,35 +25,46 @@ static const Type *static_type(Session *session, const IrVar *var) {
     return type;
 }
 
-typedef struct {
+struct Placement {
     const IrVar *var;
     const Type *type;
-    bool is_dynamic;
+    bool is_dynamic, needs_clearing;
     uint64_t offset;
-} Placement;
+};
 
-static void place_array(Lowering *unit, const IrVar *var) {
+// NULL if the launch gives its size.
+static Placement *place_array(Lowering *unit, const IrVar *var) {
     LoweredKernel *result = unit->result;
-    Placement placement = {var, static_type(unit->session, var), false,
-                           result->dynamic_shared_bytes};
-    if (!placement.type || map_get_address(&unit->shared_offsets, key_of(var)))
-        return;
-    const uint64_t bytes = round_up(placement.type->size, SHARED_ALIGNMENT);
+    Placement *placement = map_get_address(&unit->shared_offsets, key_of(var));
+    const Type *type = static_type(unit->session, var);
+    if (placement || !type)
+        return placement;
+    placement = NEW(unit->scratch, Placement);
+    *placement = (Placement){.var = var, .type = type, .offset = result->dynamic_shared_bytes};
+    const uint64_t bytes = round_up(type->size, SHARED_ALIGNMENT);
     // C has no empty arrays.
-    placement.is_dynamic = bytes == 0 || (unit->target->dialect == DIALECT_CUDA &&
-                                          result->static_shared_bytes + bytes > CUDA_STATIC_BYTES);
-    if (placement.is_dynamic)
+    placement->is_dynamic = bytes == 0 || (unit->target->dialect == DIALECT_CUDA &&
+                                           result->static_shared_bytes + bytes > CUDA_STATIC_BYTES);
+    if (placement->is_dynamic)
         result->dynamic_shared_bytes += bytes ? bytes : SHARED_ALIGNMENT;
     else
         result->static_shared_bytes += bytes;
-    map_put_address(unit->scratch, &unit->shared_offsets, key_of(var),
-                    session_copy(unit->scratch, &placement, sizeof placement));
+    map_put_address(unit->scratch, &unit->shared_offsets, key_of(var), placement);
+    PUSH(unit->scratch, unit->placements, placement);
+    return placement;
 }
 
 void place_shared(Lowering *unit, IrFunctionList functions) {
-    for (uint32_t i = 0; i < functions.count; i++)
-        for (uint32_t j = 0; j < functions.items[i]->shared.count; j++)
-            place_array(unit, functions.items[i]->shared.items[j]);
+    for (uint32_t i = 0; i < functions.count; i++) {
+        const IrFunction *function = functions.items[i];
+        for (uint32_t j = 0; j < function->shared.count; j++) {
+            const IrVar *var = function->shared.items[j];
+            Placement *placement = place_array(unit, var);
+            if (placement && var->starts_as_zero && !placement->needs_clearing)
+                placement->needs_clearing = !shared_is_written_first(
+                    unit->scratch, function, var, unit->kernel->source, unit->target->warp);
+        }
+    }
 }
 
 static IrExpr *in_dynamic_block(Lowerer *kernel, const IrVar *var, IrExpr *offset) {
@@ -96,9 +109,30 @@ void bind_shared(Lowerer *l, const IrVar *var) {
     bind_view(l, var, view);
 }
 
-// The launch has checked that they fit, and eval_bind adds them up in the same way.
-void bind_sized_shared(Lowerer *kernel) {
+// As bytes, which may alias any element and take in its padding. `bytes` is a multiple of `width`.
+static void add_clearing(Lowerer *kernel, const IrExpr *array, IrExpr *bytes, uint32_t width) {
     Builder *b = &kernel->b;
+    const int64_t stride = (int64_t)ir_group_size(kernel->source) * width;
+    IrVar *at = make_variable(b, VAR_INDEX, "cleared", I32_TYPE);
+    const Type *pointer = type_pointer(b->session, U8_TYPE, SPACE_SHARED, false);
+    IrExpr *first = make_node(b, IR_BITCAST, pointer, make_copy(b, array), NULL);
+    IrExpr *store =
+        make_operation(b, OP_STORE_BLOCK, VOID_TYPE, make_offset(b, first, make_ref(b, at)),
+                       make_zero(b, type_array(b->session, U8_TYPE, width)));
+    store->number = width;
+    const IrChain outer = begin_chain(b);
+    add_stmt(b, IR_EVALUATE, store);
+    IrStmt *body = end_chain(b, outer);
+    IrExpr *start =
+        make_exact(b, OP_MULTIPLY, flat_thread_index(kernel), make_int(b, I32_TYPE, width));
+    add_for(b, at, start, bytes, make_int(b, I32_TYPE, stride), body)->unroll = 1;
+}
+
+// The launch has checked that they fit, and eval_bind adds them up in the same way. True if any is
+// cleared.
+static bool bind_sized_shared(Lowerer *kernel) {
+    Builder *b = &kernel->b;
+    bool clears = false;
     IrExpr *offset = make_int(b, I32_TYPE, (int64_t)kernel->unit->result->dynamic_shared_bytes);
     kernel->is_trusted = true;
     for (uint32_t i = 0; i < kernel->source->shared.count; i++) {
@@ -120,9 +154,29 @@ void bind_sized_shared(Lowerer *kernel) {
         bind_view(kernel, var, view);
         bytes = make_binary(b, OP_BIT_AND, make_plus(b, bytes, SHARED_ALIGNMENT - 1),
                             make_int(b, I32_TYPE, -SHARED_ALIGNMENT));
+        bytes = make_frozen(b, session_format(b->session, "%s_bytes", var->name), bytes);
+        if (var->starts_as_zero)
+            add_clearing(kernel, view.pointer, make_copy(b, bytes), SHARED_ALIGNMENT);
+        clears |= var->starts_as_zero;
         offset = make_exact(b, OP_ADD, offset, bytes);
     }
     kernel->is_trusted = false;
+    return clears;
+}
+
+void begin_shared(Lowerer *kernel) {
+    bool clears = bind_sized_shared(kernel);
+    for (uint32_t i = 0; i < kernel->unit->placements.count; i++) {
+        const Placement *placement = kernel->unit->placements.items[i];
+        const uint64_t bytes = placement->type->size;
+        if (!placement->needs_clearing)
+            continue;
+        add_clearing(kernel, lower_ambient(kernel, placement, placement->var->name, create_array),
+                     make_int(&kernel->b, I32_TYPE, (int64_t)bytes), alignment_of(bytes));
+        clears = true;
+    }
+    if (clears)
+        add_barrier(&kernel->b);
 }
 
 static IrExpr *create_scratch(Lowerer *kernel, const void *key) {

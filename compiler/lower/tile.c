@@ -213,8 +213,7 @@ void apply_tile(Session *session, IrFunctionList functions, Tile tile, const Pre
         find_owned(&tiler);
     if (kernel->axes.count > 1)
         tiler.row = cut_axis(b, last - 1, tile.rows, 1, 0);
-    const bool is_strided = !tile.is_wide && tile.columns > 1;
-    tiler.column = cut_axis(b, last, tile.columns, is_strided ? THREADS_IN_A_ROW : 1, tile.padding);
+    tiler.column = cut_axis(b, last, tile.columns, tile.stride ? tile.stride : 1, tile.padding);
     IrStmt *whole = ir_new_stmt(session, IR_IF, b->span);
     whole->value = make_and(b, is_whole(b, &tiler.row), is_whole(b, &tiler.column));
     whole->body = whole_tile(&tiler, kernel->body);

@@ -250,6 +250,7 @@ Tile plan_tile(const IrFunction *kernel, const Target *target, Variant variant, 
         tile.padding = (uint32_t)columns->start->bits % tile.columns;
     } else if (rank == 1) {
         tile.columns = most_that_fit(STRIDED_COLUMNS, survey.size, budget);
+        tile.stride = tile.columns > 1 ? map_group_size(target) : 0;
     }
     if (rank > 1 && !tile.is_crosswise)
         tile.rows =

@@ -8,7 +8,6 @@ enum {
     SHORTEST_TILED_ROW = 256,
     // A smaller launch leaves most of a GPU idle even with a thread for each index.
     FEWEST_TILED = 1 << 15,
-    FEWEST_ROWS_IN_A_GROUP = THREADS_IN_A_ROW / THREADS_ACROSS,
     USUAL_ROWS_IN_A_GROUP = 8,
     // So many idle threads cost a launch less than another variant costs to build.
     MOST_IDLE_IGNORED = 1 << 17,

@@ -6,7 +6,7 @@ import resource
 import numpy as np
 import pytest
 
-from harness import ROOT
+from harness import ROOT, need
 
 CHECKS = "tests/lowering/checks.ambi"
 TILES = "tests/lowering/tiles.ambi"
@@ -78,3 +78,30 @@ def test_many_variables_and_many_joins_take_linear_time(ambi):
     ambi("emit", "-", "--target", "cuda", input=source)
     # A quadratic analysis takes fifty times as long as a linear one here.
     assert resource.getrusage(resource.RUSAGE_CHILDREN).ru_utime - before < 8
+
+
+SMALL_GROUPS = """
+kernel line(out y: i32[n]) for i in n { y[i] = i32(i) + 1; }
+kernel plane(out y: i32[m, n]) for r in m, c in n { y[r, c] = i32(r * n + c) + 1; }
+kernel count(in y: i32[n], inout right: i32) for i in n { atomic_add(right, i32(y[i] == i + 1)); }
+
+host fn covered(m: i64, n: i64) -> bool {
+    buffer right: i32 = 0;
+    buffer y: i32[m * n + 1] = 0;
+    line(y[1..m * n + 1]);
+    count(y[1..m * n + 1], right);
+    fill(y, 0);
+    plane(reshape(y[0..m * n], m, n));
+    count(y[0..m * n], right);
+    return right == 2 * m * n;
+}
+
+test "every index runs" { assert(covered(131, 259) && covered(70000, 64)); }
+"""
+
+
+@pytest.mark.parametrize("threads", [1, 96])
+def test_a_map_kernel_fits_a_device_of_small_groups(ambi, threads):
+    need("opencl")
+    limit = {"POCL_MAX_WORK_GROUP_SIZE": threads}
+    ambi("test", "-", "--device", "opencl", input=SMALL_GROUPS, env=limit, check=True)
