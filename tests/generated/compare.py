@@ -25,6 +25,8 @@ import judge  # noqa: E402
 from programs import BODIES, family_of, generate  # noqa: E402
 from tree import render  # noqa: E402
 
+from harness import BUILD, nvrtc_library  # noqa: E402
+
 
 def save(options, number, program, difference):
     device, setting = difference.way
@@ -150,6 +152,7 @@ def parse_arguments():
     add("--program", type=int, action="append", help="only the program of this number")
     add("--family", choices=BODIES, action="append", help="only programs of this sort")
     add("--device", action="append", default=[], help="to compare with sim; repeatable")
+    add("--newer-nvvm", action="store_true", help="optimize for an H100 as CUDA does for sm_100")
     add("--jobs", type=int, default=1)
     add("--seconds", type=float, default=3600, help="stop after this long")
     add("--patience", type=float, default=60, help="seconds after which a program has hung")
@@ -172,6 +175,9 @@ def main():
     # Each program is built once, so caches would only fill the disk.
     os.environ.update(AMBI_CACHE="off", POCL_KERNEL_CACHE="0", CUDA_CACHE_DISABLE="1")
     os.environ.setdefault("POCL_MAX_PTHREAD_COUNT", "2")
+    if options.newer_nvvm:
+        os.environ["REAL_NVRTC"] = str(nvrtc_library())
+        os.environ["AMBI_NVRTC"] = str(BUILD / "tests/generated/libnvrtc.so.13")
     start = time.monotonic()
     run = Run(
         options, options.program or [*program_numbers(options.kernels, options.family or BODIES)]
