@@ -59,6 +59,8 @@ static void describe_program(Session *session, void *context) {
 }
 
 static ambi_status run_compilation(Compilation *compilation, ambi_error **error) {
+    DEFAULT_FLOATS(floats);
+    compilation->import.floats = &floats;
     Session *kept = &compilation->program->handle.session;
     const bool is_loaded = session_run(kept, load_sources, compilation);
     import_free(&compilation->import);

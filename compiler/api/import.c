@@ -51,7 +51,9 @@ static void stop_if_endless(Session *session, ambi_import *import, AstName path)
 
 static bool ask_callback(Session *session, ambi_import *import, const char *from, AstName path,
                          ImportedFile *file) {
+    floats_leave(import->floats);
     import->options->callback(import->options->callback_context, from, path.text, import);
+    floats_enter(import->floats);
     if (import->name.failed || import->bytes.failed || import->refusal.failed)
         session_out_of_memory(session);
     stop_if_endless(session, import, path);

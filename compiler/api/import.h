@@ -3,10 +3,12 @@
 #define AMBI_API_IMPORT_H
 
 #include "api/handle.h"
+#include "base/floats.h"
 
 // All zeros but for `options` is fresh. Its texts are on the heap, because a callback must not be
 // left by a jump.
 struct ambi_import {
+    CallersFloats *floats;
     const ambi_options *options;
     Text name, bytes, refusal; // of the latest file
     bool is_provided;

@@ -2,9 +2,9 @@
 #define _GNU_SOURCE // for madvise
 #include "base/session.h"
 
+#include "base/floats.h"
 #include "base/text.h"
 
-#include <fenv.h>
 #include <pthread.h>
 #include <stdalign.h>
 #include <stdlib.h>
@@ -61,8 +61,7 @@ typedef struct {
 
 static void *run_on_deep_stack(void *argument) {
     DeepCall *call = argument;
-    // The embedder's rounding mode and flushing of subnormals must not reach folded constants.
-    (void)fesetenv(FE_DFL_ENV);
+    DEFAULT_FLOATS(inherited);
     const uintptr_t top = (uintptr_t)__builtin_frame_address(0);
     call->session->stack_floor = top - (DEEP_STACK_BYTES - STACK_RESERVE_BYTES);
     call->succeeded = session_run(call->session, call->step, call->context);

@@ -1,7 +1,7 @@
 // The ways into the interpreter: constants, binding, host functions, and a kernel's threads.
+#include "base/floats.h"
 #include "eval/builder.h"
 
-#include <fenv.h>
 #include <stdlib.h>
 
 enum { MAX_CONSTANT_STEPS = 100000000, STEPS_BETWEEN_POLLS = 4096, SMALL_FRAME_WORDS = 256 };
@@ -199,12 +199,8 @@ EvalStatus eval_host_function(const EvalCode *code, const EvalArgument *argument
     if (!thread.frame)
         return EVAL_OUT_OF_MEMORY;
     load_arguments(thread.frame, routine, arguments, binding->sizes);
-    // The process may round another way, or have loaded a library that flushes subnormals.
-    fenv_t callers;
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
+    DEFAULT_FLOATS(floats);
     const EvalStatus status = run_polling(&thread);
-    fesetenv(&callers);
     const uint64_t result_bytes = routine->function->result->size;
     if (status == EVAL_FAULTED)
         eval_thread_failure(&thread, failure);

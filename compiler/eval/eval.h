@@ -67,7 +67,7 @@ typedef struct {
                  uint64_t element_bytes, uint64_t count);
     // The two ranges may overlap.
     bool (*copy)(void *context, void *to, uint64_t to_offset, void *from, uint64_t from_offset,
-                 uint64_t bytes);
+                 uint64_t bytes, Span where);
     // The arguments are not bound yet.
     bool (*launch)(void *context, const IrStmt *launch, const Bits *specializers,
                    EvalArgument *arguments);

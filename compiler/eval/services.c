@@ -86,7 +86,8 @@ static EvalStatus fill_view(EvalThread *thread, const Instruction *in) {
 static bool transfer_bytes(const EvalHost *host, EvalReference to, EvalReference from,
                            uint64_t bytes, Span where) {
     if (to.memory && from.memory)
-        return host->copy(host->context, to.memory, to.offset, from.memory, from.offset, bytes);
+        return host->copy(host->context, to.memory, to.offset, from.memory, from.offset, bytes,
+                          where);
     if (to.memory)
         return host->write(host->context, to.memory, to.offset, host_address(from), bytes);
     if (from.memory)

@@ -9,6 +9,8 @@
 // - A handle or a string that a query returns is borrowed, and lasts as long as what it came from.
 //   Unless the handle is const, you may retain it to keep it longer.
 // - A callback must return: no exception or `longjmp` may leave it.
+// - The thread's rounding mode, flushing of subnormals and floating-point traps change no result.
+//   They and its exception flags are as you left them, on return and inside a callback.
 // - Any number of threads may use a handle at once, unless one of them is changing it.
 // - A query of a NULL handle, or of an index out of range, gives 0 or NULL.
 // - Strings are UTF-8. Lines and columns count from 1, and a column counts characters.

@@ -76,6 +76,15 @@ typedef enum {
 } MemoryKind;
 
 enum { MEMORY_ALIGNMENT = 16 }; // that of a kernel's widest access
+enum { SMALL_WRITE = 4096 };
+
+// What the flags of a caller's cl_mem may rule out. Copies and fills on the device are never.
+typedef enum {
+    KERNELS_READ = 1,
+    KERNELS_WRITE = 2,
+    HOST_READS = 4,
+    HOST_WRITES = 8,
+} MemoryAccess;
 
 // The first member of each back end's own memory.
 typedef struct {
@@ -86,6 +95,7 @@ typedef struct {
     // What a back end allocates has an address that is a multiple of MEMORY_ALIGNMENT.
     const void *space;
     uint64_t address;
+    unsigned forbidden; // MemoryAccess flags
 } BackendMemory;
 
 typedef struct {
@@ -174,16 +184,18 @@ struct Backend {
     bool (*finish)(BackendQueue *queue, BackendError *error);
 
     // These only queue the work. Host memory stays untouched by the caller until it is done,
-    // except that with `borrowed` the source, which is not pinned, may be reused on return.
+    // except that with `borrowed` the source, of SMALL_WRITE bytes at most, may be reused on
+    // return.
     bool (*write)(BackendQueue *queue, BackendMemory *to, uint64_t offset, const void *from,
                   uint64_t bytes, bool borrowed, BackendError *error);
     // With `awaited` the caller is about to wait for the queue, so this may wait for it too.
     bool (*read)(BackendQueue *queue, void *to, BackendMemory *from, uint64_t offset,
                  uint64_t bytes, bool awaited, BackendError *error);
     // Optional, for sim: a host function's read, which faults if the bytes are not yet written.
-    bool (*check_written)(BackendMemory *memory, uint64_t offset, uint64_t bytes,
+    // A copy `to` memory that can carry that state on does not. `to` is NULL for the host's.
+    bool (*check_written)(BackendMemory *memory, uint64_t offset, uint64_t bytes, BackendMemory *to,
                           BackendError *error);
-    // The ranges do not overlap, though they may be of one memory.
+    // The ranges do not overlap, though they may be of one memory. On sim they may.
     bool (*copy)(BackendQueue *queue, BackendMemory *to, uint64_t to_offset, BackendMemory *from,
                  uint64_t from_offset, uint64_t bytes, BackendError *error);
     // The pattern has 1, 2 or 4 bytes, of which `offset` and `bytes` are multiples. It is copied.

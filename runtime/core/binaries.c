@@ -264,6 +264,7 @@ ambi_status ambi_binaries_build(const ambi_program *program, const char *arch,
     for (size_t i = 0; i < count; i++)
         TRY(entries && entries[i] ? api_require_entry(program, entries[i], error)
                                   : fail_null(error, "an entry"));
+    DEFAULT_FLOATS(floats);
     Ahead ahead = {.program = program, .arch = arch, .entries = entries, .entry_count = count};
     if (!target_named(DIALECT_CUDA, arch, &ahead.target))
         return api_fail(error, AMBI_ERROR_NOT_FOUND,

@@ -250,6 +250,9 @@ static ambi_status bind_buffer(Call *call, uint32_t index, ambi_error **error) {
     view->memory = buffer->block;
     view->offset = buffer->offset + offset;
     slot->source = SOURCE_BUFFER;
+    if (slot->bytes && parameter->mode >= MODE_OUT &&
+        buffer->block->memory->forbidden & KERNELS_WRITE)
+        return refuse(call, index, error, "is CL_MEM_READ_ONLY, but may be written");
     const uint32_t alignment = parameter->element->alignment;
     if (slot->bytes && (buffer->block->memory->address + view->offset) & (alignment - 1))
         return refuse(call, index, error, "is not aligned to %" PRIu32 " bytes", alignment);

@@ -13,7 +13,7 @@ static bool simulate(ambi_stream *stream, SimLaunch launch, BackendError *cause)
     launch.is_interrupted = interrupt_is_wanted;
     launch.context = stream;
     const bool ran = stream->device->backend->launch_ir(stream->queue, &launch, cause);
-    device_print(stream->device, printed.data, printed.length);
+    device_print(stream->device, &stream->floats, printed.data, printed.length);
     text_free(&printed);
     if (ran || cause->status != BACKEND_FAULTED)
         return ran;

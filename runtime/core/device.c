@@ -56,6 +56,7 @@ ambi_status ambi_device_open(const char *name, ambi_device **device, ambi_error 
     if (!device)
         return fail_null(error, "the place for the device");
     *device = NULL;
+    DEFAULT_FLOATS(floats);
     BackendDevice *driver = NULL;
     Text fallback = {0};
     ambi_status status = discovery_open(name, &driver, &fallback, error);
@@ -77,6 +78,7 @@ static ambi_status wrap_context(const Backend *backend, void *context, intptr_t 
     *device = NULL;
     if (!context)
         return fail_null(error, "the context");
+    DEFAULT_FLOATS(floats);
     fork_watch();
     TRY(fork_check_drivers(error));
     BackendDevice *driver = NULL;
@@ -158,7 +160,7 @@ void ambi_device_set_print(ambi_device *device, ambi_print_callback *callback, v
     pthread_mutex_unlock(&device->settings_lock);
 }
 
-void device_print(ambi_device *device, const char *text, size_t length) {
+void device_print(ambi_device *device, CallersFloats *floats, const char *text, size_t length) {
     if (!length)
         return;
     pthread_mutex_lock(&device->settings_lock);
@@ -166,7 +168,9 @@ void device_print(ambi_device *device, const char *text, size_t length) {
     void *context = device->print_context;
     pthread_mutex_unlock(&device->settings_lock);
     if (print) {
+        floats_leave(floats);
         print(context, text, length);
+        floats_enter(floats);
         return;
     }
     (void)fwrite(text, 1, length, stdout);

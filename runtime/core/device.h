@@ -61,7 +61,8 @@ void device_release_child(const ambi_device *device, void *handle);
 // A dying handle gives back its reference to the device.
 void device_forget_child(ambi_device *device);
 
-void device_print(ambi_device *device, const char *text, size_t length);
+// `floats` are those of the caller, which its callback gets back.
+void device_print(ambi_device *device, CallersFloats *floats, const char *text, size_t length);
 // A line on standard error, under AMBI_LOG.
 void device_log(const ambi_device *device, const char *format, ...) PRINTF_LIKE(2, 3);
 

@@ -80,6 +80,7 @@ ambi_status ambi_device_list_create(ambi_device_list **list, ambi_error **error)
     if (!list)
         return fail_null(error, "the place for the list");
     *list = NULL;
+    DEFAULT_FLOATS(floats);
     fork_watch();
     TRY(fork_check_drivers(error));
     ambi_device_list *made = counted_create(sizeof *made, destroy_list);

@@ -132,6 +132,7 @@ ambi_status ambi_entry_shapes(ambi_entry *entry, const ambi_arg *args, size_t co
     const uint32_t shape_count = entry ? entry->plan->parameter_count : 0;
     if (!entry || (!shapes && shape_count))
         return fail_null(error, entry ? "the place for the shapes" : "the entry");
+    DEFAULT_FLOATS(floats);
     Call call;
     const ambi_status status = binding_open(&call, entry->plan, args, count, error);
     for (uint32_t i = 0; status == AMBI_OK && i < shape_count; i++)

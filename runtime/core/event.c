@@ -52,6 +52,7 @@ static ambi_status query(ambi_event *event, bool wait, bool *reached, ambi_error
     if (!event)
         return fail_null(error, "the event");
     TRY(device_check(event->device, error));
+    DEFAULT_FLOATS(floats);
     BackendError cause = {0};
     return backend_outcome(event->device->backend->query_event(event->mark, wait, reached, &cause),
                            &cause, error);
@@ -75,6 +76,7 @@ ambi_status ambi_event_elapsed(ambi_event *start, ambi_event *end, double *secon
                                ambi_error **error) {
     if (!start || !end || !seconds)
         return fail_null(error, seconds ? "an event" : "the place for the time");
+    DEFAULT_FLOATS(floats);
     *seconds = 0;
     if (start->device != end->device)
         return api_fail(error, AMBI_ERROR_USAGE, "the events belong to different devices");

@@ -4,6 +4,7 @@
 
 #include "api/api.h"
 #include "backends/backend.h"
+#include "base/floats.h"
 
 // Returns from the calling function unless the call succeeds.
 #define TRY(call)                                                                                  \

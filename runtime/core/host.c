@@ -49,18 +49,28 @@ static void on_release(void *context, void *memory) {
     stream_give_back(host->stream, memory);
 }
 
+// An earlier fault comes first, since sim has skipped the launches after it.
+static ambi_status check_written(const Host *host, const Block *block, uint64_t offset,
+                                 uint64_t bytes, const Block *to, Span where) {
+    const Backend *backend = host->stream->device->backend;
+    BackendError cause = {.span = where};
+    if (!backend->check_written ||
+        backend->check_written(block->memory, offset, bytes, to ? to->memory : NULL, &cause))
+        return AMBI_OK;
+    const ambi_status earlier = stream_wait(host->stream, host->error);
+    if (earlier == AMBI_OK)
+        return fail_backend(host->error, &cause);
+    backend_error_free(&cause);
+    return earlier;
+}
+
 static ambi_status read_checked(const Host *host, Block *block, uint64_t offset, void *to,
                                 uint64_t bytes, Span where) {
     if (host->stream->recording)
         return api_fail_at(host->error, AMBI_ERROR_USAGE, SEVERITY_ERROR, where,
                            "the stream is recording a graph, which cannot wait for this value");
     TRY(transfer_read(host->stream, to, block, offset, bytes, host->error));
-    const Backend *backend = host->stream->device->backend;
-    BackendError cause = {0};
-    if (!backend->check_written || backend->check_written(block->memory, offset, bytes, &cause))
-        return AMBI_OK;
-    cause.span = where;
-    return fail_backend(host->error, &cause);
+    return check_written(host, block, offset, bytes, NULL, where);
 }
 
 static bool on_read(void *context, void *memory, uint64_t offset, void *to, uint64_t bytes,
@@ -83,10 +93,11 @@ static bool on_fill(void *context, void *memory, uint64_t offset, const void *el
 }
 
 static bool on_copy(void *context, void *to, uint64_t to_offset, void *from, uint64_t from_offset,
-                    uint64_t bytes) {
+                    uint64_t bytes, Span where) {
     Host *host = context;
-    return proceed_queued(
-        host, transfer_copy(host->stream, to, to_offset, from, from_offset, bytes, host->error));
+    return proceed(host, check_written(host, from, from_offset, bytes, to, where)) &&
+           proceed_queued(host, transfer_copy(host->stream, to, to_offset, from, from_offset, bytes,
+                                              host->error));
 }
 
 static ambi_status bind_and_launch(const Host *host, Kernel *kernel, EvalArgument *arguments,
@@ -126,7 +137,7 @@ static bool on_print(void *context, const char *line, size_t length) {
     if (stream->reports.may_have_printed && !stream->recording &&
         !proceed(host, stream_wait(stream, host->error)))
         return false;
-    device_print(stream->device, line, length);
+    device_print(stream->device, &stream->floats, line, length);
     return true;
 }
 

@@ -36,7 +36,9 @@ bool interrupt_is_wanted(void *context) {
     ambi_interrupt_callback *ask = device->interrupt;
     void *ask_context = device->interrupt_context;
     pthread_mutex_unlock(&device->settings_lock);
+    floats_leave(&stream->floats);
     const bool is_wanted = ask && ask(ask_context);
+    floats_enter(&stream->floats);
     stream->asked_at = nanoseconds();
     return is_wanted;
 }

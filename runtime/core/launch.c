@@ -63,6 +63,40 @@ static ambi_status check_addresses(const Launch *launch, Extent *extents, Varian
     return AMBI_OK;
 }
 
+typedef struct {
+    const IrVar *parameter;
+    int64_t loads;
+} LoadCount;
+
+static void count_mention(IrExpr *expr, void *context) {
+    LoadCount *count = context;
+    count->loads += expr->kind == IR_VARIABLE && expr->var == count->parameter;
+}
+
+static void discount_store(IrStmt *stmt, void *context) {
+    LoadCount *count = context;
+    count->loads -= stmt->kind == IR_ASSIGN && ir_root(stmt->target) == count->parameter &&
+                    !ir_contains(stmt->value, IR_TARGET);
+}
+
+// An `out` view may be read too.
+static bool may_read(const IrFunction *kernel, const IrVar *parameter) {
+    LoadCount count = {parameter, 0};
+    ir_walk(kernel->body, &(IrWalk){discount_store, count_mention, &count});
+    return count.loads > 0;
+}
+
+static ambi_status check_readable(const Launch *launch, uint32_t index, ambi_error **error) {
+    const IrFunction *kernel = launch->kernel->function;
+    const Block *block = launch->arguments[index].view.memory;
+    const IrVar *parameter = kernel->parameters.items[index];
+    if (!(block->memory->forbidden & KERNELS_READ) || !may_read(kernel, parameter))
+        return AMBI_OK;
+    return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR, launch->where,
+                       "the argument `%s` of `%s` is CL_MEM_WRITE_ONLY, but may be read",
+                       parameter->name, kernel->name);
+}
+
 static bool is_empty(const Launch *launch) {
     for (uint32_t axis = 0; axis < launch->kernel->function->axes.count; axis++)
         if (!launch->binding->counts[axis])
@@ -174,6 +208,9 @@ ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
         return api_fail_memory(error);
     Variant addresses;
     TRY(check_addresses(launch, extents, &addresses, error));
+    for (uint32_t i = 0; i < kernel->parameters.count; i++)
+        if (extents[i].bytes)
+            TRY(check_readable(launch, i, error));
     if (is_empty(launch))
         return AMBI_OK;
 

@@ -144,7 +144,7 @@ static ambi_status deliver_prints(ambi_stream *stream, ambi_error **error) {
     free(words);
     const bool is_whole = !lines.failed;
     if (is_whole)
-        device_print(stream->device, lines.data, lines.length);
+        device_print(stream->device, &stream->floats, lines.data, lines.length);
     text_free(&lines);
     return is_whole ? backend_outcome(fetched, &cause, error) : api_fail_memory(error);
 }

@@ -79,6 +79,7 @@ static void reclaim(ambi_stream *stream, bool wait) {
 }
 
 void stream_reclaim_all(ambi_device *device, ambi_stream *locked, bool wait) {
+    DEFAULT_FLOATS(floats); // a driver may run kernels on the thread that waits
     if (locked)
         reclaim(locked, wait);
     pthread_mutex_lock(&device->streams_lock);
@@ -148,6 +149,7 @@ ambi_status stream_enter(ambi_device *device, ambi_stream **stream, ambi_error *
     if ((*stream)->device != device)
         return api_fail(error, AMBI_ERROR_USAGE, "the stream belongs to another device");
     pthread_mutex_lock(&(*stream)->lock);
+    floats_enter(&(*stream)->floats);
     return AMBI_OK;
 }
 
@@ -158,6 +160,7 @@ ambi_status stream_enter_own(ambi_stream *stream, ambi_error **error) {
 ambi_status stream_leave(ambi_stream *stream, ambi_status status) {
     if (stream->held.count >= stream->retire_at || stream->bytes_since_retiring >= RETIRE_BYTES)
         retire(stream);
+    floats_leave(&stream->floats);
     pthread_mutex_unlock(&stream->lock);
     pool_tell_owners(&stream->device->pool);
     return status;
@@ -174,6 +177,7 @@ void stream_close(ambi_stream *stream) {
     *link = stream->next;
     pthread_mutex_unlock(&device->streams_lock);
 
+    floats_enter(&stream->floats);
     Recording *unfinished = stream->recording;
     stream->recording = NULL;
     (void)stream_wait(stream, NULL);
@@ -185,6 +189,7 @@ void stream_close(ambi_stream *stream) {
     held_free(&stream->held);
     held_free(&stream->retiring);
     device->backend->free_queue(stream->queue);
+    floats_leave(&stream->floats);
     pthread_mutex_destroy(&stream->lock);
     free(stream);
 }
@@ -197,6 +202,7 @@ static void destroy_stream(Counted *self) {
 
 ambi_status stream_open(ambi_device *device, void *const *native, ambi_stream **stream,
                         ambi_error **error) {
+    DEFAULT_FLOATS(floats);
     const Backend *backend = device->backend;
     if (native && !backend->wrap_queue)
         return api_fail(error, AMBI_ERROR_UNSUPPORTED, "%s has no native streams", device->info.id);

@@ -2,6 +2,7 @@
 #ifndef AMBI_CORE_STREAM_H
 #define AMBI_CORE_STREAM_H
 
+#include "base/floats.h"
 #include "core/pool.h"
 #include "core/reports.h"
 
@@ -15,6 +16,7 @@ struct ambi_stream {
     ambi_stream *next; // of the device's
 
     pthread_mutex_t lock; // for the rest, and for the queue
+    CallersFloats floats; // of the thread that has entered it
     HeldSet held;
     // So that a stream that is never waited for still lets go, `held` becomes `retiring` from time
     // to time, which is emptied once an event shows its work to be done.
@@ -37,7 +39,7 @@ ambi_status stream_open(ambi_device *device, void *const *native, ambi_stream **
                         ambi_error **error);
 void stream_close(ambi_stream *stream);
 
-// Locks `*stream`, for which NULL means the device's default.
+// Locks `*stream`, for which NULL means the device's default, and enters the default floats.
 ambi_status stream_enter(ambi_device *device, ambi_stream **stream, ambi_error **error);
 // The same where only the stream names the device.
 ambi_status stream_enter_own(ambi_stream *stream, ambi_error **error);

@@ -6,7 +6,16 @@
 
 #include <string.h>
 
-enum { SMALL_WRITE = 4096, WIDEST_PATTERN = 4 };
+enum { WIDEST_PATTERN = 4 };
+
+static ambi_status check_host_access(const Block *block, MemoryAccess access, ambi_error **error) {
+    if (!(block->memory->forbidden & access))
+        return AMBI_OK;
+    return api_fail(error, AMBI_ERROR_USAGE,
+                    "the host cannot %s a cl_mem that is %s or CL_MEM_HOST_NO_ACCESS",
+                    access == HOST_READS ? "read" : "write",
+                    access == HOST_READS ? "CL_MEM_HOST_WRITE_ONLY" : "CL_MEM_HOST_READ_ONLY");
+}
 
 static ambi_status queue_write(ambi_stream *stream, Block *to, uint64_t offset, const void *from,
                                uint64_t bytes, bool borrowed, ambi_error **error) {
@@ -22,13 +31,17 @@ static ambi_status queue_write(ambi_stream *stream, Block *to, uint64_t offset, 
 
 ambi_status transfer_upload(ambi_stream *stream, Block *to, uint64_t offset, const void *from,
                             uint64_t bytes, ambi_error **error) {
-    return bytes ? queue_write(stream, to, offset, from, bytes, false, error) : AMBI_OK;
+    if (!bytes)
+        return AMBI_OK;
+    TRY(check_host_access(to, HOST_WRITES, error));
+    return queue_write(stream, to, offset, from, bytes, false, error);
 }
 
 ambi_status transfer_download(ambi_stream *stream, void *to, Block *from, uint64_t offset,
                               uint64_t bytes, bool awaited, ambi_error **error) {
     if (!bytes)
         return AMBI_OK;
+    TRY(check_host_access(from, HOST_READS, error));
     if (!stream_hold(stream, from))
         return api_fail_memory(error);
     device_count(stream->device, AMBI_COUNT_DOWNLOADED, (int64_t)bytes);
@@ -56,21 +69,18 @@ static ambi_status queue_copy(ambi_stream *stream, Block *to, uint64_t to_offset
     return command_submit(stream, &command, error);
 }
 
-// The caller's memory may be pinned, and then a driver reads it late.
 static ambi_status write_now(ambi_stream *stream, Block *to, uint64_t offset, const void *from,
                              uint64_t bytes, ambi_error **error) {
-    if (bytes <= SMALL_WRITE) {
-        unsigned char copy[SMALL_WRITE];
-        return queue_write(stream, to, offset, memcpy(copy, from, bytes), bytes, true, error);
-    }
-    TRY(queue_write(stream, to, offset, from, bytes, false, error));
-    return stream_drain(stream, error);
+    const bool is_small = bytes <= SMALL_WRITE;
+    TRY(queue_write(stream, to, offset, from, bytes, is_small, error));
+    return is_small ? AMBI_OK : stream_drain(stream, error);
 }
 
-// A graph keeps what it writes in device memory, and copies it from there.
+// A graph keeps what it writes in device memory, and copies it from there. So does a fill of
+// memory that the host may not write.
 static ambi_status write_any(ambi_stream *stream, Block *to, uint64_t offset, const void *from,
                              uint64_t bytes, ambi_error **error) {
-    if (!stream->recording)
+    if (!stream->recording && !(to->memory->forbidden & HOST_WRITES))
         return write_now(stream, to, offset, from, bytes, error);
     Block *kept = NULL;
     TRY(stream_borrow(stream, bytes, &kept, error));
@@ -141,6 +151,8 @@ ambi_status transfer_clear(ambi_stream *stream, Block *to, uint64_t offset, uint
 // One scalar usually makes a pattern, and a fill never stalls the host.
 ambi_status transfer_write(ambi_stream *stream, Block *to, uint64_t offset, const void *from,
                            uint64_t bytes, ambi_error **error) {
+    if (bytes)
+        TRY(check_host_access(to, HOST_WRITES, error));
     return bytes <= sizeof(Bits) ? transfer_fill(stream, to, offset, from, bytes, 1, error)
                                  : write_any(stream, to, offset, from, bytes, error);
 }
@@ -151,7 +163,7 @@ ambi_status transfer_copy(ambi_stream *stream, Block *to, uint64_t to_offset, Bl
         return AMBI_OK;
     const Extent target = transfer_extent(to, to_offset, bytes);
     const Extent source = transfer_extent(from, from_offset, bytes);
-    if (!extents_overlap(target, source))
+    if (!extents_overlap(target, source) || stream->device->backend == &sim_backend)
         return queue_copy(stream, to, to_offset, from, from_offset, bytes, error);
     if (target.start == source.start)
         return AMBI_OK;

@@ -98,6 +98,56 @@ TEST(a_cl_mem_over_misaligned_host_memory_is_refused) {
     }
 }
 
+static ambi_buffer *wrap_with_flags(uint64_t flags) {
+    enum { COPY_HOST_PTR = 1 << 5 };
+    int32_t x[] = {1, 2, 3, 4};
+    void *memory = DRIVER(void *, clCreateBuffer, void *, uint64_t, size_t, void *, int *)(
+        ambi_device_native_context(device), flags | COPY_HOST_PTR, sizeof x, x, NULL);
+    ambi_buffer *buffer = NULL;
+    OK(ambi_buffer_wrap(device, memory, sizeof x, NULL, NULL, &buffer, &error));
+    assert_int_equal(DRIVER(int, clReleaseMemObject, void *)(memory), 0);
+    return buffer;
+}
+
+static ambi_status call_on(const char *entry, ambi_buffer *x, ambi_buffer *y) {
+    const ambi_arg args[] = {ints_in(x), ints_in(y)};
+    return ambi_call(device, program, entry, args, y ? 2 : 1, &error);
+}
+
+TEST(kernels_keep_to_the_flags_of_a_cl_mem) {
+    enum { WRITE_ONLY = 2, READ_ONLY = 4 };
+    load_driver("opencl", "libOpenCL.so.1");
+    ambi_buffer *source = wrap_with_flags(READ_ONLY), *sink = wrap_with_flags(WRITE_ONLY);
+    FAILS(call_on("bump", source, NULL), AMBI_ERROR_REFUSED, "CL_MEM_READ_ONLY");
+    FAILS(call_on("shift", sink, source), AMBI_ERROR_REFUSED, "CL_MEM_READ_ONLY");
+    FAILS(call_on("bump", sink, NULL), AMBI_ERROR_REFUSED, "CL_MEM_WRITE_ONLY");
+    OK(ambi_buffer_write(source, 0, INTS(5, 6, 7), NULL, &error));
+    OK(call_on("double", source, sink));
+    OK(call_on("evens", sink, NULL));
+    expect_contents(sink, NULL, INTS(1, 12, 1, 8));
+    ambi_buffer_release(source);
+    ambi_buffer_release(sink);
+}
+
+TEST(the_host_keeps_to_the_flags_of_a_cl_mem) {
+    enum { HOST_WRITE_ONLY = 1 << 7, HOST_READ_ONLY = 1 << 8, HOST_NO_ACCESS = 1 << 9 };
+    load_driver("opencl", "libOpenCL.so.1");
+    ambi_buffer *plain = buffer_on(device, NULL, 16);
+    for (uint64_t flag = HOST_WRITE_ONLY; flag <= HOST_NO_ACCESS; flag *= 2) {
+        ambi_buffer *buffer = wrap_with_flags(flag);
+        int32_t one = 0;
+        FAILS(ambi_buffer_read(buffer, 0, &one, sizeof one, NULL, &error),
+              flag == HOST_READ_ONLY ? AMBI_OK : AMBI_ERROR_USAGE, "");
+        FAILS(ambi_buffer_write(buffer, 0, &one, sizeof one, NULL, &error),
+              flag == HOST_WRITE_ONLY ? AMBI_OK : AMBI_ERROR_USAGE, "");
+        OK(ambi_buffer_fill(buffer, 0, INTS(7, 8), 2, NULL, &error));
+        OK(call_on("shift", buffer, plain));
+        expect_contents(plain, NULL, INTS(7, 8, 7, 8));
+        ambi_buffer_release(buffer);
+    }
+    ambi_buffer_release(plain);
+}
+
 static void *current_context(void) {
     void *context = &driver;
     assert_int_equal(DRIVER(int, cuCtxGetCurrent, void **)(&context), 0);
@@ -166,6 +216,8 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(opencl_objects_are_used_in_place),
         cmocka_unit_test(a_cl_mem_over_misaligned_host_memory_is_refused),
+        cmocka_unit_test(kernels_keep_to_the_flags_of_a_cl_mem),
+        cmocka_unit_test(the_host_keeps_to_the_flags_of_a_cl_mem),
         cmocka_unit_test(cuda_objects_are_used_in_place),
         cmocka_unit_test(sim_has_nothing_native),
     };

@@ -53,6 +53,31 @@ TEST(a_copy_may_overlap_itself) {
     ambi_buffer_release(buffer);
 }
 
+TEST(sim_reports_a_copy_of_unwritten_memory_to_the_caller) {
+    if (!backend_is("sim"))
+        skip();
+    ambi_buffer *y = buffer_on(device, NULL, 8);
+    const ambi_arg args[] = {ints_in(y), ambi_array(AMBI_I32, (int32_t[2]){0}, 2)};
+    for (size_t i = 0; i < COUNT(args); i++)
+        FAILS(ambi_call(device, program, "copy_half_written", &args[i], 1, &error),
+              AMBI_ERROR_FAULT, "a part of `aside` that is uninitialized");
+    ambi_buffer_release(y);
+}
+
+TEST(the_source_of_a_small_write_may_be_reused_at_once) {
+    enum { ROWS = 100, LENGTH = 1000 };
+    static int32_t wanted[ROWS][LENGTH];
+    int32_t row[LENGTH];
+    ambi_buffer *buffer = buffer_on(device, NULL, sizeof wanted);
+    for (int i = 0; i < ROWS; i++) {
+        for (int j = 0; j < LENGTH; j++)
+            row[j] = wanted[i][j] = i * LENGTH + j;
+        OK(ambi_buffer_write(buffer, i * sizeof row, row, sizeof row, NULL, &error));
+    }
+    expect_contents(buffer, NULL, wanted, sizeof wanted);
+    ambi_buffer_release(buffer);
+}
+
 TEST(pinned_memory_copies_both_ways) {
     ambi_buffer *pinned = NULL, *buffer = buffer_on(device, INTS(0, 0));
     OK(ambi_buffer_create_pinned(device, 16, &pinned, &error));
@@ -172,6 +197,8 @@ int main(void) {
         cmocka_unit_test(fills_take_any_pattern_at_any_offset),
         cmocka_unit_test(ranges_are_checked),
         cmocka_unit_test(a_copy_may_overlap_itself),
+        cmocka_unit_test(sim_reports_a_copy_of_unwritten_memory_to_the_caller),
+        cmocka_unit_test(the_source_of_a_small_write_may_be_reused_at_once),
         cmocka_unit_test(pinned_memory_copies_both_ways),
         cmocka_unit_test(copies_cross_between_devices),
         cmocka_unit_test(a_second_call_allocates_and_builds_nothing),

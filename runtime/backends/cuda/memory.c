@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { STAGING_BYTES = 64 * SMALL_WRITE };
+
 typedef struct {
     BackendMemory base;
     bool is_owned;
@@ -113,24 +115,25 @@ void cuda_free_memory(BackendDevice *device, BackendMemory *memory) {
     free(memory);
 }
 
-// The driver has copied pageable memory aside by the time it returns, but reads pinned memory
-// later. A caller's array may be pinned without Ambi's knowing, as PyTorch's can be.
-static CUresult queue_write(CUstream stream, CUdeviceptr to, const void *from, size_t bytes,
-                            bool borrowed) {
-    const CUresult result = cuda_api.cuMemcpyHtoDAsync(to, from, bytes, stream);
-    PointerFacts facts = {0};
-    if (result != CUDA_SUCCESS || !borrowed ||
-        (ask_about_pointer(from, &facts) == CUDA_SUCCESS && !facts.memory_type))
-        return result;
-    return cuda_api.cuStreamSynchronize(stream);
+// CUDA does not promise to have read the source of an asynchronous copy when the call returns.
+static const void *stage(CudaQueue *queue, const void *from, size_t bytes, BackendError *error) {
+    if (!queue->staging && !(queue->staging = loader_allocate(STAGING_BYTES, error)))
+        return NULL;
+    if (bytes > STAGING_BYTES - queue->staged_bytes && !cuda_finish((BackendQueue *)queue, error))
+        return NULL;
+    char *copy = queue->staging + queue->staged_bytes;
+    queue->staged_bytes += bytes;
+    return memcpy(copy, from, bytes);
 }
 
 bool cuda_write(BackendQueue *queue, BackendMemory *to, uint64_t offset, const void *from,
                 uint64_t bytes, bool borrowed, BackendError *error) {
-    const CudaQueue *own = (CudaQueue *)queue;
+    CudaQueue *own = (CudaQueue *)queue;
+    if (borrowed && !(from = stage(own, from, bytes, error)))
+        return false;
     CUresult result;
     CUDA_CALL_IN(own->context, result,
-                 queue_write(own->stream, to->address + offset, from, bytes, borrowed));
+                 cuda_api.cuMemcpyHtoDAsync(to->address + offset, from, bytes, own->stream));
     return cuda_check(result, "copy to the device", error);
 }
 

@@ -20,6 +20,8 @@ typedef struct {
     CUcontext context;
     CUstream stream;
     bool is_owned;
+    char *staging; // the sources of small writes, since the stream was last finished
+    size_t staged_bytes;
 } CudaQueue;
 
 // memory.c

@@ -51,6 +51,7 @@ void cuda_free_queue(BackendQueue *queue) {
     CudaQueue *own = (CudaQueue *)queue;
     if (own->is_owned)
         CUDA_FREE_IN(own->context, cuda_api.cuStreamDestroy(own->stream));
+    free(own->staging);
     free(own);
 }
 
@@ -59,9 +60,11 @@ void *cuda_native_queue(BackendQueue *queue) {
 }
 
 bool cuda_finish(BackendQueue *queue, BackendError *error) {
-    const CudaQueue *own = (CudaQueue *)queue;
+    CudaQueue *own = (CudaQueue *)queue;
     CUresult result;
     CUDA_CALL_IN(own->context, result, cuda_api.cuStreamSynchronize(own->stream));
+    if (result == CUDA_SUCCESS)
+        own->staged_bytes = 0;
     return cuda_check(result, "finish the device's work", error);
 }
 

@@ -80,6 +80,16 @@ static bool check_foreign_buffer(BackendDevice *device, cl_mem buffer, uint64_t 
                         (unsigned long long)bytes);
 }
 
+// A sub-buffer's flags include those that it inherits.
+static unsigned forbidden_in(cl_mem buffer) {
+    cl_bitfield flags = 0;
+    opencl_api.clGetMemObjectInfo(buffer, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
+    return (flags & CL_MEM_WRITE_ONLY ? KERNELS_READ : 0) |
+           (flags & CL_MEM_READ_ONLY ? KERNELS_WRITE : 0) |
+           (flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS) ? HOST_READS : 0) |
+           (flags & (CL_MEM_HOST_READ_ONLY | CL_MEM_HOST_NO_ACCESS) ? HOST_WRITES : 0);
+}
+
 bool opencl_wrap_memory(BackendDevice *device, void *native, uint64_t bytes, BackendMemory **memory,
                         BackendError *error) {
     BackendMemory *made = check_foreign_buffer(device, native, bytes, error)
@@ -93,7 +103,10 @@ bool opencl_wrap_memory(BackendDevice *device, void *native, uint64_t bytes, Bac
                                   NULL);
     opencl_api.clGetMemObjectInfo(native, CL_MEM_OFFSET, sizeof origin, &origin, NULL);
     opencl_api.clRetainMemObject(native);
-    *made = (BackendMemory){.native = native, .space = parent ? parent : native, .address = origin};
+    *made = (BackendMemory){.native = native,
+                            .space = parent ? parent : native,
+                            .address = origin,
+                            .forbidden = forbidden_in(native)};
     *memory = made;
     return true;
 }

@@ -1,7 +1,6 @@
 // Sets up a launch on sim, and takes it down.
 #include "backends/sim/launch.h"
 
-#include <fenv.h>
 #include <stdlib.h>
 
 static unsigned bits_to_count(uint32_t count) {
@@ -85,13 +84,8 @@ bool sim_run(const SimDevice *device, const EvalCode *code, const SimLaunch *req
     launch.thread_bits = bits_to_count(launch.group_size);
     launch.warp_bits = bits_to_count(launch.warp);
 
-    // Results must not depend on how the embedding process rounds, or on its flushing to zero.
-    fenv_t callers;
-    fegetenv(&callers);
-    fesetenv(FE_DFL_ENV);
     const bool succeeded = count_groups(&launch) && sim_open_views(&launch, request->arguments) &&
                            open_groups(&launch) && sim_schedule(&launch);
-    fesetenv(&callers);
     close_launch(&launch);
     return succeeded;
 }

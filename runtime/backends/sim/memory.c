@@ -69,10 +69,11 @@ void sim_mark_unwritten(BackendMemory *memory, uint64_t bytes, const char *name,
         stop_tracking(own);
 }
 
-bool sim_check_written(BackendMemory *memory, uint64_t offset, uint64_t bytes,
+bool sim_check_written(BackendMemory *memory, uint64_t offset, uint64_t bytes, BackendMemory *to,
                        BackendError *error) {
     const SimMemory *own = (SimMemory *)memory;
-    if (!own->written || !memchr(own->written + offset, 0, bytes))
+    if (!own->written || (to && ((SimMemory *)to)->written) ||
+        !memchr(own->written + offset, 0, bytes))
         return true;
     return backend_fail(error, BACKEND_FAULTED, "this reads a part of `%s` that is uninitialized",
                         own->name);
@@ -101,15 +102,17 @@ bool sim_read(BackendQueue *queue, void *to, BackendMemory *from, uint64_t offse
     return true;
 }
 
-// Copying unwritten bytes is no mistake; reading the copy is.
+// Copying unwritten bytes to another `buffer` is no mistake; reading the copy is.
 bool sim_copy(BackendQueue *queue, BackendMemory *to, uint64_t to_offset, BackendMemory *from,
               uint64_t from_offset, uint64_t bytes, BackendError *error) {
     (void)queue, (void)error;
     const SimMemory *source = (SimMemory *)from;
     const SimMemory *target = (SimMemory *)to;
-    memcpy(overwrite(to, to_offset, bytes), source->bytes + from_offset, bytes);
+    memmove(target->bytes + to_offset, source->bytes + from_offset, bytes);
     if (target->written && source->written)
-        memcpy(target->written + to_offset, source->written + from_offset, bytes);
+        memmove(target->written + to_offset, source->written + from_offset, bytes);
+    else
+        (void)overwrite(to, to_offset, bytes);
     return true;
 }
 

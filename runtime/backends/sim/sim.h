@@ -26,7 +26,8 @@ bool sim_allocate(BackendDevice *device, MemoryKind kind, uint64_t bytes, Backen
 void sim_free_memory(BackendDevice *device, BackendMemory *memory);
 void sim_mark_unwritten(BackendMemory *memory, uint64_t bytes, const char *name,
                         const Type *element);
-bool sim_check_written(BackendMemory *memory, uint64_t offset, uint64_t bytes, BackendError *error);
+bool sim_check_written(BackendMemory *memory, uint64_t offset, uint64_t bytes, BackendMemory *to,
+                       BackendError *error);
 bool sim_write(BackendQueue *queue, BackendMemory *to, uint64_t offset, const void *from,
                uint64_t bytes, bool borrowed, BackendError *error);
 bool sim_read(BackendQueue *queue, void *to, BackendMemory *from, uint64_t offset, uint64_t bytes,
