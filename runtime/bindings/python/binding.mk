@@ -3,6 +3,8 @@
 
 PYTHON_BINDING = runtime/bindings/python
 PYTHON_TOOLS = $(TOOLCHAINS)/python
+# PyPI's PyTorch brings gigabytes of CUDA. conda-forge has one for the CPU, with its own Python.
+PYTORCH_TOOLS = $(TOOLCHAINS)/pytorch
 PYTHON_EXTENSION_SOURCES = $(wildcard $(PYTHON_BINDING)/extension/*.c)
 PYTHON_EXTENSION_OBJECTS = $(PYTHON_EXTENSION_SOURCES:%.c=$(BUILD)/%.o)
 
@@ -19,6 +21,8 @@ deps-python:
 	@test -x '$(PYTHON_TOOLS)/bin/pip' || python3 -m venv '$(PYTHON_TOOLS)'
 	'$(PYTHON_TOOLS)/bin/pip' install --quiet --disable-pip-version-check --no-compile \
 	    -r tests/bindings/python/requirements.txt
+	@! command -v micromamba >/dev/null || sh runtime/bindings/toolchain.sh '$(PYTORCH_TOOLS)' \
+	    'pytorch=*=cpu_generic*' '$(PYTORCH_TOOLS)/bin/python' -c 'import torch'
 
 package-python: all
 	rm -f '$(PACKAGES)'/ambi-*.whl '$(PACKAGES)'/ambi-[0-9]*.tar.gz
@@ -33,6 +37,8 @@ test-python: package-python
 	$(RUN_BEHAVIOURS) python '$(PYTHON_TOOLS)/bin/python' tests/bindings/python/behaviours.py
 	AMBI_BUILD='$(abspath $(BUILD))' '$(PYTHON_TOOLS)/bin/python' -m pytest \
 	    --numprocesses=$(TEST_WORKERS) $(PYTEST_FLAGS) tests/bindings/python
+	AMBI_BUILD='$(abspath $(BUILD))' sh tests/bindings/python/with_pytorch.sh '$(PYTORCH_TOOLS)' \
+	    '$(PACKAGES)'/ambi-*.whl
 
 # `make lint` covers the Python source, with ruff and mypy.
 lint-python:

@@ -1,14 +1,13 @@
-"""PyTorch, CuPy and JAX. Each is too large for CI to install, so its tests skip without it."""
+"""PyTorch, CuPy and JAX on a GPU. The tests of each skip without it."""
 
 import gc
 import os
-import sys
 
 import numpy as np
 import pytest
 
 import ambi
-from harness import ROOT, need, run
+from harness import ROOT, need
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 program = ambi.compile_file(ROOT / "tests/bindings/behaviours.ambi")
@@ -179,23 +178,6 @@ def test_pytorch_and_cupy_in_one_launch():
         assert y.tolist() == [7] * 64
 
 
-def test_pytorch_s_bfloat16_and_tensors_that_need_gradients():
-    torch = pytest.importorskip("torch")
-    for where in ["cpu"] + ["cuda"] * torch.cuda.is_available():
-        x = torch.tensor([1.5, 3], dtype=torch.bfloat16, device=where, requires_grad=True)
-        y = program.twice(x)
-        assert (y.dtype, y.device, y.tolist()) == (x.dtype, x.device, [3, 6])
-
-
-def test_a_tensor_whose_negation_is_pending_is_refused():
-    torch = pytest.importorskip("torch")
-    for where in ["cpu"] + ["cuda"] * torch.cuda.is_available():
-        y = torch.zeros(1, device=where)
-        program.saxpy(1, y + 1, y)
-        with pytest.raises(ambi.RefusedError, match="resolve_neg"):
-            program.saxpy.launch(1, torch.tensor([1j], device=where).conj().imag, y)
-
-
 def test_cupy_s_per_thread_stream():
     need("cuda")
     cupy = CuPy()
@@ -207,12 +189,6 @@ def test_cupy_s_per_thread_stream():
             x *= 2
             slow.launch(ROUNDS, x)
         assert (x * 1).tolist() == [11] * 64
-
-
-def test_the_pytorch_example():
-    pytest.importorskip("torch")
-    result = run(sys.executable, ROOT / "examples/python/torch_softplus.py", check=True)
-    assert "match PyTorch's" in result.stdout
 
 
 def test_jax_s_arrays_are_read_but_never_written():

@@ -4,24 +4,23 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _core, _libraries, _literals
-from ._context import DEFAULT_STREAMS, Context
-from ._types import DLPACK_CODES, READ_ONLY, DType, layout_of, name_of
+from . import _autograd, _core, _export, _literals
+from ._context import Context
+from ._errors import RefusedError
+from ._tracing import untraced
+from ._types import READ_ONLY, DType, host_view, layout_of
+from ._values import Values
 
 if TYPE_CHECKING:
     from typing import Self
 
     from ._device import Device, Stream
-
-DLPACK_CPU, DLPACK_CUDA, DLPACK_OPENCL, DLPACK_OTHER = 1, 2, 4, 12
-# What DLPack calls CUDA's stream 0, and its word for "keep no order".
-LEGACY_STREAM, NO_STREAM = 1, -1
 
 
 def as_shape(shape: SupportsIndex | Iterable[SupportsIndex]) -> tuple[int, ...]:
@@ -31,23 +30,17 @@ def as_shape(shape: SupportsIndex | Iterable[SupportsIndex]) -> tuple[int, ...]:
     return lengths
 
 
-def host_view(array: NDArray[Any], flags: int = 0) -> _core.View:
-    """For a contiguous array."""
-    layout = layout_of(array.dtype)
-    shape = array.shape + layout.lanes
-    return _core.View(array, 0, layout.kind, layout.size, shape, flags, layout.is_plain)
-
-
 def allocate(context: Context, stream: _core.Handle, shape: tuple[int, ...], dtype: DType) -> Array:
     shape, dtype = shape + dtype.shape, dtype.base
     buffer = _core.create_buffer(stream, math.prod(shape) * dtype.itemsize)
     return Array(context, buffer, shape, dtype)
 
 
-class Array(_core.View):
+class Array(_core.View, Values):
     """A contiguous array in a device's memory. Make one with a `Device` or with `from_dlpack`.
 
-    Work on an array is kept in order, even if it moves from one stream to another.
+    Work on an array is kept in order, even if it moves from one stream to another. Operators
+    and conversions wait, and answer as NumPy does for a copy on the host.
     """
 
     __slots__ = ("_context", "_dtype", "_flags", "_offset", "_shape")
@@ -60,10 +53,13 @@ class Array(_core.View):
         dtype: DType,
         offset: int = 0,
         flags: int = 0,
+        tensor: Any = None,
     ) -> None:
         layout = layout_of(dtype)
         axes = shape + layout.lanes
-        super().__init__(buffer, offset, layout.kind, layout.size, axes, flags, layout.is_plain)
+        super().__init__(
+            buffer, offset, layout.kind, layout.size, axes, flags, layout.is_plain, tensor
+        )
         self._context, self._shape, self._dtype = context, shape, dtype
         self._offset, self._flags = offset, flags
 
@@ -113,16 +109,27 @@ class Array(_core.View):
 
     def _view(self, shape: tuple[int, ...], start: int = 0, flags: int = 0) -> Array:
         offset = self._offset + start * self._dtype.itemsize
-        return Array(self._context, self._buffer, shape, self._dtype, offset, self._flags | flags)
+        flags |= self._flags
+        return Array(self._context, self._buffer, shape, self._dtype, offset, flags, self._tensor)
+
+    def _copy(self, stream: _core.Handle) -> Array:
+        made = allocate(self._context, stream, self._shape, self._dtype)
+        _core.copy(made, self, stream)
+        return made
 
     def __len__(self) -> int:
         if not self._shape:
             raise TypeError("an array of rank 0 has no length")
         return self._shape[0]
 
+    def __iter__(self) -> Iterator[Array]:
+        return map(self.__getitem__, range(len(self)))
+
     def __getitem__(self, index: SupportsIndex | slice) -> Array:
         """A row, or a range of rows, in the same memory."""
         rows, row = range(len(self)), self._shape[1:]
+        if isinstance(index, bool):
+            raise TypeError("an Array's index is an integer or a slice, not a mask")
         if not isinstance(index, slice):
             if not -len(rows) <= operator.index(index) < len(rows):
                 raise IndexError(f"index {index} is out of range for the length {len(rows)}")
@@ -136,17 +143,14 @@ class Array(_core.View):
         """The same memory in another shape, which is given as for NumPy's method."""
         return self._view(np.broadcast_to(False, (self.size,)).reshape(*shape).shape)
 
+    @untraced
     def numpy(self) -> NDArray[Any]:
         """Waits, and gives a copy on the host."""
         copy = np.empty(self._shape, self._dtype)
         _core.copy(host_view(copy), self, self._stream)
         return copy
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
-        if copy is False:
-            raise ValueError("an Array reaches the host only by a copy")
-        return np.asarray(self.numpy(), dtype)
-
+    @untraced
     def copy_from(self, source: Array | ArrayLike) -> None:
         """Takes the values of an array of the same shape and dtype, on the host or any device."""
         if not isinstance(source, Array):
@@ -158,23 +162,37 @@ class Array(_core.View):
             )
         if isinstance(source, Array) and source._context is not self._context:
             _core.wait_stream(source._stream)
+        self._begin_write()
         _core.copy(self, source if isinstance(source, Array) else host_view(source), self._stream)
 
+    @untraced
     def fill(self, value: Any) -> None:
         """Queues the setting of every element."""
         element = self._dtype
         if element.kind == "c":
-            element, value = np.dtype((np.finfo(element).dtype, (2,))), complex(value)
+            element, value = (
+                np.dtype((np.finfo(element).dtype, (2,))),
+                _core.exactly(complex, value),
+            )
         try:
-            pattern = _literals.pack(value, element, 0).tobytes()
+            pattern = _core.exactly(_literals.pack, value, element, 0).tobytes()
         except ValueError as problem:
             raise ValueError(f"the value {problem}") from None
         self._fill(pattern)
 
     def _fill(self, pattern: bytes) -> None:
+        self._begin_write()
+        _core.fill(self._buffer, self._offset, pattern, self.nbytes // len(pattern))
+
+    def _begin_write(self) -> None:
         if self._flags & READ_ONLY:
             raise ValueError("the array is read-only")
-        _core.fill(self._buffer, self._offset, pattern, self.nbytes // len(pattern))
+        if self._tensor is not None:
+            try:
+                _autograd.check_untracked(self._tensor)
+            except BufferError as problem:
+                raise RefusedError(f"the array's tensor cannot be written: {problem}") from None
+            _autograd.note_write(self._tensor)
 
     def close(self) -> None:
         """Lets go of the memory, which is freed once its other views and its work have ended."""
@@ -193,12 +211,10 @@ class Array(_core.View):
     def __reduce__(self) -> Any:
         raise TypeError("an ambi.Array stays on its device: pickle its numpy()")
 
-    def __dlpack_device__(self) -> tuple[int, int]:
-        backend, _, index = self._context.info.id.partition(":")
-        if backend == "sim":
-            return DLPACK_OTHER, 0
-        return DLPACK_CUDA if backend == "cuda" else DLPACK_OPENCL, int(index)
+    def __dlpack_device__(self) -> tuple[_export.DeviceType, int]:
+        return _export.place_of(self._context)
 
+    @untraced
     def __dlpack__(
         self,
         *,
@@ -208,25 +224,6 @@ class Array(_core.View):
         copy: bool | None = None,
     ) -> Any:
         """Lends CUDA memory, or gives a copy to a borrower that asks for the CPU."""
-        if dl_device == (DLPACK_CPU, 0) and copy is not False:
-            return self.numpy().__dlpack__(max_version=max_version)
-        ordinal, code = self._context.ordinal, DLPACK_CODES.get(name_of(self._dtype))
         is_versioned = max_version is not None and max_version[0] >= 1
-        if ordinal is None or code is None or dl_device not in (None, (DLPACK_CUDA, ordinal)):
-            raise BufferError(f"DLPack cannot share {self!r} there; numpy() copies it")
-        if self._flags & READ_ONLY and not is_versioned and not copy:
-            raise BufferError("the array is read-only, and the borrower's DLPack cannot say so")
-        lent = self.device.array(self) if copy else self
-        if stream != NO_STREAM:
-            lent._lend(ordinal, stream or LEGACY_STREAM)
-        return _core.export_tensor(lent, ordinal, code, is_versioned)
-
-    def _lend(self, ordinal: int, native: int) -> None:
-        """Only a stream that can be kept alive is borrowed; for any other, the host waits."""
-        owners = dict.fromkeys(DEFAULT_STREAMS) | _libraries.current_streams(ordinal)
-        if native in owners:
-            _core.lend(self._buffer, self._context.borrow_stream(native, owners[native]))
-        elif native == _core.native_stream(self._stream):
-            _core.lend(self._buffer, self._stream)
-        else:
-            _core.wait_stream(self._stream)
+        kind, index = dl_device or self.__dlpack_device__()
+        return _export.export(self, stream, is_versioned, (kind, index), copy)

@@ -10,13 +10,23 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _context, _core, _literals, _strided
-from ._array import Array, allocate, host_view
+from . import _autograd, _context, _core, _literals, _strided
+from ._array import Array, allocate
 from ._context import Context
 from ._errors import RefusedError
 from ._foreign import Foreign
 from ._source import OUT
-from ._types import FRESH, READ_ONLY, STRUCT, DType, as_complex, from_description, layout_of
+from ._types import (
+    FRESH,
+    READ_ONLY,
+    STRUCT,
+    DType,
+    as_complex,
+    from_description,
+    holds_floats,
+    host_view,
+    layout_of,
+)
 
 if TYPE_CHECKING:
     from ._entry import Entry
@@ -39,7 +49,7 @@ def classify(value: Any) -> Any:
     if isinstance(value, (Array, np.ndarray)):
         return value
     if isinstance(value, np.generic) and layout_of(value.dtype).is_plain:
-        return value.item(), layout_of(value.dtype).kind
+        return _core.exactly(value.item), layout_of(value.dtype).kind
     if isinstance(value, int) and -(2**63) <= value < 2**64:
         return int(value)
     if hasattr(value, "__dlpack__"):
@@ -69,6 +79,7 @@ class Call:
                 with self.blaming(index):
                     self.values[index] = classify(value)
         self.foreign = [value for value in self.values if isinstance(value, Foreign)]
+        self.tensors = self.find_tensors()
         self.context, self.stream = self.choose_place()
         self.copies: dict[int, NDArray[Any]] = {}
         self.items = [self.make_item(index) for index in range(len(self.values))]
@@ -95,6 +106,14 @@ class Call:
                 is_size = isinstance(value, (int, np.integer)) and 0 <= int(value) < 2**63
                 rest.append((name, int(value) if is_size else None))
         return rest
+
+    def find_tensors(self) -> dict[int, Any]:
+        """PyTorch's, whether they are given as they are or as Arrays."""
+        return {
+            index: value._tensor
+            for index, value in enumerate(self.values)
+            if isinstance(value, (Array, Foreign)) and value._tensor is not None
+        }
 
     def choose_place(self) -> tuple[Context, _core.Handle]:
         arrays = [value for value in self.values if isinstance(value, Array)]
@@ -166,7 +185,11 @@ class Call:
                 self.check_on_device(index)
             if index in self.copies:
                 self.check_overlaps(index)
+        for index in self.tensors:
+            self.check_gradient(index)
         outputs = self.make_outputs()
+        for index in filter(self.is_written, self.tensors):
+            _autograd.note_write(self.tensors[index])
         _core.run(self.prepared, self.stream, self.items, self.named, self.waits)
         for index, copy in self.copies.items():
             if self.is_written(index):
@@ -184,7 +207,7 @@ class Call:
         if self.is_written(index):
             raise self.refusal(index, f"is a {type(value).__name__}, but must be an array")
         try:
-            return host_view(_literals.pack(value, *self.element(index)))
+            return host_view(_core.exactly(_literals.pack, value, *self.element(index)))
         except ValueError as problem:
             raise self.refusal(index, str(problem)) from None
 
@@ -196,6 +219,15 @@ class Call:
         wanted = element.base if layout_of(dtype).kind == STRUCT else as_complex(element)
         if wanted is None or dtype != wanted:
             raise self.refusal(index, f"has elements of {dtype}, but they must be {element}")
+
+    def check_gradient(self, index: int) -> None:
+        """Integers have no gradient, so an entry that writes nothing else loses none."""
+        try:
+            _autograd.check_untracked(self.tensors[index])
+        except BufferError as problem:
+            written = filter(self.is_written, range(len(self.parameters)))
+            if any(holds_floats(self.element(at)[0]) for at in written):
+                raise self.refusal(index, f"cannot be used: {problem}") from None
 
     def check_on_device(self, index: int) -> None:
         value = self.values[index]

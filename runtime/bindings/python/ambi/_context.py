@@ -20,7 +20,9 @@ DEFAULT_STREAMS = (0, 1, 2)
 
 class Context:
     def __init__(self, name: str | None) -> None:
-        self.handle, self.stream, row, fallback = _core.open_device(name)
+        self.handle, self.stream, row, fallback = _core.open_device(
+            name, threading.main_thread().ident
+        )
         self.info = read_info(row)
         self.borrowed: dict[int, _core.Handle] = {}
         self.created: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from . import _context, _core
+from . import _context, _core, _foreign
 from ._array import Array, allocate, as_shape
 from ._context import Context
-from ._foreign import Foreign
+from ._export import CopyNeededError
 from ._info import Counters, DeviceInfo
+from ._tracing import untraced
 from ._types import as_dtype
 
 if TYPE_CHECKING:
@@ -55,6 +56,7 @@ class Device:
     def counters(self) -> Counters:
         return Counters(*_core.counters(self._context.handle))
 
+    @untraced
     def empty(self, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike) -> Array:
         """An array that is not cleared."""
         return allocate(self._context, self._context.stream, as_shape(shape), as_dtype(dtype))
@@ -64,10 +66,11 @@ class Device:
         made._fill(bytes(made.dtype.itemsize))
         return made
 
+    @untraced
     def array(self, values: Array | ArrayLike, dtype: DTypeLike | None = None) -> Array:
         """A copy of an Array of any device, or of `np.asarray(values, dtype)`."""
         if dtype is not None or not isinstance(values, Array):
-            values = np.asarray(values, None if dtype is None else as_dtype(dtype))
+            values = _core.exactly(np.asarray, values, None if dtype is None else as_dtype(dtype))
         made = self.empty(values.shape, values.dtype)
         made.copy_from(values)
         return made
@@ -168,10 +171,18 @@ def device(name: str | None = None) -> Device:
     return Device._of(_context.shared(name))
 
 
-def from_dlpack(array: Any) -> Array:
-    """Another library's CUDA array as an Array in the same memory, on its current stream."""
-    foreign = Foreign(array)
-    if foreign.ordinal is None:
-        raise BufferError("the array is on the host: pass it as it is, or copy it by Device.array")
-    context = _context.shared(f"cuda:{foreign.ordinal}")
-    return foreign.on_device(context, foreign.callers_stream(context) or context.stream)
+def from_dlpack(array: Any, /, *, device: Device | None = None, copy: bool | None = None) -> Array:
+    """Another library's CUDA array as an Array in the same memory, on its current stream.
+
+    It is copied if `copy` is true, or to reach another `device`, as an array on the host must be.
+    """
+    source = array._view(array.shape) if isinstance(array, Array) else _foreign.borrow(array)
+    home = source.device if isinstance(source, Array) else None
+    target = device or home
+    if target is None:
+        raise BufferError("the array is on the host: pass it as it is, or name a device for a copy")
+    if isinstance(source, Array) and target == home and not copy:
+        return source
+    if copy is False:
+        raise CopyNeededError(f"the array reaches {target.id} only by a copy")
+    return target.array(source)

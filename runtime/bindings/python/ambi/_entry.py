@@ -9,6 +9,7 @@ from ._call import Call
 from ._context import Context
 from ._device import Device, Stream, device
 from ._source import Compiled
+from ._tracing import untraced
 from ._types import spell
 
 
@@ -36,14 +37,17 @@ class Entry(_core.Launcher):
         self.__name__ = self._declaration.name
         self.__doc__ = f"{self._declaration}\n\n{self._declaration.doc or ''}".rstrip()
 
+    @untraced
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
         """Runs the entry and waits. Returns the `out` arguments that were left out, and then a
         host function's result: None, one value or a tuple."""
         return Call(self, arguments, named, waits=True).run()
 
+    @untraced
     def _run(self, arguments: list[Any], named: dict[str, Any], waits: bool) -> Any:
         return Call(self, tuple(arguments), named, waits).run()
 
+    @untraced
     def __getitem__(self, arguments: Any) -> Entry:
         """`sort[np.float32]`, `reduce["max"]`, `transpose["f32", "TILE = 16"]`."""
         listed = map(spell, arguments if isinstance(arguments, tuple) else [arguments])

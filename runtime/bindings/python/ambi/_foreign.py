@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _core
-from ._array import LEGACY_STREAM, Array
+from . import _autograd, _context, _core
+from ._array import Array
 from ._context import Context
-from ._libraries import Library, library_of
+from ._export import LEGACY_STREAM, DeviceType
+from ._libraries import Library, Torch, library_of
+from ._tracing import untraced
 from ._types import DLPACK_NAMES, READ_ONLY, DType, named
 
-# DLPack's kinds of memory: plain and pinned; CUDA's own and managed.
-HOST_MEMORY, CUDA_MEMORY = (1, 3), (2, 13)
+HOST_MEMORY = (DeviceType.CPU, DeviceType.CPU_PINNED)
+CUDA_MEMORY = (DeviceType.CUDA, DeviceType.CUDA_MANAGED)
 
 
 class Tensor(NamedTuple):
@@ -40,7 +42,8 @@ class Foreign:
     def __init__(self, array: Any) -> None:
         self.array = array
         self.library: Library = library_of(array)
-        memory, index = array.__dlpack_device__()
+        self._tensor = array if isinstance(self.library, Torch) else None
+        memory, index = self.library.place_of(array)
         if memory not in HOST_MEMORY + CUDA_MEMORY:
             raise BufferError("it is in neither the host's memory nor CUDA's")
         self.ordinal: int | None = index if memory in CUDA_MEMORY else None
@@ -87,4 +90,16 @@ class Foreign:
         size = math.prod(tensor.shape) * tensor.dtype.itemsize
         buffer = _core.wrap_buffer(stream, tensor.address, size, tensor.owner)
         flags = READ_ONLY if tensor.is_read_only else 0
-        return Array(context, buffer, tensor.shape, tensor.dtype, flags=flags)
+        return Array(context, buffer, tensor.shape, tensor.dtype, 0, flags, self._tensor)
+
+
+@untraced
+def borrow(array: Any) -> Array | NDArray[Any]:
+    """Where it is, and on its library's current stream."""
+    foreign = Foreign(array)
+    if foreign._tensor is not None:
+        _autograd.check_untracked(foreign._tensor)
+    if foreign.ordinal is None:
+        return foreign.on_host()
+    context = _context.shared(f"cuda:{foreign.ordinal}")
+    return foreign.on_device(context, foreign.callers_stream(context) or context.stream)

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from . import _core
+from . import _autograd, _core
 from ._types import DType, name_of
 
 
@@ -16,6 +16,9 @@ class Library:
     """Any library whose arrays have `__dlpack__`."""
 
     is_writable = True
+
+    def place_of(self, array: Any) -> Any:
+        return array.__dlpack_device__()
 
     def export(self, array: Any, **options: int) -> object:
         try:
@@ -40,6 +43,19 @@ class Library:
 
 
 class Torch(Library):
+    def place_of(self, array: Any) -> Any:
+        """It would export some tensors that have no memory, with addresses that lead nowhere."""
+        try:
+            has_memory = array.untyped_storage().data_ptr() or not array.numel()
+        except RuntimeError:
+            has_memory = False
+        if not has_memory or array.is_meta:
+            raise BufferError(
+                "it has no dense memory of its own, as when it is sparse, fake or in a torch.func "
+                "transform"
+            )
+        return super().place_of(array)
+
     def export(self, array: Any, **options: int) -> object:
         if array.is_neg():
             raise BufferError("its negation is pending: call resolve_neg()")
@@ -58,9 +74,10 @@ class Torch(Library):
 
     def hasten(self, kind: type) -> None:
         torch = sys.modules["torch"]
-        if kind in (torch.Tensor, torch.nn.Parameter):
+        if kind not in _core.libraries and kind in (torch.Tensor, torch.nn.Parameter):
             api = getattr(kind, "__dlpack_c_exchange_api__", None)
             if type(api).__name__ == "PyCapsule":
+                _autograd.hasten()
                 _core.libraries.setdefault(kind, api)
 
 

@@ -7,7 +7,9 @@ import importlib
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from . import _core
 from ._errors import RefusedError
 
 DType = np.dtype[Any]
@@ -80,6 +82,19 @@ def layout_of(dtype: DType) -> Layout:
         if dtype.names:
             return Layout(STRUCT, dtype.itemsize)
     raise RefusedError(f"Ambi has no type for elements of dtype {dtype}")
+
+
+def host_view(array: NDArray[Any], flags: int = 0) -> _core.View:
+    """For a contiguous array."""
+    layout = layout_of(array.dtype)
+    shape = array.shape + layout.lanes
+    return _core.View(array, 0, layout.kind, layout.size, shape, flags, layout.is_plain)
+
+
+def holds_floats(dtype: DType) -> bool:
+    if dtype.base.names and dtype.base != BFLOAT16_BITS:
+        return any(holds_floats(dtype.base[name]) for name in dtype.base.names)
+    return dtype.base.kind not in "biu"
 
 
 def from_description(description: Any) -> DType:

@@ -49,6 +49,7 @@ typedef struct Handle {
 typedef struct {
     PyObject ob_base;
     PyObject *source; // NULL once it is closed
+    PyObject *tensor; // PyTorch's, if that is whose memory this is; else NULL
     ambi_arg arg;
     uint64_t bytes;
     bool is_plain; // its element is a scalar, so Ambi's checks of its type are enough
@@ -60,14 +61,15 @@ typedef struct {
     PyObject *libraries; // {type of array: PyTorch's exchange API, or CuPy's get_current_stream}
     PyObject *shared_streams; // {CUDA ordinal: {CUstream: Handle}}
     struct {
-        PyObject *data, *ptr, *device_id, *shape, *strides, *dtype, *num, *is_neg;
+        PyObject *data, *ptr, *device_id, *shape, *strides, *dtype, *num, *is_neg, *requires_grad,
+            *_current_level;
     } names;
 } Core;
 extern Core core;
 
 // handle.c
 extern PyType_Spec handle_spec;
-// Raises the error, releases it and returns NULL.
+// Raises the error, unless a callback has raised something. Releases it and returns NULL.
 PyObject *handle_raise(ambi_error *error);
 PyObject *handle_none_or_raise(ambi_error *error);
 PyObject *handle_decode(const char *text);
@@ -84,6 +86,18 @@ int handle_as_stream(PyObject *object, void *handle);
 int handle_as_event(PyObject *object, void *handle);
 int handle_as_buffer(PyObject *object, void *handle);
 int handle_as_entry(PyObject *object, void *handle);
+
+// callbacks.c
+ambi_print_callback callbacks_print;
+ambi_interrupt_callback callbacks_is_interrupted; // whose context is the main thread's number
+// Raises if this thread is in one of those, where it holds a stream's turn.
+bool callbacks_allow_entry(void);
+
+// autograd.c
+// False, with nothing raised, if a gradient may be wanted.
+bool autograd_ignores(PyObject *tensor);
+// For tensors that it ignores.
+bool autograd_note_writes(PyObject *const *tensors, size_t count);
 
 // memory.c
 extern PyType_Spec memory_view_spec;
@@ -119,6 +133,7 @@ typedef struct {
     PyObject *spelling;      // interned
     Handle *device, *stream; // where it must run, or NULL
     size_t parameter_count;
+    uint32_t written; // a bit for each of the first parameters that is `out` or `inout`
     bool is_generic;
 } Launcher;
 // `args` starts with one for each parameter. Gives a new reference.
@@ -129,6 +144,6 @@ PyObject *entry_prepare_method(PyObject *self, PyObject *arguments);
 extern PyType_Spec launcher_spec;
 
 extern PyMethodDef program_functions[], device_functions[], memory_functions[], entry_functions[],
-    dlpack_functions[];
+    dlpack_functions[], autograd_functions[];
 
 #endif

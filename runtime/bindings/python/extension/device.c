@@ -1,8 +1,6 @@
 // Devices, streams and events.
 #include "core.h"
 
-#include <stdio.h>
-
 // The texts and then the numbers, each in the order of their keys.
 static PyObject *describe(const ambi_device_info *info) {
     PyObject *list = PyList_New(0);
@@ -25,27 +23,11 @@ static PyObject *devices(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothin
     return list;
 }
 
-// Through sys.stdout, so that a notebook shows it.
-static void print(void *Py_UNUSED(context), const char *text, size_t length) {
-    if (!Py_IsInitialized()) {
-        fwrite(text, 1, length, stdout);
-        return;
-    }
-    const PyGILState_STATE gil = PyGILState_Ensure();
-    PyObject *type = NULL, *value = NULL, *traceback = NULL;
-    PyErr_Fetch(&type, &value, &traceback);
-    PyObject *lines = PyUnicode_DecodeUTF8(text, (Py_ssize_t)length, "replace");
-    if (lines)
-        PySys_FormatStdout("%U", lines);
-    Py_XDECREF(lines);
-    PyErr_Restore(type, value, traceback);
-    PyGILState_Release(gil);
-}
-
 // Gives the device, its default stream, its description, and why it fell back to sim.
 static PyObject *open_device(PyObject *Py_UNUSED(module), PyObject *arguments) {
     const char *name = NULL;
-    if (!PyArg_ParseTuple(arguments, "z", &name))
+    unsigned long main_thread = 0;
+    if (!PyArg_ParseTuple(arguments, "zk", &name, &main_thread))
         return NULL;
     ambi_device *raw = NULL;
     ambi_error *error = NULL;
@@ -55,7 +37,8 @@ static PyObject *open_device(PyObject *Py_UNUSED(module), PyObject *arguments) {
         Py_XDECREF((PyObject *)device);
         return NULL;
     }
-    ambi_device_set_print(raw, print, NULL);
+    ambi_device_set_print(raw, callbacks_print, NULL);
+    ambi_device_set_interrupt(raw, callbacks_is_interrupted, (void *)(uintptr_t)main_thread);
     return Py_BuildValue(
         "NNNN", device,
         handle_make(HANDLE_STREAM, ambi_stream_retain(ambi_device_stream(raw)), device, NULL),

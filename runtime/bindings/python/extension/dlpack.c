@@ -47,14 +47,14 @@ typedef struct {
     DLManagedTensorVersioned versioned;
     DLManagedTensor legacy;
     int64_t shape[AMBI_MAX_AXES], strides[AMBI_MAX_AXES];
-    PyObject *buffer;
+    PyObject *owner;
 } Export;
 
 // A borrower may call this on any thread, and after Python has ended.
 static void end_export(Export *export) {
     if (Py_IsInitialized()) {
         const PyGILState_STATE gil = PyGILState_Ensure();
-        Py_DECREF(export->buffer);
+        Py_DECREF(export->owner);
         PyGILState_Release(gil);
     }
     free(export);
@@ -75,10 +75,13 @@ static void drop_untaken(PyObject *capsule) {
         delete_legacy(PyCapsule_GetPointer(capsule, LEGACY));
 }
 
-static void fill_export(Export *export, const ambi_arg *arg, DLTensor tensor) {
+static void *address_of(const ambi_arg *arg) {
     uint64_t start = 0;
-    char *native = ambi_buffer_native(arg->buffer, &start);
-    tensor.data = native ? native + start + arg->offset : NULL;
+    char *native = arg->buffer ? ambi_buffer_native(arg->buffer, &start) : arg->data;
+    return native + start + arg->offset;
+}
+
+static void fill_export(Export *export, const ambi_arg *arg, DLTensor tensor, bool is_copy) {
     tensor.shape = export->shape;
     tensor.strides = export->strides;
     int64_t stride = 1;
@@ -91,31 +94,45 @@ static void fill_export(Export *export, const ambi_arg *arg, DLTensor tensor) {
         .version = {DLPACK_MAJOR_VERSION, 0},
         .manager_ctx = export,
         .deleter = delete_versioned,
-        .flags = arg->flags & AMBI_READ_ONLY ? DLPACK_FLAG_BITMASK_READ_ONLY : 0,
+        .flags = (arg->flags & AMBI_READ_ONLY ? DLPACK_FLAG_BITMASK_READ_ONLY : 0) |
+                 (is_copy ? DLPACK_FLAG_BITMASK_IS_COPIED : 0),
         .dl_tensor = tensor,
     };
 }
 
-// A complex array's view has one more axis than its tensor.
-static PyObject *export_tensor(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    View *view = NULL;
-    int is_versioned = 0;
-    DLTensor tensor = {.device.device_type = kDLCUDA, .dtype.lanes = 1};
-    if (!PyArg_ParseTuple(arguments, "O!i(bb)p", core.view_type, &view, &tensor.device.device_id,
-                          &tensor.dtype.code, &tensor.dtype.bits, &is_versioned))
-        return NULL;
-    if (!view->source || view->arg.kind != AMBI_ARG_BUFFER)
-        return PyErr_Format(PyExc_BufferError, "the array is not on a device");
+static PyObject *make_capsule(const View *view, const ambi_arg *arg, DLTensor tensor,
+                              bool is_versioned, bool is_copy) {
     Export *export = malloc(sizeof *export);
     if (!export)
         return PyErr_NoMemory();
-    tensor.ndim = (int32_t)view->arg.rank - (tensor.dtype.code == kDLComplex);
-    fill_export(export, &view->arg, tensor);
-    export->buffer = Py_NewRef(view->source);
+    tensor.data = view->bytes ? address_of(arg) : NULL;
+    // A complex array's view has one more axis than its tensor.
+    tensor.ndim = (int32_t)arg->rank - (tensor.dtype.code == kDLComplex);
+    fill_export(export, arg, tensor, is_copy);
+    export->owner = Py_NewRef(view->source);
     PyObject *capsule = is_versioned ? PyCapsule_New(&export->versioned, VERSIONED, drop_untaken)
                                      : PyCapsule_New(&export->legacy, LEGACY, drop_untaken);
     if (!capsule)
         end_export(export);
+    return capsule;
+}
+
+// A view of the host's memory must be of an array that nothing else can resize.
+static PyObject *export_tensor(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    View *view = NULL;
+    int device_type = 0, is_versioned = 0, is_copy = 0;
+    DLTensor tensor = {.dtype.lanes = 1};
+    if (!PyArg_ParseTuple(arguments, "O!(ii)(bb)pp", core.view_type, &view, &device_type,
+                          &tensor.device.device_id, &tensor.dtype.code, &tensor.dtype.bits,
+                          &is_versioned, &is_copy))
+        return NULL;
+    tensor.device.device_type = (DLDeviceType)device_type;
+    ambi_arg arg;
+    Pin pin;
+    PyObject *capsule = memory_pin(view, &arg, &pin)
+                            ? make_capsule(view, &arg, tensor, is_versioned, is_copy)
+                            : NULL;
+    memory_unpin(&pin);
     return capsule;
 }
 

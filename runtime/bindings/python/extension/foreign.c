@@ -30,7 +30,7 @@ static bool measure(ambi_arg *arg, const int64_t *strides, int64_t unit, Foreign
         if (strides && arg->shape[axis] != 1 && strides[axis] * unit != bytes)
             return false;
     foreign->bytes = (uint64_t)bytes;
-    return arg->type != AMBI_NONE && bytes > 0;
+    return arg->type != AMBI_NONE && bytes > 0 && foreign->address;
 }
 
 static const DLPackExchangeAPI *exchange_api(PyObject *library) {

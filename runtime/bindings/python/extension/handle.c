@@ -28,7 +28,7 @@ PyObject *handle_diagnostics(const ambi_diagnostic *first) {
 }
 
 PyObject *handle_raise(ambi_error *error) {
-    PyObject *errors = PyImport_ImportModule("ambi._errors");
+    PyObject *errors = PyErr_Occurred() ? NULL : PyImport_ImportModule("ambi._errors");
     PyObject *exception =
         errors ? PyObject_CallMethod(errors, "from_status", "iNN", (int)ambi_error_status(error),
                                      handle_decode(ambi_error_message(error)),
@@ -43,7 +43,7 @@ PyObject *handle_raise(ambi_error *error) {
 }
 
 PyObject *handle_none_or_raise(ambi_error *error) {
-    return error ? handle_raise(error) : Py_NewRef(Py_None);
+    return error || PyErr_Occurred() ? handle_raise(error) : Py_NewRef(Py_None);
 }
 
 #define DELETE_TENSOR(Type, raw)                                                                   \
@@ -73,14 +73,24 @@ static void outwait_borrower(ambi_stream *stream) {
     ambi_event_release(event);
 }
 
-static void destroy(PyObject *self) {
-    Handle *handle = (Handle *)self;
-    PyTypeObject *type = Py_TYPE(self);
+// A release may print or call another library's deleter, even while an exception is on its way.
+static void release_apart(Handle *handle) {
+    PyObject *type = NULL, *value = NULL, *traceback = NULL;
+    PyErr_Fetch(&type, &value, &traceback);
     if (handle->kind == HANDLE_BUFFER && handle->kept)
         WITHOUT_GIL(outwait_borrower(((Handle *)handle->kept)->raw));
     if (handle->kind == HANDLE_DEVICE)
         foreign_forget(handle);
     release(handle->kind, handle->raw);
+    if (PyErr_Occurred())
+        PyErr_WriteUnraisable(NULL);
+    PyErr_Restore(type, value, traceback);
+}
+
+static void destroy(PyObject *self) {
+    Handle *handle = (Handle *)self;
+    PyTypeObject *type = Py_TYPE(self);
+    release_apart(handle);
     PyMem_Free(handle->table);
     Py_XDECREF(handle->kept);
     Py_XDECREF((PyObject *)handle->parent);
@@ -103,6 +113,8 @@ PyObject *handle_make(HandleKind kind, void *raw, Handle *parent, ambi_error *er
 }
 
 Handle *handle_cast(PyObject *object, HandleKind kind) {
+    if (kind != HANDLE_PROGRAM && !callbacks_allow_entry())
+        return NULL;
     if (Py_TYPE(object) == core.handle_type && ((Handle *)object)->kind == kind)
         return (Handle *)object;
     PyErr_SetString(PyExc_TypeError, "expected another kind of handle");

@@ -9,22 +9,32 @@ typedef struct {
     ambi_arg args[MOST_QUICK_ARGUMENTS];
     Handle *buffers[MOST_QUICK_ARGUMENTS];      // NULL for all but Ambi's arrays
     ambi_buffer *wrapped[MOST_QUICK_ARGUMENTS]; // NULL for all but another library's
+    PyObject *written[MOST_QUICK_ARGUMENTS];    // PyTorch's tensors
+    size_t written_count;
+    uint32_t is_written; // as in the launcher
     Handle *stream;
     PyObject *library; // of those, whose current stream `stream` then is
     int32_t ordinal;
 } Quick;
+
+static bool take_tensor(Quick *quick, PyObject *tensor, size_t index) {
+    if (quick->is_written >> index & 1)
+        quick->written[quick->written_count++] = Py_NewRef(tensor);
+    return autograd_ignores(tensor);
+}
 
 static bool take_view(Quick *quick, const View *view, size_t index) {
     if (!view->source || !view->is_plain || view->arg.kind != AMBI_ARG_BUFFER)
         return false;
     quick->args[index] = view->arg;
     quick->buffers[index] = (Handle *)Py_NewRef(view->source);
-    return true;
+    return !view->tensor || take_tensor(quick, view->tensor, index);
 }
 
 static bool take_foreign(Quick *quick, PyObject *array, PyObject *library, size_t index) {
     Foreign foreign;
-    if (!foreign_read(array, library, &quick->args[index], &foreign))
+    if (!foreign_read(array, library, &quick->args[index], &foreign) ||
+        (PyCapsule_CheckExact(library) && !take_tensor(quick, array, index)))
         return false;
     if (!quick->library) {
         quick->library = library;
@@ -84,8 +94,9 @@ static PyObject *launch_gathered(const Quick *quick, const Launcher *launcher) {
     if (!entry)
         return NULL;
     ambi_error *error = NULL;
-    WITHOUT_GIL(
-        ambi_entry_launch(entry->raw, quick->stream->raw, quick->args, quick->count, &error));
+    if (!quick->written_count || autograd_note_writes(quick->written, quick->written_count))
+        WITHOUT_GIL(
+            ambi_entry_launch(entry->raw, quick->stream->raw, quick->args, quick->count, &error));
     Py_DECREF(entry);
     return handle_none_or_raise(error);
 }
@@ -95,6 +106,8 @@ static void let_go(Quick *quick) {
         Py_XDECREF((PyObject *)quick->buffers[i]);
         ambi_buffer_release(quick->wrapped[i]);
     }
+    for (size_t i = 0; i < quick->written_count; i++)
+        Py_DECREF(quick->written[i]);
     Py_XDECREF((PyObject *)quick->stream);
 }
 
@@ -115,8 +128,11 @@ static PyObject *launch(PyObject *self, PyObject *const *arguments, Py_ssize_t p
     if (names || !launcher->program || (size_t)placed != launcher->parameter_count ||
         placed > MOST_QUICK_ARGUMENTS)
         return launch_in_python(self, arguments, placed, names);
+    if (!callbacks_allow_entry())
+        return NULL;
     Quick quick;
-    quick.count = 0;
+    quick.count = quick.written_count = 0;
+    quick.is_written = launcher->written;
     quick.stream = NULL;
     quick.library = NULL;
     const bool is_quick = gather(&quick, launcher, arguments);
@@ -139,6 +155,9 @@ static int initialize(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(k
         return -1;
     const ambi_declaration *declaration = ambi_program_find_entry(program->raw, spelling);
     launcher->parameter_count = ambi_declaration_parameter_count(declaration);
+    for (size_t i = 0; i < launcher->parameter_count && i < MOST_QUICK_ARGUMENTS; i++)
+        if (ambi_declaration_parameter_mode(declaration, i) >= AMBI_MODE_OUT)
+            launcher->written |= 1U << i;
     launcher->is_generic = ambi_declaration_generic_count(declaration) > 0;
     launcher->program = (Handle *)Py_NewRef((PyObject *)program);
     launcher->device = (Handle *)Py_XNewRef((PyObject *)device);

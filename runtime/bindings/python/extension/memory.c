@@ -17,13 +17,13 @@ static bool read_shape(PyObject *shape, ambi_arg *arg, uint64_t *bytes) {
 
 static int initialize_view(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
     View *view = (View *)self;
-    PyObject *source = NULL, *shape = NULL;
+    PyObject *source = NULL, *shape = NULL, *tensor = Py_None;
     unsigned long long offset = 0, element_size = 0;
     uint64_t bytes = 0;
     int is_plain = 0;
     ambi_arg arg = {.kind = AMBI_ARG_HOST};
-    if (!PyArg_ParseTuple(arguments, "OKIKO!Ip", &source, &offset, &arg.type, &element_size,
-                          &PyTuple_Type, &shape, &arg.flags, &is_plain))
+    if (!PyArg_ParseTuple(arguments, "OKIKO!Ip|O", &source, &offset, &arg.type, &element_size,
+                          &PyTuple_Type, &shape, &arg.flags, &is_plain, &tensor))
         return -1;
     arg.element_size = element_size;
     if (!read_shape(shape, &arg, &bytes))
@@ -36,30 +36,39 @@ static int initialize_view(PyObject *self, PyObject *arguments, PyObject *Py_UNU
         arg.buffer = buffer->raw;
         arg.offset = offset;
     }
-    PyObject *former = view->source;
+    PyObject *former = view->source, *former_tensor = view->tensor;
     view->source = Py_NewRef(source);
+    view->tensor = tensor == Py_None ? NULL : Py_NewRef(tensor);
     view->arg = arg;
     view->bytes = bytes;
     view->is_plain = is_plain;
     Py_XDECREF(former);
+    Py_XDECREF(former_tensor);
     return 0;
 }
 
 static void destroy_view(PyObject *self) {
     PyTypeObject *type = Py_TYPE(self);
     Py_CLEAR(((View *)self)->source);
+    Py_CLEAR(((View *)self)->tensor);
     ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
     Py_DECREF(type);
 }
 
 static PyObject *close_view(PyObject *self, PyObject *Py_UNUSED(nothing)) {
     Py_CLEAR(((View *)self)->source);
+    Py_CLEAR(((View *)self)->tensor);
     Py_RETURN_NONE;
 }
 
 static PyObject *get_source(PyObject *self, void *Py_UNUSED(closure)) {
     PyObject *source = ((View *)self)->source;
     return Py_NewRef(source ? source : Py_None);
+}
+
+static PyObject *get_tensor(PyObject *self, void *Py_UNUSED(closure)) {
+    PyObject *tensor = ((View *)self)->tensor;
+    return Py_NewRef(tensor ? tensor : Py_None);
 }
 
 PyType_Spec memory_view_spec = {
@@ -72,7 +81,9 @@ PyType_Spec memory_view_spec = {
             {Py_tp_init, initialize_view},
             {Py_tp_dealloc, destroy_view},
             {Py_tp_methods, (PyMethodDef[]){{"_close", close_view, METH_NOARGS, NULL}, {0}}},
-            {Py_tp_getset, (PyGetSetDef[]){{.name = "_source", .get = get_source}, {0}}},
+            {Py_tp_getset, (PyGetSetDef[]){{.name = "_source", .get = get_source},
+                                           {.name = "_tensor", .get = get_tensor},
+                                           {0}}},
             {0},
         },
 };
@@ -187,8 +198,6 @@ static ambi_status move(const ambi_arg *to, const ambi_arg *from, uint64_t bytes
 
 static PyObject *copy_pinned(const ambi_arg args[2], const Pin pins[2], uint64_t bytes,
                              Handle *stream) {
-    if (args[0].flags & AMBI_READ_ONLY)
-        return PyErr_Format(PyExc_ValueError, "the array is read-only");
     for (int side = 0; side < 2; side++)
         if (pins[side].buffer && !memory_order(pins[side].buffer, stream))
             return NULL;

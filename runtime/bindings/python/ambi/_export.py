@@ -1,0 +1,83 @@
+"""An Array's side of DLPack, as the array API standard lays it down."""
+
+from __future__ import annotations
+
+import enum
+import operator
+from typing import TYPE_CHECKING, Any
+
+from . import _core, _libraries
+from ._context import DEFAULT_STREAMS, Context
+from ._types import DLPACK_CODES, READ_ONLY, host_view, name_of
+
+if TYPE_CHECKING:
+    from ._array import Array
+
+# What DLPack calls CUDA's stream 0, and its word for "keep no order".
+LEGACY_STREAM, NO_STREAM = 1, -1
+
+
+class DeviceType(enum.IntEnum):
+    CPU = 1
+    CUDA = 2
+    CPU_PINNED = 3
+    OPENCL = 4
+    OTHER = 12
+    CUDA_MANAGED = 13
+
+
+class CopyNeededError(BufferError, ValueError):
+    """The standard asks for the one where it describes `copy`, and for the other at `dl_device`."""
+
+
+def place_of(context: Context) -> tuple[DeviceType, int]:
+    backend, _, index = context.info.id.partition(":")
+    if backend == "sim":
+        return DeviceType.OTHER, 0
+    return DeviceType.CUDA if backend == "cuda" else DeviceType.OPENCL, int(index)
+
+
+def export(
+    array: Array, stream: int | None, is_versioned: bool, place: tuple[int, int], copy: bool | None
+) -> Any:
+    code = DLPACK_CODES.get(name_of(array.dtype))
+    if code is None:
+        raise BufferError(f"DLPack has no type for the elements of {array!r}")
+    if place == (DeviceType.CPU, 0):
+        if copy is False:
+            raise CopyNeededError("an Array reaches the host only by a copy")
+        return _core.export_tensor(host_view(array.numpy()), place, code, is_versioned, True)
+    if place != (DeviceType.CUDA, array._context.ordinal):
+        raise BufferError(f"DLPack cannot share {array!r} there; numpy() copies it")
+    if array._flags & READ_ONLY and not is_versioned and not copy:
+        raise BufferError("the array is read-only, and the borrower's DLPack cannot say so")
+    lent = lend(array, place[1], native_of(stream), bool(copy))
+    return _core.export_tensor(lent, place, code, is_versioned, bool(copy))
+
+
+def native_of(stream: int | None) -> int:
+    native = LEGACY_STREAM if stream is None else operator.index(stream)
+    if native == 0 or native < NO_STREAM:
+        raise ValueError(f"{native} is no stream of DLPack's, in which CUDA's stream 0 is 1")
+    return native
+
+
+def lend(array: Array, ordinal: int, native: int, copy: bool) -> Array:
+    """The borrower would never hear of a fault in what made the array, so the host waits for it."""
+    if native != NO_STREAM:
+        _core.wait_stream(array._stream)
+    borrower = borrowers_stream(array, ordinal, native)
+    lent = array._copy(borrower or array._stream) if copy else array
+    if borrower:
+        _core.lend(lent._buffer, borrower)
+    elif copy:
+        _core.wait_stream(lent._stream)
+    return lent
+
+
+def borrowers_stream(array: Array, ordinal: int, native: int) -> _core.Handle | None:
+    """Only a stream that can be kept alive is used."""
+    owners = dict.fromkeys(DEFAULT_STREAMS) | _libraries.current_streams(ordinal)
+    if native in owners:
+        return array._context.borrow_stream(native, owners[native])
+    return array._stream if native == _core.native_stream(array._stream) else None
