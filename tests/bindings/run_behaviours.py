@@ -7,9 +7,11 @@ AMBI_BEHAVIOURS. It prints the line `ok NAME` for each behaviour that held, and 
 import argparse
 import os
 import re
+import signal
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
@@ -35,6 +37,25 @@ def complaints(result):
     return found
 
 
+def ends_on_ctrl_c(command, environment):
+    with subprocess.Popen(
+        command,
+        env={**environment, "AMBI_UNTIL_CTRL_C": "1"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        # A shell starts its background jobs with the signal ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as child:
+        child.stdout.readline()
+        time.sleep(0.5)
+        child.send_signal(signal.SIGINT)
+        try:
+            return child.wait(30) in (-signal.SIGINT, 128 + signal.SIGINT)
+        except subprocess.TimeoutExpired:
+            child.kill()
+            return False
+
+
 def passes(binding, command, device, cache):
     environment = {
         **{name: value for name, value in os.environ.items() if name != "AMBI_CACHE"},
@@ -46,6 +67,8 @@ def passes(binding, command, device, cache):
         command, env=environment, capture_output=True, text=True, errors="replace", timeout=600
     )
     found = complaints(result)
+    if not ends_on_ctrl_c(command, environment):
+        found.append("Ctrl-C did not end the program")
     if found:
         print(result.stdout, result.stderr, sep="", end="")
     for line in found or [f"{len(behaviours())} behaviours passed"]:

@@ -38,12 +38,29 @@ public sealed class AmbiProgram : IDisposable
         Check(ambi_call(device, handle, Whole(entry), arguments.Raw, args.Length, out var error), error);
     }
 
+    /// <summary>
+    /// The same, but the token can stop a host function, or a kernel on <c>sim</c>, with an
+    /// <see cref="OperationCanceledException"/>. Arrays are then as they were.
+    /// </summary>
+    public void Call(string entry, CancellationToken token, params ReadOnlySpan<object?> args)
+    {
+        using var watching = new Cancellation(token);
+        Call(entry, args);
+    }
+
     /// <summary>Calls a host function, and gives the value that it returns.</summary>
     public T Call<T>(string entry, params ReadOnlySpan<object?> args) where T : unmanaged
     {
         var result = new T[1];
         Call(entry, [.. args, Arg.Named("result", result)]);
         return result[0];
+    }
+
+    /// <summary>The same, until the token is cancelled.</summary>
+    public T Call<T>(string entry, CancellationToken token, params ReadOnlySpan<object?> args) where T : unmanaged
+    {
+        using var watching = new Cancellation(token);
+        return Call<T>(entry, args);
     }
 
     /// <summary>Checks an entry once for many launches. Any arguments serve to infer its type parameters.</summary>

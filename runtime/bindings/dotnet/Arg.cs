@@ -18,7 +18,7 @@ public sealed class Arg
     internal Func<MemoryHandle>? Pin { get; private init; }
     internal BufferHandle? Buffer { get; private init; }
 
-    /// <summary>From anything that <see cref="AmbiProgram.Call"/> takes.</summary>
+    /// <summary>From anything that <see cref="AmbiProgram.Call(string, ReadOnlySpan{object})"/> takes.</summary>
     public static Arg Of(object? value) => value switch
     {
         null => new(),
@@ -87,6 +87,13 @@ public sealed class Arg
         return new MemoryHandle((void*)handle.AddrOfPinnedObject(), handle);
     }
 
+    // Native code can make a thread read a subnormal float as zero, so that goes by its bits.
+    private static double Widen(float number)
+    {
+        var bits = BitConverter.SingleToInt32Bits(number);
+        return (bits & 0x7f800000) == 0 ? Math.CopySign(Math.ScaleB(bits & 0x7fffff, -149), bits) : number;
+    }
+
     // What was written to a boxed struct would be lost, so it is read-only.
     private static Arg OfValue(object value)
     {
@@ -98,7 +105,8 @@ public sealed class Arg
             >= Kind.I8 and <= Kind.I64 => Number(ArgKind.Signed, Convert.ToInt64(value, culture)),
             >= Kind.U8 and <= Kind.U64 => Number(ArgKind.Unsigned, (long)Convert.ToUInt64(value, culture)),
             Kind.F16 => Float((double)(Half)value),
-            Kind.F32 or Kind.F64 => Float(Convert.ToDouble(value, culture)),
+            Kind.F32 => Float(Widen((float)value)),
+            Kind.F64 => Float((double)value),
             _ => Host(value.GetType(), [], () => PinObject(value)).ReadOnly(),
         };
 

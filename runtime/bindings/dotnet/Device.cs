@@ -15,6 +15,7 @@ public sealed class Device : IDisposable
     private Device(DeviceHandle handle)
     {
         this.handle = handle;
+        Cancellation.Allow(handle);
         Info = new(ambi_device_get_info(handle));
         FallbackReason = Marshal.PtrToStringUTF8(ambi_device_fallback_reason(handle));
         GC.KeepAlive(handle);

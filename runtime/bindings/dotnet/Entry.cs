@@ -20,12 +20,19 @@ public sealed class Entry : IDisposable
         GC.KeepAlive(handle);
     }
 
-    /// <summary>As <see cref="AmbiProgram.Call"/>.</summary>
+    /// <summary>As <see cref="AmbiProgram.Call(string, ReadOnlySpan{object})"/>.</summary>
     public void Call(params ReadOnlySpan<object?> args)
     {
         using var arguments = new Arguments(args);
         MatchStructs(arguments);
         Check(ambi_entry_call(handle, 0, arguments.Raw, args.Length, out var error), error);
+    }
+
+    /// <summary>The same, until the token is cancelled.</summary>
+    public void Call(CancellationToken token, params ReadOnlySpan<object?> args)
+    {
+        using var watching = new Cancellation(token);
+        Call(args);
     }
 
     /// <summary>
@@ -37,6 +44,13 @@ public sealed class Entry : IDisposable
         using var arguments = new Arguments(args);
         MatchStructs(arguments);
         Check(ambi_entry_launch(handle, 0, arguments.Raw, args.Length, out var error), error);
+    }
+
+    /// <summary>The same, until the token is cancelled. What has been queued still runs.</summary>
+    public void Launch(CancellationToken token, params ReadOnlySpan<object?> args)
+    {
+        using var watching = new Cancellation(token);
+        Launch(args);
     }
 
     /// <summary>Lets go of the entry. Launches that are queued still run.</summary>

@@ -31,6 +31,8 @@ internal unsafe struct RawArg
 internal static unsafe partial class Native
 {
     private const string Library = "ambi";
+    // Users see an OperationCanceledException instead.
+    private const AmbiStatus Interrupted = (AmbiStatus)12;
 
     internal static string Text(nint text) => Marshal.PtrToStringUTF8(text) ?? "";
 
@@ -44,6 +46,8 @@ internal static unsafe partial class Native
             return;
         var message = Text(ambi_error_message(error));
         ambi_error_release(error);
+        if (status == Interrupted)
+            Cancellation.ThrowIfRequested();
         throw new AmbiException(status, message);
     }
 
@@ -121,6 +125,9 @@ internal static unsafe partial class Native
     internal static partial nint ambi_device_get_info(DeviceHandle device);
     [LibraryImport(Library)]
     internal static partial nint ambi_device_fallback_reason(DeviceHandle device);
+    [LibraryImport(Library)]
+    internal static partial void ambi_device_set_interrupt(
+        DeviceHandle device, delegate* unmanaged<nint, int> callback, nint context);
     [LibraryImport(Library)]
     internal static partial nint ambi_device_stream(DeviceHandle device);
     [LibraryImport(Library)]

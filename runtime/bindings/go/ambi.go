@@ -34,6 +34,7 @@ const (
 	StatusMemory      Status = C.AMBI_ERROR_MEMORY      // the host or the device is out of memory
 	StatusFile        Status = C.AMBI_ERROR_FILE        // a file could not be read
 	StatusInternal    Status = C.AMBI_ERROR_INTERNAL    // a bug in Ambi
+	StatusInterrupted Status = C.AMBI_ERROR_INTERRUPTED // the context was done
 )
 
 // Error is a failure with Ambi's whole message, which may have several lines.

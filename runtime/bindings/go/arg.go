@@ -6,6 +6,7 @@ package ambi
 import "C"
 
 import (
+	"math"
 	"math/big"
 	"reflect"
 	"slices"
@@ -88,7 +89,7 @@ func argOf(value any) Arg {
 	case v.CanUint():
 		return number(C.ambi_uint(C.uint64_t(v.Uint())), v)
 	case v.CanFloat():
-		return number(C.ambi_float(C.double(v.Float())), v)
+		return number(C.ambi_float(C.double(widen(v))), v)
 	default:
 		return copied(v)
 	}
@@ -97,6 +98,16 @@ func argOf(value any) Arg {
 func number(raw C.ambi_arg, v reflect.Value) Arg {
 	raw._type = C.uint32_t(scalarKind(plain(v.Type())))
 	return Arg{raw: raw}
+}
+
+// C code can make a thread read a subnormal float32 as zero, so one is widened from its bits.
+func widen(v reflect.Value) float64 {
+	if v.Kind() == reflect.Float32 {
+		if bits := *(*uint32)(copied(v).raw.data); bits&0x7f800000 == 0 {
+			return math.Copysign(float64(bits&0x7fffff)*0x1p-149, float64(int32(bits)))
+		}
+	}
+	return v.Float()
 }
 
 // What was written to a copy would be lost, so it is read-only.

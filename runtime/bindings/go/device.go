@@ -70,6 +70,7 @@ func Open(name string) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
+	allowInterrupts(device)
 	info := describe(C.ambi_device_get_info(device))
 	reason := C.GoString(C.ambi_device_fallback_reason(device))
 	return &Device{ownDevice(device), info, reason}, nil

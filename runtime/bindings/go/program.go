@@ -6,6 +6,7 @@ package ambi
 import "C"
 
 import (
+	"context"
 	"fmt"
 	"slices"
 	"sync"
@@ -69,6 +70,12 @@ func (p *Program) request(s *scope, entry string, args []any) (r request, err er
 // which is moved to the device and back as its parameter's mode requires; a [*Buffer]; an [Arg];
 // or nil, for an `out` that is not wanted.
 func (p *Program) Call(entry string, args ...any) error {
+	return p.CallContext(context.Background(), entry, args...)
+}
+
+// CallContext is [Program.Call], but stops a host function, or a kernel on sim, once the context is
+// done. The error then wraps the context's, and slices are as they were.
+func (p *Program) CallContext(ctx context.Context, entry string, args ...any) error {
 	var s scope
 	defer s.end()
 	r, err := p.request(&s, entry, args)
@@ -78,15 +85,20 @@ func (p *Program) Call(entry string, args ...any) error {
 	if err = p.matchStructs(entry, &r, args); err != nil {
 		return err
 	}
-	return try(func(failure **C.ambi_error) C.ambi_status {
+	return s.tryUntil(ctx, func(failure **C.ambi_error) C.ambi_status {
 		return C.ambi_call(r.device, r.program, r.entry, r.first(), r.count(), failure)
 	})
 }
 
 // Result calls a host function as [Program.Call] does, and gives the value that it returns.
 func Result[T any](p *Program, entry string, args ...any) (T, error) {
+	return ResultContext[T](context.Background(), p, entry, args...)
+}
+
+// ResultContext is [Result] with a context, as for [Program.CallContext].
+func ResultContext[T any](ctx context.Context, p *Program, entry string, args ...any) (T, error) {
 	var result T
-	err := p.Call(entry, append(slices.Clip(args), Named("result", &result))...)
+	err := p.CallContext(ctx, entry, append(slices.Clip(args), Named("result", &result))...)
 	return result, err
 }
 
@@ -176,21 +188,28 @@ func (e *Entry) matchStructs(given []Arg) error {
 }
 
 // Call is [Program.Call] for this entry.
-func (e *Entry) Call(args ...any) error {
-	return e.run(args, func(entry *C.ambi_entry, a arguments, failure **C.ambi_error) C.ambi_status {
+func (e *Entry) Call(args ...any) error { return e.CallContext(context.Background(), args...) }
+
+// CallContext is [Program.CallContext] for this entry.
+func (e *Entry) CallContext(ctx context.Context, args ...any) error {
+	return e.run(ctx, args, func(entry *C.ambi_entry, a arguments, failure **C.ambi_error) C.ambi_status {
 		return C.ambi_entry_call(entry, nil, a.first(), a.count(), failure)
 	})
 }
 
 // Launch queues the entry and does not wait, so every array must be a [*Buffer]. A fault is reported
 // by whatever next waits for the device: [Device.Wait], [Buffer.Read] or a call.
-func (e *Entry) Launch(args ...any) error {
-	return e.run(args, func(entry *C.ambi_entry, a arguments, failure **C.ambi_error) C.ambi_status {
+func (e *Entry) Launch(args ...any) error { return e.LaunchContext(context.Background(), args...) }
+
+// LaunchContext is [Entry.Launch] with a context, as for [Program.CallContext]. What has been queued
+// still runs.
+func (e *Entry) LaunchContext(ctx context.Context, args ...any) error {
+	return e.run(ctx, args, func(entry *C.ambi_entry, a arguments, failure **C.ambi_error) C.ambi_status {
 		return C.ambi_entry_launch(entry, nil, a.first(), a.count(), failure)
 	})
 }
 
-func (e *Entry) run(args []any, run func(*C.ambi_entry, arguments, **C.ambi_error) C.ambi_status) error {
+func (e *Entry) run(ctx context.Context, args []any, run func(*C.ambi_entry, arguments, **C.ambi_error) C.ambi_status) error {
 	var s scope
 	defer s.end()
 	entry, err := e.handle.borrow(&s)
@@ -204,7 +223,7 @@ func (e *Entry) run(args []any, run func(*C.ambi_entry, arguments, **C.ambi_erro
 	if err = e.matchStructs(a.given); err != nil {
 		return err
 	}
-	return try(func(failure **C.ambi_error) C.ambi_status { return run(entry, a, failure) })
+	return s.tryUntil(ctx, func(failure **C.ambi_error) C.ambi_status { return run(entry, a, failure) })
 }
 
 // Close lets go of the entry. Launches that are queued still run.

@@ -7,6 +7,11 @@ using Ambi;
 var path = Environment.GetEnvironmentVariable("AMBI_BEHAVIOURS")!;
 using var device = Device.Open();
 using var program = device.CompileFile(path);
+if (Environment.GetEnvironmentVariable("AMBI_UNTIL_CTRL_C") is not null)
+{
+    Console.WriteLine();
+    program.Call("churn_often", 1L << 60, new uint[] { 7 });
+}
 
 Behaviour("devices", () =>
 {
@@ -236,6 +241,41 @@ Behaviour("two_devices", () =>
     Gives([4f, 9], other.CompileFile(path), "square", there);
     Refused("another device", "square", there);
 });
+Behaviour("interrupt", () =>
+{
+    var sim = Device.Open("sim").CompileFile(path);
+    var other = Task.Run(() => sim.Call("churn", 2_000_000, new uint[1]));
+    foreach (var (entry, compiled) in new[] { ("churn_often", program), ("churn", sim) })
+    {
+        uint[] x = [7];
+        using var soon = new CancellationTokenSource(100);
+        var thrown = Thrown<OperationCanceledException>(() => compiled.Call(entry, soon.Token, 1L << 60, x));
+        Thrown<OperationCanceledException>(() => compiled.Prepare(entry).Call(soon.Token, 1, x));
+        Holds(thrown.CancellationToken == soon.Token && x[0] == 7);
+        compiled.Call(entry, 2, x);
+        Same(x, [67u]);
+    }
+    other.Wait();
+});
+Behaviour("float_modes", () =>
+{
+    if (RuntimeInformation.ProcessArchitecture != Architecture.X64)
+        return;
+    object[] values = [BitConverter.UInt32BitsToSingle(0x116c2), -float.Epsilon, Half.Epsilon, 0.7];
+    var kept = new float[values.Length];
+    var usual = new int[8];
+    Holds(fegetenv(usual) == 0 && fesetenv([.. usual[..7], usual[7] | 0xc040]) == 0);
+    for (var i = 0; i < values.Length; i++)
+        program.Call("keep", values[i], Arg.Of(kept.AsMemory(i, 1)));
+    Holds(fesetenv(usual) == 0);
+    Same<uint>([.. kept.Select(BitConverter.SingleToUInt32Bits)], [0x116c2u, 0x80000001, 0x33800000, 0x3f333333]);
+});
+Behaviour("zeros", () =>
+{
+    device.Upload([1, 1, 1]).Dispose();
+    device.Wait();
+    Same(device.Allocate<int>(3).ToArray(), [0, 0, 0]);
+});
 
 (AmbiProgram, DeviceBuffer<float>) LaunchAndDrop()
 {
@@ -307,6 +347,12 @@ static void Collect()
 
 [DllImport("libc")]
 static extern nint setlocale(int category, string name);
+
+[DllImport("libm.so.6")]
+static extern int fegetenv([Out] int[] modes);
+
+[DllImport("libm.so.6")]
+static extern int fesetenv(int[] modes);
 
 record struct Body(Vector3 Pos, byte Id, double Mass);
 

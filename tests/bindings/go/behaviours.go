@@ -1,10 +1,19 @@
 // The behaviours of ../behaviours.txt, in Go.
 package main
 
+// #include <fenv.h>
 // #include <locale.h>
+// static void odd_float_modes(void) {
+// #ifdef __x86_64__
+//	__builtin_ia32_ldmxcsr(__builtin_ia32_stmxcsr() | 0xc040);
+// #endif
+// }
+// static void usual_float_modes(void) { fesetenv(FE_DFL_ENV); }
+// #cgo LDFLAGS: -lm
 import "C"
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"math"
@@ -322,6 +331,40 @@ var behaviours = map[string]func(){
 		gives(floats{4, 9}, get(other.CompileFile(path)), "square", there)
 		refused(program.Call("square", there, nil), "another device")
 	},
+	"interrupt": func() {
+		sim := get(get(ambi.Open("sim")).CompileFile(path))
+		other := make(chan error)
+		go func() { other <- sim.Call("churn", 2_000_000, []uint32{0}) }()
+		for entry, p := range map[string]*ambi.Program{"churn_often": program, "churn": sim} {
+			x := []uint32{7}
+			ctx, cancel := context.WithTimeout(context.Background(), 100*time.Millisecond)
+			defer cancel()
+			err := p.CallContext(ctx, entry, 1<<60, x)
+			fails(err, ambi.StatusInterrupted)
+			equal(errors.Is(err, context.DeadlineExceeded), true)
+			fails(get(p.Prepare(entry)).CallContext(ctx, 1, x), ambi.StatusInterrupted)
+			equal(x, []uint32{7})
+			must(p.Call(entry, 2, x))
+			equal(x, []uint32{67})
+		}
+		must(<-other)
+	},
+	"float_modes": func() {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		C.odd_float_modes()
+		defer C.usual_float_modes()
+		tiny, negative := math.Float32frombits(0x116c2), math.Float32frombits(0x800116c2)
+		for bits, value := range map[uint32]any{0x116c2: tiny, 0x800116c2: negative, 0x3f333333: 0.7} {
+			y := floats{0}
+			must(program.Call("keep", value, y))
+			equal(math.Float32bits(y[0]), bits)
+		}
+	},
+	"zeros": func() {
+		must(errors.Join(get(ambi.Upload(device, ints{1, 1, 1})).Close(), device.Wait()))
+		equal(get(get(ambi.NewBuffer[int32](device, 3)).Read()), ints{0, 0, 0})
+	},
 }
 
 func passes(behaviour func()) (passed bool) {
@@ -335,6 +378,10 @@ func passes(behaviour func()) (passed bool) {
 }
 
 func main() {
+	if os.Getenv("AMBI_UNTIL_CTRL_C") != "" {
+		fmt.Println()
+		must(program.Call("churn_often", 1<<60, []uint32{7}))
+	}
 	for name, behaviour := range behaviours {
 		if passes(behaviour) {
 			fmt.Println("ok", name)

@@ -25,6 +25,10 @@ public final class Behaviours {
 
     public static void main(String[] args) throws IllegalAccessException {
         Behaviours behaviours = new Behaviours();
+        if (System.getenv("AMBI_UNTIL_CTRL_C") != null) {
+            System.out.println();
+            behaviours.program.call("churn_often", 1L << 60, unsigned(ints(7)));
+        }
         for (Method method : Behaviours.class.getDeclaredMethods()) {
             if (method.getModifiers() != Modifier.PUBLIC)
                 continue;
@@ -44,6 +48,10 @@ public final class Behaviours {
 
     private static int[] ints(int... values) {
         return values;
+    }
+
+    private static Arg unsigned(int[] values) {
+        return Arg.of(values).as(Scalar.U32);
     }
 
     private static void same(Object got, Object want) {
@@ -389,5 +397,53 @@ public final class Behaviours {
         Buffer there = other.upload(device.upload(floats(2, 3)));
         gives(floats(4, 9), other.compile(FILE), "square", there);
         refused("another device", "square", there, null);
+    }
+
+    public void interrupt() throws Exception {
+        Program sim = Device.open("sim").compile(FILE);
+        var other =
+            CompletableFuture.runAsync(() -> sim.call("churn", 2_000_000, unsigned(ints(0))));
+        Map.of("churn_often", program, "churn", sim).forEach((entry, compiled) -> {
+            int[] x = {7};
+            CompletableFuture.delayedExecutor(100, TimeUnit.MILLISECONDS)
+                .execute(Thread.currentThread()::interrupt);
+            fails(INTERRUPTED, () -> compiled.call(entry, 1L << 60, unsigned(x)));
+            same(Thread.interrupted(), true);
+            same(x, ints(7));
+            compiled.call(entry, 2, unsigned(x));
+            same(x, ints(67));
+        });
+        other.get();
+    }
+
+    @SuppressWarnings("restricted")
+    private static void floatModes(String function, MemorySegment modes) throws Throwable {
+        MemorySegment address = Linker.nativeLinker().defaultLookup().find(function).orElseThrow();
+        Linker.nativeLinker()
+            .downcallHandle(address, FunctionDescriptor.of(JAVA_INT, ADDRESS))
+            .invoke(modes);
+    }
+
+    public void floatModes() throws Throwable {
+        if (!System.getProperty("os.arch").equals("amd64"))
+            return;
+        MemorySegment usual = Arena.global().allocate(JAVA_INT, 8);
+        floatModes("fegetenv", usual);
+        MemorySegment odd = Arena.global().allocate(JAVA_INT, 8).copyFrom(usual);
+        odd.setAtIndex(JAVA_INT, 7, usual.getAtIndex(JAVA_INT, 7) | 0xc040);
+        Object[] values = {Float.intBitsToFloat(0x116c2), Float.intBitsToFloat(0x800116c2), 0.7};
+        float[][] kept = new float[values.length][1];
+        floatModes("fesetenv", odd);
+        for (int i = 0; i < values.length; i++)
+            program.call("keep", values[i], kept[i]);
+        floatModes("fesetenv", usual);
+        same(Arrays.stream(kept).mapToInt(y -> Float.floatToRawIntBits(y[0])).toArray(),
+             ints(0x116c2, 0x800116c2, 0x3f333333));
+    }
+
+    public void zeros() {
+        device.upload(ints(1, 1, 1)).close();
+        device.await();
+        same(device.allocate(Scalar.I32, 3).read(new int[3]), ints(0, 0, 0));
     }
 }

@@ -1,11 +1,15 @@
 """The behaviours that every binding shares, in Python."""
 
 import contextlib
+import ctypes
 import gc
 import locale
 import os
+import platform
+import signal
 import sys
 import tempfile
+import threading
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -275,7 +279,59 @@ def check_two_devices():
             run(here, y)
 
 
+def check_interrupt():
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for entry in (program.churn_often, program.churn.on("sim")):
+        x = np.uint32([7])
+        with ThreadPoolExecutor(1) as pool:
+            other = pool.submit(program.churn.on(ambi.Device("sim")), 2_000_000, np.uint32([0]))
+            with pytest.raises(KeyboardInterrupt):
+                threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+                entry(2**60, x)
+        assert x.tolist() == [7] and other.exception() is None
+        entry(2, x)
+        assert x.tolist() == [67]
+
+
+@contextlib.contextmanager
+def odd_float_modes():
+    libm, usual = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+    libm.fegetenv(usual)
+    libm.fesetenv((ctypes.c_uint32 * 8)(*usual[:7], usual[7] | 0xC040))
+    try:
+        yield
+    finally:
+        libm.fesetenv(usual)
+
+
+def check_float_modes():
+    if platform.machine() != "x86_64":
+        return
+    tiny, filled = np.float32(1e-40), ambi.device().empty(1, np.float32)
+    wide = float(tiny)
+    with odd_float_modes():
+        filled.fill(0.7)
+        kept = [program.keep(value) for value in (tiny, wide, 0.7)]
+        kept += [filled.numpy(), ambi.device().array([wide, 0.7], np.float32).numpy()]
+        program.shift((wide, 0.7, 0), points := np.zeros((1, 3), np.float32))
+        small = ambi.device().array(kept[0])
+        read = [small.item(), float(small[0]), small.tolist()[0]]
+    bits = np.concatenate([*kept, points[0, 1:2]]).view(np.uint32).tolist()
+    assert bits == [0x116C2, 0x116C2, 0x3F333333, 0x3F333333, 0x116C2, 0x3F333333, 0x3F333333]
+    assert read == [wide] * 3
+
+
+def check_zeros():
+    for make in (ambi.device().zeros,):
+        ambi.device().array(np.ones(64, np.int32)).close()
+        ambi.device().wait()
+        assert make(64, np.int32).tolist() == [0] * 64
+
+
 def main():
+    if "AMBI_UNTIL_CTRL_C" in os.environ:
+        print(flush=True)
+        program.churn_often(2**60, np.uint32([7]))
     failures = 0
     for name, check in list(globals().items()):
         if name.startswith("check_"):

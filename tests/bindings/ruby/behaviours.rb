@@ -3,6 +3,7 @@
 # The behaviours of ../behaviours.txt, in Ruby.
 require 'ambi'
 require 'etc'
+require 'timeout'
 require 'tmpdir'
 
 PATH = ENV.fetch('AMBI_BEHAVIOURS')
@@ -13,6 +14,22 @@ module Locale
   ffi_lib FFI::Library::LIBC
   attach_function :setlocale, %i[int string], :string
   ALL = 6
+end
+
+# The thread's floating-point modes, likewise.
+module Modes
+  extend FFI::Library
+  ffi_lib 'm'
+  attach_function :fegetenv, %i[buffer_out], :int
+  attach_function :fesetenv, %i[buffer_in], :int
+
+  def self.odd
+    fegetenv(usual = "\0".b * 32)
+    fesetenv(usual.unpack('L*').tap { |words| words[7] |= 0xc040 }.pack('L*'))
+    yield
+  ensure
+    fesetenv(usual)
+  end
 end
 
 def device = Ambi.device
@@ -48,6 +65,12 @@ def behaviour(name)
   puts "ok #{name}"
 rescue StandardError => e
   puts e.full_message
+end
+
+if ENV.key?('AMBI_UNTIL_CTRL_C')
+  $stdout.sync = true
+  puts
+  program.churn_often(2**60, [7])
 end
 
 behaviour :devices do
@@ -162,6 +185,9 @@ behaviour :layouts do
 end
 
 behaviour :buffers do
+  held = device.upload(f32(1, 2))
+  same [held, f32(1, 2), [1, 2], f32(1, 3), [1], nil].map { held == _1 }.count(true), 3
+  same [f32(1, 2), f32(1, 2), f32(1, 3)].uniq.size, 2
   x = device.upload(:f32, [1, 2, 3])
   y = device.buffer(:f32, 3)
   same [y.inspect, y.to_a], ['#<Ambi::Buffer f32[3]>', [0, 0, 0]]
@@ -297,4 +323,36 @@ behaviour :two_devices do
   there = other.buffer(:f32, 2).write(device.upload(:f32, [2, 3]))
   same other.compile_file(PATH).square(there), [4, 9]
   refused('another device') { program.square(there) }
+end
+
+behaviour :interrupt do
+  trap('INT', 'DEFAULT')
+  sim = Ambi::Device.new('sim').compile_file(PATH)
+  other = Thread.new { sim.churn(2_000_000, [0]) }
+  { churn_often: program, churn: sim }.each do |entry, compiled|
+    x = [7]
+    Thread.new { sleep(0.1) && Process.kill('INT', Process.pid) }
+    fails(Interrupt) { compiled.call(entry, 2**60, x) }
+    fails(Timeout::Error) { Timeout.timeout(0.1) { compiled.call(entry, 2**60, x) } }
+    Thread.new { compiled.call(entry, 2**60, x) }.tap { sleep(0.1) }.kill.join
+    compiled.call(entry, 2, x)
+    same x, [67]
+  end
+  other.join
+end
+
+behaviour :float_modes do
+  next unless RUBY_PLATFORM.start_with?('x86_64')
+
+  tiny = [0x116c2].pack('L').unpack1('f')
+  want = [tiny, [0x3f333333].pack('L').unpack1('f')]
+  same Modes.odd { [tiny, 0.7].flat_map { program.keep(_1) } }, want
+  same Modes.odd { f32(tiny, 0.7).bytes }.unpack('L*'), [0x116c2, 0x3f333333]
+  same Modes.odd { Ambi::Packed.from(:bf16, [tiny, 0.7]).bytes }.unpack('S*'), [1, 0x3f33]
+end
+
+behaviour :zeros do
+  device.upload(:i32, [1, 1, 1]).close
+  device.wait
+  same device.buffer(:i32, 3).to_a, [0, 0, 0]
 end

@@ -16,7 +16,9 @@ public final class AmbiException extends RuntimeException {
         DEVICE,
         MEMORY,
         FILE,
-        INTERNAL
+        INTERNAL,
+        /** The thread was interrupted, and still has that status. */
+        INTERRUPTED
     }
 
     private final Status status;

@@ -53,9 +53,10 @@ final class Arguments {
     private static void lowerNumber(Object value, MemorySegment to) {
         if (value instanceof Boolean flag)
             setNumber(to, Kind.BOOL, Scalar.BOOL, flag ? 1 : 0);
-        else if (value instanceof Float || value instanceof Double)
-            setNumber(to, Kind.FLOAT, value instanceof Float ? Scalar.F32 : Scalar.F64,
-                      Double.doubleToRawLongBits(((Number)value).doubleValue()));
+        else if (value instanceof Float number)
+            setNumber(to, Kind.FLOAT, Scalar.F32, Double.doubleToRawLongBits(widen(number)));
+        else if (value instanceof Double number)
+            setNumber(to, Kind.FLOAT, Scalar.F64, Double.doubleToRawLongBits(number));
         else if (value instanceof Integer || value instanceof Short || value instanceof Byte)
             setNumber(to, Kind.SIGNED, Scalar.I32, ((Number)value).longValue());
         else if (value instanceof Long number)
@@ -71,6 +72,13 @@ final class Arguments {
             setNumber(to, Kind.UNSIGNED, Scalar.U64, big.longValue());
         else
             throw AmbiException.refusal(big + " does not fit in 64 bits");
+    }
+
+    /** Native code can make a thread read a subnormal float as zero, so that goes by its bits. */
+    private static double widen(float number) {
+        int bits = Float.floatToRawIntBits(number);
+        boolean isSubnormal = (bits & 0x7f800000) == 0;
+        return isSubnormal ? Math.copySign((bits & 0x7fffff) * 0x1p-149, bits) : number;
     }
 
     private static void setNumber(MemorySegment to, Kind kind, Scalar type, long bits) {

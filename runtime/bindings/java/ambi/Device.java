@@ -41,6 +41,7 @@ public final class Device implements AutoCloseable {
     private final String fallbackReason;
 
     private Device(MemorySegment pointer) {
+        Interrupts.allow(pointer);
         info = describe(Native.DEVICE_GET_INFO.pointer(pointer));
         fallbackReason = Native.DEVICE_FALLBACK_REASON.text(pointer);
         handle = new Handle("device", Native.DEVICE_RETAIN, Native.DEVICE_RELEASE, pointer);

@@ -50,6 +50,7 @@ enum Native {
     DEVICE_RELEASE("v:p"),
     DEVICE_GET_INFO("p:p"),
     DEVICE_FALLBACK_REASON("p:p"),
+    DEVICE_SET_INTERRUPT("v:ppp"),
     DEVICE_STREAM("p:p"),
     STREAM_WAIT("i:pp"),
     BUFFER_CREATE("i:plpp"),

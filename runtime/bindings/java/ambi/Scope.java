@@ -47,7 +47,8 @@ final class Scope implements AutoCloseable {
             return;
         MemorySegment error = releasing(Native.ERROR_RELEASE, slot.get(ValueLayout.ADDRESS, 0));
         AmbiException.Status[] known = AmbiException.Status.values();
-        throw new AmbiException(known[Math.min(status, known.length) - 1],
+        throw new AmbiException(status <= known.length ? known[status - 1]
+                                                       : AmbiException.Status.INTERNAL,
                                 Native.ERROR_MESSAGE.text(error));
     }
 

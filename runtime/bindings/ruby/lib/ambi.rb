@@ -6,6 +6,8 @@ require 'monitor'
 require_relative 'ambi/errors'
 require_relative 'ambi/native'
 require_relative 'ambi/handle'
+require_relative 'ambi/turns'
+require_relative 'ambi/float_modes'
 require_relative 'ambi/scalars'
 require_relative 'ambi/types'
 require_relative 'ambi/packed'
@@ -21,7 +23,8 @@ require_relative 'ambi/device'
 module Ambi
   VERSION = Native.ambi_version.freeze
   DEFAULTS = Monitor.new
-  private_constant :Native, :Handle, :Types, :Hint, :Arguments, :Parameter, :Entry, :DEFAULTS
+  private_constant :Native, :Handle, :Turns, :FloatModes, :Types, :Hint, :Arguments, :Parameter,
+                   :Entry, :Values, :DEFAULTS
 
   class << self
     # Describes CUDA's devices, then OpenCL's, then `sim`.

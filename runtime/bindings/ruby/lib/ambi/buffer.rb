@@ -3,6 +3,8 @@
 module Ambi
   # An array in a device's memory, made by Device#buffer or Device#upload.
   class Buffer
+    include Values
+
     # A vector's lanes are the last axis of the shape.
     attr_reader :shape
     attr_reader :element, :handle # :nodoc:

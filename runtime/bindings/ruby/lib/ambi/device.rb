@@ -26,6 +26,7 @@ module Ambi
       device = Native.make(:device_open, name&.to_s)
       @handle = Handle.new(:device, device)
       @info = Info.new(**Native.describe(Native.ambi_device_get_info(device))).freeze
+      @turns = Turns.new(device, @info)
       reason = Native.ambi_device_fallback_reason(device)
       warn "ambi: using the slow `sim` device: #{Native.utf8(reason)}" if reason
     end
@@ -65,7 +66,7 @@ module Ambi
       Native.ambi_options_set_math(options, mode)
       Native.ambi_options_set_unchecked(options, unchecked ? 1 : 0)
       [*include].each { |folder| Native.try(:options_add_include, options, File.path(folder)) }
-      Program.new(@handle.share, Native.make(function, *args, options))
+      Program.new(@handle.share, @turns, Native.make(function, *args, options))
     ensure
       Native.ambi_options_release(options)
     end

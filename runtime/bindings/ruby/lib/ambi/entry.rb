@@ -7,8 +7,9 @@ module Ambi
 
     attr_reader :spelling, :parameters
 
-    def initialize(pointer, declaration)
+    def initialize(pointer, declaration, turns)
       @handle = Handle.new(:entry, pointer)
+      @turns = turns
       signature = Native.ambi_entry_signature(pointer)
       @spelling = Native.ambi_signature_entry(signature)
       @result = :result if Native.ambi_declaration_get_kind(declaration) == HOST_FN
@@ -70,7 +71,9 @@ module Ambi
 
     def run(function, pairs)
       @handle.use do |entry|
-        Arguments.lower(pairs) { |args, count| Native.try(function, entry, nil, args, count) }
+        Arguments.lower(pairs) do |args, count|
+          @turns.run(@result) { Native.try(function, entry, nil, args, count) }
+        end
       end
     end
 

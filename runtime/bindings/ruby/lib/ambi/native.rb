@@ -69,6 +69,7 @@ module Ambi
     end
 
     attach_function :ambi_version, [], :string
+    attach_function :ambi_device_set_interrupt, %i[pointer pointer pointer], :void
     attach_function :ambi_device_info_text, %i[pointer int], :string
     attach_function :ambi_device_info_number, %i[pointer int], :int64
     attach_function :ambi_diagnostic_render, %i[pointer int], :string

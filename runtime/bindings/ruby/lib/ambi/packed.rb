@@ -1,9 +1,23 @@
 # frozen_string_literal: true
 
 module Ambi
+  # Compares by value, as an Array does, with a Packed, a Buffer or nested Arrays.
+  module Values
+    def ==(other)
+      return other.shape == shape && other.to_a == to_a if other.is_a?(Values)
+
+      other.is_a?(Array) && other == to_a
+    end
+
+    def eql?(other) = other.instance_of?(self.class) && other.element == element && other == self
+    def hash = [shape, to_a].hash
+  end
+
   # A host array of one element type, which calls use with no conversion. Freeze it to make it
   # read-only.
   class Packed
+    include Values
+
     # A vector's lanes are the last axis of the shape.
     attr_reader :shape
     attr_reader :element, :memory # :nodoc:

@@ -9,8 +9,9 @@ module Ambi
     # What the compiler warned of, and the entries' names.
     attr_reader :warnings, :entries
 
-    def initialize(device, pointer) # :nodoc:
+    def initialize(device, turns, pointer) # :nodoc:
       @device = device
+      @turns = turns
       @handle = Handle.new(:program, pointer)
       @prepared = {}
       @mutex = Mutex.new
@@ -95,7 +96,8 @@ module Ambi
     def make_entry(program, declaration, entry, hints)
       @device.use do |device|
         Arguments.lower(hints) do |args, count|
-          Entry.new(Native.make(:entry_prepare, device, program, entry, args, count), declaration)
+          prepared = Native.make(:entry_prepare, device, program, entry, args, count)
+          Entry.new(prepared, declaration, @turns)
         end
       end
     end

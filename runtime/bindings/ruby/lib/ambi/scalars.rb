@@ -66,6 +66,9 @@ module Ambi
         @overflow = (2**(@bias + 1)) - (2**(@bias - fraction_bits - 1))
       end
 
+      def pack(values) = FloatModes.exactly { super }
+      def unpack(bytes, count) = FloatModes.exactly { super }
+
       private
 
       def fit?(value)
