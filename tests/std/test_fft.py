@@ -170,6 +170,13 @@ def test_an_impulse_gives_exact_ones_and_an_empty_batch_nothing():
         assert std.make("ifft", np.zeros(shape, "f4"), dtype="f4", shape=shape).size == 0
 
 
+@pytest.mark.parametrize("n", [64, 60, 37, 17_640])
+def test_an_inverse_fits_where_its_sums_would_not(n):
+    spectrum = np.full((1, n, 2), 1e38, "f4")
+    y = open_library("sim").make("ifft", spectrum, dtype="f4", shape=spectrum.shape)
+    np.testing.assert_allclose(y[0], np.eye(n, 1) * spectrum[0], atol=1e32)
+
+
 def test_rows_do_not_mix():
     x = random_data("f4", (3, 41, 2))
     x[1, 5, 0] = np.nan
