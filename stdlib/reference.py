@@ -34,8 +34,9 @@ HEAD = """\
 <!-- Made from the comments in stdlib/ by `python3 stdlib/reference.py > docs/std.md`. -->
 
 `import std;` gives one module, which is written in Ambi and built into the library. It runs on
-every device, and gives the same results on every run. Temporary memory comes from
-[the device's pool](c-api.md#memory).
+every device with 16 KiB of shared memory, however small its groups, and gives the same results on
+every run. It needs `f64` only for arguments of that type, and no 64-bit atomics except on NVIDIA's
+GPUs. Temporary memory comes from [the device's pool](c-api.md#memory).
 
 ```ambi
 import std;

@@ -73,6 +73,15 @@ def test_what_still_wraps():
     assert std.make("sum", np.full(3, 2**63, "u8"), dtype="u8") == 2**63
 
 
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8"])
+def test_only_the_total_of_floats_must_fit(dtype):
+    std, most = open_library("sim"), np.finfo(dtype).max
+    x = np.array([most, most, -most, -most, -most], dtype)
+    assert std.make("sum", x, dtype=dtype) == -most
+    assert std.make("sum", x[:2], dtype=dtype) == np.inf
+    assert std.make("inner", x, np.array([most] * 4 + [0.5], dtype), dtype=dtype) == -most / 2
+
+
 def test_wider_floats():
     std = open_library("sim")
     assert std.make("sum[R = f32]", np.full(3, 60_000, "f2"), dtype="f4") == 180_000
