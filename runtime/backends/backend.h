@@ -145,6 +145,9 @@ typedef struct {
     void *context;
 } SimLaunch;
 
+// A capture has failed and is not yet ended, or any use of the queue would make one fail.
+#define CAPTURE_BARS_QUEUE UINT64_MAX
+
 typedef void DeviceVisitor(const DeviceDescription *description, void *context);
 
 // A member marked optional may be NULL.
@@ -244,6 +247,16 @@ struct Backend {
     bool (*end_capture)(BackendQueue *queue, BackendGraph **graph, BackendError *error);
     bool (*launch_graph)(BackendQueue *queue, BackendGraph *graph, BackendError *error);
     void (*free_graph)(BackendGraph *graph);
+
+    // Optional, both or neither: a capture that the caller began. No other function spoils one, so
+    // long as it does not wait for a captured queue or event.
+
+    // 0 if the queue runs its work, or CAPTURE_BARS_QUEUE, or else unique to the capture.
+    uint64_t (*capture_id)(BackendQueue *queue);
+    // `gone` is called once, even on failure: when the graph, its copies and their launches have
+    // all ended. It may be on any thread, and must not call the driver.
+    bool (*tie_to_capture)(BackendQueue *queue, void (*gone)(void *context), void *context,
+                           BackendError *error);
 };
 
 extern const Backend cuda_backend, opencl_backend, sim_backend;

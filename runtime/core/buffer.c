@@ -1,8 +1,10 @@
 // Buffers: the caller's handles on ranges of blocks.
 #include "core/buffer.h"
 
+#include "core/clearing.h"
 #include "core/device.h"
 #include "core/transfer.h"
+#include "core/use.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -46,8 +48,10 @@ ambi_status ambi_buffer_create(ambi_device *device, uint64_t size, ambi_buffer *
                                ambi_error **error) {
     TRY(begin_buffer(device, buffer, error));
     ambi_buffer model = {.device = device, .size = size};
-    if (size)
+    if (size) {
         TRY(pool_take(device, NULL, size, &model.block, error));
+        clearing_defer(model.block, size);
+    }
     pool_tell_owners(&device->pool);
     return finish_buffer(&model, buffer, error);
 }
@@ -57,6 +61,7 @@ ambi_status ambi_buffer_create_pinned(ambi_device *device, uint64_t size, ambi_b
     TRY(begin_buffer(device, buffer, error));
     ambi_buffer model = {.device = device, .size = size, .is_pinned = true};
     TRY(pool_take_pinned(device, size ? size : 1, &model.block, error));
+    memset(model.block->memory->host, 0, size);
     return finish_buffer(&model, buffer, error);
 }
 
@@ -125,7 +130,10 @@ void *ambi_buffer_host(const ambi_buffer *buffer) {
 }
 
 void *ambi_buffer_native(const ambi_buffer *buffer, uint64_t *offset) {
-    const bool has_memory = buffer && buffer->size && !buffer->is_pinned;
+    bool has_memory = buffer && buffer->size && !buffer->is_pinned;
+    if (has_memory && atomic_load(&buffer->block->awaits_clearing) &&
+        (device_check(buffer->device, NULL) || clearing_settle(NULL, buffer->block, 0, NULL)))
+        has_memory = false;
     if (offset)
         *offset = has_memory ? buffer->offset : 0;
     return has_memory ? buffer->block->memory->native : NULL;
@@ -179,14 +187,19 @@ static char *host_address(Side side) {
 
 static ambi_status copy_pinned(Side to, Side from, uint64_t size, ambi_stream *stream,
                                ambi_error **error) {
-    TRY(stream_refuse_recording(stream, "copy pinned memory", error));
-    if (to.buffer->is_pinned && from.buffer->is_pinned) {
+    const bool are_both = to.buffer->is_pinned && from.buffer->is_pinned;
+    if (stream->recording || are_both)
+        TRY(stream_refuse_in_graph(stream, "copy pinned memory", error));
+    if (!size)
+        return AMBI_OK;
+    TRY(use_to_read(stream, from.buffer->block, error));
+    if (to.buffer->is_pinned)
+        TRY(use_to_write(stream, to.buffer->block, 0, 0, error));
+    if (are_both) {
         TRY(stream_drain(stream, error));
         memmove(host_address(to), host_address(from), size);
         return AMBI_OK;
     }
-    if (!stream_hold(stream, to.buffer->is_pinned ? to.buffer->block : from.buffer->block))
-        return api_fail_memory(error);
     if (to.buffer->is_pinned)
         return transfer_download(stream, host_address(to), from.buffer->block,
                                  from.buffer->offset + from.offset, size, false, error);
@@ -217,6 +230,13 @@ static ambi_status relay(Side to, ambi_stream *to_stream, Side from, ambi_stream
     return ambi_stream_wait(to_stream, error);
 }
 
+static ambi_status wait_for_source(const ambi_buffer *source, ambi_stream *stream,
+                                   ambi_error **error) {
+    TRY(stream_enter_own(stream, error));
+    const ambi_status status = source->size ? use_to_read(stream, source->block, error) : AMBI_OK;
+    return stream_leave(stream, status == AMBI_OK ? stream_wait(stream, error) : status);
+}
+
 // Only one stream is locked at a time, so two threads may copy in opposite directions.
 static ambi_status copy_across(Side to, Side from, uint64_t size, ambi_stream *stream,
                                ambi_error **error) {
@@ -225,7 +245,7 @@ static ambi_status copy_across(Side to, Side from, uint64_t size, ambi_stream *s
         return api_fail(error, AMBI_ERROR_USAGE, "the stream belongs to neither buffer's device");
     ambi_stream *to_stream = stream && stream->device == target ? stream : target->default_stream;
     ambi_stream *from_stream = stream && stream->device == source ? stream : source->default_stream;
-    TRY(ambi_stream_wait(from_stream, error));
+    TRY(wait_for_source(from.buffer, from_stream, error));
     TRY(ambi_stream_wait(to_stream, error));
     char *between = malloc(size < RELAY_BYTES ? size + 1 : RELAY_BYTES);
     if (!between)

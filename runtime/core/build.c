@@ -38,6 +38,7 @@ static void prepare_simulation(Session *session, void *context) {
     build->kernel =
         build->plan->device->backend->prepare_ir(session, simulation->function, &build->resources);
     build->shared_bytes = (uint64_t)build->resources.shared_bytes;
+    build->may_fault = true;
 }
 
 static ambi_status build_for_sim(Build *build, IrFunction *function, ambi_error **error) {

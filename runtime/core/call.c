@@ -155,7 +155,7 @@ static ambi_status fetch(const Call *call, ambi_stream *stream, ambi_error **err
         const EvalView *view = &call->arguments[i].view;
         if (slot->source != SOURCE_HOST || call->plan->parameters[i].mode == MODE_IN)
             continue;
-        if (stream->pending || stream->reports.may_have_faulted)
+        if (stream_may_fail(stream))
             TRY(stream_wait(stream, error));
         TRY(transfer_download(stream, slot->host, view->memory, view->offset, slot->bytes, true,
                               error));
@@ -166,7 +166,7 @@ static ambi_status fetch(const Call *call, ambi_stream *stream, ambi_error **err
 // It waits even after a failure, since the device may still be reading the host's arrays. A fault
 // that the wait finds happened first, and may be the cause of the other.
 static ambi_status run_to_the_end(Call *call, ambi_stream *stream, ambi_error **error) {
-    TRY(stream_refuse_recording(stream, "wait", error));
+    TRY(stream_refuse_in_graph(stream, "wait", error));
     ambi_error *failure = NULL;
     if (run(call, stream, &failure) == AMBI_OK)
         (void)fetch(call, stream, &failure);

@@ -1,12 +1,13 @@
 // The units of work that a stream runs, or records for a graph.
 #include "core/command.h"
 
+#include "core/batch.h"
 #include "core/device.h"
 #include "core/interrupt.h"
 
 // sim runs a kernel at once, but its fault waits for the next wait, as a GPU's does.
 static bool simulate(ambi_stream *stream, SimLaunch launch, BackendError *cause) {
-    if (stream->pending)
+    if (batch_has_fault(stream))
         return true;
     Text printed = {0};
     launch.printed = &printed;
@@ -17,7 +18,9 @@ static bool simulate(ambi_stream *stream, SimLaunch launch, BackendError *cause)
     text_free(&printed);
     if (ran || cause->status != BACKEND_FAULTED)
         return ran;
-    stream_defer(stream, cause);
+    ambi_error *fault = NULL;
+    (void)fail_backend(&fault, cause);
+    batch_set_fault(stream, fault);
     return true;
 }
 

@@ -30,5 +30,7 @@ ambi_status command_run(ambi_stream *stream, BackendQueue *queue, const Command 
 
 // Copies a command into a graph that is being recorded.
 ambi_status graph_record(Recording *recording, const Command *command, ambi_error **error);
+// False if memory ran out.
+bool graph_note_use(Recording *recording, Block *block, bool is_written);
 
 #endif

@@ -1,25 +1,63 @@
 // An open device.
 #include "core/device.h"
 
+#include "core/batch.h"
 #include "core/recent.h"
+#include "core/retire.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void destroy_device(Counted *self) {
-    ambi_device *device = (ambi_device *)self;
-    stream_close(device->default_stream);
-    recent_forget(device);
+static const size_t LOCKS[] = {
+    offsetof(ambi_device, pool.lock),     offsetof(ambi_device, service.lock),
+    offsetof(ambi_device, clearing_lock), offsetof(ambi_device, reports_lock),
+    offsetof(ambi_device, streams_lock),  offsetof(ambi_device, settings_lock),
+};
+
+static pthread_mutex_t *lock_at(ambi_device *device, size_t index) {
+    return (pthread_mutex_t *)((char *)device + LOCKS[index]);
+}
+
+static void *free_device(void *context) {
+    ambi_device *device = context;
+    capture_free_all(device);
     pool_trim(device);
     pool_tell_owners(&device->pool);
+    batch_free_spares(device);
+    if (device->service.queue)
+        device->backend->free_queue(device->service.queue);
     device->backend->close(device->driver);
     ambi_tuning_release(device->tuning);
     text_free(&device->fallback);
-    pthread_mutex_destroy(&device->pool.lock);
-    pthread_mutex_destroy(&device->streams_lock);
-    pthread_mutex_destroy(&device->settings_lock);
+    for (size_t i = 0; i < COUNT_OF(LOCKS); i++)
+        pthread_mutex_destroy(lock_at(device, i));
     free(device);
+    return NULL;
+}
+
+// With no handle left, no later call can do the freeing.
+void device_drop_graph(ambi_device *device) {
+    pthread_t thread;
+    if (atomic_fetch_sub(&device->keepers, 1) == 1 &&
+        pthread_create(&thread, NULL, free_device, device) == 0)
+        pthread_detach(thread);
+}
+
+static void deliver_last_prints(ambi_device *device) {
+    DEFAULT_FLOATS(floats);
+    ambi_error_release(capture_report(device, &floats));
+}
+
+static void destroy_device(Counted *self) {
+    ambi_device *device = (ambi_device *)self;
+    stream_close(device->default_stream);
+    deliver_last_prints(device);
+    recent_forget(device);
+    pool_trim(device);
+    pool_tell_owners(&device->pool);
+    if (atomic_fetch_sub(&device->keepers, 1) == 1)
+        free_device(device);
 }
 
 static bool is_log_wanted(void) {
@@ -39,9 +77,9 @@ static ambi_status adopt_device(BackendDevice *driver, ambi_device **result, amb
     device->generation = fork_generation();
     device->logs = is_log_wanted();
     discovery_describe(&device->info, driver->backend, &driver->description);
-    pthread_mutex_init(&device->pool.lock, NULL);
-    pthread_mutex_init(&device->streams_lock, NULL);
-    pthread_mutex_init(&device->settings_lock, NULL);
+    atomic_init(&device->keepers, 1);
+    for (size_t i = 0; i < COUNT_OF(LOCKS); i++)
+        pthread_mutex_init(lock_at(device, i), NULL);
     const ambi_status status = stream_open(device, NULL, &device->default_stream, error);
     if (status != AMBI_OK) {
         counted_release(device);
@@ -146,7 +184,7 @@ void ambi_device_trim(ambi_device *device) {
     if (device_check(device, NULL) != AMBI_OK)
         return;
     recent_forget(device);
-    stream_reclaim_all(device, NULL, true);
+    retire_on_all_streams(device, NULL, true);
     pool_trim(device);
     pool_tell_owners(&device->pool);
 }

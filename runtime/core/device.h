@@ -1,13 +1,16 @@
 // An open device.
 //
 // Public handles count their device. What the device itself keeps (blocks, plans, recordings, and
-// its default stream) does not, so there is no cycle; the last release drains and frees all that.
+// its default stream) does not, so there is no cycle; the last release drains and frees all that,
+// but for what a graph from a caller's capture still needs.
 #ifndef AMBI_CORE_DEVICE_H
 #define AMBI_CORE_DEVICE_H
 
+#include "core/capture.h"
 #include "core/discovery.h"
 #include "core/failure.h"
 #include "core/fork.h"
+#include "core/service.h"
 #include "core/stream.h"
 
 enum { COUNTER_COUNT = AMBI_COUNT_DOWNLOADED + 1 };
@@ -26,7 +29,14 @@ struct ambi_device {
     _Atomic uint64_t last_epoch;
     _Atomic uint32_t last_tag;
     Pool pool;
+    Service service;
     ambi_stream *default_stream;
+    _Atomic size_t keepers; // one for all the handles, and one for each Capture whose graph lives
+
+    // Both are taken after a stream's lock, and only the service's is taken under them.
+    pthread_mutex_t clearing_lock, reports_lock;
+    Captures captures;
+    Batch *spare_batches;
 
     // Taken after a stream's lock; under it, other streams' locks are only tried.
     pthread_mutex_t streams_lock;
@@ -60,6 +70,9 @@ static inline uint64_t device_new_epoch(ambi_device *device) {
 void device_release_child(const ambi_device *device, void *handle);
 // A dying handle gives back its reference to the device.
 void device_forget_child(ambi_device *device);
+
+// One of the keepers goes. It calls no driver on this thread.
+void device_drop_graph(ambi_device *device);
 
 // `floats` are those of the caller, which its callback gets back.
 void device_print(ambi_device *device, CallersFloats *floats, const char *text, size_t length);

@@ -1,4 +1,5 @@
 // Events: points in a stream, to wait for and to time.
+#include "core/batch.h"
 #include "core/device.h"
 
 #include <stdlib.h>
@@ -7,17 +8,21 @@ struct ambi_event {
     Counted counted;
     ambi_device *device;
     BackendEvent *mark;
+    Batch *batch;        // or NULL
+    uint64_t capture_id; // 0 unless it is a point in a graph that CUDA is capturing
 };
 
 static void destroy_event(Counted *self) {
     ambi_event *event = (ambi_event *)self;
     event->device->backend->free_event(event->mark);
+    batch_release(event->device, event->batch);
     device_forget_child(event->device);
     free(event);
 }
 
 static ambi_status record(ambi_stream *stream, ambi_event **event, ambi_error **error) {
-    TRY(stream_refuse_recording(stream, "hold an event", error));
+    if (stream->recording)
+        return stream_refuse_in_graph(stream, "hold an event", error);
     ambi_event *made = counted_create(sizeof *made, destroy_event);
     if (!made)
         return api_fail_memory(error);
@@ -26,6 +31,8 @@ static ambi_status record(ambi_stream *stream, ambi_event **event, ambi_error **
         free(made);
         return fail_backend(error, &cause);
     }
+    made->batch = batch_retain(stream);
+    made->capture_id = capture_id(stream);
     made->device = ambi_device_retain(stream->device);
     *event = made;
     return AMBI_OK;
@@ -52,6 +59,10 @@ static ambi_status query(ambi_event *event, bool wait, bool *reached, ambi_error
     if (!event)
         return fail_null(error, "the event");
     TRY(device_check(event->device, error));
+    if (event->capture_id)
+        return api_fail(error, AMBI_ERROR_USAGE,
+                        "the event was recorded during CUDA's stream capture, so it is never "
+                        "reached: only a stream can be made to follow it");
     DEFAULT_FLOATS(floats);
     BackendError cause = {0};
     return backend_outcome(event->device->backend->query_event(event->mark, wait, reached, &cause),
@@ -87,9 +98,28 @@ ambi_status ambi_event_elapsed(ambi_event *start, ambi_event *end, double *secon
                            &cause, error);
 }
 
+// A stream joins a capture by following one of its events. CUDA answers any other attempt by
+// spoiling the capture.
+static ambi_status check_joining(const ambi_stream *stream, const ambi_event *event,
+                                 ambi_error **error) {
+    const bool is_stream_zero = (uintptr_t)ambi_stream_native(stream) <= 1;
+    if (!is_stream_zero && (!stream->capture || capture_id(stream) == event->capture_id))
+        return AMBI_OK;
+    return api_fail(error, AMBI_ERROR_USAGE,
+                    "the event was recorded during CUDA's stream capture, which %s cannot join",
+                    is_stream_zero ? "stream 0" : "a stream in another capture");
+}
+
 static ambi_status hold_back(ambi_stream *stream, ambi_event *event, ambi_error **error) {
-    TRY(stream_refuse_recording(stream, "wait for an event", error));
+    if (stream->recording)
+        return stream_refuse_in_graph(stream, "wait for an event", error);
     if (event->device != stream->device)
+        return ambi_event_wait(event, error);
+    if (event->batch && !batch_follow(stream, event->batch))
+        return api_fail_memory(error);
+    if (event->capture_id)
+        TRY(check_joining(stream, event, error));
+    else if (stream->capture) // a graph cannot depend on work outside it
         return ambi_event_wait(event, error);
     BackendError cause = {0};
     return backend_outcome(stream->device->backend->queue_after(stream->queue, event->mark, &cause),

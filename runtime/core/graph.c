@@ -1,10 +1,16 @@
 // Graphs: a stream's commands, recorded once and replayed.
 #include "base/map.h"
+#include "core/batch.h"
 #include "core/command.h"
 #include "core/device.h"
 #include "core/plan.h"
 
 #include <stdlib.h>
+
+typedef struct {
+    Block *block;
+    bool is_written;
+} Use;
 
 // Apart from its handle, since a stream holds it while it runs and must not hold itself.
 struct Recording {
@@ -12,9 +18,11 @@ struct Recording {
     const Backend *backend;
     Session session;
     HeldSet held;
+    Block *spares;
     LIST(Command) commands;
     LIST(const Build *) reporters; // each kernel with checks or prints, once
-    Map seen;
+    LIST(Use *) uses;              // each block but the temporaries, once
+    Map seen;                      // those kernels and blocks
     BackendGraph *native;
 };
 
@@ -74,6 +82,27 @@ ambi_status graph_record(Recording *recording, const Command *command, ambi_erro
                                                                     : api_fail_memory(error);
 }
 
+typedef struct {
+    Recording *recording;
+    Use use;
+} NewUse;
+
+static void add_use(Session *session, void *context) {
+    Recording *recording = ((NewUse *)context)->recording;
+    const Use *use = &((NewUse *)context)->use;
+    Use *known = map_get_address(&recording->seen, use->block);
+    if (!known) {
+        known = session_copy(session, use, sizeof *use);
+        PUSH(session, recording->uses, known);
+        map_put_address(session, &recording->seen, use->block, known);
+    }
+    known->is_written |= use->is_written;
+}
+
+bool graph_note_use(Recording *recording, Block *block, bool is_written) {
+    return session_run(&recording->session, add_use, &(NewUse){recording, {block, is_written}});
+}
+
 static void destroy_recording(Counted *self) {
     Recording *recording = (Recording *)self;
     if (recording->native)
@@ -84,14 +113,14 @@ static void destroy_recording(Counted *self) {
 }
 
 static ambi_status begin_recording(ambi_stream *stream, ambi_error **error) {
-    TRY(stream_refuse_recording(stream, "hold another", error));
+    TRY(stream_refuse_in_graph(stream, "hold another", error));
     Recording *recording = counted_create(sizeof *recording, destroy_recording);
     if (!recording)
         return api_fail_memory(error);
     recording->backend = stream->device->backend;
     recording->held.epoch = device_new_epoch(stream->device);
     stream->recording = recording;
-    stream->holder = &recording->held;
+    stream->owner = (Owner){&recording->held, &recording->spares, &stream->reports};
     return AMBI_OK;
 }
 
@@ -160,7 +189,7 @@ ambi_status ambi_graph_end(ambi_stream *stream, ambi_graph **graph, ambi_error *
     TRY(stream_enter_own(stream, error));
     Recording *recording = stream->recording;
     stream->recording = NULL;
-    stream->holder = &stream->held;
+    stream_queue_for_itself(stream);
     const ambi_status status =
         recording ? make_graph(stream, recording, graph, error)
                   : api_fail(error, AMBI_ERROR_USAGE, "the stream is not recording a graph");
@@ -168,11 +197,21 @@ ambi_status ambi_graph_end(ambi_stream *stream, ambi_graph **graph, ambi_error *
     return stream_leave(stream, status);
 }
 
+static bool trace_uses(ambi_stream *stream, const Recording *recording) {
+    for (int writes = 0; writes <= 1; writes++)
+        for (uint32_t i = 0; i < recording->uses.count; i++) {
+            const Use *use = recording->uses.items[i];
+            if (!batch_trace(stream, use->block, writes && use->is_written))
+                return false;
+        }
+    return true;
+}
+
 static ambi_status replay(ambi_stream *stream, Recording *recording, ambi_error **error) {
-    TRY(stream_refuse_recording(stream, "launch another", error));
+    TRY(stream_refuse_in_graph(stream, "launch another", error));
     for (uint32_t i = 0; i < recording->reporters.count; i++)
-        TRY(reports_expect(stream, recording->reporters.items[i], error));
-    if (!held_add(&stream->held, &recording->counted))
+        TRY(stream_expect(stream, recording->reporters.items[i], error));
+    if (!trace_uses(stream, recording) || !held_add(&stream->held, &recording->counted))
         return api_fail_memory(error);
     if (!recording->native)
         return run_commands(stream, stream->queue, recording, error);

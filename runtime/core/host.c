@@ -35,7 +35,7 @@ static bool on_allocate(void *context, const IrVar *buffer, uint64_t bytes, void
         return false;
     // A graph's work runs later, and again, so sim cannot say when its buffers are new.
     const Backend *backend = host->stream->device->backend;
-    if (block && block->is_temporary && backend->mark_unwritten)
+    if (block && !stream_is_building_graph(host->stream) && backend->mark_unwritten)
         backend->mark_unwritten(block->memory, bytes, buffer->name, buffer->type->element);
     *memory = block;
     return true;
@@ -66,9 +66,10 @@ static ambi_status check_written(const Host *host, const Block *block, uint64_t 
 
 static ambi_status read_checked(const Host *host, Block *block, uint64_t offset, void *to,
                                 uint64_t bytes, Span where) {
-    if (host->stream->recording)
+    if (stream_is_building_graph(host->stream))
         return api_fail_at(host->error, AMBI_ERROR_USAGE, SEVERITY_ERROR, where,
-                           "the stream is recording a graph, which cannot wait for this value");
+                           "%s, which cannot wait for this value",
+                           stream_describe_graph(host->stream));
     TRY(transfer_read(host->stream, to, block, offset, bytes, host->error));
     return check_written(host, block, offset, bytes, NULL, where);
 }
@@ -134,7 +135,7 @@ static bool on_launch(void *context, const IrStmt *launch, const Bits *specializ
 static bool on_print(void *context, const char *line, size_t length) {
     Host *host = context;
     ambi_stream *stream = host->stream;
-    if (stream->reports.may_have_printed && !stream->recording &&
+    if (stream->reports.may_have_printed && !stream_is_building_graph(stream) &&
         !proceed(host, stream_wait(stream, host->error)))
         return false;
     device_print(stream->device, &stream->floats, line, length);

@@ -74,7 +74,7 @@ ambi_status interrupt_poll(ambi_stream *stream, Throttle *throttle, ambi_error *
         return AMBI_OK;
     if (!throttle->stride)
         throttle->stride = FIRST_STRIDE;
-    if (throttle->queued >= throttle->stride && !stream->recording)
+    if (throttle->queued >= throttle->stride && !stream_is_building_graph(stream))
         TRY(backend_outcome(move_mark(stream, throttle, &stream->cause), &stream->cause, error));
     return interrupt_is_wanted(stream) ? api_fail(error, AMBI_ERROR_INTERRUPTED, "interrupted")
                                        : AMBI_OK;

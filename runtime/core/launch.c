@@ -4,6 +4,7 @@
 #include "core/build.h"
 #include "core/repeat.h"
 #include "core/transfer.h"
+#include "core/use.h"
 
 #include <string.h>
 
@@ -104,11 +105,26 @@ static bool is_empty(const Launch *launch) {
     return false;
 }
 
-static bool hold_all(const Launch *launch, const Extent *extents) {
-    for (uint32_t i = 0; i < launch->kernel->function->parameters.count; i++)
-        if (extents[i].bytes && !stream_hold(launch->stream, launch->arguments[i].view.memory))
-            return false;
-    return held_add(launch->stream->holder, &launch->plan->counted);
+// sim stops at a fault, and skips the launches after it.
+static bool is_overwritten(const Launch *launch, uint32_t index) {
+    return launch->kernel == launch->plan->kernel &&
+           launch->plan->parameters[index].is_overwritten &&
+           !launch->stream->device->backend->launch_ir;
+}
+
+static ambi_status use_all(const Launch *launch, const Extent *extents, ambi_error **error) {
+    const IrVarList *parameters = &launch->kernel->function->parameters;
+    for (uint32_t i = 0; i < parameters->count; i++)
+        if (extents[i].bytes && !is_overwritten(launch, i))
+            TRY(use_to_read(launch->stream, launch->arguments[i].view.memory, error));
+    for (uint32_t i = 0; i < parameters->count; i++) {
+        const EvalView *view = &launch->arguments[i].view;
+        if (extents[i].bytes && parameters->items[i]->mode != MODE_IN)
+            TRY(use_to_write(launch->stream, view->memory, view->offset,
+                             is_overwritten(launch, i) ? extents[i].bytes : 0, error));
+    }
+    return held_add(launch->stream->owner.held, &launch->plan->counted) ? AMBI_OK
+                                                                        : api_fail_memory(error);
 }
 
 static BackendMemory *memory_of(const Launch *launch, const Extent *extents, uint32_t index) {
@@ -147,8 +163,8 @@ static LaunchArgument pass_one(const Launch *launch, const Extent *extents, cons
     case PASS_TOTAL:
         return pass_number(type, (Bits)variant_index_count(launch->kernel->function, binding),
                            storage);
-    case PASS_FAULT: return pass_memory(launch->stream->reports.fault_memory, 0);
-    case PASS_PRINT: return pass_memory(launch->stream->reports.print_memory, 0);
+    case PASS_FAULT: return pass_memory(launch->stream->owner.reports->fault_memory, 0);
+    case PASS_PRINT: return pass_memory(launch->stream->owner.reports->print_memory, 0);
     case PASS_TAG: return pass_number(type, build->tag, storage);
     case PASS_SHARED: break;
     }
@@ -177,8 +193,6 @@ static ambi_status describe_native(const Launch *launch, const Extent *extents, 
         return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR, launch->where,
                            "this launch of `%s` has more groups than the device can count",
                            build->function->name);
-    if (build->may_fault || build->may_print)
-        TRY(reports_expect(launch->stream, build, error));
     command->kind = COMMAND_LAUNCH;
     native->kernel = build->kernel;
     native->shared_bytes = (uint32_t)(build->lowered->dynamic_shared_bytes + sized_bytes);
@@ -223,14 +237,18 @@ ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
     if (launch->binding->sized_shared_bytes)
         TRY(build_check_shared(command.build, launch->binding->sized_shared_bytes, launch->where,
                                error));
+    if (command.build->may_fault || command.build->may_print)
+        TRY(stream_expect(launch->stream, command.build, error));
     if (is_simulated)
         describe_simulation(launch, extents, &command);
     else
         TRY(describe_native(launch, extents, &command, error));
-    if (launch->scratch->failed || !hold_all(launch, extents))
+    if (launch->scratch->failed)
         return api_fail_memory(error);
+    TRY(use_all(launch, extents, error));
     if (device->logs)
-        device_log(device, "%s %s", launch->stream->recording ? "recorded" : "launched",
+        device_log(device, "%s %s",
+                   stream_is_building_graph(launch->stream) ? "recorded" : "launched",
                    kernel->spelling);
     TRY(command_submit(launch->stream, &command, error));
     if (launch->repeatable)

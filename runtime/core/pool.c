@@ -1,7 +1,10 @@
 // A device's memory, in blocks that wait in a pool between uses.
 #include "core/pool.h"
 
+#include "core/batch.h"
+#include "core/clearing.h"
 #include "core/device.h"
+#include "core/retire.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -34,6 +37,8 @@ static void free_block(Block *block) {
 
 static void destroy_device_block(Counted *self) {
     Block *block = (Block *)self;
+    batch_release(block->device, atomic_exchange(&block->writer, NULL));
+    clearing_forget(block);
     if (block->size_class == UNPOOLED) {
         free_block(block);
         return;
@@ -47,9 +52,15 @@ static void destroy_device_block(Counted *self) {
     pthread_mutex_unlock(&pool->lock);
 }
 
+void pool_disown(Counted *object) {
+    if (object->destroy == destroy_device_block)
+        ((Block *)object)->size_class = UNPOOLED;
+}
+
 static void destroy_foreign_block(Counted *self) {
     Block *block = (Block *)self;
     ambi_device *device = block->device;
+    batch_release(device, block->writer);
     if (block->memory)
         device->backend->free_memory(device->driver, block->memory);
     if (!block->done) {
@@ -134,7 +145,7 @@ static ambi_status take_under_pressure(ambi_device *device, ambi_stream *locked,
                                        Block **block, ambi_error **error) {
     uint64_t rounded;
     const int size_class = size_class_of(bytes, &rounded);
-    stream_reclaim_all(device, locked, true);
+    retire_on_all_streams(device, locked, true);
     if ((*block = take_idle(device, size_class)))
         return AMBI_OK;
     pool_trim(device);
@@ -158,7 +169,7 @@ ambi_status pool_take(ambi_device *device, ambi_stream *locked, uint64_t bytes, 
     const int size_class = size_class_of(bytes, &rounded);
     if ((*block = take_idle(device, size_class)))
         return AMBI_OK;
-    stream_reclaim_all(device, locked, false);
+    retire_on_all_streams(device, locked, false);
     if ((*block = take_idle(device, size_class)))
         return AMBI_OK;
     if (has_room(device, rounded)) {

@@ -9,6 +9,8 @@
 
 enum { SIZE_CLASSES = 512, UNPOOLED = -1 };
 
+typedef struct Batch Batch;
+
 // It does not count its device. Streams hold it while their work needs it, so once its last
 // reference is gone it is idle.
 typedef struct Block Block;
@@ -17,9 +19,17 @@ struct Block {
     ambi_device *device;
     BackendMemory *memory;
     uint64_t bytes;
-    int size_class;
+    _Atomic int size_class;
     // Used by one stream only, whose order protects it, so no launch has to hold it.
     bool is_temporary;
+    _Atomic(Batch *) writer; // counted; see batch.h
+
+    // See clearing.h. The flag may be read without the device's `clearing_lock`.
+    atomic_bool awaits_clearing;
+    uint64_t stale_bytes;
+    BackendEvent *cleared;
+    const ambi_stream *cleared_on; // only compared
+
     ambi_done_callback *done;
     void *done_context;
     Block *next; // while it waits in a list
@@ -41,6 +51,9 @@ ambi_status pool_wrap(ambi_device *device, void *native, uint64_t bytes, Block *
                       ambi_error **error);
 // Whether a block is what pool_take would give for so many bytes.
 bool pool_suits(const Block *block, uint64_t bytes);
+// If the object is a block of the pool's, it will go back to the driver instead, which keeps memory
+// from its next user until the device has done with it.
+void pool_disown(Counted *object);
 void pool_trim(ambi_device *device);
 // Calls the owners of wrapped memory that is no longer needed. Under no lock, since they may take
 // their own, or release handles.

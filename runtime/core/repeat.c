@@ -1,6 +1,7 @@
 // A stream's last few launches, kept so that a loop does not check the same arguments again.
 #include "core/repeat.h"
 
+#include "core/batch.h"
 #include "core/buffer.h"
 #include "core/conversion.h"
 
@@ -54,8 +55,8 @@ static void keep_passed(KeptLaunch *kept, const EvalArgument *bound, uint32_t po
 
 void repeat_remember(ambi_stream *stream, const Plan *plan, const ambi_arg *args,
                      const EvalArgument *bound, const Command *command) {
-    if (command->kind != COMMAND_LAUNCH || stream->recording || stream->device->logs ||
-        plan->parameter_count > MOST_KEPT_ARGUMENTS ||
+    if (command->kind != COMMAND_LAUNCH || stream_is_building_graph(stream) ||
+        stream->device->logs || plan->parameter_count > MOST_KEPT_ARGUMENTS ||
         command->launch.argument_count > MOST_KEPT_PASSES)
         return;
     for (uint32_t i = 0; i < plan->parameter_count; i++)
@@ -98,8 +99,19 @@ static bool adapt(KeptArgument *kept, const Parameter *parameter, const ambi_arg
                             arg->buffer->offset == kept->offset && arg->buffer->size == kept->size);
 }
 
+// Other work may have written the blocks since. It is all that can have changed about them.
+static bool trace_all(ambi_stream *stream, const Plan *plan, const ambi_arg *args) {
+    for (int writes = 0; writes <= 1; writes++)
+        for (uint32_t i = 0; i < plan->parameter_count; i++)
+            if (args[i].kind == AMBI_ARG_BUFFER &&
+                (!writes || plan->parameters[i].mode != MODE_IN) &&
+                !batch_trace(stream, args[i].buffer->block, writes))
+                return false;
+    return true;
+}
+
 const Command *repeat_find(ambi_stream *stream, const Plan *plan, const ambi_arg *args) {
-    if (!stream->repeats || stream->recording)
+    if (!stream->repeats || stream_is_building_graph(stream))
         return NULL;
     for (size_t slot = 0; slot < KEPT_LAUNCHES; slot++) {
         KeptLaunch *kept = &stream->repeats->launches[slot];
@@ -110,7 +122,7 @@ const Command *repeat_find(ambi_stream *stream, const Plan *plan, const ambi_arg
                adapt(&kept->arguments[same], &plan->parameters[same], &args[same]))
             same++;
         if (same == plan->parameter_count)
-            return &kept->command;
+            return trace_all(stream, plan, args) ? &kept->command : NULL;
     }
     return NULL;
 }

@@ -1,4 +1,5 @@
-// What a stream's kernels have to tell the host: a fault, and the lines that they print.
+// What the kernels of a stream, or of a captured graph, have to tell the host: a fault, and the
+// lines that they print.
 #include "core/reports.h"
 
 #include "core/device.h"
@@ -10,19 +11,21 @@
 
 enum { PRINT_WORDS = 1 << 21, WORD = sizeof(uint32_t) };
 
-static bool clear_memory(ambi_stream *stream, BackendMemory *memory, uint64_t bytes,
-                         BackendError *cause) {
-    const uint32_t zero = 0;
-    return stream->device->backend->fill(stream->queue, memory, 0, &zero, WORD, bytes, cause);
+// The site and the tag go at once, since a kernel may be about to claim the record.
+static bool clear_fault(ambi_device *device, BackendMemory *memory, BackendError *cause) {
+    _Static_assert(offsetof(FaultRecord, numbers) == sizeof(uint64_t), "they fill one word");
+    if (!memory->host)
+        return service_clear(device, memory, sizeof(uint64_t), cause);
+    atomic_store((_Atomic uint64_t *)memory->host, 0);
+    return true;
 }
 
 // No kernel has the tag 0, so cleared words end the records even where one did not fit.
-static bool clear_prints(ambi_stream *stream, uint64_t words, BackendError *cause) {
-    BackendMemory *memory = stream->reports.print_memory;
+static bool clear_prints(ambi_device *device, BackendMemory *memory, uint64_t words,
+                         BackendError *cause) {
     const uint32_t capacity = PRINT_WORDS;
-    return clear_memory(stream, memory, words * WORD, cause) &&
-           stream->device->backend->fill(stream->queue, memory, (uint64_t)PRINT_CAPACITY * WORD,
-                                         &capacity, WORD, WORD, cause);
+    return service_clear(device, memory, words * WORD, cause) &&
+           service_write(device, memory, (uint64_t)PRINT_CAPACITY * WORD, &capacity, WORD, cause);
 }
 
 static void free_memory_at(ambi_device *device, BackendMemory **memory) {
@@ -31,23 +34,19 @@ static void free_memory_at(ambi_device *device, BackendMemory **memory) {
     *memory = NULL;
 }
 
-static bool make_fault_memory(ambi_stream *stream, BackendError *cause) {
-    ambi_device *device = stream->device;
-    BackendMemory **memory = &stream->reports.fault_memory;
-    if (device->backend->allocate(device->driver, MEMORY_MAILBOX, sizeof(FaultRecord), memory,
-                                  cause) &&
-        clear_memory(stream, *memory, sizeof(FaultRecord), cause))
+static bool make_fault_memory(ambi_device *device, BackendMemory **memory, BackendError *cause) {
+    if (*memory || (device->backend->allocate(device->driver, MEMORY_MAILBOX, sizeof(FaultRecord),
+                                              memory, cause) &&
+                    clear_fault(device, *memory, cause)))
         return true;
     free_memory_at(device, memory);
     return false;
 }
 
-static bool make_print_memory(ambi_stream *stream, BackendError *cause) {
-    ambi_device *device = stream->device;
-    BackendMemory **memory = &stream->reports.print_memory;
-    if (device->backend->allocate(device->driver, MEMORY_DEVICE, (uint64_t)PRINT_WORDS * WORD,
-                                  memory, cause) &&
-        clear_prints(stream, PRINT_WORDS, cause))
+static bool make_print_memory(ambi_device *device, BackendMemory **memory, BackendError *cause) {
+    if (*memory || (device->backend->allocate(device->driver, MEMORY_DEVICE,
+                                              (uint64_t)PRINT_WORDS * WORD, memory, cause) &&
+                    clear_prints(device, *memory, PRINT_WORDS, cause)))
         return true;
     free_memory_at(device, memory);
     return false;
@@ -85,13 +84,11 @@ static bool add_suspect(Reports *reports, const Build *build) {
     return true;
 }
 
-ambi_status reports_expect(ambi_stream *stream, const Build *build, ambi_error **error) {
-    Reports *reports = &stream->reports;
-    if (find_suspect(reports, build->tag))
-        return AMBI_OK;
+static ambi_status expect_new(ambi_device *device, Reports *reports, const Build *build,
+                              ambi_error **error) {
     BackendError cause = {0};
-    if ((build->may_fault && !reports->fault_memory && !make_fault_memory(stream, &cause)) ||
-        (build->may_print && !reports->print_memory && !make_print_memory(stream, &cause)))
+    if ((build->may_fault && !make_fault_memory(device, &reports->fault_memory, &cause)) ||
+        (build->may_print && !make_print_memory(device, &reports->print_memory, &cause)))
         return fail_backend(error, &cause);
     if (!add_suspect(reports, build))
         return api_fail_memory(error);
@@ -100,65 +97,59 @@ ambi_status reports_expect(ambi_stream *stream, const Build *build, ambi_error *
     return AMBI_OK;
 }
 
-bool reports_request(ambi_stream *stream, BackendError *cause) {
-    Reports *reports = &stream->reports;
-    const Backend *backend = stream->device->backend;
-    if (reports->may_have_faulted && !reports->fault_memory->host &&
-        !backend->read(stream->queue, &reports->fault, reports->fault_memory, 0,
-                       sizeof reports->fault, true, cause))
-        return false;
-    return !reports->may_have_printed ||
-           backend->read(stream->queue, reports->print_header, reports->print_memory, 0,
-                         sizeof reports->print_header, true, cause);
+ambi_status reports_expect(ambi_device *device, Reports *reports, const Build *build,
+                           ambi_error **error) {
+    if (find_suspect(reports, build->tag))
+        return AMBI_OK;
+    pthread_mutex_lock(&device->reports_lock);
+    const ambi_status status = expect_new(device, reports, build, error);
+    pthread_mutex_unlock(&device->reports_lock);
+    return status;
+}
+
+bool reports_request(ambi_device *device, Reports *reports, BackendQueue *queue,
+                     BackendError *cause) {
+    return !reports->may_have_faulted || reports->fault_memory->host ||
+           device->backend->read(queue, &reports->requested, reports->fault_memory, 0,
+                                 sizeof reports->requested, true, cause);
 }
 
 static void describe_prints(const Reports *reports, const uint32_t *words, uint32_t count,
                             Text *lines) {
-    for (uint32_t at = 0, size = 1; at < count && size; at += size) {
+    for (uint32_t at = PRINT_HEADER_WORDS, size = 1; at < count && size; at += size) {
         const Build *build = find_suspect(reports, words[at]);
         size = build ? lowered_print(lines, build->lowered, words + at, count - at) : 0;
     }
-    if (reports->print_header[PRINT_LOST])
+    if (words[PRINT_LOST])
         text_format(lines, "(%" PRIu32 " more lines were printed than fit between two waits)\n",
-                    reports->print_header[PRINT_LOST]);
+                    words[PRINT_LOST]);
 }
 
-static ambi_status deliver_prints(ambi_stream *stream, ambi_error **error) {
-    const Reports *reports = &stream->reports;
-    const Backend *backend = stream->device->backend;
-    const uint32_t used = reports->print_header[PRINT_USED];
-    const uint32_t room = PRINT_WORDS - PRINT_HEADER_WORDS, count = used < room ? used : room;
-    if (!count && !reports->print_header[PRINT_LOST])
+ambi_status reports_take_prints(ambi_device *device, Reports *reports, Text *lines,
+                                ambi_error **error) {
+    BackendMemory *memory = reports->print_memory;
+    BackendError cause = {0};
+    uint32_t header[PRINT_HEADER_WORDS] = {0};
+    if (reports->may_have_printed && !service_read(device, header, memory, sizeof header, &cause))
+        return fail_backend(error, &cause);
+    if (!header[PRINT_USED] && !header[PRINT_LOST])
         return AMBI_OK;
-    const uint64_t total = (uint64_t)PRINT_HEADER_WORDS + count;
-    uint32_t *words = malloc(total * WORD);
+    const uint64_t wanted = (uint64_t)PRINT_HEADER_WORDS + header[PRINT_USED];
+    const uint64_t count = wanted < PRINT_WORDS ? wanted : PRINT_WORDS;
+    uint32_t *words = malloc(count * WORD);
     if (!words)
         return api_fail_memory(error);
-    BackendError cause = {0};
-    Text lines = {0};
-    const bool fetched =
-        backend->read(stream->queue, words, reports->print_memory, 0, total * WORD, true, &cause) &&
-        backend->finish(stream->queue, &cause) && clear_prints(stream, total, &cause);
+    const bool fetched = service_read(device, words, memory, count * WORD, &cause) &&
+                         clear_prints(device, memory, count, &cause);
     if (fetched)
-        describe_prints(reports, words + PRINT_HEADER_WORDS, count, &lines);
+        describe_prints(reports, words, (uint32_t)count, lines);
     free(words);
-    const bool is_whole = !lines.failed;
-    if (is_whole)
-        device_print(stream->device, &stream->floats, lines.data, lines.length);
-    text_free(&lines);
-    return is_whole ? backend_outcome(fetched, &cause, error) : api_fail_memory(error);
+    TRY(backend_outcome(fetched, &cause, error));
+    return lines->failed ? api_fail_memory(error) : AMBI_OK;
 }
 
-static ambi_status deliver_fault(ambi_stream *stream, ambi_error **error) {
-    Reports *reports = &stream->reports;
-    if (reports->fault_memory->host)
-        memcpy(&reports->fault, reports->fault_memory->host, sizeof reports->fault);
-    const FaultRecord *record = &reports->fault;
-    if (!record->site)
-        return AMBI_OK;
-    BackendError cause = {0};
-    if (!clear_memory(stream, reports->fault_memory, sizeof *record, &cause))
-        return fail_backend(error, &cause);
+static ambi_status describe_fault(const Reports *reports, const FaultRecord *record,
+                                  ambi_error **error) {
     const Build *build = find_suspect(reports, record->tag);
     if (!build || record->site > build->lowered->fault_sites.count)
         return api_fail(error, AMBI_ERROR_FAULT,
@@ -170,25 +161,41 @@ static ambi_status deliver_fault(ambi_stream *stream, ambi_error **error) {
     return fail_evaluation(error, AMBI_ERROR_FAULT, &failure, (Span){0});
 }
 
-static void forget_suspects(Reports *reports) {
+static ambi_status take_fault(ambi_device *device, const Reports *reports, bool is_finished,
+                              ambi_error **error) {
+    BackendMemory *memory = reports->fault_memory;
+    BackendError cause = {0};
+    FaultRecord record = {0};
+    // What was requested is read again, since another stream may have taken it.
+    if (memory->host)
+        memcpy(&record, memory->host, sizeof record);
+    else if ((!is_finished || reports->requested.site) &&
+             !service_read(device, &record, memory, sizeof record, &cause))
+        return fail_backend(error, &cause);
+    // A kernel that is running may have claimed the record, and not yet filled it in.
+    if (!record.site || (!record.tag && !is_finished))
+        return AMBI_OK;
+    return clear_fault(device, memory, &cause) ? describe_fault(reports, &record, error)
+                                               : fail_backend(error, &cause);
+}
+
+ambi_error *reports_take_fault(ambi_device *device, Reports *reports, bool is_finished) {
+    ambi_error *fault = NULL;
+    if (reports->may_have_faulted)
+        (void)take_fault(device, reports, is_finished, &fault);
+    return fault;
+}
+
+void reports_forget(Reports *reports) {
     for (size_t i = 0; i < reports->suspect_count; i++)
         counted_release(reports->suspects[i]->plan);
     reports->suspect_count = 0;
-    reports->may_have_faulted = reports->may_have_printed = false;
+    reports->may_have_printed = false;
 }
 
-ambi_status reports_deliver(ambi_stream *stream, ambi_error **error) {
-    Reports *reports = &stream->reports;
-    if (reports->may_have_printed)
-        TRY(deliver_prints(stream, error));
-    const ambi_status status = reports->may_have_faulted ? deliver_fault(stream, error) : AMBI_OK;
-    forget_suspects(reports);
-    return status;
-}
-
-void reports_free(ambi_stream *stream) {
-    forget_suspects(&stream->reports);
-    free(stream->reports.suspects);
-    free_memory_at(stream->device, &stream->reports.fault_memory);
-    free_memory_at(stream->device, &stream->reports.print_memory);
+void reports_free(ambi_device *device, Reports *reports) {
+    reports_forget(reports);
+    free(reports->suspects);
+    free_memory_at(device, &reports->fault_memory);
+    free_memory_at(device, &reports->print_memory);
 }

@@ -1,127 +1,84 @@
 // A queue of work, with all that the work needs kept alive until it is done.
 #include "core/stream.h"
 
-#include "core/device.h"
+#include "core/batch.h"
+#include "core/plan.h"
+#include "core/retire.h"
 
 #include <stdlib.h>
-
-// A stream looks at its progress after so many more objects or bytes. Work on that many bytes takes
-// far longer than the event that it costs.
-enum { RETIRE_BATCH = 64, RETIRE_BYTES = 256 << 20 };
-
-static void finish_retiring(ambi_stream *stream) {
-    if (!stream->retiring_done)
-        return;
-    stream->device->backend->free_event(stream->retiring_done);
-    stream->retiring_done = NULL;
-    held_clear(&stream->retiring, device_new_epoch(stream->device));
-}
-
-// For when the queue is known to be empty, or the device lost.
-static void let_go(ambi_stream *stream) {
-    finish_retiring(stream);
-    held_clear(&stream->held, device_new_epoch(stream->device));
-    stream->retire_at = RETIRE_BATCH;
-    stream->bytes_since_retiring = 0;
-    while (stream->spares) {
-        Block *block = stream->spares;
-        stream->spares = block->next;
-        counted_release(block);
-    }
-}
 
 void stream_defer(ambi_stream *stream, BackendError *cause) {
     (void)fail_backend(stream->pending ? NULL : &stream->pending, cause);
 }
 
-static void poll_retiring(ambi_stream *stream) {
-    BackendError cause = {0};
-    bool reached = false;
-    if (stream->retiring_done &&
-        !stream->device->backend->query_event(stream->retiring_done, false, &reached, &cause))
-        stream_defer(stream, &cause);
-    if (reached)
-        finish_retiring(stream);
-}
-
-// Never waits.
-static void retire(ambi_stream *stream) {
-    poll_retiring(stream);
-    if (!stream->retiring_done && stream->held.count) {
-        BackendError cause = {0};
-        BackendEvent *done = NULL;
-        if (stream->device->backend->record_event(stream->queue, &done, &cause)) {
-            const HeldSet emptied = stream->retiring;
-            stream->retiring = stream->held;
-            stream->held = emptied;
-            stream->retiring_done = done;
-            poll_retiring(stream);
-        } else {
-            stream_defer(stream, &cause);
-        }
-    }
-    stream->retire_at = stream->held.count + RETIRE_BATCH;
-    stream->bytes_since_retiring = 0;
-}
-
 ambi_status stream_drain(ambi_stream *stream, ambi_error **error) {
     BackendError cause = {0};
     const bool finished = stream->device->backend->finish(stream->queue, &cause);
-    let_go(stream);
+    retire_everything(stream);
     return backend_outcome(finished, &cause, error);
 }
 
-static void reclaim(ambi_stream *stream, bool wait) {
-    if (wait)
-        (void)stream_drain(stream, stream->pending ? NULL : &stream->pending);
-    else
-        retire(stream);
+ambi_status stream_expect(ambi_stream *stream, const Build *build, ambi_error **error) {
+    if (build->may_fault && !stream->capture && !batch_open(stream))
+        return api_fail_memory(error);
+    // sim reports as it runs.
+    return build->lowered ? reports_expect(stream->device, stream->owner.reports, build, error)
+                          : AMBI_OK;
 }
 
-void stream_reclaim_all(ambi_device *device, ambi_stream *locked, bool wait) {
-    DEFAULT_FLOATS(floats); // a driver may run kernels on the thread that waits
-    if (locked)
-        reclaim(locked, wait);
-    pthread_mutex_lock(&device->streams_lock);
-    for (ambi_stream *stream = device->streams; stream; stream = stream->next) {
-        if (stream == locked || pthread_mutex_trylock(&stream->lock) != 0)
-            continue;
-        if (stream->held.count || stream->retiring_done || stream->spares)
-            reclaim(stream, wait);
-        pthread_mutex_unlock(&stream->lock);
-    }
-    pthread_mutex_unlock(&device->streams_lock);
+const char *stream_describe_graph(const ambi_stream *stream) {
+    return stream->recording ? "the stream is recording a graph"
+                             : "CUDA is capturing the stream into a graph";
 }
 
-ambi_status stream_refuse_recording(const ambi_stream *stream, const char *what,
-                                    ambi_error **error) {
-    if (!stream->recording)
+ambi_status stream_refuse_in_graph(const ambi_stream *stream, const char *what,
+                                   ambi_error **error) {
+    if (!stream_is_building_graph(stream))
         return AMBI_OK;
-    return api_fail(error, AMBI_ERROR_USAGE, "the stream is recording a graph, which cannot %s",
+    return api_fail(error, AMBI_ERROR_USAGE, "%s, which cannot %s", stream_describe_graph(stream),
                     what);
 }
 
-ambi_status stream_wait(ambi_stream *stream, ambi_error **error) {
-    TRY(stream_refuse_recording(stream, "wait", error));
+bool stream_may_fail(const ambi_stream *stream) {
+    return stream->pending || stream->batch || stream->device->captures.may_report;
+}
+
+// Waits, delivers what was printed, and leaves any fault in the batch.
+static ambi_status finish_and_gather(ambi_stream *stream, ambi_error **error) {
+    ambi_device *device = stream->device;
     BackendError cause = {0};
-    if (!reports_request(stream, &cause))
+    if (!reports_request(device, &stream->reports, stream->queue, &cause))
         stream_defer(stream, &cause);
-    reclaim(stream, true);
-    if (!stream->pending)
-        return reports_deliver(stream, error);
+    (void)stream_drain(stream, stream->pending ? NULL : &stream->pending);
     ambi_error *pending = stream->pending;
     stream->pending = NULL;
-    return fail_again(error, pending);
+    if (pending)
+        return fail_again(error, pending);
+    Text lines = {0};
+    const ambi_status status = reports_take_prints(device, &stream->reports, &lines, error);
+    if (status == AMBI_OK) {
+        device_print(device, &stream->floats, lines.data, lines.length);
+        batch_gather(stream, true);
+        reports_forget(&stream->reports);
+    }
+    text_free(&lines);
+    return status;
+}
+
+ambi_status stream_wait(ambi_stream *stream, ambi_error **error) {
+    TRY(stream_refuse_in_graph(stream, "wait", error));
+    TRY(finish_and_gather(stream, error));
+    ambi_error *fault = capture_report(stream->device, &stream->floats);
+    if (!fault)
+        fault = batch_take_fault(stream);
+    return fault ? fail_again(error, fault) : AMBI_OK;
 }
 
 ambi_status stream_borrow(ambi_stream *stream, uint64_t bytes, Block **block, ambi_error **error) {
     *block = NULL;
     if (!bytes)
         return AMBI_OK;
-    // A graph keeps its temporaries, so they are ordinary blocks that its commands hold.
-    if (stream->recording)
-        return pool_take(stream->device, stream, bytes, block, error);
-    for (Block **link = &stream->spares; *link; link = &(*link)->next) {
+    for (Block **link = stream->owner.spares; *link; link = &(*link)->next) {
         if (pool_suits(*link, bytes)) {
             *block = *link;
             *link = (*block)->next;
@@ -130,16 +87,20 @@ ambi_status stream_borrow(ambi_stream *stream, uint64_t bytes, Block **block, am
     }
     TRY(pool_take(stream->device, stream, bytes, block, error));
     (*block)->is_temporary = true;
-    return AMBI_OK;
+    if (!stream_is_building_graph(stream))
+        return AMBI_OK;
+    const bool is_held = held_add_new(stream->owner.held, &(*block)->counted);
+    counted_release(*block);
+    if (!is_held)
+        *block = NULL;
+    return is_held ? AMBI_OK : api_fail_memory(error);
 }
 
 void stream_give_back(ambi_stream *stream, Block *block) {
-    if (block && block->is_temporary) {
-        block->next = stream->spares;
-        stream->spares = block;
-    } else {
-        counted_release(block);
-    }
+    if (!block)
+        return;
+    block->next = *stream->owner.spares;
+    *stream->owner.spares = block;
 }
 
 ambi_status stream_enter(ambi_device *device, ambi_stream **stream, ambi_error **error) {
@@ -150,7 +111,8 @@ ambi_status stream_enter(ambi_device *device, ambi_stream **stream, ambi_error *
         return api_fail(error, AMBI_ERROR_USAGE, "the stream belongs to another device");
     pthread_mutex_lock(&(*stream)->lock);
     floats_enter(&(*stream)->floats);
-    return AMBI_OK;
+    const ambi_status status = capture_enter(*stream, error);
+    return status == AMBI_OK ? AMBI_OK : stream_leave(*stream, status);
 }
 
 ambi_status stream_enter_own(ambi_stream *stream, ambi_error **error) {
@@ -159,11 +121,42 @@ ambi_status stream_enter_own(ambi_stream *stream, ambi_error **error) {
 
 ambi_status stream_leave(ambi_stream *stream, ambi_status status) {
     if (stream->held.count >= stream->retire_at || stream->bytes_since_retiring >= RETIRE_BYTES)
-        retire(stream);
+        retire_finished(stream, false);
+    capture_leave(stream);
     floats_leave(&stream->floats);
     pthread_mutex_unlock(&stream->lock);
     pool_tell_owners(&stream->device->pool);
     return status;
+}
+
+// It does not use the queue, which if it is a caller's may be gone by now.
+static void free_stream(Counted *self) {
+    ambi_stream *stream = (ambi_stream *)self;
+    ambi_device *device = stream->device;
+    Text lines = {0};
+    if (reports_take_prints(device, &stream->reports, &lines, NULL) == AMBI_OK)
+        capture_print_later(device, &lines);
+    text_free(&lines);
+    batch_gather(stream, false);
+    batch_close(stream);
+    retire_everything(stream);
+    reports_free(device, &stream->reports);
+    ambi_error_release(stream->pending);
+    free(stream->repeats);
+    held_free(&stream->held);
+    held_free(&stream->retiring);
+    device->backend->free_queue(stream->queue);
+    pthread_mutex_destroy(&stream->lock);
+    free(stream);
+}
+
+// During a capture there is no way to learn when the stream's earlier work ends, and to destroy the
+// queue would spoil the capture.
+static void leave_to_capture(ambi_stream *stream) {
+    retire_unknown(stream);
+    stream->counted.destroy = free_stream;
+    atomic_store(&stream->counted.references, 1);
+    capture_adopt(stream);
 }
 
 void stream_close(ambi_stream *stream) {
@@ -177,21 +170,17 @@ void stream_close(ambi_stream *stream) {
     *link = stream->next;
     pthread_mutex_unlock(&device->streams_lock);
 
-    floats_enter(&stream->floats);
-    Recording *unfinished = stream->recording;
+    counted_release(stream->recording);
     stream->recording = NULL;
-    (void)stream_wait(stream, NULL);
-    // Delivering a report queues the clearing of its memory.
-    (void)stream_drain(stream, NULL);
-    counted_release(unfinished);
-    reports_free(stream);
-    free(stream->repeats);
-    held_free(&stream->held);
-    held_free(&stream->retiring);
-    device->backend->free_queue(stream->queue);
+    stream_queue_for_itself(stream);
+    if (capture_id(stream)) {
+        leave_to_capture(stream);
+        return;
+    }
+    floats_enter(&stream->floats);
+    (void)finish_and_gather(stream, NULL);
     floats_leave(&stream->floats);
-    pthread_mutex_destroy(&stream->lock);
-    free(stream);
+    free_stream(&stream->counted);
 }
 
 static void destroy_stream(Counted *self) {
@@ -216,7 +205,7 @@ ambi_status stream_open(ambi_device *device, void *const *native, ambi_stream **
         return fail_backend(error, &cause);
     }
     made->device = device;
-    made->holder = &made->held;
+    stream_queue_for_itself(made);
     made->held.epoch = device_new_epoch(device);
     made->retiring.epoch = device_new_epoch(device);
     made->retire_at = RETIRE_BATCH;

@@ -8,6 +8,14 @@
 
 typedef struct Recording Recording;
 typedef struct Repeats Repeats;
+typedef struct Capture Capture;
+
+// Whom the work that is now being queued belongs to: the stream itself, or a graph.
+typedef struct {
+    HeldSet *held;
+    Block **spares; // a graph's are in its `held`, and the list does not count them
+    Reports *reports;
+} Owner;
 
 struct ambi_stream {
     Counted counted; // unused in a default stream, whose references are its device's
@@ -24,11 +32,13 @@ struct ambi_stream {
     BackendEvent *retiring_done;
     size_t retire_at;
     uint64_t bytes_since_retiring;
-    HeldSet *holder; // `held`, or the recording's
-    Block *spares;   // temporaries that later work on this stream may use at once
+    Block *spares; // temporaries that later work on this stream may use at once
     Reports reports;
-    ambi_error *pending; // for the next wait
+    Owner owner;
+    Batch *batch;        // or NULL
+    ambi_error *pending; // a driver's, for the next wait
     Recording *recording;
+    Capture *capture; // only during a call
     Repeats *repeats;
     int64_t asked_at;   // when the device's interrupt callback last returned
     BackendError cause; // zeros between commands, so that a launch need not clear one
@@ -46,21 +56,25 @@ ambi_status stream_enter_own(ambi_stream *stream, ambi_error **error);
 // Unlocks it, and passes `status` on.
 ambi_status stream_leave(ambi_stream *stream, ambi_status status);
 
-// Makes every stream that is not in another thread's hands let go of what its finished work held.
-void stream_reclaim_all(ambi_device *device, ambi_stream *locked, bool wait);
-
 // The rest are called under the lock.
 
-// Call it just before queueing the work, with no allocation between. False if memory ran out.
-static inline bool stream_hold(ambi_stream *stream, Block *block) {
-    if (!block || block->is_temporary || held_has(stream->holder, &block->counted))
-        return true;
-    stream->bytes_since_retiring += block->bytes;
-    return held_add_new(stream->holder, &block->counted);
+static inline void stream_queue_for_itself(ambi_stream *stream) {
+    stream->owner = (Owner){&stream->held, &stream->spares, &stream->reports};
 }
 
-ambi_status stream_refuse_recording(const ambi_stream *stream, const char *what,
-                                    ambi_error **error);
+// It is recording one of Ambi's, or CUDA is capturing it.
+static inline bool stream_is_building_graph(const ambi_stream *stream) {
+    return stream->owner.held != &stream->held;
+}
+
+// Before a launch of a kernel that has checks or prints.
+ambi_status stream_expect(ambi_stream *stream, const Build *build, ambi_error **error);
+// Fails if the stream is building a graph.
+ambi_status stream_refuse_in_graph(const ambi_stream *stream, const char *what, ambi_error **error);
+// "the stream is recording a graph", or the like.
+const char *stream_describe_graph(const ambi_stream *stream);
+// Whether a wait could end in an error that has already happened.
+bool stream_may_fail(const ambi_stream *stream);
 ambi_status stream_wait(ambi_stream *stream, ambi_error **error);
 // Waits, but leaves faults and prints for stream_wait.
 ambi_status stream_drain(ambi_stream *stream, ambi_error **error);

@@ -3,6 +3,7 @@
 
 #include "core/command.h"
 #include "core/device.h"
+#include "core/use.h"
 
 #include <string.h>
 
@@ -19,9 +20,7 @@ static ambi_status check_host_access(const Block *block, MemoryAccess access, am
 
 static ambi_status queue_write(ambi_stream *stream, Block *to, uint64_t offset, const void *from,
                                uint64_t bytes, bool borrowed, ambi_error **error) {
-    // Even while recording, this work is for the stream itself.
-    if (!to->is_temporary && !held_add(&stream->held, &to->counted))
-        return api_fail_memory(error);
+    TRY(use_to_write(stream, to, offset, bytes, error));
     device_count(stream->device, AMBI_COUNT_UPLOADED, (int64_t)bytes);
     BackendError cause = {0};
     return backend_outcome(stream->device->backend->write(stream->queue, to->memory, offset, from,
@@ -42,8 +41,7 @@ ambi_status transfer_download(ambi_stream *stream, void *to, Block *from, uint64
     if (!bytes)
         return AMBI_OK;
     TRY(check_host_access(from, HOST_READS, error));
-    if (!stream_hold(stream, from))
-        return api_fail_memory(error);
+    TRY(use_to_read(stream, from, error));
     device_count(stream->device, AMBI_COUNT_DOWNLOADED, (int64_t)bytes);
     BackendError cause = {0};
     return backend_outcome(stream->device->backend->read(stream->queue, to, from->memory, offset,
@@ -53,15 +51,15 @@ ambi_status transfer_download(ambi_stream *stream, void *to, Block *from, uint64
 
 ambi_status transfer_read(ambi_stream *stream, void *to, Block *from, uint64_t offset,
                           uint64_t bytes, ambi_error **error) {
-    TRY(stream_refuse_recording(stream, "wait to read device memory", error));
+    TRY(stream_refuse_in_graph(stream, "wait to read device memory", error));
     TRY(transfer_download(stream, to, from, offset, bytes, true, error));
     return stream_wait(stream, error);
 }
 
 static ambi_status queue_copy(ambi_stream *stream, Block *to, uint64_t to_offset, Block *from,
                               uint64_t from_offset, uint64_t bytes, ambi_error **error) {
-    if (!stream_hold(stream, to) || !stream_hold(stream, from))
-        return api_fail_memory(error);
+    TRY(use_to_read(stream, from, error));
+    TRY(use_to_write(stream, to, to_offset, bytes, error));
     const Command command = {
         .kind = COMMAND_COPY,
         .memory = {to->memory, from->memory, to_offset, from_offset, bytes, 0, 0},
@@ -80,14 +78,17 @@ static ambi_status write_now(ambi_stream *stream, Block *to, uint64_t offset, co
 // memory that the host may not write.
 static ambi_status write_any(ambi_stream *stream, Block *to, uint64_t offset, const void *from,
                              uint64_t bytes, ambi_error **error) {
-    if (!stream->recording && !(to->memory->forbidden & HOST_WRITES))
+    if (!stream_is_building_graph(stream) && !(to->memory->forbidden & HOST_WRITES))
         return write_now(stream, to, offset, from, bytes, error);
     Block *kept = NULL;
-    TRY(stream_borrow(stream, bytes, &kept, error));
-    ambi_status status = write_now(stream, kept, 0, from, bytes, error);
+    TRY(pool_take(stream->device, stream, bytes, &kept, error));
+    device_count(stream->device, AMBI_COUNT_UPLOADED, (int64_t)bytes);
+    BackendError cause = {0};
+    ambi_status status = backend_outcome(
+        service_write(stream->device, kept->memory, 0, from, bytes, &cause), &cause, error);
     if (status == AMBI_OK)
         status = queue_copy(stream, to, offset, kept, 0, bytes, error);
-    stream_give_back(stream, kept);
+    counted_release(kept);
     return status;
 }
 
@@ -135,10 +136,9 @@ ambi_status transfer_fill(ambi_stream *stream, Block *to, uint64_t offset, const
                        .memory = {.to = to->memory, .to_offset = offset, .bytes = bytes}};
     command.memory.pattern_bytes = narrow_pattern(
         pattern, pattern_bytes, to->memory->address | offset | bytes, &command.memory.pattern);
+    TRY(use_to_write(stream, to, offset, bytes, error));
     if (!command.memory.pattern_bytes)
         return fill_by_doubling(stream, to, offset, pattern, pattern_bytes, bytes, error);
-    if (!stream_hold(stream, to))
-        return api_fail_memory(error);
     return command_submit(stream, &command, error);
 }
 

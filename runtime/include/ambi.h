@@ -119,12 +119,14 @@ void ambi_device_set_interrupt(ambi_device *device, ambi_interrupt_callback *cal
 ambi_stream *ambi_device_stream(ambi_device *device);
 ambi_status ambi_stream_create(ambi_device *device, ambi_stream **stream, ambi_error **error);
 ambi_stream *ambi_stream_retain(ambi_stream *stream);
-// The last release waits for the stream's work, and discards a fault that nobody has seen.
+// The last release waits for the stream's work. A fault that nobody has seen stays with what it
+// fed.
 void ambi_stream_release(ambi_stream *stream);
 ambi_device *ambi_stream_device(const ambi_stream *stream);
 
-// Waits for the stream's work and delivers what it printed. If a kernel has faulted since the last
-// wait, reports one fault; launches after it may have been skipped, and the stream goes on working.
+// Waits for the stream's work and delivers what it printed. Reports one fault that nobody has seen:
+// of its own kernels, of another stream's that it took a buffer or an event from, or of a captured
+// graph's replay. Launches after it may have been skipped, and the stream goes on working.
 // Every function that is said to wait does the same.
 ambi_status ambi_stream_wait(ambi_stream *stream, ambi_error **error);
 
@@ -132,7 +134,7 @@ ambi_status ambi_stream_wait(ambi_stream *stream, ambi_error **error);
 ambi_status ambi_event_record(ambi_stream *stream, ambi_event **event, ambi_error **error);
 ambi_event *ambi_event_retain(ambi_event *event);
 void ambi_event_release(ambi_event *event);
-// Neither of these reports a kernel's fault: that is left for the stream.
+// Neither of these reports a kernel's fault: that is left for the streams.
 ambi_status ambi_event_wait(ambi_event *event, ambi_error **error);
 ambi_status ambi_event_query(ambi_event *event, int *reached, ambi_error **error);
 // Waits for two events of one device, and gives the time between them by the device's clock.
@@ -146,14 +148,15 @@ ambi_status ambi_stream_after(ambi_stream *stream, ambi_event *event, ambi_error
 //
 // Offsets and sizes are in bytes.
 
-// Device memory from the device's pool, not cleared. The size may be 0.
+// Device memory from the device's pool, which starts as zeros. The size may be 0.
 ambi_status ambi_buffer_create(ambi_device *device, uint64_t size, ambi_buffer **buffer,
                                ambi_error **error);
 // A range of another buffer's memory.
 ambi_status ambi_buffer_slice(ambi_buffer *whole, uint64_t offset, uint64_t size,
                               ambi_buffer **buffer, ambi_error **error);
-// Pinned host memory, which copies faster than other host memory and while the host runs. Reach it
-// through ambi_buffer_host; it may be one side of ambi_buffer_copy, but is no kernel's argument.
+// Zeroed pinned host memory, which copies faster than other host memory and while the host runs.
+// Reach it through ambi_buffer_host; it may be one side of ambi_buffer_copy, but is no kernel's
+// argument.
 ambi_status ambi_buffer_create_pinned(ambi_device *device, uint64_t size, ambi_buffer **buffer,
                                       ambi_error **error);
 ambi_buffer *ambi_buffer_retain(ambi_buffer *buffer);
@@ -358,7 +361,8 @@ ambi_status ambi_device_wrap_opencl(void *context, void *device_id, ambi_device 
                                     ambi_error **error);
 // A CUstream or cudaStream_t, where NULL is stream 0; or an in-order cl_command_queue. To each
 // thread CU_STREAM_PER_THREAD is another stream, so while it is wrapped only one may use the
-// device.
+// device. You may put this or any other of Ambi's streams into CUDA's stream capture: the graph
+// then keeps all that its work uses, and whatever would wait for the stream is refused.
 ambi_status ambi_stream_wrap(ambi_device *device, void *native, ambi_stream **stream,
                              ambi_error **error);
 

@@ -1,19 +1,5 @@
 // Contexts, queues and memory that belong to the caller's own OpenCL or CUDA code.
-#include "support.h"
-
-#include <dlfcn.h>
-
-static void *driver;
-
-// Calls a driver's function that has this result and these parameters.
-#define DRIVER(result, name, ...) (__extension__(result(*)(__VA_ARGS__)) dlsym(driver, #name))
-
-static void load_driver(const char *backend, const char *library) {
-    if (!backend_is(backend))
-        skip();
-    driver = dlopen(library, RTLD_NOW);
-    assert_non_null(driver);
-}
+#include "driver.h"
 
 static void count_call(void *context) {
     ++*(int *)context;

@@ -24,6 +24,57 @@ TEST(fills_take_any_pattern_at_any_offset) {
     ambi_buffer_release(buffer);
 }
 
+// Its memory has just held something else.
+static ambi_buffer *recycled_buffer(void) {
+    ambi_device_trim(device);
+    ambi_buffer *earlier = buffer_on(device, INTS(7, 7, 7, 7));
+    OK(ambi_stream_wait(ambi_device_stream(device), &error));
+    ambi_buffer_release(earlier);
+    ambi_buffer *buffer = buffer_on(device, NULL, 16);
+    assert_int_equal(counter(AMBI_COUNT_BYTES_IDLE), 0);
+    return buffer;
+}
+
+static void expect_and_release(ambi_buffer *buffer, const void *wanted, size_t size) {
+    expect_contents(buffer, NULL, wanted, size);
+    ambi_buffer_release(buffer);
+}
+
+TEST(what_nothing_wrote_in_a_new_buffer_is_zero) {
+    expect_and_release(recycled_buffer(), INTS(0, 0, 0, 0));
+    ambi_buffer *x = recycled_buffer();
+    OK(ambi_buffer_write(x, 0, INTS(1, 2, 3), NULL, &error));
+    expect_and_release(x, INTS(1, 2, 3, 0));
+    x = recycled_buffer();
+    OK(ambi_buffer_copy(x, 0, x, 8, 8, NULL, &error));
+    expect_and_release(x, INTS(0, 0, 0, 0));
+    x = recycled_buffer();
+    OK(ambi_call(device, program, "evens", ARGS(ints_in(x)), &error));
+    expect_and_release(x, INTS(1, 0, 1, 0));
+    x = recycled_buffer();
+    OK(ambi_call(device, program, "bump", ARGS(ints_in(x)), &error));
+    expect_and_release(x, INTS(1, 1, 1, 1));
+
+    // A graph that would overwrite it has not run.
+    ambi_graph *graph = NULL;
+    x = recycled_buffer();
+    OK(ambi_graph_begin(ambi_device_stream(device), &error));
+    OK(ambi_buffer_fill(x, 0, INTS(5), 4, NULL, &error));
+    OK(ambi_graph_end(ambi_device_stream(device), &graph, &error));
+    ambi_graph_release(graph);
+    expect_and_release(x, INTS(0, 0, 0, 0));
+}
+
+TEST(two_streams_may_each_begin_with_a_part_of_a_new_buffer) {
+    ambi_stream *other = NULL;
+    OK(ambi_stream_create(device, &other, &error));
+    ambi_buffer *x = recycled_buffer();
+    OK(ambi_buffer_fill(x, 0, INTS(1), 1, NULL, &error));
+    OK(ambi_buffer_fill(x, 8, INTS(2), 1, other, &error));
+    ambi_stream_release(other);
+    expect_and_release(x, INTS(1, 0, 2, 0));
+}
+
 TEST(ranges_are_checked) {
     ambi_buffer *buffer = buffer_on(device, INTS(1, 2)), *empty = buffer_on(device, NULL, 0);
     ambi_buffer *slice = buffer;
@@ -192,9 +243,11 @@ TEST(the_pool_gives_way_under_pressure) {
     ambi_device_trim(device);
 }
 
-int main(void) {
+int main(int count, char **words) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fills_take_any_pattern_at_any_offset),
+        cmocka_unit_test(what_nothing_wrote_in_a_new_buffer_is_zero),
+        cmocka_unit_test(two_streams_may_each_begin_with_a_part_of_a_new_buffer),
         cmocka_unit_test(ranges_are_checked),
         cmocka_unit_test(a_copy_may_overlap_itself),
         cmocka_unit_test(sim_reports_a_copy_of_unwritten_memory_to_the_caller),
@@ -208,5 +261,7 @@ int main(void) {
         cmocka_unit_test(too_large_a_buffer_is_an_error_that_passes),
         cmocka_unit_test(the_pool_gives_way_under_pressure),
     };
+    if (count > 1)
+        cmocka_set_test_filter(words[1]);
     return RUN_TESTS(tests);
 }

@@ -160,6 +160,16 @@ def test_back_end_leaves_memory_flat(backend):
     assert not re.search("^(leaked|misused):", output, re.MULTILINE)
 
 
+@pytest.mark.parametrize(
+    ("command", "passes"), [(["capture"], 7), (["memory", "*_small_write_*"], 1)]
+)
+def test_cudas_rules_are_kept(command, passes):
+    """The stand-in knows those of stream capture, and reads the source of a copy late."""
+    output = on_stand_in(BUILD / "tests/api" / command[0], *command[1:]).stdout
+    assert output.count("[       OK ]") == passes
+    assert not re.search("^(leaked|misused):", output, re.MULTILINE)
+
+
 @pytest.mark.slow
 def test_a_thousand_programs_leave_memory_flat(device):
     settings = {"AMBI_DEVICE": device, "ALL_ROUNDS": 1}
@@ -167,7 +177,9 @@ def test_a_thousand_programs_leave_memory_flat(device):
     assert "[       OK ]" in result.stdout
 
 
-@pytest.mark.parametrize("name", ["arguments", "binaries", "interop", "streams", "threads"])
+@pytest.mark.parametrize(
+    "name", ["arguments", "binaries", "faults", "interop", "streams", "threads"]
+)
 def test_gpu_is_clean_under_compute_sanitizer(name):
     need("cuda")
     search = os.pathsep.join([os.environ["PATH"], str(CUDA_HOME / "bin")])

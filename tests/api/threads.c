@@ -85,9 +85,54 @@ TEST(eight_threads_share_a_device) {
     }
 }
 
+typedef struct {
+    ambi_buffer *fed;
+    ambi_status status;
+} Reader;
+
+static void *read_on_own_stream(void *context) {
+    Reader *reader = context;
+    ambi_stream *stream = NULL;
+    reader->status = ambi_stream_create(device, &stream, NULL);
+    if (reader->status == AMBI_OK)
+        reader->status = ambi_buffer_read(reader->fed, 0, &(int32_t){0}, 4, stream, NULL);
+    ambi_stream_release(stream);
+    return NULL;
+}
+
+TEST(one_of_many_readers_gets_a_fault_while_its_stream_is_dropped) {
+    ambi_stream *stream = NULL;
+    ambi_event *done = NULL;
+    ambi_entry *gather = prepare_on(device, "gather");
+    ambi_buffer *at = buffer_on(device, NULL, 12), *y = buffer_on(device, NULL, 12);
+    OK(ambi_stream_create(device, &stream, &error));
+    OK(ambi_buffer_write(at, 0, INTS(0, 9, 1), stream, &error));
+    OK(ambi_entry_launch(gather, stream, ARGS(ints_in(at), ints_in(at), ints_in(y)), &error));
+    OK(ambi_event_record(stream, &done, &error));
+    OK(ambi_event_wait(done, &error));
+    Reader readers[THREADS];
+    pthread_t threads[THREADS];
+    for (int i = 0; i < THREADS; i++) {
+        readers[i].fed = y;
+        assert_int_equal(pthread_create(&threads[i], NULL, read_on_own_stream, &readers[i]), 0);
+    }
+    ambi_stream_release(stream);
+    int faults = 0;
+    for (int i = 0; i < THREADS; i++) {
+        pthread_join(threads[i], NULL);
+        faults += readers[i].status == AMBI_ERROR_FAULT;
+    }
+    assert_int_equal(faults, 1);
+    ambi_event_release(done);
+    ambi_entry_release(gather);
+    ambi_buffer_release(at);
+    ambi_buffer_release(y);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(eight_threads_share_a_device),
+        cmocka_unit_test(one_of_many_readers_gets_a_fault_while_its_stream_is_dropped),
     };
     return RUN_TESTS(tests);
 }

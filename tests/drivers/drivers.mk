@@ -13,7 +13,8 @@ $(DRIVER_PROGRAMS:=.o): | $(GENERATED_HEADERS) $(AFTER_DEPS)
 $(DRIVER_PROGRAMS): %: %.o $(INTERNAL_LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -Wl,--as-needed $(TEST_LIBS) $(SYSTEM_LIBS)
 
-$(DRIVER_TESTS)/stand_in/libcuda.so.1: tests/drivers/stand_in_cuda.c runtime/backends/cuda/driver.def
+$(DRIVER_TESTS)/stand_in/libcuda.so.1: tests/drivers/stand_in_cuda.c \
+    tests/drivers/stand_in_capture.h runtime/backends/cuda/driver.def
 $(DRIVER_TESTS)/stand_in/libnvrtc.so.13: tests/drivers/stand_in_nvrtc.c
 $(DRIVER_TESTS)/stand_in/libOpenCL.so.1: tests/drivers/stand_in_opencl.c
 $(STAND_INS): tests/drivers/stand_in.h | $(AFTER_DEPS)

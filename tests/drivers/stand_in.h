@@ -12,7 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int live_objects;
+static _Atomic int live_objects;
 
 static inline int number_in(const char *variable, int otherwise) {
     const char *text = getenv(variable);

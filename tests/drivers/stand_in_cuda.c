@@ -1,5 +1,5 @@
 // A stand-in for libcuda.so.1, for CUDA 13.0 or STAND_IN_DRIVER. See stand_in.h.
-#include "stand_in.h"
+#include "stand_in_capture.h"
 
 #include "backends/declare.inc"
 
@@ -7,12 +7,16 @@
 
 static _Thread_local int pushed_contexts;
 static int context_references;
+// Where a test that plays a faulting kernel finds the latest record of faults.
+void *stand_in_last_mapped;
 
 #define MAY_FAIL()                                                                                 \
     do {                                                                                           \
         const int failure = injected_failure(__func__, CUDA_ERROR_OUT_OF_MEMORY);                  \
-        if (failure)                                                                               \
+        if (failure) {                                                                             \
+            catch_up();                                                                            \
             return failure;                                                                        \
+        }                                                                                          \
     } while (0)
 
 static void need_context(const char *function) {
@@ -28,12 +32,19 @@ static void need_context(const char *function) {
         work;                                                                                      \
         return CUDA_SUCCESS;                                                                       \
     }
-#define DOES_NOTHING(name) DOES(name, (void), )
-#define MAKES(name) DOES(name, (void **made), *made = make_object(1))
-#define FREES(name)                                                                                \
+#define REQUIRE(rule)                                                                              \
+    do {                                                                                           \
+        const int breach = (rule);                                                                 \
+        if (breach)                                                                                \
+            return breach;                                                                         \
+    } while (0)
+#define QUEUES(name, parameters, ...)                                                              \
+    DOES(name, parameters, REQUIRE(queue(stream, (Work){__VA_ARGS__})))
+#define FREES(name, work)                                                                          \
     CUresult name(void *object) {                                                                  \
         need_context(#name);                                                                       \
-        return free_object(object);                                                                \
+        work;                                                                                      \
+        return CUDA_SUCCESS;                                                                       \
     }
 #define ANSWERS(name, parameters, work)                                                            \
     CUresult name parameters {                                                                     \
@@ -55,6 +66,22 @@ static void show_image(const char *image) {
         printf("image: %s\n", image[0] == 0x7f ? "cubin" : strstr(image, ".target"));
 }
 
+static int capture_status(const Point *stream) {
+    return capture_of(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE + stream->capture->is_spoilt : 0;
+}
+
+static void *new_stream(unsigned flags) {
+    Point *stream = make_object(sizeof *stream);
+    stream->is_blocking = !(flags & CU_STREAM_NON_BLOCKING);
+    return stream;
+}
+
+static UserObject *new_user_object(void *context, void (*destroy)(void *)) {
+    UserObject *object = make_object(sizeof *object);
+    *object = (UserObject){destroy, context};
+    return object;
+}
+
 // clang-format off
 ANSWERS(cuInit, (void), MAY_FAIL())
 ANSWERS(cuDriverGetVersion, (int *version), *version = number_in("STAND_IN_DRIVER", 13000))
@@ -72,43 +99,50 @@ ANSWERS(cuDevicePrimaryCtxRelease_v2, (void), live_objects--)
 ANSWERS(cuCtxGetCurrent, (void **context), *context = pushed_contexts ? &context_references : NULL)
 ANSWERS(cuCtxPushCurrent_v2, (void), pushed_contexts++; live_objects++)
 ANSWERS(cuCtxPopCurrent_v2, (void), pushed_contexts--; live_objects--)
-ANSWERS(cuPointerGetAttributes, (void), need_context(__func__))
+ANSWERS(cuPointerGetAttributes, (unsigned count, int *questions, unsigned **answers, char *address), need_context(__func__); *answers[0] = *find_allocation(address) ? CU_MEMORYTYPE_DEVICE : 0)
 ANSWERS(cuFuncGetAttribute, (int *value, int attribute), *value = attribute ? 0 : 1024)
+ANSWERS(cuThreadExchangeStreamCaptureMode, (int *mode), const int old = thread_mode; thread_mode = *mode; *mode = old)
+ANSWERS(cuStreamIsCapturing, (Point *stream, int *status), REQUIRE(capture_barring(stream) ? IMPLICIT : 0); *status = capture_status(stream))
+ANSWERS(cuStreamGetCaptureInfo_v2, (Point *stream, int *status, uint64_t *id, Graph **graph), *id = stream->capture->id; if (graph) *graph = stream->capture)
 
 DOES(cuCtxGetDevice, (CUdevice *device), *device = 0)
-DOES(cuMemAlloc_v2, (void **address, size_t bytes), *address = make_object(bytes))
-DOES(cuMemHostAlloc, (void **address, size_t bytes), *address = make_object(bytes))
-DOES(cuMemHostGetDevicePointer_v2, (void **address, void *host), *address = host)
-DOES(cuMemcpyHtoDAsync_v2, (void *to, const void *from, size_t bytes), memcpy(to, from, bytes))
-DOES(cuMemcpyDtoHAsync_v2, (void *to, const void *from, size_t bytes), memcpy(to, from, bytes))
-DOES(cuMemcpyDtoDAsync_v2, (void *to, const void *from, size_t bytes), memcpy(to, from, bytes))
-DOES(cuStreamGetCtx, (void *stream, void **context), *context = &context_references)
-DOES(cuStreamEndCapture, (void *stream, void **graph), *graph = make_object(1))
-DOES(cuEventElapsedTime, (float *milliseconds), *milliseconds = 1)
-DOES(cuModuleLoadDataEx, (void **module, const char *image), show_image(image); *module = make_object(1))
+DOES(cuMemAlloc_v2, (void **address, size_t bytes), REQUIRE(check_mode()); *address = allocate(bytes))
+DOES(cuMemHostAlloc, (void **address, size_t bytes), REQUIRE(check_mode()); *address = allocate(bytes))
+DOES(cuMemHostGetDevicePointer_v2, (void **address, void *host), *address = stand_in_last_mapped = host)
+DOES(cuModuleLoadDataEx, (void **module, const char *image), REQUIRE(check_mode()); show_image(image); *module = allocate(1))
 DOES(cuModuleGetFunction, (void **function, void *module), *function = module)
+DOES(cuFuncSetAttribute, (void), )
 
-DOES_NOTHING(cuMemsetD8Async)
-DOES_NOTHING(cuMemsetD16Async)
-DOES_NOTHING(cuMemsetD32Async)
-DOES_NOTHING(cuStreamSynchronize)
-DOES_NOTHING(cuStreamWaitEvent)
-DOES_NOTHING(cuStreamBeginCapture_v2)
-DOES_NOTHING(cuEventRecord)
-DOES_NOTHING(cuEventQuery)
-DOES_NOTHING(cuEventSynchronize)
-DOES_NOTHING(cuFuncSetAttribute)
-DOES_NOTHING(cuLaunchKernel)
-DOES_NOTHING(cuGraphLaunch)
+DOES(cuStreamCreate, (void **stream, unsigned flags), *stream = new_stream(flags))
+DOES(cuStreamGetCtx, (Point *stream, void **context), REQUIRE(check_not_captured(stream)); *context = &context_references)
+DOES(cuStreamSynchronize, (Point *stream), REQUIRE(await(stream)))
+DOES(cuStreamWaitEvent, (Point *stream, Point *event), REQUIRE(follow(stream, event)))
+DOES(cuEventCreate, (void **event), *event = make_object(sizeof(Point)))
+DOES(cuEventRecord, (Point *event, Point *stream), REQUIRE(check_stream(stream)); event->capture = capture_of(stream))
+DOES(cuEventQuery, (Point *event), REQUIRE(await(event)))
+DOES(cuEventSynchronize, (Point *event), REQUIRE(await(event)))
+DOES(cuEventElapsedTime, (float *milliseconds), *milliseconds = 1)
 
-MAKES(cuStreamCreate)
-MAKES(cuEventCreate)
-MAKES(cuGraphInstantiateWithFlags)
+DOES(cuStreamBeginCapture_v2, (Point *stream, int mode), begin_capture(stream, mode))
+ANSWERS(cuStreamEndCapture, (Point *stream, Graph **graph), *graph = end_capture(stream); REQUIRE(*graph ? 0 : SPOILT))
+DOES(cuGraphInstantiateWithFlags, (Graph **copy, Graph *graph), REQUIRE(check_mode()); graph->references++; *copy = graph)
+DOES(cuGraphLaunch, (Graph *graph, Point *stream), REQUIRE(replay(graph, stream)))
+DOES(cuUserObjectCreate, (UserObject **object, void *context, void (*destroy)(void *)), *object = new_user_object(context, destroy))
+DOES(cuGraphRetainUserObject, (Graph *graph, UserObject *object), graph->objects[graph->object_count++] = object)
 
-FREES(cuMemFree_v2)
-FREES(cuMemFreeHost)
-FREES(cuStreamDestroy_v2)
-FREES(cuEventDestroy_v2)
-FREES(cuModuleUnload)
-FREES(cuGraphExecDestroy)
-FREES(cuGraphDestroy)
+QUEUES(cuMemcpyHtoDAsync_v2, (char *to, char *from, size_t bytes, Point *stream), to, from, .bytes = bytes)
+QUEUES(cuMemcpyDtoHAsync_v2, (char *to, char *from, size_t bytes, Point *stream), to, from, .bytes = bytes)
+QUEUES(cuMemcpyDtoDAsync_v2, (char *to, char *from, size_t bytes, Point *stream), to, from, .bytes = bytes)
+QUEUES(cuMemsetD8Async, (char *to, uint8_t value, size_t count, Point *stream), to, NULL, count, 1, value)
+QUEUES(cuMemsetD16Async, (char *to, uint16_t value, size_t count, Point *stream), to, NULL, count * 2, 2, value)
+QUEUES(cuMemsetD32Async, (char *to, uint32_t value, size_t count, Point *stream), to, NULL, count * 4, 4, value)
+QUEUES(cuLaunchKernel, (char *function, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height, unsigned depth, unsigned shared, Point *stream), .from = function)
+
+FREES(cuMemFree_v2, check_mode(); deallocate(object))
+FREES(cuMemFreeHost, check_mode(); deallocate(object))
+FREES(cuModuleUnload, check_mode(); deallocate(object))
+FREES(cuStreamDestroy_v2, REQUIRE(check_not_captured(object)); free_object(object))
+FREES(cuEventDestroy_v2, free_object(object))
+FREES(cuGraphExecDestroy, check_mode(); release_graph(object))
+FREES(cuGraphDestroy, release_graph(object))
+FREES(cuUserObjectRelease, release_object(object))

@@ -13,6 +13,10 @@ CHECKS = """
 #include <stdio.h>
 #define CL_TARGET_OPENCL_VERSION 120
 #include <{header}>
+#ifdef CUDA_VERSION
+#include <cudaTypedefs.h>
+__typeof__(*(PFN_cuStreamGetCaptureInfo_v11030)0) cuStreamGetCaptureInfo_v2;
+#endif
 #define SPELL(name) #name
 #define EXPAND(name) SPELL(name)
 #define TYPE(name, ours) \\

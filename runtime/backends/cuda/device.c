@@ -87,8 +87,10 @@ static CudaDevice *new_cuda_device(uint32_t index, BackendError *error) {
 
 static void cuda_close(BackendDevice *device) {
     CudaDevice *gpu = (CudaDevice *)device;
+    CUresult ignored = CUDA_SUCCESS;
     if (gpu->holds_primary_context)
-        cuda_api.cuDevicePrimaryCtxRelease((CUdevice)device->native_id);
+        CUDA_RELAXED(ignored, cuda_api.cuDevicePrimaryCtxRelease((CUdevice)device->native_id));
+    (void)ignored;
     pthread_mutex_destroy(&gpu->nvrtc_lock);
     free(gpu);
 }
@@ -117,8 +119,9 @@ static bool cuda_open(uint32_t index, const char *options, BackendDevice **devic
     if (!gpu)
         return false;
     CUcontext context = NULL;
-    if (!cuda_check(retain_primary_context((CUdevice)gpu->base.native_id, &context), "open the GPU",
-                    error)) {
+    CUresult result;
+    CUDA_RELAXED(result, retain_primary_context((CUdevice)gpu->base.native_id, &context));
+    if (!cuda_check(result, "open the GPU", error)) {
         cuda_close(&gpu->base);
         return false;
     }
@@ -193,4 +196,6 @@ const Backend cuda_backend = {
     .end_capture = cuda_end_capture,
     .launch_graph = cuda_launch_graph,
     .free_graph = cuda_free_graph,
+    .capture_id = cuda_capture_id,
+    .tie_to_capture = cuda_tie_to_capture,
 };

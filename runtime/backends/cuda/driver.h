@@ -45,8 +45,9 @@ static inline void cuda_leave(bool pushed) {
         cuda_api.cuCtxPopCurrent(&popped);
 }
 
-// Sets `result` to that of `call`, which is made with `context` current.
-#define CUDA_CALL_IN(context, result, call)                                                        \
+// Sets `result` to that of `call`, which is made with `context` current. It is for what CUDA allows
+// during any stream capture.
+#define CUDA_QUICK_CALL_IN(context, result, call)                                                  \
     do {                                                                                           \
         bool was_pushed;                                                                           \
         (result) = cuda_enter((context), &was_pushed);                                             \
@@ -55,13 +56,34 @@ static inline void cuda_leave(bool pushed) {
         cuda_leave(was_pushed);                                                                    \
     } while (0)
 
+// Sets `result` to that of `call`. Unless its own mode is relaxed, a thread that allocates, frees
+// or waits spoils every capture in the process that has the default mode. CUDA's worry is that a
+// replay will not repeat those calls, and none of Ambi's needs repeating.
+#define CUDA_RELAXED(result, call)                                                                 \
+    do {                                                                                           \
+        CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;                                 \
+        const bool is_relaxed = cuda_api.cuThreadExchangeStreamCaptureMode(&mode) == CUDA_SUCCESS; \
+        (result) = (call);                                                                         \
+        if (is_relaxed)                                                                            \
+            cuda_api.cuThreadExchangeStreamCaptureMode(&mode);                                     \
+    } while (0)
+
+// Both of those.
+#define CUDA_CALL_IN(context, result, call)                                                        \
+    do {                                                                                           \
+        bool was_pushed;                                                                           \
+        (result) = cuda_enter((context), &was_pushed);                                             \
+        if ((result) == CUDA_SUCCESS)                                                              \
+            CUDA_RELAXED(result, call);                                                            \
+        cuda_leave(was_pushed);                                                                    \
+    } while (0)
+
 // For freeing: there is nobody to tell of a failure, as when the driver is already shutting down.
 #define CUDA_FREE_IN(context, call)                                                                \
     do {                                                                                           \
-        bool was_pushed;                                                                           \
-        if (cuda_enter((context), &was_pushed) == CUDA_SUCCESS)                                    \
-            (call);                                                                                \
-        cuda_leave(was_pushed);                                                                    \
+        CUresult ignored;                                                                          \
+        CUDA_CALL_IN(context, ignored, call);                                                      \
+        (void)ignored;                                                                             \
     } while (0)
 
 #endif

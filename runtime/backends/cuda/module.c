@@ -217,6 +217,7 @@ bool cuda_launch(BackendQueue *queue, const BackendLaunch *launch, BackendError 
         !opt_in_to_shared(own->context, kernel, launch->shared_bytes, error))
         return false;
     CUresult result;
-    CUDA_CALL_IN(own->context, result, launch_function(own->stream, kernel->function, launch));
+    CUDA_QUICK_CALL_IN(own->context, result,
+                       launch_function(own->stream, kernel->function, launch));
     return cuda_check(result, "launch the kernel", error);
 }

@@ -51,10 +51,15 @@ void cuda_free_event(BackendEvent *event);
 bool cuda_query_event(BackendEvent *event, bool wait, bool *reached, BackendError *error);
 bool cuda_queue_after(BackendQueue *queue, BackendEvent *event, BackendError *error);
 bool cuda_elapsed(BackendEvent *start, BackendEvent *end, double *seconds, BackendError *error);
+
+// graph.c
 bool cuda_begin_capture(BackendQueue *queue, BackendError *error);
 bool cuda_end_capture(BackendQueue *queue, BackendGraph **graph, BackendError *error);
 bool cuda_launch_graph(BackendQueue *queue, BackendGraph *graph, BackendError *error);
 void cuda_free_graph(BackendGraph *graph);
+uint64_t cuda_capture_id(BackendQueue *queue);
+bool cuda_tie_to_capture(BackendQueue *queue, void (*gone)(void *context), void *context,
+                         BackendError *error);
 
 // module.c
 void cuda_build_identity(BackendDevice *device, Text *identity);

@@ -1,4 +1,4 @@
-// CUDA streams, events and graphs.
+// CUDA streams and events.
 #include "backends/cuda/objects.h"
 
 #include <stdlib.h>
@@ -7,11 +7,6 @@ typedef struct {
     CUcontext context;
     CUevent event;
 } CudaEvent;
-
-typedef struct {
-    CUcontext context;
-    CUgraphExec executable;
-} CudaGraph;
 
 bool cuda_create_queue(BackendDevice *device, BackendQueue **queue, BackendError *error) {
     CudaQueue *made = loader_allocate(sizeof *made, error);
@@ -31,9 +26,11 @@ bool cuda_create_queue(BackendDevice *device, BackendQueue **queue, BackendError
 
 bool cuda_wrap_queue(BackendDevice *device, void *native, BackendQueue **queue,
                      BackendError *error) {
-    CUresult result;
-    CUcontext owner = NULL;
-    CUDA_CALL_IN(device->native_context, result, cuda_api.cuStreamGetCtx(native, &owner));
+    CUresult result = CUDA_SUCCESS;
+    CUcontext owner = device->native_context;
+    // CUDA does not list this among the questions that a captured stream may be asked.
+    if (!cuda_capture_id((BackendQueue *)&(CudaQueue){.context = owner, .stream = native}))
+        CUDA_CALL_IN(device->native_context, result, cuda_api.cuStreamGetCtx(native, &owner));
     if (result != CUDA_SUCCESS)
         return cuda_fail(result, "look up the stream", error);
     if (owner != device->native_context)
@@ -126,54 +123,4 @@ bool cuda_elapsed(BackendEvent *start, BackendEvent *end, double *seconds, Backe
                  cuda_api.cuEventElapsedTime(&milliseconds, first->event, last->event));
     *seconds = milliseconds / 1e3;
     return cuda_check(result, "time two events", error);
-}
-
-// The stricter modes would make the capture fail when other code in the process allocates.
-bool cuda_begin_capture(BackendQueue *queue, BackendError *error) {
-    const CudaQueue *own = (CudaQueue *)queue;
-    CUresult result;
-    CUDA_CALL_IN(own->context, result,
-                 cuda_api.cuStreamBeginCapture(own->stream, CU_STREAM_CAPTURE_MODE_RELAXED));
-    return cuda_check(result, "start recording a graph", error);
-}
-
-static CUresult instantiate_capture(CUstream stream, CUgraphExec *executable) {
-    CUgraph graph = NULL;
-    CUresult result = cuda_api.cuStreamEndCapture(stream, &graph);
-    if (result == CUDA_SUCCESS)
-        result = cuda_api.cuGraphInstantiateWithFlags(executable, graph, 0);
-    if (graph)
-        cuda_api.cuGraphDestroy(graph);
-    return result;
-}
-
-bool cuda_end_capture(BackendQueue *queue, BackendGraph **graph, BackendError *error) {
-    const CudaQueue *own = (CudaQueue *)queue;
-    CUresult result;
-    CUgraphExec executable = NULL;
-    CUDA_CALL_IN(own->context, result, instantiate_capture(own->stream, &executable));
-    if (result != CUDA_SUCCESS)
-        return cuda_fail(result, "finish recording a graph", error);
-    CudaGraph *made = loader_allocate(sizeof *made, error);
-    if (!made) {
-        CUDA_FREE_IN(own->context, cuda_api.cuGraphExecDestroy(executable));
-        return false;
-    }
-    *made = (CudaGraph){own->context, executable};
-    *graph = (BackendGraph *)made;
-    return true;
-}
-
-bool cuda_launch_graph(BackendQueue *queue, BackendGraph *graph, BackendError *error) {
-    const CudaQueue *own = (CudaQueue *)queue;
-    CUresult result;
-    CUDA_CALL_IN(own->context, result,
-                 cuda_api.cuGraphLaunch(((CudaGraph *)graph)->executable, own->stream));
-    return cuda_check(result, "launch a graph", error);
-}
-
-void cuda_free_graph(BackendGraph *graph) {
-    CudaGraph *own = (CudaGraph *)graph;
-    CUDA_FREE_IN(own->context, cuda_api.cuGraphExecDestroy(own->executable));
-    free(own);
 }
