@@ -126,6 +126,23 @@ TEST(a_graph_keeps_what_it_uses_and_no_longer) {
     }
 }
 
+// On every device.
+TEST(ambis_own_graph_holds_as_little) {
+    ambi_stream *stream = ambi_device_stream(device);
+    ambi_buffer *x = buffer_on(device, INTS(0, 10, 20));
+    ambi_graph *graph = NULL;
+    ambi_device_trim(device);
+    OK(ambi_graph_begin(stream, &error));
+    for (int i = 0; i < 2; i++)
+        OK(launch("bump_aside", stream, ARGS(ints_in(x))));
+    OK(ambi_graph_end(stream, &graph, &error));
+    assert_int_equal(ambi_device_counter(device, AMBI_COUNT_BYTES_HELD), 2 * 256);
+    OK(ambi_graph_launch(graph, &error));
+    expect_contents(x, NULL, INTS(-1, is_stand_in() ? 10 : 14));
+    ambi_graph_release(graph);
+    ambi_buffer_release(x);
+}
+
 // Allocates, builds, waits, queries and frees.
 static void *do_other_work(void *unused) {
     ambi_device *other = NULL;
@@ -354,6 +371,7 @@ TEST(a_graph_outlives_its_device) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_graph_keeps_what_it_uses_and_no_longer),
+        cmocka_unit_test(ambis_own_graph_holds_as_little),
         cmocka_unit_test(nothing_else_that_ambi_does_spoils_a_capture),
         cmocka_unit_test(what_must_wait_is_refused_and_the_capture_goes_on),
         cmocka_unit_test(events_lead_into_a_capture_and_fork_it),

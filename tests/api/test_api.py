@@ -161,7 +161,7 @@ def test_back_end_leaves_memory_flat(backend):
 
 
 @pytest.mark.parametrize(
-    ("command", "passes"), [(["capture"], 7), (["memory", "*_small_write_*"], 1)]
+    ("command", "passes"), [(["capture"], 8), (["memory", "*_small_write_*"], 1)]
 )
 def test_cudas_rules_are_kept(command, passes):
     """The stand-in knows those of stream capture, and reads the source of a copy late."""
