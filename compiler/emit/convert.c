@@ -42,19 +42,22 @@ static bool cannot_have_wrapped(const Printer *printer, const IrExpr *value) {
 }
 
 static bool is_c_cast(const Printer *printer, const Type *from, const Type *to) {
-    if (widens_badly(printer, from, to))
+    if (widens_badly(printer, from, to) ||
+        (has_ptx(printer) && type_is_float(from) && type_is_float(to)))
         return false;
     return !needs_wrapper(printer, from, to) && type_is_scalar(from) && !is_half(from) &&
            !is_half(to) && !(type_is_float(from) && type_is_integer(to));
 }
 
+// The two negations are to ptxas what OP_OPAQUE is for wider floats, and any GPU has them.
 static void put_widening(Printer *printer, const Type *from) {
     const Type *f32 = type_scalar(TYPE_F32);
     if (from->kind == TYPE_BF16)
         put_form(printer, f32, "return @FROM_BITS(($U)a << 16);");
     else if (has_ptx(printer))
         put_form(printer, f32,
-                 "float r; @ASM(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a)); return r;");
+                 "float r; @ASM(\"xor.b16 %0, %0, 0x8000;\" : \"+h\"(a)); "
+                 "@ASM(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a)); return -r;");
     else if (printer->target->warp_style == WARP_STYLE_AMD)
         put(printer, "return (float)__builtin_astype(a, _Float16);");
     else
@@ -65,14 +68,13 @@ static void put_widening(Printer *printer, const Type *from) {
             "return as_float((uint)(a & 0x8000) << 16 | (m < 0x400 ? subnormal : normal));");
 }
 
-// ptxas can drop a chain of conversions whose input it knows to be 0 or 1; adding -0.0 breaks it.
 // Adding 0.5 leaves an f16's subnormal digits, rounded, at the bottom of an f32.
 static void put_narrowing(Printer *printer, const Type *to) {
     const Type *f32 = type_scalar(TYPE_F32);
     if (has_ptx(printer) && (to->kind == TYPE_F16 || printer->target->nvidia_sm >= 80))
         put_form(printer, to,
-                 "$T r; @ASM(\"add.rn.f32 %0, %0, 0f80000000;\" : \"+f\"(a)); "
-                 "@ASM(\"cvt.rn.$X.f32 %0, %1;\" : \"=h\"(r) : \"f\"(a)); return r;");
+                 "$T r; @ASM(\"cvt.rn.$X.f32 %0, %1;\" : \"=h\"(r) : \"f\"(@OPAQUE<f32>(a))); "
+                 "return r;");
     else if (to->kind == TYPE_BF16)
         put_form(
             printer, f32,
@@ -93,12 +95,12 @@ static void put_to_half(Printer *printer, const Type *from, const Type *to) {
     const char *narrow = emit_converter(printer, f32, to);
     if (from->kind == TYPE_F64) {
         put_form(printer, f32,
-                 "float r = (float)a; if (r < a || r > a) { "
-                 "r = @FROM_BITS((@BITS(r) - (fabs((double)r) > fabs(a))) | 1); } ");
+                 "float r = @FROM<f64>(a); double back = @TO<f64>(r); if (back < a || back > a) { "
+                 "r = @FROM_BITS((@BITS(r) - (fabs(back) > fabs(a))) | 1); } ");
         text_format(printer->out, "return %s(r);", narrow);
     } else if (type_is_integer(from) && from->size >= 4 && to->kind == TYPE_BF16) {
         const bool is_signed = type_is_signed_integer(from);
-        put_form(printer, from, is_signed ? "$U m = a < 0 ? 0 - ($U)a : ($U)a; " : "$U m = a; ");
+        put_form(printer, from, is_signed ? "$U m = @ABS(a); " : "$U m = a; ");
         put_form(printer, type_unsigned(from->size),
                  "$U below = m >> 24 ? ~($U)0 >> (@CLZ(m) + 24) : 0; "
                  "float r = (float)((m | ((m & below) + below)) & ~below); ");
@@ -129,12 +131,11 @@ static void put_ptx_truncation(Printer *printer, const Type *from, const Type *t
                     (int)greatest(to));
         return;
     }
-    // Flushing changes no result here, and keeps ptxas from taking the subnormal 0x1 for a 1.
-    put_form(printer, to, from->size == 4 ? "$T r; @ASM(\"cvt.rzi.ftz" : "$T r; @ASM(\"cvt.rzi");
+    put_form(printer, to, "$T r; @ASM(\"cvt.rzi");
     put_form(printer, to, type_is_signed_integer(to) ? ".s$B" : ".u$B");
     put_form(printer, from, ".$X %0, %1;\" : ");
     put_form(printer, to, "\"=$R\"(r) : ");
-    put_form(printer, from, "\"$R\"(a)); ");
+    put_form(printer, from, "\"$R\"(@OPAQUE(a))); ");
     put(printer, from->size == 4 && to->size == 4 ? "return r;" : "return a == a ? r : 0;");
 }
 
@@ -178,6 +179,9 @@ static void put_conversion(Printer *printer, const Type *from, const Type *to) {
     else if (is_half(from))
         text_format(printer->out, "return %s(%s(a));", emit_converter(printer, f32, to),
                     emit_converter(printer, from, f32));
+    else if (type_is_float(to))
+        text_format(printer->out, "return %s%s(a);", cast_to(printer, to),
+                    emit_use_helper(printer, (Use){.operation = OP_OPAQUE, .type = from}));
     else if (has_ptx(printer))
         put_ptx_truncation(printer, from, to);
     else

@@ -89,6 +89,20 @@ static bool is_just_operand(const Lowerer *l, const IrExpr *expr, uint32_t kept)
     return true;
 }
 
+// So that the printer sees every negation that may wrap; see OP_OPAQUE.
+static void spell_as_negation(IrExpr *expr) {
+    const bool subtracts = expr->operation == OP_SUBTRACT;
+    if (!type_is_signed_integer(expr->type) || (!subtracts && expr->operation != OP_MULTIPLY))
+        return;
+    for (uint32_t side = 0; side < (subtracts ? 1 : 2) && expr->operand_count == 2; side++) {
+        if (!is_constant(expr->operands[side], subtracts ? 0 : -1))
+            continue;
+        expr->operands[0] = expr->operands[1 - side];
+        expr->operand_count = 1;
+        expr->operation = OP_NEGATE;
+    }
+}
+
 static IrExpr *lower_arithmetic(Lowerer *l, const IrExpr *expr) {
     for (uint32_t kept = 0; kept < 2; kept++)
         if (is_just_operand(l, expr, kept))
@@ -106,6 +120,7 @@ static IrExpr *lower_arithmetic(Lowerer *l, const IrExpr *expr) {
         return wrap_once(l, expr->shortcut, copy->operands[0], copy->operands[1]);
     if (is_integer_division(expr))
         copy->operands[1] = safe_divisor(l, expr, copy->operands[1]);
+    spell_as_negation(copy);
     return lower_guarded(l, expr, copy, NULL);
 }
 

@@ -138,7 +138,9 @@ class Statements(Expressions):
         view, name = self.random.choice(self.scope.views), self.fresh("s")
         row = self.row_of(view)
         self.scope.views.append(View(name, view.element, (f"len({name})",), view.is_mutable))
-        return text(f"let {name} = {{}};", row)
+        # Without `flat`, this would copy an array that is a variable.
+        is_array = str(row) == view.name and view.dims[0].isdigit()
+        return text(f"let {name} = {'flat({})' if is_array else '{}'};", row)
 
     def apart(self, position):
         """The position under a condition that may vary."""

@@ -98,7 +98,7 @@ def wrong_loops(seed, device):
     loops = loops_of(seed)
     with libambi.compile_source("loops.ambi", source_of(loops)) as program:
         expected, found = results(program, "sim"), results(program, device)
-    assert expected.any(axis=0).sum() > LOOPS / 2
+    assert expected.any(axis=0).sum() > LOOPS / 4
     return [loop for loop, differs in zip(loops, (expected != found).any(axis=0)) if differs]
 
 

@@ -27,10 +27,14 @@ static __device__ __forceinline__ ambi_f32x3 ambi_add_f32x3(ambi_f32x3 a, ambi_f
     return r;
 }
 
+static __device__ __forceinline__ float ambi_opaque_f32(float a) {
+    asm("add.rn.f32 %0, %0, 0f80000000;" : "+f"(a));
+    return a;
+}
+
 static __device__ __forceinline__ ambi_f16 ambi_f16_from_f32(float a) {
     ambi_f16 r;
-    asm("add.rn.f32 %0, %0, 0f80000000;" : "+f"(a));
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(r) : "f"(a));
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(r) : "f"(ambi_opaque_f32(a)));
     return r;
 }
 
@@ -42,7 +46,7 @@ static __device__ __forceinline__ float ambi_min_f32(float a, float b) {
 
 static __device__ __forceinline__ int ambi_i32_from_f32(float a) {
     int r;
-    asm("cvt.rzi.ftz.s32.f32 %0, %1;" : "=r"(r) : "f"(a));
+    asm("cvt.rzi.s32.f32 %0, %1;" : "=r"(r) : "f"(ambi_opaque_f32(a)));
     return r;
 }
 
