@@ -3,10 +3,12 @@
 #include "backends/cuda/nvrtc.h"
 
 #include <dlfcn.h>
+#include <errno.h>
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -74,12 +76,52 @@ static void search_variable(NvrtcSearch *search, const char *variable, const cha
 }
 
 // A Python that has loaded this library knows its own packages, whatever the PATH says.
-static void search_beside_program(NvrtcSearch *search) {
-    char path[NVRTC_PATH_BYTES] = {0};
-    const char *slash =
-        readlink("/proc/self/exe", path, sizeof path - 1) > 0 ? strrchr(path, '/') : NULL;
+static void search_beside_program(NvrtcSearch *search, const char *program) {
+    const char *slash = strrchr(program, '/');
     if (slash)
-        search_below(search, path, (size_t)(slash - path), "../" WHEEL_FOLDERS);
+        search_below(search, program, (size_t)(slash - program), "../" WHEEL_FOLDERS);
+}
+
+// A virtual environment's `python` is a link out of it, so only the name by which it was started
+// tells which one it is. That may be relative, and is taken before the program can change folder.
+static char started_as[NVRTC_PATH_BYTES];
+
+__attribute__((constructor)) static void note_how_started(void) {
+    const char *name = program_invocation_name;
+    char folder[NVRTC_PATH_BYTES] = "";
+    if (!name || !strchr(name, '/') || (*name != '/' && !getcwd(folder, sizeof folder)) ||
+        snprintf(started_as, sizeof started_as, "%s%s%s", folder, *folder ? "/" : "", name) >=
+            (int)sizeof started_as)
+        started_as[0] = '\0';
+}
+
+// Anyone who starts a program can give it any name.
+static bool is_this_program(const char *path) {
+    struct stat named, running;
+    return !getauxval(AT_SECURE) && stat(path, &named) == 0 &&
+           stat("/proc/self/exe", &running) == 0 && named.st_dev == running.st_dev &&
+           named.st_ino == running.st_ino;
+}
+
+// If `path` goes through `inner`, a folder of a virtual environment, searches that environment.
+static void search_environment(NvrtcSearch *search, const char *path, const char *inner) {
+    for (const char *end = path; *path == '/' && (end = strstr(end, inner)); end++) {
+        Text mark = {0};
+        text_format(&mark, "%.*s/pyvenv.cfg", (int)(end - path), path);
+        if (!mark.failed && access(mark.data, F_OK) == 0)
+            search_below(search, path, (size_t)(end - path), WHEEL_FOLDERS);
+        text_free(&mark);
+    }
+}
+
+// Those that hold the program or this library, which need not have been activated.
+static void search_own_environments(NvrtcSearch *search, const char *program) {
+    Dl_info library;
+    if (is_this_program(started_as))
+        search_environment(search, started_as, "/bin/");
+    search_environment(search, program, "/bin/");
+    if (dladdr(started_as, &library) && library.dli_fname)
+        search_environment(search, library.dli_fname, "/lib");
 }
 
 static void search_folders(NvrtcSearch *search) {
@@ -91,9 +133,12 @@ static void search_folders(NvrtcSearch *search) {
         "usr/lib/*-linux-gnu", "usr/lib64",     "usr/lib"};
     for (size_t i = 0; i < COUNT_OF(by_variable); i++)
         search_variable(search, by_variable[i][0], by_variable[i][1]);
+    char program[NVRTC_PATH_BYTES] = {0};
+    (void)!readlink("/proc/self/exe", program, sizeof program - 1);
+    search_own_environments(search, program);
     for (size_t i = 0; i < COUNT_OF(fixed); i++)
         search_below(search, "", 0, fixed[i]);
-    search_beside_program(search);
+    search_beside_program(search, program);
     search_variable(search, "PATH", "../" WHEEL_FOLDERS);
     search_variable(search, "PYTHONPATH", "nvidia/cu*/lib");
     search_variable(search, "HOME", ".local/" WHEEL_FOLDERS);
