@@ -1,5 +1,6 @@
 // `ambi build`: a C header with a program embedded, and typed functions for its entries.
 #include "cli/c_text.h"
+#include "cli/depfile.h"
 #include "cli/file.h"
 #include "cli/header.h"
 #include "cli/load.h"
@@ -122,48 +123,20 @@ static bool write_header(Command *command, ambi_program *program, const char *pr
     return written;
 }
 
-// As gcc spells it, which make and Ninja both read.
-static bool put_path(Text *out, const char *path, Text *why) {
-    if (strpbrk(path, "\r\n"))
-        return REFUSE(why, "a depfile cannot name `%s`, which has a line end in it", path);
-    for (size_t backslashes = 0; *path; path++) {
-        for (size_t i = 0; strchr(" \t#:", *path) && i <= backslashes; i++)
-            text_put_char(out, '\\');
-        text_format(out, *path == '$' ? "$%c" : "%c", *path);
-        backslashes = *path == '\\' ? backslashes + 1 : 0;
-    }
-    return true;
-}
-
-static bool write_rules(Command *command, const ambi_program *program, Text *out) {
-    const char *source = command->operands.items[0];
-    const size_t files = strcmp(source, "std") == 0 ? 0 : ambi_program_file_count(program);
-    bool written = put_path(out, command_option(command, OPTION_OUTPUT), &command->why);
-    text_put_char(out, ':');
-    for (size_t i = strcmp(source, "-") == 0; written && i < files; i++) {
-        text_put(out, " \\\n  ");
-        written = put_path(out, ambi_program_file_name(program, i), &command->why);
-    }
-    text_put_char(out, '\n');
-    // An empty rule for each import, so that removing one does not stop the build.
-    for (size_t i = 1; written && i < files; i++) {
-        written = put_path(out, ambi_program_file_name(program, i), &command->why);
-        text_put(out, ":\n");
-    }
-    return written;
-}
-
+// Of a CUDA device, the architecture decides the whole target.
 static bool add_device_arch(Command *command) {
-    ambi_dialect dialect;
-    const char *arch = NULL;
+    ambi_device *device = NULL;
     if (!command_option(command, OPTION_DEVICE))
         return true;
-    if (!load_device_target(command, &dialect, &arch))
+    if (!load_device(command, &device))
         return false;
-    if (dialect != AMBI_DIALECT_CUDA)
-        return REFUSE(&command->why, "binaries are built ahead only for CUDA devices");
-    words_add(&command->arena, &command->options[OPTION_ARCH], arch);
-    return true;
+    const ambi_device_info *info = ambi_device_get_info(device);
+    const bool is_cuda = strcmp(ambi_device_info_text(info, AMBI_INFO_BACKEND), "cuda") == 0;
+    if (is_cuda)
+        words_add(&command->arena, &command->options[OPTION_ARCH],
+                  arena_format(&command->arena, "%s", ambi_device_info_text(info, AMBI_INFO_ARCH)));
+    ambi_device_release(device);
+    return is_cuda || REFUSE(&command->why, "binaries are built ahead only for CUDA devices");
 }
 
 static Exit run_build(Command *command) {
@@ -175,17 +148,15 @@ static Exit run_build(Command *command) {
     if (!prefix)
         return EXIT_USAGE;
     ambi_program *program = NULL;
-    Text header = {0}, rules = {0};
+    Text header = {0};
     const bool built = add_device_arch(command) &&
                        load_program(command, command->operands.items[0], &program) &&
                        load_check_entries(command, program) &&
                        load_check_outputs(command, program, path, depfile) &&
                        write_header(command, program, prefix, &header) &&
-                       (!depfile || (write_rules(command, program, &rules) &&
-                                     file_write_text(depfile, &rules, &command->why))) &&
+                       (!depfile || depfile_write(command, program, depfile, path)) &&
                        file_write_text(path, &header, &command->why);
     text_free(&header);
-    text_free(&rules);
     ambi_program_release(program);
     return built ? EXIT_OK : command_fail(command);
 }

@@ -160,13 +160,21 @@ static void check_device(Checker *checker, ambi_program *program, ambi_device *d
     }
 }
 
-static void list_checks(Checker *checker, const ambi_program *program, const char *file) {
+// Of `sim`, which checks everything, it is the portable target's checks that are of interest.
+static bool target_for_checks(Command *command, const ambi_device *device, ambi_target **target) {
+    return device && strncmp(load_device_id(device), "sim", strlen("sim")) != 0
+               ? load_target_of(command, device, target)
+               : create_target(command, &PASSES[0], target);
+}
+
+static void list_checks(Checker *checker, const ambi_program *program, const char *file,
+                        const ambi_device *device) {
     Command *command = checker->command;
     const Words entries = command->options[OPTION_ENTRY];
     ambi_target *target = NULL;
     ambi_output *output = NULL;
     size_t count = 0;
-    if (!create_target(command, &PASSES[0], &target) ||
+    if (!target_for_checks(command, device, &target) ||
         ambi_emit(program, target, entries.items, entries.count, load_assumptions(command), &output,
                   &command->error))
         say_failure(checker, &PASSES[0]);
@@ -204,7 +212,7 @@ static void check_file(Checker *checker, const char *file, ambi_device *device) 
         say_failure(checker, &PASSES[0]);
     }
     if (checker->errors == errors && command_option(command, OPTION_CHECKS))
-        list_checks(checker, program, load_name(file));
+        list_checks(checker, program, load_name(file), device);
     ambi_program_release(program);
 }
 

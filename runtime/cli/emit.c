@@ -7,11 +7,14 @@
 
 static bool choose_target(Command *command, ambi_target **target) {
     const char *language = command_option(command, OPTION_TARGET);
-    const char *arch = command_option(command, OPTION_ARCH);
-    ambi_dialect dialect =
-        language && strcmp(language, "cuda") == 0 ? AMBI_DIALECT_CUDA : AMBI_DIALECT_OPENCL;
-    return (language || load_device_target(command, &dialect, &arch)) &&
-           !ambi_target_create(dialect, arch, target, &command->error);
+    if (language)
+        return !ambi_target_create(strcmp(language, "cuda") == 0 ? AMBI_DIALECT_CUDA
+                                                                 : AMBI_DIALECT_OPENCL,
+                                   command_option(command, OPTION_ARCH), target, &command->error);
+    ambi_device *device = NULL;
+    const bool is_known = load_device(command, &device) && load_target_of(command, device, target);
+    ambi_device_release(device);
+    return is_known;
 }
 
 static bool write_string(Command *command, const char *path, const char *text) {

@@ -135,16 +135,9 @@ const char *load_device_id(const ambi_device *device) {
     return ambi_device_info_text(ambi_device_get_info(device), AMBI_INFO_ID);
 }
 
-bool load_device_target(Command *command, ambi_dialect *dialect, const char **arch) {
-    ambi_device *device = NULL;
-    if (!load_device(command, &device))
-        return false;
+bool load_target_of(Command *command, const ambi_device *device, ambi_target **target) {
     const ambi_device_info *info = ambi_device_get_info(device);
-    const char *backend = ambi_device_info_text(info, AMBI_INFO_BACKEND);
-    const char *name = ambi_device_info_text(info, AMBI_INFO_ARCH);
-    const bool real = strcmp(backend, "sim") != 0;
-    *dialect = strcmp(backend, "cuda") == 0 ? AMBI_DIALECT_CUDA : AMBI_DIALECT_OPENCL;
-    *arch = *name ? arena_copy(&command->arena, name, strlen(name)) : NULL;
-    ambi_device_release(device);
-    return real || REFUSE(&command->why, "`sim` is an interpreter, and no code is made for it");
+    if (strcmp(ambi_device_info_text(info, AMBI_INFO_BACKEND), "sim") == 0)
+        return REFUSE(&command->why, "`sim` is an interpreter, and no code is made for it");
+    return !ambi_device_info_target(info, target, &command->error);
 }

@@ -30,7 +30,7 @@ uint32_t load_assumptions(const Command *command);
 // Opens --device or the best one, and says so if that is only `sim`.
 bool load_device(Command *command, ambi_device **device);
 const char *load_device_id(const ambi_device *device);
-// The language of --device, and its architecture or NULL.
-bool load_device_target(Command *command, ambi_dialect *dialect, const char **arch);
+// With all of the device's properties.
+bool load_target_of(Command *command, const ambi_device *device, ambi_target **target);
 
 #endif
