@@ -79,6 +79,8 @@ place_completion fish "$DATADIR/fish/vendor_completions.d/ambi.fish"
 for path in grammar/vim/*/*.vim grammar/vscode/*.js* examples/*.ambi; do
     place_file 644 "$path" "$DATADIR/ambi/${path#grammar/}"
 done
+
+[ ! -e CHANGELOG.md ] || place_file 644 CHANGELOG.md "$DATADIR/ambi/CHANGELOG.md"
 for name in ambi.pc ambic.pc; do
     place_template " \"'#\\" "$here/$name.in" "$LIBDIR/pkgconfig/$name"
 done
