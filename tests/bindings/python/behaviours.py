@@ -322,7 +322,7 @@ def check_float_modes():
 
 
 def check_zeros():
-    for make in (ambi.device().zeros,):
+    for make in (ambi.device().zeros, ambi.device().empty):
         ambi.device().array(np.ones(64, np.int32)).close()
         ambi.device().wait()
         assert make(64, np.int32).tolist() == [0] * 64

@@ -160,6 +160,31 @@ def test_a_fault_on_the_caller_s_stream_is_raised_by_the_device_s_wait(library):
         ambi.device("cuda:0").wait()
 
 
+def test_a_fault_is_raised_when_its_array_is_lent(library):
+    y = program.pick.launch(ambi.device("cuda:0").zeros(3, np.int32), 3)
+    with pytest.raises(ambi.Fault, match="out of range"):
+        library.from_dlpack(y)
+
+
+def test_a_fault_follows_a_library_s_array_to_another_of_its_streams(library):
+    x = library.array(np.zeros(3, np.int32))
+    with library.new_stream()[0]:
+        y = program.pick.launch(x, 3)
+    with library.new_stream()[0], pytest.raises(ambi.Fault, match="out of range"):
+        ambi.std.sum(y)
+
+
+def test_a_fault_outlasts_its_place_among_the_borrowed_streams(library, monkeypatch):
+    monkeypatch.setattr(ambi._context, "MOST_BORROWED_STREAMS", 1)
+    device = ambi.Device("cuda:0")
+    x, pick = library.array(np.zeros(3, np.int32)), program.pick.on(device)
+    for at in (3, 0, 0):
+        with library.new_stream()[0]:
+            pick.launch(x, at)
+    with pytest.raises(ambi.Fault, match="out of range"):
+        device.wait()
+
+
 def test_complex_arrays_go_both_ways(library):
     z = library.array(np.array([[1, 1j]], np.complex64))
     assert ambi.std.transpose["f32x2"](z).tolist() == [[1], [1j]]

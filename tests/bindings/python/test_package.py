@@ -217,6 +217,30 @@ def test_a_device_waits_for_all_its_streams():
         device.wait()
 
 
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda y: y.numpy(),
+        lambda y: y[0].item(),
+        lambda y: y[0] == 0,
+        lambda y: np.from_dlpack(y, device="cpu"),
+        lambda y: ambi.std.sum(y),
+        lambda y: ambi.Device("sim").array(y),
+        lambda y: y.device.array(y).numpy(),
+        lambda y: y.device.wait(),
+    ],
+)
+@pytest.mark.parametrize("moves", [False, True])
+def test_reading_what_a_faulted_launch_fed_raises(device, read, moves):
+    opened = ambi.Device(device)
+    y = program.pick.on(ambi.Stream(opened)).launch(opened.zeros(3, np.int32), 3)
+    if moves:
+        y = program.twice.on(ambi.Stream(opened)).launch(program.twice.on(opened.stream).launch(y))
+    gc.collect()
+    with pytest.raises(ambi.Fault, match="out of range"):
+        read(y)
+
+
 def test_a_program_pickles_with_its_imports_and_options(tmp_path):
     (tmp_path / "lib").mkdir()
     (tmp_path / "lib/deep.ambi").write_bytes(b"// caf\xe9\npub const K = 41;")
@@ -265,7 +289,11 @@ def test_calls_leak_no_objects():
             with pytest.raises(ambi.RefusedError):
                 program.saxpy.launch(1, x, x)
         gc.collect()
-        return sys.getallocatedblocks(), sys.getrefcount(x._source), sys.getrefcount(x._stream)
+        return (
+            sys.getallocatedblocks(),
+            sys.getrefcount(x._source),
+            sys.getrefcount(x._source.parent),
+        )
 
     before, after = work(), work()
     assert after[0] - before[0] < 500 and after[1:] == before[1:]

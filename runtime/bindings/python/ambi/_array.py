@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _autograd, _core, _export, _literals
+from . import _autograd, _core, _export, _libraries, _literals
 from ._context import Context
 from ._errors import RefusedError
 from ._tracing import untraced
@@ -94,7 +94,7 @@ class Array(_core.View, Values):
         """The stream that used it last."""
         from ._device import Stream
 
-        return Stream._of(self._context, self._stream)
+        return Stream._of(self._context, self._settle())
 
     @property
     def _buffer(self) -> _core.Handle:
@@ -103,9 +103,14 @@ class Array(_core.View, Values):
             raise ValueError("the array is closed")
         return buffer
 
-    @property
-    def _stream(self) -> _core.Handle:
-        return self._buffer.parent
+    def _settle(self) -> _core.Handle:
+        """Gives the stream for its next work. Once a library has captured it in a graph, that is
+        the library's current one, where the replays go."""
+        buffer = self._buffer
+        if replayer := _libraries.capturing(self._context.ordinal) or buffer.replayer:
+            buffer.replayer = replayer
+            _core.lend(buffer, self._context.current_stream(replayer) or buffer.parent)
+        return buffer.parent
 
     def _view(self, shape: tuple[int, ...], start: int = 0, flags: int = 0) -> Array:
         offset = self._offset + start * self._dtype.itemsize
@@ -114,7 +119,7 @@ class Array(_core.View, Values):
 
     def _copy(self, stream: _core.Handle) -> Array:
         made = allocate(self._context, stream, self._shape, self._dtype)
-        _core.copy(made, self, stream)
+        self._copy_to(made)
         return made
 
     def __len__(self) -> int:
@@ -147,7 +152,7 @@ class Array(_core.View, Values):
     def numpy(self) -> NDArray[Any]:
         """Waits, and gives a copy on the host."""
         copy = np.empty(self._shape, self._dtype)
-        _core.copy(host_view(copy), self, self._stream)
+        _core.copy(host_view(copy), self, self._settle())
         return copy
 
     @untraced
@@ -160,10 +165,18 @@ class Array(_core.View, Values):
                 f"cannot copy {source.dtype} of shape {source.shape} "
                 f"into {self._dtype} of shape {self._shape}"
             )
-        if isinstance(source, Array) and source._context is not self._context:
-            _core.wait_stream(source._stream)
         self._begin_write()
-        _core.copy(self, source if isinstance(source, Array) else host_view(source), self._stream)
+        if isinstance(source, Array):
+            source._copy_to(self)
+        else:
+            _core.copy(self, host_view(source), self._settle())
+
+    def _copy_to(self, target: Array) -> None:
+        stream = self._settle()
+        if target._context is not self._context:
+            _core.wait_stream(stream)
+        _core.copy(target, self, target._settle())
+        self._settle()
 
     @untraced
     def fill(self, value: Any) -> None:
@@ -182,6 +195,7 @@ class Array(_core.View, Values):
 
     def _fill(self, pattern: bytes) -> None:
         self._begin_write()
+        self._settle()
         _core.fill(self._buffer, self._offset, pattern, self.nbytes // len(pattern))
 
     def _begin_write(self) -> None:

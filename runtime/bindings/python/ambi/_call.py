@@ -69,7 +69,7 @@ class Call:
     def __init__(
         self, entry: Entry, values: tuple[Any, ...], keywords: dict[str, Any], waits: bool
     ) -> None:
-        self.entry, self.waits = entry, waits
+        self.entry = entry
         self.declaration = entry._declaration
         self.parameters = self.declaration.parameters
         self.values: list[Any] = [*values, *[None] * (len(self.parameters) - len(values))]
@@ -79,8 +79,13 @@ class Call:
                 with self.blaming(index):
                     self.values[index] = classify(value)
         self.foreign = [value for value in self.values if isinstance(value, Foreign)]
+        self.own = [value for value in self.values if isinstance(value, Array)]
         self.tensors = self.find_tensors()
-        self.context, self.stream = self.choose_place()
+        self.context = self.choose_context()
+        self.captured = self.context.capturing_stream()
+        self.stream = self.choose_stream()
+        # Nothing runs during a capture, so there a call is a launch.
+        self.waits = waits and not self.captured
         self.copies: dict[int, NDArray[Any]] = {}
         self.items = [self.make_item(index) for index in range(len(self.values))]
 
@@ -115,20 +120,20 @@ class Call:
             if isinstance(value, (Array, Foreign)) and value._tensor is not None
         }
 
-    def choose_place(self) -> tuple[Context, _core.Handle]:
-        arrays = [value for value in self.values if isinstance(value, Array)]
-        lenders = [value for value in self.foreign if value.ordinal is not None]
-        context = self.entry._context or (
-            arrays[0]._context
-            if arrays
-            else _context.shared(f"cuda:{lenders[0].ordinal}" if lenders else None)
-        )
+    def choose_context(self) -> Context:
+        if self.entry._context or self.own:
+            return self.entry._context or self.own[0]._context
+        ordinals = [value.ordinal for value in self.foreign if value.ordinal is not None]
+        return _context.shared(f"cuda:{ordinals[0]}" if ordinals else None)
+
+    def choose_stream(self) -> _core.Handle:
         streams = (
+            self.captured,
             self.entry._stream,
-            *(value.callers_stream(context) for value in lenders),
-            *(array._stream for array in arrays if array._context is context),
+            *(value.callers_stream(self.context) for value in self.foreign),
+            *(array._settle() for array in self.own if array._context is self.context),
         )
-        return context, next(filter(None, streams), context.stream)
+        return next(filter(None, streams), self.context.stream)
 
     def make_item(self, index: int) -> Any:
         value = self.values[index]
@@ -233,6 +238,8 @@ class Call:
         value = self.values[index]
         is_view = self.parameters[index].mode and index != self.declaration.result
         if is_view and value is not None and not isinstance(value, Array):
+            if self.captured:
+                raise self.refusal(index, "is on the host, and a graph is being captured")
             raise self.refusal(
                 index, "is on the host, and a launch copies nothing: pass an Array, or call it"
             )
@@ -261,6 +268,7 @@ class Call:
             memory = self.borrow(Foreign(output))
         elif on_device and not is_result:
             output = memory = allocate(self.context, self.stream, shape, dtype)
+            self.own.append(output)
         else:
             output = memory = np.empty(shape, dtype)
         fresh = memory._view(shape, flags=FRESH) if isinstance(memory, Array) else None
@@ -282,6 +290,8 @@ class Call:
 
     def hold_back_lenders(self) -> None:
         """A library's later work must follow a launch that went to another stream than its own."""
+        for array in self.own:
+            array._settle()
         for stream in {value.callers_stream(self.context) for value in self.foreign}:
-            if stream is not None and stream is not self.stream:
+            if stream is not None and stream is not self.stream and not self.captured:
                 _core.after(stream, _core.record(self.stream))

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
 import warnings
 import weakref
-from typing import Any
 
-from . import _core
-from ._errors import RefusedError
+from . import _core, _libraries
+from ._errors import Error, RefusedError
 from ._info import read_info
 
 MOST_BORROWED_STREAMS = 128
@@ -24,20 +24,35 @@ class Context:
             name, threading.main_thread().ident
         )
         self.info = read_info(row)
+        # CUDA's number for the device.
+        self.ordinal = int(self.info.id.partition(":")[2]) if self.info.backend == "cuda" else None
         self.borrowed: dict[int, _core.Handle] = {}
-        self.created: weakref.WeakValueDictionary[int, Any] = weakref.WeakValueDictionary()
+        self.alive: weakref.WeakValueDictionary[int, _core.Handle] = weakref.WeakValueDictionary()
         if fallback:
             warnings.warn(f"using the slow `sim` device: {fallback}", RuntimeWarning, stacklevel=4)
 
-    @property
-    def ordinal(self) -> int | None:
-        """CUDA's number for the device."""
-        return int(self.info.id.partition(":")[2]) if self.info.backend == "cuda" else None
+    def keep_track(self, stream: _core.Handle) -> _core.Handle:
+        self.alive[id(stream)] = stream
+        return stream
 
-    def streams(self) -> list[_core.Handle]:
-        """The default one, those of other libraries, and that of each `Stream` that is alive."""
-        created = filter(None, [reference() for reference in self.created.valuerefs()])
-        return [self.stream, *self.borrowed.values(), *(stream._handle for stream in created)]
+    def wait(self) -> None:
+        """A graph's replay goes to its library's current stream, which Ambi may never have used."""
+        if self.ordinal is not None:
+            for native, owner in _libraries.current_streams(self.ordinal).items():
+                self.borrow_stream(native, owner)
+        others = filter(None, [reference() for reference in self.alive.valuerefs()])
+        for stream in (*others, self.stream):
+            _core.wait_stream(stream)
+
+    def current_stream(self, library: _libraries.Library | None) -> _core.Handle | None:
+        if library is None or self.ordinal is None:
+            return None
+        current = library.current_stream(self.ordinal)
+        return self.borrow_stream(*current) if current else None
+
+    def capturing_stream(self) -> _core.Handle | None:
+        """Work that went to any other would run once, at once, and never in a replay."""
+        return self.current_stream(_libraries.capturing(self.ordinal))
 
     def borrow_stream(self, native: int, owner: object) -> _core.Handle:
         """Another library's CUDA stream, which lives as long as `owner` does."""
@@ -46,15 +61,19 @@ class Context:
         native = 0 if native in DEFAULT_STREAMS else native
         found = self.borrowed.get(native)
         if found is None:
-            found = self.borrowed.setdefault(native, _core.wrap_stream(self.handle, native, owner))
+            wrapped = self.keep_track(_core.wrap_stream(self.handle, native, owner))
+            found = self.borrowed.setdefault(native, wrapped)
             self.forget_oldest_stream()
         return found
 
     def forget_oldest_stream(self) -> None:
-        """Waits for it first, so that its fault is not lost."""
-        for native in list(self.borrowed)[:-MOST_BORROWED_STREAMS]:
-            if (oldest := self.borrowed.pop(native, None)) is not None:
-                _core.wait_stream(oldest)
+        """The default stream follows it, and so inherits its fault, unless it is being captured."""
+        for native, oldest in list(self.borrowed.items())[:-MOST_BORROWED_STREAMS]:
+            with contextlib.suppress(Error):
+                end = _core.record(oldest)
+                _core.is_reached(end, True)
+                _core.after(self.stream, end)
+                self.borrowed.pop(native, None)
 
 
 _shared: dict[str | None, Context] = {}

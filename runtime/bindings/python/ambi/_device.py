@@ -14,7 +14,7 @@ from ._context import Context
 from ._export import CopyNeededError
 from ._info import Counters, DeviceInfo
 from ._tracing import untraced
-from ._types import as_dtype
+from ._types import DType, as_dtype
 
 if TYPE_CHECKING:
     from typing import Self
@@ -56,29 +56,33 @@ class Device:
     def counters(self) -> Counters:
         return Counters(*_core.counters(self._context.handle))
 
-    @untraced
     def empty(self, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike) -> Array:
-        """An array that is not cleared."""
-        return allocate(self._context, self._context.stream, as_shape(shape), as_dtype(dtype))
+        """As `zeros`, whose clearing costs nothing if the first use overwrites the whole array."""
+        return self.zeros(shape, dtype)
 
+    @untraced
     def zeros(self, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike) -> Array:
-        made = self.empty(shape, dtype)
-        made._fill(bytes(made.dtype.itemsize))
+        made = self._allocate(as_shape(shape), as_dtype(dtype))
+        # Each replay must find zeros too.
+        if self._context.capturing_stream():
+            made._fill(bytes(1))
         return made
+
+    def _allocate(self, shape: tuple[int, ...], dtype: DType) -> Array:
+        return allocate(self._context, self._context.stream, shape, dtype)
 
     @untraced
     def array(self, values: Array | ArrayLike, dtype: DTypeLike | None = None) -> Array:
         """A copy of an Array of any device, or of `np.asarray(values, dtype)`."""
         if dtype is not None or not isinstance(values, Array):
             values = _core.exactly(np.asarray, values, None if dtype is None else as_dtype(dtype))
-        made = self.empty(values.shape, values.dtype)
+        made = self._allocate(values.shape, values.dtype)
         made.copy_from(values)
         return made
 
     def wait(self) -> None:
-        """Waits for all its streams, and for other libraries' that launches went to."""
-        for stream in self._context.streams():
-            _core.wait_stream(stream)
+        """Waits for all its streams, and for other libraries' that are current or had launches."""
+        self._context.wait()
 
     def trim(self) -> None:
         """Gives idle memory back to the driver."""
@@ -112,8 +116,7 @@ class Stream:
 
     def __init__(self, device: Device) -> None:
         self._context = device._context
-        self._handle = _core.create_stream(self._context.handle)
-        self._context.created[id(self)] = self
+        self._handle = self._context.keep_track(_core.create_stream(self._context.handle))
 
     @classmethod
     def _of(cls, context: Context, handle: _core.Handle) -> Stream:

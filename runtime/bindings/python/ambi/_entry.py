@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from . import _core
+from . import _core, _libraries
 from ._call import Call
 from ._context import Context
 from ._device import Device, Stream, device
@@ -46,6 +46,10 @@ class Entry(_core.Launcher):
     @untraced
     def _run(self, arguments: list[Any], named: dict[str, Any], waits: bool) -> Any:
         return Call(self, tuple(arguments), named, waits).run()
+
+    @untraced
+    def _is_captured(self, ordinal: int) -> bool:
+        return _libraries.capturing(ordinal) is not None
 
     @untraced
     def __getitem__(self, arguments: Any) -> Entry:

@@ -64,14 +64,18 @@ def native_of(stream: int | None) -> int:
 
 def lend(array: Array, ordinal: int, native: int, copy: bool) -> Array:
     """The borrower would never hear of a fault in what made the array, so the host waits for it."""
+    stream = array._settle()
+    if array._context.capturing_stream():
+        # Nothing runs yet, so there is nothing to wait for.
+        return array._copy(stream) if copy else array
     if native != NO_STREAM:
-        _core.wait_stream(array._stream)
+        _core.wait_stream(stream)
     borrower = borrowers_stream(array, ordinal, native)
-    lent = array._copy(borrower or array._stream) if copy else array
+    lent = array._copy(borrower or stream) if copy else array
     if borrower:
         _core.lend(lent._buffer, borrower)
     elif copy:
-        _core.wait_stream(lent._stream)
+        _core.wait_stream(lent._settle())
     return lent
 
 
@@ -80,4 +84,5 @@ def borrowers_stream(array: Array, ordinal: int, native: int) -> _core.Handle | 
     owners = dict.fromkeys(DEFAULT_STREAMS) | _libraries.current_streams(ordinal)
     if native in owners:
         return array._context.borrow_stream(native, owners[native])
-    return array._stream if native == _core.native_stream(array._stream) else None
+    own = array._buffer.parent
+    return own if native == _core.native_stream(own) else None

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from . import _autograd, _context, _core
 from ._array import Array
 from ._context import Context
-from ._export import LEGACY_STREAM, DeviceType
+from ._export import LEGACY_STREAM, NO_STREAM, DeviceType
 from ._libraries import Library, Torch, library_of
 from ._tracing import untraced
 from ._types import DLPACK_NAMES, READ_ONLY, DType, named
@@ -49,10 +49,7 @@ class Foreign:
         self.ordinal: int | None = index if memory in CUDA_MEMORY else None
 
     def callers_stream(self, context: Context) -> _core.Handle | None:
-        if self.ordinal is None or self.ordinal != context.ordinal:
-            return None
-        current = self.library.current_stream(self.ordinal)
-        return context.borrow_stream(*current) if current else None
+        return context.current_stream(self.library) if self.ordinal == context.ordinal else None
 
     def take(self, **options: int) -> Tensor:
         capsule = self.library.export(self.array, **options)
@@ -79,16 +76,25 @@ class Foreign:
         holder = SimpleNamespace(owner=tensor.owner, __array_interface__=interface)
         return np.asarray(holder).view(tensor.dtype)
 
-    def on_device(self, context: Context, stream: _core.Handle) -> Array:
-        """Its library makes `stream` wait for the work that it has queued."""
+    def on_device(self, context: Context, launch: _core.Handle | None = None) -> Array:
+        """For one launch on that stream, or else to last. It starts on its library's current
+        stream, and a library that has none orders its work before the stream that it is told of."""
         if self.ordinal != context.ordinal:
             raise BufferError(f"it is on cuda:{self.ordinal}, not on {context.info.id}")
-        tensor = self.take(stream=_core.native_stream(stream) or LEGACY_STREAM)
+        stream = current = self.callers_stream(context)
+        if stream is None:
+            # Work that is outside a capture would spoil it.
+            stream = launch if launch and not context.capturing_stream() else context.stream
+        tensor = self.take(
+            stream=NO_STREAM if current else _core.native_stream(stream) or LEGACY_STREAM
+        )
         if not tensor.is_contiguous():
             raise BufferError("it is on a GPU and is not contiguous; pass a contiguous copy")
         self.library.hasten(type(self.array))
         size = math.prod(tensor.shape) * tensor.dtype.itemsize
-        buffer = _core.wrap_buffer(stream, tensor.address, size, tensor.owner)
+        is_in_order = current and current is launch and not tensor.is_read_only
+        buffer = _core.wrap_in_order(stream, tensor.address, size) if is_in_order else None
+        buffer = buffer or _core.wrap_buffer(stream, tensor.address, size, tensor.owner)
         flags = READ_ONLY if tensor.is_read_only else 0
         return Array(context, buffer, tensor.shape, tensor.dtype, 0, flags, self._tensor)
 
@@ -102,4 +108,4 @@ def borrow(array: Any) -> Array | NDArray[Any]:
     if foreign.ordinal is None:
         return foreign.on_host()
     context = _context.shared(f"cuda:{foreign.ordinal}")
-    return foreign.on_device(context, foreign.callers_stream(context) or context.stream)
+    return foreign.on_device(context)

@@ -30,6 +30,10 @@ class Library:
         """The CUstream that the caller's work goes to, and what keeps it alive."""
         return None
 
+    def is_capturing(self, ordinal: int) -> bool:
+        """Whether CUDA is capturing that stream into a graph."""
+        return False
+
     def allocate(self, like: Any, shape: tuple[int, ...], dtype: DType) -> Any:
         """A new array beside `like`, or None if Ambi is to make it."""
         return None
@@ -68,6 +72,10 @@ class Torch(Library):
         stream = sys.modules["torch"].cuda.current_stream(ordinal)
         return stream.cuda_stream, stream
 
+    def is_capturing(self, ordinal: int) -> bool:
+        cuda = sys.modules["torch"].cuda
+        return bool(cuda.is_current_stream_capturing() and cuda.current_device() == ordinal)
+
     def allocate(self, like: Any, shape: tuple[int, ...], dtype: DType) -> Any:
         torch = sys.modules["torch"]
         return torch.empty(shape, dtype=getattr(torch, name_of(dtype)), device=like.device)
@@ -79,6 +87,7 @@ class Torch(Library):
             if type(api).__name__ == "PyCapsule":
                 _autograd.hasten()
                 _core.libraries.setdefault(kind, api)
+                _core.unmet.pop("torch", None)
 
 
 class CuPy(Library):
@@ -86,9 +95,13 @@ class CuPy(Library):
         with array.device:
             return super().export(array, **options)
 
-    def current_stream(self, ordinal: int) -> tuple[int, object]:
+    def current_stream(self, ordinal: int) -> tuple[int, Any]:
         stream = sys.modules["cupy"].cuda.get_current_stream(ordinal)
         return stream.ptr, stream
+
+    def is_capturing(self, ordinal: int) -> bool:
+        native, stream = self.current_stream(ordinal)
+        return bool(native and stream.is_capturing())
 
     def allocate(self, like: Any, shape: tuple[int, ...], dtype: DType) -> Any:
         with like.device:
@@ -98,6 +111,7 @@ class CuPy(Library):
         cupy = sys.modules["cupy"]
         if kind is cupy.ndarray:
             _core.libraries.setdefault(kind, cupy.cuda.get_current_stream)
+            _core.unmet.pop("cupy", None)
 
 
 class Jax(Library):
@@ -116,8 +130,9 @@ class Jax(Library):
         return jax.numpy.from_dlpack(array)
 
 
-KNOWN = (("torch", "Tensor", Torch()), ("cupy", "ndarray", CuPy()), ("jax", "Array", Jax()))
-OTHER = Library()
+TORCH, CUPY, OTHER = Torch(), CuPy(), Library()
+KNOWN = (("torch", "Tensor", TORCH), ("cupy", "ndarray", CUPY), ("jax", "Array", Jax()))
+_core.unmet.update(torch=None, cupy=None)
 
 
 def library_of(array: object) -> Library:
@@ -127,11 +142,28 @@ def library_of(array: object) -> Library:
     return OTHER
 
 
-def is_torch_using_cuda() -> bool:
-    return "torch" in sys.modules and bool(sys.modules["torch"].cuda.is_initialized())
+def using_cuda() -> list[Library]:
+    """Those that have a current stream. One may be halfway through its import on another thread."""
+    found: list[Library] = []
+    torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
+    if torch and getattr(getattr(torch, "cuda", None), "is_initialized", bool)():
+        TORCH.hasten(torch.Tensor)
+        found.append(TORCH)
+    if cupy and hasattr(cupy, "ndarray") and hasattr(cupy, "cuda"):
+        CUPY.hasten(cupy.ndarray)
+        found.append(CUPY)
+    return found
 
 
 def current_streams(ordinal: int) -> dict[int, object]:
-    """Each loaded library's current stream, with what keeps it alive."""
-    libraries = [Torch()] * is_torch_using_cuda() + [CuPy()] * ("cupy" in sys.modules)
-    return dict(library.current_stream(ordinal) for library in libraries)
+    """Each one's, with what keeps it alive."""
+    return dict(filter(None, (library.current_stream(ordinal) for library in using_cuda())))
+
+
+def capturing(ordinal: int | None) -> Library | None:
+    """The one that is capturing a graph on this thread and GPU."""
+    if ordinal is not None:
+        for library in using_cuda():
+            if library.is_capturing(ordinal):
+                return library
+    return None

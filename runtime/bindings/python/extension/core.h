@@ -43,6 +43,9 @@ typedef struct Handle {
     PyObject *kept;
     // From PyMem_Calloc: a device's wrapped memory, or what an entry was prepared for.
     void *table;
+    PyObject *replayer; // the library that has captured work on a buffer in a graph, or NULL
+    PyObject *weak_references;
+    int32_t ordinal; // CUDA's number for a device, or -1
 } Handle;
 
 // An array, in a buffer or in an object with the buffer protocol.
@@ -59,10 +62,11 @@ typedef struct {
 typedef struct {
     PyTypeObject *handle_type, *view_type;
     PyObject *libraries; // {type of array: PyTorch's exchange API, or CuPy's get_current_stream}
+    PyObject *unmet;     // the names of the modules whose types are not there yet
     PyObject *shared_streams; // {CUDA ordinal: {CUstream: Handle}}
     struct {
         PyObject *data, *ptr, *device_id, *shape, *strides, *dtype, *num, *is_neg, *requires_grad,
-            *_current_level;
+            *_current_level, *_is_captured;
     } names;
 } Core;
 extern Core core;
@@ -121,6 +125,8 @@ typedef struct {
 bool foreign_read(PyObject *array, PyObject *library, ambi_arg *arg, Foreign *foreign);
 Handle *foreign_current_stream(PyObject *library, int32_t ordinal); // a new reference
 ambi_buffer *foreign_wrap(Handle *device, const Foreign *foreign);  // likewise
+// False if every loaded library's current stream is known to be stream 0, which cannot be captured.
+bool foreign_may_capture(int32_t ordinal);
 void foreign_forget(Handle *device);
 
 // entry.c

@@ -1,6 +1,8 @@
 // Devices, streams and events.
 #include "core.h"
 
+#include <string.h>
+
 // The texts and then the numbers, each in the order of their keys.
 static PyObject *describe(const ambi_device_info *info) {
     PyObject *list = PyList_New(0);
@@ -37,6 +39,8 @@ static PyObject *open_device(PyObject *Py_UNUSED(module), PyObject *arguments) {
         Py_XDECREF((PyObject *)device);
         return NULL;
     }
+    const char *backend = ambi_device_info_text(ambi_device_get_info(raw), AMBI_INFO_BACKEND);
+    device->ordinal = strcmp(backend, "cuda") == 0 ? (int32_t)ambi_device_native_id(raw) : -1;
     ambi_device_set_print(raw, callbacks_print, NULL);
     ambi_device_set_interrupt(raw, callbacks_is_interrupted, (void *)(uintptr_t)main_thread);
     return Py_BuildValue(

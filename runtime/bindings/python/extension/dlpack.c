@@ -78,7 +78,7 @@ static void drop_untaken(PyObject *capsule) {
 static void *address_of(const ambi_arg *arg) {
     uint64_t start = 0;
     char *native = arg->buffer ? ambi_buffer_native(arg->buffer, &start) : arg->data;
-    return native + start + arg->offset;
+    return native ? native + start + arg->offset : NULL;
 }
 
 static void fill_export(Export *export, const ambi_arg *arg, DLTensor tensor, bool is_copy) {
@@ -102,10 +102,12 @@ static void fill_export(Export *export, const ambi_arg *arg, DLTensor tensor, bo
 
 static PyObject *make_capsule(const View *view, const ambi_arg *arg, DLTensor tensor,
                               bool is_versioned, bool is_copy) {
+    tensor.data = view->bytes ? address_of(arg) : NULL;
+    if (view->bytes && !tensor.data)
+        return PyErr_Format(PyExc_BufferError, "the array's device cannot be reached");
     Export *export = malloc(sizeof *export);
     if (!export)
         return PyErr_NoMemory();
-    tensor.data = view->bytes ? address_of(arg) : NULL;
     // A complex array's view has one more axis than its tensor.
     tensor.ndim = (int32_t)arg->rank - (tensor.dtype.code == kDLComplex);
     fill_export(export, arg, tensor, is_copy);

@@ -111,9 +111,10 @@ bool foreign_read(PyObject *array, PyObject *library, ambi_arg *arg, Foreign *fo
 
 static PyObject *current_native(PyObject *library, PyObject *ordinal) {
     if (PyCapsule_CheckExact(library)) {
+        const DLPackExchangeAPI *api = exchange_api(library);
         void *native = NULL;
-        const int failed = exchange_api(library)->current_work_stream(
-            kDLCUDA, (int32_t)PyLong_AsLong(ordinal), &native);
+        const bool failed =
+            !api || api->current_work_stream(kDLCUDA, (int32_t)PyLong_AsLong(ordinal), &native);
         return failed ? NULL : PyLong_FromVoidPtr(native);
     }
     PyObject *stream = PyObject_CallFunctionObjArgs(library, ordinal, NULL);
@@ -136,8 +137,31 @@ Handle *foreign_current_stream(PyObject *library, int32_t ordinal) {
     return stream;
 }
 
+static bool is_one_unmet(void) {
+    PyObject *name = NULL;
+    for (Py_ssize_t at = 0; PyDict_Next(core.unmet, &at, &name, NULL);)
+        if (PyDict_GetItem(PyImport_GetModuleDict(), name))
+            return true;
+    return false;
+}
+
+bool foreign_may_capture(int32_t ordinal) {
+    PyObject *key = PyLong_FromLong(ordinal), *library = NULL;
+    bool may = !key || is_one_unmet();
+    for (Py_ssize_t at = 0; !may && PyDict_Next(core.libraries, &at, NULL, &library);) {
+        PyObject *native = current_native(library, key);
+        may = !native || PyObject_IsTrue(native);
+        Py_XDECREF(native);
+    }
+    Py_XDECREF(key);
+    if (may)
+        PyErr_Clear();
+    return may;
+}
+
 // Wrapping asks the driver about the pointer, so a device keeps its latest wrappers. They own
-// nothing, and one is used again only when a library offers the same range.
+// nothing, and one is used again only when a library offers the same range, to whose next
+// reader it also carries a fault.
 ambi_buffer *foreign_wrap(Handle *device, const Foreign *foreign) {
     if (!device->table && !(device->table = PyMem_Calloc(WRAPPED_SLOTS, sizeof(ambi_buffer *))))
         return NULL;

@@ -3,6 +3,7 @@
 
 #include <dlpack/dlpack.h>
 #include <string.h>
+#include <structmember.h>
 
 PyObject *handle_decode(const char *text) {
     return text ? PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace")
@@ -90,7 +91,9 @@ static void release_apart(Handle *handle) {
 static void destroy(PyObject *self) {
     Handle *handle = (Handle *)self;
     PyTypeObject *type = Py_TYPE(self);
+    PyObject_ClearWeakRefs(self);
     release_apart(handle);
+    Py_XDECREF(handle->replayer);
     PyMem_Free(handle->table);
     Py_XDECREF(handle->kept);
     Py_XDECREF((PyObject *)handle->parent);
@@ -132,17 +135,16 @@ CONVERTER(event, HANDLE_EVENT)
 CONVERTER(buffer, HANDLE_BUFFER)
 CONVERTER(entry, HANDLE_ENTRY)
 
-static PyObject *get_parent(PyObject *self, void *Py_UNUSED(closure)) {
-    Handle *parent = ((Handle *)self)->parent;
-    return Py_NewRef(parent ? (PyObject *)parent : Py_None);
-}
+static PyMemberDef members[] = {
+    {"parent", T_OBJECT, offsetof(Handle, parent), READONLY, NULL},
+    {"replayer", T_OBJECT, offsetof(Handle, replayer), 0, NULL},
+    {"__weaklistoffset__", T_PYSSIZET, offsetof(Handle, weak_references), READONLY, NULL},
+    {0},
+};
 
 PyType_Spec handle_spec = {
     .name = "ambi._core.Handle",
     .basicsize = sizeof(Handle),
     .flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_DISALLOW_INSTANTIATION,
-    .slots =
-        (PyType_Slot[]){{Py_tp_dealloc, destroy},
-                        {Py_tp_getset, (PyGetSetDef[]){{.name = "parent", .get = get_parent}, {0}}},
-                        {0}},
+    .slots = (PyType_Slot[]){{Py_tp_dealloc, destroy}, {Py_tp_members, members}, {0}},
 };

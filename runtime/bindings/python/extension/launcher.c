@@ -11,6 +11,7 @@ typedef struct {
     ambi_buffer *wrapped[MOST_QUICK_ARGUMENTS]; // NULL for all but another library's
     PyObject *written[MOST_QUICK_ARGUMENTS];    // PyTorch's tensors
     size_t written_count;
+    bool has_buffers;
     uint32_t is_written; // as in the launcher
     Handle *stream;
     PyObject *library; // of those, whose current stream `stream` then is
@@ -24,8 +25,10 @@ static bool take_tensor(Quick *quick, PyObject *tensor, size_t index) {
 }
 
 static bool take_view(Quick *quick, const View *view, size_t index) {
-    if (!view->source || !view->is_plain || view->arg.kind != AMBI_ARG_BUFFER)
+    if (!view->source || !view->is_plain || view->arg.kind != AMBI_ARG_BUFFER ||
+        ((Handle *)view->source)->replayer)
         return false;
+    quick->has_buffers = true;
     quick->args[index] = view->arg;
     quick->buffers[index] = (Handle *)Py_NewRef(view->source);
     return !view->tensor || take_tensor(quick, view->tensor, index);
@@ -79,11 +82,26 @@ static bool is_on_one_device(const Quick *quick, const Launcher *launcher) {
     return !launcher->device || launcher->device == device;
 }
 
+// A launch on another library's arrays alone is on its stream, and so is captured as it should be.
+static bool may_escape_capture(const Quick *quick, const Launcher *launcher) {
+    const int32_t ordinal = quick->stream->parent->ordinal;
+    if ((quick->library && !quick->has_buffers) || ordinal < 0 || !foreign_may_capture(ordinal))
+        return false;
+    PyObject *key = PyLong_FromLong(ordinal);
+    PyObject *answer =
+        key ? PyObject_CallMethodObjArgs((PyObject *)launcher, core.names._is_captured, key, NULL)
+            : NULL;
+    Py_XDECREF(key);
+    Py_XDECREF(answer);
+    return answer != Py_False;
+}
+
 static bool gather(Quick *quick, const Launcher *launcher, PyObject *const *arguments) {
     for (size_t i = 0; i < launcher->parameter_count; i++)
         if (!take(quick, arguments[i]))
             return false;
-    return choose_stream(quick, launcher) && is_on_one_device(quick, launcher);
+    return choose_stream(quick, launcher) && is_on_one_device(quick, launcher) &&
+           !may_escape_capture(quick, launcher);
 }
 
 static PyObject *launch_gathered(const Quick *quick, const Launcher *launcher) {
@@ -133,12 +151,13 @@ static PyObject *launch(PyObject *self, PyObject *const *arguments, Py_ssize_t p
     Quick quick;
     quick.count = quick.written_count = 0;
     quick.is_written = launcher->written;
+    quick.has_buffers = false;
     quick.stream = NULL;
     quick.library = NULL;
     const bool is_quick = gather(&quick, launcher, arguments);
     PyObject *result = is_quick ? launch_gathered(&quick, launcher) : NULL;
     let_go(&quick);
-    return is_quick ? result : launch_in_python(self, arguments, placed, names);
+    return is_quick || PyErr_Occurred() ? result : launch_in_python(self, arguments, placed, names);
 }
 
 static int initialize(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {

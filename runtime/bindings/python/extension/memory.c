@@ -173,6 +173,17 @@ static PyObject *wrap_buffer(PyObject *Py_UNUSED(module), PyObject *arguments) {
     return handle_make(HANDLE_BUFFER, buffer, stream, error);
 }
 
+// For memory whose allocator follows the stream's order, so that nothing need keep it alive.
+static PyObject *wrap_in_order(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *stream = NULL;
+    unsigned long long address = 0, size = 0;
+    if (!PyArg_ParseTuple(arguments, "O&KK", handle_as_stream, &stream, &address, &size))
+        return NULL;
+    const Foreign range = {.address = (void *)(uintptr_t)address, .bytes = size};
+    ambi_buffer *buffer = size ? foreign_wrap(stream->parent, &range) : NULL;
+    return buffer ? handle_make(HANDLE_BUFFER, buffer, stream, NULL) : Py_NewRef(Py_None);
+}
+
 // From now on the buffer's work goes to the borrower's stream, and its release waits for that.
 static PyObject *lend(PyObject *Py_UNUSED(module), PyObject *arguments) {
     Handle *buffer = NULL, *stream = NULL;
@@ -243,6 +254,7 @@ static PyObject *fill(PyObject *Py_UNUSED(module), PyObject *arguments) {
 PyMethodDef memory_functions[] = {
     {"create_buffer", create_buffer, METH_VARARGS, NULL},
     {"wrap_buffer", wrap_buffer, METH_VARARGS, NULL},
+    {"wrap_in_order", wrap_in_order, METH_VARARGS, NULL},
     {"lend", lend, METH_VARARGS, NULL},
     {"copy", copy, METH_VARARGS, NULL},
     {"fill", fill, METH_VARARGS, NULL},

@@ -51,7 +51,7 @@ static bool intern_names(void) {
 #define INTERN(name) (core.names.name = PyUnicode_InternFromString(#name))
     return INTERN(data) && INTERN(ptr) && INTERN(device_id) && INTERN(shape) && INTERN(strides) &&
            INTERN(dtype) && INTERN(num) && INTERN(is_neg) && INTERN(requires_grad) &&
-           INTERN(_current_level);
+           INTERN(_current_level) && INTERN(_is_captured);
 #undef INTERN
 }
 
@@ -62,6 +62,7 @@ PyMODINIT_FUNC PyInit__core(void) {
         (core.view_type = add_type(module, &memory_view_spec)) &&
         add_type(module, &launcher_spec) &&
         (core.libraries = add_dictionary(module, "libraries")) &&
+        (core.unmet = add_dictionary(module, "unmet")) &&
         (core.shared_streams = add_dictionary(module, "shared_streams")) &&
         PyModule_AddStringConstant(module, "version", ambi_version()) == 0)
         return module;
