@@ -76,12 +76,7 @@ public sealed class Device : IDisposable
     }
 
     /// <summary>Makes a buffer of zeros.</summary>
-    public DeviceBuffer<T> Allocate<T>(long length) where T : unmanaged
-    {
-        var buffer = new DeviceBuffer<T>(Live, length);
-        buffer.Clear();
-        return buffer;
-    }
+    public DeviceBuffer<T> Allocate<T>(long length) where T : unmanaged => new(Live, length);
 
     /// <summary>Makes a buffer that holds a copy of the values.</summary>
     public DeviceBuffer<T> Upload<T>(ReadOnlySpan<T> values) where T : unmanaged

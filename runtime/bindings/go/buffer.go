@@ -29,7 +29,8 @@ type Buffer[T any] struct {
 	length  int
 }
 
-func allocate[T any](d *Device, length int) (*Buffer[T], error) {
+// NewBuffer makes a buffer of zeros.
+func NewBuffer[T any](d *Device, length int) (*Buffer[T], error) {
 	element, err := elementOf(reflect.TypeFor[T]())
 	if err != nil {
 		return nil, err
@@ -51,31 +52,17 @@ func allocate[T any](d *Device, length int) (*Buffer[T], error) {
 	return b, nil
 }
 
-// unless gives the new buffer, or closes it if filling it failed.
-func (b *Buffer[T]) unless(err error) (*Buffer[T], error) {
+// Upload makes a buffer that holds a copy of the values.
+func Upload[T any](d *Device, values []T) (*Buffer[T], error) {
+	b, err := NewBuffer[T](d, len(values))
 	if err != nil {
+		return nil, err
+	}
+	if err = b.Write(values); err != nil {
 		b.Close()
 		return nil, err
 	}
 	return b, nil
-}
-
-// NewBuffer makes a buffer of zeros.
-func NewBuffer[T any](d *Device, length int) (*Buffer[T], error) {
-	b, err := allocate[T](d, length)
-	if err != nil {
-		return nil, err
-	}
-	return b.unless(b.Clear())
-}
-
-// Upload makes a buffer that holds a copy of the values.
-func Upload[T any](d *Device, values []T) (*Buffer[T], error) {
-	b, err := allocate[T](d, len(values))
-	if err != nil {
-		return nil, err
-	}
-	return b.unless(b.Write(values))
 }
 
 // Len is the number of elements.

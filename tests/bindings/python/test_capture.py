@@ -86,7 +86,11 @@ def ones():
 
 def test_on_the_stand_in_for_cuda():
     need(STAND_INS / "libcuda.so.1")
-    settings = {"LD_LIBRARY_PATH": library_path(STAND_INS), "AMBI_DEVICE": "cuda:0", "AMBI_CACHE": "off"}
+    settings = {
+        "LD_LIBRARY_PATH": library_path(STAND_INS),
+        "AMBI_DEVICE": "cuda:0",
+        "AMBI_CACHE": "off",
+    }
     script = ROOT / "tests/bindings/python/graph_on_stand_in.py"
     assert "misused" not in run(sys.executable, script, env=settings, check=True).stdout
 

@@ -131,12 +131,12 @@ public final class Device implements AutoCloseable {
 
     /** Makes a buffer of zeros. */
     public Buffer allocate(Scalar type, long... shape) {
-        return new Buffer(handle, Element.of(type), shape).clear();
+        return new Buffer(handle, Element.of(type), shape);
     }
 
     /** Makes a buffer of structs or vectors, all zeros. */
     public Buffer allocate(MemoryLayout element, long... shape) {
-        return new Buffer(handle, Element.of(element), shape).clear();
+        return new Buffer(handle, Element.of(element), shape);
     }
 
     /** Makes a buffer that holds a copy of an array, an {@link Arg}, or any device's buffer. */

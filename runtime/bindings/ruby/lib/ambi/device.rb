@@ -42,7 +42,7 @@ module Ambi
     def std(**options) = program(:compile_std, **options)
 
     # A Buffer of zeros. The type is a Symbol such as :f32, or comes from Program#type_of.
-    def buffer(type, *shape) = Buffer.new(@handle, type, shape).clear
+    def buffer(type, *shape) = Buffer.new(@handle, type, shape)
 
     # A Buffer that holds a copy of a Packed, or of a type and nested Arrays.
     def upload(source, values = nil)

@@ -38,7 +38,7 @@ module Ambi
       outputs = supply_outputs(pairs) do |parameter, shape|
         next Packed.new(parameter.type) if parameter.name == @result
 
-        Buffer.new(device, parameter.type, shape).clear
+        Buffer.new(device, parameter.type, shape)
       end
       outputs.tap { run(:entry_launch, pairs) }
     end
