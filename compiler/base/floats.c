@@ -4,21 +4,31 @@
 #ifdef __x86_64__
 #include <xmmintrin.h>
 
-enum { MXCSR_DEFAULT = 0x1F80, MXCSR_FLAGS = 0x3F };
+enum { MXCSR_DEFAULT = 0x1F80, X87_DEFAULT = 0x37F, FLAGS = 0x3F };
 
-// Saving the whole environment is slow only here, where it takes in the x87's.
+// FE_INEXACT and its kin are these very bits.
+static int x87_flags(void) {
+    unsigned short status;
+    __asm__ volatile("fnstsw %0" : "=a"(status));
+    return status & FE_ALL_EXCEPT;
+}
+
+// Saving the whole environment is slow only here, where it takes in the x87's. The C library's
+// conversions to and from text go by the x87's rounding mode.
 static bool note_if_default(CallersFloats *callers) {
+    unsigned short x87_control;
+    __asm__ volatile("fnstcw %0" : "=m"(x87_control));
     callers->control = _mm_getcsr();
-    callers->flags = fetestexcept(FE_ALL_EXCEPT);
-    return (callers->control & ~MXCSR_FLAGS) == MXCSR_DEFAULT && fegetround() == FE_TONEAREST;
+    callers->flags = x87_flags();
+    return (callers->control & ~FLAGS) == MXCSR_DEFAULT && x87_control == X87_DEFAULT;
 }
 
 static void restore_default(const CallersFloats *callers) {
-    if (_mm_getcsr() != callers->control)
-        _mm_setcsr(callers->control);
-    const int raised = fetestexcept(FE_ALL_EXCEPT) & ~callers->flags;
+    const int raised = x87_flags() & ~callers->flags;
     if (raised)
         (void)feclearexcept(raised);
+    if (_mm_getcsr() != callers->control)
+        _mm_setcsr(callers->control);
 }
 #else
 #define note_if_default(callers) false

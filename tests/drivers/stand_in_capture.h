@@ -77,6 +77,10 @@ static void catch_up(void) {
 
 static void deallocate(void *start) {
     Allocation **link = find_allocation(start), *found = *link;
+    if (!found) {
+        printf("misused: what is freed is not allocated\n");
+        return;
+    }
     catch_up();
     *link = found->next;
     free(found);

@@ -73,6 +73,13 @@ static CUresult ask_about_capture(CUstream stream, uint64_t *id, CUgraph *graph)
 // Any other failure is left for the queue's next use to report.
 uint64_t cuda_capture_id(BackendQueue *queue) {
     const CudaQueue *own = (CudaQueue *)queue;
+    // Every launch asks, so the context is entered only if it must be. Stream 0, and 1 and 2, which
+    // are CU_STREAM_LEGACY and CU_STREAM_PER_THREAD, belong to whichever is current.
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_ACTIVE;
+    if ((uintptr_t)own->stream > 2 &&
+        cuda_api.cuStreamIsCapturing(own->stream, &status) == CUDA_SUCCESS &&
+        status == CU_STREAM_CAPTURE_STATUS_NONE)
+        return 0;
     CUresult result;
     uint64_t id = 0;
     CUDA_QUICK_CALL_IN(own->context, result, ask_about_capture(own->stream, &id, NULL));
