@@ -35,8 +35,8 @@ HEAD = """\
 
 `import std;` gives one module, which is written in Ambi and built into the library. It runs on
 every device with 16 KiB of shared memory, however small its groups, and gives the same results on
-every run. It needs `f64` only for arguments of that type, and no 64-bit atomics except on NVIDIA's
-GPUs. Temporary memory comes from [the device's pool](c-api.md#memory).
+every run. It needs `f64` only for arguments of that type, and no 64-bit atomics of a device
+that lacks them. Temporary memory comes from [the device's pool](c-api.md#memory).
 
 ```ambi
 import std;

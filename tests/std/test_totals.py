@@ -88,7 +88,7 @@ def test_wider_floats():
     assert std.make("sum[f32, f64]", np.array([2.0**127, 2.0**127], "f4"), dtype="f8") == 2.0**128
 
 
-@pytest.mark.parametrize("dtype, result", [("f4", "i8"), ("i4", "f8"), ("i8", "i4")])
+@pytest.mark.parametrize("dtype, result", [("f4", "i8"), ("u1", "f8"), ("i8", "i4")])
 def test_a_total_of_another_kind_does_not_compile(dtype, result):
     with pytest.raises(AmbiError, match="a total of floats is a float"):
         open_library("sim").make("sum_into", np.ones(2, dtype), dtype=result)
