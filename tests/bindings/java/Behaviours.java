@@ -401,8 +401,10 @@ public final class Behaviours {
 
     public void interrupt() throws Exception {
         Program sim = Device.open("sim").compile(FILE);
+        // Not in the common pool, whose only thread may be needed for the interrupt.
         var other =
-            CompletableFuture.runAsync(() -> sim.call("churn", 2_000_000, unsigned(ints(0))));
+            new FutureTask<Void>(() -> sim.call("churn", 2_000_000, unsigned(ints(0))), null);
+        new Thread(other).start();
         Map.of("churn_often", program, "churn", sim).forEach((entry, compiled) -> {
             int[] x = {7};
             CompletableFuture.delayedExecutor(100, TimeUnit.MILLISECONDS)
