@@ -157,7 +157,7 @@ static void set_lock(int file, short type) {
 
 int replace_lock(const char *path, int *lock) {
     for (;;) {
-        struct stat held, named;
+        struct stat held = {0}, named = {0};
         if ((*lock = open(path, O_WRONLY | O_CLOEXEC)) < 0)
             return errno;
         set_lock(*lock, F_WRLCK);

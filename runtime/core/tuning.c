@@ -321,9 +321,10 @@ ambi_status ambi_tuning_load(const char *path, ambi_tuning **tuning, ambi_error 
         text_free(&lines);
         return status;
     }
-    TRY(make_tuning(&lines, tuning, error));
-    (*tuning)->home = realpath(path, NULL);
-    return AMBI_OK;
+    const ambi_status made = make_tuning(&lines, tuning, error);
+    if (*tuning)
+        (*tuning)->home = realpath(path, NULL);
+    return made;
 }
 
 static ambi_status fail_writing(ambi_error **error, const char *path, int code) {
