@@ -2,6 +2,7 @@
 #include "core/clearing.h"
 
 #include "core/device.h"
+#include "core/transfer.h"
 
 void clearing_forget(Block *block) {
     if (block->cleared)
@@ -46,8 +47,18 @@ static bool settle(ambi_stream *stream, Block *block, uint64_t overwritten, Back
     return true;
 }
 
+// A host function's buffer is new at each run, so its clearing is one more command, in a graph too.
+static ambi_status settle_temporary(ambi_stream *stream, Block *block, uint64_t overwritten,
+                                    ambi_error **error) {
+    const uint64_t bytes = block->stale_bytes;
+    clearing_forget(block);
+    return overwritten < bytes ? transfer_clear(stream, block, 0, bytes, error) : AMBI_OK;
+}
+
 ambi_status clearing_settle(ambi_stream *stream, Block *block, uint64_t overwritten,
                             ambi_error **error) {
+    if (block->is_temporary)
+        return settle_temporary(stream, block, overwritten, error);
     // A graph's work may run many times, or never.
     if (stream && stream_is_building_graph(stream))
         stream = NULL;

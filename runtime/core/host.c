@@ -1,6 +1,7 @@
 // Runs a host function on a stream.
 #include "core/host.h"
 
+#include "core/clearing.h"
 #include "core/interrupt.h"
 #include "core/launch.h"
 #include "core/transfer.h"
@@ -37,6 +38,8 @@ static bool on_allocate(void *context, const IrVar *buffer, uint64_t bytes, void
     const Backend *backend = host->stream->device->backend;
     if (block && !stream_is_building_graph(host->stream) && backend->mark_unwritten)
         backend->mark_unwritten(block->memory, bytes, buffer->name, buffer->type->element);
+    else if (block && buffer->starts_as_zero)
+        clearing_defer(block, bytes);
     *memory = block;
     return true;
 }
@@ -46,6 +49,8 @@ static void on_release(void *context, void *memory) {
     const Backend *backend = host->stream->device->backend;
     if (memory && backend->mark_unwritten)
         backend->mark_unwritten(((Block *)memory)->memory, 0, NULL, NULL);
+    if (memory)
+        clearing_forget(memory);
     stream_give_back(host->stream, memory);
 }
 

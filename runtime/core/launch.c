@@ -107,9 +107,7 @@ static bool is_empty(const Launch *launch) {
 
 // sim stops at a fault, and skips the launches after it.
 static bool is_overwritten(const Launch *launch, uint32_t index) {
-    return launch->kernel == launch->plan->kernel &&
-           launch->plan->parameters[index].is_overwritten &&
-           !launch->stream->device->backend->launch_ir;
+    return launch->kernel->overwrites[index] && !launch->stream->device->backend->launch_ir;
 }
 
 static ambi_status use_all(const Launch *launch, const Extent *extents, ambi_error **error) {

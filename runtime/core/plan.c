@@ -48,6 +48,12 @@ static Kernel *kernel_of(Plan *plan, IrFunction *function) {
     kernel = NEW(session, Kernel);
     kernel->function = function;
     kernel->signature = eval_compile_signature(session, function);
+    kernel->overwrites = NEW_ARRAY(session, bool, function->parameters.count);
+    for (uint32_t i = 0; i < function->parameters.count; i++) {
+        const IrVar *parameter = function->parameters.items[i];
+        kernel->overwrites[i] =
+            parameter->mode >= MODE_OUT && effects_overwrite(function, parameter);
+    }
     map_put_address(session, &plan->kernels, function, kernel);
     return kernel;
 }
@@ -84,8 +90,7 @@ static void list_parameters(Plan *plan) {
             .mode = var->mode,
             .rank = is_view ? var->type->count : 0,
             .element = is_view ? var->type->element : var->type,
-            .is_overwritten =
-                plan->kernel && var->mode >= MODE_OUT && effects_overwrite(function, var),
+            .is_overwritten = plan->kernel && plan->kernel->overwrites[i],
             .is_in_signature = mentioned && mentioned[var->id],
         };
     }

@@ -24,6 +24,7 @@ struct Build {
 typedef struct {
     IrFunction *function;
     const EvalCode *signature;
+    bool *overwrites; // for each parameter: every launch writes all of it and reads none
     _Atomic(const Build *) builds[VARIANT_COUNT];
 } Kernel;
 
@@ -34,7 +35,7 @@ typedef struct {
     Mode mode;
     uint32_t rank;
     const Type *element;
-    bool is_overwritten;  // every launch writes all of it and reads none
+    bool is_overwritten;  // by the kernel
     bool is_in_signature; // of a kernel: a shape, a `requires` or its geometry depends on it
 } Parameter;
 

@@ -15,11 +15,10 @@ static bool hold(ambi_stream *stream, Block *block) {
 
 static ambi_status use(ambi_stream *stream, Block *block, bool is_written, uint64_t overwritten,
                        ambi_error **error) {
-    if (block->is_temporary)
-        return AMBI_OK;
-    if (!hold(stream, block) ||
-        !(stream->recording ? graph_note_use(stream->recording, block, is_written)
-                            : batch_trace(stream, block, is_written)))
+    if (!block->is_temporary &&
+        (!hold(stream, block) ||
+         !(stream->recording ? graph_note_use(stream->recording, block, is_written)
+                             : batch_trace(stream, block, is_written))))
         return api_fail_memory(error);
     return atomic_load(&block->awaits_clearing) ? clearing_settle(stream, block, overwritten, error)
                                                 : AMBI_OK;

@@ -49,8 +49,26 @@ kernel count_tens(in y: i32[n], inout right: i32) for i in n {{
 """
 
 
-def test_what_nothing_wrote(ambi, device):
-    result = ambi("test", "-", "--device", device, input=STALE)
+REUSED = """
+kernel first_half(out y: i32[n]) for i in n / 2 { y[i] = 1; }
+kernel all(out y: i32[n]) for i in n { y[i] = 1; }
+
+test "each buffer starts with zeros, though its memory has just been another's" {
+    for use in 4 {
+        buffer y: i32[1000];
+        if use == 0 { first_half(y); }
+        if use == 1 { all(y[0..500]); }
+        if use == 2 { y[0] = 1; }
+        assert(y[0] == i32(use < 3) && y[500] == 0 && y[999] == 0);
+        fill(y, 7);
+    }
+}
+"""
+
+
+@pytest.mark.parametrize("source", [STALE, REUSED], ids=["shared", "buffer"])
+def test_what_nothing_wrote(ambi, device, source):
+    result = ambi("test", "-", "--device", device, input=source)
     if device == "sim":
         assert "uninitialized" in result.stdout + result.stderr
     else:
