@@ -24,6 +24,7 @@ struct Session {
     bool out_of_memory;
     Diagnostics diagnostics;
     struct EvalBuilder *constant_evaluator; // the bytecode of functions that constants have called
+    uint64_t constant_steps;                // that the latest constant took
 };
 
 typedef void SessionStep(Session *session, void *context);

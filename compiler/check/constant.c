@@ -31,7 +31,9 @@ static IrExpr *evaluate(Checker *checker, IrExpr *expr, const char *role) {
         return NULL;
     }
     void *bytes = check_allocate_constant(checker, expr->type, expr->span);
-    if (eval_constant(checker->session, expr, bytes))
+    const bool is_known = eval_constant(checker->session, expr, bytes);
+    check_spend(checker, checker->session->constant_steps, expr->span);
+    if (is_known)
         return check_constant_from(checker, expr->type, bytes, expr->span);
     checker->context->is_incomplete = true;
     return NULL;

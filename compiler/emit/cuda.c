@@ -12,7 +12,7 @@ static void preamble(Text *out, unsigned needs) {
     if (needs & NEED_LENIENCE)
         text_put(out,
                  "// The source has code that is unreachable, or a test whose result is known.\n"
-                 "#pragma nv_diag_suppress 111, 128, 175, 186, 514\n");
+                 "#pragma nv_diag_suppress 111, 128, 175, 177, 186, 514\n");
 }
 
 static void open_scope(Text *out, const char *first_symbol, NameList names) {
@@ -28,6 +28,7 @@ static void close_scope(Text *out, const char *first_symbol, NameList names) {
 static void build_flags(const char **flags, unsigned needs, const Target *target, bool debug) {
     (void)needs;
     (void)target;
+    *flags++ = "--std=c++17"; // NVRTC 11 starts from C++14, which has no hexadecimal floats
     if (debug)
         *flags = "--device-debug";
 }

@@ -96,6 +96,7 @@ void emit_ptx(Printer *printer, const IrFunction *function, BodyPrinter *put_por
                                  toolkit));
     put_assembly(printer, function);
     if (toolkit) {
+        emit_need(printer, NEED_LENIENCE); // for helpers that only the portable body calls
         emit_line(printer, (Span){0}, "#else");
         put_portable(printer, function);
         emit_line(printer, (Span){0}, "#endif");

@@ -111,6 +111,7 @@ bool eval_constant(Session *session, IrExpr *expr, void *result) {
         session_out_of_memory(session);
     EvalFailure failure;
     const EvalStatus status = run_alone(&thread);
+    session->constant_steps = (uint64_t)(MAX_CONSTANT_STEPS - thread.fuel);
     if (status == EVAL_DONE)
         memcpy(result, thread.frame + routine->result, expr->type->size);
     else if (status == EVAL_FAULTED)

@@ -83,3 +83,10 @@ def test_each_specialization_has_it_anew_even_after_a_refusal():
                 device.call(entry, 500, y)
         device.call(entry, 2, y)
         assert y[0] == 2
+
+
+@pytest.mark.slow
+def test_the_steps_of_constants_count():
+    spin = "fn spin(n: i32) -> i32 { var s = 0; for j in n { s += j; } return s; }\n"
+    copies = "fn f() { const for a in 100000 { const _S = spin(10_000_000 + a); } }"
+    assert WORDS in run(AMBI, "check", "-", input=spin + copies).stderr

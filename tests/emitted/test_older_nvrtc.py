@@ -39,7 +39,7 @@ def assemble(version, arch, source, reflection):
     """As far as a cubin, since only the assembler reads inline PTX."""
     library, program = loaded(version), ctypes.c_void_p()
     arch += "a" * (arch == "sm_90" and version >= "12")
-    flags = {f"-arch={arch}", "--ptxas-options=-O0", "--std=c++17", *reflection["build_flags"]}
+    flags = {f"-arch={arch}", "--ptxas-options=-O0", *reflection["build_flags"]}
     options = (ctypes.c_char_p * len(flags))(*(flag.encode() for flag in flags))
     library.nvrtcCreateProgram(ctypes.byref(program), source.read_bytes(), b"out.cu", 0, None, None)
     status, size = library.nvrtcCompileProgram(program, len(flags), options), ctypes.c_size_t()

@@ -193,8 +193,7 @@ bool nvrtc_compile(const Nvrtc *nvrtc, uint32_t sm, bool may_be_ptx, const Build
     NvrtcArch arch;
     if (!choose_arch(nvrtc, sm, may_be_ptx, &arch, error))
         return false;
-    // Emitted code has C++17's attributes, and NVRTC 11 starts from C++14.
-    NvrtcJob job = {.nvrtc = nvrtc, .flags = {arch.flag, "--std=c++17"}, .flag_count = 2};
+    NvrtcJob job = {.nvrtc = nvrtc, .flags = {arch.flag}, .flag_count = 1};
     add_time_saving_flags(&job);
     for (const char *const *flag = request->flags; flag && *flag; flag++) {
         if (job.flag_count == MOST_FLAGS)
