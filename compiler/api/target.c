@@ -23,6 +23,7 @@ struct ambi_target {
     X(AMBI_TARGET_DEVICE_SYNC, device_sync, 0, 1)                                                  \
     X(AMBI_TARGET_HAS_F64, has_f64, 0, 1)                                                          \
     X(AMBI_TARGET_HAS_ATOMICS64, has_atomics64, 0, 1)                                              \
+    X(AMBI_TARGET_HAS_EXTENDED_ATOMICS64, has_extended_atomics64, 0, 1)                            \
     X(AMBI_TARGET_HAS_SUBNORMALS, has_subnormals, 0, 1)                                            \
     X(AMBI_TARGET_HAS_EXACT_DIVISION, has_exact_division, 0, 1)
 

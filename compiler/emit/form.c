@@ -14,8 +14,8 @@ static bool is_word(Word word, const char *text) {
 }
 
 static Condition condition_named(Word word) {
-    static const char *const names[] = {"exact",  "natural", "positive", "near",
-                                        "shared", "fast",    "unfusable"};
+    static const char *const names[] = {"exact",  "natural", "positive",  "near",
+                                        "shared", "fast",    "unfusable", "computed"};
     for (uint32_t i = 0; i < COUNT_OF(names); i++)
         if (is_word(word, names[i]))
             return (Condition)(1U << i);

@@ -34,12 +34,19 @@ static unsigned second_operand_conditions(const Printer *printer, const IrExpr *
     return is_within(expr->operands[0], INT64_MAX) ? WHEN_POSITIVE | WHEN_NATURAL : WHEN_POSITIVE;
 }
 
+// Whether it is the result of float arithmetic, which no compiler takes for the bits 0 or 1.
+static bool is_computed(const IrExpr *expr) {
+    return expr->kind == IR_OPERATION &&
+           (expr->operation <= OP_DIVIDE || expr->operation == OP_ADD_PRODUCT);
+}
+
 static Use use_of(const Printer *printer, const IrExpr *expr) {
     const OperationInfo *info = operation_info(expr->operation);
     const bool has_type = expr->operand_count > 0 && info->signature != SIGNATURE_SELECT;
     Use use = {expr->operation, 0, has_type ? expr->operands[0]->type : expr->type};
     if (type_is_float(type_lane(use.type)) && info->signature != SIGNATURE_EXCHANGE) {
         use.conditions |= expr->is_fast ? WHEN_FAST : 0;
+        use.conditions |= has_type && is_computed(expr->operands[0]) ? WHEN_COMPUTED : 0;
         use.conditions |= printer->is_unfusable ? WHEN_UNFUSABLE : 0;
     } else if (expr->operand_count == 2) {
         use.conditions |= second_operand_conditions(printer, expr);

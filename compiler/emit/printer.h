@@ -194,6 +194,7 @@ typedef enum {
     WHEN_SHARED = 1 << 4,
     WHEN_FAST = 1 << 5,
     WHEN_UNFUSABLE = 1 << 6,
+    WHEN_COMPUTED = 1 << 7,
 } Condition;
 
 typedef struct {

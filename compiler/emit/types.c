@@ -87,6 +87,10 @@ static void define_fields(Printer *printer, const Type *type, TypeEntry *entry) 
         emit_declarator(printer, type->fields[i].type, entry->fields[i]);
         put(printer, ";\n");
     }
+    const Field *last = &type->fields[type->count - 1];
+    const uint32_t tail = (uint32_t)(type->size - last->offset - last->type->size);
+    if (tail && printer->target->drops_tail_padding)
+        text_format(printer->out, "    uchar ambi_padding[%u];\n", tail);
 }
 
 static void define_members(Printer *printer, const Type *type, TypeEntry *entry) {

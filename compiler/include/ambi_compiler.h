@@ -233,8 +233,9 @@ typedef enum ambi_target_property {
     AMBI_TARGET_DEVICE_SYNC = 8,
     AMBI_TARGET_HAS_F64 = 9,
     AMBI_TARGET_HAS_ATOMICS64 = 10,
-    AMBI_TARGET_HAS_SUBNORMALS = 11,    // in f32
-    AMBI_TARGET_HAS_EXACT_DIVISION = 12 // and square root, in f32
+    AMBI_TARGET_HAS_SUBNORMALS = 11,        // in f32
+    AMBI_TARGET_HAS_EXACT_DIVISION = 12,    // and square root, in f32
+    AMBI_TARGET_HAS_EXTENDED_ATOMICS64 = 13 // else a loop stands for atomic_min and its kin
 } ambi_target_property;
 
 // How warp operations are spelt.

@@ -35,6 +35,9 @@ typedef struct {
     bool has_extended_atomics64; // minimum, maximum and the bitwise ones too
     bool has_subnormals;         // in f32
     bool has_exact_division;     // and square root, in f32
+    // Bugs of Mesa's.
+    bool cuts_long_loops;    // once a thread has made so many trips in all, each loop makes one
+    bool drops_tail_padding; // of a struct, from its size
 } Target;
 
 // What the author of a program chose for all of it.

@@ -280,8 +280,29 @@ void add_fault_inheritance(Lowerer *kernel) {
                                make_zero(b, U32_TYPE)));
 }
 
+// If a loop of two trips, which no compiler can count, is cut short, then others may have been.
+static void add_loop_probe(Lowerer *kernel) {
+    Builder *b = &kernel->b;
+    IrVar *trips = add_var(b, "probe_trips", I32_TYPE, NULL);
+    IrExpr *zero = make_binary(b, OP_SHIFT_RIGHT, make_hardware_id(b, OP_GROUP_COUNT, 2),
+                               make_int(b, I32_TYPE, 30));
+    IrExpr *two = make_frozen(b, "probe_end", make_plus(b, zero, 2));
+    const IrChain outer = begin_chain(b);
+    add_assignment(b, make_ref(b, trips), make_plus(b, make_ref(b, trips), 1));
+    IrStmt *body = end_chain(b, outer);
+    add_stmt(b, IR_WHILE, make_binary(b, OP_LESS, make_ref(b, trips), two))->body = body;
+    const FaultSite site = {.kind = FAULT_ASSERTION,
+                            .span = kernel->source->span,
+                            .reason =
+                                "this driver ends a thread's loops after 65,535 trips in all"};
+    IrExpr *is_whole = make_binary(b, OP_EQUAL, make_ref(b, trips), make_int(b, I32_TYPE, 2));
+    add_stmt(b, IR_EVALUATE, fault_check(kernel, site, is_whole, NULL));
+}
+
 void add_fault_report(Lowerer *kernel) {
-    if (!kernel->unit->may_fault)
+    if (kernel->unit->target->cuts_long_loops)
+        add_loop_probe(kernel);
+    else if (!kernel->unit->may_fault)
         return;
     IrExpr *arguments[3] = {reach_state(kernel)};
     arguments[1] = reach_record(kernel);

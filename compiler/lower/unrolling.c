@@ -101,13 +101,21 @@ static bool is_ordinary_while(IrStmt *loop) {
     return !counters.has_counter || (counters.has_safe_test && !counters.has_large_step);
 }
 
+static void find_call(IrExpr *expr, void *found) {
+    *(bool *)found |= expr->kind == IR_CALL;
+}
+
+static bool is_short(IrStmt *body) {
+    bool calls = false;
+    ir_walk(body, &(IrWalk){.expr = find_call, .context = &calls});
+    return !calls && !ir_count_statements(body, IR_WHILE, IR_FOR) &&
+           ir_count_statements(body, IR_BLOCK, IR_LAUNCH) <= MOST_UNROLLED_STATEMENTS;
+}
+
 int32_t unroll_count(const Target *target, IrStmt *loop) {
     const bool is_for = loop->kind == IR_FOR;
     if (loop->unroll > 0 || !may_meet_ptxas(target) ||
         (is_for ? is_ordinary_for(loop) : is_ordinary_while(loop)))
         return loop->unroll;
-    const bool is_short =
-        is_for && !ir_count_statements(loop->body, IR_WHILE, IR_FOR) &&
-        ir_count_statements(loop->body, IR_BLOCK, IR_LAUNCH) <= MOST_UNROLLED_STATEMENTS;
-    return is_short ? USUAL_COUNT : 1;
+    return is_for && is_short(loop->body) ? USUAL_COUNT : 1;
 }

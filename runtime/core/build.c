@@ -111,29 +111,40 @@ static ambi_status obtain_module(Build *build, Translation *translation, ambi_er
     return AMBI_OK;
 }
 
-static ambi_status check_threads(const Build *build, ambi_error **error) {
-    const uint32_t *block = build->lowered->block;
-    const int64_t threads = (int64_t)block[0] * block[1] * block[2];
-    if (build->resources.max_threads < 0 || threads <= build->resources.max_threads)
-        return AMBI_OK;
-    return api_fail_at(error, AMBI_ERROR_UNSUPPORTED, SEVERITY_ERROR, build->function->span,
-                       "`%s` has groups of %" PRId64 " threads, but this device has resources for "
-                       "only %" PRId64 " of them",
-                       build->function->spelling, threads, build->resources.max_threads);
-}
-
-static ambi_status build_from_text(Build *build, Variant variant, ambi_error **error) {
-    ambi_device *device = build->plan->device;
+static ambi_status build_for_target(Build *build, const Target *target, Variant variant,
+                                    ambi_error **error) {
     Translation translation = {.program = build->plan->program,
                                .kernel = build->function,
-                               .target = &device->info.description.target,
+                               .target = target,
                                .variant = variant};
     TRY(obtain_module(build, &translation, error));
     BackendError cause = {0};
-    if (!device->backend->find_kernel(build->module, translation.symbol, &build->kernel,
-                                      &build->resources, &cause))
+    if (!build->plan->device->backend->find_kernel(build->module, translation.symbol,
+                                                   &build->kernel, &build->resources, &cause))
         return translation_fail(&translation, &cause, error);
-    return check_threads(build, error);
+    return AMBI_OK;
+}
+
+// A driver says only after a build how many threads of it fit a group. A map kernel's groups are
+// Ambi's to choose, so it is built again with fewer.
+static ambi_status build_from_text(Build *build, Variant variant, ambi_error **error) {
+    Target target = build->plan->device->info.description.target;
+    for (;;) {
+        TRY(build_for_target(build, &target, variant, error));
+        const uint32_t *block = build->lowered->block;
+        const int64_t threads = (int64_t)block[0] * block[1] * block[2];
+        const int64_t most = build->resources.max_threads;
+        if (most < 0 || threads <= most)
+            return AMBI_OK;
+        if (build->function->kind != FUNCTION_MAP_KERNEL || most == 0)
+            return api_fail_at(error, AMBI_ERROR_UNSUPPORTED, SEVERITY_ERROR, build->function->span,
+                               "`%s` has groups of %" PRId64 " threads, but this device has "
+                               "resources for only %" PRId64 " of them",
+                               build->function->spelling, threads, most);
+        build->plan->device->backend->free_module(build->module);
+        build->module = NULL;
+        target.max_threads = (uint32_t)most;
+    }
 }
 
 static ambi_status add_build(Plan *plan, Kernel *kernel, Variant variant, ambi_error **error) {

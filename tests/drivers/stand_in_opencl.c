@@ -103,7 +103,7 @@ DOES(clEnqueueMarkerWithWaitList, (void *queue, WAIT_LIST), *event = make_object
 DOES(clGetEventInfo, (void *event, QUERY), ANSWER(cl_int, CL_COMPLETE))
 DOES(clGetEventProfilingInfo, (void *event, QUERY), ANSWER(cl_ulong, 0))
 DOES(clEnqueueReadBuffer, (void *queue, char *from, cl_uint wait, size_t at, size_t bytes, void *to), memcpy(to, from + at, bytes))
-DOES(clGetKernelWorkGroupInfo, (void *kernel, void *id, QUERY), ANSWER(cl_ulong, 1024))
+DOES(clGetKernelWorkGroupInfo, (void *kernel, void *id, QUERY), ANSWER(cl_ulong, number_in("STAND_IN_THREADS", 1024)))
 
 DOES_NOTHING(clRetainContext)
 DOES_NOTHING(clGetContextInfo)

@@ -123,3 +123,7 @@ def test_warm_cache_does_not_load_nvrtc(tmp_path):
     with open(library, "ab") as updated:
         updated.write(b"\0")
     assert exercise("cuda", **settings) == cold
+
+
+def test_a_map_kernel_is_built_again_for_the_groups_that_the_driver_allows_it():
+    assert "done: 2 built" in exercise("opencl", STAND_IN_THREADS=48)

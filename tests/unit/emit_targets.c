@@ -52,10 +52,25 @@ TEST(only_what_is_used_is_asked_for) {
                  1);
 }
 
+TEST(basic_atomics_stand_for_the_extended_ones) {
+    const Outcome outcome =
+        emit_without(AMBI_TARGET_HAS_EXTENDED_ATOMICS64,
+                     "kernel k(inout y: i64[5]) { atomic_min(y[0], 1); atomic_max(y[1], 1); "
+                     "atomic_and(y[2], 1); atomic_or(y[3], 1); atomic_xor(y[4], 1); }");
+    const char *text = ambi_output_text(outcome.output);
+    assert_holds(text, "atom_cmpxchg(");
+    static const char *const absent[] = {"extended", "atom_min", "atom_max",
+                                         "atom_and", "atom_or",  "atom_xor"};
+    for (size_t i = 0; i < sizeof absent / sizeof *absent; i++)
+        assert_null(strstr(text, absent[i]));
+    ambi_output_release(outcome.output);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(missing_features_are_named),
         cmocka_unit_test(only_what_is_used_is_asked_for),
+        cmocka_unit_test(basic_atomics_stand_for_the_extended_ones),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -216,6 +216,8 @@ void opencl_describe(cl_device_id id, uint32_t index, DeviceDescription *descrip
     describe_amd(id, description);
     describe_intel(id, description);
     describe_limits(id, &description->target);
+    description->target.cuts_long_loops = strstr(description->name, "llvmpipe");
+    description->target.drops_tail_padding = strcmp(description->platform, "rusticl") == 0;
 }
 
 void opencl_build_identity(BackendDevice *device, Text *identity) {
