@@ -52,9 +52,13 @@ class Theirs:
         return self.memory.tolist()
 
 
+def from_dlpack(array):
+    return SimpleNamespace(capsule=array.__dlpack__(stream=current[-1].ptr), values=array.tolist)
+
+
 current = [Stream(0)]
 cuda = SimpleNamespace(get_current_stream=lambda ordinal: current[-1])
-sys.modules["cupy"] = SimpleNamespace(ndarray=Theirs, cuda=cuda)
+sys.modules["cupy"] = SimpleNamespace(ndarray=Theirs, cuda=cuda, from_dlpack=from_dlpack)
 
 
 @contextlib.contextmanager
@@ -104,6 +108,14 @@ def check_arrays_come_and_go():
         assert [array.tolist() for array in (moved, zeros, filled)] == [[value] * 2, [0, 0], [3, 3]]
 
 
+def check_an_output_is_lent_and_not_from_their_pool():
+    x = Theirs([1, 2])
+    with capture() as replay:
+        y = move(x)
+    replay()
+    assert y.values() == [1, 2]
+
+
 def check_a_stream_is_not_forgotten_while_it_is_captured():
     ambi._context.MOST_BORROWED_STREAMS = 1
     x, y = Theirs([1]), ours([0])
@@ -118,4 +130,5 @@ def check_a_stream_is_not_forgotten_while_it_is_captured():
 
 check_each_way_joins_the_graph()
 check_arrays_come_and_go()
+check_an_output_is_lent_and_not_from_their_pool()
 check_a_stream_is_not_forgotten_while_it_is_captured()

@@ -147,6 +147,17 @@ def test_a_fault_in_a_replay_is_raised_afterwards(library, array, gpu):
     assert y.tolist() == [5, 5]
 
 
+def test_an_output_is_the_library_s_and_may_be_dropped_in_a_graph(library):
+    x = library.array(2 * ones())
+    with library.capture():
+        y = program.square.launch(program.square.launch(x))
+    assert type(y) is type(x)
+    others = [library.array(9 * ones()) for _ in range(8)]
+    library.replay()
+    assert y.tolist() == [16] * 4
+    assert all(other.tolist() == [9] * 4 for other in others)
+
+
 def test_a_sort_keeps_its_temporaries(library, array, gpu):
     random, count = np.random.default_rng(1), 1 << 20
     x = array(random.random(count, np.float32))

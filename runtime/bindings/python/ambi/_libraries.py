@@ -104,8 +104,16 @@ class CuPy(Library):
         return bool(native and stream.is_capturing())
 
     def allocate(self, like: Any, shape: tuple[int, ...], dtype: DType) -> Any:
+        """Its pool knows nothing of graphs: it would spoil a capture by growing, and would reuse
+        memory that replays still write."""
+        if capturing(like.data.device_id):
+            return None
         with like.device:
             return sys.modules["cupy"].empty(shape, dtype)
+
+    def adopt(self, like: Any, array: Any) -> Any:
+        with like.device:
+            return sys.modules["cupy"].from_dlpack(array)
 
     def hasten(self, kind: type) -> None:
         cupy = sys.modules["cupy"]
