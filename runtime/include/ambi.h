@@ -402,7 +402,8 @@ int ambi_entry_is_tuned(const ambi_entry *entry);
 ambi_status ambi_tuning_create(ambi_tuning **tuning, ambi_error **error);
 // An empty file holds no choices.
 ambi_status ambi_tuning_load(const char *path, ambi_tuning **tuning, ambi_error **error);
-// Replaces the file's contents whole, or leaves them as they were.
+// In the file that the set was loaded from or first saved to, changes only the choices made since,
+// and keeps what others saved meanwhile. Replaces any other. The file is left whole, or as it was.
 ambi_status ambi_tuning_save(ambi_tuning *tuning, const char *path, ambi_error **error);
 // Notes the values of an entry that came from ambi_entry_retune, in place of any earlier choice.
 // For an entry that has its defaults, it only drops that choice.

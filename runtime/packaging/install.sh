@@ -80,7 +80,7 @@ for path in grammar/vim/*/*.vim grammar/vscode/*.js* examples/*.ambi; do
     place_file 644 "$path" "$DATADIR/ambi/${path#grammar/}"
 done
 
-[ ! -e CHANGELOG.md ] || place_file 644 CHANGELOG.md "$DATADIR/ambi/CHANGELOG.md"
+place_file 644 CHANGELOG.md "$DATADIR/ambi/CHANGELOG.md"
 for name in ambi.pc ambic.pc; do
     place_template " \"'#\\" "$here/$name.in" "$LIBDIR/pkgconfig/$name"
 done

@@ -70,8 +70,7 @@ def test_staged_install_and_uninstall(tmp_path):
         "share/bash-completion/completions/ambi",
         "share/man/man1/ambi.1",
     }
-    has_changes = (ROOT / "CHANGELOG.md").exists()
-    assert (tmp_path / "opt/ambi/share/ambi/CHANGELOG.md").exists() == has_changes
+    assert (tmp_path / "opt/ambi/share/ambi/CHANGELOG.md").exists()
     assert "libdir=/opt/ambi/lib\n" in (tmp_path / "opt/ambi/lib/pkgconfig/ambi.pc").read_text()
     make_from_built("uninstall", *settings)
     assert files_under(tmp_path) == set()
