@@ -1,6 +1,8 @@
 // Loads NVRTC and compiles with it.
 #include "backends/cuda/nvrtc.h"
 
+#include "backends/cuda/hazards.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +15,7 @@ static const LoaderSymbol nvrtc_symbols[] = {
 };
 #undef SYMBOL_TABLE
 
-enum { MOST_ARCHS = 256, MOST_FLAGS = 32, HOPPER_SM = 90 };
+enum { MOST_ARCHS = 256, MOST_FLAGS = 32, VOLTA_SM = 70, HOPPER_SM = 90 };
 
 typedef struct {
     char flag[48];
@@ -205,5 +207,7 @@ bool nvrtc_compile(const Nvrtc *nvrtc, uint32_t sm, bool may_be_ptx, const Build
         return fail_nvrtc_job(&job, error);
     const bool compiled = finish_nvrtc_job(&job, arch.is_ptx, binary, error);
     nvrtc->api.nvrtcDestroyProgram(&job.program);
+    if (compiled && !arch.is_ptx && sm >= VOLTA_SM)
+        cubin_mend_hazards(binary->data, binary->length);
     return compiled;
 }
