@@ -49,14 +49,12 @@ ambi_status ambi_target_create(ambi_dialect dialect, const char *arch, ambi_targ
     if (!target)
         return api_fail_null(error, __func__, "target");
     *target = NULL;
-    if (dialect != AMBI_DIALECT_CUDA && dialect != AMBI_DIALECT_OPENCL)
+    if ((int)dialect <= DIALECT_SIM || (int)dialect >= DIALECT_COUNT)
         return api_fail(error, AMBI_ERROR_USAGE, "there is no dialect %d", (int)dialect);
     Target description;
     if (!target_named((Dialect)dialect, arch, &description))
-        return api_fail(error, AMBI_ERROR_NOT_FOUND, "unknown architecture `%s`: %s", arch,
-                        dialect == AMBI_DIALECT_CUDA
-                            ? "CUDA's have names such as `sm_90`"
-                            : "OpenCL's have names such as `sm_90` and `gfx90a`");
+        return api_fail(error, AMBI_ERROR_NOT_FOUND, "unknown architecture `%s`: %s",
+                        arch ? arch : "", dialect_info((Dialect)dialect)->architectures);
     return api_target_create(&description, target, error);
 }
 
@@ -97,8 +95,8 @@ uint64_t ambi_target_get(const ambi_target *target, ambi_target_property propert
 
 static const char *target_contradiction(const Target *target) {
     const WarpStyle style = target->warp_style;
-    if ((target->dialect == DIALECT_CUDA) != (style == WARP_STYLE_CUDA))
-        return "the CUDA dialect and AMBI_WARP_CUDA go only together";
+    if (!dialect_info(target->dialect)->compilers[style])
+        return "the dialect has no such warp style; CUDA's is AMBI_WARP_CUDA, and no other's is";
     if ((style == WARP_STYLE_CUDA || style == WARP_STYLE_PTX) && target->warp != 32)
         return "NVIDIA's warps have 32 lanes";
     if ((style == WARP_STYLE_NONE) != (target->warp == 1))

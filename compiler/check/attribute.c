@@ -117,7 +117,7 @@ void check_attributes(Checker *checker, const AstDecl *decl) {
         if (!apply(checker, placed_kind(checker, attribute, 1U << decl->kind, &seen), attribute))
             report_form(checker, attribute);
     }
-    const bool is_sim = checker->has_target && checker->target.dialect == DIALECT_SIM;
+    const bool is_sim = checker->has_target && checker->target.capabilities.is_simulated;
     if (!checker->context->instance || checker->context->on_host ||
         checker->context->home->is_prelude || is_sim)
         checker->context->math = MATH_REPRODUCIBLE;

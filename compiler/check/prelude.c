@@ -5,24 +5,29 @@
 #include <math.h>
 #include <string.h>
 
-typedef enum { NAME_PUBLIC, NAME_PRIVATE, NAME_OF_TARGET, NAME_GROUP_SIZE } NameKind;
+typedef enum {
+    NAME_PUBLIC = 0,
+    NAME_PRIVATE = 1 << 0, // only the library sees it
+    NAME_OF_TARGET = 1 << 1,
+    NAME_GROUP_SIZE = 1 << 2,
+} NameFlag;
 
 typedef struct {
-    NameKind kind;
+    unsigned flags; // NameFlag
     Value value;
 } BuiltinName;
 
-static void declare(Checker *checker, const char *name, NameKind kind, Value value) {
-    const BuiltinName builtin = {kind, value};
+static void declare(Checker *checker, const char *name, unsigned flags, Value value) {
+    const BuiltinName builtin = {flags, value};
     map_put_string(checker->session, &checker->builtins, name,
                    session_copy(checker->session, &builtin, sizeof builtin));
-    if (kind != NAME_PRIVATE)
+    if (!(flags & NAME_PRIVATE))
         PUSH(checker->session, checker->builtin_names, name);
 }
 
-static void declare_callable(Checker *checker, NameKind kind, Callable callable) {
+static void declare_callable(Checker *checker, unsigned flags, Callable callable) {
     const Callable *kept = session_copy(checker->session, &callable, sizeof callable);
-    declare(checker, callable.spelling, kind, (Value){.kind = VALUE_CALLABLE, .callable = kept});
+    declare(checker, callable.spelling, flags, (Value){.kind = VALUE_CALLABLE, .callable = kept});
 }
 
 Operator check_operator_of(Operation operation) {
@@ -92,10 +97,13 @@ static void declare_constants(Checker *checker) {
     declare(checker, "MAX_THREADS", NAME_OF_TARGET, untyped_count(target->max_threads, nowhere));
     declare(checker, "SHARED_BYTES", NAME_OF_TARGET, untyped_count(target->shared_bytes, nowhere));
     declare(checker, "NVIDIA_SM", NAME_OF_TARGET, untyped_count(target->nvidia_sm, nowhere));
-    declare(checker, "IS_CUDA", NAME_OF_TARGET,
-            truth_value(checker, target->dialect == DIALECT_CUDA, nowhere));
-    declare(checker, "IS_OPENCL", NAME_OF_TARGET,
-            truth_value(checker, target->dialect == DIALECT_OPENCL, nowhere));
+#define DIALECT(id, ...)                                                                           \
+    declare(checker, "IS_" #id, NAME_OF_TARGET,                                                    \
+            truth_value(checker, target->dialect == DIALECT_##id, nowhere));
+#include "ir/dialects.def"
+#undef DIALECT
+    declare(checker, "IS_SIMULATED", NAME_OF_TARGET | NAME_PRIVATE,
+            truth_value(checker, target->capabilities.is_simulated, nowhere));
     declare(checker, "IS_CPU", NAME_OF_TARGET, truth_value(checker, target->is_cpu, nowhere));
     declare(checker, "DEVICE_SYNC", NAME_OF_TARGET,
             truth_value(checker, target->device_sync, nowhere));
@@ -125,12 +133,12 @@ static Value group_size(Checker *checker, Span span) {
 
 bool check_builtin_name(Checker *checker, const char *name, Span span, Value *value) {
     const BuiltinName *builtin = map_get_string(&checker->builtins, name);
-    if (!builtin || (builtin->kind == NAME_PRIVATE && !span.source->is_library))
+    if (!builtin || ((builtin->flags & NAME_PRIVATE) && !span.source->is_library))
         return false;
-    checker->context->uses_target |= builtin->kind == NAME_OF_TARGET;
-    if (builtin->kind == NAME_GROUP_SIZE)
+    checker->context->uses_target |= (builtin->flags & NAME_OF_TARGET) != 0;
+    if (builtin->flags & NAME_GROUP_SIZE)
         *value = group_size(checker, span);
-    else if (builtin->kind == NAME_OF_TARGET && !checker->has_target)
+    else if ((builtin->flags & NAME_OF_TARGET) && !checker->has_target)
         *value = poison(span);
     else
         *value = check_reuse(checker, builtin->value, span);

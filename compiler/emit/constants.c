@@ -15,8 +15,7 @@ static bool is_finite(const Type *type, Bits bits) {
     return isfinite(float_decode(type_float_format(type), bits));
 }
 
-// PoCL's math library leaves a value undefined on its path for a NaN, and the optimiser spreads
-// that once it can see a NaN go in. Reading the bits back from memory keeps it from seeing.
+// For BUG_VISIBLE_NAN: the optimizer cannot see bits that are read back from memory.
 static const char *opaque_reinterpreter(Printer *printer, const Type *type) {
     Helper helper = {.result = type, .parameters = {type_unsigned(type->size)}, .count = 1};
     if (emit_begin_helper(printer, &helper, "opaque_%s", type->name)) {
@@ -28,8 +27,7 @@ static const char *opaque_reinterpreter(Printer *printer, const Type *type) {
 }
 
 static const char *special_maker(Printer *printer, const Type *type, Bits bits) {
-    const bool may_be_pocl = !is_cuda(printer) && printer->target->warp_style == WARP_STYLE_NONE;
-    if (may_be_pocl && isnan(float_decode(type_float_format(type), bits)))
+    if (has_bug(printer, BUG_VISIBLE_NAN) && isnan(float_decode(type_float_format(type), bits)))
         return opaque_reinterpreter(printer, type);
     return emit_reinterpreter(printer, type_unsigned(type->size), type);
 }
@@ -175,7 +173,8 @@ static const char *define_table(Printer *printer, const Type *type, const char *
     put(printer, ";\n");
     printer->out = outer;
     printer->table_bytes += type->size;
-    if (!is_cuda(printer) && !printer->target->is_cpu && printer->table_bytes > MAX_OPENCL_TABLES)
+    if (printer->spelling->has_constant_memory && !printer->target->is_cpu &&
+        printer->table_bytes > MAX_OPENCL_TABLES)
         emit_refuse(printer, "more than the 64 KiB of constant arrays that OpenCL is sure to have; "
                              "pass the array as an argument");
     return name;
@@ -214,7 +213,8 @@ void emit_table(Printer *printer, const IrExpr *constant) {
 }
 
 void emit_literal_type(Printer *printer, const Type *type) {
-    text_format(printer->out, is_cuda(printer) ? "%s" : "(%s)", emit_value_type(printer, type));
+    text_format(printer->out, printer->spelling->is_cpp ? "%s" : "(%s)",
+                emit_value_type(printer, type));
 }
 
 Binding emit_constant(Printer *printer, const IrExpr *constant) {
@@ -240,7 +240,7 @@ static bool is_made_of_parts(const IrExpr *value) {
 
 // C++ takes an `int` in braces for a byte only with a cast.
 static void put_part(Printer *printer, const IrExpr *part) {
-    if (part->type->kind == TYPE_BOOL && part->kind != IR_CONSTANT && is_cuda(printer)) {
+    if (part->type->kind == TYPE_BOOL && part->kind != IR_CONSTANT && printer->spelling->is_cpp) {
         put(printer, "(bool)");
         emit_bound(printer, part, BINDS_NOT);
     } else {

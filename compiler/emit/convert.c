@@ -26,12 +26,13 @@ const char *emit_wrapper(Printer *printer) {
 }
 
 static bool needs_wrapper(const Printer *printer, const Type *from, const Type *to) {
-    return to->kind == TYPE_I16 && type_is_integer(from) && from->size >= 2 && has_ptx(printer);
+    return to->kind == TYPE_I16 && type_is_integer(from) && from->size >= 2 &&
+           has_bug(printer, BUG_I16_ARITHMETIC);
 }
 
-// In an unrolled loop, NVIDIA's compilers count a widened i32 in 64 bits, as if it could not wrap.
 static bool widens_badly(const Printer *printer, const Type *from, const Type *to) {
-    return has_ptx(printer) && from->kind == TYPE_I32 && type_is_integer(to) && to->size == 8;
+    return from->kind == TYPE_I32 && type_is_integer(to) && to->size == 8 &&
+           has_bug(printer, BUG_WIDENED_COUNTER);
 }
 
 // A value that may have wrapped has a range that reaches an end of its type.
@@ -43,7 +44,7 @@ static bool cannot_have_wrapped(const Printer *printer, const IrExpr *value) {
 
 static bool is_c_cast(const Printer *printer, const Type *from, const Type *to) {
     if (widens_badly(printer, from, to) ||
-        (has_ptx(printer) && type_is_float(from) && type_is_float(to)))
+        (type_is_float(from) && type_is_float(to) && has_bug(printer, BUG_FLOAT_CVT)))
         return false;
     return !needs_wrapper(printer, from, to) && type_is_scalar(from) && !is_half(from) &&
            !is_half(to) && !(type_is_float(from) && type_is_integer(to));
@@ -252,18 +253,10 @@ static bool is_c_float(const Type *type) {
     return type_is_float(type) && !is_half(type);
 }
 
-// Between an f32 or f64 and an integer.
 static const char *float_reinterpreter(Printer *printer, const Type *from, const Type *to) {
-    if (!is_cuda(printer))
-        return session_format(printer->session, "as_%s", emit_value_type(printer, to));
-    switch (to->kind) {
-    case TYPE_I32: return "__float_as_int";
-    case TYPE_U32: return "__float_as_uint";
-    case TYPE_I64: return "__double_as_longlong";
-    case TYPE_U64: return "(unsigned long long)__double_as_longlong";
-    case TYPE_F32: return from->kind == TYPE_I32 ? "__int_as_float" : "__uint_as_float";
-    default: return "__longlong_as_double";
-    }
+    if (to->kind == TYPE_F64)
+        emit_need(printer, NEED_F64);
+    return printer->spelling->reinterpreter(from, to);
 }
 
 static bool holds_bool(const Type *type) {

@@ -1,4 +1,4 @@
-// What CUDA and OpenCL C spell differently, apart from the operations of ir/operations.def.
+// What each dialect spells in its own way. Each has a folder here, and a row in ir/dialects.def.
 #ifndef AMBI_EMIT_DIALECT_H
 #define AMBI_EMIT_DIALECT_H
 
@@ -7,7 +7,6 @@
 typedef LIST(const char *) NameList;
 
 typedef struct {
-    const char *name;
     const char *scalars[TYPE_F64 + 1]; // but for f16 and bf16, which are typedefs
     const char *words[5];              // types that move 1, 2, 4, 8 and 16 bytes at once
     const char *spaces[SPACE_DEVICE + 1];
@@ -15,9 +14,21 @@ typedef struct {
     const char *zeros; // an initializer for any aggregate
     const char *function, *helper, *inlined, *table, *shared;
     const char *no_alias, *maybe_unused, *assembly;
+    const char *f32_suffix; // of a math function
+    // Dynamic shared memory, as `ambi_shared`, is a kernel's parameter or else declared in its
+    // body.
+    const char *shared_parameter, *shared_declaration;
+    // For inline PTX: what makes a pointer an address in a state space.
+    const char *ptx_shared_address, *ptx_global_address;
+    const char *toolkit_version; // for `#if`, as 1206 for 12.6; NULL if the source cannot tell
+    bool has_generic_pointers;   // which reach every space
+    bool is_cpp;                 // a literal is `T{...}`, and what is in braces may not narrow
+    bool has_constant_memory;    // for tables, of which a GPU has only 64 KiB
     // How deep braces may nest before the printer turns to labels.
     uint32_t max_depth;
 
+    // The function, or cast, that reads an f32 or f64 as an integer or the reverse.
+    const char *(*reinterpreter)(const Type *from, const Type *to);
     // `sub_group` is the width to ask the driver for, or 0.
     void (*kernel_head)(Text *out, const LoweredKernel *kernel, uint32_t sub_group);
     // `needs` are the printer's Need flags.
@@ -32,7 +43,10 @@ typedef struct {
 
 enum { MAX_BUILD_FLAGS = 8 };
 
-const Spelling *emit_cuda_spelling(void);
-const Spelling *emit_opencl_spelling(void);
+#define DIALECT(id, name, ...) const Spelling *name##_spelling(void);
+#include "ir/dialects.def"
+#undef DIALECT
+
+const Spelling *emit_spelling(Session *session, const Target *target);
 
 #endif

@@ -1,6 +1,19 @@
 // Puts the sections of an output file together.
 #include "emit/printer.h"
 
+const Spelling *emit_spelling(Session *session, const Target *target) {
+    switch (target->dialect) {
+#define DIALECT(id, name, ...)                                                                     \
+    case DIALECT_##id:                                                                             \
+        return name##_spelling();
+#include "ir/dialects.def"
+#undef DIALECT
+    case DIALECT_SIM:
+    case DIALECT_COUNT: break;
+    }
+    report_bug(session, (Span){0}, "this target has no source to print");
+}
+
 void emit_refuse(Printer *printer, const char *what) {
     if (!printer->is_refused)
         report_error(printer->session, printer->where, "this needs %s", what);
@@ -69,7 +82,7 @@ Emitted *emit_kernels(Session *session, LoweredKernel *const *kernels, uint32_t 
         .session = session,
         .target = target,
         .options = options,
-        .spelling = target->dialect == DIALECT_CUDA ? emit_cuda_spelling() : emit_opencl_spelling(),
+        .spelling = emit_spelling(session, target),
         .namer = {.session = session},
         .types = empty,
         .tables = empty,
@@ -90,7 +103,7 @@ Emitted *emit_kernels(Session *session, LoweredKernel *const *kernels, uint32_t 
         printer.where = kernels[k]->checked->span;
         printer.threads_interact =
             kernels[k]->checked->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP | EFFECT_ATOMIC);
-        printer.is_unfusable = survey_is_unfusable(kernels[k]);
+        printer.is_unfusable = survey_is_unfusable(&printer, kernels[k]);
         for (uint32_t f = 0; f + 1 < kernels[k]->functions.count; f++)
             emit_function(&printer, kernels[k]->functions.items[f]);
         emit_kernel(&printer, kernels[k], symbols[k]);

@@ -211,13 +211,13 @@ static Binding put_logical(Printer *printer, const IrExpr *expr) {
     return binding;
 }
 
-// NVRTC crashes on `{c ? a : T{x, y}}`, but not if the inner braces are a function's argument.
+// BUG_BRACES_IN_CHOICE spares braces that are a function's argument.
 static void put_arm(Printer *printer, const IrExpr *arm, Binding least) {
     const IrExpr *root = ir_whole(arm);
     const bool has_braces =
         type_part_count(arm->type) > 0 &&
         (root->kind == IR_CONSTRUCT || (root->kind == IR_CONSTANT && root->constant->bytes));
-    if (!has_braces || !is_cuda(printer)) {
+    if (!has_braces || !has_bug(printer, BUG_BRACES_IN_CHOICE)) {
         emit_bound(printer, arm, least);
         return;
     }

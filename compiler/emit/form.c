@@ -44,7 +44,7 @@ static bool word_holds(Printer *printer, Use use, Word word) {
         {"float", type_is_float(type) && !is_half(type)},
         {"32", type_is_scalar(type) && type->size == 4},
         {"64", type_is_scalar(type) && type->size == 8},
-        {"cuda", is_cuda(printer)},
+        {"cuda", target->dialect == DIALECT_CUDA},
         {"ptx", has_ptx(printer)},
         {"amd", target->warp_style == WARP_STYLE_AMD},
         {"intel", target->warp_style == WARP_STYLE_INTEL},
@@ -98,7 +98,7 @@ Form emit_find_form(Printer *printer, Use use) {
         return *form;
     const OperationInfo *info = operation_info(use.operation);
     form = NEW(printer->session, Form);
-    if (!is_cuda(printer))
+    if (printer->target->dialect == DIALECT_OPENCL)
         *form = search_column(printer, use, info->opencl);
     if (!form->text)
         *form = search_column(printer, use, info->cuda);
@@ -194,12 +194,13 @@ static const char *placeholder(Printer *printer, Use use, char letter) {
     case 'B': return twin->name + 1;
     case 'M': return type->size == 1 ? "7" : type->size == 2 ? "15" : type->size == 4 ? "31" : "63";
     case 'N': return session_format(printer->session, "%u", printer->target->warp);
-    case 'f': return is_cuda(printer) && type->kind == TYPE_F32 ? "f" : "";
+    case 'f': return type->kind == TYPE_F32 ? printer->spelling->f32_suffix : "";
     case 'A': return printer->spelling->spaces[is_shared ? SPACE_SHARED : SPACE_DEVICE];
     case 'X': return type->name;
     case 'R': return emit_ptx_constraint(type);
-    case 'G': return is_cuda(printer) ? "" : is_shared ? ".shared" : ".global";
-    case 'P': return is_cuda(printer) ? "" : "(ulong)";
+    case 'G':
+        return printer->spelling->has_generic_pointers ? "" : is_shared ? ".shared" : ".global";
+    case 'P': return printer->spelling->has_generic_pointers ? "" : "(ulong)";
     default: report_bug(printer->session, printer->where, "`$%c` stands for nothing", letter);
     }
 }

@@ -119,11 +119,10 @@ void emit_function(Printer *printer, const IrFunction *function) {
     map_put_address(printer->session, &printer->function_names, function, (void *)name);
 }
 
-// OpenCL aligns a `__local` argument only as its type asks.
 static void put_kernel_parameter(Printer *printer, const IrVar *var, PassKind kind) {
     local_of(printer, var)->is_byte = true;
     if (kind == PASS_SHARED)
-        put(printer, "__local uint4 *ambi_shared");
+        put(printer, printer->spelling->shared_parameter);
     else
         emit_variable(printer, var);
 }
@@ -137,7 +136,7 @@ static const IrVar *put_kernel_parameters(Printer *printer, const LoweredKernel 
         const PassKind kind = kernel->passes[i].kind;
         if (kind == PASS_SHARED)
             shared = parameters->items[i];
-        if (kind == PASS_SHARED && is_cuda(printer))
+        if (kind == PASS_SHARED && !printer->spelling->shared_parameter)
             continue;
         const bool breaks = printer->out->length - line_start > SHORT_PARAMETER_LIST;
         put(printer, breaks ? "," : has_any ? ", " : "");
@@ -155,8 +154,8 @@ static const IrVar *put_kernel_parameters(Printer *printer, const LoweredKernel 
 }
 
 static void put_dynamic_shared(Printer *printer, const IrVar *var) {
-    if (is_cuda(printer))
-        emit_line(printer, (Span){0}, "extern __shared__ __align__(16) uint4 ambi_shared[];");
+    if (printer->spelling->shared_declaration)
+        emit_line(printer, (Span){0}, printer->spelling->shared_declaration);
     emit_begin_line(printer, (Span){0});
     emit_variable(printer, var);
     text_format(printer->out, " = (%s)ambi_shared;", emit_value_type(printer, var->type));

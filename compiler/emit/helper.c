@@ -51,16 +51,10 @@ static void lay_out(Text *out, const char *body) {
 }
 
 bool emit_forces_inlining(const Printer *printer, const Type *passed) {
-    if (is_cuda(printer))
-        return false;
-    // Where NVIDIA's OpenCL inlines late, it reads a kernel's struct parameter that was passed on
-    // as if it were in local memory.
-    if (has_ptx(printer))
-        return type_part_count(passed) > 0;
-    // LLVM may move a `__local` array's address into a callee, and PoCL 3.1 gives each group its
-    // own array only where the kernel itself refers to it.
+    if (type_part_count(passed) > 0 && has_bug(printer, BUG_FORWARDED_STRUCT))
+        return true;
     if (passed->kind == TYPE_POINTER)
-        return passed->space == SPACE_SHARED;
+        return passed->space == SPACE_SHARED && has_bug(printer, BUG_SHARED_IN_CALLEE);
     // On a CPU, a call copies an array, and keeps a loop from being vectorized.
     return printer->target->is_cpu && passed->kind == TYPE_ARRAY;
 }

@@ -91,12 +91,13 @@ static inline bool is_narrow(const Type *type) {
     return type_is_integer(type) && type->size < 4;
 }
 
-static inline bool is_cuda(const Printer *printer) {
-    return printer->target->dialect == DIALECT_CUDA;
+static inline bool has_ptx(const Printer *printer) {
+    const WarpStyle style = printer->target->warp_style;
+    return style == WARP_STYLE_CUDA || style == WARP_STYLE_PTX;
 }
 
-static inline bool has_ptx(const Printer *printer) {
-    return is_cuda(printer) || printer->target->warp_style == WARP_STYLE_PTX;
+static inline bool has_bug(const Printer *printer, VendorBug bug) {
+    return target_has_bug(printer->target, bug);
 }
 
 static inline Local *local_of(const Printer *printer, const IrVar *var) {
@@ -115,13 +116,13 @@ void emit_refuse(Printer *printer, const char *what);
 void survey_arrays(Printer *printer, const IrFunction *function);
 // Fills in `locals` but for their names, and sets the author's names aside.
 void survey_locals(Printer *printer, const IrFunction *function);
-bool survey_is_unfusable(const LoweredKernel *kernel);
+bool survey_is_unfusable(const Printer *printer, const LoweredKernel *kernel);
 
 // types.c
 
 // A type as part of a helper's name.
 const char *emit_type_key(Printer *printer, const Type *type);
-// Likewise a space, with an underscore before it; nothing in CUDA, whose pointers reach them all.
+// Likewise a space, with an underscore before it; nothing where a pointer reaches them all.
 const char *emit_space_key(const Printer *printer, Space space);
 void emit_wrap_array(Printer *printer, const Type *array);
 bool emit_is_wrapped(Printer *printer, const Type *array);

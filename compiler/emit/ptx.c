@@ -10,9 +10,8 @@ const char *emit_ptx_constraint(const Type *type) {
 }
 
 static void put_address(Printer *printer, const PtxOperand *operand, const char *name) {
-    const char *conversion = !is_cuda(printer)          ? "(ulong)"
-                             : operand->type->size == 4 ? "__cvta_generic_to_shared"
-                                                        : "__cvta_generic_to_global";
+    const char *conversion = operand->type->size == 4 ? printer->spelling->ptx_shared_address
+                                                      : printer->spelling->ptx_global_address;
     text_format(printer->out, "(%s)%s(%s)", emit_value_type(printer, operand->type), conversion,
                 name);
 }
@@ -88,12 +87,11 @@ static void put_assembly(Printer *printer, const IrFunction *function) {
 }
 
 void emit_ptx(Printer *printer, const IrFunction *function, BodyPrinter *put_portable) {
-    const uint32_t toolkit = is_cuda(printer) ? function->ptx->toolkit : 0;
+    const char *version = printer->spelling->toolkit_version;
+    const uint32_t toolkit = version ? function->ptx->toolkit : 0;
     if (toolkit)
         emit_line(printer, (Span){0},
-                  session_format(printer->session,
-                                 "#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= %u",
-                                 toolkit));
+                  session_format(printer->session, "#if %s >= %u", version, toolkit));
     put_assembly(printer, function);
     if (toolkit) {
         emit_need(printer, NEED_LENIENCE); // for helpers that only the portable body calls

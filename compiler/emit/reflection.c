@@ -1,4 +1,5 @@
 // The JSON that tells a host how to launch emitted kernels; docs/generated-code.md has its format.
+#include "emit/dialect.h"
 #include "emit/emit.h"
 
 #include "base/map.h"
@@ -222,7 +223,8 @@ static void put_arguments(Reflector *reflector, const LoweredKernel *kernel) {
     for (uint32_t i = 0, listed = 0; i < kernel->kernel->parameters.count; i++) {
         const Pass pass = kernel->passes[i];
         const Type *type = kernel->kernel->parameters.items[i]->type;
-        if (pass.kind == PASS_SHARED && reflector->target->dialect == DIALECT_CUDA)
+        if (pass.kind == PASS_SHARED &&
+            !emit_spelling(reflector->session, reflector->target)->shared_parameter)
             continue;
         begin_item(out, listed++, 8);
         put_member(out, "", "pass", kinds[pass.kind]);
@@ -366,7 +368,7 @@ static void put_file_members(Text *out, const Emitted *emitted, const Target *ta
     text_format(out, "{\n  \"format\": \"ambi-reflection\",\n  \"version\": %d,\n",
                 REFLECTION_VERSION);
     text_format(out, "  \"target\": \"%s\",\n  \"warp\": %u,\n",
-                target->dialect == DIALECT_CUDA ? "cuda" : "opencl", target->warp);
+                dialect_info(target->dialect)->name, target->warp);
     text_put(out, "  \"build_flags\": [");
     for (uint32_t i = 0; emitted->build_flags[i]; i++)
         text_format(out, "%s\"%s\"", separator(i), emitted->build_flags[i]);

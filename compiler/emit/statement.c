@@ -74,12 +74,12 @@ void emit_variable(Printer *printer, const IrVar *var) {
     }
 }
 
-// Clang takes a `__local` value that only one thread writes for an uninitialized one, unless it is
-// an array's element.
+// BUG_SHARED_SCALAR spares an array's element.
 static void put_shared(Printer *printer, const IrVar *var) {
     put(printer, printer->spelling->shared);
     emit_variable(printer, var);
-    if (is_cuda(printer) || (var->type->kind == TYPE_ARRAY && !emit_is_wrapped(printer, var->type)))
+    if (!has_bug(printer, BUG_SHARED_SCALAR) ||
+        (var->type->kind == TYPE_ARRAY && !emit_is_wrapped(printer, var->type)))
         return;
     Local *local = local_of(printer, var);
     local->name = session_format(printer->session, "%s[0]", local->name);

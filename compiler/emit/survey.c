@@ -95,21 +95,25 @@ void survey_locals(Printer *printer, const IrFunction *function) {
     ir_walk(function->body, &(IrWalk){.stmt = note_stmt, .context = printer});
 }
 
-// A library function, like a `fast` operation, may end in a product that is open to fusing; and
-// NVVM makes such a product of an f64 divided by a power of two.
-static void find_fusable(IrExpr *expr, void *found) {
+typedef struct {
+    bool fuses_division, is_found;
+} FusableSearch;
+
+// A library function, like a `fast` operation, may end in a product that is open to fusing.
+static void find_fusable(IrExpr *expr, void *context) {
+    FusableSearch *search = context;
     if (expr->kind != IR_OPERATION)
         return;
     const bool divides_f64 =
         expr->operation == OP_DIVIDE && type_lane(expr->type)->kind == TYPE_F64;
-    if (expr->is_fast || divides_f64 || operation_has(expr->operation, TRAIT_BY_MODE))
-        *(bool *)found = true;
+    search->is_found |= expr->is_fast || (divides_f64 && search->fuses_division) ||
+                        operation_has(expr->operation, TRAIT_BY_MODE);
 }
 
-bool survey_is_unfusable(const LoweredKernel *kernel) {
-    bool found = false;
-    const IrWalk walk = {.expr = find_fusable, .context = &found};
-    for (uint32_t i = 0; i < kernel->functions.count && !found; i++)
+bool survey_is_unfusable(const Printer *printer, const LoweredKernel *kernel) {
+    FusableSearch search = {.fuses_division = has_bug(printer, BUG_FUSED_DIVISION)};
+    const IrWalk walk = {.expr = find_fusable, .context = &search};
+    for (uint32_t i = 0; i < kernel->functions.count && !search.is_found; i++)
         ir_walk(kernel->functions.items[i]->body, &walk);
-    return !found;
+    return !search.is_found;
 }

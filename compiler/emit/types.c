@@ -50,7 +50,7 @@ const char *emit_type_key(Printer *printer, const Type *type) {
 
 const char *emit_space_key(const Printer *printer, Space space) {
     static const char *const keys[] = {"", "_constant", "_local", "_global"};
-    return is_cuda(printer) ? "" : keys[space];
+    return printer->spelling->has_generic_pointers ? "" : keys[space];
 }
 
 void emit_wrap_array(Printer *printer, const Type *array) {
@@ -89,8 +89,9 @@ static void define_fields(Printer *printer, const Type *type, TypeEntry *entry) 
     }
     const Field *last = &type->fields[type->count - 1];
     const uint32_t tail = (uint32_t)(type->size - last->offset - last->type->size);
-    if (tail && printer->target->drops_tail_padding)
-        text_format(printer->out, "    uchar ambi_padding[%u];\n", tail);
+    if (tail && has_bug(printer, BUG_TAIL_PADDING))
+        text_format(printer->out, "    %s ambi_padding[%u];\n", printer->spelling->scalars[TYPE_U8],
+                    tail);
 }
 
 static void define_members(Printer *printer, const Type *type, TypeEntry *entry) {

@@ -5,18 +5,32 @@
 
 enum { KIB = 1024 };
 
+static const DialectInfo dialect_table[DIALECT_COUNT] = {
+    [DIALECT_SIM] = {.name = "sim", .capabilities = {.is_simulated = true}},
+#define DIALECT(id, word, ...) [DIALECT_##id] = {.name = #word, __VA_ARGS__},
+#include "ir/dialects.def"
+#undef DIALECT
+};
+
+const DialectInfo *dialect_info(Dialect dialect) {
+    return &dialect_table[dialect];
+}
+
 // What OpenCL 1.2 promises or every GPU gives, with the optional features taken as present: the
 // emitted source asks for each one that it needs.
-static const Target portable_opencl = {.dialect = DIALECT_OPENCL,
-                                       .warp = 1,
-                                       .max_threads = 1024,
-                                       .shared_bytes = 32 * KIB,
-                                       .argument_bytes = 1024,
-                                       .has_f64 = true,
-                                       .has_atomics64 = true,
-                                       .has_extended_atomics64 = true,
-                                       .has_subnormals = true,
-                                       .has_exact_division = true};
+static Target portable_target(Dialect dialect) {
+    return (Target){.dialect = dialect,
+                    .capabilities = dialect_table[dialect].capabilities,
+                    .warp = 1,
+                    .max_threads = 1024,
+                    .shared_bytes = 32 * KIB,
+                    .argument_bytes = 1024,
+                    .has_f64 = true,
+                    .has_atomics64 = true,
+                    .has_extended_atomics64 = true,
+                    .has_subnormals = true,
+                    .has_exact_division = true};
+}
 
 // The number in `sm_90` or `sm_90a`; 0 if the name has another form.
 static uint32_t sm_number(const char *arch) {
@@ -51,52 +65,50 @@ static uint32_t cuda_shared_bytes(uint32_t sm) {
     }
 }
 
-static Target nvidia_target(Dialect dialect, uint32_t sm) {
-    Target target = portable_opencl;
-    target.dialect = dialect;
-    target.warp_style = dialect == DIALECT_CUDA ? WARP_STYLE_CUDA : WARP_STYLE_PTX;
+static Target nvidia_target(Dialect dialect, WarpStyle style, uint32_t sm) {
+    Target target = portable_target(dialect);
+    target.warp_style = style;
     target.warp = 32;
-    target.shared_bytes = dialect == DIALECT_CUDA ? cuda_shared_bytes(sm) : 48 * KIB;
+    target.shared_bytes = style == WARP_STYLE_CUDA ? cuda_shared_bytes(sm) : 48 * KIB;
     target.argument_bytes = 4096;
     target.nvidia_sm = sm;
     target.device_sync = true;
     return target;
 }
 
-static Target amd_target(uint32_t wavefront) {
-    Target target = portable_opencl;
+static Target amd_target(Dialect dialect, uint32_t wavefront) {
+    Target target = portable_target(dialect);
     target.warp_style = WARP_STYLE_AMD;
     target.warp = wavefront;
     target.shared_bytes = 64 * KIB;
     return target;
 }
 
+// 0 if the name is not that of one of AMD's families.
+static uint32_t wavefront_of(const char *arch) {
+    return strcmp(arch, "gfx90a") == 0 ? 64 : strcmp(arch, "gfx1030") == 0 ? 32 : 0;
+}
+
 bool target_named(Dialect dialect, const char *arch, Target *target) {
-    enum { OLDEST_SM = 50 };
-    const bool is_opencl = dialect == DIALECT_OPENCL;
-    if (!arch)
-        *target = is_opencl ? portable_opencl : nvidia_target(dialect, OLDEST_SM);
-    else if (sm_number(arch))
-        *target = nvidia_target(dialect, sm_number(arch));
-    else if (is_opencl && strcmp(arch, "gfx90a") == 0)
-        *target = amd_target(64);
-    else if (is_opencl && strcmp(arch, "gfx1030") == 0)
-        *target = amd_target(32);
+    const unsigned *takes = dialect_table[dialect].compilers;
+    const WarpStyle nvidia = takes[WARP_STYLE_CUDA] ? WARP_STYLE_CUDA : WARP_STYLE_PTX;
+    const uint32_t sm = sm_number(arch ? arch : "sm_50");
+    if (!arch && takes[WARP_STYLE_NONE])
+        *target = portable_target(dialect);
+    else if (sm && takes[nvidia])
+        *target = nvidia_target(dialect, nvidia, sm);
+    else if (arch && wavefront_of(arch) && takes[WARP_STYLE_AMD])
+        *target = amd_target(dialect, wavefront_of(arch));
     else
         return false;
     return true;
 }
 
 Target target_sim(uint32_t warp) {
-    Target target = portable_opencl;
-    target.dialect = DIALECT_SIM;
+    Target target = portable_target(DIALECT_SIM);
     target.warp = warp;
     target.shared_bytes = cuda_shared_bytes(90);
     target.argument_bytes = 32764;
     target.device_sync = true;
     return target;
-}
-
-bool target_shares_argument(const Target *target, const Type *type) {
-    return target->warp_style == WARP_STYLE_PTX && type_part_count(type) > 0;
 }

@@ -7,7 +7,13 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef enum { DIALECT_SIM, DIALECT_CUDA, DIALECT_OPENCL } Dialect;
+typedef enum {
+    DIALECT_SIM, // which runs checked IR, and prints nothing
+#define DIALECT(id, ...) DIALECT_##id,
+#include "ir/dialects.def"
+#undef DIALECT
+    DIALECT_COUNT
+} Dialect;
 
 // How warp operations are spelt.
 typedef enum {
@@ -16,12 +22,54 @@ typedef enum {
     WARP_STYLE_PTX, // NVIDIA's OpenCL
     WARP_STYLE_AMD,
     WARP_STYLE_INTEL,
+    WARP_STYLE_COUNT
 } WarpStyle;
+
+// What turns printed source into a binary, and runs it.
+typedef enum {
+    COMPILER_NVRTC = 1 << 0, // or nvcc
+    COMPILER_NVIDIA_OPENCL = 1 << 1,
+    COMPILER_AMD_OPENCL = 1 << 2,
+    COMPILER_INTEL_OPENCL = 1 << 3,
+    COMPILER_POCL = 1 << 4,
+    COMPILER_RUSTICL = 1 << 5,  // Mesa's OpenCL
+    COMPILER_LLVMPIPE = 1 << 6, // Mesa's driver for CPUs
+    COMPILER_ANY_GPU = 1 << 7,  // one that is given portable source, and may end in ptxas
+    COMPILERS_NVIDIA = COMPILER_NVRTC | COMPILER_NVIDIA_OPENCL,
+    COMPILERS_OPENCL = COMPILER_NVIDIA_OPENCL | COMPILER_AMD_OPENCL | COMPILER_INTEL_OPENCL |
+                       COMPILER_POCL | COMPILER_RUSTICL,
+} VendorCompiler;
+
+typedef enum {
+#define BUG(id, ...) BUG_##id,
+#include "ir/bugs.def"
+#undef BUG
+} VendorBug;
+
+// What a dialect can do, on any of its devices.
+typedef struct {
+    bool is_simulated;
+    bool passes_addresses; // a view goes as one pointer, and not as a buffer and an offset
+    bool has_group_vote;   // a barrier that also tells whether any thread's value is true
+    // Shared arrays past this total must lie in the block that a launch gives.
+    uint32_t static_shared_bytes;
+} Capabilities;
+
+typedef struct {
+    const char *name;
+    const char *architectures; // what to tell someone who gave an unknown one
+    // VendorCompiler flags: those that take each warp style. The dialect has no other styles.
+    unsigned compilers[WARP_STYLE_COUNT];
+    Capabilities capabilities;
+} DialectInfo;
+
+const DialectInfo *dialect_info(Dialect dialect);
 
 typedef enum { MATH_PRECISE, MATH_REPRODUCIBLE, MATH_FAST } MathMode;
 
 typedef struct {
-    Dialect dialect;
+    Dialect dialect; // passes ask for a capability or a bug, and never for this
+    Capabilities capabilities;
     WarpStyle warp_style;
     uint32_t warp;
     uint32_t max_threads;
@@ -35,9 +83,8 @@ typedef struct {
     bool has_extended_atomics64; // minimum, maximum and the bitwise ones too
     bool has_subnormals;         // in f32
     bool has_exact_division;     // and square root, in f32
-    // Bugs of Mesa's.
-    bool cuts_long_loops;    // once a thread has made so many trips in all, each loop makes one
-    bool drops_tail_padding; // of a struct, from its size
+    unsigned identified;         // VendorCompiler flags; see target_identify
+    uint32_t compiler_version;   // of those, or 0 if it is unknown
 } Target;
 
 // What the author of a program chose for all of it.
@@ -55,8 +102,17 @@ typedef struct {
 bool target_named(Dialect dialect, const char *arch, Target *target);
 Target target_sim(uint32_t warp);
 
-// NVIDIA's OpenCL passes a struct without copying it, so a callee that writes the variable that it
-// came from must first copy it itself.
+// Only NVIDIA's GPUs are known to go on after an integer is divided by zero.
+static inline bool target_may_trap(const Target *target) {
+    return !target->nvidia_sm;
+}
+
+// bugs.c
+
+// For a back end that knows its compiler. `version` is the driver's own text, such as `22.3.6`.
+void target_identify(Target *target, VendorCompiler compiler, const char *version);
+bool target_has_bug(const Target *target, VendorBug bug);
+// Whether a callee that writes the variable that such an argument came from must first copy it.
 bool target_shares_argument(const Target *target, const Type *type);
 
 #endif

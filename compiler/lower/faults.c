@@ -300,7 +300,7 @@ static void add_loop_probe(Lowerer *kernel) {
 }
 
 void add_fault_report(Lowerer *kernel) {
-    if (kernel->unit->target->cuts_long_loops)
+    if (target_has_bug(kernel->unit->target, BUG_CUT_LOOPS))
         add_loop_probe(kernel);
     else if (!kernel->unit->may_fault)
         return;

@@ -46,7 +46,7 @@ static void add_write_by(Lowerer *l, IrExpr *thread, const IrExpr *scratch, IrEx
 
 static IrExpr *group_any(Lowerer *l, IrExpr *condition) {
     Builder *b = &l->b;
-    if (l->unit->target->dialect == DIALECT_CUDA)
+    if (l->unit->target->capabilities.has_group_vote)
         return make_ref(
             b, add_let(b, "vote", make_operation(b, OP_GROUP_ANY, BOOL_TYPE, condition, NULL)));
     condition = make_frozen(b, "vote", condition);

@@ -8,9 +8,8 @@
 #include "lower/lowerer.h"
 
 bool joins_need_care(const Lowering *unit, const IrFunction *function) {
-    const Target *target = unit->target;
-    return target->dialect == DIALECT_OPENCL && target->warp_style == WARP_STYLE_NONE &&
-           (function->effects & EFFECT_MEETS_GROUP);
+    return (function->effects & EFFECT_MEETS_GROUP) &&
+           target_has_bug(unit->target, BUG_BARRIER_JOINS);
 }
 
 static bool meets(IrStmt *chain) {

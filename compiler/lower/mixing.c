@@ -49,8 +49,10 @@ static void survey_stmt(IrStmt *stmt, void *context) {
 }
 
 Mixing mixing_of(const Target *target, IrFunctionList functions) {
+    if (!target_has_bug(target, BUG_CHOSEN_RESTRICT))
+        return MIXING_NONE;
     Survey survey = {0};
-    for (uint32_t i = 0; target->nvidia_sm && i < functions.count; i++)
+    for (uint32_t i = 0; i < functions.count; i++)
         ir_walk(functions.items[i]->body, &(IrWalk){survey_stmt, survey_expr, &survey});
     if (survey.chooses_view)
         return MIXING_VIEWS;

@@ -41,7 +41,7 @@ static IrExpr *make_ones(Builder *b, const Type *type) {
 static IrExpr *safe_divisor(Lowerer *l, const IrExpr *expr, IrExpr *divisor) {
     Builder *b = &l->b;
     const bool is_checked = node_is_checked(l, expr);
-    const bool may_trap = l->unit->target->dialect == DIALECT_OPENCL && !l->unit->target->nvidia_sm;
+    const bool may_trap = target_may_trap(l->unit->target);
     if ((expr->facts & FACT_SAFE) ||
         (divisor->kind == IR_CONSTANT && type_is_scalar(divisor->type) && divisor->bits) ||
         (!is_checked && (!may_trap || l->is_trusted)))

@@ -4,11 +4,7 @@
 #include "ir/clone.h"
 #include "lower/lowerer.h"
 
-enum {
-    SHARED_ALIGNMENT = 16,
-    // CUDA allows 48 KiB of static arrays. The rest is kept for broadcasts.
-    CUDA_STATIC_BYTES = 47 * 1024,
-};
+enum { SHARED_ALIGNMENT = 16 };
 
 static const void *key_of(const IrVar *var) {
     return var->shared_key ? var->shared_key : var;
@@ -43,8 +39,8 @@ static Placement *place_array(Lowering *unit, const IrVar *var) {
     *placement = (Placement){.var = var, .type = type, .offset = result->dynamic_shared_bytes};
     const uint64_t bytes = round_up(type->size, SHARED_ALIGNMENT);
     // C has no empty arrays.
-    placement->is_dynamic = bytes == 0 || (unit->target->dialect == DIALECT_CUDA &&
-                                           result->static_shared_bytes + bytes > CUDA_STATIC_BYTES);
+    placement->is_dynamic = bytes == 0 || result->static_shared_bytes + bytes >
+                                              unit->target->capabilities.static_shared_bytes;
     if (placement->is_dynamic)
         result->dynamic_shared_bytes += bytes ? bytes : SHARED_ALIGNMENT;
     else

@@ -10,11 +10,6 @@
 
 enum { USUAL_COUNT = 4, MOST_UNROLLED_STATEMENTS = 8 };
 
-static bool may_meet_ptxas(const Target *target) {
-    return !target->is_cpu && target->warp_style != WARP_STYLE_AMD &&
-           target->warp_style != WARP_STYLE_INTEL;
-}
-
 static bool is_within(const IrExpr *expr, int64_t low, int64_t high) {
     if (expr->kind == IR_CONSTANT)
         return (int64_t)expr->bits >= (expr->type->kind == TYPE_U64 ? 0 : low) &&
@@ -114,7 +109,7 @@ static bool is_short(IrStmt *body) {
 
 int32_t unroll_count(const Target *target, IrStmt *loop) {
     const bool is_for = loop->kind == IR_FOR;
-    if (loop->unroll > 0 || !may_meet_ptxas(target) ||
+    if (loop->unroll > 0 || !target_has_bug(target, BUG_LOOP_UNROLLING) ||
         (is_for ? is_ordinary_for(loop) : is_ordinary_while(loop)))
         return loop->unroll;
     return is_for && is_short(loop->body) ? USUAL_COUNT : 1;

@@ -200,6 +200,17 @@ static void describe_limits(cl_device_id id, Target *target) {
     target->has_exact_division = floats & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT;
 }
 
+static void identify_compiler(DeviceDescription *description) {
+    if (opencl_is_pocl(description->platform))
+        target_identify(&description->target, COMPILER_POCL, description->driver);
+    if (strcmp(description->platform, "rusticl") == 0)
+        target_identify(&description->target, COMPILER_RUSTICL, description->driver);
+    if (strstr(description->name, "llvmpipe"))
+        target_identify(&description->target, COMPILER_LLVMPIPE, description->driver);
+    if (description->target.nvidia_sm)
+        target_identify(&description->target, COMPILER_NVIDIA_OPENCL, description->driver);
+}
+
 void opencl_describe(cl_device_id id, uint32_t index, DeviceDescription *description) {
     *description = (DeviceDescription){
         .index = index,
@@ -216,8 +227,7 @@ void opencl_describe(cl_device_id id, uint32_t index, DeviceDescription *descrip
     describe_amd(id, description);
     describe_intel(id, description);
     describe_limits(id, &description->target);
-    description->target.cuts_long_loops = strstr(description->name, "llvmpipe");
-    description->target.drops_tail_padding = strcmp(description->platform, "rusticl") == 0;
+    identify_compiler(description);
 }
 
 void opencl_build_identity(BackendDevice *device, Text *identity) {

@@ -141,14 +141,9 @@ static int64_t kernel_bytes(cl_kernel kernel, cl_device_id id, cl_uint query) {
                : -1;
 }
 
-// NVIDIA's driver can answer 256 for a kernel that it launches in groups of 1,024, and Mesa 22's
-// answers 32 for every kernel.
 static int64_t kernel_max_threads(cl_kernel kernel, const OpenclDevice *device) {
     size_t threads = 0;
-    const DeviceDescription *description = &device->base.description;
-    if (description->target.nvidia_sm ||
-        (strcmp(description->platform, "rusticl") == 0 &&
-         strncmp(description->driver, "22.", 3) == 0) ||
+    if (target_has_bug(&device->base.description.target, BUG_LOW_GROUP_LIMIT) ||
         opencl_api.clGetKernelWorkGroupInfo(kernel, device->id, CL_KERNEL_WORK_GROUP_SIZE,
                                             sizeof threads, &threads, NULL) != CL_SUCCESS)
         return -1;

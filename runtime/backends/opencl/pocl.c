@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { FIRST_STEERED_VERSION = 5 };
-
 typedef struct {
     const char *name, *value;
 } Setting;
@@ -33,7 +31,7 @@ static void set_defaults(void) {
 void opencl_steer_pocl(const DeviceDescription *description) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     if (opencl_is_pocl(description->platform) &&
-        strtol(description->driver, NULL, 10) >= FIRST_STEERED_VERSION)
+        target_has_bug(&description->target, BUG_WORK_GROUP_METHOD))
         pthread_once(&once, set_defaults);
 }
 

@@ -1,6 +1,17 @@
 // The CUDA dialect.
 #include "emit/printer.h"
 
+static const char *reinterpreter(const Type *from, const Type *to) {
+    switch (to->kind) {
+    case TYPE_I32: return "__float_as_int";
+    case TYPE_U32: return "__float_as_uint";
+    case TYPE_I64: return "__double_as_longlong";
+    case TYPE_U64: return "(unsigned long long)__double_as_longlong";
+    case TYPE_F32: return from->kind == TYPE_I32 ? "__int_as_float" : "__uint_as_float";
+    default: return "__longlong_as_double";
+    }
+}
+
 static void kernel_head(Text *out, const LoweredKernel *kernel, uint32_t sub_group) {
     const uint32_t *block = kernel->block;
     (void)sub_group;
@@ -33,9 +44,8 @@ static void build_flags(const char **flags, unsigned needs, const Target *target
         *flags = "--device-debug";
 }
 
-const Spelling *emit_cuda_spelling(void) {
+const Spelling *cuda_spelling(void) {
     static const Spelling cuda = {
-        .name = "cuda",
         .scalars = {"void", "bool", "signed char", "short", "int", "long long", "unsigned char",
                     "unsigned short", "unsigned", "unsigned long long", NULL, NULL, "float",
                     "double"},
@@ -53,7 +63,15 @@ const Spelling *emit_cuda_spelling(void) {
         .no_alias = "__restrict__ ",
         .maybe_unused = "[[maybe_unused]] ",
         .assembly = "asm",
+        .f32_suffix = "f",
+        .shared_declaration = "extern __shared__ __align__(16) uint4 ambi_shared[];",
+        .ptx_shared_address = "__cvta_generic_to_shared",
+        .ptx_global_address = "__cvta_generic_to_global",
+        .toolkit_version = "__CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__",
+        .has_generic_pointers = true,
+        .is_cpp = true,
         .max_depth = UINT32_MAX,
+        .reinterpreter = reinterpreter,
         .kernel_head = kernel_head,
         .preamble = preamble,
         .open_scope = open_scope,

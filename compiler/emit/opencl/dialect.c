@@ -1,6 +1,14 @@
 // The OpenCL C 1.2 dialect.
 #include "emit/printer.h"
 
+static const char *reinterpreter(const Type *from, const Type *to) {
+    static const char *const names[] = {
+        [TYPE_I32] = "as_int",   [TYPE_I64] = "as_long",  [TYPE_U32] = "as_uint",
+        [TYPE_U64] = "as_ulong", [TYPE_F32] = "as_float", [TYPE_F64] = "as_double"};
+    (void)from;
+    return names[to->kind];
+}
+
 static void kernel_head(Text *out, const LoweredKernel *kernel, uint32_t sub_group) {
     const uint32_t *block = kernel->block;
     if (sub_group)
@@ -55,9 +63,8 @@ static void build_flags(const char **flags, unsigned needs, const Target *target
     }
 }
 
-const Spelling *emit_opencl_spelling(void) {
+const Spelling *opencl_spelling(void) {
     static const Spelling opencl = {
-        .name = "opencl",
         .scalars = {"void", "bool", "char", "short", "int", "long", "uchar", "ushort", "uint",
                     "ulong", NULL, NULL, "float", "double"},
         // Clang lets a vector alias any type, as it does a char.
@@ -74,7 +81,14 @@ const Spelling *emit_opencl_spelling(void) {
         .no_alias = "restrict ",
         .maybe_unused = "__attribute__((unused)) ",
         .assembly = "__asm__",
+        .f32_suffix = "",
+        // A `__local` argument is aligned only as its type asks.
+        .shared_parameter = "__local uint4 *ambi_shared",
+        .ptx_shared_address = "(ulong)",
+        .ptx_global_address = "(ulong)",
+        .has_constant_memory = true,
         .max_depth = 100, // Clang refuses 256
+        .reinterpreter = reinterpreter,
         .kernel_head = kernel_head,
         .preamble = preamble,
         .open_scope = open_scope,
