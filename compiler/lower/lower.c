@@ -103,7 +103,7 @@ static IrVar *add_view_parameter(Lowerer *kernel, const IrVar *var, uint32_t pos
     const bool no_alias =
         !ranges_may_alias(kernel->source, var, unit->variant & VARIANT_DISTINCT) &&
         mixing_allows_restrict(unit->mixing, kernel->source, var);
-    if (unit->target->dialect == DIALECT_CUDA) {
+    if (unit->target->capabilities.passes_addresses) {
         IrVar *pointer = add_source_parameter(kernel, var, type, pass);
         pointer->no_alias = no_alias;
         return pointer;
