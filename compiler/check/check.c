@@ -216,6 +216,47 @@ IrFunction *check_specialize(Checker *checker, const IrLaunch *launch, const Bit
     return end_request(checker, pending->global, arguments, pending->site);
 }
 
+Checker *checker_for_helpers(Session *session, const Target *target) {
+    return checker_create(session, NEW(session, Program), target, NULL);
+}
+
+static Argument *helper_arguments(Checker *checker, const AstDecl *decl,
+                                  const HelperRequest *request) {
+    Argument *arguments = NEW_ARRAY(checker->session, Argument, decl->generics.count);
+    const Type *const *type = request->types;
+    for (uint32_t i = 0; i < decl->generics.count; i++) {
+        if (check_generic_kind(&decl->generics.items[i]) != GENERIC_FUNCTION) {
+            arguments[i] = (Argument){.kind = ARGUMENT_TYPE, .type = *type++};
+            continue;
+        }
+        Callable *callable = NEW(checker->session, Callable);
+        const Operator op = check_operator_of(request->operation);
+        *callable = (Callable){.spelling = op.name, .builtin = op.builtin, .op = op};
+        arguments[i] = (Argument){.kind = ARGUMENT_CALLABLE, .callable = callable};
+    }
+    return arguments;
+}
+
+IrFunction *check_helper(Checker *checker, const HelperRequest *request) {
+    Context context;
+    begin_request(checker, &context, &checker->prelude);
+    Global *global = check_find_global(checker, &checker->prelude, request->name);
+    if (!global)
+        report_bug(checker->session, (Span){0}, "there is no helper `%s`", request->name);
+    uint8_t *spaces = NEW_ARRAY(checker->session, uint8_t, global->decl->parameters.count);
+    for (uint32_t i = 0; i < global->decl->parameters.count; i++)
+        spaces[i] =
+            (uint8_t)(i == 0 && request->space == SPACE_SHARED ? SPACE_SHARED : SPACE_DEVICE);
+    const InstanceKey key = {.global = global,
+                             .arguments = helper_arguments(checker, global->decl, request),
+                             .spaces = spaces};
+    Instance *instance = check_instance(checker, &key);
+    check_leave(checker);
+    if (!instance || instance->progress.is_incomplete)
+        report_bug(checker->session, (Span){0}, "the helper `%s` has an error", request->name);
+    return &instance->function;
+}
+
 TuneAxisList check_tune_axes(Checker *checker, const char *entry_name) {
     Context context;
     begin_request(checker, &context, main_module(checker));

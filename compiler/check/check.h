@@ -57,6 +57,19 @@ IrFunction *check_test(Checker *checker, uint32_t index);
 // The kernel of a launch with specializers, given their values. The same values give the same one.
 IrFunction *check_specialize(Checker *checker, const IrLaunch *launch, const Bits *values);
 
+// A function of stdlib/builtin/ that the printer wants.
+typedef struct {
+    const char *name;
+    const Type *types[2]; // for its compile-time parameters that are types, in order
+    Operation operation;  // for one that is a function
+    Space space;          // of its first parameter, if that is a view
+} HelperRequest;
+
+// A checker of no program, for check_helper.
+Checker *checker_for_helpers(Session *session, const Target *target);
+// Never NULL: an error here is a bug.
+IrFunction *check_helper(Checker *checker, const HelperRequest *request);
+
 // The candidates of an entry's @tune.
 typedef struct {
     const char *name;

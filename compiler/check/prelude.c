@@ -48,6 +48,7 @@ static void declare_functions(Checker *checker) {
         [BUILTIN_EPSILON] = "epsilon",
         [BUILTIN_LANE_TYPE] = "lane_type",
         [BUILTIN_LANE_COUNT] = "lane_count",
+        [BUILTIN_BITS_TYPE] = "bits_type",
         [BUILTIN_LEN] = "len",
         [BUILTIN_FLAT] = "flat",
         [BUILTIN_RESHAPE] = "reshape",
@@ -55,7 +56,7 @@ static void declare_functions(Checker *checker) {
         [BUILTIN_PRINT] = "print",
     };
     for (Builtin builtin = BUILTIN_VEC; builtin < COUNT_OF(names); builtin++) {
-        const bool is_private = builtin == BUILTIN_LANE_TYPE || builtin == BUILTIN_LANE_COUNT;
+        const bool is_private = builtin >= BUILTIN_LANE_TYPE && builtin <= BUILTIN_BITS_TYPE;
         declare_callable(checker, is_private ? NAME_PRIVATE : NAME_PUBLIC,
                          (Callable){.spelling = names[builtin], .builtin = builtin});
     }

@@ -48,6 +48,9 @@ Value check_type_query(Checker *checker, const Callable *callable, Value operand
         return truth_value(checker, type_is_signed_integer(type) || type_is_float(type), span);
     case BUILTIN_LANE_TYPE: return type_value(type_lane(type), span);
     case BUILTIN_LANE_COUNT: return untyped_count(lanes_in(type), span);
+    case BUILTIN_BITS_TYPE:
+        return type_is_scalar(type) ? type_value(type_unsigned(type->size), span)
+                                    : check_mismatch(checker, operand, "a scalar type");
     default: return check_limit(checker, callable, type, span);
     }
 }

@@ -19,8 +19,7 @@ static bool is_finite(const Type *type, Bits bits) {
 static const char *opaque_reinterpreter(Printer *printer, const Type *type) {
     Helper helper = {.result = type, .parameters = {type_unsigned(type->size)}, .count = 1};
     if (emit_begin_helper(printer, &helper, "opaque_%s", type->name)) {
-        emit_expand(printer, (Use){.type = type}, "volatile $U bits = a; return @FROM_BITS(bits);",
-                    NULL);
+        emit_expand(printer, (Use){.type = type}, "volatile $U bits = a; return @FROM_BITS(bits);");
         emit_end_helper(printer, &helper);
     }
     return helper.name;
@@ -32,14 +31,14 @@ static const char *special_maker(Printer *printer, const Type *type, Bits bits) 
     return emit_reinterpreter(printer, type_unsigned(type->size), type);
 }
 
-static Binding put_float(Printer *printer, const Type *type, Bits bits) {
+static Precedence put_float(Printer *printer, const Type *type, Bits bits) {
     Text *out = printer->out;
     if (type->kind == TYPE_F64)
         emit_need(printer, NEED_F64);
     if (!is_finite(type, bits)) {
         text_format(out, "%s(0x%" PRIx64 "%s)", special_maker(printer, type, bits), bits,
                     type->size == 8 ? printer->spelling->u64_suffix : "u");
-        return BINDS_POSTFIX;
+        return PRECEDENCE_POSTFIX;
     }
     const size_t start = out->length;
     float_print(out, type_float_format(type), bits);
@@ -47,7 +46,7 @@ static Binding put_float(Printer *printer, const Type *type, Bits bits) {
         put(printer, ".0");
     if (type->kind == TYPE_F32)
         put(printer, "f");
-    return out->data[start] == '-' ? BINDS_PREFIX : BINDS_POSTFIX;
+    return out->data[start] == '-' ? PRECEDENCE_PREFIX : PRECEDENCE_POSTFIX;
 }
 
 static void put_half(Printer *printer, const Type *type, Bits bits) {
@@ -68,26 +67,26 @@ static const char *integer_suffix(const Printer *printer, const Type *type, Bits
 }
 
 // Large unsigned numbers are mostly masks and hashes.
-static Binding put_integer(Printer *printer, const Type *type, Bits bits, bool is_loose) {
+static Precedence put_integer(Printer *printer, const Type *type, Bits bits, bool is_loose) {
     const char *suffix = integer_suffix(printer, type, bits, is_loose);
     const int64_t value = (int64_t)bits;
     if (!type_is_signed_integer(type)) {
         text_format(printer->out, bits >> 24 ? "0x%" PRIx64 "%s" : "%" PRIu64 "%s", bits, suffix);
-        return BINDS_POSTFIX;
+        return PRECEDENCE_POSTFIX;
     }
     // C has no literal for the least value, only the negation of one that is too large.
     if (value == (type->size == 8 ? INT64_MIN : INT32_MIN)) {
         text_format(printer->out, "%" PRId64 "%s - 1", value + 1, suffix);
-        return BINDS_SUM;
+        return PRECEDENCE_SUM;
     }
     text_format(printer->out, "%" PRId64 "%s", value, suffix);
-    return value < 0 ? BINDS_PREFIX : BINDS_POSTFIX;
+    return value < 0 ? PRECEDENCE_PREFIX : PRECEDENCE_POSTFIX;
 }
 
-Binding emit_scalar(Printer *printer, const Type *type, Bits bits, bool is_loose) {
+Precedence emit_scalar(Printer *printer, const Type *type, Bits bits, bool is_loose) {
     if (type->kind == TYPE_BOOL) {
         put(printer, bits ? "true" : "false");
-        return BINDS_POSTFIX;
+        return PRECEDENCE_POSTFIX;
     }
     if (type->size >= 4)
         return type_is_float(type) ? put_float(printer, type, bits)
@@ -98,7 +97,7 @@ Binding emit_scalar(Printer *printer, const Type *type, Bits bits, bool is_loose
         put_half(printer, type, bits);
     else
         put_integer(printer, type, bits, true);
-    return BINDS_PREFIX;
+    return PRECEDENCE_PREFIX;
 }
 
 static bool has_double_braces(Printer *printer, const Type *type) {
@@ -217,13 +216,13 @@ void emit_literal_type(Printer *printer, const Type *type) {
                 emit_value_type(printer, type));
 }
 
-Binding emit_constant(Printer *printer, const IrExpr *constant) {
+Precedence emit_constant(Printer *printer, const IrExpr *constant) {
     const Type *type = constant->type;
     if (type_is_scalar(type))
         return emit_scalar(printer, type, constant->bits, false);
     if (type->kind == TYPE_POINTER) {
         text_format(printer->out, "(%s)0", emit_value_type(printer, type));
-        return BINDS_PREFIX;
+        return PRECEDENCE_PREFIX;
     }
     if (type->size > MAX_INLINE_BYTES && constant->constant->bytes) {
         emit_table(printer, constant);
@@ -231,7 +230,7 @@ Binding emit_constant(Printer *printer, const IrExpr *constant) {
         emit_literal_type(printer, type);
         emit_initializer(printer, type, constant);
     }
-    return BINDS_POSTFIX;
+    return PRECEDENCE_POSTFIX;
 }
 
 static bool is_made_of_parts(const IrExpr *value) {
@@ -242,7 +241,7 @@ static bool is_made_of_parts(const IrExpr *value) {
 static void put_part(Printer *printer, const IrExpr *part) {
     if (part->type->kind == TYPE_BOOL && part->kind != IR_CONSTANT && printer->spelling->is_cpp) {
         put(printer, "(bool)");
-        emit_bound(printer, part, BINDS_NOT);
+        emit_bound(printer, part, PRECEDENCE_NOT);
     } else {
         emit_initializer(printer, part->type, part);
     }

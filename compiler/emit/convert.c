@@ -1,12 +1,15 @@
 // Conversions, which round once and saturate on every device, and bit casts.
 #include "emit/printer.h"
 
-#include <math.h>
 #include <string.h>
 
 // Prints text in the notation of the operations' forms, with T as `type`.
 static void put_form(Printer *printer, const Type *type, const char *text) {
-    emit_expand(printer, (Use){.type = type}, text, NULL);
+    emit_expand(printer, (Use){.type = type}, text);
+}
+
+static bool is_c_float(const Type *type) {
+    return type_is_float(type) && !is_half(type);
 }
 
 static const char *cast_to(Printer *printer, const Type *type) {
@@ -51,64 +54,13 @@ static bool is_c_cast(const Printer *printer, const Type *from, const Type *to) 
 }
 
 // The two negations are to ptxas what OP_OPAQUE is for wider floats, and any GPU has them.
-static void put_widening(Printer *printer, const Type *from) {
-    const Type *f32 = type_scalar(TYPE_F32);
-    if (from->kind == TYPE_BF16)
-        put_form(printer, f32, "return @FROM_BITS(($U)a << 16);");
-    else if (has_ptx(printer))
-        put_form(printer, f32,
+static void put_widening(Printer *printer) {
+    if (has_ptx(printer))
+        put_form(printer, type_scalar(TYPE_F32),
                  "float r; @ASM(\"xor.b16 %0, %0, 0x8000;\" : \"+h\"(a)); "
                  "@ASM(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a)); return -r;");
-    else if (printer->target->warp_style == WARP_STYLE_AMD)
+    else
         put(printer, "return (float)__builtin_astype(a, _Float16);");
-    else
-        put(printer,
-            "uint m = a & 0x7fff; "
-            "uint normal = (m << 13) + (m < 0x7c00 ? 0x38000000 : 0x70000000); "
-            "uint subnormal = as_uint((float)(int)m * 0x1p-24f); "
-            "return as_float((uint)(a & 0x8000) << 16 | (m < 0x400 ? subnormal : normal));");
-}
-
-// Adding 0.5 leaves an f16's subnormal digits, rounded, at the bottom of an f32.
-static void put_narrowing(Printer *printer, const Type *to) {
-    const Type *f32 = type_scalar(TYPE_F32);
-    if (has_ptx(printer) && (to->kind == TYPE_F16 || printer->target->nvidia_sm >= 80))
-        put_form(printer, to,
-                 "$T r; @ASM(\"cvt.rn.$X.f32 %0, %1;\" : \"=h\"(r) : \"f\"(@OPAQUE<f32>(a))); "
-                 "return r;");
-    else if (to->kind == TYPE_BF16)
-        put_form(
-            printer, f32,
-            "$U x = @BITS(a); "
-            "return (x & 0x7fffffff) > 0x7f800000 ? 0x7fc0 : (x + 0x7fff + (x >> 16 & 1)) >> 16;");
-    else
-        put(printer, "uint m = as_uint(a) & 0x7fffffff; "
-                     "uint normal = (m - 0x38000000 + 0xfff + (m >> 13 & 1)) >> 13; "
-                     "uint subnormal = as_uint(as_float(m) + 0.5f) - 0x3f000000; "
-                     "uint beyond = m > 0x7f800000 ? 0x7e00 : 0x7c00; "
-                     "uint r = m < 0x38800000 ? subnormal : m < 0x47800000 ? normal : beyond; "
-                     "return (as_uint(a) >> 16 & 0x8000) | r;");
-}
-
-// What an f32 cannot hold goes to its odd neighbour, which is never a tie of the narrower type.
-static void put_to_half(Printer *printer, const Type *from, const Type *to) {
-    const Type *f32 = type_scalar(TYPE_F32);
-    const char *narrow = emit_converter(printer, f32, to);
-    if (from->kind == TYPE_F64) {
-        put_form(printer, f32,
-                 "float r = @FROM<f64>(a); double back = @TO<f64>(r); if (back < a || back > a) { "
-                 "r = @FROM_BITS((@BITS(r) - (fabs(back) > fabs(a))) | 1); } ");
-        text_format(printer->out, "return %s(r);", narrow);
-    } else if (type_is_integer(from) && from->size >= 4 && to->kind == TYPE_BF16) {
-        const bool is_signed = type_is_signed_integer(from);
-        put_form(printer, from, is_signed ? "$U m = @ABS(a); " : "$U m = a; ");
-        put_form(printer, type_unsigned(from->size),
-                 "$U below = m >> 24 ? ~($U)0 >> (@CLZ(m) + 24) : 0; "
-                 "float r = (float)((m | ((m & below) + below)) & ~below); ");
-        text_format(printer->out, "return %s(%s);", narrow, is_signed ? "a < 0 ? -r : r" : "r");
-    } else {
-        text_format(printer->out, "return %s(%s(a));", narrow, emit_converter(printer, from, f32));
-    }
 }
 
 static Bits greatest(const Type *integer) {
@@ -117,10 +69,6 @@ static Bits greatest(const Type *integer) {
 
 static Bits least(const Type *integer) {
     return type_is_signed_integer(integer) ? ~greatest(integer) : 0;
-}
-
-static void put_float_value(Printer *printer, const Type *type, double value) {
-    emit_scalar(printer, type, float_encode(type_float_format(type), value), true);
 }
 
 // PTX saturates, but gives 0 for a NaN only from an f32 to 32 bits.
@@ -140,23 +88,23 @@ static void put_ptx_truncation(Printer *printer, const Type *from, const Type *t
     put(printer, from->size == 4 && to->size == 4 ? "return r;" : "return a == a ? r : 0;");
 }
 
-// Some drivers' convert_sat gets a NaN wrong, so the bounds are spelt out.
-static void put_truncation(Printer *printer, const Type *from, const Type *to) {
-    const bool is_signed = type_is_signed_integer(to);
-    const double limit = ldexp(1, 8 * (int)to->size - is_signed);
-    put(printer, "return a >= ");
-    put_float_value(printer, from, limit);
-    put(printer, " ? ");
-    emit_scalar(printer, to, greatest(to), true);
-    put(printer, " : a > ");
-    put_float_value(printer, from, is_signed ? -limit : 0);
-    text_format(printer->out, " ? %sa : ", cast_to(printer, to));
-    if (is_signed) {
-        put(printer, "a == a ? ");
-        emit_scalar(printer, to, least(to), true);
-        put(printer, " : ");
-    }
-    put(printer, "0;");
+// The helper of stdlib/builtin/helper_conversions.ambi that does it; NULL if the target has a way.
+static const char *conversion_in_ambi(const Printer *printer, const Type *from, const Type *to) {
+    const Target *target = printer->target;
+    const bool is_ptx = has_ptx(printer);
+    if (from->kind == TYPE_BF16 && to->kind == TYPE_F32)
+        return "widen_bf16";
+    if (from->kind == TYPE_F16 && to->kind == TYPE_F32)
+        return is_ptx || target->warp_style == WARP_STYLE_AMD ? NULL : "widen_f16";
+    if (from->kind == TYPE_F32 && to->kind == TYPE_BF16)
+        return is_ptx && target->nvidia_sm >= 80 ? NULL : "narrow_to_bf16";
+    if (from->kind == TYPE_F32 && to->kind == TYPE_F16)
+        return is_ptx ? NULL : "narrow_to_f16";
+    if (from->kind == TYPE_F64 && is_half(to))
+        return "half_from_f64";
+    if (type_is_integer(from) && from->size >= 4 && to->kind == TYPE_BF16)
+        return "half_from_integer";
+    return is_c_float(from) && type_is_integer(to) && !is_ptx ? "saturate" : NULL;
 }
 
 static void put_conversion(Printer *printer, const Type *from, const Type *to) {
@@ -172,21 +120,19 @@ static void put_conversion(Printer *printer, const Type *from, const Type *to) {
         put_form(printer, to,
                  "$T r; @ASM(\"cvt.s64.s32 %0, %1;\" : \"=l\"(r) : \"r\"(a)); return r;");
     else if (is_half(from) && to == f32)
-        put_widening(printer, from);
+        put_widening(printer);
     else if (from == f32 && is_half(to))
-        put_narrowing(printer, to);
-    else if (is_half(to))
-        put_to_half(printer, from, to);
-    else if (is_half(from))
+        put_form(printer, to,
+                 "$T r; @ASM(\"cvt.rn.$X.f32 %0, %1;\" : \"=h\"(r) : \"f\"(@OPAQUE<f32>(a))); "
+                 "return r;");
+    else if (is_half(from) || is_half(to))
         text_format(printer->out, "return %s(%s(a));", emit_converter(printer, f32, to),
                     emit_converter(printer, from, f32));
     else if (type_is_float(to))
         text_format(printer->out, "return %s%s(a);", cast_to(printer, to),
                     emit_use_helper(printer, (Use){.operation = OP_OPAQUE, .type = from}));
-    else if (has_ptx(printer))
-        put_ptx_truncation(printer, from, to);
     else
-        put_truncation(printer, from, to);
+        put_ptx_truncation(printer, from, to);
 }
 
 const char *emit_converter(Printer *printer, const Type *from, const Type *to) {
@@ -195,7 +141,13 @@ const char *emit_converter(Printer *printer, const Type *from, const Type *to) {
     if (from == to || is_c_cast(printer, from, to))
         return cast_to(printer, to);
     Helper helper = {.result = to, .parameters = {from}, .count = 1};
-    if (emit_begin_helper(printer, &helper, "%s_from_%s", to->name, from->name)) {
+    if (!emit_begin_helper(printer, &helper, "%s_from_%s", to->name, from->name))
+        return helper.name;
+    const HelperRequest request = {.name = conversion_in_ambi(printer, from, to),
+                                   .types = {from, to}};
+    if (request.name) {
+        emit_end_ambi_helper(printer, &helper, &request, OP_COUNT, true);
+    } else {
         put_conversion(printer, from, to);
         emit_end_helper(printer, &helper);
     }
@@ -215,42 +167,41 @@ static void drop_cast(Text *out, size_t start) {
     memmove(out->data + start, out->data + start + length, out->length - start + 1);
 }
 
-static Binding put_cast(Printer *printer, const IrExpr *expr) {
+static Precedence put_cast(Printer *printer, const IrExpr *expr) {
     put(printer, "(");
     put(printer, emit_value_type(printer, expr->type));
     put(printer, ")");
     const size_t start = printer->out->length;
-    emit_bound(printer, expr->operands[0], BINDS_NOT);
+    emit_bound(printer, expr->operands[0], PRECEDENCE_NOT);
     if (is_hardware_id(expr->operands[0]))
         drop_cast(printer->out, start);
-    return BINDS_PREFIX;
+    return PRECEDENCE_PREFIX;
 }
 
-static Binding put_applied(Printer *printer, const char *function, const IrExpr *operand) {
+static Precedence put_applied(Printer *printer, const char *function, const IrExpr *operand) {
     put(printer, function);
     put(printer, "(");
     emit_expr(printer, operand);
     put(printer, ")");
-    return *function == '(' ? BINDS_PREFIX : BINDS_POSTFIX;
+    return *function == '(' ? PRECEDENCE_PREFIX : PRECEDENCE_POSTFIX;
 }
 
-Binding emit_convert(Printer *printer, const IrExpr *expr) {
+Precedence emit_convert(Printer *printer, const IrExpr *expr) {
     const IrExpr *operand = expr->operands[0];
     const Type *from = type_lane(operand->type);
     const Type *to = type_lane(expr->type);
     const bool keeps_subnormals =
         (from->kind == TYPE_F32 && (to->kind == TYPE_F64 || to->kind == TYPE_BOOL)) ||
         (from->kind == TYPE_F64 && to->kind == TYPE_F32);
-    if (keeps_subnormals && !printer->is_fast)
+    if (keeps_subnormals && !printer->function.is_fast)
         emit_need(printer, NEED_SUBNORMALS);
-    if (expr->type->kind == TYPE_POINTER || is_c_cast(printer, operand->type, expr->type) ||
+    // A helper converts a float only once it knows that it is in range.
+    const bool is_in_range = printer->function.is_helper && is_c_float(from) && type_is_integer(to);
+    if (expr->type->kind == TYPE_POINTER || is_in_range ||
+        is_c_cast(printer, operand->type, expr->type) ||
         (widens_badly(printer, operand->type, expr->type) && cannot_have_wrapped(printer, operand)))
         return put_cast(printer, expr);
     return put_applied(printer, emit_converter(printer, operand->type, expr->type), operand);
-}
-
-static bool is_c_float(const Type *type) {
-    return type_is_float(type) && !is_half(type);
 }
 
 static const char *float_reinterpreter(Printer *printer, const Type *from, const Type *to) {
@@ -313,25 +264,9 @@ const char *emit_reinterpreter(Printer *printer, const Type *from, const Type *t
     return helper.name;
 }
 
-Binding emit_bitcast(Printer *printer, const IrExpr *expr) {
+Precedence emit_bitcast(Printer *printer, const IrExpr *expr) {
     const IrExpr *operand = expr->operands[0];
     if (expr->type->kind == TYPE_POINTER || operand->type->kind == TYPE_POINTER)
         return put_cast(printer, expr);
     return put_applied(printer, emit_reinterpreter(printer, operand->type, expr->type), operand);
-}
-
-// For a device whose own f32 division and square root are not exact. `a` has more than 25 digits,
-// the last of them set if any were lost.
-const char *emit_rounder(Printer *printer) {
-    Helper helper = {.result = type_scalar(TYPE_U32),
-                     .parameters = {type_scalar(TYPE_U64), type_scalar(TYPE_I32)},
-                     .count = 2};
-    if (emit_begin_helper(printer, &helper, "rounded_f32_bits")) {
-        put(printer, "int shift = max(40 - (int)clz(a), -149 - b); "
-                     "if (shift > 62) { return 0; } "
-                     "ulong digits = (a + ((1UL << (shift - 1)) - 1) + (a >> shift & 1)) >> shift; "
-                     "return (uint)min(((ulong)(b + shift + 149) << 23) + digits, 0x7f800000UL);");
-        emit_end_helper(printer, &helper);
-    }
-    return helper.name;
 }

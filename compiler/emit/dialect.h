@@ -2,6 +2,7 @@
 #ifndef AMBI_EMIT_DIALECT_H
 #define AMBI_EMIT_DIALECT_H
 
+#include "emit/form.h"
 #include "lower/lower.h"
 
 typedef LIST(const char *) NameList;
@@ -27,6 +28,7 @@ typedef struct {
     // How deep braces may nest before the printer turns to labels.
     uint32_t max_depth;
 
+    const Form *(*forms)(void);
     // The function, or cast, that reads an f32 or f64 as an integer or the reverse.
     const char *(*reinterpreter)(const Type *from, const Type *to);
     // `sub_group` is the width to ask the driver for, or 0.
@@ -43,7 +45,9 @@ typedef struct {
 
 enum { MAX_BUILD_FLAGS = 8 };
 
-#define DIALECT(id, name, ...) const Spelling *name##_spelling(void);
+#define DIALECT(id, name, ...)                                                                     \
+    const Spelling *name##_spelling(void);                                                         \
+    const Form *name##_forms(void);
 #include "ir/dialects.def"
 #undef DIALECT
 

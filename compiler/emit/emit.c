@@ -22,6 +22,8 @@ void emit_refuse(Printer *printer, const char *what) {
 
 void emit_need(Printer *printer, Need need) {
     const Target *target = printer->target;
+    if (need == NEED_SUBNORMALS && printer->function.may_flush)
+        return;
     printer->needs |= need;
     if (need == NEED_F64 && !target->has_f64)
         emit_refuse(printer, "`f64`, which the device does not have");
@@ -103,7 +105,7 @@ Emitted *emit_kernels(Session *session, LoweredKernel *const *kernels, uint32_t 
         printer.where = kernels[k]->checked->span;
         printer.threads_interact =
             kernels[k]->checked->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP | EFFECT_ATOMIC);
-        printer.is_unfusable = survey_is_unfusable(&printer, kernels[k]);
+        printer.function.is_unfusable = survey_is_unfusable(&printer, kernels[k]);
         for (uint32_t f = 0; f + 1 < kernels[k]->functions.count; f++)
             emit_function(&printer, kernels[k]->functions.items[f]);
         emit_kernel(&printer, kernels[k], symbols[k]);

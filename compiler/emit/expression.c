@@ -12,25 +12,25 @@ void emit_parenthesize(Printer *printer, size_t start) {
 }
 
 // Beyond what C needs, these are the places where compilers, and readers, ask for them.
-bool emit_needs_parentheses(Binding operand, Binding beside, bool is_right) {
-    const bool is_bitwise = beside >= BINDS_BIT_OR && beside <= BINDS_BIT_AND;
-    const bool is_comparison = beside == BINDS_EQUALITY || beside == BINDS_ORDER;
+bool emit_needs_parentheses(Precedence operand, Precedence beside, bool is_right) {
+    const bool is_bitwise = beside >= PRECEDENCE_BIT_OR && beside <= PRECEDENCE_BIT_AND;
+    const bool is_comparison = beside == PRECEDENCE_EQUALITY || beside == PRECEDENCE_ORDER;
     if (operand == beside)
-        return is_right || is_comparison || beside == BINDS_SHIFT;
-    if (is_bitwise || beside == BINDS_SHIFT)
-        return operand < BINDS_PREFIX;
+        return is_right || is_comparison || beside == PRECEDENCE_SHIFT;
+    if (is_bitwise || beside == PRECEDENCE_SHIFT)
+        return operand < PRECEDENCE_PREFIX;
     if (is_comparison)
-        return operand <= BINDS_ORDER || operand == BINDS_NOT;
-    return operand < beside || (beside == BINDS_OR && operand == BINDS_AND);
+        return operand <= PRECEDENCE_ORDER || operand == PRECEDENCE_NOT;
+    return operand < beside || (beside == PRECEDENCE_OR && operand == PRECEDENCE_AND);
 }
 
-void emit_bound(Printer *printer, const IrExpr *expr, Binding least) {
+void emit_bound(Printer *printer, const IrExpr *expr, Precedence least) {
     const size_t start = printer->out->length;
     if (emit_expr(printer, expr) < least)
         emit_parenthesize(printer, start);
 }
 
-Binding emit_loose(Printer *printer, const IrExpr *expr) {
+Precedence emit_loose(Printer *printer, const IrExpr *expr) {
     if (expr->kind == IR_CONSTANT && type_is_scalar(expr->type))
         return emit_scalar(printer, expr->type, expr->bits, true);
     return emit_expr(printer, expr);
@@ -39,7 +39,7 @@ Binding emit_loose(Printer *printer, const IrExpr *expr) {
 void emit_as_int(Printer *printer, const IrExpr *integer) {
     const bool is_int = integer->type->kind == TYPE_I32;
     put(printer, is_int ? "" : "(int)");
-    emit_bound(printer, integer, is_int ? BINDS_ANY : BINDS_PREFIX);
+    emit_bound(printer, integer, is_int ? PRECEDENCE_ANY : PRECEDENCE_PREFIX);
 }
 
 void emit_call(Printer *printer, const char *name, IrExpr *const *arguments, uint32_t count) {
@@ -66,7 +66,7 @@ Space emit_space_of(const IrExpr *place) {
 
 static void put_whole(Printer *printer, const IrExpr *whole) {
     const size_t start = printer->out->length;
-    if (emit_place(printer, whole) < BINDS_POSTFIX)
+    if (emit_place(printer, whole) < PRECEDENCE_POSTFIX)
         emit_parenthesize(printer, start);
 }
 
@@ -80,18 +80,18 @@ static void put_subscript(Printer *printer, const IrExpr *index) {
     put(printer, "]");
 }
 
-static Binding put_dereference(Printer *printer, const IrExpr *expr) {
+static Precedence put_dereference(Printer *printer, const IrExpr *expr) {
     if (expr->operand_count == 1) {
         put(printer, "*");
-        emit_bound(printer, expr->operands[0], BINDS_PREFIX);
-        return BINDS_PREFIX;
+        emit_bound(printer, expr->operands[0], PRECEDENCE_PREFIX);
+        return PRECEDENCE_PREFIX;
     }
-    emit_bound(printer, expr->operands[0], BINDS_POSTFIX);
+    emit_bound(printer, expr->operands[0], PRECEDENCE_POSTFIX);
     put_subscript(printer, expr->operands[1]);
-    return BINDS_POSTFIX;
+    return PRECEDENCE_POSTFIX;
 }
 
-static Binding put_element(Printer *printer, const IrExpr *expr) {
+static Precedence put_element(Printer *printer, const IrExpr *expr) {
     const IrExpr *array = expr->operands[0];
     const IrExpr *index = expr->operands[1];
     put_whole(printer, array);
@@ -100,31 +100,31 @@ static Binding put_element(Printer *printer, const IrExpr *expr) {
     if (index->kind == IR_CONSTANT && index->bits >= array->type->count)
         emit_need(printer, NEED_LENIENCE);
     put_subscript(printer, index);
-    return BINDS_POSTFIX;
+    return PRECEDENCE_POSTFIX;
 }
 
-static Binding put_field(Printer *printer, const IrExpr *expr) {
+static Precedence put_field(Printer *printer, const IrExpr *expr) {
     const IrExpr *whole = expr->operands[0];
     if (whole->kind == IR_DEREFERENCE && whole->operand_count == 1) {
-        emit_bound(printer, whole->operands[0], BINDS_POSTFIX);
+        emit_bound(printer, whole->operands[0], PRECEDENCE_POSTFIX);
         put(printer, "->");
     } else {
         put_whole(printer, whole);
         put(printer, ".");
     }
     put(printer, emit_field_name(printer, whole->type, expr->number));
-    return BINDS_POSTFIX;
+    return PRECEDENCE_POSTFIX;
 }
 
 // Also takes a value that is no place, so that a part of that can be selected.
-Binding emit_place(Printer *printer, const IrExpr *place) {
+Precedence emit_place(Printer *printer, const IrExpr *place) {
     switch (place->kind) {
-    case IR_CONSTANT: emit_table(printer, place); return BINDS_POSTFIX;
+    case IR_CONSTANT: emit_table(printer, place); return PRECEDENCE_POSTFIX;
     case IR_VARIABLE:
         if (!local_of(printer, place->var)->name)
             report_bug(printer->session, place->span, "`%s` is not declared", place->var->name);
         put(printer, local_of(printer, place->var)->name);
-        return BINDS_POSTFIX;
+        return PRECEDENCE_POSTFIX;
     case IR_DEREFERENCE: return put_dereference(printer, place);
     case IR_FIELD: return put_field(printer, place);
     case IR_SWIZZLE:
@@ -137,26 +137,26 @@ Binding emit_place(Printer *printer, const IrExpr *place) {
     }
 }
 
-static Binding put_sum(Printer *printer, const IrExpr *pointer, const IrExpr *offset) {
-    emit_bound(printer, pointer, BINDS_SUM);
+static Precedence put_sum(Printer *printer, const IrExpr *pointer, const IrExpr *offset) {
+    emit_bound(printer, pointer, PRECEDENCE_SUM);
     put(printer, " + ");
     const size_t start = printer->out->length;
-    if (emit_loose(printer, offset) <= BINDS_SUM)
+    if (emit_loose(printer, offset) <= PRECEDENCE_SUM)
         emit_parenthesize(printer, start);
-    return BINDS_SUM;
+    return PRECEDENCE_SUM;
 }
 
-Binding emit_address(Printer *printer, const IrExpr *place) {
+Precedence emit_address(Printer *printer, const IrExpr *place) {
     if (place->kind == IR_DEREFERENCE && place->operand_count == 1)
         return emit_expr(printer, place->operands[0]);
     put(printer, "&");
     put_whole(printer, place);
-    return BINDS_PREFIX;
+    return PRECEDENCE_PREFIX;
 }
 
 // A pointer that is to range over several rows is made from the whole array, not from its first
 // row.
-static Binding put_address(Printer *printer, const IrExpr *expr) {
+static Precedence put_address(Printer *printer, const IrExpr *expr) {
     const IrExpr *place = expr->operands[0];
     const Type *wanted = expr->type->element;
     if (type_equal(place->type, wanted))
@@ -164,14 +164,14 @@ static Binding put_address(Printer *printer, const IrExpr *expr) {
     if (place->type->kind == TYPE_ARRAY && type_equal(place->type->element, wanted)) {
         put_whole(printer, place);
         put(printer, emit_is_wrapped(printer, place->type) ? ".at" : "");
-        return BINDS_POSTFIX;
+        return PRECEDENCE_POSTFIX;
     }
     text_format(printer->out, "(%s)&", emit_value_type(printer, expr->type));
     put_whole(printer, place);
-    return BINDS_PREFIX;
+    return PRECEDENCE_PREFIX;
 }
 
-static Binding put_stored(Printer *printer, const IrExpr *expr) {
+static Precedence put_stored(Printer *printer, const IrExpr *expr) {
     const bool is_lane = expr->kind != IR_VARIABLE &&
                          expr->operands[0]->type->kind == TYPE_VECTOR && type_is_scalar(expr->type);
     return is_lane ? emit_lane(printer, expr, false) : emit_place(printer, expr);
@@ -185,34 +185,34 @@ bool emit_is_byte(const Printer *printer, const IrExpr *expr) {
     return expr->kind == IR_DEREFERENCE || ir_is_part(expr);
 }
 
-Binding emit_byte_test(Printer *printer, const IrExpr *byte, const char *test) {
+Precedence emit_byte_test(Printer *printer, const IrExpr *byte, const char *test) {
     put_stored(printer, byte);
     put(printer, test);
-    return BINDS_EQUALITY;
+    return PRECEDENCE_EQUALITY;
 }
 
-static Binding put_read(Printer *printer, const IrExpr *expr) {
+static Precedence put_read(Printer *printer, const IrExpr *expr) {
     return emit_is_byte(printer, expr) ? emit_byte_test(printer, expr, " != 0")
                                        : put_stored(printer, expr);
 }
 
-static Binding put_logical(Printer *printer, const IrExpr *expr) {
-    const Binding binding = expr->kind == IR_AND ? BINDS_AND : BINDS_OR;
+static Precedence put_logical(Printer *printer, const IrExpr *expr) {
+    const Precedence precedence = expr->kind == IR_AND ? PRECEDENCE_AND : PRECEDENCE_OR;
     for (uint32_t i = 0; i < 2; i++) {
         const IrExpr *operand = expr->operands[i];
         if (i == 1)
-            put(printer, binding == BINDS_AND ? " && " : " || ");
+            put(printer, precedence == PRECEDENCE_AND ? " && " : " || ");
         if (operand->kind == IR_CONSTANT)
             emit_need(printer, NEED_LENIENCE);
         const size_t start = printer->out->length;
-        if (emit_needs_parentheses(emit_expr(printer, operand), binding, false))
+        if (emit_needs_parentheses(emit_expr(printer, operand), precedence, false))
             emit_parenthesize(printer, start);
     }
-    return binding;
+    return precedence;
 }
 
 // BUG_BRACES_IN_CHOICE spares braces that are a function's argument.
-static void put_arm(Printer *printer, const IrExpr *arm, Binding least) {
+static void put_arm(Printer *printer, const IrExpr *arm, Precedence least) {
     const IrExpr *root = ir_whole(arm);
     const bool has_braces =
         type_part_count(arm->type) > 0 &&
@@ -232,39 +232,39 @@ static void put_arm(Printer *printer, const IrExpr *arm, Binding least) {
 }
 
 // C promotes narrow arms to `int`.
-static Binding put_choice(Printer *printer, const IrExpr *expr) {
+static Precedence put_choice(Printer *printer, const IrExpr *expr) {
     const bool is_promoted = is_narrow(expr->type) || is_half(expr->type);
     if (is_promoted)
         text_format(printer->out, "(%s)(", emit_value_type(printer, expr->type));
     const size_t start = printer->out->length;
-    const Binding test = emit_expr(printer, expr->operands[0]);
-    if (test <= BINDS_CHOICE || (test >= BINDS_BIT_OR && test <= BINDS_BIT_AND))
+    const Precedence test = emit_expr(printer, expr->operands[0]);
+    if (test <= PRECEDENCE_CHOICE || (test >= PRECEDENCE_BIT_OR && test <= PRECEDENCE_BIT_AND))
         emit_parenthesize(printer, start);
     put(printer, " ? ");
-    put_arm(printer, expr->operands[1], BINDS_OR);
+    put_arm(printer, expr->operands[1], PRECEDENCE_OR);
     put(printer, " : ");
-    put_arm(printer, expr->operands[2], BINDS_ANY);
+    put_arm(printer, expr->operands[2], PRECEDENCE_ANY);
     put(printer, is_promoted ? ")" : "");
-    return is_promoted ? BINDS_PREFIX : BINDS_CHOICE;
+    return is_promoted ? PRECEDENCE_PREFIX : PRECEDENCE_CHOICE;
 }
 
-static Binding put_construction(Printer *printer, const IrExpr *expr) {
+static Precedence put_construction(Printer *printer, const IrExpr *expr) {
     if (expr->operand_count != expr->type->count)
         return emit_vector(printer, expr);
     emit_literal_type(printer, expr->type);
     emit_initializer(printer, expr->type, expr);
-    return BINDS_POSTFIX;
+    return PRECEDENCE_POSTFIX;
 }
 
-static Binding put_function_call(Printer *printer, const IrExpr *expr) {
+static Precedence put_function_call(Printer *printer, const IrExpr *expr) {
     const char *name = map_get_address(&printer->function_names, expr->callee);
     if (!name)
         report_bug(printer->session, expr->span, "`%s` was not lowered", expr->callee->name);
     emit_call(printer, name, expr->operands, expr->operand_count);
-    return BINDS_POSTFIX;
+    return PRECEDENCE_POSTFIX;
 }
 
-Binding emit_expr(Printer *printer, const IrExpr *expr) {
+Precedence emit_expr(Printer *printer, const IrExpr *expr) {
     switch (expr->kind) {
     case IR_CONSTANT: return emit_constant(printer, expr);
     case IR_VARIABLE:

@@ -6,7 +6,7 @@
 static void put_label(Printer *printer, const char *role, uint32_t label) {
     emit_begin_line(printer, (Span){0});
     text_format(printer->out, "ambi_%s%u:%s;", role, label,
-                printer->flat_loop == label ? " __attribute__((unused))" : "");
+                printer->function.flat_loop == label ? " __attribute__((unused))" : "");
     emit_end_line(printer);
 }
 
@@ -29,9 +29,9 @@ static void put_jump_unless(Printer *printer, const IrStmt *stmt, const char *ro
 }
 
 static void flatten_if(Printer *printer, const IrStmt *stmt) {
-    const uint32_t end = ++printer->labels;
+    const uint32_t end = ++printer->function.labels;
     for (const IrStmt *link = stmt; link; link = ir_else_if(link)) {
-        const uint32_t otherwise = ++printer->labels;
+        const uint32_t otherwise = ++printer->function.labels;
         put_jump_unless(printer, link, "else", otherwise);
         emit_statements(printer, link->body);
         emit_goto(printer, (Span){0}, "end", end);
@@ -53,15 +53,15 @@ static void put_for_part(Printer *printer, const IrStmt *stmt,
 }
 
 static void flatten_loop(Printer *printer, const IrStmt *stmt) {
-    const uint32_t outer = printer->flat_loop;
-    const uint32_t label = ++printer->labels;
+    const uint32_t outer = printer->function.flat_loop;
+    const uint32_t label = ++printer->function.labels;
     put_for_part(printer, stmt, emit_for_start);
     put_label(printer, "loop", label);
     put_jump_unless(printer, stmt, "end", label);
-    printer->flat_loop = label;
+    printer->function.flat_loop = label;
     emit_statements(printer, stmt->body);
     put_label(printer, "next", label);
-    printer->flat_loop = outer;
+    printer->function.flat_loop = outer;
     put_for_part(printer, stmt, emit_for_step);
     emit_goto(printer, (Span){0}, "loop", label);
     put_label(printer, "end", label);

@@ -5,11 +5,11 @@ enum { SHORT_PARAMETER_LIST = 60 };
 
 static void begin_function(Printer *printer, const IrFunction *function) {
     printer->out->length = 0;
-    printer->line = 0;
-    printer->labels = 0;
-    printer->depth = 0;
-    printer->is_fast = function->is_fast;
-    printer->debug_span = (Span){0};
+    printer->function.line = 0;
+    printer->function.labels = 0;
+    printer->function.depth = 0;
+    printer->function.is_fast = function->is_fast;
+    printer->function.debug_span = (Span){0};
     survey_locals(printer, function);
     emit_end_line(printer);
 }
@@ -45,7 +45,7 @@ static void put_body(Printer *printer, const IrFunction *function) {
         emit_ptx(printer, function, put_statements);
     else
         put_statements(printer, function);
-    printer->depth = 0;
+    printer->function.depth = 0;
     emit_line(printer, (Span){0}, "}");
     namer_close_scope(&printer->namer, 0);
 }
@@ -53,7 +53,7 @@ static void put_body(Printer *printer, const IrFunction *function) {
 static void open_body(Printer *printer, bool has_parameters) {
     put(printer, has_parameters ? ") {" : "void) {");
     emit_end_line(printer);
-    printer->depth = 1;
+    printer->function.depth = 1;
 }
 
 static void keep_function(Printer *printer, size_t name_at, const char *name) {
@@ -61,32 +61,53 @@ static void keep_function(Printer *printer, size_t name_at, const char *name) {
     text_append(&printer->functions, text->data, name_at);
     text_put(&printer->functions, name);
     text_append(&printer->functions, text->data + name_at, text->length - name_at);
-    printer->function_lines += printer->line;
+    printer->function_lines += printer->function.line;
 }
 
 static const char *function_qualifiers(const Printer *printer, const IrFunction *function) {
+    if (function->ptx)
+        return printer->spelling->helper;
     bool is_forced = emit_forces_inlining(printer, function->result);
     for (uint32_t i = 0; i < function->parameters.count; i++)
         is_forced |= emit_forces_inlining(printer, function->parameters.items[i]->type);
-    return is_forced ? printer->spelling->inlined : printer->spelling->function;
+    return is_forced                     ? printer->spelling->inlined
+           : printer->function.is_helper ? printer->spelling->helper
+                                         : printer->spelling->function;
 }
 
-// The text in hand leaves out the name, which is given only if no earlier function reads the same.
-static const char *print_function(Printer *printer, const IrFunction *function) {
-    const uint32_t mapped_lines = printer->emitted->lines.count;
-    begin_function(printer, function);
+static void put_result(Printer *printer, const IrFunction *function) {
     emit_begin_line(printer, function->span);
     const char *result = emit_value_type(printer, function->result);
-    text_format(printer->out, "%s%s%s",
-                function->ptx ? printer->spelling->helper : function_qualifiers(printer, function),
-                result, function->result->kind == TYPE_POINTER ? "" : " ");
-    const size_t name_at = printer->out->length;
+    text_format(printer->out, "%s%s%s", function_qualifiers(printer, function), result,
+                function->result->kind == TYPE_POINTER ? "" : " ");
+}
+
+static void put_parameters(Printer *printer, const IrFunction *function) {
     put(printer, "(");
     for (uint32_t i = 0; i < function->parameters.count; i++) {
         put(printer, i > 0 ? ", " : "");
         emit_variable(printer, function->parameters.items[i]);
     }
     open_body(printer, function->parameters.count > 0);
+}
+
+// Nothing in a helper can fault, so it needs no last `return`.
+void emit_helper_function(Printer *printer, const IrFunction *function, const char *name) {
+    begin_function(printer, function);
+    put_result(printer, function);
+    put(printer, name);
+    put_parameters(printer, function);
+    emit_statements(printer, function->body);
+    put(printer, "}\n");
+}
+
+// The text in hand leaves out the name, which is given only if no earlier function reads the same.
+static const char *print_function(Printer *printer, const IrFunction *function) {
+    const uint32_t mapped_lines = printer->emitted->lines.count;
+    begin_function(printer, function);
+    put_result(printer, function);
+    const size_t name_at = printer->out->length;
+    put_parameters(printer, function);
     put_body(printer, function);
 
     // Functions that only happen to read alike keep their own names.

@@ -1,8 +1,6 @@
 // Operations: what is known of each use, and the form or helper that it is printed as.
 #include "emit/printer.h"
 
-#include <string.h>
-
 static bool range_of(const IrExpr *expr, int64_t *low, int64_t *high) {
     if (!type_is_integer(expr->type))
         return false;
@@ -47,7 +45,7 @@ static Use use_of(const Printer *printer, const IrExpr *expr) {
     if (type_is_float(type_lane(use.type)) && info->signature != SIGNATURE_EXCHANGE) {
         use.conditions |= expr->is_fast ? WHEN_FAST : 0;
         use.conditions |= has_type && is_computed(expr->operands[0]) ? WHEN_COMPUTED : 0;
-        use.conditions |= printer->is_unfusable ? WHEN_UNFUSABLE : 0;
+        use.conditions |= printer->function.is_unfusable ? WHEN_UNFUSABLE : 0;
     } else if (expr->operand_count == 2) {
         use.conditions |= second_operand_conditions(printer, expr);
     }
@@ -76,6 +74,10 @@ static void note_needs(Printer *printer, Use use) {
         emit_need(printer, NEED_EXACT_DIVISION);
 }
 
+static Space place_space(Use use) {
+    return use.conditions & WHEN_SHARED ? SPACE_SHARED : SPACE_DEVICE;
+}
+
 static Helper helper_signature(Printer *printer, Use use) {
     const OperationInfo *info = operation_info(use.operation);
     Helper helper = {.result = use.type,
@@ -94,9 +96,8 @@ static Helper helper_signature(Printer *printer, Use use) {
     default: break;
     }
     if (info->traits & TRAIT_ATOMIC)
-        helper.parameters[0] = type_pointer(
-            printer->session, use.type, use.conditions & WHEN_SHARED ? SPACE_SHARED : SPACE_DEVICE,
-            !(info->traits & TRAIT_WRITES));
+        helper.parameters[0] = type_pointer(printer->session, use.type, place_space(use),
+                                            !(info->traits & TRAIT_WRITES));
     return helper;
 }
 
@@ -129,34 +130,39 @@ static void put_through_f32(Printer *printer, Use use, const Helper *helper) {
     put(printer, narrows ? ");" : ";");
 }
 
-static void put_body(Printer *printer, Use use, const char *form, const Helper *helper) {
+static void put_helper_body(Printer *printer, Use use, const Form *form, const Helper *helper) {
     static const Operand parameters[] = {{.text = "a"}, {.text = "b"}, {.text = "c"}};
     if (!form && !is_half(use.type))
         report_bug(printer->session, printer->where, "%s has no form for `%s` on this target",
                    operation_info(use.operation)->id, type_name(printer->session, use.type));
     if (!form) {
         put_through_f32(printer, use, helper);
-    } else if (*form == '{') {
-        emit_expand(printer, use, session_string(printer->session, form + 1, strlen(form) - 2),
-                    NULL);
+    } else if (form->kind == FORM_INTRINSIC) {
+        emit_expand(printer, use, form->text);
     } else {
         put(printer, helper->result->kind == TYPE_VOID ? "" : "return ");
-        emit_expand(printer, use, form, parameters);
+        emit_term(printer, use, form->term, parameters);
         put(printer, ";");
     }
 }
 
 // The name tells apart the conditions that chose the form, and the body sees only those.
 static const char *define_helper(Printer *printer, Use use) {
-    const Form form = emit_find_form(printer, use);
-    if (!form.text && operation_info(use.operation)->signature == SIGNATURE_EXCHANGE)
+    const FoundForm found = emit_find_form(printer, use);
+    const Form *form = found.form;
+    if (!form && operation_info(use.operation)->signature == SIGNATURE_EXCHANGE)
         return emit_wordwise_exchange(printer, use);
-    note_needs(printer, use);
+    const bool is_fast = use.conditions & WHEN_FAST;
     use.conditions =
-        form.text ? form.conditions | (use.conditions & WHEN_SHARED) : use.conditions & WHEN_FAST;
+        form ? found.conditions | (use.conditions & WHEN_SHARED) : use.conditions & WHEN_FAST;
     Helper helper = helper_signature(printer, use);
-    if (emit_begin_use_helper(printer, &helper, use, "")) {
-        put_body(printer, use, form.text, &helper);
+    if (!emit_begin_use_helper(printer, &helper, use, ""))
+        return helper.name;
+    if (form && form->kind == FORM_AMBI) {
+        const HelperRequest request = {form->text, {use.type}, form->argument, place_space(use)};
+        emit_end_ambi_helper(printer, &helper, &request, use.operation, is_fast);
+    } else {
+        put_helper_body(printer, use, form, &helper);
         emit_end_helper(printer, &helper);
     }
     return helper.name;
@@ -165,6 +171,7 @@ static const char *define_helper(Printer *printer, Use use) {
 const char *emit_use_helper(Printer *printer, Use use) {
     const uintptr_t key[] = {use.operation << 8 | use.conditions, (uintptr_t)use.type};
     const char *name = map_get(&printer->use_helpers, key, sizeof key);
+    note_needs(printer, use);
     if (!name) {
         name = define_helper(printer, use);
         map_put(printer->session, &printer->use_helpers, key, sizeof key, (void *)name);
@@ -188,12 +195,11 @@ static void put_argument(Printer *printer, Use use, const Operand *operand, uint
         emit_loose(printer, expr);
 }
 
-Binding emit_use(Printer *printer, Use use, const Operand *operands) {
-    const char *form = emit_find_form(printer, use).text;
-    if (form && *form != '{') {
+Precedence emit_use(Printer *printer, Use use, const Operand *operands) {
+    const Form *form = emit_find_form(printer, use).form;
+    if (form && form->kind == FORM_INLINE) {
         note_needs(printer, use);
-        emit_expand(printer, use, form, operands);
-        return emit_form_binding(form);
+        return emit_term(printer, use, form->term, operands);
     }
     put(printer, emit_use_helper(printer, use));
     put(printer, "(");
@@ -202,7 +208,7 @@ Binding emit_use(Printer *printer, Use use, const Operand *operands) {
         put_argument(printer, use, &operands[i], i);
     }
     put(printer, ")");
-    return BINDS_POSTFIX;
+    return PRECEDENCE_POSTFIX;
 }
 
 // Whether C's compilers may find a comparison's result from its types or its spelling alone.
@@ -224,15 +230,15 @@ static bool is_suspect_comparison(const IrExpr *expr) {
     return !type_is_float(expr->operands[0]->type) && ir_same(expr->operands[0], expr->operands[1]);
 }
 
-static Binding put_is_aligned(Printer *printer, const IrExpr *expr) {
+static Precedence put_is_aligned(Printer *printer, const IrExpr *expr) {
     put(printer, "(size_t)");
-    emit_bound(printer, expr->operands[0], BINDS_PREFIX);
+    emit_bound(printer, expr->operands[0], PRECEDENCE_PREFIX);
     text_format(printer->out, " %% %u == 0", expr->number);
-    return BINDS_EQUALITY;
+    return PRECEDENCE_EQUALITY;
 }
 
 // `!(a == b)` reads better as `a != b`, which is the same even for a NaN.
-static Binding put_negation(Printer *printer, const IrExpr *operand) {
+static Precedence put_negation(Printer *printer, const IrExpr *operand) {
     IrExpr opposite = *operand;
     opposite.operation = operand->operation == OP_EQUAL ? OP_NOT_EQUAL : OP_EQUAL;
     return emit_operation(printer, &opposite);
@@ -243,7 +249,7 @@ static bool is_equality(const IrExpr *expr) {
            (expr->operation == OP_EQUAL || expr->operation == OP_NOT_EQUAL);
 }
 
-Binding emit_operation(Printer *printer, const IrExpr *expr) {
+Precedence emit_operation(Printer *printer, const IrExpr *expr) {
     if (expr->operation == OP_NOT && is_equality(expr->operands[0]))
         return put_negation(printer, expr->operands[0]);
     if (expr->operation == OP_NOT && emit_is_byte(printer, expr->operands[0]))
@@ -266,24 +272,23 @@ Binding emit_operation(Printer *printer, const IrExpr *expr) {
     return emit_use(printer, use, operands);
 }
 
+static bool is_operand(const Term *term, uint32_t position) {
+    return term->kind == TERM_OPERAND && term->position == position;
+}
+
 // `x += v` on a narrow type makes the same cast that its form spells out.
 const char *emit_compound_operator(Printer *printer, const IrExpr *expr) {
-    static const char *const operators[] = {"+", "-", "*", "/", "%", "&", "|", "^", "<<", ">>"};
     if (expr->kind != IR_OPERATION || expr->operand_count != 2 || !type_is_scalar(expr->type) ||
         expr->type->kind == TYPE_BOOL || is_half(expr->type))
         return NULL;
     const Use use = use_of(printer, expr);
-    const char *form = emit_find_form(printer, use).text;
-    const char *rest = form && strncmp(form, "($T)(", 5) == 0 ? form + 5 : form;
-    if (!rest || strncmp(rest, "$0 ", 3) != 0)
+    const Form *form = emit_find_form(printer, use).form;
+    if (!form || form->kind != FORM_INLINE)
         return NULL;
-    for (uint32_t i = 0; i < COUNT_OF(operators); i++) {
-        const size_t length = strlen(operators[i]);
-        if (strncmp(rest + 3, operators[i], length) == 0 &&
-            strcmp(rest + 3 + length, rest == form ? " $1" : " $1)") == 0) {
-            note_needs(printer, use);
-            return operators[i];
-        }
-    }
-    return NULL;
+    const Term *term = form->term->kind == TERM_CAST ? form->term->parts[0] : form->term;
+    if (term->kind != TERM_INFIX || !is_operand(term->parts[0], 0) ||
+        !is_operand(term->parts[1], 1))
+        return NULL;
+    note_needs(printer, use);
+    return term->text;
 }

@@ -2,28 +2,12 @@
 #ifndef AMBI_EMIT_PRINTER_H
 #define AMBI_EMIT_PRINTER_H
 
+#include "check/check.h"
 #include "emit/dialect.h"
 #include "emit/emit.h"
 #include "emit/namer.h"
 
-// How tightly a printed expression binds, as in C.
-typedef enum {
-    BINDS_ANY,
-    BINDS_CHOICE,
-    BINDS_OR,
-    BINDS_AND,
-    BINDS_BIT_OR,
-    BINDS_BIT_XOR,
-    BINDS_BIT_AND,
-    BINDS_EQUALITY,
-    BINDS_ORDER,
-    BINDS_SHIFT,
-    BINDS_SUM,
-    BINDS_PRODUCT,
-    BINDS_NOT, // a prefix that compilers warn of beside a comparison or a bitwise operator
-    BINDS_PREFIX,
-    BINDS_POSTFIX,
-} Binding;
+#include <string.h>
 
 // What the top of the file, or the build flags, must provide.
 typedef enum {
@@ -42,11 +26,26 @@ typedef struct {
     bool is_byte; // a bool that is held as it is in memory
 } Local;
 
+// Of the function in hand.
+typedef struct {
+    bool is_helper;    // one written in Ambi, whose lines are no part of the author's source
+    bool may_flush;    // such a helper needs no subnormals
+    bool is_unfusable; // its kernel has no product that a vendor's compiler may fuse
+    bool is_fast;
+    LIST(Local) locals; // by IrVar.id
+    uint32_t line;      // lines printed so far
+    uint32_t depth;
+    uint32_t labels;
+    uint32_t flat_loop; // the label of the innermost loop, if that is printed with `goto`
+    Span debug_span;
+} FunctionState;
+
 typedef struct {
     Session *session;
     const Target *target;
     const Options *options;
     const Spelling *spelling;
+    Checker *helper_checker; // made when it is first needed
     Namer namer;
     unsigned needs; // Need flags
     Span where;     // of what is being printed, for a refusal
@@ -69,14 +68,8 @@ typedef struct {
     Map function_names; // by address
     Map function_texts, stock_names;
 
-    // Of the kernel and the function in hand.
-    bool is_unfusable, is_fast, threads_interact;
-    LIST(Local) locals; // by IrVar.id
-    uint32_t line;      // lines printed so far
-    uint32_t depth;
-    uint32_t labels;
-    uint32_t flat_loop; // the label of the innermost loop, if that is printed with `goto`
-    Span debug_span;
+    bool threads_interact; // in the kernel in hand
+    FunctionState function;
 } Printer;
 
 static inline void put(Printer *printer, const char *text) {
@@ -101,7 +94,7 @@ static inline bool has_bug(const Printer *printer, VendorBug bug) {
 }
 
 static inline Local *local_of(const Printer *printer, const IrVar *var) {
-    return &printer->locals.items[var->id];
+    return &printer->function.locals.items[var->id];
 }
 
 // emit.c
@@ -136,8 +129,8 @@ const char *emit_field_name(Printer *printer, const Type *type, uint32_t field);
 // constants.c
 
 // `is_loose` where C converts an `int` to the type anyway, so that no cast or suffix is needed.
-Binding emit_scalar(Printer *printer, const Type *type, Bits bits, bool is_loose);
-Binding emit_constant(Printer *printer, const IrExpr *constant);
+Precedence emit_scalar(Printer *printer, const Type *type, Bits bits, bool is_loose);
+Precedence emit_constant(Printer *printer, const IrExpr *constant);
 // The constant as an object at file scope.
 void emit_table(Printer *printer, const IrExpr *constant);
 // What follows the `=` of a declaration; NULL for zeros.
@@ -148,19 +141,19 @@ void emit_literal_type(Printer *printer, const Type *type);
 // expression.c
 
 // The C type of what is printed is exactly that of the expression, but a bool may be an `int`.
-Binding emit_expr(Printer *printer, const IrExpr *expr);
+Precedence emit_expr(Printer *printer, const IrExpr *expr);
 // For where C converts to the expression's type anyway.
-Binding emit_loose(Printer *printer, const IrExpr *expr);
-void emit_bound(Printer *printer, const IrExpr *expr, Binding least);
+Precedence emit_loose(Printer *printer, const IrExpr *expr);
+void emit_bound(Printer *printer, const IrExpr *expr, Precedence least);
 void emit_as_int(Printer *printer, const IrExpr *integer);
 void emit_parenthesize(Printer *printer, size_t start);
 // Whether an operand needs parentheses beside a binary operator.
-bool emit_needs_parentheses(Binding operand, Binding beside, bool is_right);
-Binding emit_place(Printer *printer, const IrExpr *place);
-Binding emit_address(Printer *printer, const IrExpr *place);
+bool emit_needs_parentheses(Precedence operand, Precedence beside, bool is_right);
+Precedence emit_place(Printer *printer, const IrExpr *place);
+Precedence emit_address(Printer *printer, const IrExpr *place);
 // Whether it reads a bool that is held as a byte, which may be any byte.
 bool emit_is_byte(const Printer *printer, const IrExpr *expr);
-Binding emit_byte_test(Printer *printer, const IrExpr *byte, const char *test);
+Precedence emit_byte_test(Printer *printer, const IrExpr *byte, const char *test);
 Space emit_space_of(const IrExpr *place);
 void emit_call(Printer *printer, const char *name, IrExpr *const *arguments, uint32_t count);
 
@@ -183,6 +176,13 @@ bool emit_begin_helper(Printer *printer, Helper *helper, const char *format, ...
 void emit_end_helper(Printer *printer, Helper *helper);
 // Whether a function or helper that takes or gives such a value must be inlined.
 bool emit_forces_inlining(const Printer *printer, const Type *passed);
+
+// ambi_helper.c
+
+// In place of emit_end_helper: gives the helper the signature and body of a function in Ambi.
+// `defined` is the operation that it stands for, or OP_COUNT.
+void emit_end_ambi_helper(Printer *printer, Helper *helper, const HelperRequest *request,
+                          Operation defined, bool may_flush);
 
 // form.c
 
@@ -211,19 +211,33 @@ typedef struct {
 } Operand;
 
 typedef struct {
-    const char *text;    // NULL if no form applies
+    const Form *form;    // NULL if none applies
     unsigned conditions; // those that its guards name
-} Form;
+} FoundForm;
 
-Form emit_find_form(Printer *printer, Use use);
-// Prints a form's text. `operands` may be NULL for a helper's body.
-void emit_expand(Printer *printer, Use use, const char *text, const Operand *operands);
-Binding emit_form_binding(const char *text);
+// Part of a guard, or of a form's text.
+typedef struct {
+    const char *start;
+    size_t length;
+} Word;
+
+static inline bool is_word(Word word, const char *text) {
+    return strlen(text) == word.length && memcmp(word.start, text, word.length) == 0;
+}
+
+const Type *emit_scalar_named(Word word); // or NULL
+FoundForm emit_find_form(Printer *printer, Use use);
+
+// term.c
+
+Precedence emit_term(Printer *printer, Use use, const Term *term, const Operand *operands);
+// Prints a text of a form, with what its `$` and `@` stand for.
+void emit_expand(Printer *printer, Use use, const char *text);
 
 // operation.c
 
-Binding emit_operation(Printer *printer, const IrExpr *expr);
-Binding emit_use(Printer *printer, Use use, const Operand *operands);
+Precedence emit_operation(Printer *printer, const IrExpr *expr);
+Precedence emit_use(Printer *printer, Use use, const Operand *operands);
 // The name of a function that does it.
 const char *emit_use_helper(Printer *printer, Use use);
 // emit_begin_helper, under a name made of the use and, unless it is empty, `detail`.
@@ -237,23 +251,22 @@ const char *emit_compound_operator(Printer *printer, const IrExpr *expr);
 const char *emit_converter(Printer *printer, const Type *from, const Type *to);
 const char *emit_reinterpreter(Printer *printer, const Type *from, const Type *to);
 const char *emit_wrapper(Printer *printer);
-const char *emit_rounder(Printer *printer);
-Binding emit_convert(Printer *printer, const IrExpr *expr);
-Binding emit_bitcast(Printer *printer, const IrExpr *expr);
+Precedence emit_convert(Printer *printer, const IrExpr *expr);
+Precedence emit_bitcast(Printer *printer, const IrExpr *expr);
 
 // vector.c
 
-Binding emit_vector_operation(Printer *printer, const IrExpr *expr, Use use);
+Precedence emit_vector_operation(Printer *printer, const IrExpr *expr, Use use);
 const char *emit_vector_converter(Printer *printer, const Type *from, const Type *to);
 // An IR_SPLAT, an IR_CONSTRUCT from vectors, or an IR_SWIZZLE of several lanes.
-Binding emit_vector(Printer *printer, const IrExpr *expr);
+Precedence emit_vector(Printer *printer, const IrExpr *expr);
 // An IR_INDEX of a vector, or an IR_SWIZZLE of one lane.
-Binding emit_lane(Printer *printer, const IrExpr *expr, bool as_place);
+Precedence emit_lane(Printer *printer, const IrExpr *expr, bool as_place);
 void emit_swizzle_assignment(Printer *printer, const IrExpr *target, const IrExpr *value);
 
 // words.c
 
-Binding emit_block_access(Printer *printer, const IrExpr *expr);
+Precedence emit_block_access(Printer *printer, const IrExpr *expr);
 const char *emit_wordwise_exchange(Printer *printer, Use use);
 
 // statement.c
@@ -284,6 +297,7 @@ const char *emit_ptx_constraint(const Type *type);
 // function.c
 
 void emit_function(Printer *printer, const IrFunction *function);
+void emit_helper_function(Printer *printer, const IrFunction *function, const char *name);
 void emit_kernel(Printer *printer, const LoweredKernel *kernel, const char *symbol);
 
 #endif

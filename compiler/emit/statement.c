@@ -19,32 +19,34 @@ static void put_file_name(Printer *printer, const char *name) {
 // Every line has a directive, or it would count on to a line of the source that it is not from.
 static void put_line_directive(Printer *printer, Span span) {
     if (!span.source)
-        span = printer->debug_span;
+        span = printer->function.debug_span;
     if (!span.source)
         return;
     text_format(printer->out, "#line %u", source_position(span.source, span.start).line);
-    if (span.source != printer->debug_span.source)
+    if (span.source != printer->function.debug_span.source)
         put_file_name(printer, span.source->name);
-    printer->debug_span = span;
+    printer->function.debug_span = span;
     emit_end_line(printer);
 }
 
 void emit_begin_line(Printer *printer, Span span) {
+    if (printer->function.is_helper)
+        span = (Span){0};
     if (span.source && !span.source->is_library)
         printer->where = span;
     if (printer->options->debug)
         put_line_directive(printer, span);
     if (span.source) {
-        const EmittedLine line = {printer->function_lines + printer->line + 1, span};
+        const EmittedLine line = {printer->function_lines + printer->function.line + 1, span};
         PUSH(printer->session, printer->emitted->lines, line);
     }
-    for (uint32_t i = 0; i < printer->depth && i < MAX_INDENT; i++)
+    for (uint32_t i = 0; i < printer->function.depth && i < MAX_INDENT; i++)
         put(printer, "    ");
 }
 
 void emit_end_line(Printer *printer) {
     put(printer, "\n");
-    printer->line++;
+    printer->function.line++;
 }
 
 void emit_line(Printer *printer, Span span, const char *text) {
@@ -119,13 +121,13 @@ static void put_assignment(Printer *printer, const IrExpr *target, const IrExpr 
 // A result that is dropped is cast away, unless the whole expression is a call.
 static void put_evaluation(Printer *printer, const IrExpr *value) {
     const size_t start = printer->out->length;
-    if (emit_expr(printer, value) == BINDS_POSTFIX &&
+    if (emit_expr(printer, value) == PRECEDENCE_POSTFIX &&
         (value->kind == IR_CALL || value->type->kind == TYPE_VOID ||
          (value->kind == IR_OPERATION && operation_has(value->operation, TRAIT_ATOMIC))))
         return;
     printer->out->length = start;
     put(printer, "(void)");
-    emit_bound(printer, value, BINDS_NOT);
+    emit_bound(printer, value, PRECEDENCE_NOT);
 }
 
 static void put_simple_statement(Printer *printer, const IrStmt *stmt) {
@@ -152,9 +154,9 @@ static void put_block(Printer *printer, const IrStmt *chain, Span closing) {
     const uint32_t scope = namer_open_scope(&printer->namer);
     put(printer, "{");
     emit_end_line(printer);
-    printer->depth++;
+    printer->function.depth++;
     emit_statements(printer, chain);
-    printer->depth--;
+    printer->function.depth--;
     namer_close_scope(&printer->namer, scope);
     emit_begin_line(printer, closing);
     put(printer, "}");
@@ -193,7 +195,7 @@ void emit_for_test(Printer *printer, const IrStmt *loop) {
     if (loop->end->kind == IR_CONSTANT && loop->end->bits == 0 && !loop->counts_down)
         emit_need(printer, NEED_LENIENCE);
     const size_t start = printer->out->length;
-    if (emit_loose(printer, loop->end) <= BINDS_ORDER)
+    if (emit_loose(printer, loop->end) <= PRECEDENCE_ORDER)
         emit_parenthesize(printer, start);
 }
 
@@ -236,7 +238,7 @@ static void put_loop(Printer *printer, const IrStmt *stmt) {
 }
 
 static void put_compound_statement(Printer *printer, const IrStmt *stmt) {
-    if (printer->depth >= printer->spelling->max_depth) {
+    if (printer->function.depth >= printer->spelling->max_depth) {
         emit_flattened(printer, stmt);
         return;
     }
@@ -274,9 +276,9 @@ void emit_statements(Printer *printer, const IrStmt *chain) {
         if (stmt->kind == IR_BLOCK || stmt->kind == IR_IF || stmt->kind == IR_WHILE ||
             stmt->kind == IR_FOR)
             put_compound_statement(printer, stmt);
-        else if (is_jump && printer->flat_loop)
+        else if (is_jump && printer->function.flat_loop)
             emit_goto(printer, stmt->span, stmt->kind == IR_BREAK ? "end" : "next",
-                      printer->flat_loop);
+                      printer->function.flat_loop);
         else
             put_simple_statement(printer, stmt);
     }

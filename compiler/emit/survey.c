@@ -86,9 +86,9 @@ static void note_stmt(IrStmt *stmt, void *context) {
 }
 
 void survey_locals(Printer *printer, const IrFunction *function) {
-    printer->locals.count = 0;
+    printer->function.locals.count = 0;
     for (uint32_t i = 0; i < function->variable_count; i++)
-        PUSH(printer->session, printer->locals, (Local){0});
+        PUSH(printer->session, printer->function.locals, (Local){0});
     namer_begin_function(&printer->namer);
     for (uint32_t i = 0; i < function->parameters.count; i++)
         note_variable(printer, function->parameters.items[i]);

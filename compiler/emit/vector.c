@@ -54,7 +54,7 @@ static void define_lanewise(Printer *printer, Helper *helper, Use use) {
     end_lanes(printer, helper);
 }
 
-Binding emit_vector_operation(Printer *printer, const IrExpr *expr, Use use) {
+Precedence emit_vector_operation(Printer *printer, const IrExpr *expr, Use use) {
     const Signature signature = operation_info(use.operation)->signature;
     Helper helper = helper_for(expr);
     const char *detail = signature == SIGNATURE_SHIFT ? helper.parameters[1]->name : "";
@@ -68,7 +68,7 @@ Binding emit_vector_operation(Printer *printer, const IrExpr *expr, Use use) {
             define_lanewise(printer, &helper, use);
     }
     emit_call(printer, helper.name, expr->operands, expr->operand_count);
-    return BINDS_POSTFIX;
+    return PRECEDENCE_POSTFIX;
 }
 
 const char *emit_vector_converter(Printer *printer, const Type *from, const Type *to) {
@@ -145,17 +145,17 @@ static void put_joined(Printer *printer, const IrExpr *expr) {
     emit_call(printer, helper.name, expr->operands, expr->operand_count);
 }
 
-Binding emit_vector(Printer *printer, const IrExpr *expr) {
+Precedence emit_vector(Printer *printer, const IrExpr *expr) {
     if (expr->kind == IR_SWIZZLE)
         put_swizzle(printer, expr);
     else
         put_joined(printer, expr);
-    return BINDS_POSTFIX;
+    return PRECEDENCE_POSTFIX;
 }
 
 static void put_member(Printer *printer, const IrExpr *vector, char letter) {
     const size_t start = printer->out->length;
-    if (emit_place(printer, vector) < BINDS_POSTFIX)
+    if (emit_place(printer, vector) < PRECEDENCE_POSTFIX)
         emit_parenthesize(printer, start);
     text_format(printer->out, ".%c", letter);
 }
@@ -186,7 +186,7 @@ static void put_indexed_lane(Printer *printer, const IrExpr *expr, const Swizzle
         type_pointer(printer->session, expr->type, emit_space_of(swizzle->vector), false);
     text_format(printer->out, "((%s)", emit_value_type(printer, lanes));
     const size_t start = printer->out->length;
-    if (emit_address(printer, swizzle->vector) < BINDS_PREFIX)
+    if (emit_address(printer, swizzle->vector) < PRECEDENCE_PREFIX)
         emit_parenthesize(printer, start);
     put(printer, ")[");
     if (swizzle->vector != expr->operands[0]) {
@@ -196,11 +196,11 @@ static void put_indexed_lane(Printer *printer, const IrExpr *expr, const Swizzle
         put(printer, " >> 4 * ");
     }
     put(printer, "(int)");
-    emit_bound(printer, expr->operands[1], BINDS_PREFIX);
+    emit_bound(printer, expr->operands[1], PRECEDENCE_PREFIX);
     put(printer, swizzle->vector != expr->operands[0] ? ") & 3]" : "]");
 }
 
-Binding emit_lane(Printer *printer, const IrExpr *expr, bool as_place) {
+Precedence emit_lane(Printer *printer, const IrExpr *expr, bool as_place) {
     const Swizzle swizzle = compose(expr->kind == IR_SWIZZLE ? expr : expr->operands[0]);
     if (expr->kind == IR_SWIZZLE)
         put_member(printer, swizzle.vector, swizzle.letters[0]);
@@ -211,7 +211,7 @@ Binding emit_lane(Printer *printer, const IrExpr *expr, bool as_place) {
         put_indexed_lane(printer, expr, &swizzle);
     else
         put_chosen_lane(printer, expr);
-    return BINDS_POSTFIX;
+    return PRECEDENCE_POSTFIX;
 }
 
 // Only the lanes named are written, since another thread may own the rest.

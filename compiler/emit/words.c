@@ -39,7 +39,7 @@ static void define_block_access(Printer *printer, Helper *helper, const Type *ar
     emit_end_helper(printer, helper);
 }
 
-Binding emit_block_access(Printer *printer, const IrExpr *expr) {
+Precedence emit_block_access(Printer *printer, const IrExpr *expr) {
     const bool is_load = expr->operation == OP_LOAD_BLOCK;
     const Type *array = is_load ? expr->type : expr->operands[1]->type;
     const Type *pointer = expr->operands[0]->type;
@@ -55,7 +55,7 @@ Binding emit_block_access(Printer *printer, const IrExpr *expr) {
         define_block_access(printer, &helper, array, log);
     }
     emit_call(printer, helper.name, expr->operands, expr->operand_count);
-    return BINDS_POSTFIX;
+    return PRECEDENCE_POSTFIX;
 }
 
 const char *emit_wordwise_exchange(Printer *printer, Use use) {

@@ -24,8 +24,8 @@ enum {
 };
 
 static const OperationInfo operation_table[OP_COUNT] = {
-#define OPERATION(id, name, operands, signature, domain, traits, evaluator, cuda, opencl, text)    \
-    {name, operands, SIGNATURE_##signature, domain, traits, cuda, opencl, text, #id},
+#define OPERATION(id, name, operands, signature, domain, traits, evaluator, text)                  \
+    {name, operands, SIGNATURE_##signature, domain, traits, text, #id},
 #include "ir/operations.def"
 #undef OPERATION
 };

@@ -63,9 +63,8 @@ typedef struct {
     const char *name;
     uint32_t operand_count;
     Signature signature;
-    unsigned domain;           // Domain flags
-    unsigned traits;           // Trait flags
-    const char *cuda, *opencl; // how each dialect spells it, in the notation of operations.def
+    unsigned domain; // Domain flags
+    unsigned traits; // Trait flags
     const char *documentation;
     const char *id; // `ADD` for OP_ADD
 } OperationInfo;

@@ -71,6 +71,7 @@ const Spelling *cuda_spelling(void) {
         .has_generic_pointers = true,
         .is_cpp = true,
         .max_depth = UINT32_MAX,
+        .forms = cuda_forms,
         .reinterpreter = reinterpreter,
         .kernel_head = kernel_head,
         .preamble = preamble,

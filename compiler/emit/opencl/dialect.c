@@ -88,6 +88,7 @@ const Spelling *opencl_spelling(void) {
         .ptx_global_address = "(ulong)",
         .has_constant_memory = true,
         .max_depth = 100, // Clang refuses 256
+        .forms = opencl_forms,
         .reinterpreter = reinterpreter,
         .kernel_head = kernel_head,
         .preamble = preamble,
