@@ -41,22 +41,22 @@ static inline ambi_f32x3 ambi_add_f32x3(ambi_f32x3 a, ambi_f32x3 b) {
     return r;
 }
 
-static inline ambi_f16 ambi_f16_from_f32(float a) {
-    uint m = as_uint(a) & 0x7fffffff;
-    uint normal = (m - 0x38000000 + 0xfff + (m >> 13 & 1)) >> 13;
-    uint subnormal = as_uint(as_float(m) + 0.5f) - 0x3f000000;
-    uint beyond = m > 0x7f800000 ? 0x7e00 : 0x7c00;
-    uint r = m < 0x38800000 ? subnormal : m < 0x47800000 ? normal : beyond;
-    return (as_uint(a) >> 16 & 0x8000) | r;
+static inline ambi_f16 ambi_f16_from_f32(float a_) {
+    uint magnitude_ = as_uint(a_) & 0x7fffffffu;
+    uint normal_ = (magnitude_ - 0x38000000u + 4095u + ((magnitude_ >> 13) & 1u)) >> 13;
+    uint subnormal_ = as_uint(as_float(magnitude_) + 0.5f) - 0x3f000000u;
+    uint beyond_ = magnitude_ > 0x7f800000u ? 32256u : 31744u;
+    uint rounded_ = magnitude_ < 0x38800000u ? subnormal_ : magnitude_ < 0x47800000u ? normal_ : beyond_;
+    return (ambi_f16)((ushort)(((as_uint(a_) >> 16) & 32768u) | rounded_));
 }
 
-static inline float ambi_min_f32(float a, float b) {
-    float tie = as_float(as_uint(a) | as_uint(b));
-    return a < b || b != b ? a : a == b ? tie : b;
+static inline float ambi_min_f32(float a_, float b_) {
+    float tie_ = as_float(as_uint(a_) | as_uint(b_));
+    return a_ < b_ || b_ != b_ ? a_ : a_ == b_ ? tie_ : b_;
 }
 
-static inline int ambi_i32_from_f32(float a) {
-    return a >= 2147483600.0f ? 2147483647 : a > -2147483600.0f ? (int)a : a == a ? -2147483647 - 1 : 0;
+static inline int ambi_i32_from_f32(float a_) {
+    return a_ >= 2147483600.0f ? 2147483647 : a_ > -2147483600.0f ? (int)a_ : a_ == a_ ? -2147483647 - 1 : 0;
 }
 
 static int shade_(uchar level_, int count_) {
