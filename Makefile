@@ -15,7 +15,8 @@ GENERATED = $(BUILD)/generated
 PACKAGING = runtime/packaging
 
 # Contraction is off because constant folding and sim must round as the devices do.
-PROJECT_CFLAGS = -std=c11 -D_POSIX_C_SOURCE=200809L -Wall -Wextra -fPIC -pthread \
+# A switch over the kinds of IR has no default, so a new kind stops the build until each has a case.
+PROJECT_CFLAGS = -std=c11 -D_POSIX_C_SOURCE=200809L -Wall -Wextra -Werror=switch -fPIC -pthread \
     -fno-semantic-interposition -ffp-contract=off $(INCLUDE_FLAGS)
 INCLUDE_FLAGS = -Icompiler -Icompiler/include -Iruntime -Iruntime/include -I$(GENERATED)
 SYSTEM_LIBS = -lm -ldl -pthread

@@ -28,8 +28,29 @@ unsigned effects_of_node(const IrExpr *expr) {
         return expr->callee->effects | (expr->callee->kind == FUNCTION_HOST ? EFFECT_ON_HOST : 0);
     case IR_ELEMENT:
     case IR_DEREFERENCE: return EFFECT_READS;
-    default: return 0;
+    case IR_CONSTANT:
+    case IR_VARIABLE:
+    case IR_CONVERT:
+    case IR_BITCAST:
+    case IR_AND:
+    case IR_OR:
+    case IR_CHOOSE:
+    case IR_SPLAT:
+    case IR_CONSTRUCT:
+    case IR_FIELD:
+    case IR_SWIZZLE:
+    case IR_INDEX:
+    case IR_TARGET:
+    case IR_ROW:
+    case IR_SLICE:
+    case IR_RESHAPE:
+    case IR_FLATTEN:
+    case IR_DIMENSION:
+    case IR_VIEW_OF:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    return 0;
 }
 
 static bool is_through_view(const IrExpr *place) {
@@ -47,8 +68,17 @@ static unsigned effects_of_stmt(const IrStmt *stmt) {
         return stmt->var->kind == VAR_SHARED   ? EFFECT_IN_GROUP
                : stmt->var->kind == VAR_BUFFER ? EFFECT_ON_HOST
                                                : 0;
-    default: return 0;
+    case IR_BLOCK:
+    case IR_EVALUATE:
+    case IR_IF:
+    case IR_WHILE:
+    case IR_FOR:
+    case IR_BREAK:
+    case IR_CONTINUE:
+    case IR_RETURN:
+    case IR_ASSERT: break;
     }
+    return 0;
 }
 
 static void add_expr_effects(IrExpr *expr, void *effects) {

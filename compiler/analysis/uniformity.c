@@ -176,7 +176,10 @@ static void walk_chain(Flow *flow, IrStmt *chain) {
         case IR_BREAK: jump(flow, stmt, "break", &flow->loop->exit); break;
         case IR_CONTINUE: jump(flow, stmt, "continue", &flow->loop->head); break;
         case IR_RETURN: walk_return(flow, stmt); break;
-        default: ir_visit_slots(stmt, walk_slot, flow);
+        case IR_EVALUATE:
+        case IR_ASSERT:
+        case IR_PRINT:
+        case IR_LAUNCH: ir_visit_slots(stmt, walk_slot, flow); break;
         }
     }
 }

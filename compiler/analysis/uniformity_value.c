@@ -114,11 +114,25 @@ Reference uniformity_reference(Flow *flow, const IrExpr *expr) {
     case IR_SLICE:
     case IR_RESHAPE:
     case IR_FLATTEN: return part_of(flow, expr);
-    default:
-        if (expr->kind == IR_CHOOSE && expr->type->kind == TYPE_VIEW)
-            return chosen_view(flow, expr);
-        return (Reference){.fixed = uniformity_value(flow, expr)};
+    case IR_CONSTANT:
+    case IR_OPERATION:
+    case IR_CONVERT:
+    case IR_BITCAST:
+    case IR_AND:
+    case IR_OR:
+    case IR_CHOOSE:
+    case IR_SPLAT:
+    case IR_CONSTRUCT:
+    case IR_CALL:
+    case IR_TARGET:
+    case IR_DIMENSION:
+    case IR_DEREFERENCE:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    if (expr->kind == IR_CHOOSE && expr->type->kind == TYPE_VIEW)
+        return chosen_view(flow, expr);
+    return (Reference){.fixed = uniformity_value(flow, expr)};
 }
 
 static Node *built_in_source(Flow *flow, const IrExpr *expr, Spread spread) {
@@ -283,6 +297,19 @@ Node *uniformity_value(Flow *flow, const IrExpr *expr) {
     case IR_ELEMENT:
         reference = uniformity_reference(flow, expr);
         return uniformity_read(flow, &reference);
-    default: return join_operands(flow, expr, 0);
+    case IR_CONSTANT:
+    case IR_CONVERT:
+    case IR_BITCAST:
+    case IR_SPLAT:
+    case IR_CONSTRUCT:
+    case IR_ROW:
+    case IR_SLICE:
+    case IR_RESHAPE:
+    case IR_FLATTEN:
+    case IR_VIEW_OF:
+    case IR_DEREFERENCE:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    return join_operands(flow, expr, 0);
 }

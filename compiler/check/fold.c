@@ -63,8 +63,28 @@ static Bits compute_lane(const IrExpr *expr, uint32_t lane) {
     case IR_SWIZZLE: return check_lane_bits(first, expr->lanes[lane]);
     case IR_AND: return first->bits && expr->operands[1]->bits;
     case IR_OR: return first->bits || expr->operands[1]->bits;
-    default: return operation_lane(expr, lane);
+    case IR_CONSTANT:
+    case IR_VARIABLE:
+    case IR_OPERATION:
+    case IR_BITCAST:
+    case IR_CHOOSE:
+    case IR_CONSTRUCT:
+    case IR_FIELD:
+    case IR_INDEX:
+    case IR_CALL:
+    case IR_TARGET:
+    case IR_ELEMENT:
+    case IR_ROW:
+    case IR_SLICE:
+    case IR_RESHAPE:
+    case IR_FLATTEN:
+    case IR_DIMENSION:
+    case IR_VIEW_OF:
+    case IR_DEREFERENCE:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    return operation_lane(expr, lane);
 }
 
 static IrExpr *fold_lanes(Checker *checker, const IrExpr *expr) {
@@ -110,8 +130,27 @@ IrExpr *check_fold(Checker *checker, IrExpr *expr) {
     case IR_FIELD: return fold_part(checker, expr, expr->number);
     case IR_INDEX: return fold_part(checker, expr, (uint32_t)expr->operands[1]->bits);
     case IR_CHOOSE: return expr->operands[expr->operands[0]->bits ? 1 : 2];
-    default: return fold_lanes(checker, expr);
+    case IR_CONSTANT:
+    case IR_VARIABLE:
+    case IR_CONVERT:
+    case IR_AND:
+    case IR_OR:
+    case IR_SPLAT:
+    case IR_SWIZZLE:
+    case IR_CALL:
+    case IR_TARGET:
+    case IR_ELEMENT:
+    case IR_ROW:
+    case IR_SLICE:
+    case IR_RESHAPE:
+    case IR_FLATTEN:
+    case IR_DIMENSION:
+    case IR_VIEW_OF:
+    case IR_DEREFERENCE:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    return fold_lanes(checker, expr);
 }
 
 IrExpr *check_cast(Checker *checker, const Type *type, IrExpr *expr) {

@@ -60,8 +60,27 @@ Space emit_space_of(const IrExpr *place) {
     case IR_FIELD:
     case IR_SWIZZLE:
     case IR_INDEX: return emit_space_of(place->operands[0]);
-    default: return SPACE_PRIVATE;
+    case IR_OPERATION:
+    case IR_CONVERT:
+    case IR_BITCAST:
+    case IR_AND:
+    case IR_OR:
+    case IR_CHOOSE:
+    case IR_SPLAT:
+    case IR_CONSTRUCT:
+    case IR_CALL:
+    case IR_TARGET:
+    case IR_ELEMENT:
+    case IR_ROW:
+    case IR_SLICE:
+    case IR_RESHAPE:
+    case IR_FLATTEN:
+    case IR_DIMENSION:
+    case IR_VIEW_OF:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    return SPACE_PRIVATE;
 }
 
 static void put_whole(Printer *printer, const IrExpr *whole) {
@@ -133,8 +152,27 @@ Precedence emit_place(Printer *printer, const IrExpr *place) {
     case IR_INDEX:
         return place->operands[0]->type->kind == TYPE_VECTOR ? emit_lane(printer, place, true)
                                                              : put_element(printer, place);
-    default: return emit_expr(printer, place);
+    case IR_OPERATION:
+    case IR_CONVERT:
+    case IR_BITCAST:
+    case IR_AND:
+    case IR_OR:
+    case IR_CHOOSE:
+    case IR_SPLAT:
+    case IR_CONSTRUCT:
+    case IR_CALL:
+    case IR_TARGET:
+    case IR_ELEMENT:
+    case IR_ROW:
+    case IR_SLICE:
+    case IR_RESHAPE:
+    case IR_FLATTEN:
+    case IR_DIMENSION:
+    case IR_VIEW_OF:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    return emit_expr(printer, place);
 }
 
 static Precedence put_sum(Printer *printer, const IrExpr *pointer, const IrExpr *offset) {
@@ -283,6 +321,14 @@ Precedence emit_expr(Printer *printer, const IrExpr *expr) {
     case IR_CALL: return put_function_call(printer, expr);
     case IR_OFFSET: return put_sum(printer, expr->operands[0], expr->operands[1]);
     case IR_ADDRESS: return put_address(printer, expr);
-    default: report_bug(printer->session, expr->span, "this expression was not lowered");
+    case IR_TARGET:
+    case IR_ELEMENT:
+    case IR_ROW:
+    case IR_SLICE:
+    case IR_RESHAPE:
+    case IR_FLATTEN:
+    case IR_DIMENSION:
+    case IR_VIEW_OF: break;
     }
+    report_bug(printer->session, expr->span, "this expression was not lowered");
 }

@@ -130,8 +130,26 @@ static const char *formula_head(const IrExpr *expr) {
     case IR_CHOOSE: return "?";
     case IR_FIELD: return ".";
     case IR_CALL: return "call";
-    default: return NULL;
+    case IR_CONSTANT:
+    case IR_VARIABLE:
+    case IR_BITCAST:
+    case IR_SPLAT:
+    case IR_CONSTRUCT:
+    case IR_SWIZZLE:
+    case IR_INDEX:
+    case IR_TARGET:
+    case IR_ELEMENT:
+    case IR_ROW:
+    case IR_SLICE:
+    case IR_RESHAPE:
+    case IR_FLATTEN:
+    case IR_DIMENSION:
+    case IR_VIEW_OF:
+    case IR_DEREFERENCE:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    return NULL;
 }
 
 static void put_formula(Reflector *reflector, const IrExpr *expr) {

@@ -143,7 +143,13 @@ static void put_simple_statement(Printer *printer, const IrStmt *stmt) {
         if (stmt->value)
             emit_loose(printer, stmt->value);
         break;
-    default: report_bug(printer->session, stmt->span, "this statement was not lowered");
+    case IR_BLOCK:
+    case IR_IF:
+    case IR_WHILE:
+    case IR_FOR:
+    case IR_ASSERT:
+    case IR_PRINT:
+    case IR_LAUNCH: report_bug(printer->session, stmt->span, "this statement was not lowered");
     }
     put(printer, ";");
     emit_end_line(printer);
@@ -264,8 +270,15 @@ static bool may_end_flow(const IrStmt *stmt) {
     case IR_IF:
     case IR_BLOCK:
         return (stmt->value && stmt->value->kind == IR_CONSTANT) || (last && may_end_flow(last));
-    default: return false;
+    case IR_DECLARE:
+    case IR_ASSIGN:
+    case IR_EVALUATE:
+    case IR_FOR:
+    case IR_ASSERT:
+    case IR_PRINT:
+    case IR_LAUNCH: break;
     }
+    return false;
 }
 
 void emit_statements(Printer *printer, const IrStmt *chain) {

@@ -166,7 +166,9 @@ static void emit_value(Builder *builder, IrExpr *expr, Slot to) {
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_VIEW_OF: eval_view(builder, expr, to); break;
-    default: report_bug(builder->session, expr->span, "lowered IR cannot be evaluated");
+    case IR_DEREFERENCE:
+    case IR_OFFSET:
+    case IR_ADDRESS: report_bug(builder->session, expr->span, "lowered IR cannot be evaluated");
     }
 }
 

@@ -108,8 +108,27 @@ static Place find_place(Builder *builder, IrExpr *expr) {
     case IR_FIELD: return part_place(eval_place(builder, expr->operands[0]), expr->number);
     case IR_SWIZZLE: return swizzle_place(builder, expr);
     case IR_INDEX: return index_place(builder, expr);
-    default: return (Place){.base = eval_operand(builder, expr)};
+    case IR_OPERATION:
+    case IR_CONVERT:
+    case IR_BITCAST:
+    case IR_AND:
+    case IR_OR:
+    case IR_CHOOSE:
+    case IR_SPLAT:
+    case IR_CONSTRUCT:
+    case IR_CALL:
+    case IR_TARGET:
+    case IR_ROW:
+    case IR_SLICE:
+    case IR_RESHAPE:
+    case IR_FLATTEN:
+    case IR_DIMENSION:
+    case IR_VIEW_OF:
+    case IR_DEREFERENCE:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    return (Place){.base = eval_operand(builder, expr)};
 }
 
 Place eval_place(Builder *builder, IrExpr *expr) {

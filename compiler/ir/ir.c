@@ -108,8 +108,26 @@ static bool same_payload(const IrExpr *a, const IrExpr *b) {
     case IR_DIMENSION: return a->number == b->number;
     case IR_SWIZZLE:
         return memcmp(a->lanes, b->lanes, a->type->kind == TYPE_VECTOR ? a->type->count : 1) == 0;
-    default: return true;
+    case IR_CONVERT:
+    case IR_BITCAST:
+    case IR_AND:
+    case IR_OR:
+    case IR_CHOOSE:
+    case IR_SPLAT:
+    case IR_CONSTRUCT:
+    case IR_INDEX:
+    case IR_TARGET:
+    case IR_ELEMENT:
+    case IR_ROW:
+    case IR_SLICE:
+    case IR_RESHAPE:
+    case IR_FLATTEN:
+    case IR_VIEW_OF:
+    case IR_DEREFERENCE:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    return true;
 }
 
 bool ir_same(const IrExpr *a, const IrExpr *b) {
@@ -162,7 +180,18 @@ IrVar *ir_root(const IrExpr *expr) {
         case IR_DEREFERENCE:
         case IR_OFFSET:
         case IR_ADDRESS: break;
-        default: return NULL;
+        case IR_CONSTANT:
+        case IR_OPERATION:
+        case IR_CONVERT:
+        case IR_BITCAST:
+        case IR_AND:
+        case IR_OR:
+        case IR_CHOOSE:
+        case IR_SPLAT:
+        case IR_CONSTRUCT:
+        case IR_CALL:
+        case IR_TARGET:
+        case IR_DIMENSION: return NULL;
         }
     }
 }

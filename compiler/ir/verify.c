@@ -128,8 +128,19 @@ static bool derivation_is_typed(const IrExpr *expr) {
     case IR_FLATTEN: return from->kind == TYPE_VIEW;
     case IR_DIMENSION: return from->kind == TYPE_VIEW && expr->number < from->count;
     case IR_OFFSET: return from->kind == TYPE_POINTER && all_are_integers(expr, 1);
-    default: return ir_is_place(expr->operands[0]) || !ir_root(expr);
+    case IR_CONSTANT:
+    case IR_VARIABLE:
+    case IR_OPERATION:
+    case IR_AND:
+    case IR_OR:
+    case IR_CHOOSE:
+    case IR_CONSTRUCT:
+    case IR_CALL:
+    case IR_TARGET:
+    case IR_VIEW_OF:
+    case IR_ADDRESS: break;
     }
+    return ir_is_place(expr->operands[0]) || !ir_root(expr);
 }
 
 static bool expr_is_typed(const IrExpr *expr) {
@@ -145,8 +156,24 @@ static bool expr_is_typed(const IrExpr *expr) {
     case IR_CHOOSE:
         return expr->operand_count == 3 && operand_type(expr, 0)->kind == TYPE_BOOL &&
                fits(operand_type(expr, 1), expr->type) && fits(operand_type(expr, 2), expr->type);
-    default: return expr->operand_count > 0 && derivation_is_typed(expr);
+    case IR_CONVERT:
+    case IR_BITCAST:
+    case IR_SPLAT:
+    case IR_FIELD:
+    case IR_SWIZZLE:
+    case IR_INDEX:
+    case IR_ELEMENT:
+    case IR_ROW:
+    case IR_SLICE:
+    case IR_RESHAPE:
+    case IR_FLATTEN:
+    case IR_DIMENSION:
+    case IR_VIEW_OF:
+    case IR_DEREFERENCE:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    return expr->operand_count > 0 && derivation_is_typed(expr);
 }
 
 static bool belongs_to_stage(const IrExpr *expr, bool is_lowered) {
@@ -192,8 +219,12 @@ static bool stmt_is_typed(const Verifier *verifier, const IrStmt *stmt) {
     case IR_RETURN:
         return type_equal(stmt->value ? stmt->value->type : type_scalar(TYPE_VOID),
                           verifier->function->result);
-    default: return true;
+    case IR_BLOCK:
+    case IR_EVALUATE:
+    case IR_PRINT:
+    case IR_LAUNCH: break;
     }
+    return true;
 }
 
 static void verify_chain(Verifier *verifier, IrStmt *chain) {
