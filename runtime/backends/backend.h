@@ -7,7 +7,7 @@
 #ifndef AMBI_BACKENDS_BACKEND_H
 #define AMBI_BACKENDS_BACKEND_H
 
-#include "eval/eval.h"
+#include "api/for_runtime.h"
 
 typedef struct Backend Backend;
 

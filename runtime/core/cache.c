@@ -5,7 +5,7 @@
 #define _GNU_SOURCE
 #include "core/cache.h"
 
-#include "api/api.h"
+#include "api/for_runtime.h"
 #include "core/digest.h"
 #include "core/handle.h"
 

@@ -1,7 +1,7 @@
 // A caller's number, converted by value to a parameter's type.
 #include "core/conversion.h"
 
-#include "ir/arithmetic.h"
+#include "api/for_runtime.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #define AMBI_CORE_CONVERSION_H
 
 #include "ambi.h"
-#include "ir/type.h"
+#include "api/for_runtime.h"
 
 // False if it does not fit.
 bool conversion_fit(const ambi_arg *number, const Type *scalar, Bits *bits);

@@ -2,9 +2,8 @@
 #ifndef AMBI_CORE_FAILURE_H
 #define AMBI_CORE_FAILURE_H
 
-#include "api/api.h"
+#include "api/for_runtime.h"
 #include "backends/backend.h"
-#include "base/floats.h"
 
 // Returns from the calling function unless the call succeeds.
 #define TRY(call)                                                                                  \

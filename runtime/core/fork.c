@@ -1,7 +1,7 @@
 // Tells a child of `fork` from the process that started the drivers, whose threads it lacks.
 #include "core/fork.h"
 
-#include "api/api.h"
+#include "api/for_runtime.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,5 +1,5 @@
 // Graphs: a stream's commands, recorded once and replayed.
-#include "base/map.h"
+#include "api/for_runtime.h"
 #include "core/batch.h"
 #include "core/command.h"
 #include "core/device.h"

@@ -1,7 +1,7 @@
 // An entry or test, checked for one device, with the kernels that have been built for it.
 #include "core/plan.h"
 
-#include "analysis/effects.h"
+#include "api/for_runtime.h"
 #include "core/build.h"
 #include "core/scratch.h"
 #include "core/tuning.h"

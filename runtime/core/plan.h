@@ -2,8 +2,7 @@
 #ifndef AMBI_CORE_PLAN_H
 #define AMBI_CORE_PLAN_H
 
-#include "base/map.h"
-#include "check/check.h"
+#include "api/for_runtime.h"
 #include "core/device.h"
 
 // One variant of a kernel, ready to launch. It never changes.

@@ -3,9 +3,9 @@
 #ifndef AMBI_CORE_REPORTS_H
 #define AMBI_CORE_REPORTS_H
 
+#include "api/for_runtime.h"
 #include "backends/backend.h"
 #include "core/handle.h"
-#include "lower/lower.h"
 
 typedef struct Build Build;
 

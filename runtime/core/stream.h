@@ -2,7 +2,7 @@
 #ifndef AMBI_CORE_STREAM_H
 #define AMBI_CORE_STREAM_H
 
-#include "base/floats.h"
+#include "api/for_runtime.h"
 #include "core/pool.h"
 #include "core/reports.h"
 

@@ -2,8 +2,8 @@
 #ifndef AMBI_CORE_TRANSLATION_H
 #define AMBI_CORE_TRANSLATION_H
 
+#include "api/for_runtime.h"
 #include "core/failure.h"
-#include "emit/emit.h"
 
 typedef struct {
     const ambi_program *program;

@@ -1,7 +1,6 @@
 // The sim back end: its options, and its table of functions. All work is done when it is queued.
+#include "api/for_runtime.h"
 #include "backends/sim/sim.h"
-#include "eval/thread.h"
-#include "lower/lower.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -2,9 +2,9 @@
 #ifndef AMBI_BACKENDS_SIM_LAUNCH_H
 #define AMBI_BACKENDS_SIM_LAUNCH_H
 
+#include "api/for_runtime.h"
 #include "backends/sim/sim.h"
 #include "backends/sim/table.h"
-#include "eval/thread.h"
 
 // One clock for the launch, which ticks at each barrier, fence and atomic write. 0 is never.
 typedef uint64_t SimTime;

@@ -1,6 +1,6 @@
 // Does what threads cannot do alone: group and warp operations, atomics, and `uniform`.
+#include "api/for_runtime.h"
 #include "backends/sim/launch.h"
-#include "ir/arithmetic.h"
 
 #include <string.h>
 
