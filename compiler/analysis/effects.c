@@ -105,15 +105,15 @@ typedef struct {
     const IrVar *parameter;
     uint32_t mentions;
     bool returns_early;
-} Uses;
+} ParameterUses;
 
 static void count_mention(IrExpr *expr, void *context) {
-    Uses *uses = context;
+    ParameterUses *uses = context;
     uses->mentions += expr->kind == IR_VARIABLE && expr->var == uses->parameter;
 }
 
 static void note_return(IrStmt *stmt, void *context) {
-    ((Uses *)context)->returns_early |= stmt->kind == IR_RETURN;
+    ((ParameterUses *)context)->returns_early |= stmt->kind == IR_RETURN;
 }
 
 // Whether `target` is `parameter[the kernel's indexes]`, and those run over all of it.
@@ -135,7 +135,7 @@ static bool covers(const IrFunction *kernel, const IrExpr *target, const IrVar *
 bool effects_overwrite(const IrFunction *kernel, const IrVar *parameter) {
     if (kernel->kind != FUNCTION_MAP_KERNEL || kernel->in_place.count)
         return false;
-    Uses uses = {.parameter = parameter};
+    ParameterUses uses = {.parameter = parameter};
     ir_walk(kernel->body, &(IrWalk){note_return, count_mention, &uses});
     if (uses.mentions != 1 || uses.returns_early)
         return false;

@@ -190,17 +190,17 @@ typedef struct {
     Proof *proof;
     const IrExpr *overwritten, *indexed;
     bool has_write;
-} Uses;
+} SharedUses;
 
 static void note_write(IrStmt *stmt, void *context) {
-    Uses *uses = context;
+    SharedUses *uses = context;
     const bool writes = stmt->kind == IR_ASSIGN && is_own_element(uses->proof, stmt->target);
     uses->has_write |= writes;
     uses->overwritten = writes && !ir_contains(stmt->value, IR_TARGET) ? stmt->target : NULL;
 }
 
 static void note_read(IrExpr *expr, void *context) {
-    Uses *uses = context;
+    SharedUses *uses = context;
     Proof *proof = uses->proof;
     if (is_own_element(proof, expr)) {
         uses->indexed = expr->operands[0];
@@ -213,7 +213,7 @@ static void note_read(IrExpr *expr, void *context) {
 
 // Checks the reads of `head`, a chain of one statement, and says whether it writes the array.
 static bool check_reads(Proof *proof, IrStmt *head) {
-    Uses uses = {.proof = proof};
+    SharedUses uses = {.proof = proof};
     ir_walk(head, &(IrWalk){note_write, note_read, &uses});
     return uses.has_write;
 }

@@ -13,7 +13,7 @@
 static void walk_chain(Flow *flow, IrStmt *chain);
 
 static Node *written_memory(Flow *flow, const IrVar *view) {
-    return spread_source(flow->graph, SPREAD_THREADS, ROLE_MEMORY, view->span, view->name);
+    return divergence_source(flow->graph, DIVERGENCE_THREADS, ROLE_MEMORY, view->span, view->name);
 }
 
 static Node **declared_dims(Flow *flow, const IrVar *view) {
@@ -23,7 +23,7 @@ static Node **declared_dims(Flow *flow, const IrVar *view) {
     return dims;
 }
 
-static void give_cell(Flow *flow, Reference *reference, SpreadCell *cell, Node *value) {
+static void give_cell(Flow *flow, Reference *reference, DivergenceCell *cell, Node *value) {
     cell->value = join(flow, cell->value, value);
     PUSH(flow->graph->session, reference->cells, cell);
 }
@@ -38,10 +38,10 @@ static void walk_declaration(Flow *flow, const IrStmt *stmt) {
     } else {
         Node *value = stmt->value ? uniformity_value(flow, stmt->value) : NULL;
         if (!var->is_made)
-            value = spread_label(flow->graph, value, ROLE_VARIABLE, var->span, var->name);
+            value = divergence_label(flow->graph, value, ROLE_VARIABLE, var->span, var->name);
         variable->is_whole = true;
         if (var->kind == VAR_MUTABLE)
-            give_cell(flow, variable, NEW(flow->graph->session, SpreadCell), value);
+            give_cell(flow, variable, NEW(flow->graph->session, DivergenceCell), value);
         else
             variable->fixed = value;
     }
@@ -54,13 +54,13 @@ static void walk_assignment(Flow *flow, const IrStmt *stmt) {
 }
 
 // Walks one way through an `if`, then undoes it. Gives the control at its end.
-static Node *walk_arm(Flow *flow, IrStmt *body, SpreadMeeting *after) {
+static Node *walk_arm(Flow *flow, IrStmt *body, DivergenceMeeting *after) {
     Node *start = flow->control;
     uint32_t mark = flow->graph->history.count;
     walk_chain(flow, body);
     if (!flow->is_dead)
-        spread_arrive(flow->graph, after);
-    spread_rewind(flow->graph, mark);
+        divergence_arrive(flow->graph, after);
+    divergence_rewind(flow->graph, mark);
     Node *end = flow->control;
     flow->control = start;
     flow->is_dead = false;
@@ -70,7 +70,7 @@ static Node *walk_arm(Flow *flow, IrStmt *body, SpreadMeeting *after) {
 // Threads meet again after an `if`, unless some of them jump out of it.
 static void walk_if(Flow *flow, const IrStmt *stmt) {
     Node *rejoined = flow->control;
-    SpreadMeeting after = spread_meeting(flow->graph);
+    DivergenceMeeting after = divergence_meeting(flow->graph);
     for (bool is_last = false; !is_last; stmt = stmt->otherwise) {
         flow->optional++;
         uniformity_branch(flow, stmt->value);
@@ -83,7 +83,7 @@ static void walk_if(Flow *flow, const IrStmt *stmt) {
                 rejoined = join(flow, end, rejoined);
         }
     }
-    spread_resume(flow->graph, &after);
+    divergence_resume(flow->graph, &after);
     flow->control = rejoined;
     flow->is_dead = !after.arrivals;
 }
@@ -94,7 +94,7 @@ static void carry_variable(IrExpr *expr, void *context) {
         return;
     const CellList *cells = &flow->variables[expr->var->id].cells;
     for (uint32_t i = 0; i < cells->count; i++)
-        spread_carry(flow->graph, &flow->loop->head, cells->items[i]);
+        divergence_carry(flow->graph, &flow->loop->head, cells->items[i]);
 }
 
 static Node *walk_range(Flow *flow, const IrStmt *stmt) {
@@ -102,52 +102,53 @@ static Node *walk_range(Flow *flow, const IrStmt *stmt) {
     Node *end = uniformity_value(flow, stmt->end);
     Node *index = join(flow, start, stmt->step ? uniformity_value(flow, stmt->step) : NULL);
     flow->variables[stmt->var->id].fixed = index;
-    return spread_label(flow->graph, join(flow, index, end), ROLE_BOUNDS, stmt->var->span, NULL);
+    return divergence_label(flow->graph, join(flow, index, end), ROLE_BOUNDS, stmt->var->span,
+                            NULL);
 }
 
 // Those that take a `break` miss the later trips, and those that `return` miss all that follows.
 static void walk_loop(Flow *flow, const IrStmt *stmt) {
-    SpreadGraph *graph = flow->graph;
+    DivergenceGraph *graph = flow->graph;
     Node *outer_control = flow->control;
-    Loop *outer = flow->loop;
+    FlowLoop *outer = flow->loop;
     uint32_t jumps = flow->jumps;
-    Loop loop = {.control = spread_node(graph, ROLE_SILENT, stmt->span, NULL)};
+    FlowLoop loop = {.control = divergence_node(graph, ROLE_SILENT, stmt->span, NULL)};
     if (stmt->kind == IR_FOR)
-        spread_depend(graph, loop.control, walk_range(flow, stmt));
-    spread_depend(graph, loop.control, outer_control);
+        divergence_depend(graph, loop.control, walk_range(flow, stmt));
+    divergence_depend(graph, loop.control, outer_control);
     flow->control = loop.control;
     flow->loop = &loop;
 
-    loop.head = spread_meeting(graph);
-    spread_arrive(graph, &loop.head);
+    loop.head = divergence_meeting(graph);
+    divergence_arrive(graph, &loop.head);
     IrWalk carry = {.expr = carry_variable, .context = flow};
     ir_walk(stmt->body, &carry);
     if (stmt->kind == IR_WHILE) {
         ir_walk_expr(stmt->value, &carry);
         uniformity_branch(flow, stmt->value);
-        spread_depend(graph, loop.control, flow->control);
+        divergence_depend(graph, loop.control, flow->control);
     }
-    loop.exit = spread_meeting(graph);
-    spread_arrive(graph, &loop.exit);
+    loop.exit = divergence_meeting(graph);
+    divergence_arrive(graph, &loop.exit);
     walk_arm(flow, stmt->body, &loop.head);
-    spread_resume(graph, &loop.exit);
+    divergence_resume(graph, &loop.exit);
 
     flow->loop = outer;
     flow->control = join(flow, loop.returns, outer_control);
     flow->jumps = jumps + (loop.returns != NULL);
     if (outer) {
-        spread_depend(graph, outer->control, loop.returns);
+        divergence_depend(graph, outer->control, loop.returns);
         outer->returns = join(flow, outer->returns, loop.returns);
     }
 }
 
-static void jump(Flow *flow, const IrStmt *stmt, const char *keyword, SpreadMeeting *to) {
-    flow->control = spread_label(flow->graph, flow->control, ROLE_JUMP, stmt->span, keyword);
-    spread_arrive(flow->graph, to);
+static void jump(Flow *flow, const IrStmt *stmt, const char *keyword, DivergenceMeeting *to) {
+    flow->control = divergence_label(flow->graph, flow->control, ROLE_JUMP, stmt->span, keyword);
+    divergence_arrive(flow->graph, to);
     flow->jumps++;
     flow->is_dead = true;
     if (flow->loop && stmt->kind != IR_CONTINUE)
-        spread_depend(flow->graph, flow->loop->control, flow->control);
+        divergence_depend(flow->graph, flow->loop->control, flow->control);
 }
 
 static void walk_return(Flow *flow, const IrStmt *stmt) {
@@ -184,13 +185,14 @@ static void walk_chain(Flow *flow, IrStmt *chain) {
     }
 }
 
-static Flow start_flow(Analysis *analysis, const IrFunction *function, const CallSite *caller) {
-    SpreadGraph *graph = &analysis->graph;
+static Flow start_flow(UniformityAnalysis *analysis, const IrFunction *function,
+                       const CallChain *caller) {
+    DivergenceGraph *graph = &analysis->graph;
     return (Flow){.analysis = analysis,
                   .graph = graph,
                   .caller = caller,
                   .variables = NEW_ARRAY(graph->session, Reference, function->variable_count),
-                  .exit = spread_meeting(graph)};
+                  .exit = divergence_meeting(graph)};
 }
 
 // Where views may share a variable, one cell stands for all of them.
@@ -199,21 +201,21 @@ static Node **bind_formals(Flow *flow, const IrFunction *function, bool is_alias
     uint32_t count = size_formal(function, function->sizes.count);
     Node **formals = NEW_ARRAY(session, Node *, count);
     for (uint32_t i = 0; i < count; i++) {
-        formals[i] = spread_node(flow->graph, ROLE_SILENT, function->span, NULL);
+        formals[i] = divergence_node(flow->graph, ROLE_SILENT, function->span, NULL);
         formals[i]->is_formal = true;
         formals[i]->position = i;
     }
     flow->control = formals[0];
     for (uint32_t i = 0; i < function->sizes.count; i++)
         flow->variables[function->sizes.items[i]->id].fixed = formals[size_formal(function, i)];
-    SpreadCell *common = is_aliased ? NEW(session, SpreadCell) : NULL;
+    DivergenceCell *common = is_aliased ? NEW(session, DivergenceCell) : NULL;
     for (uint32_t i = 0; i < function->parameters.count; i++) {
         const IrVar *parameter = function->parameters.items[i];
         Reference *variable = &flow->variables[parameter->id];
         variable->fixed = formals[parameter_formal(i, FORMAL_FIXED)];
         variable->is_whole = !is_aliased;
         if (is_private_view(parameter))
-            give_cell(flow, variable, common ? common : NEW(session, SpreadCell),
+            give_cell(flow, variable, common ? common : NEW(session, DivergenceCell),
                       formals[parameter_formal(i, FORMAL_CONTENTS)]);
     }
     for (uint32_t i = 0; i < function->parameters.count; i++) {
@@ -225,21 +227,21 @@ static Node **bind_formals(Flow *flow, const IrFunction *function, bool is_alias
 }
 
 static Output output_of(Flow *flow, Node *value) {
-    return (Output){value, spread_formals(flow->graph, value)};
+    return (Output){value, divergence_formals(flow->graph, value)};
 }
 
-const Summary *uniformity_summary(Analysis *analysis, IrFunction *function, bool is_aliased,
-                                  const CallSite *caller) {
+const UniformitySummary *uniformity_summary(UniformityAnalysis *analysis, IrFunction *function,
+                                            bool is_aliased, const CallChain *caller) {
     Session *session = analysis->graph.session;
-    Summary *summary = map_get_address(&analysis->summaries[is_aliased], function);
+    UniformitySummary *summary = map_get_address(&analysis->summaries[is_aliased], function);
     if (summary)
         return summary;
-    summary = NEW(session, Summary);
+    summary = NEW(session, UniformitySummary);
     Flow flow = start_flow(analysis, function, caller);
     uint32_t mark = flow.graph->history.count;
     summary->formals = bind_formals(&flow, function, is_aliased);
     walk_arm(&flow, function->body, &flow.exit);
-    spread_resume(flow.graph, &flow.exit);
+    divergence_resume(flow.graph, &flow.exit);
     flow.graph->history.count = mark; // its cells are nothing to the caller
 
     summary->result = output_of(&flow, flow.result);
@@ -254,7 +256,7 @@ const Summary *uniformity_summary(Analysis *analysis, IrFunction *function, bool
     return summary;
 }
 
-static void walk_kernel(Analysis *analysis, const IrFunction *kernel) {
+static void walk_kernel(UniformityAnalysis *analysis, const IrFunction *kernel) {
     Flow flow = start_flow(analysis, kernel, NULL);
     IrVar *const *parameters = kernel->parameters.items;
     for (uint32_t i = 0; i < kernel->parameters.count; i++)
@@ -269,8 +271,8 @@ static void walk_kernel(Analysis *analysis, const IrFunction *kernel) {
     for (uint32_t i = 0; i < kernel->threads.count; i++) {
         const IrAxis *axis = &kernel->threads.items[i];
         if (axis->end->bits - axis->start->bits != 1)
-            flow.variables[axis->index->id].fixed = spread_source(
-                flow.graph, SPREAD_THREADS, ROLE_INDEX, axis->index->span, axis->index->name);
+            flow.variables[axis->index->id].fixed = divergence_source(
+                flow.graph, DIVERGENCE_THREADS, ROLE_INDEX, axis->index->span, axis->index->name);
     }
     walk_chain(&flow, kernel->body);
 }
@@ -278,13 +280,14 @@ static void walk_kernel(Analysis *analysis, const IrFunction *kernel) {
 static void check_demand(Session *session, const Demand *demand) {
     const IrExpr *expr = demand->operation;
     const Span span = demand->need == NEED_SOURCE ? expr->operands[1]->span : expr->span;
-    if (demand->control &&
-        demand->control->spread > (demand->need == NEED_WARP ? SPREAD_WARPS : SPREAD_NONE))
-        spread_report(session, demand->control, span, operation_info(expr->operation)->name,
-                      demand->need, demand->caller);
+    if (demand->control && demand->control->divergence >
+                               (demand->need == NEED_WARP ? DIVERGENCE_WARPS : DIVERGENCE_NONE))
+        divergence_report(session, demand->control, span, operation_info(expr->operation)->name,
+                          demand->need, demand->caller);
 }
 
-static void check_whole_warps(Analysis *analysis, const IrFunction *kernel, uint32_t warp) {
+static void check_whole_warps(UniformityAnalysis *analysis, const IrFunction *kernel,
+                              uint32_t warp) {
     uint32_t size = ir_group_size(kernel);
     for (uint32_t i = 0; size % warp && i < analysis->demands.count; i++) {
         const Demand *demand = &analysis->demands.items[i];
@@ -292,7 +295,7 @@ static void check_whole_warps(Analysis *analysis, const IrFunction *kernel, uint
             continue;
         Session *session = analysis->graph.session;
         Span span = demand->operation->span;
-        for (const CallSite *call = demand->caller; call && span.source->is_library;
+        for (const CallChain *call = demand->caller; call && span.source->is_library;
              call = call->outer)
             span = call->span;
         Diagnostic *error = report_error(
@@ -308,11 +311,11 @@ static void check_whole_warps(Analysis *analysis, const IrFunction *kernel, uint
 void uniformity_check(Session *session, IrFunction *kernel, const Target *target) {
     if (!(kernel->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP)))
         return;
-    Analysis analysis = {.graph.session = session};
+    UniformityAnalysis analysis = {.graph.session = session};
     walk_kernel(&analysis, kernel);
     for (uint32_t i = 0; i < analysis.passings.count; i++)
-        spread_depend(&analysis.graph, analysis.passings.items[i].formal,
-                      analysis.passings.items[i].actual);
+        divergence_depend(&analysis.graph, analysis.passings.items[i].formal,
+                          analysis.passings.items[i].actual);
     for (uint32_t i = 0; i < analysis.demands.count; i++)
         check_demand(session, &analysis.demands.items[i]);
     check_whole_warps(&analysis, kernel, target->warp);

@@ -2,11 +2,11 @@
 #ifndef AMBI_ANALYSIS_UNIFORMITY_FLOW_H
 #define AMBI_ANALYSIS_UNIFORMITY_FLOW_H
 
-#include "analysis/spread.h"
+#include "analysis/divergence.h"
 #include "ir/ir.h"
 
-typedef SpreadNode Node;
-typedef LIST(SpreadCell *) CellList;
+typedef DivergenceNode Node;
+typedef LIST(DivergenceCell *) CellList;
 
 // A value, place or view.
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     Node *value;
-    SpreadNodeList formals;
+    DivergenceNodeList formals;
 } Output;
 
 // A function's formals are its control, then these for each parameter, then its sizes.
@@ -28,13 +28,13 @@ typedef struct {
     Node **formals;
     Output result;
     Output *written; // for each parameter that lets it write a caller's variable
-} Summary;
+} UniformitySummary;
 
 typedef struct {
     const IrExpr *operation;
-    Need need;
+    UniformityNeed need;
     Node *control; // or the value that NEED_SOURCE is about
-    const CallSite *caller;
+    const CallChain *caller;
 } Demand;
 
 typedef struct {
@@ -42,36 +42,36 @@ typedef struct {
 } Passing;
 
 typedef struct {
-    SpreadGraph graph;
+    DivergenceGraph graph;
     Map summaries[2]; // by function; the second for calls whose views share a variable
     LIST(Demand) demands;
     LIST(Passing) passings;
-} Analysis;
+} UniformityAnalysis;
 
 typedef struct {
-    SpreadMeeting head, exit;
+    DivergenceMeeting head, exit;
     Node *control; // of a trip
     Node *returns;
-} Loop;
+} FlowLoop;
 
 // The walk of one function.
 typedef struct {
-    Analysis *analysis;
-    SpreadGraph *graph;
-    const CallSite *caller;
+    UniformityAnalysis *analysis;
+    DivergenceGraph *graph;
+    const CallChain *caller;
     Reference *variables;
     Node *control; // which threads are here
     Node *target;  // what IR_TARGET reads
     Node *result;
-    Loop *loop;
-    SpreadMeeting exit;
+    FlowLoop *loop;
+    DivergenceMeeting exit;
     uint32_t jumps;    // so far, but for those that stayed inside a finished loop
     uint32_t optional; // depth of expressions that may not be evaluated, and so erase nothing
     bool is_dead;
 } Flow;
 
 static inline Node *join(Flow *flow, Node *a, Node *b) {
-    return spread_join(flow->graph, a, b);
+    return divergence_join(flow->graph, a, b);
 }
 
 static inline Node **new_dims(Flow *flow) {
@@ -101,7 +101,7 @@ void uniformity_write(Flow *flow, const Reference *reference, Node *value, const
 // Narrows the control to the threads for which a condition holds, or fails.
 Node *uniformity_branch(Flow *flow, const IrExpr *condition);
 // Walks a function the first time that it is asked for.
-const Summary *uniformity_summary(Analysis *analysis, IrFunction *function, bool is_aliased,
-                                  const CallSite *caller);
+const UniformitySummary *uniformity_summary(UniformityAnalysis *analysis, IrFunction *function,
+                                            bool is_aliased, const CallChain *caller);
 
 #endif

@@ -21,11 +21,11 @@ void uniformity_write(Flow *flow, const Reference *reference, Node *value, const
     const IrVar *root = ir_root(place);
     value = join(flow, join(flow, value, reference->fixed), flow->control);
     if (root)
-        value = spread_label(flow->graph, value, ROLE_VARIABLE, place->span, root->name);
+        value = divergence_label(flow->graph, value, ROLE_VARIABLE, place->span, root->name);
     bool erases = reference->is_whole && !flow->optional;
     for (uint32_t i = 0; i < reference->cells.count; i++) {
-        SpreadCell *cell = reference->cells.items[i];
-        spread_set(flow->graph, cell, erases ? value : join(flow, value, cell->value));
+        DivergenceCell *cell = reference->cells.items[i];
+        divergence_set(flow->graph, cell, erases ? value : join(flow, value, cell->value));
     }
 }
 
@@ -35,7 +35,7 @@ static Node *dimension(const Reference *view, uint32_t axis) {
 
 Node *uniformity_branch(Flow *flow, const IrExpr *condition) {
     Node *value = uniformity_value(flow, condition);
-    Node *label = spread_label(flow->graph, value, ROLE_CONDITION, condition->span, NULL);
+    Node *label = divergence_label(flow->graph, value, ROLE_CONDITION, condition->span, NULL);
     flow->control = join(flow, label, flow->control);
     return value;
 }
@@ -44,7 +44,7 @@ static CellList cell_union(Flow *flow, const CellList *a, const CellList *b) {
     CellList both = {0};
     uint32_t visit = ++flow->graph->visit;
     for (uint32_t i = 0; i < a->count + b->count; i++) {
-        SpreadCell *cell = i < a->count ? a->items[i] : b->items[i - a->count];
+        DivergenceCell *cell = i < a->count ? a->items[i] : b->items[i - a->count];
         if (cell->visit != visit)
             PUSH(flow->graph->session, both, cell);
         cell->visit = visit;
@@ -135,12 +135,12 @@ Reference uniformity_reference(Flow *flow, const IrExpr *expr) {
     return (Reference){.fixed = uniformity_value(flow, expr)};
 }
 
-static Node *built_in_source(Flow *flow, const IrExpr *expr, Spread spread) {
-    return spread_source(flow->graph, spread, ROLE_BUILT_IN, expr->span,
-                         operation_info(expr->operation)->name);
+static Node *built_in_source(Flow *flow, const IrExpr *expr, Divergence divergence) {
+    return divergence_source(flow->graph, divergence, ROLE_BUILT_IN, expr->span,
+                             operation_info(expr->operation)->name);
 }
 
-static void demand(Flow *flow, const IrExpr *operation, Need need, Node *node) {
+static void demand(Flow *flow, const IrExpr *operation, UniformityNeed need, Node *node) {
     PUSH(flow->graph->session, flow->analysis->demands,
          ((Demand){operation, need, node, flow->caller}));
 }
@@ -169,14 +169,14 @@ static Node *operation_value(Flow *flow, const IrExpr *expr) {
     if (operation == OP_GROUP_BROADCAST)
         demand(flow, expr, NEED_SOURCE, operands);
     if (operation == OP_SHUFFLE)
-        return join(flow, operands, built_in_source(flow, expr, SPREAD_WARPS));
+        return join(flow, operands, built_in_source(flow, expr, DIVERGENCE_WARPS));
     if (operation_has(operation, TRAIT_GROUP_UNIFORM))
         return NULL;
     if (operation_has(operation, TRAIT_WARP_UNIFORM))
-        return built_in_source(flow, expr, SPREAD_WARPS);
+        return built_in_source(flow, expr, DIVERGENCE_WARPS);
     if (operation == OP_THREAD_INDEX || operation == OP_LANE ||
         operation_has(operation, TRAIT_ATOMIC))
-        return built_in_source(flow, expr, SPREAD_THREADS);
+        return built_in_source(flow, expr, DIVERGENCE_THREADS);
     return operands;
 }
 
@@ -188,7 +188,7 @@ static bool arguments_alias(Flow *flow, const IrFunction *callee, const Referenc
             if (writes_variable(callee->parameters.items[i]) != writers)
                 continue;
             for (uint32_t c = 0; c < arguments[i].cells.count; c++) {
-                SpreadCell *cell = arguments[i].cells.items[c];
+                DivergenceCell *cell = arguments[i].cells.items[c];
                 if (cell->visit == visit)
                     return true;
                 if (writers)
@@ -221,7 +221,7 @@ static void bind_sizes(Flow *flow, const IrFunction *callee, const Reference *ar
 }
 
 static Node **pass_arguments(Flow *flow, const IrFunction *callee, const Reference *arguments,
-                             const Summary *summary, const CallSite *site) {
+                             const UniformitySummary *summary, const CallChain *site) {
     uint32_t count = size_formal(callee, callee->sizes.count);
     Node **actuals = NEW_ARRAY(flow->graph->session, Node *, count);
     actuals[0] = flow->control;
@@ -234,7 +234,7 @@ static Node **pass_arguments(Flow *flow, const IrFunction *callee, const Referen
     if (!(callee->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP)))
         return actuals;
     for (uint32_t i = 0; i < count; i++) {
-        Node *actual = spread_label(flow->graph, actuals[i], ROLE_ARGUMENT, site->span, NULL);
+        Node *actual = divergence_label(flow->graph, actuals[i], ROLE_ARGUMENT, site->span, NULL);
         if (!actual)
             continue;
         actual->call = site;
@@ -244,13 +244,13 @@ static Node **pass_arguments(Flow *flow, const IrFunction *callee, const Referen
     return actuals;
 }
 
-static Node *output_at(Flow *flow, const Output *output, Node **actuals, const CallSite *site) {
+static Node *output_at(Flow *flow, const Output *output, Node **actuals, const CallChain *site) {
     if (!output->value)
         return NULL;
-    Node *node = spread_node(flow->graph, ROLE_RESULT, site->span, site->callee);
-    spread_inherit(flow->graph, node, output->value);
+    Node *node = divergence_node(flow->graph, ROLE_RESULT, site->span, site->callee);
+    divergence_inherit(flow->graph, node, output->value);
     for (uint32_t i = 0; i < output->formals.count; i++)
-        spread_depend(flow->graph, node, actuals[output->formals.items[i]->position]);
+        divergence_depend(flow->graph, node, actuals[output->formals.items[i]->position]);
     return node;
 }
 
@@ -265,9 +265,9 @@ static Node *call_value(Flow *flow, const IrExpr *call) {
                            ? uniformity_reference(flow, argument)
                            : (Reference){.fixed = uniformity_value(flow, argument)};
     }
-    CallSite *site = NEW(session, CallSite);
-    *site = (CallSite){call->span, callee->name, flow->caller};
-    const Summary *summary =
+    CallChain *site = NEW(session, CallChain);
+    *site = (CallChain){call->span, callee->name, flow->caller};
+    const UniformitySummary *summary =
         uniformity_summary(flow->analysis, callee, arguments_alias(flow, callee, arguments), site);
     Node **actuals = pass_arguments(flow, callee, arguments, summary, site);
     for (uint32_t i = 0; i < call->operand_count; i++)

@@ -13,7 +13,7 @@ typedef struct {
     Value *values;
     uint32_t count;
     Span span;
-} Call;
+} BuiltinCall;
 
 bool check_in_group(Checker *checker, const char *name, Span span, Span reason) {
     if (is_inside(checker, FUNCTION_GROUP_KERNEL) || is_inside(checker, FUNCTION_PLAIN)) {
@@ -34,7 +34,8 @@ IrStmt *check_evaluate_stmt(Checker *checker, IrExpr *expr) {
     return check_new_stmt(checker, IR_EVALUATE, expr->span, expr);
 }
 
-static Value finish(Checker *checker, const Call *call, const Type *type, IrExpr *const *operands) {
+static Value finish(Checker *checker, const BuiltinCall *call, const Type *type,
+                    IrExpr *const *operands) {
     IrExpr *expr =
         type ? check_operation(checker, call->operation, type, call->span, operands) : NULL;
     if (expr && type->kind == TYPE_VOID)
@@ -42,7 +43,7 @@ static Value finish(Checker *checker, const Call *call, const Type *type, IrExpr
     return typed(expr, call->span);
 }
 
-static bool is_allowed_here(Checker *checker, const Call *call) {
+static bool is_allowed_here(Checker *checker, const BuiltinCall *call) {
     const char *name = call->callable->spelling;
     const Span span = call->span;
     const bool lacks_fence =
@@ -69,7 +70,7 @@ static bool is_allowed_here(Checker *checker, const Call *call) {
 }
 
 // The second operand of a shuffle or a broadcast, as an i32 that means the same.
-static IrExpr *source_lane(Checker *checker, const Call *call) {
+static IrExpr *source_lane(Checker *checker, const BuiltinCall *call) {
     const Type *i32 = type_scalar(TYPE_I32);
     const Value value = call->values[1];
     if (value.kind != VALUE_TYPED || !type_is_integer(value.expr->type) ||
@@ -86,14 +87,14 @@ static IrExpr *source_lane(Checker *checker, const Call *call) {
         check_fold(checker, check_operation(checker, OP_CLAMP, type, value.span, operands)));
 }
 
-static Value check_exchange(Checker *checker, const Call *call) {
+static Value check_exchange(Checker *checker, const BuiltinCall *call) {
     IrExpr *operands[] = {check_settle_data(checker, call->values[0]), NULL};
     if (call->count > 1)
         operands[1] = source_lane(checker, call);
     return finish(checker, call, operands[0] ? operands[0]->type : NULL, operands);
 }
 
-static Value check_reduction(Checker *checker, const Call *call) {
+static Value check_reduction(Checker *checker, const BuiltinCall *call) {
     IrExpr *truths = check_settle_data(checker, call->values[0]);
     if (!truths || !check_domain(checker, &call->callable->op, truths->type, call->values[0].span))
         return poison(call->span);
@@ -104,7 +105,7 @@ static Value check_reduction(Checker *checker, const Call *call) {
     return typed(check_fold(checker, expr), call->span);
 }
 
-static IrExpr *atomic_place(Checker *checker, const Call *call) {
+static IrExpr *atomic_place(Checker *checker, const BuiltinCall *call) {
     const char *name = call->callable->spelling;
     const Span span = call->values[0].span;
     IrExpr *place = check_settle_data(checker, call->values[0]);
@@ -123,7 +124,7 @@ static IrExpr *atomic_place(Checker *checker, const Call *call) {
     return NULL;
 }
 
-static Value check_atomic(Checker *checker, const Call *call) {
+static Value check_atomic(Checker *checker, const BuiltinCall *call) {
     IrExpr *operands[MAX_OPERANDS] = {atomic_place(checker, call)};
     if (!operands[0])
         return poison(call->span);
@@ -140,7 +141,8 @@ static IrExpr *writable_view(Checker *checker, Value value) {
 }
 
 // The view and the index of a `load` or `store` of `length` elements.
-static bool check_run(Checker *checker, const Call *call, IrExpr **operands, uint64_t length) {
+static bool check_run(Checker *checker, const BuiltinCall *call, IrExpr **operands,
+                      uint64_t length) {
     const IrExpr *view = operands[0];
     const IrExpr *index = operands[1] = check_integer(checker, call->values[1], "an index");
     if (!view || !index)
@@ -157,7 +159,7 @@ static bool check_run(Checker *checker, const Call *call, IrExpr **operands, uin
                               call->span);
 }
 
-static Value check_load(Checker *checker, const Call *call) {
+static Value check_load(Checker *checker, const BuiltinCall *call) {
     if (!call->callable->arguments)
         return check_fail(checker, call->span, "`load` needs a count: `load[4](x, i)`");
     const uint64_t length = call->callable->arguments[0].bits;
@@ -169,7 +171,7 @@ static Value check_load(Checker *checker, const Call *call) {
                   operands);
 }
 
-static Value check_store(Checker *checker, const Call *call) {
+static Value check_store(Checker *checker, const BuiltinCall *call) {
     const Value array = call->values[2];
     const bool is_array = array.kind == VALUE_TYPED && array.expr->type->kind == TYPE_ARRAY;
     if (!is_array && array.kind != VALUE_LIST)
@@ -183,7 +185,7 @@ static Value check_store(Checker *checker, const Call *call) {
     return finish(checker, call, type_scalar(TYPE_VOID), operands);
 }
 
-static IrExpr *copy_source(Checker *checker, const Call *call, const IrExpr *to) {
+static IrExpr *copy_source(Checker *checker, const BuiltinCall *call, const IrExpr *to) {
     IrExpr *from =
         check_view_argument(checker, call->values[1], to->type, text_of(checker, to->span));
     for (uint32_t i = 0; from && !checker->context->expects_fault && i < to->type->count; i++) {
@@ -199,7 +201,7 @@ static IrExpr *copy_source(Checker *checker, const Call *call, const IrExpr *to)
     return from;
 }
 
-static Value check_fill_or_copy(Checker *checker, const Call *call) {
+static Value check_fill_or_copy(Checker *checker, const BuiltinCall *call) {
     IrExpr *operands[2] = {writable_view(checker, call->values[0])};
     if (!operands[0])
         return poison(call->span);
@@ -209,12 +211,12 @@ static Value check_fill_or_copy(Checker *checker, const Call *call) {
     return finish(checker, call, type_scalar(TYPE_VOID), operands);
 }
 
-static Value check_vote(Checker *checker, const Call *call, TypeKind result) {
+static Value check_vote(Checker *checker, const BuiltinCall *call, TypeKind result) {
     IrExpr *truth = check_condition(checker, call->values[0]);
     return finish(checker, call, type_scalar(result), &truth);
 }
 
-static Value check_row(Checker *checker, const Call *call) {
+static Value check_row(Checker *checker, const BuiltinCall *call) {
     if (!is_allowed_here(checker, call))
         return poison(call->span);
     switch (operation_info(call->operation)->signature) {
@@ -299,7 +301,7 @@ static bool is_numeric(const Callable *callable) {
     return info->signature <= SIGNATURE_SELECT && !(info->traits & TRAIT_IN_GROUP);
 }
 
-static Value check_values(Checker *checker, const Call *call) {
+static Value check_values(Checker *checker, const BuiltinCall *call) {
     const Callable *callable = call->callable;
     const uint32_t wanted = callable->op.name ? callable->op.operand_count : 1;
     if (!check_arity(checker, callable->spelling, call->count, wanted, call->span))
@@ -332,8 +334,8 @@ Value check_builtin_call(Checker *checker, const Callable *callable, const AstEx
         return check_fail(checker, call->span,
                           "`vec` needs its type and lanes: `vec[f32, 3](...)`");
     default:
-        return check_values(checker, &(Call){callable, callable->op.operation,
-                                             check_arguments(checker, &call->args),
-                                             call->args.count, call->span});
+        return check_values(checker, &(BuiltinCall){callable, callable->op.operation,
+                                                    check_arguments(checker, &call->args),
+                                                    call->args.count, call->span});
     }
 }

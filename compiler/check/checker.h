@@ -39,9 +39,9 @@ void check_count_instantiation(Checker *checker, const AstDecl *decl);
 // ---- foreign.c
 
 // What to write in place of a name from C, CUDA or OpenCL; NULL for any other name.
-const char *check_habit(Checker *checker, const char *name);
+const char *check_name_hint(Checker *checker, const char *name);
 // What to write in place of `std.name`, for a name from NumPy or Thrust; NULL for any other.
-const char *check_std_habit(Checker *checker, const char *name);
+const char *check_std_hint(Checker *checker, const char *name);
 
 // ---- scope.c
 
@@ -58,7 +58,7 @@ void check_bind_value(Checker *checker, AstName name, const char *role, Value va
 // With no type, the name is bound to poison.
 IrVar *check_bind_variable(Checker *checker, AstName name, const char *role, VarKind kind,
                            const Type *type);
-Binding *check_find_local(Checker *checker, const char *name);
+NameBinding *check_find_local(Checker *checker, const char *name);
 Global *check_global_of(Checker *checker, Namespace *home, const AstDecl *decl);
 Global *check_find_global(Checker *checker, Namespace *home, const char *name);
 Value check_name(Checker *checker, const char *name, Span span);
@@ -78,7 +78,7 @@ void check_skip_expr(Checker *checker, const AstExpr *expr);
 void check_skip_block(Checker *checker, const AstBlock *block);
 void check_warn_unused(Checker *checker, AstName name, const char *role);
 
-// ---- slip.c
+// ---- lints.c
 
 // Only the pass with no target warns, and never about the library.
 void check_warn(Checker *checker, Span span, const char *format, ...) PRINTF_LIKE(3, 4);

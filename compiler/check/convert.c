@@ -33,7 +33,7 @@ bool check_blame_guess(Checker *checker, Value use, Value other) {
                            (type_is_integer(type_lane(wanted)) && type_is_integer(have));
     if (!is_number || check_converts(wanted, have))
         return false;
-    const Binding *binding = check_find_local(checker, text_of(checker, use.span));
+    const NameBinding *binding = check_find_local(checker, text_of(checker, use.span));
     if (!binding || !binding->is_guessed)
         return false;
     Diagnostic *error = check_error(

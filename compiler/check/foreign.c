@@ -4,7 +4,7 @@
 #include <string.h>
 
 // Each row is some names with spaces around them, and what to write in their place.
-static const char *const habits[][2] = {
+static const char *const name_hints[][2] = {
     {" threadIdx get_local_id ", "a kernel names its own indexes: `threads t in 64`"},
     {" blockIdx get_group_id ", "a kernel names its own indexes: `groups g in count`"},
     {" get_global_id ", "a map kernel names its own index: `kernel f(...) for i in n`"},
@@ -58,7 +58,7 @@ static const char *const habits[][2] = {
      "values are swapped through a `let`, and views chosen by `let from = even ? a : b;`"},
 };
 
-static const char *const std_habits[][2] = {
+static const char *const std_hints[][2] = {
     {" max amax max_element ", "the greatest element is `std.maximum(x)`"},
     {" min amin min_element ", "the least element is `std.minimum(x)`"},
     {" dot inner_product ", "write `std.inner(x, y)`"},
@@ -80,7 +80,7 @@ static const char *const c_types[][2] = {
 };
 
 // `float`, `float4`, `make_float4`.
-static const char *type_habit(Checker *checker, const char *name) {
+static const char *type_hint(Checker *checker, const char *name) {
     if (strncmp(name, "make_", strlen("make_")) == 0)
         name += strlen("make_");
     for (size_t i = 0; i < COUNT_OF(c_types); i++) {
@@ -95,7 +95,7 @@ static const char *type_habit(Checker *checker, const char *name) {
 }
 
 // `sqrtf`, `__expf`, `native_sin`.
-static const char *math_habit(Checker *checker, const char *name) {
+static const char *math_hint(Checker *checker, const char *name) {
     const char *stem = name + strspn(name, "_");
     size_t length = strlen(stem);
     if (strncmp(stem, "native_", strlen("native_")) == 0) {
@@ -112,8 +112,8 @@ static const char *math_habit(Checker *checker, const char *name) {
     return NULL;
 }
 
-static const char *find_habit(Checker *checker, const char *const rows[][2], size_t count,
-                              const char *name) {
+static const char *find_hint(Checker *checker, const char *const rows[][2], size_t count,
+                             const char *name) {
     const char *word = session_format(checker->session, " %s ", name);
     for (size_t i = 0; i < count; i++)
         if (strstr(rows[i][0], word))
@@ -121,14 +121,14 @@ static const char *find_habit(Checker *checker, const char *const rows[][2], siz
     return NULL;
 }
 
-const char *check_std_habit(Checker *checker, const char *name) {
-    return find_habit(checker, std_habits, COUNT_OF(std_habits), name);
+const char *check_std_hint(Checker *checker, const char *name) {
+    return find_hint(checker, std_hints, COUNT_OF(std_hints), name);
 }
 
-const char *check_habit(Checker *checker, const char *name) {
-    const char *advice = find_habit(checker, habits, COUNT_OF(habits), name);
+const char *check_name_hint(Checker *checker, const char *name) {
+    const char *advice = find_hint(checker, name_hints, COUNT_OF(name_hints), name);
     if (advice)
         return advice;
-    const char *type = type_habit(checker, name);
-    return type ? type : math_habit(checker, name);
+    const char *type = type_hint(checker, name);
+    return type ? type : math_hint(checker, name);
 }

@@ -17,7 +17,7 @@ IrExpr *check_hold(Checker *checker, const char *name, IrExpr *value, IrChain *o
 
 static const Type *variable_type(Checker *checker, const AstExpr *type) {
     const AstExpr *length = check_run_time_length(checker, type);
-    const Binding *local = length ? check_find_local(checker, length->name) : NULL;
+    const NameBinding *local = length ? check_find_local(checker, length->name) : NULL;
     // A `let` may only need to be a `const`, which the usual message says.
     if (!local || local->var->kind == VAR_LET)
         return check_type(checker, type);

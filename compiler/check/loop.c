@@ -57,8 +57,9 @@ static Range check_range(Checker *checker, const AstLoop *loop) {
     return range;
 }
 
-static bool check_loop_body(Checker *checker, const AstBlock *body, Loop *loop, IrStmt **chain) {
-    Loop *outer = checker->context->loop;
+static bool check_loop_body(Checker *checker, const AstBlock *body, EnclosingLoop *loop,
+                            IrStmt **chain) {
+    EnclosingLoop *outer = checker->context->loop;
     checker->context->loop = loop;
     const bool reaches_end = check_block(checker, body, chain);
     checker->context->loop = outer;
@@ -71,7 +72,7 @@ static bool check_copy(Checker *checker, const AstLoop *loop, IrExpr *index, IrC
     check_bind_value(checker, loop->axis.index, NULL, typed(index, loop->axis.index.span));
     IrStmt *chain = NULL;
     const bool reaches_end =
-        check_loop_body(checker, loop->body, &(Loop){.is_unrolled = true}, &chain);
+        check_loop_body(checker, loop->body, &(EnclosingLoop){.is_unrolled = true}, &chain);
     check_append_scope(checker, out, chain, loop->body->span);
     check_close_scope(checker, outer);
     return reaches_end;
@@ -124,7 +125,7 @@ bool check_for(Checker *checker, const AstStmt *stmt, IrChain *out) {
     counted->unroll = unroll_count;
     const uint32_t outer = check_open_scope(checker);
     counted->var = check_bind_variable(checker, loop->axis.index, NULL, VAR_INDEX, range.type);
-    check_loop_body(checker, loop->body, &(Loop){0}, &counted->body);
+    check_loop_body(checker, loop->body, &(EnclosingLoop){0}, &counted->body);
     check_close_scope(checker, outer);
     ir_append(out, counted);
     return true;
@@ -133,7 +134,7 @@ bool check_for(Checker *checker, const AstStmt *stmt, IrChain *out) {
 bool check_while(Checker *checker, const AstStmt *stmt, IrChain *out) {
     IrExpr *condition = check_condition(checker, check_expr(checker, stmt->repeat.condition));
     IrStmt *repeat = check_new_stmt(checker, IR_WHILE, stmt->span, condition);
-    Loop loop = {0};
+    EnclosingLoop loop = {0};
     checker->context->is_guarded = true;
     check_loop_body(checker, stmt->repeat.body, &loop, &repeat->body);
     ir_append(out, repeat);

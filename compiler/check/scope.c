@@ -70,7 +70,7 @@ void check_enter(Checker *checker, Context *context, Namespace *home, Span site)
 }
 
 static void drop_binding(Checker *checker) {
-    const Binding *binding = &checker->bindings.items[--checker->bindings.count];
+    const NameBinding *binding = &checker->bindings.items[--checker->bindings.count];
     binding->slot->binding = binding->shadowed;
 }
 
@@ -117,7 +117,7 @@ void check_finish(Checker *checker, Progress *progress) {
     check_leave(checker);
 }
 
-static Binding *bind(Checker *checker, AstName name, const char *role) {
+static NameBinding *bind(Checker *checker, AstName name, const char *role) {
     NameSlot *slot = map_get_string(&checker->name_slots, name.text);
     if (!slot) {
         slot = NEW(checker->session, NameSlot);
@@ -127,12 +127,12 @@ static Binding *bind(Checker *checker, AstName name, const char *role) {
         slot->binding > checker->context->scope_start && strcmp(name.text, "_") != 0;
     if (clashes)
         report_twice(checker, name, checker->bindings.items[slot->binding - 1].name.span);
-    const Binding binding = {.name = name,
-                             .role = role,
-                             .clashes = clashes,
-                             .owner = checker->context,
-                             .slot = slot,
-                             .shadowed = slot->binding};
+    const NameBinding binding = {.name = name,
+                                 .role = role,
+                                 .clashes = clashes,
+                                 .owner = checker->context,
+                                 .slot = slot,
+                                 .shadowed = slot->binding};
     PUSH(checker->session, checker->bindings, binding);
     slot->binding = checker->bindings.count;
     return &checker->bindings.items[slot->binding - 1];
@@ -146,7 +146,7 @@ void check_bind_value(Checker *checker, AstName name, const char *role, Value va
 
 IrVar *check_bind_variable(Checker *checker, AstName name, const char *role, VarKind kind,
                            const Type *type) {
-    Binding *binding = bind(checker, name, role);
+    NameBinding *binding = bind(checker, name, role);
     if (type)
         binding->var = ir_new_var(checker->session, current_function(checker), kind, name.text,
                                   type, name.span);
@@ -159,13 +159,14 @@ IrVar *check_bind_variable(Checker *checker, AstName name, const char *role, Var
     return binding->var;
 }
 
-Binding *check_find_local(Checker *checker, const char *name) {
+NameBinding *check_find_local(Checker *checker, const char *name) {
     const NameSlot *slot = map_get_string(&checker->name_slots, name);
-    Binding *binding = slot && slot->binding ? &checker->bindings.items[slot->binding - 1] : NULL;
+    NameBinding *binding =
+        slot && slot->binding ? &checker->bindings.items[slot->binding - 1] : NULL;
     return binding && binding->owner == checker->context ? binding : NULL;
 }
 
-static Value use_local(Checker *checker, Binding *binding, Span span) {
+static Value use_local(Checker *checker, NameBinding *binding, Span span) {
     binding->is_used = true;
     if (binding->clashes)
         return poison(span);
@@ -219,9 +220,9 @@ bool check_is_declared(Checker *checker, const char *name) {
 }
 
 Value check_unknown_name(Checker *checker, const char *name, Span span, const char *advice) {
-    const char *habit = check_habit(checker, name), *import = import_with(checker, name);
-    if (habit)
-        return check_fail(checker, span, "unknown name `%s`; in Ambi, %s", name, habit);
+    const char *hint = check_name_hint(checker, name), *import = import_with(checker, name);
+    if (hint)
+        return check_fail(checker, span, "unknown name `%s`; in Ambi, %s", name, hint);
     if (import)
         return check_fail(checker, span, "unknown name `%s`; did you mean `%s.%s`?", name, import,
                           name);
@@ -239,7 +240,7 @@ Value check_unknown_name(Checker *checker, const char *name, Span span, const ch
 }
 
 Value check_name(Checker *checker, const char *name, Span span) {
-    Binding *binding = check_find_local(checker, name);
+    NameBinding *binding = check_find_local(checker, name);
     if (binding)
         return use_local(checker, binding, span);
     // Looking in the prelude may mean searching its text, so there the built-ins come first.
@@ -267,9 +268,9 @@ Value check_module_member(Checker *checker, Value module, AstName member, Span s
     }
     const Module *std = checker->program->std;
     const bool is_std = std && module.module == &checker->modules[std->index];
-    const char *habit = is_std ? check_std_habit(checker, member.text) : NULL;
-    if (habit)
-        return check_fail(checker, member.span, "`std` has no `%s`; %s", member.text, habit);
+    const char *hint = is_std ? check_std_hint(checker, member.text) : NULL;
+    if (hint)
+        return check_fail(checker, member.span, "`std` has no `%s`; %s", member.text, hint);
     Suggestion suggestion = {.written = member.text};
     consider_globals(&suggestion, module.module, true);
     return check_fail(checker, member.span, "`%s` has no `%s`%s", text_of(checker, module.span),

@@ -185,7 +185,7 @@ static void check_entry_signature(Checker *checker, const AstDecl *decl) {
         check_error(checker, decl->name.span,
                     "the signature of the entry `%s` cannot depend on the target's constants",
                     decl->name.text);
-    const Binding *result = decl->type ? check_find_local(checker, "result") : NULL;
+    const NameBinding *result = decl->type ? check_find_local(checker, "result") : NULL;
     if (result)
         check_error(checker, result->name.span,
                     "`result` names the value that `%s` returns, so nothing else in its signature "

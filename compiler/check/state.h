@@ -17,7 +17,7 @@
 
 enum { MAX_CALL_DEPTH = 256, MAX_INSTANTIATIONS = 100000, MAX_OPERANDS = 3 };
 
-typedef struct Binding Binding;
+typedef struct NameBinding NameBinding;
 typedef struct Callable Callable;
 typedef struct Context Context;
 typedef struct Deferred Deferred;
@@ -209,7 +209,7 @@ typedef struct {
 typedef struct {
     bool is_unrolled;
     bool has_break;
-} Loop;
+} EnclosingLoop;
 
 // The declaration being checked. They stack up, as one asks for another.
 struct Context {
@@ -233,15 +233,15 @@ struct Context {
     uint32_t unrolled_count;
     bool is_guarded; // by a condition, so that not every run of the body need get here
     uint32_t jump_count;
-    Loop *loop;
-    LIST(Binding) unused;
+    EnclosingLoop *loop;
+    LIST(NameBinding) unused;
 };
 
 typedef struct {
     uint32_t binding; // one more than the index of the innermost with this name, or 0
 } NameSlot;
 
-struct Binding {
+struct NameBinding {
     AstName name;
     const char *role; // what to call it if it is never used; NULL if that is fine
     IrVar *var;       // or else `value`
@@ -283,7 +283,7 @@ struct Checker {
     Module prelude_so_far;
     Map builtins, name_slots;
     LIST(const char *) builtin_names;
-    LIST(Binding) bindings;
+    LIST(NameBinding) bindings;
     // Each makes something unique, by its key.
     Map arrays, records, callables, instances, identities, shared_keys, lane_functions;
     Map records_by_type, prelude_files;

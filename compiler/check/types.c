@@ -211,7 +211,7 @@ const AstExpr *check_run_time_length(Checker *checker, const AstExpr *type) {
         const AstExpr *length = syntax.dims[d].value;
         if (!check_looks_like_size(length))
             continue;
-        const Binding *local = check_find_local(checker, length->name);
+        const NameBinding *local = check_find_local(checker, length->name);
         if (local ? local->var != NULL
                   : !check_find_global(checker, checker->context->home, length->name))
             return length;

@@ -7,7 +7,7 @@ void check_warn_unused(Checker *checker, AstName name, const char *role) {
 }
 
 static void mention(Checker *checker, const char *name) {
-    Binding *binding = check_find_local(checker, name);
+    NameBinding *binding = check_find_local(checker, name);
     Namespace *home = checker->context->home;
     const AstDecl *decl = map_get_string(&home->module->named, name);
     if (binding)

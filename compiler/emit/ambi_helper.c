@@ -46,7 +46,7 @@ static void lower_helper(Session *session, IrFunction *function, Operation defin
 }
 
 // It is printed in the middle of another function, whose state is set aside meanwhile.
-static void print_helper(Printer *printer, Helper *helper, const IrFunction *function,
+static void print_helper(Printer *printer, PrintedHelper *helper, const IrFunction *function,
                          bool may_flush) {
     const FunctionState outer = printer->function;
     const Namer outer_namer = printer->namer;
@@ -62,7 +62,7 @@ static void print_helper(Printer *printer, Helper *helper, const IrFunction *fun
 
 static void print_callee(Printer *printer, IrFunction *callee, bool may_flush) {
     const bool is_generic = strcmp(callee->spelling, callee->name) != 0;
-    Helper helper = {0};
+    PrintedHelper helper = {0};
     if (emit_begin_helper(printer, &helper, "%s%s%s", callee->name, is_generic ? "_" : "",
                           is_generic ? callee->parameters.items[0]->type->name : "")) {
         lower_helper(printer->session, callee, OP_COUNT);
@@ -71,7 +71,7 @@ static void print_callee(Printer *printer, IrFunction *callee, bool may_flush) {
     map_put_address(printer->session, &printer->function_names, callee, (void *)helper.name);
 }
 
-void emit_end_ambi_helper(Printer *printer, Helper *helper, const HelperRequest *request,
+void emit_end_ambi_helper(Printer *printer, PrintedHelper *helper, const HelperRequest *request,
                           Operation defined, bool may_flush) {
     if (!printer->helper_checker)
         printer->helper_checker = checker_for_helpers(printer->session, printer->target);

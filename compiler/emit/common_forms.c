@@ -25,7 +25,7 @@
 #define COUNT AND(B, WORD("$M"))
 #define AT_BITS CAST("$A$U *", A)
 
-static const Form common_table[] = {
+static const OperationForm common_table[] = {
     WRAPPING(ADD, PLUS),
     WRAPPING(SUBTRACT, MINUS),
     // C would multiply two u16s as `int`s, which may overflow.
@@ -76,7 +76,7 @@ static const Form common_table[] = {
     AMBI(CEIL_DIV, "int", "ceil_div_of"),
     INLINE(ABS, "unsigned", AS_T(A)),
     INLINE(ABS, "i32|i64 exact", AS_T(CALL("abs", A))),
-    HELPER(ABS, "signed", CHOICE(ORDER(A, "<", ZERO), AS_T(MINUS(ZERO, AS_W(A))), A)),
+    HELPER(ABS, "signed", CHOICE(IS_NEGATIVE(A), AS_T(MINUS(ZERO, AS_W(A))), A)),
     LIBRARY(ABS, "fabs", A),
     INLINE(ABS, "half", AS_T(AND(A, WORD("0x7fff")))),
     EXTREME(MIN, "min"),
@@ -85,7 +85,7 @@ static const Form common_table[] = {
     INLINE(CLAMP, "int !narrow", CALL("min", CALL("max", A, B), C)),
     HELPER(CLAMP, "!half", CALL("@MIN", CALL("@MAX", A, B), C)),
     INLINE(SIGN, "unsigned", AS_T(DIFFER(A, ZERO))),
-    HELPER(SIGN, "signed", MINUS(ORDER(A, ">", ZERO), ORDER(A, "<", ZERO))),
+    HELPER(SIGN, "signed", MINUS(ORDER(A, ">", ZERO), IS_NEGATIVE(A))),
     AMBI(SIGN, "float", "sign_of"),
     LIBRARY(FLOOR, "floor", A),
     LIBRARY(CEIL, "ceil", A),
@@ -150,15 +150,15 @@ static const Form common_table[] = {
     RETRIED(ATOMIC_OR, BIT_OR),
     RETRIED(ATOMIC_XOR, BIT_XOR),
     HELPER(ATOMIC_EXCHANGE, "!unsigned",
-           CALL("@FROM_BITS", CALL("@ATOMIC_EXCHANGE<u$B>", AT_BITS, CALL("@BITS", B)))),
+           CALL("@FROM_BITS", CALL("@ATOMIC_EXCHANGE<u$B>", AT_BITS, BITS(B)))),
     HELPER(ATOMIC_CAS, "!unsigned",
-           CALL("@FROM_BITS", CALL("@ATOMIC_CAS<u$B>", AT_BITS, CALL("@BITS", B), CALL("@BITS", C)))),
+           CALL("@FROM_BITS", CALL("@ATOMIC_CAS<u$B>", AT_BITS, BITS(B), BITS(C)))),
     HELPER(ATOMIC_LOAD, "", CALL("@FROM_BITS", CALL("@ATOMIC_ADD<u$B>", AT_BITS, ZERO))),
     HELPER(ATOMIC_STORE, "", CALL("@ATOMIC_EXCHANGE", A, B)),
     END_OF_FORMS,
 };
 // clang-format on
 
-const Form *common_forms(void) {
+const OperationForm *common_forms(void) {
     return common_table;
 }

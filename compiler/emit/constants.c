@@ -17,7 +17,7 @@ static bool is_finite(const Type *type, Bits bits) {
 
 // For BUG_VISIBLE_NAN: the optimizer cannot see bits that are read back from memory.
 static const char *opaque_reinterpreter(Printer *printer, const Type *type) {
-    Helper helper = {.result = type, .parameters = {type_unsigned(type->size)}, .count = 1};
+    PrintedHelper helper = {.result = type, .parameters = {type_unsigned(type->size)}, .count = 1};
     if (emit_begin_helper(printer, &helper, "opaque_%s", type->name)) {
         emit_expand(printer, (Use){.type = type}, "volatile $U bits = a; return @FROM_BITS(bits);");
         emit_end_helper(printer, &helper);

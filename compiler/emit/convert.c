@@ -19,7 +19,7 @@ static const char *cast_to(Printer *printer, const Type *type) {
 // ptxas takes the result of `neg.s16` or `abs.s16` to fit 16 bits, so that -(-32768) stays 32768.
 // An empty `asm` keeps the arithmetic before it in 32 bits, where those instructions do not arise.
 const char *emit_wrapper(Printer *printer) {
-    Helper helper = {
+    PrintedHelper helper = {
         .result = type_scalar(TYPE_I16), .parameters = {type_scalar(TYPE_I32)}, .count = 1};
     if (emit_begin_helper(printer, &helper, "wrap_i16")) {
         put_form(printer, helper.result, "@ASM(\"\" : \"+r\"(a)); return ($T)a;");
@@ -104,7 +104,7 @@ static const char *conversion_in_ambi(const Printer *printer, const Type *from, 
         return "half_from_f64";
     if (type_is_integer(from) && from->size >= 4 && to->kind == TYPE_BF16)
         return "half_from_integer";
-    return is_c_float(from) && type_is_integer(to) && !is_ptx ? "saturate" : NULL;
+    return is_c_float(from) && type_is_integer(to) && !is_ptx ? "saturating_cast" : NULL;
 }
 
 static void put_conversion(Printer *printer, const Type *from, const Type *to) {
@@ -140,7 +140,7 @@ const char *emit_converter(Printer *printer, const Type *from, const Type *to) {
         return emit_vector_converter(printer, from, to);
     if (from == to || is_c_cast(printer, from, to))
         return cast_to(printer, to);
-    Helper helper = {.result = to, .parameters = {from}, .count = 1};
+    PrintedHelper helper = {.result = to, .parameters = {from}, .count = 1};
     if (!emit_begin_helper(printer, &helper, "%s_from_%s", to->name, from->name))
         return helper.name;
     const HelperRequest request = {.name = conversion_in_ambi(printer, from, to),
@@ -248,7 +248,7 @@ const char *emit_reinterpreter(Printer *printer, const Type *from, const Type *t
     if (type_is_scalar(from) && type_is_scalar(to))
         return is_c_float(from) != is_c_float(to) ? float_reinterpreter(printer, from, to)
                                                   : cast_to(printer, to);
-    Helper helper = {.result = to, .parameters = {from}, .count = 1};
+    PrintedHelper helper = {.result = to, .parameters = {from}, .count = 1};
     if (emit_begin_helper(printer, &helper, "bits_of_%s_as_%s", emit_type_key(printer, from),
                           emit_type_key(printer, to))) {
         text_format(printer->out, "union { %s from; %s to; ", emit_memory_type(printer, from),

@@ -28,7 +28,7 @@ typedef struct {
     // How deep braces may nest before the printer turns to labels.
     uint32_t max_depth;
 
-    const Form *(*forms)(void);
+    const OperationForm *(*forms)(void);
     // The function, or cast, that reads an f32 or f64 as an integer or the reverse.
     const char *(*reinterpreter)(const Type *from, const Type *to);
     // `sub_group` is the width to ask the driver for, or 0.
@@ -47,7 +47,7 @@ enum { MAX_BUILD_FLAGS = 8 };
 
 #define DIALECT(id, name, ...)                                                                     \
     const Spelling *name##_spelling(void);                                                         \
-    const Form *name##_forms(void);
+    const OperationForm *name##_forms(void);
 #include "ir/dialects.def"
 #undef DIALECT
 

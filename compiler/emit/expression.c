@@ -259,7 +259,7 @@ static void put_arm(Printer *printer, const IrExpr *arm, Precedence least) {
         emit_bound(printer, arm, least);
         return;
     }
-    Helper helper = {.result = arm->type, .parameters = {arm->type}, .count = 1};
+    PrintedHelper helper = {.result = arm->type, .parameters = {arm->type}, .count = 1};
     if (emit_begin_helper(printer, &helper, "copy_%s", emit_type_key(printer, arm->type))) {
         put(printer, "return a;");
         emit_end_helper(printer, &helper);

@@ -63,7 +63,7 @@ static bool word_holds(Printer *printer, Use use, Word word) {
 }
 
 // The form, if its guards hold.
-static FoundForm try_form(Printer *printer, Use use, const Form *form) {
+static FoundForm try_form(Printer *printer, Use use, const OperationForm *form) {
     FoundForm found = {form, 0};
     bool any_holds = false;
     for (const char *at = form->guards; *at; at += *at != '\0') {
@@ -80,10 +80,10 @@ static FoundForm try_form(Printer *printer, Use use, const Form *form) {
 }
 
 static FoundForm search_tables(Printer *printer, Use use) {
-    const Form *const tables[] = {printer->spelling->forms(), ptx_forms(), common_forms()};
+    const OperationForm *const tables[] = {printer->spelling->forms(), ptx_forms(), common_forms()};
     FoundForm found = {0};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
-        for (const Form *form = tables[i]; form->guards && !found.form; form++)
+        for (const OperationForm *form = tables[i]; form->guards && !found.form; form++)
             if (form->operation == use.operation)
                 found = try_form(printer, use, form);
     return found;

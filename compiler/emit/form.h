@@ -60,13 +60,13 @@ typedef enum {
 enum { MAX_TERM_PARTS = 3 };
 
 // An expression of C, as a tree, so that the printer knows where parentheses are needed.
-typedef struct Term {
+typedef struct FormTerm {
     TermKind kind;
     Precedence precedence;
     const char *text;
     uint32_t position;
-    const struct Term *parts[MAX_TERM_PARTS];
-} Term;
+    const struct FormTerm *parts[MAX_TERM_PARTS];
+} FormTerm;
 
 typedef enum {
     FORM_INLINE,    // `term`, where it is used; each operand is in it once
@@ -80,12 +80,12 @@ typedef struct {
     Operation operation;
     const char *guards;
     FormKind kind;
-    const Term *term;
+    const FormTerm *term;
     const char *text;
     Operation argument; // for a helper in Ambi that takes a function
-} Form;
+} OperationForm;
 
-const Form *ptx_forms(void);
-const Form *common_forms(void);
+const OperationForm *ptx_forms(void);
+const OperationForm *common_forms(void);
 
 #endif

@@ -9,7 +9,7 @@
 #define END_OF_FORMS {.guards = NULL}
 
 #define TERM(what, binds, ...) \
-    (&(const Term){.kind = TERM_##what, .precedence = PRECEDENCE_##binds, __VA_ARGS__})
+    (&(const FormTerm){.kind = TERM_##what, .precedence = PRECEDENCE_##binds, __VA_ARGS__})
 #define A TERM(OPERAND, POSTFIX, .position = 0)
 #define B TERM(OPERAND, POSTFIX, .position = 1)
 #define C TERM(OPERAND, POSTFIX, .position = 2)
@@ -36,6 +36,8 @@
 #define OR(x, y) INFIX(BIT_OR, "|", x, y)
 
 #define ZERO WORD("0")
+#define BITS(x) CALL("@BITS", x)
+#define IS_NEGATIVE(x) ORDER(x, "<", ZERO)
 #define AS_T(x) CAST("$T", x)
 #define AS_U(x) CAST("$U", x)
 #define AS_W(x) CAST("$W", x)

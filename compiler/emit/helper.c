@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-bool emit_begin_helper(Printer *printer, Helper *helper, const char *format, ...) {
+bool emit_begin_helper(Printer *printer, PrintedHelper *helper, const char *format, ...) {
     Text *name = &printer->helper_name;
     name->session = printer->session;
     name->length = 0;
@@ -60,12 +60,12 @@ bool emit_forces_inlining(const Printer *printer, const Type *passed) {
 }
 
 // Only a helper that writes its second parameter through its first can notice.
-static bool must_copy_second(const Printer *printer, const Helper *helper) {
+static bool must_copy_second(const Printer *printer, const PrintedHelper *helper) {
     return helper->count == 2 && type_writes_variables(helper->parameters[0]) &&
            target_shares_argument(printer->target, helper->parameters[1]);
 }
 
-void emit_end_helper(Printer *printer, Helper *helper) {
+void emit_end_helper(Printer *printer, PrintedHelper *helper) {
     Text *out = &printer->helpers;
     printer->out = helper->outer;
     PUSH(printer->session, printer->file_names, helper->name);

@@ -78,11 +78,11 @@ static Space place_space(Use use) {
     return use.conditions & WHEN_SHARED ? SPACE_SHARED : SPACE_DEVICE;
 }
 
-static Helper helper_signature(Printer *printer, Use use) {
+static PrintedHelper helper_signature(Printer *printer, Use use) {
     const OperationInfo *info = operation_info(use.operation);
-    Helper helper = {.result = use.type,
-                     .parameters = {use.type, use.type, use.type},
-                     .count = info->operand_count};
+    PrintedHelper helper = {.result = use.type,
+                            .parameters = {use.type, use.type, use.type},
+                            .count = info->operand_count};
     switch (info->signature) {
     case SIGNATURE_TEST: helper.result = type_scalar(TYPE_BOOL); break;
     case SIGNATURE_SELECT: helper.parameters[0] = type_scalar(TYPE_BOOL); break;
@@ -101,7 +101,7 @@ static Helper helper_signature(Printer *printer, Use use) {
     return helper;
 }
 
-bool emit_begin_use_helper(Printer *printer, Helper *helper, Use use, const char *detail) {
+bool emit_begin_use_helper(Printer *printer, PrintedHelper *helper, Use use, const char *detail) {
     char stem[32] = {0};
     const char *id = operation_info(use.operation)->id;
     for (size_t i = 0; id[i] && i + 1 < sizeof stem; i++)
@@ -117,7 +117,7 @@ bool emit_begin_use_helper(Printer *printer, Helper *helper, Use use, const char
 }
 
 // One operation rounds twice, but an f32 has so many more digits that the first cannot matter.
-static void put_through_f32(Printer *printer, Use use, const Helper *helper) {
+static void put_through_f32(Printer *printer, Use use, const PrintedHelper *helper) {
     const Type *f32 = type_scalar(TYPE_F32);
     const char *widen = emit_converter(printer, use.type, f32);
     Operand operands[MAX_OPERANDS] = {{0}};
@@ -130,7 +130,8 @@ static void put_through_f32(Printer *printer, Use use, const Helper *helper) {
     put(printer, narrows ? ");" : ";");
 }
 
-static void put_helper_body(Printer *printer, Use use, const Form *form, const Helper *helper) {
+static void put_helper_body(Printer *printer, Use use, const OperationForm *form,
+                            const PrintedHelper *helper) {
     static const Operand parameters[] = {{.text = "a"}, {.text = "b"}, {.text = "c"}};
     if (!form && !is_half(use.type))
         report_bug(printer->session, printer->where, "%s has no form for `%s` on this target",
@@ -149,13 +150,13 @@ static void put_helper_body(Printer *printer, Use use, const Form *form, const H
 // The name tells apart the conditions that chose the form, and the body sees only those.
 static const char *define_helper(Printer *printer, Use use) {
     const FoundForm found = emit_find_form(printer, use);
-    const Form *form = found.form;
+    const OperationForm *form = found.form;
     if (!form && operation_info(use.operation)->signature == SIGNATURE_EXCHANGE)
         return emit_wordwise_exchange(printer, use);
     const bool is_fast = use.conditions & WHEN_FAST;
     use.conditions =
         form ? found.conditions | (use.conditions & WHEN_SHARED) : use.conditions & WHEN_FAST;
-    Helper helper = helper_signature(printer, use);
+    PrintedHelper helper = helper_signature(printer, use);
     if (!emit_begin_use_helper(printer, &helper, use, ""))
         return helper.name;
     if (form && form->kind == FORM_AMBI) {
@@ -196,7 +197,7 @@ static void put_argument(Printer *printer, Use use, const Operand *operand, uint
 }
 
 Precedence emit_use(Printer *printer, Use use, const Operand *operands) {
-    const Form *form = emit_find_form(printer, use).form;
+    const OperationForm *form = emit_find_form(printer, use).form;
     if (form && form->kind == FORM_INLINE) {
         note_needs(printer, use);
         return emit_term(printer, use, form->term, operands);
@@ -272,7 +273,7 @@ Precedence emit_operation(Printer *printer, const IrExpr *expr) {
     return emit_use(printer, use, operands);
 }
 
-static bool is_operand(const Term *term, uint32_t position) {
+static bool is_operand(const FormTerm *term, uint32_t position) {
     return term->kind == TERM_OPERAND && term->position == position;
 }
 
@@ -282,10 +283,10 @@ const char *emit_compound_operator(Printer *printer, const IrExpr *expr) {
         expr->type->kind == TYPE_BOOL || is_half(expr->type))
         return NULL;
     const Use use = use_of(printer, expr);
-    const Form *form = emit_find_form(printer, use).form;
+    const OperationForm *form = emit_find_form(printer, use).form;
     if (!form || form->kind != FORM_INLINE)
         return NULL;
-    const Term *term = form->term->kind == TERM_CAST ? form->term->parts[0] : form->term;
+    const FormTerm *term = form->term->kind == TERM_CAST ? form->term->parts[0] : form->term;
     if (term->kind != TERM_INFIX || !is_operand(term->parts[0], 0) ||
         !is_operand(term->parts[1], 1))
         return NULL;

@@ -168,12 +168,13 @@ typedef struct {
     uint32_t count;
     Text body;
     Text *outer;
-} Helper;
+} PrintedHelper;
 
 // Names the helper. If it is new, gives true and turns `out` to its body, whose statements are to
 // be printed on one line; emit_end_helper then lays it out and adds it to the file.
-bool emit_begin_helper(Printer *printer, Helper *helper, const char *format, ...) PRINTF_LIKE(3, 4);
-void emit_end_helper(Printer *printer, Helper *helper);
+bool emit_begin_helper(Printer *printer, PrintedHelper *helper, const char *format, ...)
+    PRINTF_LIKE(3, 4);
+void emit_end_helper(Printer *printer, PrintedHelper *helper);
 // Whether a function or helper that takes or gives such a value must be inlined.
 bool emit_forces_inlining(const Printer *printer, const Type *passed);
 
@@ -181,7 +182,7 @@ bool emit_forces_inlining(const Printer *printer, const Type *passed);
 
 // In place of emit_end_helper: gives the helper the signature and body of a function in Ambi.
 // `defined` is the operation that it stands for, or OP_COUNT.
-void emit_end_ambi_helper(Printer *printer, Helper *helper, const HelperRequest *request,
+void emit_end_ambi_helper(Printer *printer, PrintedHelper *helper, const HelperRequest *request,
                           Operation defined, bool may_flush);
 
 // form.c
@@ -211,8 +212,8 @@ typedef struct {
 } Operand;
 
 typedef struct {
-    const Form *form;    // NULL if none applies
-    unsigned conditions; // those that its guards name
+    const OperationForm *form; // NULL if none applies
+    unsigned conditions;       // those that its guards name
 } FoundForm;
 
 // Part of a guard, or of a form's text.
@@ -230,7 +231,7 @@ FoundForm emit_find_form(Printer *printer, Use use);
 
 // term.c
 
-Precedence emit_term(Printer *printer, Use use, const Term *term, const Operand *operands);
+Precedence emit_term(Printer *printer, Use use, const FormTerm *term, const Operand *operands);
 // Prints a text of a form, with what its `$` and `@` stand for.
 void emit_expand(Printer *printer, Use use, const char *text);
 
@@ -241,7 +242,7 @@ Precedence emit_use(Printer *printer, Use use, const Operand *operands);
 // The name of a function that does it.
 const char *emit_use_helper(Printer *printer, Use use);
 // emit_begin_helper, under a name made of the use and, unless it is empty, `detail`.
-bool emit_begin_use_helper(Printer *printer, Helper *helper, Use use, const char *detail);
+bool emit_begin_use_helper(Printer *printer, PrintedHelper *helper, Use use, const char *detail);
 // The `+` of `x += v`, if the operation can be printed so; else NULL.
 const char *emit_compound_operator(Printer *printer, const IrExpr *expr);
 

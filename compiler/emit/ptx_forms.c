@@ -8,7 +8,8 @@
     INTRINSIC(id, when, "$T r; @ASM(\"" instruction ";\" : \"=$R\"(r) : " operands "); return r;")
 #define PTX1(id, when, name) PTX(id, when, name " %0, %1", "\"$R\"(a)")
 #define PTX2(id, when, name) PTX(id, when, name " %0, %1, %2", "\"$R\"(a), \"$R\"(b)")
-#define PTX3(id, when, name) PTX(id, when, name " %0, %1, %2, %3", "\"$R\"(a), \"$R\"(b), \"$R\"(c)")
+#define PTX3(id, when, name) \
+    PTX(id, when, name " %0, %1, %2, %3", "\"$R\"(a), \"$R\"(b), \"$R\"(c)")
 #define ARITHMETIC(id, name, operator) \
     INLINE(id, "i16 BUG_I16_ARITHMETIC !exact", CALL("@WRAP", operator(A, B))), \
     PTX2(id, "f16 sm53", name ".rn.f16"), \
@@ -26,7 +27,7 @@
               "\"=$R\"(r) : \"$R\"(a), \"r\"(b) : \"memory\"); return r;")
 #define VOLATILE_PLACE(qualifier) PREFIX("*", CAST(qualifier "volatile $A$T *", A))
 
-static const Form ptx_table[] = {
+static const OperationForm ptx_table[] = {
     // Without `.rn`, ptxas may fuse a sum with a product.
     ARITHMETIC(ADD, "add", PLUS),
     PTX2(ADD, "float ptx !fast !unfusable", "add.rn.$X"),
@@ -37,8 +38,9 @@ static const Form ptx_table[] = {
     PTX2(DIVIDE, "f32 ptx", "div.rn.f32"),
     INLINE(NEGATE, "i16 BUG_I16_ARITHMETIC !exact", CALL("@WRAP", PREFIX("-", A))),
     HELPER(NEGATE, "i32|i64 BUG_LEAST_INTEGER !exact", CALL("@OPAQUE", AS_T(MINUS(ZERO, AS_U(A))))),
-    HELPER(ABS, "i16 BUG_I16_ARITHMETIC", CALL("@WRAP", CHOICE(ORDER(A, "<", ZERO), PREFIX("-", A), A))),
-    HELPER(ABS, "i32|i64 BUG_LEAST_INTEGER !exact", CHOICE(ORDER(A, "<", ZERO), CALL("@NEGATE", A), A)),
+    HELPER(ABS, "i16 BUG_I16_ARITHMETIC", CALL("@WRAP", CHOICE(IS_NEGATIVE(A), PREFIX("-", A), A))),
+    HELPER(ABS, "i32|i64 BUG_LEAST_INTEGER !exact",
+           CHOICE(IS_NEGATIVE(A), CALL("@NEGATE", A), A)),
     EXTREME(MIN, "min"),
     EXTREME(MAX, "max"),
     ROUNDING(FLOOR, "floor"),
@@ -88,6 +90,6 @@ static const Form ptx_table[] = {
 };
 // clang-format on
 
-const Form *ptx_forms(void) {
+const OperationForm *ptx_forms(void) {
     return ptx_table;
 }

@@ -5,7 +5,7 @@ typedef enum {
     ROLE_VALUE,
     ROLE_INITIALIZER, // braces will do
     ROLE_WHOLE,       // only a part of it, or its address, is taken
-} Role;
+} ArrayRole;
 
 // Pointers to C arrays are avoided too, so that every pointer type has a name without a declarator.
 static void survey_type(Printer *printer, const Type *type) {
@@ -15,7 +15,7 @@ static void survey_type(Printer *printer, const Type *type) {
         emit_wrap_array(printer, type);
 }
 
-static bool may_be_plain(const IrExpr *expr, Role role) {
+static bool may_be_plain(const IrExpr *expr, ArrayRole role) {
     if (expr->type->kind != TYPE_ARRAY || role == ROLE_VALUE)
         return false;
     if (role == ROLE_INITIALIZER)
@@ -23,14 +23,14 @@ static bool may_be_plain(const IrExpr *expr, Role role) {
     return expr->kind == IR_CONSTANT || expr->kind == IR_VARIABLE || ir_is_part(expr);
 }
 
-static void survey_expr(Printer *printer, const IrExpr *expr, Role role) {
+static void survey_expr(Printer *printer, const IrExpr *expr, ArrayRole role) {
     if (!expr)
         return;
     if (!may_be_plain(expr, role))
         survey_type(printer, expr->type);
     for (uint32_t i = 0; i < expr->operand_count; i++) {
         const bool is_whole = i == 0 && (ir_is_part(expr) || expr->kind == IR_ADDRESS);
-        const Role other = expr->kind == IR_CONSTRUCT ? ROLE_INITIALIZER : ROLE_VALUE;
+        const ArrayRole other = expr->kind == IR_CONSTRUCT ? ROLE_INITIALIZER : ROLE_VALUE;
         survey_expr(printer, expr->operands[i], is_whole ? ROLE_WHOLE : other);
     }
 }

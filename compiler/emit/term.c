@@ -108,9 +108,9 @@ static Precedence put_term_operand(const TermPrinter *terms, uint32_t position, 
 }
 
 // `is_beside` if it is an operand of a binary operator.
-static Precedence put_term(const TermPrinter *terms, const Term *term, bool is_beside);
+static Precedence put_term(const TermPrinter *terms, const FormTerm *term, bool is_beside);
 
-static void put_term_call(const TermPrinter *terms, const Term *call) {
+static void put_term_call(const TermPrinter *terms, const FormTerm *call) {
     put_text(terms, call->text);
     put(terms->printer, "(");
     for (uint32_t i = 0; i < MAX_TERM_PARTS && call->parts[i]; i++) {
@@ -121,7 +121,7 @@ static void put_term_call(const TermPrinter *terms, const Term *call) {
 }
 
 // Two minus signs must not meet.
-static void put_unary(const TermPrinter *terms, const Term *term, bool is_beside) {
+static void put_unary(const TermPrinter *terms, const FormTerm *term, bool is_beside) {
     Printer *printer = terms->printer;
     put(printer, term->kind == TERM_CAST ? "(" : "");
     put_text(terms, term->text);
@@ -132,7 +132,7 @@ static void put_unary(const TermPrinter *terms, const Term *term, bool is_beside
         emit_parenthesize(printer, start);
 }
 
-static void put_infix(const TermPrinter *terms, const Term *term) {
+static void put_infix(const TermPrinter *terms, const FormTerm *term) {
     Printer *printer = terms->printer;
     for (uint32_t side = 0; side < 2; side++) {
         if (side == 1)
@@ -144,7 +144,7 @@ static void put_infix(const TermPrinter *terms, const Term *term) {
     }
 }
 
-static void put_term_choice(const TermPrinter *terms, const Term *term) {
+static void put_term_choice(const TermPrinter *terms, const FormTerm *term) {
     static const char *const before[MAX_TERM_PARTS] = {"", " ? ", " : "};
     for (uint32_t i = 0; i < MAX_TERM_PARTS; i++) {
         put(terms->printer, before[i]);
@@ -154,7 +154,7 @@ static void put_term_choice(const TermPrinter *terms, const Term *term) {
     }
 }
 
-static Precedence put_term(const TermPrinter *terms, const Term *term, bool is_beside) {
+static Precedence put_term(const TermPrinter *terms, const FormTerm *term, bool is_beside) {
     const Text *out = terms->printer->out;
     const size_t start = out->length;
     switch (term->kind) {
@@ -172,6 +172,6 @@ static Precedence put_term(const TermPrinter *terms, const Term *term, bool is_b
     return term->precedence;
 }
 
-Precedence emit_term(Printer *printer, Use use, const Term *term, const Operand *operands) {
+Precedence emit_term(Printer *printer, Use use, const FormTerm *term, const Operand *operands) {
     return put_term(&(TermPrinter){printer, use, operands}, term, false);
 }

@@ -4,7 +4,7 @@
 static const char lane_names[] = "xyzw";
 
 // One lane of a helper's parameter, as a value.
-static const char *lane_text(Printer *printer, const Helper *helper, uint32_t parameter,
+static const char *lane_text(Printer *printer, const PrintedHelper *helper, uint32_t parameter,
                              uint32_t lane) {
     const Type *type = helper->parameters[parameter];
     if (type->kind != TYPE_VECTOR)
@@ -14,25 +14,25 @@ static const char *lane_text(Printer *printer, const Helper *helper, uint32_t pa
                           'a' + parameter, lane_names[lane]);
 }
 
-static Helper helper_for(const IrExpr *expr) {
-    Helper helper = {.result = expr->type, .count = expr->operand_count};
+static PrintedHelper helper_for(const IrExpr *expr) {
+    PrintedHelper helper = {.result = expr->type, .count = expr->operand_count};
     for (uint32_t i = 0; i < expr->operand_count; i++)
         helper.parameters[i] = expr->operands[i]->type;
     return helper;
 }
 
-static void begin_lane(Printer *printer, const Helper *helper, uint32_t lane) {
+static void begin_lane(Printer *printer, const PrintedHelper *helper, uint32_t lane) {
     if (lane == 0)
         text_format(printer->out, "%s r", emit_value_type(printer, helper->result));
     text_format(printer->out, "; r.%c = ", lane_names[lane]);
 }
 
-static void end_lanes(Printer *printer, Helper *helper) {
+static void end_lanes(Printer *printer, PrintedHelper *helper) {
     put(printer, "; return r;");
     emit_end_helper(printer, helper);
 }
 
-static void define_reduction(Printer *printer, Helper *helper, Use use) {
+static void define_reduction(Printer *printer, PrintedHelper *helper, Use use) {
     put(printer, "return a.x");
     for (uint32_t lane = 1; lane < use.type->count; lane++) {
         const Operand operands[] = {{.text = ""}, {.text = "a."}};
@@ -43,7 +43,7 @@ static void define_reduction(Printer *printer, Helper *helper, Use use) {
     emit_end_helper(printer, helper);
 }
 
-static void define_lanewise(Printer *printer, Helper *helper, Use use) {
+static void define_lanewise(Printer *printer, PrintedHelper *helper, Use use) {
     for (uint32_t lane = 0; lane < use.type->count; lane++) {
         Operand operands[MAX_OPERANDS] = {{0}};
         for (uint32_t i = 0; i < helper->count; i++)
@@ -56,7 +56,7 @@ static void define_lanewise(Printer *printer, Helper *helper, Use use) {
 
 Precedence emit_vector_operation(Printer *printer, const IrExpr *expr, Use use) {
     const Signature signature = operation_info(use.operation)->signature;
-    Helper helper = helper_for(expr);
+    PrintedHelper helper = helper_for(expr);
     const char *detail = signature == SIGNATURE_SHIFT ? helper.parameters[1]->name : "";
     if (signature == SIGNATURE_SELECT && type_is_scalar(helper.parameters[0]))
         detail = "bool";
@@ -72,7 +72,7 @@ Precedence emit_vector_operation(Printer *printer, const IrExpr *expr, Use use) 
 }
 
 const char *emit_vector_converter(Printer *printer, const Type *from, const Type *to) {
-    Helper helper = {.result = to, .parameters = {from}, .count = 1};
+    PrintedHelper helper = {.result = to, .parameters = {from}, .count = 1};
     if (emit_begin_helper(printer, &helper, "%s_from_%s", to->name, from->name)) {
         const char *convert = emit_converter(printer, from->element, to->element);
         for (uint32_t lane = 0; lane < to->count; lane++) {
@@ -108,7 +108,7 @@ static Swizzle compose(const IrExpr *expr) {
 
 static void put_swizzle(Printer *printer, const IrExpr *expr) {
     const Swizzle swizzle = compose(expr);
-    Helper helper = {.result = expr->type, .parameters = {swizzle.vector->type}, .count = 1};
+    PrintedHelper helper = {.result = expr->type, .parameters = {swizzle.vector->type}, .count = 1};
     if (emit_begin_helper(printer, &helper, "%s_of_%s", swizzle.letters,
                           swizzle.vector->type->name)) {
         for (uint32_t lane = 0; lane < swizzle.count; lane++) {
@@ -124,7 +124,7 @@ static void put_swizzle(Printer *printer, const IrExpr *expr) {
 
 // A splat's one operand fills every lane.
 static void put_joined(Printer *printer, const IrExpr *expr) {
-    Helper helper = helper_for(expr);
+    PrintedHelper helper = helper_for(expr);
     char widths[MAX_OPERANDS + 1] = {0};
     for (uint32_t i = 0; i < helper.count; i++)
         widths[i] =
@@ -163,7 +163,7 @@ static void put_member(Printer *printer, const IrExpr *vector, char letter) {
 // Choosing among the lanes, where a pointer into them would not, leaves the vector in registers.
 static void put_chosen_lane(Printer *printer, const IrExpr *expr) {
     const Type *vector = expr->operands[0]->type;
-    Helper helper = {
+    PrintedHelper helper = {
         .result = expr->type, .parameters = {vector, type_scalar(TYPE_I32)}, .count = 2};
     if (emit_begin_helper(printer, &helper, "lane_of_%s", vector->name)) {
         put(printer, "return ");
@@ -219,7 +219,7 @@ void emit_swizzle_assignment(Printer *printer, const IrExpr *target, const IrExp
     const Swizzle swizzle = compose(target);
     const Type *vector = swizzle.vector->type;
     const Space space = emit_space_of(swizzle.vector);
-    Helper helper = {
+    PrintedHelper helper = {
         .result = type_scalar(TYPE_VOID),
         .parameters = {type_pointer(printer->session, vector, space, false), value->type},
         .count = 2};

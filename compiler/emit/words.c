@@ -20,7 +20,8 @@ static void put_union(Printer *printer, const Type *type, const char *word, uint
                 emit_memory_type(printer, type), word, count);
 }
 
-static void define_block_access(Printer *printer, Helper *helper, const Type *array, uint32_t log) {
+static void define_block_access(Printer *printer, PrintedHelper *helper, const Type *array,
+                                uint32_t log) {
     const char *word = printer->spelling->words[log];
     const uint32_t count = (uint32_t)(array->size >> log);
     const bool is_load = helper->count == 1;
@@ -46,7 +47,7 @@ Precedence emit_block_access(Printer *printer, const IrExpr *expr) {
     uint32_t log = WIDEST_WORD_LOG;
     while ((expr->number | array->size) % (1U << log) != 0)
         log--;
-    Helper helper = {.result = expr->type, .count = expr->operand_count};
+    PrintedHelper helper = {.result = expr->type, .count = expr->operand_count};
     if (emit_begin_helper(printer, &helper, "%s%u%s_%s", is_load ? "load" : "store", 1U << log,
                           emit_space_key(printer, pointer->space), emit_type_key(printer, array))) {
         helper.parameters[0] =
@@ -63,7 +64,7 @@ const char *emit_wordwise_exchange(Printer *printer, Use use) {
     if (use.type == word)
         report_bug(printer->session, printer->where, "this target has no warp operations");
     use.conditions &= WHEN_NEAR;
-    Helper helper = {
+    PrintedHelper helper = {
         .result = use.type, .parameters = {use.type, type_scalar(TYPE_I32)}, .count = 2};
     if (emit_begin_use_helper(printer, &helper, use, "")) {
         const uint32_t count = (uint32_t)((use.type->size + 3) / 4);

@@ -3,15 +3,15 @@
 
 enum { MAX_FRAME_BYTES = INT32_MAX };
 
-Slot eval_reserve(Builder *builder, uint64_t bytes) {
-    const Slot slot = builder->top;
+FrameSlot eval_reserve(CodeBuilder *builder, uint64_t bytes) {
+    const FrameSlot slot = builder->top;
     const uint64_t end = (slot + bytes + WORD_BYTES - 1) / WORD_BYTES * WORD_BYTES;
     if (end > MAX_FRAME_BYTES) {
         report_error(builder->session, builder->span,
                      "the variables here pass the limit of 2 GiB for one thread");
         session_stop(builder->session);
     }
-    builder->top = (Slot)end;
+    builder->top = (FrameSlot)end;
     if (builder->top > builder->routine->end)
         builder->routine->end = builder->top;
     return slot;
@@ -23,33 +23,33 @@ uint32_t eval_slot_bytes(const Type *type) {
     return type->kind <= TYPE_F64 ? WORD_BYTES : (uint32_t)type->size;
 }
 
-Slot eval_temporary(Builder *builder, const Type *type) {
+FrameSlot eval_temporary(CodeBuilder *builder, const Type *type) {
     return eval_reserve(builder, eval_slot_bytes(type));
 }
 
-void eval_declare(Builder *builder, const IrVar *var) {
+void eval_declare(CodeBuilder *builder, const IrVar *var) {
     builder->routine->variables[var->id] = eval_temporary(builder, var->type);
 }
 
-uint32_t eval_add_site(Builder *builder, const IrExpr *expr) {
+uint32_t eval_add_site(CodeBuilder *builder, const IrExpr *expr) {
     PUSH(builder->session, builder->outline.sites, expr);
     return builder->outline.sites.count - 1;
 }
 
-uint32_t eval_emit(Builder *builder, Instruction instruction) {
+uint32_t eval_emit(CodeBuilder *builder, Instruction instruction) {
     PUSH(builder->session, builder->code, instruction);
     return builder->code.count - 1;
 }
 
-void eval_aim(Builder *builder, uint32_t jump, uint32_t destination) {
+void eval_aim(CodeBuilder *builder, uint32_t jump, uint32_t destination) {
     builder->code.items[jump].jump = (int32_t)destination - (int32_t)jump - 1;
 }
 
-void eval_land(Builder *builder, uint32_t jump) {
+void eval_land(CodeBuilder *builder, uint32_t jump) {
     eval_aim(builder, jump, builder->code.count);
 }
 
-void eval_emit_move(Builder *builder, Slot to, Slot from, const Type *type) {
+void eval_emit_move(CodeBuilder *builder, FrameSlot to, FrameSlot from, const Type *type) {
     const uint32_t size = eval_slot_bytes(type);
     if (size == WORD_BYTES)
         EMIT(builder, MOVE, .to = to, .a = from);
@@ -57,16 +57,16 @@ void eval_emit_move(Builder *builder, Slot to, Slot from, const Type *type) {
         EMIT(builder, COPY, .to = to, .a = from, .size = size);
 }
 
-Slot eval_emit_constant(Builder *builder, Bits bits) {
+FrameSlot eval_emit_constant(CodeBuilder *builder, Bits bits) {
     if (!bits)
         return SLOT_ZERO;
-    const Slot slot = eval_reserve(builder, WORD_BYTES);
+    const FrameSlot slot = eval_reserve(builder, WORD_BYTES);
     EMIT(builder, CONSTANT, .to = slot, .bits = bits);
     return slot;
 }
 
 void eval_survey(IrExpr *expr, void *context) {
-    Survey *survey = context;
+    CodeSurvey *survey = context;
     if (expr->kind == IR_CALL)
         PUSH(survey->builder->session, survey->callees, expr->callee);
     survey->uses_uniform |= ir_is_operation(expr, OP_UNIFORM);
@@ -75,8 +75,8 @@ void eval_survey(IrExpr *expr, void *context) {
         survey->is_exposed[viewed->id] = true;
 }
 
-static void declare_signature(Builder *builder, const IrFunction *function) {
-    builder->routine->variables = NEW_ARRAY(builder->session, Slot, function->variable_count);
+static void declare_signature(CodeBuilder *builder, const IrFunction *function) {
+    builder->routine->variables = NEW_ARRAY(builder->session, FrameSlot, function->variable_count);
     for (uint32_t i = 0; i < function->parameters.count; i++)
         eval_declare(builder, function->parameters.items[i]);
     for (uint32_t i = 0; i < function->sizes.count; i++)
@@ -87,8 +87,8 @@ static void declare_signature(Builder *builder, const IrFunction *function) {
         eval_declare(builder, function->threads.items[i].index);
 }
 
-Routine *eval_begin(Survey *survey, const IrFunction *function, Span span) {
-    Builder *builder = survey->builder;
+Routine *eval_begin(CodeSurvey *survey, const IrFunction *function, Span span) {
+    CodeBuilder *builder = survey->builder;
     Routine *routine = NEW(builder->session, Routine);
     *routine =
         (Routine){.function = function, .end = WORD_BYTES, .uses_uniform = survey->uses_uniform};
@@ -111,7 +111,7 @@ Routine *eval_begin(Survey *survey, const IrFunction *function, Span span) {
     return routine;
 }
 
-void eval_finish(Builder *builder, uint32_t body_start) {
+void eval_finish(CodeBuilder *builder, uint32_t body_start) {
     Routine *routine = builder->routine;
     EMIT(builder, RETURN, .a = routine->way_back);
     routine->entry = session_copy(builder->session, builder->code.items,
@@ -119,13 +119,13 @@ void eval_finish(Builder *builder, uint32_t body_start) {
     routine->body = routine->entry + body_start;
 }
 
-const Routine *eval_routine(Builder *builder, IrFunction *function) {
+const Routine *eval_routine(CodeBuilder *builder, IrFunction *function) {
     Routine *routine = map_get_address(&builder->routines, function);
     if (routine)
         return routine;
     session_check_stack(builder->session, function->span);
-    Survey survey = {.builder = builder,
-                     .is_exposed = NEW_ARRAY(builder->session, bool, function->variable_count)};
+    CodeSurvey survey = {.builder = builder,
+                         .is_exposed = NEW_ARRAY(builder->session, bool, function->variable_count)};
     ir_walk_function(function, &(IrWalk){.expr = eval_survey, .context = &survey});
     routine = eval_begin(&survey, function, function->span);
     routine->result = eval_temporary(builder, function->result);
@@ -138,7 +138,7 @@ const Routine *eval_routine(Builder *builder, IrFunction *function) {
 }
 
 static const EvalCode *compile_entry(Session *session, IrFunction *function, bool with_body) {
-    Builder builder = {.session = session, .outline.function = function};
+    CodeBuilder builder = {.session = session, .outline.function = function};
     EvalCode *code = NEW(session, EvalCode);
     code->signature = eval_signature_routine(&builder, function);
     if (with_body) {

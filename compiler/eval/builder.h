@@ -18,59 +18,59 @@ typedef struct EvalBuilder {
     Routine *routine;
     Span span;
     bool *is_exposed; // by variable id: a view may write it, so it is read from memory
-    Slot top;         // the first free slot; put it back to free those taken since
-    Slot target;      // the value of IR_TARGET
-    Slot path;
+    FrameSlot top;    // the first free slot; put it back to free those taken since
+    FrameSlot target; // the value of IR_TARGET
+    FrameSlot path;
     Loop *loop;
     uint32_t live_buffers;
     bool in_dimension; // or a kernel's range, where integers must not overflow
     bool refuses;      // this checks the arguments of a kernel or host function
-} Builder;
+} CodeBuilder;
 
 // builder.c
-const Routine *eval_routine(Builder *builder, IrFunction *function);
+const Routine *eval_routine(CodeBuilder *builder, IrFunction *function);
 
 // What must be known of a routine's expressions before it is begun. eval_survey visits each.
 typedef struct {
-    Builder *builder;
+    CodeBuilder *builder;
     IrFunctionList callees;
     bool *is_exposed;
     bool uses_uniform;
-} Survey;
+} CodeSurvey;
 void eval_survey(IrExpr *expr, void *context);
 // Compiles the callees first, so that its slots can lie above theirs.
-Routine *eval_begin(Survey *survey, const IrFunction *function, Span span);
-void eval_finish(Builder *builder, uint32_t body_start);
+Routine *eval_begin(CodeSurvey *survey, const IrFunction *function, Span span);
+void eval_finish(CodeBuilder *builder, uint32_t body_start);
 
-Slot eval_reserve(Builder *builder, uint64_t bytes);
+FrameSlot eval_reserve(CodeBuilder *builder, uint64_t bytes);
 uint32_t eval_slot_bytes(const Type *type);
-Slot eval_temporary(Builder *builder, const Type *type);
-void eval_declare(Builder *builder, const IrVar *var);
-uint32_t eval_add_site(Builder *builder, const IrExpr *expr);
+FrameSlot eval_temporary(CodeBuilder *builder, const Type *type);
+void eval_declare(CodeBuilder *builder, const IrVar *var);
+uint32_t eval_add_site(CodeBuilder *builder, const IrExpr *expr);
 
 // These give the position of the instruction.
-uint32_t eval_emit(Builder *builder, Instruction instruction);
+uint32_t eval_emit(CodeBuilder *builder, Instruction instruction);
 #define EMIT(builder, name, ...) eval_emit(builder, (Instruction){.opcode = BC_##name, __VA_ARGS__})
-void eval_aim(Builder *builder, uint32_t jump, uint32_t destination);
-void eval_land(Builder *builder, uint32_t jump); // aims it at the next instruction
+void eval_aim(CodeBuilder *builder, uint32_t jump, uint32_t destination);
+void eval_land(CodeBuilder *builder, uint32_t jump); // aims it at the next instruction
 
-void eval_emit_move(Builder *builder, Slot to, Slot from, const Type *type);
-Slot eval_emit_constant(Builder *builder, Bits bits);
+void eval_emit_move(CodeBuilder *builder, FrameSlot to, FrameSlot from, const Type *type);
+FrameSlot eval_emit_constant(CodeBuilder *builder, Bits bits);
 
-static inline Slot slot_of(const Builder *builder, const IrVar *var) {
+static inline FrameSlot slot_of(const CodeBuilder *builder, const IrVar *var) {
     return builder->routine->variables[var->id];
 }
 
 // expression.c
 // A scalar's `to` is written last, so it may be a variable that the expression reads.
-void eval_into(Builder *builder, IrExpr *expr, Slot to);
+void eval_into(CodeBuilder *builder, IrExpr *expr, FrameSlot to);
 // A slot that holds the value until the statement ends. It must not be written.
-Slot eval_operand(Builder *builder, IrExpr *expr);
+FrameSlot eval_operand(CodeBuilder *builder, IrExpr *expr);
 
 // lanes.c: operations and conversions that work lane by lane.
-void eval_lanewise(Builder *builder, IrExpr *expr, Slot to);
-void eval_emit_scalar(Builder *builder, Operation operation, const Type *type, Slot to,
-                      const Slot x[3]);
+void eval_lanewise(CodeBuilder *builder, IrExpr *expr, FrameSlot to);
+void eval_emit_scalar(CodeBuilder *builder, Operation operation, const Type *type, FrameSlot to,
+                      const FrameSlot x[3]);
 
 // place.c
 typedef struct {
@@ -78,29 +78,29 @@ typedef struct {
     const Type *type;
     bool is_indirect; // `base` holds a reference to the place, and not the place
     bool is_register; // a scalar variable whose Bits are always whole
-    Slot base;
+    FrameSlot base;
     uint32_t offset;
     const uint8_t *lanes; // if the place is these lanes of the vector there
-} Place;
+} CodePlace;
 
 // Anything that is not a place is put in a temporary one.
-Place eval_place(Builder *builder, IrExpr *expr);
-void eval_read(Builder *builder, const Place *place, Slot to);
-void eval_write(Builder *builder, const Place *place, Slot from);
-void eval_refer(Builder *builder, const Place *place, Slot to);
+CodePlace eval_place(CodeBuilder *builder, IrExpr *expr);
+void eval_read(CodeBuilder *builder, const CodePlace *place, FrameSlot to);
+void eval_write(CodeBuilder *builder, const CodePlace *place, FrameSlot from);
+void eval_refer(CodeBuilder *builder, const CodePlace *place, FrameSlot to);
 // IR_ROW, IR_SLICE, IR_RESHAPE, IR_FLATTEN or IR_VIEW_OF.
-void eval_view(Builder *builder, IrExpr *expr, Slot to);
+void eval_view(CodeBuilder *builder, IrExpr *expr, FrameSlot to);
 // OP_LOAD or OP_STORE.
-void eval_block_access(Builder *builder, IrExpr *expr, Slot to);
+void eval_block_access(CodeBuilder *builder, IrExpr *expr, FrameSlot to);
 
 // statement.c
-void eval_chain(Builder *builder, IrStmt *chain);
+void eval_chain(CodeBuilder *builder, IrStmt *chain);
 
 // signature.c
 // Works out the dimensions of a `shared` array or a buffer in `view`; gives the slot of its bytes.
-Slot eval_shape(Builder *builder, const IrVar *var, Slot view);
+FrameSlot eval_shape(CodeBuilder *builder, const IrVar *var, FrameSlot view);
 bool eval_has_constant_shape(const IrVar *var);
-void eval_check_call(Builder *builder);
-const Routine *eval_signature_routine(Builder *builder, IrFunction *function);
+void eval_check_call(CodeBuilder *builder);
+const Routine *eval_signature_routine(CodeBuilder *builder, IrFunction *function);
 
 #endif

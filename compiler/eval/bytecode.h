@@ -15,7 +15,7 @@
 #error "The first bytes of a scalar's Bits must be that scalar in memory."
 #endif
 
-typedef uint32_t Slot;
+typedef uint32_t FrameSlot;
 
 // `to`, `a`, `b` and `c` are slots, unless a comment says otherwise; `kind` is a scalar's TypeKind.
 typedef enum {
@@ -109,15 +109,15 @@ typedef struct {
 // A statement with any number of operands.
 typedef struct {
     const IrStmt *stmt;
-    const Slot *slots;
+    const FrameSlot *slots;
     const Type **types;
-    Slot scratch; // room to line the operands up as the callee wants them
+    FrameSlot scratch; // room to line the operands up as the callee wants them
 } Gather;
 
 struct Instruction {
     uint8_t opcode;
     uint8_t kind;
-    Slot to, a, b, c;
+    FrameSlot to, a, b, c;
     union {
         uint32_t size, number;
         int32_t jump;
@@ -140,10 +140,10 @@ struct Routine {
     const IrFunction *function;
     const Instruction *entry; // checks the arguments, and goes on to `body`
     const Instruction *body;
-    Slot *variables; // by their ids
-    Slot way_back, result;
-    Slot path; // what `uniform` needs: see EvalRequest
-    Slot end;
+    FrameSlot *variables; // by their ids
+    FrameSlot way_back, result;
+    FrameSlot path; // what `uniform` needs: see EvalRequest
+    FrameSlot end;
     bool uses_uniform;
 };
 
@@ -151,7 +151,7 @@ struct Routine {
 typedef struct {
     int64_t starts[MAX_RANK], counts[MAX_RANK];
     uint64_t sized_shared_bytes;
-} Geometry;
+} CodeGeometry;
 
 struct EvalCode {
     EvalOutline outline;
@@ -162,27 +162,28 @@ struct EvalCode {
 // The first word of a frame always holds zero, and stands in for an operand that is not there.
 enum { SLOT_ZERO = 0, WORD_BYTES = sizeof(Bits) };
 
-static inline Slot slot_of_dimension(Slot view, uint32_t dimension) {
+static inline FrameSlot slot_of_dimension(FrameSlot view, uint32_t dimension) {
     return view + (uint32_t)sizeof(EvalReference) + dimension * WORD_BYTES;
 }
 
-static inline Bits frame_get(const uint8_t *frame, Slot slot) {
+static inline Bits frame_get(const uint8_t *frame, FrameSlot slot) {
     Bits bits;
     memcpy(&bits, frame + slot, sizeof bits);
     return bits;
 }
 
-static inline void frame_set(uint8_t *frame, Slot slot, Bits bits) {
+static inline void frame_set(uint8_t *frame, FrameSlot slot, Bits bits) {
     memcpy(frame + slot, &bits, sizeof bits);
 }
 
-static inline EvalReference frame_reference(const uint8_t *frame, Slot slot) {
+static inline EvalReference frame_reference(const uint8_t *frame, FrameSlot slot) {
     EvalReference reference;
     memcpy(&reference, frame + slot, sizeof reference);
     return reference;
 }
 
-static inline void frame_set_reference(uint8_t *frame, Slot slot, void *memory, uint64_t offset) {
+static inline void frame_set_reference(uint8_t *frame, FrameSlot slot, void *memory,
+                                       uint64_t offset) {
     const EvalReference reference = {memory, offset};
     memcpy(frame + slot, &reference, sizeof reference);
 }
@@ -195,7 +196,7 @@ EvalStatus eval_run_check(EvalThread *thread, const Instruction *in);
 // Notes the numbers of a fault, and gives EVAL_FAULTED.
 EvalStatus eval_fault(EvalThread *thread, Bits first, Bits second, Bits third);
 // The product of `rank` dimensions and `unit`; -1 if one is out of range or that overflows.
-int64_t eval_volume(const uint8_t *frame, Slot dimensions, uint32_t rank, int64_t unit);
+int64_t eval_volume(const uint8_t *frame, FrameSlot dimensions, uint32_t rank, int64_t unit);
 
 // services.c: the instructions from BC_PRINT on.
 EvalStatus eval_run_service(EvalThread *thread, const Instruction *in);

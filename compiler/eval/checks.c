@@ -12,7 +12,7 @@ static bool is_length(int64_t length) {
     return length >= 0 && length <= MAX_DIMENSION;
 }
 
-int64_t eval_volume(const uint8_t *frame, Slot dimensions, uint32_t rank, int64_t unit) {
+int64_t eval_volume(const uint8_t *frame, FrameSlot dimensions, uint32_t rank, int64_t unit) {
     bool overflows = false;
     bool is_empty = false;
     for (uint32_t i = 0; i < rank; i++) {
@@ -78,7 +78,7 @@ static bool measure(uint8_t *frame, const Instruction *in) {
     return bytes >= 0;
 }
 
-static bool count_axis(uint8_t *frame, Slot to, Bits start, Bits end) {
+static bool count_axis(uint8_t *frame, FrameSlot to, Bits start, Bits end) {
     const Bits count = (int64_t)start < (int64_t)end ? end - start : 0;
     frame_set(frame, to, count);
     return count <= INT64_MAX;
@@ -88,7 +88,7 @@ static EvalStatus expect(EvalThread *thread, bool holds, Bits first, Bits second
     return holds ? EVAL_GOES_ON : eval_fault(thread, first, second, 0);
 }
 
-static EvalStatus match_length(EvalThread *thread, Slot slot, int64_t needed) {
+static EvalStatus match_length(EvalThread *thread, FrameSlot slot, int64_t needed) {
     if (is_length(needed) && (int64_t)frame_get(thread->frame, slot) == SIZE_UNKNOWN)
         frame_set(thread->frame, slot, (Bits)needed);
     const Bits length = frame_get(thread->frame, slot);

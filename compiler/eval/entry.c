@@ -73,11 +73,11 @@ static EvalStatus run_alone(EvalThread *thread) {
 
 static const Routine *compile_constant(Session *session, IrExpr *expr) {
     if (!session->constant_evaluator) {
-        session->constant_evaluator = NEW(session, Builder);
+        session->constant_evaluator = NEW(session, CodeBuilder);
         session->constant_evaluator->session = session;
     }
-    Builder *builder = session->constant_evaluator;
-    Survey survey = {.builder = builder};
+    CodeBuilder *builder = session->constant_evaluator;
+    CodeSurvey survey = {.builder = builder};
     ir_walk_expr(expr, &(IrWalk){.expr = eval_survey, .context = &survey});
     Routine *routine = eval_begin(&survey, NULL, expr->span);
     routine->result = eval_operand(builder, expr);
@@ -135,7 +135,7 @@ static void exchange_omitted(uint8_t *frame, const Routine *routine, EvalArgumen
     for (uint32_t p = 0; p < parameters->count; p++) {
         const IrVar *parameter = parameters->items[p];
         for (uint32_t i = 0; arguments[p].shape_unknown && i < parameter->type->count; i++) {
-            const Slot slot = slot_of_dimension(routine->variables[parameter->id], i);
+            const FrameSlot slot = slot_of_dimension(routine->variables[parameter->id], i);
             if (are_known)
                 arguments[p].view.dims[i] = (int64_t)frame_get(frame, slot);
             else
@@ -146,7 +146,7 @@ static void exchange_omitted(uint8_t *frame, const Routine *routine, EvalArgumen
 
 static void store_binding(const uint8_t *frame, const Routine *routine, EvalBinding *binding) {
     const IrFunction *function = routine->function;
-    const Geometry *geometry = (const Geometry *)(frame + routine->result);
+    const CodeGeometry *geometry = (const CodeGeometry *)(frame + routine->result);
     for (uint32_t i = 0; i < function->sizes.count; i++)
         binding->sizes[i] =
             (int64_t)frame_get(frame, routine->variables[function->sizes.items[i]->id]);

@@ -7,9 +7,9 @@ static bool may_hold_junk(const Type *type) {
     return type->kind == TYPE_BOOL || type->kind == TYPE_STRUCT;
 }
 
-static void emit_bitcast(Builder *builder, IrExpr *expr, Slot to) {
+static void emit_bitcast(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
     const Type *from = expr->operands[0]->type;
-    const Place bytes = {.type = expr->type, .base = eval_temporary(builder, from)};
+    const CodePlace bytes = {.type = expr->type, .base = eval_temporary(builder, from)};
     eval_into(builder, expr->operands[0], bytes.base);
     if (may_hold_junk(from))
         EMIT(builder, NORMALIZE, .to = bytes.base, .type = from);
@@ -19,8 +19,8 @@ static void emit_bitcast(Builder *builder, IrExpr *expr, Slot to) {
 }
 
 // Evaluates a value into exactly the bytes that its type takes.
-static void emit_part(Builder *builder, IrExpr *part, Slot to) {
-    const Slot top = builder->top;
+static void emit_part(CodeBuilder *builder, IrExpr *part, FrameSlot to) {
+    const FrameSlot top = builder->top;
     if (type_is_scalar(part->type))
         EMIT(builder, COPY, .to = to, .a = eval_operand(builder, part),
              .size = (uint32_t)part->type->size);
@@ -29,36 +29,36 @@ static void emit_part(Builder *builder, IrExpr *part, Slot to) {
     builder->top = top;
 }
 
-static void emit_construct(Builder *builder, IrExpr *expr, Slot to) {
+static void emit_construct(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
     const bool is_struct = expr->type->kind == TYPE_STRUCT;
     if (is_struct)
         EMIT(builder, ZERO, .to = to, .size = (uint32_t)expr->type->size);
     uint64_t offset = 0;
     for (uint32_t i = 0; i < expr->operand_count; i++) {
         offset = is_struct ? expr->type->fields[i].offset : offset;
-        emit_part(builder, expr->operands[i], to + (Slot)offset);
+        emit_part(builder, expr->operands[i], to + (FrameSlot)offset);
         offset += expr->operands[i]->type->size;
     }
 }
 
-static void emit_splat(Builder *builder, IrExpr *expr, Slot to) {
-    const Slot lane = eval_operand(builder, expr->operands[0]);
+static void emit_splat(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
+    const FrameSlot lane = eval_operand(builder, expr->operands[0]);
     const uint32_t size = (uint32_t)expr->type->element->size;
     for (uint32_t i = 0; i < expr->type->count; i++)
         EMIT(builder, COPY, .to = to + i * size, .a = lane, .size = size);
 }
 
 // An arm that is NULL stands for the condition's own value, as in `&&` and `||`.
-static void emit_arm(Builder *builder, IrExpr *arm, Slot condition, Slot to) {
+static void emit_arm(CodeBuilder *builder, IrExpr *arm, FrameSlot condition, FrameSlot to) {
     if (arm)
         eval_into(builder, arm, to);
     else
         EMIT(builder, MOVE, .to = to, .a = condition);
 }
 
-static void emit_choice(Builder *builder, IrExpr *test, IrExpr *if_true, IrExpr *if_false,
-                        Slot to) {
-    const Slot condition = eval_operand(builder, test);
+static void emit_choice(CodeBuilder *builder, IrExpr *test, IrExpr *if_true, IrExpr *if_false,
+                        FrameSlot to) {
+    const FrameSlot condition = eval_operand(builder, test);
     const uint32_t to_false = EMIT(builder, JUMP_UNLESS, .a = condition);
     emit_arm(builder, if_true, condition, to);
     const uint32_t to_end = EMIT(builder, JUMP, .jump = 0);
@@ -68,9 +68,9 @@ static void emit_choice(Builder *builder, IrExpr *test, IrExpr *if_true, IrExpr 
 }
 
 // The callee's slots are filled only after every argument is known, since those may call too.
-static void emit_call(Builder *builder, IrExpr *expr, Slot to) {
+static void emit_call(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
     const Routine *callee = map_get_address(&builder->routines, expr->callee);
-    Slot *arguments = NEW_ARRAY(builder->session, Slot, expr->operand_count);
+    FrameSlot *arguments = NEW_ARRAY(builder->session, FrameSlot, expr->operand_count);
     for (uint32_t i = 0; i < expr->operand_count; i++)
         arguments[i] = eval_operand(builder, expr->operands[i]);
     for (uint32_t i = 0; i < expr->operand_count; i++) {
@@ -86,35 +86,35 @@ static void emit_call(Builder *builder, IrExpr *expr, Slot to) {
         eval_emit_move(builder, to, callee->result, expr->type);
 }
 
-static Slot request_operand(Builder *builder, IrExpr *expr, uint32_t position) {
+static FrameSlot request_operand(CodeBuilder *builder, IrExpr *expr, uint32_t position) {
     if (position > 0 || !operation_has(expr->operation, TRAIT_ATOMIC))
         return eval_operand(builder, expr->operands[position]);
-    const Place place = eval_place(builder, expr->operands[0]);
-    const Slot reference = eval_reserve(builder, sizeof(EvalReference));
+    const CodePlace place = eval_place(builder, expr->operands[0]);
+    const FrameSlot reference = eval_reserve(builder, sizeof(EvalReference));
     eval_refer(builder, &place, reference);
     return reference;
 }
 
-static void emit_request(Builder *builder, IrExpr *expr, Slot to) {
-    Slot x[3] = {SLOT_ZERO};
+static void emit_request(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
+    FrameSlot x[3] = {SLOT_ZERO};
     for (uint32_t i = 0; i < expr->operand_count; i++)
         x[i] = request_operand(builder, expr, i);
     if (expr->operation == OP_UNIFORM)
         x[1] = builder->path;
-    const Slot result = eval_temporary(builder, expr->type);
+    const FrameSlot result = eval_temporary(builder, expr->type);
     EMIT(builder, REQUEST, .to = result, .a = x[0], .b = x[1], .c = x[2],
          .number = eval_add_site(builder, expr), .expr = expr);
     if (expr->type->kind != TYPE_VOID)
         eval_emit_move(builder, to, result, expr->type);
 }
 
-static void emit_view_service(Builder *builder, IrExpr *expr, Opcode opcode) {
-    const Slot first = eval_operand(builder, expr->operands[0]);
-    const Slot second = eval_operand(builder, expr->operands[1]);
+static void emit_view_service(CodeBuilder *builder, IrExpr *expr, Opcode opcode) {
+    const FrameSlot first = eval_operand(builder, expr->operands[0]);
+    const FrameSlot second = eval_operand(builder, expr->operands[1]);
     eval_emit(builder, (Instruction){opcode, .a = first, .b = second, .expr = expr});
 }
 
-static void emit_operation(Builder *builder, IrExpr *expr, Slot to) {
+static void emit_operation(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
     if (operation_has(expr->operation, TRAIT_ATOMIC | TRAIT_IN_GROUP))
         emit_request(builder, expr, to);
     else if (expr->operation == OP_LOAD || expr->operation == OP_STORE)
@@ -127,18 +127,18 @@ static void emit_operation(Builder *builder, IrExpr *expr, Slot to) {
         eval_lanewise(builder, expr, to);
 }
 
-static void emit_read(Builder *builder, IrExpr *expr, Slot to) {
+static void emit_read(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
     if (expr->type->kind == TYPE_VIEW) {
         eval_emit_move(builder, to, slot_of(builder, expr->var), expr->type);
     } else if (expr->kind == IR_CONSTANT && type_is_scalar(expr->type)) {
         EMIT(builder, CONSTANT, .to = to, .bits = expr->bits);
     } else {
-        const Place place = eval_place(builder, expr);
+        const CodePlace place = eval_place(builder, expr);
         eval_read(builder, &place, to);
     }
 }
 
-static void emit_value(Builder *builder, IrExpr *expr, Slot to) {
+static void emit_value(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
     IrExpr **operands = expr->operands;
     switch (expr->kind) {
     case IR_CONSTANT:
@@ -172,13 +172,13 @@ static void emit_value(Builder *builder, IrExpr *expr, Slot to) {
     }
 }
 
-static void emit_claim(Builder *builder, const IrExpr *expr, Slot value) {
+static void emit_claim(CodeBuilder *builder, const IrExpr *expr, FrameSlot value) {
     if ((expr->facts & FACT_RANGE) && type_is_scalar(expr->type))
         EMIT(builder, CLAIM_RANGE, .kind = expr->type->kind, .a = value, .expr = expr);
 }
 
-void eval_into(Builder *builder, IrExpr *expr, Slot to) {
-    const Slot top = builder->top;
+void eval_into(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
+    const FrameSlot top = builder->top;
     emit_value(builder, expr, to);
     emit_claim(builder, expr, to);
     // A view may be of a temporary, which must then last as long as the view.
@@ -186,15 +186,15 @@ void eval_into(Builder *builder, IrExpr *expr, Slot to) {
         builder->top = top;
 }
 
-Slot eval_operand(Builder *builder, IrExpr *expr) {
+FrameSlot eval_operand(CodeBuilder *builder, IrExpr *expr) {
     // Only a view can change a variable in the middle of a statement.
     const bool is_steady = expr->kind == IR_VARIABLE && !builder->is_exposed[expr->var->id];
     if (is_steady || expr->kind == IR_TARGET) {
-        const Slot slot = is_steady ? slot_of(builder, expr->var) : builder->target;
+        const FrameSlot slot = is_steady ? slot_of(builder, expr->var) : builder->target;
         emit_claim(builder, expr, slot);
         return slot;
     }
-    const Slot slot = eval_temporary(builder, expr->type);
+    const FrameSlot slot = eval_temporary(builder, expr->type);
     eval_into(builder, expr, slot);
     return slot;
 }

@@ -21,7 +21,7 @@ static void put_integer(Text *out, const Type *type, int64_t value) {
         text_format(out, "%" PRId64, value);
 }
 
-static void put_shape(Text *out, const uint8_t *frame, Slot dimensions, uint32_t rank) {
+static void put_shape(Text *out, const uint8_t *frame, FrameSlot dimensions, uint32_t rank) {
     for (uint32_t i = 0; i < rank; i++)
         text_format(out, "%s%" PRId64, i ? ", " : "[",
                     (int64_t)frame_get(frame, dimensions + i * WORD_BYTES));

@@ -32,13 +32,13 @@ static inline Bits shift_down(uint8_t kind, Bits value, Bits count) {
     return ((value + bias) >> count) - (bias >> count);
 }
 
-static inline float f32_at(const uint8_t *frame, Slot slot) {
+static inline float f32_at(const uint8_t *frame, FrameSlot slot) {
     float value;
     memcpy(&value, frame + slot, sizeof value);
     return value;
 }
 
-static inline double f64_at(const uint8_t *frame, Slot slot) {
+static inline double f64_at(const uint8_t *frame, FrameSlot slot) {
     double value;
     memcpy(&value, frame + slot, sizeof value);
     return value;

@@ -29,13 +29,13 @@ static uint8_t quick_opcode(Operation operation, const Type *type) {
     return type_is_float(type) ? 0 : quick_opcodes[operation].integer;
 }
 
-void eval_emit_scalar(Builder *builder, Operation operation, const Type *type, Slot to,
-                      const Slot x[3]) {
+void eval_emit_scalar(CodeBuilder *builder, Operation operation, const Type *type, FrameSlot to,
+                      const FrameSlot x[3]) {
     if (operation == OP_GREATER || operation == OP_GREATER_EQUAL) {
         eval_emit_scalar(builder, operation == OP_GREATER ? OP_LESS : OP_LESS_EQUAL, type, to,
-                         (Slot[3]){x[1], x[0]});
+                         (FrameSlot[3]){x[1], x[0]});
     } else if (operation == OP_ADD_PRODUCT) {
-        eval_emit_scalar(builder, OP_FMA, type, to, (Slot[3]){x[1], x[2], x[0]});
+        eval_emit_scalar(builder, OP_FMA, type, to, (FrameSlot[3]){x[1], x[2], x[0]});
     } else {
         const uint8_t quick = quick_opcode(operation, type);
         eval_emit(builder, (Instruction){quick ? quick : BC_APPLY, type->kind, to, x[0], x[1], x[2],
@@ -43,14 +43,15 @@ void eval_emit_scalar(Builder *builder, Operation operation, const Type *type, S
     }
 }
 
-static void emit_conversion(Builder *builder, const Type *from, const Type *type, Slot to, Slot a) {
+static void emit_conversion(CodeBuilder *builder, const Type *from, const Type *type, FrameSlot to,
+                            FrameSlot a) {
     if (!type_is_float(from) && type_is_integer(type))
         EMIT(builder, WRAP, .kind = type->kind, .to = to, .a = a);
     else
         EMIT(builder, CONVERT, .kind = from->kind, .to = to, .a = a, .type = type);
 }
 
-static void emit_lane(Builder *builder, IrExpr *expr, Slot to, const Slot x[3]) {
+static void emit_lane(CodeBuilder *builder, IrExpr *expr, FrameSlot to, const FrameSlot x[3]) {
     const bool converts = expr->kind == IR_CONVERT;
     const Type *type = type_lane(expr->operands[ir_is_operation(expr, OP_SELECT)]->type);
     if (type_is_integer(type)) {
@@ -68,31 +69,32 @@ static void emit_lane(Builder *builder, IrExpr *expr, Slot to, const Slot x[3]) 
         eval_emit_scalar(builder, expr->operation, type, to, x);
 }
 
-static Slot take_lane(Builder *builder, const Type *type, Slot value, uint32_t lane) {
+static FrameSlot take_lane(CodeBuilder *builder, const Type *type, FrameSlot value, uint32_t lane) {
     if (type->kind != TYPE_VECTOR)
         return value;
-    const Slot slot = eval_reserve(builder, WORD_BYTES);
+    const FrameSlot slot = eval_reserve(builder, WORD_BYTES);
     EMIT(builder, EXTEND, .kind = type->element->kind, .to = slot,
-         .a = value + (Slot)type_part_offset(type, lane));
+         .a = value + (FrameSlot)type_part_offset(type, lane));
     return slot;
 }
 
 // `all` or `any`.
-static void emit_reduction(Builder *builder, IrExpr *expr, Slot to, Slot value) {
+static void emit_reduction(CodeBuilder *builder, IrExpr *expr, FrameSlot to, FrameSlot value) {
     const Type *type = expr->operands[0]->type;
-    const Slot total = take_lane(builder, type, value, 0);
+    const FrameSlot total = take_lane(builder, type, value, 0);
     for (uint32_t lane = 1; lane < type_part_count(type); lane++)
         eval_emit_scalar(builder, expr->operation == OP_ALL ? OP_BIT_AND : OP_BIT_OR, expr->type,
-                         total, (Slot[3]){total, take_lane(builder, type, value, lane)});
+                         total, (FrameSlot[3]){total, take_lane(builder, type, value, lane)});
     EMIT(builder, MOVE, .to = to, .a = total);
 }
 
-static void emit_each_lane(Builder *builder, IrExpr *expr, Slot to, const Slot vectors[3]) {
-    const Slot result = eval_reserve(builder, WORD_BYTES);
-    const Slot top = builder->top;
+static void emit_each_lane(CodeBuilder *builder, IrExpr *expr, FrameSlot to,
+                           const FrameSlot vectors[3]) {
+    const FrameSlot result = eval_reserve(builder, WORD_BYTES);
+    const FrameSlot top = builder->top;
     const uint32_t size = (uint32_t)expr->type->element->size;
     for (uint32_t lane = 0; lane < expr->type->count; lane++) {
-        Slot x[3] = {SLOT_ZERO};
+        FrameSlot x[3] = {SLOT_ZERO};
         for (uint32_t i = 0; i < expr->operand_count; i++)
             x[i] = take_lane(builder, expr->operands[i]->type, vectors[i], lane);
         emit_lane(builder, expr, result, x);
@@ -101,8 +103,8 @@ static void emit_each_lane(Builder *builder, IrExpr *expr, Slot to, const Slot v
     }
 }
 
-void eval_lanewise(Builder *builder, IrExpr *expr, Slot to) {
-    Slot operands[3] = {SLOT_ZERO};
+void eval_lanewise(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
+    FrameSlot operands[3] = {SLOT_ZERO};
     for (uint32_t i = 0; i < expr->operand_count; i++)
         operands[i] = eval_operand(builder, expr->operands[i]);
     if (ir_is_operation(expr, OP_ALL) || ir_is_operation(expr, OP_ANY))

@@ -5,63 +5,64 @@ static const Type *i64_type(void) {
     return type_scalar(TYPE_I64);
 }
 
-static Slot new_reference(Builder *builder) {
+static FrameSlot new_reference(CodeBuilder *builder) {
     return eval_reserve(builder, sizeof(EvalReference));
 }
 
-static void emit_advance(Builder *builder, Slot to, Slot from, Slot count, const Type *element) {
+static void emit_advance(CodeBuilder *builder, FrameSlot to, FrameSlot from, FrameSlot count,
+                         const Type *element) {
     EMIT(builder, ADVANCE, .to = to, .a = from, .b = count, .size = (uint32_t)element->size);
 }
 
 // The position of an IR_ELEMENT or IR_ROW among those that its view has.
-static Slot emit_indexes(Builder *builder, IrExpr *expr, Slot view) {
-    Slot indexes[MAX_RANK + 1];
+static FrameSlot emit_indexes(CodeBuilder *builder, IrExpr *expr, FrameSlot view) {
+    FrameSlot indexes[MAX_RANK + 1];
     for (uint32_t i = 1; i < expr->operand_count; i++)
         indexes[i] = eval_operand(builder, expr->operands[i]);
-    const Slot position = eval_reserve(builder, WORD_BYTES);
+    const FrameSlot position = eval_reserve(builder, WORD_BYTES);
     for (uint32_t i = 1; i < expr->operand_count; i++)
         EMIT(builder, INDEX, .to = position, .a = indexes[i], .b = slot_of_dimension(view, i - 1),
              .c = i > 1 ? position : SLOT_ZERO, .number = i, .expr = expr);
     return expr->operand_count > 1 ? position : SLOT_ZERO;
 }
 
-static Place element_place(Builder *builder, IrExpr *expr) {
-    Place place = {.is_indirect = true, .base = eval_operand(builder, expr->operands[0])};
+static CodePlace element_place(CodeBuilder *builder, IrExpr *expr) {
+    CodePlace place = {.is_indirect = true, .base = eval_operand(builder, expr->operands[0])};
     if (expr->operand_count > 1) {
-        const Slot view = place.base;
+        const FrameSlot view = place.base;
         place.base = new_reference(builder);
         emit_advance(builder, place.base, view, emit_indexes(builder, expr, view), expr->type);
     }
     return place;
 }
 
-static Place memory_place(Builder *builder, const void *bytes) {
-    const Slot reference = new_reference(builder);
+static CodePlace memory_place(CodeBuilder *builder, const void *bytes) {
+    const FrameSlot reference = new_reference(builder);
     EMIT(builder, CONSTANT, .to = reference, .bits = 0);
     EMIT(builder, CONSTANT, .to = reference + WORD_BYTES, .bits = (uintptr_t)bytes);
-    return (Place){.is_indirect = true, .base = reference};
+    return (CodePlace){.is_indirect = true, .base = reference};
 }
 
-static Place constant_place(Builder *builder, const IrExpr *expr) {
+static CodePlace constant_place(CodeBuilder *builder, const IrExpr *expr) {
     if (type_is_scalar(expr->type))
         return memory_place(builder, &expr->bits);
     if (expr->constant && expr->constant->bytes)
         return memory_place(builder, expr->constant->bytes);
-    const Slot zeros = eval_temporary(builder, expr->type);
+    const FrameSlot zeros = eval_temporary(builder, expr->type);
     EMIT(builder, ZERO, .to = zeros, .size = (uint32_t)expr->type->size);
-    return (Place){.base = zeros};
+    return (CodePlace){.base = zeros};
 }
 
 // A lane, element or field.
-static Place part_place(Place whole, uint32_t part) {
+static CodePlace part_place(CodePlace whole, uint32_t part) {
     whole.offset += (uint32_t)type_part_offset(whole.type, whole.lanes ? whole.lanes[part] : part);
     whole.type = type_part(whole.type, part);
     whole.lanes = NULL;
     return whole;
 }
 
-static Place swizzle_place(Builder *builder, IrExpr *expr) {
-    Place whole = eval_place(builder, expr->operands[0]);
+static CodePlace swizzle_place(CodeBuilder *builder, IrExpr *expr) {
+    CodePlace whole = eval_place(builder, expr->operands[0]);
     if (expr->type->kind != TYPE_VECTOR)
         return part_place(whole, expr->lanes[0]);
     uint8_t *lanes = NEW_ARRAY(builder->session, uint8_t, MAX_LANES);
@@ -72,37 +73,37 @@ static Place swizzle_place(Builder *builder, IrExpr *expr) {
 }
 
 // Replaces a position in a swizzle by the lane that it names.
-static void emit_lane_lookup(Builder *builder, const uint8_t *lanes, Slot position) {
-    const Slot table = memory_place(builder, lanes).base;
+static void emit_lane_lookup(CodeBuilder *builder, const uint8_t *lanes, FrameSlot position) {
+    const FrameSlot table = memory_place(builder, lanes).base;
     emit_advance(builder, table, table, position, type_scalar(TYPE_U8));
     EMIT(builder, READ, .kind = TYPE_U8, .to = position, .a = table, .size = 1);
 }
 
-static Place index_place(Builder *builder, IrExpr *expr) {
-    Place whole = eval_place(builder, expr->operands[0]);
+static CodePlace index_place(CodeBuilder *builder, IrExpr *expr) {
+    CodePlace whole = eval_place(builder, expr->operands[0]);
     const IrExpr *index = expr->operands[1];
     if (index->kind == IR_CONSTANT && index->bits < whole.type->count)
         return part_place(whole, (uint32_t)index->bits);
-    const Slot wanted = eval_operand(builder, expr->operands[1]);
-    const Slot length = eval_emit_constant(builder, whole.type->count);
-    const Slot position = eval_reserve(builder, WORD_BYTES);
+    const FrameSlot wanted = eval_operand(builder, expr->operands[1]);
+    const FrameSlot length = eval_emit_constant(builder, whole.type->count);
+    const FrameSlot position = eval_reserve(builder, WORD_BYTES);
     EMIT(builder, INDEX, .to = position, .a = wanted, .b = length, .number = 1, .expr = expr);
     if (whole.lanes)
         emit_lane_lookup(builder, whole.lanes, position);
-    const Slot reference = new_reference(builder);
+    const FrameSlot reference = new_reference(builder);
     if (!whole.is_indirect)
         EMIT(builder, REFER, .to = reference, .a = whole.base);
     emit_advance(builder, reference, whole.is_indirect ? whole.base : reference, position,
                  expr->type);
-    return (Place){.is_indirect = true, .base = reference, .offset = whole.offset};
+    return (CodePlace){.is_indirect = true, .base = reference, .offset = whole.offset};
 }
 
-static Place find_place(Builder *builder, IrExpr *expr) {
+static CodePlace find_place(CodeBuilder *builder, IrExpr *expr) {
     switch (expr->kind) {
     case IR_VARIABLE:
-        return (Place){.base = slot_of(builder, expr->var),
-                       .is_register =
-                           type_is_scalar(expr->type) && !builder->is_exposed[expr->var->id]};
+        return (CodePlace){.base = slot_of(builder, expr->var),
+                           .is_register =
+                               type_is_scalar(expr->type) && !builder->is_exposed[expr->var->id]};
     case IR_CONSTANT: return constant_place(builder, expr);
     case IR_ELEMENT: return element_place(builder, expr);
     case IR_FIELD: return part_place(eval_place(builder, expr->operands[0]), expr->number);
@@ -128,25 +129,25 @@ static Place find_place(Builder *builder, IrExpr *expr) {
     case IR_OFFSET:
     case IR_ADDRESS: break;
     }
-    return (Place){.base = eval_operand(builder, expr)};
+    return (CodePlace){.base = eval_operand(builder, expr)};
 }
 
-Place eval_place(Builder *builder, IrExpr *expr) {
-    Place place = find_place(builder, expr);
+CodePlace eval_place(CodeBuilder *builder, IrExpr *expr) {
+    CodePlace place = find_place(builder, expr);
     place.expr = expr;
     place.type = expr->type;
     return place;
 }
 
 // Copies the bytes of a place to or from a slot. A scalar that is read becomes Bits if `extends`.
-static void emit_access(Builder *builder, const Place *place, Opcode opcode, Slot value,
-                        bool extends) {
+static void emit_access(CodeBuilder *builder, const CodePlace *place, Opcode opcode,
+                        FrameSlot value, bool extends) {
     const uint32_t size = (uint32_t)place->type->size;
     const uint8_t kind = extends ? place->type->kind : TYPE_VOID;
-    const Slot slot = place->base + place->offset;
+    const FrameSlot slot = place->base + place->offset;
     if (place->lanes) {
         for (uint32_t i = 0; i < place->type->count; i++) {
-            const Place lane = part_place(*place, i);
+            const CodePlace lane = part_place(*place, i);
             emit_access(builder, &lane, opcode, value + i * (uint32_t)lane.type->size, false);
         }
     } else if (place->is_indirect) {
@@ -162,18 +163,18 @@ static void emit_access(Builder *builder, const Place *place, Opcode opcode, Slo
     }
 }
 
-void eval_read(Builder *builder, const Place *place, Slot to) {
+void eval_read(CodeBuilder *builder, const CodePlace *place, FrameSlot to) {
     if (place->is_register)
         EMIT(builder, MOVE, .to = to, .a = place->base);
     else
         emit_access(builder, place, BC_READ, to, type_is_scalar(place->type));
 }
 
-void eval_write(Builder *builder, const Place *place, Slot from) {
+void eval_write(CodeBuilder *builder, const CodePlace *place, FrameSlot from) {
     emit_access(builder, place, BC_WRITE, from, false);
 }
 
-void eval_refer(Builder *builder, const Place *place, Slot to) {
+void eval_refer(CodeBuilder *builder, const CodePlace *place, FrameSlot to) {
     if (place->is_indirect)
         emit_advance(builder, to, place->base, eval_emit_constant(builder, place->offset),
                      type_scalar(TYPE_U8));
@@ -182,19 +183,20 @@ void eval_refer(Builder *builder, const Place *place, Slot to) {
 }
 
 // Gives `count` times the dimensions of a view from `first` on.
-static Slot emit_product(Builder *builder, Slot count, Slot view, uint32_t first, uint32_t rank) {
-    const Slot product = eval_reserve(builder, WORD_BYTES);
+static FrameSlot emit_product(CodeBuilder *builder, FrameSlot count, FrameSlot view, uint32_t first,
+                              uint32_t rank) {
+    const FrameSlot product = eval_reserve(builder, WORD_BYTES);
     for (uint32_t i = first; i < rank; i++) {
         eval_emit_scalar(builder, OP_MULTIPLY, i64_type(), product,
-                         (Slot[3]){count, slot_of_dimension(view, i)});
+                         (FrameSlot[3]){count, slot_of_dimension(view, i)});
         count = product;
     }
     return count;
 }
 
 // Moves a view on by `position` blocks, each of its last `kept` dimensions, and keeps those.
-static void emit_inner_view(Builder *builder, IrExpr *expr, Slot to, Slot view, Slot position,
-                            uint32_t kept) {
+static void emit_inner_view(CodeBuilder *builder, IrExpr *expr, FrameSlot to, FrameSlot view,
+                            FrameSlot position, uint32_t kept) {
     const uint32_t rank = expr->operands[0]->type->count;
     emit_advance(builder, to, view, emit_product(builder, position, view, rank - kept, rank),
                  expr->type->element);
@@ -203,19 +205,19 @@ static void emit_inner_view(Builder *builder, IrExpr *expr, Slot to, Slot view, 
              .a = slot_of_dimension(view, rank - kept), .size = kept * WORD_BYTES);
 }
 
-static void emit_slice(Builder *builder, IrExpr *expr, Slot to, Slot view) {
-    const Slot low = eval_operand(builder, expr->operands[1]);
-    const Slot high = eval_operand(builder, expr->operands[2]);
+static void emit_slice(CodeBuilder *builder, IrExpr *expr, FrameSlot to, FrameSlot view) {
+    const FrameSlot low = eval_operand(builder, expr->operands[1]);
+    const FrameSlot high = eval_operand(builder, expr->operands[2]);
     EMIT(builder, CHECK_SLICE, .a = low, .b = slot_of_dimension(view, 0), .c = high, .expr = expr);
     emit_inner_view(builder, expr, to, view, low, expr->type->count - 1);
     eval_emit_scalar(builder, OP_SUBTRACT, i64_type(), slot_of_dimension(to, 0),
-                     (Slot[3]){high, low});
+                     (FrameSlot[3]){high, low});
 }
 
 // IR_RESHAPE or IR_FLATTEN.
-static void emit_reshape(Builder *builder, IrExpr *expr, Slot to, Slot view) {
-    const Slot elements = emit_product(builder, eval_emit_constant(builder, 1), view, 0,
-                                       expr->operands[0]->type->count);
+static void emit_reshape(CodeBuilder *builder, IrExpr *expr, FrameSlot to, FrameSlot view) {
+    const FrameSlot elements = emit_product(builder, eval_emit_constant(builder, 1), view, 0,
+                                            expr->operands[0]->type->count);
     EMIT(builder, COPY, .to = to, .a = view, .size = sizeof(EvalReference));
     for (uint32_t i = 1; i < expr->operand_count; i++)
         eval_into(builder, expr->operands[i], slot_of_dimension(to, i - 1));
@@ -226,20 +228,20 @@ static void emit_reshape(Builder *builder, IrExpr *expr, Slot to, Slot view) {
              .number = expr->type->count, .expr = expr);
 }
 
-static void emit_view_of(Builder *builder, IrExpr *expr, Slot to) {
-    const Place place = eval_place(builder, expr->operands[0]);
+static void emit_view_of(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
+    const CodePlace place = eval_place(builder, expr->operands[0]);
     eval_refer(builder, &place, to);
     const Type *level = place.type;
     for (uint32_t i = 0; i < expr->type->count; i++, level = level->element)
         EMIT(builder, CONSTANT, .to = slot_of_dimension(to, i), .bits = level->count);
 }
 
-void eval_view(Builder *builder, IrExpr *expr, Slot to) {
+void eval_view(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
     if (expr->kind == IR_VIEW_OF) {
         emit_view_of(builder, expr, to);
         return;
     }
-    const Slot view = eval_operand(builder, expr->operands[0]);
+    const FrameSlot view = eval_operand(builder, expr->operands[0]);
     if (expr->kind == IR_ROW)
         emit_inner_view(builder, expr, to, view, emit_indexes(builder, expr, view),
                         expr->type->count);
@@ -249,17 +251,17 @@ void eval_view(Builder *builder, IrExpr *expr, Slot to) {
         emit_reshape(builder, expr, to, view);
 }
 
-void eval_block_access(Builder *builder, IrExpr *expr, Slot to) {
+void eval_block_access(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
     const bool stores = expr->operation == OP_STORE;
-    const Slot view = eval_operand(builder, expr->operands[0]);
-    const Slot low = eval_operand(builder, expr->operands[1]);
-    const Slot value = stores ? eval_operand(builder, expr->operands[2]) : to;
-    const Place place = {.expr = expr,
-                         .type = stores ? expr->operands[2]->type : expr->type,
-                         .is_indirect = true,
-                         .base = new_reference(builder)};
-    const Slot high = eval_emit_constant(builder, place.type->count);
-    eval_emit_scalar(builder, OP_ADD, i64_type(), high, (Slot[3]){low, high});
+    const FrameSlot view = eval_operand(builder, expr->operands[0]);
+    const FrameSlot low = eval_operand(builder, expr->operands[1]);
+    const FrameSlot value = stores ? eval_operand(builder, expr->operands[2]) : to;
+    const CodePlace place = {.expr = expr,
+                             .type = stores ? expr->operands[2]->type : expr->type,
+                             .is_indirect = true,
+                             .base = new_reference(builder)};
+    const FrameSlot high = eval_emit_constant(builder, place.type->count);
+    eval_emit_scalar(builder, OP_ADD, i64_type(), high, (FrameSlot[3]){low, high});
     EMIT(builder, CHECK_SLICE, .a = low, .b = slot_of_dimension(view, 0), .c = high, .expr = expr);
     emit_advance(builder, place.base, view, low, place.type->element);
     emit_access(builder, &place, stores ? BC_WRITE : BC_READ, value, false);

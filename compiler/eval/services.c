@@ -54,13 +54,13 @@ static EvalStatus allocate_buffer(EvalThread *thread, const Instruction *in) {
 
 void eval_release_buffers(EvalThread *thread, uint32_t count) {
     for (; count && thread->last_buffer; count--) {
-        const Slot view = thread->last_buffer;
+        const FrameSlot view = thread->last_buffer;
         thread->host->release(thread->host->context, frame_reference(thread->frame, view).memory);
-        thread->last_buffer = (Slot)frame_get(thread->frame, view - WORD_BYTES);
+        thread->last_buffer = (FrameSlot)frame_get(thread->frame, view - WORD_BYTES);
     }
 }
 
-static uint64_t element_count(const EvalThread *thread, Slot view, const Type *type) {
+static uint64_t element_count(const EvalThread *thread, FrameSlot view, const Type *type) {
     return (uint64_t)eval_volume(thread->frame, slot_of_dimension(view, 0), type->count, 1);
 }
 

@@ -5,20 +5,20 @@ static uint32_t rank_of(const IrVar *var) {
     return var->type->kind == TYPE_VIEW ? var->type->count : 0;
 }
 
-static Slot exact_operand(Builder *builder, IrExpr *dimension) {
+static FrameSlot exact_operand(CodeBuilder *builder, IrExpr *dimension) {
     builder->in_dimension = true;
-    const Slot slot = eval_operand(builder, dimension);
+    const FrameSlot slot = eval_operand(builder, dimension);
     builder->in_dimension = false;
     return slot;
 }
 
-static Slot emit_measure(Builder *builder, const IrVar *var, Slot view) {
-    const Slot bytes = eval_reserve(builder, WORD_BYTES);
+static FrameSlot emit_measure(CodeBuilder *builder, const IrVar *var, FrameSlot view) {
+    const FrameSlot bytes = eval_reserve(builder, WORD_BYTES);
     EMIT(builder, MEASURE, .to = bytes, .a = slot_of_dimension(view, 0), .var = var);
     return bytes;
 }
 
-Slot eval_shape(Builder *builder, const IrVar *var, Slot view) {
+FrameSlot eval_shape(CodeBuilder *builder, const IrVar *var, FrameSlot view) {
     for (uint32_t i = 0; i < rank_of(var); i++)
         EMIT(builder, MOVE, .to = slot_of_dimension(view, i),
              .a = exact_operand(builder, var->dims[i]));
@@ -33,7 +33,7 @@ bool eval_has_constant_shape(const IrVar *var) {
 }
 
 // Each size that is still unknown takes the first length that is given for it.
-static void emit_bindings(Builder *builder, const IrFunction *function) {
+static void emit_bindings(CodeBuilder *builder, const IrFunction *function) {
     for (uint32_t p = 0; p < function->parameters.count; p++) {
         const IrVar *parameter = function->parameters.items[p];
         for (uint32_t i = 0; i < rank_of(parameter); i++) {
@@ -45,8 +45,8 @@ static void emit_bindings(Builder *builder, const IrFunction *function) {
     }
 }
 
-static void emit_conditions(Builder *builder, const IrFunction *function) {
-    const Slot top = builder->top;
+static void emit_conditions(CodeBuilder *builder, const IrFunction *function) {
+    const FrameSlot top = builder->top;
     builder->refuses = function->kind != FUNCTION_PLAIN;
     for (uint32_t p = 0; p < function->parameters.count; p++) {
         const IrVar *parameter = function->parameters.items[p];
@@ -64,7 +64,7 @@ static void emit_conditions(Builder *builder, const IrFunction *function) {
     }
 }
 
-void eval_check_call(Builder *builder) {
+void eval_check_call(CodeBuilder *builder) {
     const IrFunction *function = builder->routine->function;
     for (uint32_t i = 0; i < function->sizes.count; i++)
         EMIT(builder, CONSTANT, .to = slot_of(builder, function->sizes.items[i]),
@@ -73,10 +73,12 @@ void eval_check_call(Builder *builder) {
     emit_conditions(builder, function);
 }
 
-static void emit_axes(Builder *builder, const IrFunction *kernel, Slot geometry) {
+static void emit_axes(CodeBuilder *builder, const IrFunction *kernel, FrameSlot geometry) {
     for (uint32_t i = 0; i < kernel->axes.count; i++) {
-        const Slot start = geometry + (Slot)offsetof(Geometry, starts) + i * WORD_BYTES;
-        const Slot count = geometry + (Slot)offsetof(Geometry, counts) + i * WORD_BYTES;
+        const FrameSlot start =
+            geometry + (FrameSlot)offsetof(CodeGeometry, starts) + i * WORD_BYTES;
+        const FrameSlot count =
+            geometry + (FrameSlot)offsetof(CodeGeometry, counts) + i * WORD_BYTES;
         EMIT(builder, MOVE, .to = start, .a = exact_operand(builder, kernel->axes.items[i].start));
         EMIT(builder, COUNT_AXIS, .to = count, .a = start,
              .b = exact_operand(builder, kernel->axes.items[i].end), .number = i,
@@ -85,22 +87,22 @@ static void emit_axes(Builder *builder, const IrFunction *kernel, Slot geometry)
 }
 
 // The sum stops at INT64_MAX, which no device has.
-static void emit_shared_total(Builder *builder, const IrFunction *kernel, Slot total) {
+static void emit_shared_total(CodeBuilder *builder, const IrFunction *kernel, FrameSlot total) {
     const Type *u64 = type_scalar(TYPE_U64);
     EMIT(builder, CONSTANT, .to = total, .bits = 0);
     for (uint32_t i = 0; i < kernel->shared.count; i++) {
         const IrVar *var = kernel->shared.items[i];
         if (eval_has_constant_shape(var))
             continue;
-        const Slot top = builder->top;
-        const Slot bytes = eval_shape(builder, var, eval_temporary(builder, var->type));
-        const Slot slack = eval_emit_constant(builder, 15);
-        const Slot mask = eval_emit_constant(builder, ~(Bits)15);
-        const Slot most = eval_emit_constant(builder, INT64_MAX);
-        eval_emit_scalar(builder, OP_ADD, u64, bytes, (Slot[3]){bytes, slack});
-        eval_emit_scalar(builder, OP_BIT_AND, u64, bytes, (Slot[3]){bytes, mask});
-        eval_emit_scalar(builder, OP_ADD, u64, total, (Slot[3]){total, bytes});
-        eval_emit_scalar(builder, OP_MIN, u64, total, (Slot[3]){total, most});
+        const FrameSlot top = builder->top;
+        const FrameSlot bytes = eval_shape(builder, var, eval_temporary(builder, var->type));
+        const FrameSlot slack = eval_emit_constant(builder, 15);
+        const FrameSlot mask = eval_emit_constant(builder, ~(Bits)15);
+        const FrameSlot most = eval_emit_constant(builder, INT64_MAX);
+        eval_emit_scalar(builder, OP_ADD, u64, bytes, (FrameSlot[3]){bytes, slack});
+        eval_emit_scalar(builder, OP_BIT_AND, u64, bytes, (FrameSlot[3]){bytes, mask});
+        eval_emit_scalar(builder, OP_ADD, u64, total, (FrameSlot[3]){total, bytes});
+        eval_emit_scalar(builder, OP_MIN, u64, total, (FrameSlot[3]){total, most});
         builder->top = top;
     }
 }
@@ -111,9 +113,9 @@ static void survey_shapes(const IrVarList *vars, const IrWalk *walk) {
             ir_walk_expr(vars->items[v]->dims[i], walk);
 }
 
-const Routine *eval_signature_routine(Builder *builder, IrFunction *function) {
-    Survey survey = {.builder = builder,
-                     .is_exposed = NEW_ARRAY(builder->session, bool, function->variable_count)};
+const Routine *eval_signature_routine(CodeBuilder *builder, IrFunction *function) {
+    CodeSurvey survey = {.builder = builder,
+                         .is_exposed = NEW_ARRAY(builder->session, bool, function->variable_count)};
     const IrWalk walk = {.expr = eval_survey, .context = &survey};
     IrFunction signature = *function;
     signature.body = NULL;
@@ -121,7 +123,7 @@ const Routine *eval_signature_routine(Builder *builder, IrFunction *function) {
     survey_shapes(&function->shared, &walk);
 
     Routine *routine = eval_begin(&survey, function, function->span);
-    routine->result = eval_reserve(builder, sizeof(Geometry));
+    routine->result = eval_reserve(builder, sizeof(CodeGeometry));
     emit_bindings(builder, function);
     for (uint32_t i = 0; i < function->sizes.count; i++)
         EMIT(builder, CHECK_KNOWN, .a = slot_of(builder, function->sizes.items[i]), .number = i,
@@ -134,7 +136,7 @@ const Routine *eval_signature_routine(Builder *builder, IrFunction *function) {
     }
     emit_axes(builder, function, routine->result);
     emit_shared_total(builder, function,
-                      routine->result + (Slot)offsetof(Geometry, sized_shared_bytes));
+                      routine->result + (FrameSlot)offsetof(CodeGeometry, sized_shared_bytes));
     eval_finish(builder, 0);
     return routine;
 }

@@ -7,20 +7,20 @@ struct Loop {
     Loop *outer;
     JumpList breaks, continues;
     uint32_t live_buffers; // outside its body
-    Slot outer_path;
+    FrameSlot outer_path;
 };
 
-static void land_all(Builder *builder, const JumpList *jumps) {
+static void land_all(CodeBuilder *builder, const JumpList *jumps) {
     for (uint32_t i = 0; i < jumps->count; i++)
         eval_land(builder, jumps->items[i]);
 }
 
-static void emit_jump(Builder *builder, JumpList *list) {
+static void emit_jump(CodeBuilder *builder, JumpList *list) {
     const uint32_t jump = EMIT(builder, JUMP, .jump = 0);
     PUSH(builder->session, *list, jump);
 }
 
-static void release_down_to(Builder *builder, uint32_t live_buffers) {
+static void release_down_to(CodeBuilder *builder, uint32_t live_buffers) {
     if (builder->live_buffers > live_buffers)
         EMIT(builder, RELEASE, .number = builder->live_buffers - live_buffers);
 }
@@ -35,7 +35,7 @@ static uint64_t constant_bytes(const IrVar *var) {
     return bytes;
 }
 
-static uint32_t shared_position(Builder *builder, const IrVar *var) {
+static uint32_t shared_position(CodeBuilder *builder, const IrVar *var) {
     const void *key = var->shared_key ? var->shared_key : var;
     uint32_t *position = map_get_address(&builder->shared_arrays, key);
     if (!position) {
@@ -47,12 +47,12 @@ static uint32_t shared_position(Builder *builder, const IrVar *var) {
     return *position;
 }
 
-static void emit_declare(Builder *builder, IrStmt *stmt) {
+static void emit_declare(CodeBuilder *builder, IrStmt *stmt) {
     const IrVar *var = stmt->var;
     if (var->kind == VAR_BUFFER)
         eval_reserve(builder, WORD_BYTES);
     eval_declare(builder, var);
-    const Slot slot = slot_of(builder, var);
+    const FrameSlot slot = slot_of(builder, var);
     if (var->kind == VAR_BUFFER) {
         EMIT(builder, ALLOCATE, .to = slot, .a = eval_shape(builder, var, slot), .var = var);
         builder->live_buffers++;
@@ -70,8 +70,8 @@ static void note_target(IrExpr *expr, void *context) {
     *(bool *)context |= expr->kind == IR_TARGET;
 }
 
-static void emit_assign(Builder *builder, IrStmt *stmt) {
-    const Place place = eval_place(builder, stmt->target);
+static void emit_assign(CodeBuilder *builder, IrStmt *stmt) {
+    const CodePlace place = eval_place(builder, stmt->target);
     if (place.is_register) {
         builder->target = place.base;
         eval_into(builder, stmt->value, place.base);
@@ -83,23 +83,23 @@ static void emit_assign(Builder *builder, IrStmt *stmt) {
         builder->target = eval_temporary(builder, place.type);
         eval_read(builder, &place, builder->target);
     }
-    Slot value = eval_operand(builder, stmt->value);
+    FrameSlot value = eval_operand(builder, stmt->value);
     if (place.lanes) { // written lane by lane, so `v.yx = v` needs a copy
-        const Slot original = value;
+        const FrameSlot original = value;
         value = eval_temporary(builder, place.type);
         eval_emit_move(builder, value, original, place.type);
     }
     eval_write(builder, &place, value);
 }
 
-static uint32_t emit_test(Builder *builder, IrExpr *condition) {
-    const Slot top = builder->top;
+static uint32_t emit_test(CodeBuilder *builder, IrExpr *condition) {
+    const FrameSlot top = builder->top;
     const uint32_t jump = EMIT(builder, JUMP_UNLESS, .a = eval_operand(builder, condition));
     builder->top = top;
     return jump;
 }
 
-static void emit_if(Builder *builder, IrStmt *stmt) {
+static void emit_if(CodeBuilder *builder, IrStmt *stmt) {
     JumpList to_end = {0};
     do {
         const uint32_t to_otherwise = emit_test(builder, stmt->value);
@@ -114,7 +114,7 @@ static void emit_if(Builder *builder, IrStmt *stmt) {
 }
 
 // Gives the position at which each turn starts.
-static uint32_t enter_loop(Builder *builder, Loop *loop) {
+static uint32_t enter_loop(CodeBuilder *builder, Loop *loop) {
     *loop = (Loop){
         .outer = builder->loop, .live_buffers = builder->live_buffers, .outer_path = builder->path};
     builder->loop = loop;
@@ -125,13 +125,13 @@ static uint32_t enter_loop(Builder *builder, Loop *loop) {
     return EMIT(builder, MIX, .to = builder->path, .a = builder->path);
 }
 
-static void leave_loop(Builder *builder, const Loop *loop) {
+static void leave_loop(CodeBuilder *builder, const Loop *loop) {
     land_all(builder, &loop->breaks);
     builder->loop = loop->outer;
     builder->path = loop->outer_path;
 }
 
-static void emit_while(Builder *builder, IrStmt *stmt) {
+static void emit_while(CodeBuilder *builder, IrStmt *stmt) {
     Loop loop;
     const uint32_t turn = enter_loop(builder, &loop);
     const uint32_t to_end = emit_test(builder, stmt->value);
@@ -143,19 +143,19 @@ static void emit_while(Builder *builder, IrStmt *stmt) {
 }
 
 // The loop counts down the distance to its end, so its index never passes the type's limit.
-static void emit_for(Builder *builder, IrStmt *stmt) {
+static void emit_for(CodeBuilder *builder, IrStmt *stmt) {
     const Type *type = stmt->var->type;
     eval_declare(builder, stmt->var);
-    const Slot index = slot_of(builder, stmt->var);
-    const Slot distance = eval_temporary(builder, type);
-    const Slot step = eval_temporary(builder, type);
-    const Slot has_turns = eval_temporary(builder, type);
+    const FrameSlot index = slot_of(builder, stmt->var);
+    const FrameSlot distance = eval_temporary(builder, type);
+    const FrameSlot step = eval_temporary(builder, type);
+    const FrameSlot has_turns = eval_temporary(builder, type);
     eval_into(builder, stmt->value, index);
     eval_into(builder, stmt->end, distance);
     eval_into(builder, stmt->step, step);
     EMIT(builder, CHECK_STEP, .kind = type->kind, .a = step, .stmt = stmt);
-    const Slot low = stmt->counts_down ? distance : index;
-    const Slot high = stmt->counts_down ? index : distance;
+    const FrameSlot low = stmt->counts_down ? distance : index;
+    const FrameSlot high = stmt->counts_down ? index : distance;
     EMIT(builder, LESS, .kind = type->kind, .to = has_turns, .a = low, .b = high);
     const uint32_t to_end = EMIT(builder, JUMP_UNLESS, .a = has_turns);
     EMIT(builder, SUBTRACT, .kind = TYPE_U64, .to = distance, .a = high, .b = low);
@@ -173,30 +173,30 @@ static void emit_for(Builder *builder, IrStmt *stmt) {
     leave_loop(builder, &loop);
 }
 
-static void emit_loop_exit(Builder *builder, const IrStmt *stmt) {
+static void emit_loop_exit(CodeBuilder *builder, const IrStmt *stmt) {
     Loop *loop = builder->loop;
     release_down_to(builder, loop->live_buffers);
     emit_jump(builder, stmt->kind == IR_BREAK ? &loop->breaks : &loop->continues);
 }
 
-static void emit_return(Builder *builder, IrStmt *stmt) {
+static void emit_return(CodeBuilder *builder, IrStmt *stmt) {
     if (stmt->value)
         eval_into(builder, stmt->value, builder->routine->result);
     release_down_to(builder, 0);
     EMIT(builder, RETURN, .a = builder->routine->way_back);
 }
 
-static void emit_gather(Builder *builder, IrStmt *stmt, IrExpr **first, uint32_t first_count,
+static void emit_gather(CodeBuilder *builder, IrStmt *stmt, IrExpr **first, uint32_t first_count,
                         IrExpr **rest, uint32_t rest_count) {
     const uint32_t count = first_count + rest_count;
-    Slot *slots = NEW_ARRAY(builder->session, Slot, count);
+    FrameSlot *slots = NEW_ARRAY(builder->session, FrameSlot, count);
     const Type **types = NEW_ARRAY(builder->session, const Type *, count);
     for (uint32_t i = 0; i < count; i++) {
         IrExpr *operand = i < first_count ? first[i] : rest[i - first_count];
         slots[i] = eval_operand(builder, operand);
         types[i] = operand->type;
     }
-    const Slot scratch =
+    const FrameSlot scratch =
         eval_reserve(builder, first_count * sizeof(Bits) + rest_count * sizeof(EvalArgument));
     const Gather gather = {stmt, slots, types, scratch};
     eval_emit(builder,
@@ -204,7 +204,7 @@ static void emit_gather(Builder *builder, IrStmt *stmt, IrExpr **first, uint32_t
                             .gather = session_copy(builder->session, &gather, sizeof gather)});
 }
 
-static void emit_statement(Builder *builder, IrStmt *stmt) {
+static void emit_statement(CodeBuilder *builder, IrStmt *stmt) {
     switch (stmt->kind) {
     case IR_BLOCK: eval_chain(builder, stmt->body); break;
     case IR_DECLARE: emit_declare(builder, stmt); break;
@@ -229,11 +229,11 @@ static void emit_statement(Builder *builder, IrStmt *stmt) {
     }
 }
 
-void eval_chain(Builder *builder, IrStmt *chain) {
-    const Slot outer_top = builder->top;
+void eval_chain(CodeBuilder *builder, IrStmt *chain) {
+    const FrameSlot outer_top = builder->top;
     const uint32_t outer_buffers = builder->live_buffers;
     EACH_STATEMENT (stmt, chain) {
-        const Slot top = builder->top;
+        const FrameSlot top = builder->top;
         emit_statement(builder, stmt);
         if (stmt->kind != IR_DECLARE)
             builder->top = top;

@@ -2,8 +2,9 @@
 //
 // PoCL copies what follows such a barrier once for each edge into the place where the paths join,
 // and asks only the first thread which copy to run. So the two sides of a branch that varies must
-// meet again before that place: at a barrier where the whole group is sure to come, and else at a
-// landmark. Landmarks also keep LLVM from moving barriers out of two arms that have them alike.
+// meet again before that place: at a barrier where the whole group is sure to come, and else at an
+// optimization barrier. Those also keep LLVM from moving barriers out of two arms that have them
+// alike.
 #include "analysis/effects.h"
 #include "lower/lowerer.h"
 
@@ -35,14 +36,14 @@ static bool jumps_out(IrStmt *chain) {
     return false;
 }
 
-static void add_landmark(Builder *b) {
-    add_stmt(b, IR_EVALUATE, make_operation(b, OP_LANDMARK, VOID_TYPE, NULL, NULL));
+static void add_optimization_barrier(Builder *b) {
+    add_stmt(b, IR_EVALUATE, make_operation(b, OP_OPTIMIZATION_BARRIER, VOID_TYPE, NULL, NULL));
 }
 
 // Unless no code comes before it, or none can reach it.
-static void add_last_landmark(Builder *b) {
+static void end_with_optimization_barrier(Builder *b) {
     if (b->out.last && !ir_is_jump(b->out.last))
-        add_landmark(b);
+        add_optimization_barrier(b);
 }
 
 // Which jumps lead to a join that a path with a barrier also reaches.
@@ -52,7 +53,7 @@ typedef struct {
 
 static void add_protected(Builder *b, IrStmt *chain, Jumps jumps);
 
-typedef enum { ROLE_PLAIN, ROLE_ARM, ROLE_LOOP } Role;
+typedef enum { ROLE_PLAIN, ROLE_ARM, ROLE_LOOP } ChainRole;
 
 // PoCL goes wrong if a barrier is added between the ends of two such loops.
 static bool ends_in_loop_that_meets(const IrStmt *chain) {
@@ -61,26 +62,26 @@ static bool ends_in_loop_that_meets(const IrStmt *chain) {
 }
 
 // The whole group enters a chain that holds a barrier, and unless it jumps out, ends it too.
-static IrStmt *protected_chain(Builder *b, IrStmt *chain, Jumps jumps, Role role) {
+static IrStmt *protected_chain(Builder *b, IrStmt *chain, Jumps jumps, ChainRole role) {
     const bool needs_care =
         meets(chain) &&
         (role == ROLE_ARM || (role == ROLE_LOOP && !ends_in_loop_that_meets(chain)));
     const bool ends_together = needs_care && !jumps_out(chain);
     const IrChain outer = begin_chain(b);
     if (role == ROLE_ARM && is_barrier(chain))
-        add_landmark(b);
+        add_optimization_barrier(b);
     add_protected(b, chain, jumps);
     if (ends_together)
         add_last_barrier(b);
     if (needs_care && (role == ROLE_ARM || !is_barrier(b->out.last)))
-        add_last_landmark(b);
+        end_with_optimization_barrier(b);
     return end_chain(b, outer);
 }
 
 static void protect_parts(Builder *b, IrStmt *stmt, Jumps jumps) {
-    const Role role = stmt->kind == IR_IF      ? ROLE_ARM
-                      : stmt->kind == IR_BLOCK ? ROLE_PLAIN
-                                               : ROLE_LOOP;
+    const ChainRole role = stmt->kind == IR_IF      ? ROLE_ARM
+                           : stmt->kind == IR_BLOCK ? ROLE_PLAIN
+                                                    : ROLE_LOOP;
     if (role == ROLE_LOOP)
         jumps.leaves_trip = meets(stmt->body);
     stmt->body = protected_chain(b, stmt->body, jumps, role);
@@ -97,7 +98,7 @@ static void add_protected(Builder *b, IrStmt *chain, Jumps jumps) {
         if (stmt->kind == IR_RETURN ? jumps.returns : ir_is_jump(stmt) && jumps.leaves_trip) {
             if (stmt->value)
                 stmt->value = make_frozen(b, "result", stmt->value);
-            add_last_landmark(b);
+            end_with_optimization_barrier(b);
         }
         const bool joins = stmt->kind != IR_BLOCK && (meets(stmt->body) || meets(stmt->otherwise));
         const bool is_closed = joins && next && !is_barrier(next) && !jumps_out(stmt);
@@ -114,6 +115,6 @@ void protect_joins(Session *session, IrFunction *function) {
     Builder b = {.session = session, .function = function, .span = function->span};
     add_protected(&b, function->body, (Jumps){.returns = returns_early});
     if (returns_early)
-        add_last_landmark(&b);
+        end_with_optimization_barrier(&b);
     function->body = b.out.first;
 }

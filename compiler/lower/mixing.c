@@ -9,7 +9,7 @@
 typedef struct {
     int64_t reads; // of device views that may be written
     bool branches, chooses_view;
-} Survey;
+} AliasSurvey;
 
 static bool is_writable_view(const IrExpr *expr) {
     const Type *type = expr->type;
@@ -29,7 +29,7 @@ static bool reads_operand(const IrExpr *expr, uint32_t position) {
 }
 
 static void survey_expr(IrExpr *expr, void *context) {
-    Survey *survey = context;
+    AliasSurvey *survey = context;
     survey->branches |= expr->kind == IR_CHOOSE || expr->kind == IR_AND || expr->kind == IR_OR;
     for (uint32_t i = 0; i < expr->operand_count; i++) {
         const bool is_writable = is_writable_view(expr->operands[i]);
@@ -42,7 +42,7 @@ static void survey_expr(IrExpr *expr, void *context) {
 }
 
 static void survey_stmt(IrStmt *stmt, void *context) {
-    Survey *survey = context;
+    AliasSurvey *survey = context;
     survey->branches |= stmt->kind == IR_IF;
     if (stmt->kind == IR_ASSIGN && !ir_contains(stmt->value, IR_TARGET))
         survey->reads -= is_writable_element(ir_whole(stmt->target));
@@ -51,7 +51,7 @@ static void survey_stmt(IrStmt *stmt, void *context) {
 Mixing mixing_of(const Target *target, IrFunctionList functions) {
     if (!target_has_bug(target, BUG_CHOSEN_RESTRICT))
         return MIXING_NONE;
-    Survey survey = {0};
+    AliasSurvey survey = {0};
     for (uint32_t i = 0; i < functions.count; i++)
         ir_walk(functions.items[i]->body, &(IrWalk){survey_stmt, survey_expr, &survey});
     if (survey.chooses_view)

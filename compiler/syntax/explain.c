@@ -102,7 +102,7 @@ Recovery parser_explain(Parser *p, const bool *expected) {
             report_unclosed(p);
         return has_left_body ? RECOVER_BY_CLOSING : RECOVER_BY_SKIPPING;
     }
-    if (parser_explain_habit(p, expected))
+    if (parser_give_hint(p, expected))
         return RECOVER_BY_SKIPPING;
     if (lacks_semicolon(p, expected)) {
         report_error(p->session, just_after(p, p->before[0]), "expected `;` after `%s`",

@@ -86,8 +86,8 @@ typedef enum {
 
 // syntax/explain.c. Reports why `current` was refused. `expected` is indexed by kind.
 Recovery parser_explain(Parser *p, const bool *expected);
-// syntax/habits.c. Reports it, and gives true, if the cause is a known slip or a habit from C.
-bool parser_explain_habit(Parser *p, const bool *expected);
+// syntax/hints.c. Reports the error, and gives true, if its cause is a known one.
+bool parser_give_hint(Parser *p, const bool *expected);
 // syntax/recover.c. Moves on to where parsing can start again.
 void parser_recover(Parser *p, Recovery recovery);
 // Whether a declaration, and no statement, starts here.

@@ -41,11 +41,11 @@ ambi_status binding_check_form(const ambi_arg *args, size_t count, ambi_error **
 }
 
 // "the argument `x` of `saxpy` ..."
-static ambi_status refuse(const Call *call, uint32_t index, ambi_error **error, const char *format,
-                          ...) PRINTF_LIKE(4, 5);
+static ambi_status refuse(const EntryCall *call, uint32_t index, ambi_error **error,
+                          const char *format, ...) PRINTF_LIKE(4, 5);
 
-static ambi_status refuse(const Call *call, uint32_t index, ambi_error **error, const char *format,
-                          ...) {
+static ambi_status refuse(const EntryCall *call, uint32_t index, ambi_error **error,
+                          const char *format, ...) {
     const Parameter *parameter = &call->plan->parameters[index];
     EvalFailure failure = {.span = parameter->span};
     text_format(&failure.message, "the argument `%s` of `%s` ", parameter->name,
@@ -57,14 +57,14 @@ static ambi_status refuse(const Call *call, uint32_t index, ambi_error **error, 
     return fail_evaluation(error, AMBI_ERROR_REFUSED, &failure, (Span){0});
 }
 
-static ambi_status refuse_call(const Call *call, ambi_error **error, const char *problem,
+static ambi_status refuse_call(const EntryCall *call, ambi_error **error, const char *problem,
                                const char *name) {
     const IrFunction *function = call->plan->function;
     return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR, function->span, "`%s` %s `%s`",
                        function->name, problem, name);
 }
 
-static ambi_status place_size(Call *call, const ambi_arg *arg, ambi_error **error) {
+static ambi_status place_size(EntryCall *call, const ambi_arg *arg, ambi_error **error) {
     const IrVarList *sizes = &call->plan->function->sizes;
     for (uint32_t i = 0; i < sizes->count; i++) {
         if (strcmp(sizes->items[i]->name, arg->name) != 0)
@@ -82,7 +82,7 @@ static ambi_status place_size(Call *call, const ambi_arg *arg, ambi_error **erro
     return refuse_call(call, error, "has no parameter or size named", arg->name);
 }
 
-static ambi_status place_named(Call *call, const ambi_arg *arg, ambi_error **error) {
+static ambi_status place_named(EntryCall *call, const ambi_arg *arg, ambi_error **error) {
     for (uint32_t i = 0; i < call->plan->parameter_count; i++) {
         if (strcmp(call->plan->parameters[i].name, arg->name) != 0)
             continue;
@@ -94,7 +94,8 @@ static ambi_status place_named(Call *call, const ambi_arg *arg, ambi_error **err
     return place_size(call, arg, error);
 }
 
-static ambi_status place_all(Call *call, const ambi_arg *args, size_t count, ambi_error **error) {
+static ambi_status place_all(EntryCall *call, const ambi_arg *args, size_t count,
+                             ambi_error **error) {
     const Plan *plan = call->plan;
     size_t positional = 0;
     while (positional < count && !args[positional].name)
@@ -129,7 +130,7 @@ static void describe_memory(Text *out, const ambi_arg *arg) {
     text_put(out, arg->rank ? "]" : "");
 }
 
-static ambi_status refuse_type(const Call *call, uint32_t index, ambi_error **error) {
+static ambi_status refuse_type(const EntryCall *call, uint32_t index, ambi_error **error) {
     const Parameter *parameter = &call->plan->parameters[index];
     const ambi_arg *arg = call->slots[index].arg;
     Text words = {0};
@@ -187,10 +188,10 @@ static bool count_bytes(const Parameter *parameter, const int64_t *dims, uint64_
     return !overflows && *bytes <= INT64_MAX;
 }
 
-static ambi_status bind_number(Call *call, uint32_t index, ambi_error **error) {
+static ambi_status bind_number(EntryCall *call, uint32_t index, ambi_error **error) {
     const Parameter *parameter = &call->plan->parameters[index];
     const Type *lane = type_lane(parameter->element);
-    Slot *slot = &call->slots[index];
+    ArgumentSlot *slot = &call->slots[index];
     Bits bits = 0;
     if (parameter->mode >= MODE_OUT)
         return refuse(call, index, error, "is a number, but must be memory that it can write");
@@ -207,9 +208,9 @@ static ambi_status bind_number(Call *call, uint32_t index, ambi_error **error) {
 }
 
 // A value is copied, since the caller's may be misaligned or lie in an array that is written.
-static ambi_status bind_host(Call *call, uint32_t index, ambi_error **error) {
+static ambi_status bind_host(EntryCall *call, uint32_t index, ambi_error **error) {
     const Parameter *parameter = &call->plan->parameters[index];
-    Slot *slot = &call->slots[index];
+    ArgumentSlot *slot = &call->slots[index];
     if (!slot->arg->data && slot->bytes)
         return refuse(call, index, error, "points at NULL");
     slot->host = slot->arg->data;
@@ -228,9 +229,9 @@ static ambi_status bind_host(Call *call, uint32_t index, ambi_error **error) {
     return AMBI_OK;
 }
 
-static ambi_status bind_buffer(Call *call, uint32_t index, ambi_error **error) {
+static ambi_status bind_buffer(EntryCall *call, uint32_t index, ambi_error **error) {
     const Parameter *parameter = &call->plan->parameters[index];
-    Slot *slot = &call->slots[index];
+    ArgumentSlot *slot = &call->slots[index];
     const ambi_buffer *buffer = slot->arg->buffer;
     const uint64_t offset = slot->arg->offset;
     if (parameter->mode == MODE_VALUE)
@@ -259,9 +260,9 @@ static ambi_status bind_buffer(Call *call, uint32_t index, ambi_error **error) {
     return AMBI_OK;
 }
 
-static ambi_status bind_memory(Call *call, uint32_t index, ambi_error **error) {
+static ambi_status bind_memory(EntryCall *call, uint32_t index, ambi_error **error) {
     const Parameter *parameter = &call->plan->parameters[index];
-    Slot *slot = &call->slots[index];
+    ArgumentSlot *slot = &call->slots[index];
     const ambi_arg *arg = slot->arg;
     if (!has_layout(arg, parameter))
         return refuse_type(call, index, error);
@@ -278,8 +279,8 @@ static ambi_status bind_memory(Call *call, uint32_t index, ambi_error **error) {
                                       : bind_buffer(call, index, error);
 }
 
-static ambi_status bind_one(Call *call, uint32_t index, ambi_error **error) {
-    Slot *slot = &call->slots[index];
+static ambi_status bind_one(EntryCall *call, uint32_t index, ambi_error **error) {
+    ArgumentSlot *slot = &call->slots[index];
     // Clearing all the dimensions, few of which are used, took a tenth of a launch's time.
     EvalArgument *argument = &call->arguments[index];
     argument->value = argument->view.memory = NULL;
@@ -296,7 +297,7 @@ static ambi_status bind_one(Call *call, uint32_t index, ambi_error **error) {
     return AMBI_OK;
 }
 
-static ambi_status bind_shapes(Call *call, ambi_error **error) {
+static ambi_status bind_shapes(EntryCall *call, ambi_error **error) {
     const Plan *plan = call->plan;
     EvalFailure failure = {0};
     if (!eval_bind(plan->code, call->arguments, &call->binding, &failure))
@@ -308,20 +309,20 @@ static ambi_status bind_shapes(Call *call, ambi_error **error) {
     return AMBI_OK;
 }
 
-ambi_status binding_open(Call *call, Plan *plan, const ambi_arg *args, size_t count,
+ambi_status binding_open(EntryCall *call, Plan *plan, const ambi_arg *args, size_t count,
                          ambi_error **error) {
     Scratch *scratch = &call->scratch;
     const uint32_t size_count = plan->function->sizes.count;
     scratch_open(scratch);
     call->plan = plan;
-    call->slots = scratch_take(scratch, plan->parameter_count * sizeof(Slot));
+    call->slots = scratch_take(scratch, plan->parameter_count * sizeof(ArgumentSlot));
     call->arguments = scratch_take(scratch, plan->parameter_count * sizeof(EvalArgument));
     call->binding.sizes = scratch_take(scratch, size_count * sizeof(int64_t));
     if (!call->slots || !call->arguments || !call->binding.sizes)
         return api_fail_memory(error);
     for (uint32_t i = 0; i < size_count; i++)
         call->binding.sizes[i] = SIZE_UNKNOWN;
-    memset(call->slots, 0, plan->parameter_count * sizeof(Slot));
+    memset(call->slots, 0, plan->parameter_count * sizeof(ArgumentSlot));
     TRY(binding_check_form(args, count, error));
     TRY(place_all(call, args, count, error));
     for (uint32_t i = 0; i < plan->parameter_count; i++)
@@ -329,7 +330,7 @@ ambi_status binding_open(Call *call, Plan *plan, const ambi_arg *args, size_t co
     return bind_shapes(call, error);
 }
 
-ambi_arg binding_shape(const Call *call, uint32_t index) {
+ambi_arg binding_shape(const EntryCall *call, uint32_t index) {
     const Parameter *parameter = &call->plan->parameters[index];
     ambi_arg whole = {.type = AMBI_STRUCT, .element_size = parameter->element->size};
     whole = ambi_shaped(whole, parameter->rank, call->arguments[index].view.dims);

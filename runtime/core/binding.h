@@ -15,28 +15,28 @@ typedef struct {
     char *host;
     uint64_t bytes;
     Block *borrowed; // for the caller to give back
-} Slot;
+} ArgumentSlot;
 
 // Too large to clear on each call: binding_open does all that is needed.
 typedef struct {
     Plan *plan;
-    Slot *slots;             // for each of the plan's parameters
+    ArgumentSlot *slots;     // for each of the plan's parameters
     EvalArgument *arguments; // likewise; a view's memory is set only if it is a buffer
     EvalBinding binding;
     const ambi_arg *repeatable; // see Launch; the caller sets it
     Scratch scratch;
-} Call;
+} EntryCall;
 
 // Call binding_close afterwards, whatever this returns.
-ambi_status binding_open(Call *call, Plan *plan, const ambi_arg *args, size_t count,
+ambi_status binding_open(EntryCall *call, Plan *plan, const ambi_arg *args, size_t count,
                          ambi_error **error);
 
-static inline void binding_close(Call *call) {
+static inline void binding_close(EntryCall *call) {
     scratch_close(&call->scratch);
 }
 
 // The type and shape that one parameter's argument has, or would have.
-ambi_arg binding_shape(const Call *call, uint32_t index);
+ambi_arg binding_shape(const EntryCall *call, uint32_t index);
 
 // Refuses an argument that is malformed, whatever it is for.
 ambi_status binding_check_form(const ambi_arg *args, size_t count, ambi_error **error);

@@ -10,7 +10,7 @@
 #include <string.h>
 
 // Those that come before `result`.
-static uint32_t declared_count(const Call *call) {
+static uint32_t declared_count(const EntryCall *call) {
     return call->plan->function->parameters.count;
 }
 
@@ -21,11 +21,11 @@ typedef struct {
     uint32_t members;
 } Cluster;
 
-static Extent host_extent(const Slot *slot) {
+static Extent host_extent(const ArgumentSlot *slot) {
     return (Extent){NULL, (uintptr_t)slot->host, slot->source == SOURCE_HOST ? slot->bytes : 0};
 }
 
-static bool is_member(const Slot *slot, Extent cluster) {
+static bool is_member(const ArgumentSlot *slot, Extent cluster) {
     return host_extent(slot).bytes && extents_overlap(host_extent(slot), cluster);
 }
 
@@ -35,7 +35,7 @@ static Extent join_extents(Extent a, Extent b) {
     return (Extent){NULL, start, (a_end > b_end ? a_end : b_end) - start};
 }
 
-static Cluster find_cluster(const Call *call, uint32_t first) {
+static Cluster find_cluster(const EntryCall *call, uint32_t first) {
     Cluster cluster = {host_extent(&call->slots[first]), 0};
     for (uint64_t before = 0; before != cluster.extent.bytes;) {
         before = cluster.extent.bytes;
@@ -51,7 +51,7 @@ static Cluster find_cluster(const Call *call, uint32_t first) {
 }
 
 // Finds a lead of a few bytes before the cluster that leaves each of its arrays aligned.
-static bool find_lead(const Call *call, uint32_t first, Extent cluster, uint64_t *lead) {
+static bool find_lead(const EntryCall *call, uint32_t first, Extent cluster, uint64_t *lead) {
     for (*lead = 0; *lead < MEMORY_ALIGNMENT; ++*lead) {
         bool is_aligned = true;
         for (uint32_t i = first; i < declared_count(call); i++)
@@ -65,8 +65,9 @@ static bool find_lead(const Call *call, uint32_t first, Extent cluster, uint64_t
     return false;
 }
 
-static ambi_status stage_host(Call *call, ambi_stream *stream, uint32_t first, ambi_error **error) {
-    Slot *slot = &call->slots[first];
+static ambi_status stage_host(EntryCall *call, ambi_stream *stream, uint32_t first,
+                              ambi_error **error) {
+    ArgumentSlot *slot = &call->slots[first];
     const Parameter *parameter = &call->plan->parameters[first];
     const Cluster cluster = find_cluster(call, first);
     const Extent whole = cluster.extent;
@@ -89,9 +90,9 @@ static ambi_status stage_host(Call *call, ambi_stream *stream, uint32_t first, a
 }
 
 // Gives every view its memory on the device.
-static ambi_status stage(Call *call, ambi_stream *stream, ambi_error **error) {
+static ambi_status stage(EntryCall *call, ambi_stream *stream, ambi_error **error) {
     for (uint32_t i = 0; i < declared_count(call); i++) {
-        Slot *slot = &call->slots[i];
+        ArgumentSlot *slot = &call->slots[i];
         EvalView *view = &call->arguments[i].view;
         if (slot->source == SOURCE_HOST && slot->bytes && !view->memory)
             TRY(stage_host(call, stream, i, error));
@@ -105,18 +106,18 @@ static ambi_status stage(Call *call, ambi_stream *stream, ambi_error **error) {
     return AMBI_OK;
 }
 
-static void unstage(const Call *call, ambi_stream *stream) {
+static void unstage(const EntryCall *call, ambi_stream *stream) {
     for (uint32_t i = 0; i < declared_count(call); i++)
         if (call->slots[i].borrowed)
             stream_give_back(stream, call->slots[i].borrowed);
 }
 
 // A returned value is left in `result`'s argument, for deliver_result if that is host memory.
-static ambi_status run_host_function(Call *call, ambi_stream *stream, ambi_error **error) {
+static ambi_status run_host_function(EntryCall *call, ambi_stream *stream, ambi_error **error) {
     const uint32_t last = declared_count(call);
     if (call->plan->parameter_count == last)
         return host_run(stream, call->plan, call->arguments, &call->binding, NULL, error);
-    const Slot *slot = &call->slots[last];
+    const ArgumentSlot *slot = &call->slots[last];
     EvalArgument *argument = &call->arguments[last];
     void *result = scratch_take(&call->scratch, slot->bytes);
     if (!result)
@@ -129,13 +130,13 @@ static ambi_status run_host_function(Call *call, ambi_stream *stream, ambi_error
                           error);
 }
 
-static void deliver_result(const Call *call) {
+static void deliver_result(const EntryCall *call) {
     const uint32_t last = declared_count(call);
     if (call->plan->parameter_count > last && call->slots[last].source == SOURCE_HOST)
         memcpy(call->slots[last].host, call->arguments[last].value, call->slots[last].bytes);
 }
 
-static ambi_status run(Call *call, ambi_stream *stream, ambi_error **error) {
+static ambi_status run(EntryCall *call, ambi_stream *stream, ambi_error **error) {
     Plan *plan = call->plan;
     TRY(stage(call, stream, error));
     if (!plan->kernel)
@@ -149,9 +150,9 @@ static ambi_status run(Call *call, ambi_stream *stream, ambi_error **error) {
 
 // A fault must leave the host's arrays as they were, which costs a second wait only where there
 // can be one.
-static ambi_status fetch(const Call *call, ambi_stream *stream, ambi_error **error) {
+static ambi_status fetch(const EntryCall *call, ambi_stream *stream, ambi_error **error) {
     for (uint32_t i = 0; i < declared_count(call); i++) {
-        const Slot *slot = &call->slots[i];
+        const ArgumentSlot *slot = &call->slots[i];
         const EvalView *view = &call->arguments[i].view;
         if (slot->source != SOURCE_HOST || call->plan->parameters[i].mode == MODE_IN)
             continue;
@@ -165,7 +166,7 @@ static ambi_status fetch(const Call *call, ambi_stream *stream, ambi_error **err
 
 // It waits even after a failure, since the device may still be reading the host's arrays. A fault
 // that the wait finds happened first, and may be the cause of the other.
-static ambi_status run_to_the_end(Call *call, ambi_stream *stream, ambi_error **error) {
+static ambi_status run_to_the_end(EntryCall *call, ambi_stream *stream, ambi_error **error) {
     TRY(stream_refuse_in_graph(stream, "wait", error));
     ambi_error *failure = NULL;
     if (run(call, stream, &failure) == AMBI_OK)
@@ -182,7 +183,7 @@ static ambi_status run_to_the_end(Call *call, ambi_stream *stream, ambi_error **
     return AMBI_OK;
 }
 
-static ambi_status run_queued(Call *call, ambi_stream *stream, ambi_error **error) {
+static ambi_status run_queued(EntryCall *call, ambi_stream *stream, ambi_error **error) {
     for (uint32_t i = 0; i < declared_count(call); i++)
         if (call->slots[i].source == SOURCE_HOST)
             return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR,
@@ -200,7 +201,7 @@ static ambi_status run_queued(Call *call, ambi_stream *stream, ambi_error **erro
 ambi_status call_and_wait(Plan *plan, ambi_stream *stream, const ambi_arg *args, size_t count,
                           ambi_error **error) {
     TRY(stream_enter(plan->device, &stream, error));
-    Call call;
+    EntryCall call;
     call.repeatable = NULL;
     ambi_status status = binding_open(&call, plan, args, count, error);
     if (status == AMBI_OK)
@@ -216,7 +217,7 @@ ambi_status call_queue(Plan *plan, ambi_stream *stream, const ambi_arg *args, si
     const Command *repeat = repeatable ? repeat_find(stream, plan, args) : NULL;
     if (repeat)
         return stream_leave(stream, command_run(stream, stream->queue, repeat, error));
-    Call call;
+    EntryCall call;
     call.repeatable = repeatable;
     ambi_status status = binding_open(&call, plan, args, count, error);
     if (status == AMBI_OK)

@@ -1,4 +1,4 @@
-// SHA-256, which names and checks the cache's entries and binaries built ahead.
+// SHA-256, which names and checks the cache's entries and ahead-of-time binaries.
 #ifndef AMBI_CORE_DIGEST_H
 #define AMBI_CORE_DIGEST_H
 

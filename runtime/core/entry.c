@@ -133,7 +133,7 @@ ambi_status ambi_entry_shapes(ambi_entry *entry, const ambi_arg *args, size_t co
     if (!entry || (!shapes && shape_count))
         return fail_null(error, entry ? "the place for the shapes" : "the entry");
     DEFAULT_FLOATS(floats);
-    Call call;
+    EntryCall call;
     const ambi_status status = binding_open(&call, entry->plan, args, count, error);
     for (uint32_t i = 0; status == AMBI_OK && i < shape_count; i++)
         shapes[i] = binding_shape(&call, i);

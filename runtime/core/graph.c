@@ -10,7 +10,7 @@
 typedef struct {
     Block *block;
     bool is_written;
-} Use;
+} GraphUse;
 
 // Apart from its handle, since a stream holds it while it runs and must not hold itself.
 struct Recording {
@@ -21,7 +21,7 @@ struct Recording {
     Block *spares;
     LIST(Command) commands;
     LIST(const Build *) reporters; // each kernel with checks or prints, once
-    LIST(Use *) uses;              // each block but the temporaries, once
+    LIST(GraphUse *) uses;         // each block but the temporaries, once
     Map seen;                      // those kernels and blocks
     BackendGraph *native;
 };
@@ -84,13 +84,13 @@ ambi_status graph_record(Recording *recording, const Command *command, ambi_erro
 
 typedef struct {
     Recording *recording;
-    Use use;
+    GraphUse use;
 } NewUse;
 
 static void add_use(Session *session, void *context) {
     Recording *recording = ((NewUse *)context)->recording;
-    const Use *use = &((NewUse *)context)->use;
-    Use *known = map_get_address(&recording->seen, use->block);
+    const GraphUse *use = &((NewUse *)context)->use;
+    GraphUse *known = map_get_address(&recording->seen, use->block);
     if (!known) {
         known = session_copy(session, use, sizeof *use);
         PUSH(session, recording->uses, known);
@@ -200,7 +200,7 @@ ambi_status ambi_graph_end(ambi_stream *stream, ambi_graph **graph, ambi_error *
 static bool trace_uses(ambi_stream *stream, const Recording *recording) {
     for (int writes = 0; writes <= 1; writes++)
         for (uint32_t i = 0; i < recording->uses.count; i++) {
-            const Use *use = recording->uses.items[i];
+            const GraphUse *use = recording->uses.items[i];
             if (!batch_trace(stream, use->block, writes && use->is_written))
                 return false;
         }

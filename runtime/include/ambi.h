@@ -414,7 +414,7 @@ void ambi_tuning_release(ambi_tuning *tuning);
 // NULL goes back to the defaults.
 ambi_status ambi_device_set_tuning(ambi_device *device, ambi_tuning *tuning, ambi_error **error);
 
-// ---- Binaries built ahead of time
+// ---- Ahead-of-time binaries
 
 // Compiles entries, and the kernels that they launch, for a CUDA `arch` such as `sm_90`. It needs
 // NVRTC, but no GPU. With a `count` of 0 it takes every entry that needs no compile-time argument.

@@ -1,4 +1,4 @@
-// Binaries built ahead of time.
+// Ahead-of-time binaries.
 #include "support.h"
 
 static ambi_bytes *build_ahead(const char *arch) {

@@ -112,20 +112,20 @@ static void release_transform(const Transform *transform) {
 typedef struct {
     ambi_program *library;
     ambi_device *device;
-    ambi_device *twin; // the same GPU through OpenCL, or NULL
+    ambi_device *opencl; // the same GPU through OpenCL, or NULL
     double (*peer_time)(const Transform *transform);
     int64_t bytes;
-    BenchTable table, twin_table;
+    BenchTable table, opencl_table;
 } Contest;
 
-static void time_twin(Contest *contest, const char *name, const Case *each, ambi_buffer *expected,
-                      double seconds) {
-    const Transform transform = make_transform(contest->twin, each, contest->bytes);
+static void time_through_opencl(Contest *contest, const char *name, const Case *each,
+                                ambi_buffer *expected, double seconds) {
+    const Transform transform = make_transform(contest->opencl, each, contest->bytes);
     ambi_buffer *copy = result_buffer(&transform);
     bench_check(
         ambi_buffer_copy(copy, 0, expected, 0, ambi_buffer_size(copy), NULL, bench_error()));
-    bench_add_row(&contest->twin_table, name, ambi_time(contest->library, each->entry, &transform),
-                  seconds);
+    bench_add_row(&contest->opencl_table, name,
+                  ambi_time(contest->library, each->entry, &transform), seconds);
     check_result(name, &transform, copy);
     ambi_buffer_release(copy);
     release_transform(&transform);
@@ -140,8 +140,8 @@ static void time_case(Contest *contest, const char *name, const Case *each) {
         const double seconds = ambi_time(contest->library, each->entry, &transform);
         check_result(name, &transform, peer.y);
         bench_add_row(&contest->table, name, seconds, peer_seconds);
-        if (contest->twin && each < CASES + HEADLINE_CASES)
-            time_twin(contest, name, each, peer.y, seconds);
+        if (contest->opencl && each < CASES + HEADLINE_CASES)
+            time_through_opencl(contest, name, each, peer.y, seconds);
     }
     ambi_buffer_release(peer.y);
     release_transform(&transform);
@@ -159,9 +159,9 @@ static void name_case(char *name, size_t size, const Case *each) {
 // Leaves `peer_time` NULL if the device's peer was not there to build with.
 static Contest choose_contest(BenchDevices devices) {
     Contest contest = {.table = {"Fourier transforms"},
-                       .twin_table = {"Fourier transforms through OpenCL", "Ambi, CUDA"}};
+                       .opencl_table = {"Fourier transforms through OpenCL", "Ambi, CUDA"}};
     contest.device = devices.best;
-    contest.twin = devices.cuda ? devices.opencl_gpu : NULL;
+    contest.opencl = devices.cuda ? devices.opencl_gpu : NULL;
     contest.table.peer = devices.cuda ? "cuFFT" : "clFFT";
     contest.bytes = bench_is_quick() ? 1 << 16 : devices.opencl_cpu ? 1 << 23 : 1 << 30;
     contest.peer_time = devices.cuda ? cufft_time : clfft_time;
@@ -186,7 +186,7 @@ int main(int argc, char **argv) {
             time_case(&contest, name, &CASES[i]);
     }
     bench_print_table(&contest.table);
-    bench_print_table(&contest.twin_table);
+    bench_print_table(&contest.opencl_table);
     ambi_program_release(contest.library);
     return 0;
 }

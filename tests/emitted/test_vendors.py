@@ -155,7 +155,7 @@ def test_a_chosen_address_is_read_after_the_write_before_it(entry, tmp_path):
     assert ["".join(access) for access in accesses[:4]] == ["ld", "st", "ld", "st"]
 
 
-def twin_files(folder, target):
+def clashing_files(folder, target):
     """Two files whose own names are the same, and mean different things."""
     texts = []
     for name, field in (("first", "f32"), ("second", "i64")):
@@ -175,13 +175,13 @@ def test_two_cuda_files_can_be_included_together(tmp_path):
     host = """void launch(const second_ambi_file::Body_ *x, int *k, unsigned short *y) {
         second_ambi<<<1, 256>>>(x, k, y, 0, nullptr, 0);
     }"""
-    (tmp_path / "both.cu").write_text(twin_files(tmp_path, "cuda") + host)
+    (tmp_path / "both.cu").write_text(clashing_files(tmp_path, "cuda") + host)
     run("nvcc", "-Werror", "all-warnings", "-ptx", "both.cu", cwd=tmp_path, check=True)
     entries = re.findall(r"\.entry (\w+)", (tmp_path / "both.ptx").read_text())
     assert entries == ["first_ambi", "second_ambi"]
 
 
 def test_two_opencl_files_can_be_included_together(tmp_path):
-    (tmp_path / "both.cl").write_text(twin_files(tmp_path, "opencl"))
+    (tmp_path / "both.cl").write_text(clashing_files(tmp_path, "opencl"))
     module = clang(tmp_path / "both.cl", "-S", "-emit-llvm", "-o", "-").stdout
     assert re.findall(r"spir_kernel void @(\w+)", module) == ["first_ambi", "second_ambi"]

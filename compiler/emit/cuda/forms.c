@@ -14,7 +14,7 @@
 #define AS_UNSIGNED(id, name) INLINE(id, "i64", AS_T(CALL(name, CAST("$U *", A), AS_U(B))))
 #define BITWISE(id, name) AS_UNSIGNED(id, name), INLINE(id, "int", CALL(name, A, B))
 
-static const Form cuda_table[] = {
+static const OperationForm cuda_table[] = {
     ROUNDED(ADD, "!fast !unfusable", "add"),
     ROUNDED(SUBTRACT, "!fast !unfusable", "sub"),
     ROUNDED(MULTIPLY, "!fast", "mul"),
@@ -72,6 +72,6 @@ static const Form cuda_table[] = {
 };
 // clang-format on
 
-const Form *cuda_forms(void) {
+const OperationForm *cuda_forms(void) {
     return cuda_table;
 }

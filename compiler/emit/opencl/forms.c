@@ -12,7 +12,7 @@
 #define BOTH_FENCES OR(WORD("CLK_LOCAL_MEM_FENCE"), WORD("CLK_GLOBAL_MEM_FENCE"))
 #define RELAXED WORD("__ATOMIC_RELAXED")
 
-static const Form opencl_table[] = {
+static const OperationForm opencl_table[] = {
     NATIVE(DIVIDE, "divide", A, B),
     NATIVE(SQRT, "sqrt", A),
     // Clang warns of `&` and `|` between two truths.
@@ -40,9 +40,11 @@ static const Form opencl_table[] = {
     INLINE(SHUFFLE, "u32 amd",
            AS_T(CALL("__builtin_amdgcn_ds_bpermute",
                      LEFT(AND(B, MINUS(WORD("$N"), WORD("1"))), WORD("2")), CAST("int", A)))),
-    INLINE(SHUFFLE, "32 intel", CALL("intel_sub_group_shuffle", A, MODULO(CAST("uint", B), WORD("$N")))),
+    INLINE(SHUFFLE, "32 intel",
+           CALL("intel_sub_group_shuffle", A, MODULO(CAST("uint", B), WORD("$N")))),
     INLINE(BALLOT, "amd", CALL("__builtin_amdgcn_uicmp", A, ZERO, WORD("33"))),
-    INLINE(BALLOT, "intel", CALL("sub_group_reduce_add", LEFT(CAST("ulong", A), CALL("@LANE", NULL)))),
+    INLINE(BALLOT, "intel",
+           CALL("sub_group_reduce_add", LEFT(CAST("ulong", A), CALL("@LANE", NULL)))),
     INTRINSIC(WARP_BARRIER, "amd",
               "__builtin_amdgcn_fence(__ATOMIC_RELEASE, \"wavefront\"); "
               "__builtin_amdgcn_wave_barrier(); "
@@ -61,18 +63,19 @@ static const Form opencl_table[] = {
     ATOMIC(ATOMIC_CAS, "int", "cmpxchg", A, B, C),
     HELPER(ATOMIC_LOAD, "amd",
            CALL("@FROM_BITS", CALL("__atomic_load_n", CAST("const $A$U *", A), RELAXED))),
-    HELPER(ATOMIC_STORE, "amd", CALL("__atomic_store_n", CAST("$A$U *", A), CALL("@BITS", B), RELAXED)),
-    INLINE(FENCE, "amd", CALL("__builtin_amdgcn_fence", WORD("__ATOMIC_SEQ_CST"), WORD("\"agent\""))),
+    HELPER(ATOMIC_STORE, "amd", CALL("__atomic_store_n", CAST("$A$U *", A), BITS(B), RELAXED)),
+    INLINE(FENCE, "amd",
+           CALL("__builtin_amdgcn_fence", WORD("__ATOMIC_SEQ_CST"), WORD("\"agent\""))),
     INLINE(FENCE, "!ptx", CALL("mem_fence", BOTH_FENCES)),
 
     INLINE(LOCAL_ID, "", CAST("int", CALL("get_local_id", A))),
     INLINE(GROUP_ID, "", CAST("int", CALL("get_group_id", A))),
     INLINE(GROUP_COUNT, "", CAST("int", CALL("get_num_groups", A))),
-    INTRINSIC(LANDMARK, "", "volatile int own; own = 0; (void)own;"),
+    INTRINSIC(OPTIMIZATION_BARRIER, "", "volatile int own; own = 0; (void)own;"),
     END_OF_FORMS,
 };
 // clang-format on
 
-const Form *opencl_forms(void) {
+const OperationForm *opencl_forms(void) {
     return opencl_table;
 }

@@ -7,10 +7,10 @@
 
 typedef struct {
     const char *name, *value;
-} Setting;
+} PoclSetting;
 
 // All of these change what PoCL builds. One with no value is left to the user.
-static const Setting SETTINGS[] = {
+static const PoclSetting SETTINGS[] = {
     // The default way of running a group's threads loses branches after a conditional barrier.
     {"POCL_WORK_GROUP_METHOD", "cbs"},
     // PoCL 7 repeats a load after a barrier, where the memory may have changed.

@@ -10,7 +10,7 @@ static unsigned bits_to_count(uint32_t count) {
     return bits;
 }
 
-static bool count_groups(Launch *launch) {
+static bool count_groups(SimRun *launch) {
     const IrFunction *kernel = launch->outline->function;
     // A ThreadId leaves two bits free, and so does a count of groups.
     const uint64_t most_groups = (uint64_t)1 << (62 - launch->thread_bits);
@@ -24,19 +24,19 @@ static bool count_groups(Launch *launch) {
     return true;
 }
 
-static bool open_group(Launch *launch, SimGroup *group) {
+static bool open_group(SimRun *launch, SimGroup *group) {
     const uint32_t size = launch->group_size;
     const uint32_t warp_count = (size + launch->warp - 1) / launch->warp;
     const size_t frame_bytes = launch->outline->frame_bytes;
-    group->all = (Team){calloc(size, sizeof(SimThread)), .size = size};
-    group->warps = calloc(warp_count, sizeof(Team));
+    group->all = (ThreadSet){calloc(size, sizeof(SimThread)), .size = size};
+    group->warps = calloc(warp_count, sizeof(ThreadSet));
     group->frames = calloc(size, frame_bytes);
     group->shared = calloc(launch->outline->shared.count + 1, sizeof(Region));
     if (!group->all.threads || !group->warps || !group->frames || !group->shared)
         return sim_out_of_memory(launch->error);
     for (uint32_t i = 0; i < size; i++) {
         SimThread *thread = &group->all.threads[i];
-        Team *warp = &group->warps[i >> launch->warp_bits];
+        ThreadSet *warp = &group->warps[i >> launch->warp_bits];
         if (warp->size++ == 0)
             warp->threads = thread;
         thread->index = i;
@@ -48,7 +48,7 @@ static bool open_group(Launch *launch, SimGroup *group) {
 }
 
 // Groups take turns only if they can tell, which is through atomics.
-static bool open_groups(Launch *launch) {
+static bool open_groups(SimRun *launch) {
     const uint32_t wanted =
         launch->outline->function->effects & EFFECT_ATOMIC ? MAX_RESIDENT_GROUPS : 1;
     while (launch->resident_count < wanted && launch->resident_count < launch->group_count)
@@ -57,7 +57,7 @@ static bool open_groups(Launch *launch) {
     return true;
 }
 
-static void close_launch(Launch *launch) {
+static void close_launch(SimRun *launch) {
     for (uint32_t i = 0; i < launch->resident_count; i++) {
         SimGroup *group = &launch->groups[i];
         sim_close_shared(launch, group);
@@ -72,7 +72,7 @@ static void close_launch(Launch *launch) {
 
 bool sim_run(const SimDevice *device, const EvalCode *code, const SimLaunch *request,
              BackendError *error) {
-    Launch launch = {.device = device,
+    SimRun launch = {.device = device,
                      .code = code,
                      .outline = eval_outline(code),
                      .binding = request->binding,

@@ -43,7 +43,7 @@ typedef struct {
     SimThread *threads;
     uint32_t size, waiting;
     SimTime barrier_time;
-} Team;
+} ThreadSet;
 
 // Finds that a group keeps coming back to one state while no memory changes.
 typedef struct {
@@ -55,8 +55,8 @@ typedef struct {
 
 // Room for a group, which one after another uses.
 typedef struct {
-    Team all;
-    Team *warps;
+    ThreadSet all;
+    ThreadSet *warps;
     uint8_t *frames;
     Region *shared;
     uint32_t live; // threads that have not ended
@@ -98,25 +98,25 @@ typedef struct {
     SimTable fences;
     uint64_t changes; // rises when memory changes or a thread ends
     const IrExpr *last_poll;
-} Launch;
+} SimRun;
 
-static inline Team *sim_warp_of(const Launch *launch, const SimThread *thread) {
+static inline ThreadSet *sim_warp_of(const SimRun *launch, const SimThread *thread) {
     return &launch->group->warps[thread->index >> launch->warp_bits];
 }
 
 // scheduler.c
-bool sim_schedule(Launch *launch);
+bool sim_schedule(SimRun *launch);
 // Gives an index for each of the kernel's `axes`, and then each of its `threads`.
-void sim_indexes(const Launch *launch, ThreadId id, int64_t indexes[2 * MAX_RANK]);
+void sim_indexes(const SimRun *launch, ThreadId id, int64_t indexes[2 * MAX_RANK]);
 
 // requests.c: answers the running thread's request, or leaves it waiting.
-bool sim_answer(Launch *launch);
+bool sim_answer(SimRun *launch);
 
 // region.c
-bool sim_open_views(Launch *launch, const EvalArgument *arguments);
+bool sim_open_views(SimRun *launch, const EvalArgument *arguments);
 bool sim_find_shared(void *launch, uint32_t array, uint64_t bytes, EvalMemory **memory);
-void sim_close_views(Launch *launch);
-void sim_close_shared(Launch *launch, SimGroup *group);
+void sim_close_views(SimRun *launch);
+void sim_close_shared(SimRun *launch, SimGroup *group);
 
 // sanitizer.c
 typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC_READ, ACCESS_ATOMIC_WRITE } AccessKind;
@@ -126,26 +126,27 @@ typedef struct {
     uint64_t offset, bytes;
     AccessKind kind;
     uint32_t site;
-} Access;
+} SimAccess;
 
 bool sim_observe(void *launch, EvalMemory *memory, uint64_t offset, uint64_t bytes, bool is_write,
                  uint32_t site);
-bool sim_observe_atomic(Launch *launch, const Access *access, bool needs_old_value);
+bool sim_observe_atomic(SimRun *launch, const SimAccess *access, bool needs_old_value);
 bool sim_open_shadow(Region *region);
 void sim_close_shadow(Region *region);
 
 // ordering.c
 // Whether what a thread did at a time comes before all that the running thread does from now on.
-bool sim_is_ordered(const Launch *launch, ThreadId id, SimTime time);
-void sim_note_meeting(Launch *launch, Team *team, bool is_barrier);
-bool sim_note_fence(Launch *launch);
+bool sim_is_ordered(const SimRun *launch, ThreadId id, SimTime time);
+void sim_note_meeting(SimRun *launch, ThreadSet *set, bool is_barrier);
+bool sim_note_fence(SimRun *launch);
 
 // report.c: each of these fills in the launch's error, and returns false.
-bool sim_report_fault(Launch *launch);
-bool sim_report_race(Launch *launch, const Access *access, const Access *earlier, ThreadId by);
-bool sim_report_unwritten(Launch *launch, const Access *access);
-bool sim_report_not_uniform(Launch *launch, const IrExpr *expr, ThreadId other);
-bool sim_report_parted(Launch *launch, const SimThread *waiting, const SimThread *absent);
-bool sim_report_endless_wait(Launch *launch);
+bool sim_report_fault(SimRun *launch);
+bool sim_report_race(SimRun *launch, const SimAccess *access, const SimAccess *earlier,
+                     ThreadId by);
+bool sim_report_unwritten(SimRun *launch, const SimAccess *access);
+bool sim_report_not_uniform(SimRun *launch, const IrExpr *expr, ThreadId other);
+bool sim_report_parted(SimRun *launch, const SimThread *waiting, const SimThread *absent);
+bool sim_report_endless_wait(SimRun *launch);
 
 #endif

@@ -12,21 +12,21 @@ typedef enum { SCOPE_THREAD = 1, SCOPE_WARP, SCOPE_GROUP } Scope;
 // The values of a scope's entry in `fences`.
 enum { COVERED_UNTIL, FENCED_AT, COVERED_BEFORE_THAT };
 
-static uint64_t scope_key(const Launch *launch, Scope scope, ThreadId id) {
+static uint64_t scope_key(const SimRun *launch, Scope scope, ThreadId id) {
     const unsigned group_bits = launch->thread_bits;
     const unsigned warp_bits = launch->warp_bits < group_bits ? launch->warp_bits : group_bits;
     const unsigned shift = scope == SCOPE_GROUP ? group_bits : scope == SCOPE_WARP ? warp_bits : 0;
     return id >> shift << 2 | scope;
 }
 
-static bool was_fenced(const Launch *launch, Scope scope, ThreadId id, SimTime time) {
+static bool was_fenced(const SimRun *launch, Scope scope, ThreadId id, SimTime time) {
     const SimEntry *entry = sim_table_find(&launch->fences, scope_key(launch, scope, id));
     return entry && time < entry->values[COVERED_UNTIL] &&
            (time < entry->values[COVERED_BEFORE_THAT] ||
             entry->values[FENCED_AT] < launch->thread->acquired);
 }
 
-bool sim_is_ordered(const Launch *launch, ThreadId id, SimTime time) {
+bool sim_is_ordered(const SimRun *launch, ThreadId id, SimTime time) {
     const SimThread *thread = launch->thread;
     const ThreadId difference = id ^ thread->id;
     if (!difference)
@@ -46,23 +46,23 @@ static SimTime later(SimTime a, SimTime b) {
 }
 
 // A shuffle or a warp's vote can pass on what an atomic read saw, but orders no memory.
-void sim_note_meeting(Launch *launch, Team *team, bool is_barrier) {
+void sim_note_meeting(SimRun *launch, ThreadSet *set, bool is_barrier) {
     SimTime seen = 0;
     SimTime acquired = 0;
-    for (uint32_t i = 0; i < team->size; i++) {
-        seen = later(seen, team->threads[i].seen);
-        acquired = later(acquired, team->threads[i].acquired);
+    for (uint32_t i = 0; i < set->size; i++) {
+        seen = later(seen, set->threads[i].seen);
+        acquired = later(acquired, set->threads[i].acquired);
     }
-    for (uint32_t i = 0; seen && i < team->size; i++) {
-        team->threads[i].seen = seen;
+    for (uint32_t i = 0; seen && i < set->size; i++) {
+        set->threads[i].seen = seen;
         if (is_barrier)
-            team->threads[i].acquired = acquired;
+            set->threads[i].acquired = acquired;
     }
     if (is_barrier)
-        team->barrier_time = ++launch->now;
+        set->barrier_time = ++launch->now;
 }
 
-static bool cover(Launch *launch, Scope scope, SimTime until) {
+static bool cover(SimRun *launch, Scope scope, SimTime until) {
     if (until < launch->group->born)
         return true;
     SimEntry *entry =
@@ -77,7 +77,7 @@ static bool cover(Launch *launch, Scope scope, SimTime until) {
     return true;
 }
 
-bool sim_note_fence(Launch *launch) {
+bool sim_note_fence(SimRun *launch) {
     SimThread *thread = launch->thread;
     if (!launch->device->finds_races)
         return true;

@@ -24,7 +24,7 @@ static Region region_of_view(const IrVar *parameter, const EvalView *view) {
 
 // A written view overlaps no other unless the two are the same, so only written views can race,
 // and those that are the same share one region.
-static bool watch_written_view(Launch *launch, uint32_t position, uint32_t count) {
+static bool watch_written_view(SimRun *launch, uint32_t position, uint32_t count) {
     Region *region = &launch->views[position];
     if (!region->size || region->var->mode == MODE_IN || !launch->device->finds_races ||
         launch->arguments[position].view.memory != region)
@@ -35,7 +35,7 @@ static bool watch_written_view(Launch *launch, uint32_t position, uint32_t count
     return sim_open_shadow(region);
 }
 
-bool sim_open_views(Launch *launch, const EvalArgument *arguments) {
+bool sim_open_views(SimRun *launch, const EvalArgument *arguments) {
     const IrVarList *parameters = &launch->outline->function->parameters;
     launch->arguments = calloc(parameters->count + 1, sizeof(EvalArgument));
     launch->views = calloc(parameters->count + 1, sizeof(Region));
@@ -54,7 +54,7 @@ bool sim_open_views(Launch *launch, const EvalArgument *arguments) {
     return true;
 }
 
-void sim_close_views(Launch *launch) {
+void sim_close_views(SimRun *launch) {
     for (uint32_t i = 0; launch->views && i < launch->outline->function->parameters.count; i++)
         sim_close_shadow(&launch->views[i]);
     free(launch->views);
@@ -62,7 +62,7 @@ void sim_close_views(Launch *launch) {
 }
 
 // One allocation holds the bytes, and then the map of those written.
-static bool open_shared(Launch *launch, Region *region, const IrVar *var, uint64_t bytes) {
+static bool open_shared(SimRun *launch, Region *region, const IrVar *var, uint64_t bytes) {
     *region = (Region){.memory = {calloc(2, bytes + 1), true}, .var = var, .size = bytes};
     if (!region->memory.bytes)
         return false;
@@ -71,7 +71,7 @@ static bool open_shared(Launch *launch, Region *region, const IrVar *var, uint64
 }
 
 bool sim_find_shared(void *context, uint32_t array, uint64_t bytes, EvalMemory **memory) {
-    Launch *launch = context;
+    SimRun *launch = context;
     Region *region = &launch->group->shared[array];
     const IrVar *var = launch->outline->shared.items[array].var;
     if (!region->var && !open_shared(launch, region, var, bytes))
@@ -85,7 +85,7 @@ bool sim_find_shared(void *context, uint32_t array, uint64_t bytes, EvalMemory *
     return true;
 }
 
-void sim_close_shared(Launch *launch, SimGroup *group) {
+void sim_close_shared(SimRun *launch, SimGroup *group) {
     for (uint32_t i = 0; group->shared && i < launch->outline->shared.count; i++) {
         sim_close_shadow(&group->shared[i]);
         free(group->shared[i].memory.bytes);

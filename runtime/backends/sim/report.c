@@ -13,7 +13,7 @@ static void put_indexes(Text *out, const char *noun, const IrAxisList *axes,
 }
 
 // Appends `thread t = 3 of group (gy = 0, gx = 1)`, or in a map kernel `index i = 7`.
-static void put_thread(Text *out, const Launch *launch, ThreadId id) {
+static void put_thread(Text *out, const SimRun *launch, ThreadId id) {
     const IrFunction *kernel = launch->outline->function;
     int64_t indexes[2 * MAX_RANK] = {0};
     sim_indexes(launch, id, indexes);
@@ -27,7 +27,7 @@ static void put_thread(Text *out, const Launch *launch, ThreadId id) {
     }
 }
 
-static void put_element(Text *out, const Access *access) {
+static void put_element(Text *out, const SimAccess *access) {
     const Region *region = access->region;
     const Type *view = region->var->type;
     if (view->count)
@@ -40,25 +40,25 @@ static const char *const present_verbs[] = {"reads", "writes", "atomically reads
                                             "atomically writes"};
 static const char *const past_verbs[] = {"read", "wrote", "atomically read", "atomically wrote"};
 
-static Span span_of_site(const Launch *launch, uint32_t site) {
+static Span span_of_site(const SimRun *launch, uint32_t site) {
     return launch->outline->sites.items[site]->span;
 }
 
 // Gives the message, for the caller to go on with.
-static Text *begin_fault(Launch *launch, Span span, const char *opening, ThreadId id) {
+static Text *begin_fault(SimRun *launch, Span span, const char *opening, ThreadId id) {
     backend_fail(launch->error, BACKEND_FAULTED, "%s", opening);
     launch->error->span = span;
     put_thread(&launch->error->message, launch, id);
     return &launch->error->message;
 }
 
-static Text *begin_note(Launch *launch, Span span, ThreadId id) {
+static Text *begin_note(SimRun *launch, Span span, ThreadId id) {
     launch->error->note_span = span;
     put_thread(&launch->error->note, launch, id);
     return &launch->error->note;
 }
 
-bool sim_report_fault(Launch *launch) {
+bool sim_report_fault(SimRun *launch) {
     EvalFailure failure;
     eval_thread_failure(&launch->thread->eval, &failure);
     if (failure.message.failed)
@@ -70,7 +70,8 @@ bool sim_report_fault(Launch *launch) {
     return false;
 }
 
-bool sim_report_race(Launch *launch, const Access *access, const Access *earlier, ThreadId by) {
+bool sim_report_race(SimRun *launch, const SimAccess *access, const SimAccess *earlier,
+                     ThreadId by) {
     Text *out =
         begin_fault(launch, span_of_site(launch, access->site), "data race: ", launch->thread->id);
     text_format(out, " %s ", present_verbs[access->kind]);
@@ -83,7 +84,7 @@ bool sim_report_race(Launch *launch, const Access *access, const Access *earlier
     return false;
 }
 
-bool sim_report_unwritten(Launch *launch, const Access *access) {
+bool sim_report_unwritten(SimRun *launch, const SimAccess *access) {
     const Region *region = access->region;
     Text *out = begin_fault(launch, span_of_site(launch, access->site), "", launch->thread->id);
     text_put(out, " reads ");
@@ -94,7 +95,7 @@ bool sim_report_unwritten(Launch *launch, const Access *access) {
     return false;
 }
 
-bool sim_report_not_uniform(Launch *launch, const IrExpr *expr, ThreadId other) {
+bool sim_report_not_uniform(SimRun *launch, const IrExpr *expr, ThreadId other) {
     Text *out =
         begin_fault(launch, expr->span, "this value is not uniform: it differs between ", other);
     text_put(out, " and ");
@@ -102,7 +103,7 @@ bool sim_report_not_uniform(Launch *launch, const IrExpr *expr, ThreadId other) 
     return false;
 }
 
-bool sim_report_parted(Launch *launch, const SimThread *waiting, const SimThread *absent) {
+bool sim_report_parted(SimRun *launch, const SimThread *waiting, const SimThread *absent) {
     const IrExpr *meeting = waiting->request.expr;
     Text *out = begin_fault(launch, meeting->span, "control flow is not uniform: ", waiting->id);
     text_format(out, " waits at this `%s`, but ", operation_info(meeting->operation)->name);
@@ -113,7 +114,7 @@ bool sim_report_parted(Launch *launch, const SimThread *waiting, const SimThread
     return false;
 }
 
-bool sim_report_endless_wait(Launch *launch) {
+bool sim_report_endless_wait(SimRun *launch) {
     backend_fail(launch->error, BACKEND_FAULTED,
                  "this waits forever: every running thread is waiting, and a group that has not "
                  "started cannot be waited for");

@@ -23,7 +23,7 @@ static void give_value(const SimThread *thread, const SimThread *source) {
            type_is_scalar(type) ? sizeof(Bits) : type->size);
 }
 
-// The position in its team whose value a thread takes.
+// The position in its warp or group whose value a thread takes.
 static int64_t source_of(Operation operation, int64_t own, int64_t operand, int64_t size) {
     int64_t source = (operand % size + size) % size;
     if (operation == OP_SHUFFLE_XOR)
@@ -35,57 +35,57 @@ static int64_t source_of(Operation operation, int64_t own, int64_t operand, int6
     return source >= 0 && source < size ? source : own;
 }
 
-static void exchange_values(const Team *team, Operation operation) {
-    for (uint32_t i = 0; i < team->size; i++) {
-        const int64_t operand = (int64_t)operand_bits(&team->threads[i], 1);
-        give_value(&team->threads[i], &team->threads[source_of(operation, i, operand, team->size)]);
+static void exchange_values(const ThreadSet *set, Operation operation) {
+    for (uint32_t i = 0; i < set->size; i++) {
+        const int64_t operand = (int64_t)operand_bits(&set->threads[i], 1);
+        give_value(&set->threads[i], &set->threads[source_of(operation, i, operand, set->size)]);
     }
 }
 
-static void count_votes(const Team *team, Operation operation) {
+static void count_votes(const ThreadSet *set, Operation operation) {
     Bits ballot = 0;
     uint32_t ayes = 0;
-    for (uint32_t i = 0; i < team->size; i++) {
-        const Bits vote = operand_bits(&team->threads[i], 0);
+    for (uint32_t i = 0; i < set->size; i++) {
+        const Bits vote = operand_bits(&set->threads[i], 0);
         ballot |= vote << i % 64;
         ayes += (uint32_t)vote;
     }
     const bool needs_all = operation == OP_GROUP_ALL || operation == OP_WARP_ALL;
-    const Bits result = operation == OP_BALLOT ? ballot : ayes >= (needs_all ? team->size : 1);
-    for (uint32_t i = 0; i < team->size; i++)
-        give_bits(&team->threads[i], result);
+    const Bits result = operation == OP_BALLOT ? ballot : ayes >= (needs_all ? set->size : 1);
+    for (uint32_t i = 0; i < set->size; i++)
+        give_bits(&set->threads[i], result);
 }
 
-static bool join_meeting(Launch *launch, Team *team) {
+static bool join_meeting(SimRun *launch, ThreadSet *set) {
     const SimThread *last = launch->thread;
     launch->thread->state = THREAD_WAITING;
-    if (++team->waiting < team->size)
+    if (++set->waiting < set->size)
         return true;
-    for (uint32_t i = 0; i < team->size; i++) {
-        if (team->threads[i].request.expr != last->request.expr)
-            return sim_report_parted(launch, last, &team->threads[i]);
-        team->threads[i].state = THREAD_READY;
+    for (uint32_t i = 0; i < set->size; i++) {
+        if (set->threads[i].request.expr != last->request.expr)
+            return sim_report_parted(launch, last, &set->threads[i]);
+        set->threads[i].state = THREAD_READY;
     }
-    team->waiting = 0;
+    set->waiting = 0;
 
     const Operation operation = last->request.expr->operation;
     const uint32_t operand_count = operation_info(operation)->operand_count;
     if (operand_count == 2)
-        exchange_values(team, operation);
+        exchange_values(set, operation);
     else if (operand_count == 1)
-        count_votes(team, operation);
-    const bool is_group = team == &launch->group->all;
-    sim_note_meeting(launch, team, is_group || operation == OP_WARP_BARRIER);
+        count_votes(set, operation);
+    const bool is_group = set == &launch->group->all;
+    sim_note_meeting(launch, set, is_group || operation == OP_WARP_BARRIER);
     if (is_group)
         sim_table_clear(&launch->group->uniforms);
     // The last to come goes on in its place in the next round, and not ahead of the others.
-    if (team->size > 1)
+    if (set->size > 1)
         launch->thread->eval.fuel = 0;
     return true;
 }
 
 // Each thread's value is held against the first that came to the same place by the same path.
-static bool check_uniform(Launch *launch) {
+static bool check_uniform(SimRun *launch) {
     const SimThread *thread = launch->thread;
     const EvalRequest *request = &thread->request;
     give_value(thread, thread);
@@ -122,7 +122,7 @@ static bool updated_value(const SimThread *thread, const Type *type, Bits old, B
     return true;
 }
 
-static bool do_atomic(Launch *launch) {
+static bool do_atomic(SimRun *launch) {
     SimThread *thread = launch->thread;
     const IrExpr *expr = thread->request.expr;
     const Type *type = expr->operands[0]->type;
@@ -134,8 +134,9 @@ static bool do_atomic(Launch *launch) {
     const Bits old = bits_load(type, bytes);
     Bits updated = old;
     const bool writes = updated_value(thread, type, old, &updated);
-    const Access access = {region, place.offset, type->size,
-                           writes ? ACCESS_ATOMIC_WRITE : ACCESS_ATOMIC_READ, thread->request.site};
+    const SimAccess access = {region, place.offset, type->size,
+                              writes ? ACCESS_ATOMIC_WRITE : ACCESS_ATOMIC_READ,
+                              thread->request.site};
     const bool replaces =
         expr->operation == OP_ATOMIC_STORE || expr->operation == OP_ATOMIC_EXCHANGE;
     if (region && !sim_observe_atomic(launch, &access, !replaces))
@@ -151,7 +152,7 @@ static bool do_atomic(Launch *launch) {
     return true;
 }
 
-bool sim_answer(Launch *launch) {
+bool sim_answer(SimRun *launch) {
     const SimThread *thread = launch->thread;
     const Operation operation = thread->request.expr->operation;
     switch (operation) {

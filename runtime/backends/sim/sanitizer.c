@@ -60,28 +60,28 @@ static bool is_live(const Region *region, Stamp stamp) {
     return stamp.time && stamp.time >= region->born;
 }
 
-static bool is_concurrent(const Launch *launch, const Region *region, Stamp stamp) {
+static bool is_concurrent(const SimRun *launch, const Region *region, Stamp stamp) {
     return is_live(region, stamp) && !sim_is_ordered(launch, stamp.thread, stamp.time);
 }
 
-static inline bool follows(Launch *launch, const Access *access, Stamp stamp, AccessKind kind) {
+static inline bool follows(SimRun *launch, const SimAccess *access, Stamp stamp, AccessKind kind) {
     if (!is_concurrent(launch, access->region, stamp))
         return true;
     // A thread that has seen an atomic write comes after it, with no need of a fence.
     if (kind == ACCESS_ATOMIC_WRITE && stamp.time <= launch->thread->seen)
         return true;
-    return sim_report_race(launch, access, &(Access){.kind = kind, .site = stamp.site},
+    return sim_report_race(launch, access, &(SimAccess){.kind = kind, .site = stamp.site},
                            stamp.thread);
 }
 
-static bool follows_plain(Launch *launch, const Access *access, const Cell *cell) {
+static bool follows_plain(SimRun *launch, const SimAccess *access, const Cell *cell) {
     const bool writes = access->kind == ACCESS_WRITE || access->kind == ACCESS_ATOMIC_WRITE;
     return follows(launch, access, cell->write, ACCESS_WRITE) &&
            (!writes || (follows(launch, access, cell->reads[0], ACCESS_READ) &&
                         follows(launch, access, cell->reads[1], ACCESS_READ)));
 }
 
-static bool follows_atomics(Launch *launch, const Access *access, const Cell *cell) {
+static bool follows_atomics(SimRun *launch, const SimAccess *access, const Cell *cell) {
     return follows(launch, access, cell->atomic_writes[0], ACCESS_ATOMIC_WRITE) &&
            follows(launch, access, cell->atomic_writes[1], ACCESS_ATOMIC_WRITE) &&
            (access->kind == ACCESS_READ ||
@@ -89,7 +89,7 @@ static bool follows_atomics(Launch *launch, const Access *access, const Cell *ce
 }
 
 // Of three readers it keeps the two farthest apart, which a barrier is least likely to cover.
-static void record_read(const Launch *launch, const Region *region, Stamp reads[2], Stamp stamp) {
+static void record_read(const SimRun *launch, const Region *region, Stamp reads[2], Stamp stamp) {
     if (!is_concurrent(launch, region, reads[0]))
         reads[0] = stamp;
     else if ((reads[0].thread ^ stamp.thread) >= (reads[0].thread ^ reads[1].thread) ||
@@ -97,7 +97,7 @@ static void record_read(const Launch *launch, const Region *region, Stamp reads[
         reads[1] = stamp;
 }
 
-static void record_atomic(Launch *launch, const Access *access, Cell *cell, Stamp stamp) {
+static void record_atomic(SimRun *launch, const SimAccess *access, Cell *cell, Stamp stamp) {
     const Stamp latest = cell->atomic_writes[0];
     if (is_live(access->region, latest) && latest.time > launch->thread->seen)
         launch->thread->seen = latest.time;
@@ -110,7 +110,7 @@ static void record_atomic(Launch *launch, const Access *access, Cell *cell, Stam
     cell->atomic_writes[0] = stamp;
 }
 
-static bool check_cell(Launch *launch, const Access *access, uint64_t number, Stamp stamp) {
+static bool check_cell(SimRun *launch, const SimAccess *access, uint64_t number, Stamp stamp) {
     const bool is_atomic = access->kind >= ACCESS_ATOMIC_READ;
     ShadowPage **pair = &access->region->pages[number / CELLS_IN_A_PAGE * 2];
     if (!pair[is_atomic])
@@ -132,22 +132,22 @@ static bool check_cell(Launch *launch, const Access *access, uint64_t number, St
     return true;
 }
 
-static bool check_races(Launch *launch, const Access *access) {
+static bool check_races(SimRun *launch, const SimAccess *access) {
     const Region *region = access->region;
     const Stamp stamp = {launch->thread->id, launch->now, access->site};
     const uint64_t step = (uint64_t)1 << region->cell_shift;
-    Access part = *access;
+    SimAccess part = *access;
     for (; part.offset < access->offset + access->bytes; part.offset += step)
         if (!check_cell(launch, &part, (part.offset - region->start) >> region->cell_shift, stamp))
             return false;
     return true;
 }
 
-static bool check_written(Launch *launch, const Access *access, bool reads) {
+static bool check_written(SimRun *launch, const SimAccess *access, bool reads) {
     uint8_t *written = access->region->written + access->offset;
     const uint8_t *gap = memchr(written, 0, access->bytes);
     if (gap && reads) {
-        Access part = *access;
+        SimAccess part = *access;
         part.offset += (uint64_t)(gap - written);
         return sim_report_unwritten(launch, &part);
     }
@@ -156,7 +156,7 @@ static bool check_written(Launch *launch, const Access *access, bool reads) {
     return true;
 }
 
-static inline bool check_access(Launch *launch, const Access *access, bool reads) {
+static inline bool check_access(SimRun *launch, const SimAccess *access, bool reads) {
     const Region *region = access->region;
     if (region->pages && !check_races(launch, access))
         return false;
@@ -168,12 +168,12 @@ static inline bool check_access(Launch *launch, const Access *access, bool reads
 
 bool sim_observe(void *launch, EvalMemory *memory, uint64_t offset, uint64_t bytes, bool is_write,
                  uint32_t site) {
-    const Access access = {(Region *)memory, offset, bytes, is_write ? ACCESS_WRITE : ACCESS_READ,
-                           site};
+    const SimAccess access = {(Region *)memory, offset, bytes,
+                              is_write ? ACCESS_WRITE : ACCESS_READ, site};
     return check_access(launch, &access, !is_write);
 }
 
-bool sim_observe_atomic(Launch *launch, const Access *access, bool needs_old_value) {
+bool sim_observe_atomic(SimRun *launch, const SimAccess *access, bool needs_old_value) {
     launch->now += access->kind == ACCESS_ATOMIC_WRITE;
     return check_access(launch, access, needs_old_value);
 }

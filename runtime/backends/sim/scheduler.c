@@ -41,7 +41,7 @@ static int64_t take_digit(uint64_t *number, uint64_t base, bool is_last) {
     return (int64_t)digit;
 }
 
-void sim_indexes(const Launch *launch, ThreadId id, int64_t indexes[2 * MAX_RANK]) {
+void sim_indexes(const SimRun *launch, ThreadId id, int64_t indexes[2 * MAX_RANK]) {
     const IrFunction *kernel = launch->outline->function;
     const EvalBinding *binding = launch->binding;
     uint64_t group = id >> launch->thread_bits;
@@ -56,7 +56,7 @@ void sim_indexes(const Launch *launch, ThreadId id, int64_t indexes[2 * MAX_RANK
 }
 
 // The times left by the last group in this room are all before `born`, so they order nothing.
-static void start_group(Launch *launch, SimGroup *group, uint64_t number) {
+static void start_group(SimRun *launch, SimGroup *group, uint64_t number) {
     group->live = launch->group_size;
     group->born = ++launch->now;
     if (group->uniforms.count)
@@ -72,7 +72,7 @@ static void start_group(Launch *launch, SimGroup *group, uint64_t number) {
     }
 }
 
-static bool stop_turn(Launch *launch, EvalStatus status) {
+static bool stop_turn(SimRun *launch, EvalStatus status) {
     switch (status) {
     case EVAL_DONE:
         launch->thread->state = THREAD_DONE;
@@ -86,7 +86,7 @@ static bool stop_turn(Launch *launch, EvalStatus status) {
     }
 }
 
-static bool run_turn(Launch *launch, SimThread *thread) {
+static bool run_turn(SimRun *launch, SimThread *thread) {
     launch->thread = thread;
     thread->eval.fuel = FUEL_FOR_A_TURN;
     for (;;) {
@@ -104,20 +104,20 @@ static bool run_turn(Launch *launch, SimThread *thread) {
 }
 
 // No thread can run, so some wait for one that has ended or waits elsewhere.
-static bool report_deadlock(Launch *launch) {
+static bool report_deadlock(SimRun *launch) {
     const SimThread *waiting = launch->group->all.threads;
     while (waiting->state != THREAD_WAITING)
         waiting++;
     const bool for_group = operation_has(waiting->request.expr->operation, TRAIT_MEETS_GROUP);
-    const Team *team = for_group ? &launch->group->all : sim_warp_of(launch, waiting);
-    const SimThread *absent = team->threads;
-    while (absent < team->threads + team->size - 1 && absent->state == THREAD_WAITING &&
+    const ThreadSet *set = for_group ? &launch->group->all : sim_warp_of(launch, waiting);
+    const SimThread *absent = set->threads;
+    while (absent < set->threads + set->size - 1 && absent->state == THREAD_WAITING &&
            absent->request.expr == waiting->request.expr)
         absent++;
     return sim_report_parted(launch, waiting, absent);
 }
 
-static bool count_steps(Launch *launch, const SimThread *thread) {
+static bool count_steps(SimRun *launch, const SimThread *thread) {
     launch->steps += FUEL_FOR_A_TURN - thread->eval.fuel;
     if (launch->steps < FUEL_FOR_A_TURN)
         return true;
@@ -126,7 +126,7 @@ static bool count_steps(Launch *launch, const SimThread *thread) {
            backend_fail(launch->error, BACKEND_INTERRUPTED, "interrupted");
 }
 
-static bool run_round(Launch *launch, SimGroup *group, Shuffle order) {
+static bool run_round(SimRun *launch, SimGroup *group, Shuffle order) {
     launch->group = group;
     launch->last_poll = NULL;
     bool any_ran = false;
@@ -141,7 +141,7 @@ static bool run_round(Launch *launch, SimGroup *group, Shuffle order) {
     return any_ran || report_deadlock(launch);
 }
 
-static uint64_t hash_group(const Launch *launch, const SimGroup *group) {
+static uint64_t hash_group(const SimRun *launch, const SimGroup *group) {
     uint64_t hash = 0;
     for (uint32_t i = 0; i < launch->group_size; i++) {
         const SimThread *thread = &group->all.threads[i];
@@ -152,7 +152,7 @@ static uint64_t hash_group(const Launch *launch, const SimGroup *group) {
 }
 
 // Brent's search for a cycle, over a sample of the rounds in which the group polled memory.
-static void search_for_cycle(const Launch *launch, SimGroup *group) {
+static void search_for_cycle(const SimRun *launch, SimGroup *group) {
     CycleSearch *search = &group->cycle;
     if (search->changes != launch->changes)
         *search = (CycleSearch){.changes = launch->changes};
@@ -164,7 +164,7 @@ static void search_for_cycle(const Launch *launch, SimGroup *group) {
         search->state = state;
 }
 
-static bool are_all_stuck(const Launch *launch) {
+static bool are_all_stuck(const SimRun *launch) {
     for (uint32_t i = 0; i < launch->resident_count; i++) {
         const SimGroup *group = &launch->groups[i];
         if (group->live && !(group->cycle.is_stuck && group->cycle.changes == launch->changes))
@@ -173,7 +173,7 @@ static bool are_all_stuck(const Launch *launch) {
     return true;
 }
 
-bool sim_schedule(Launch *launch) {
+bool sim_schedule(SimRun *launch) {
     if (!launch->group_count)
         return true;
     const Shuffle thread_order = start_shuffle(launch->device->order, launch->group_size);

@@ -1,21 +1,21 @@
-// Advice for syntax errors that come from a habit of C, CUDA or OpenCL, or from a common slip.
+// Hints for syntax errors that come from the ways of C, CUDA or OpenCL, or from a common mistake.
 #include "syntax/parse.h"
 
 #include <string.h>
 
-typedef enum { ANYWHERE, AT_TOP, IN_BODY, IN_STRUCT } HabitPlace;
+typedef enum { ANYWHERE, AT_TOP, IN_BODY, IN_STRUCT } HintPlace;
 
 // A pattern is tokens with spaces between them, each with alternatives between bars. NAME is any
 // name, TYPE the name of a type in C or Ambi, and OPERAND a name or a number.
 typedef struct {
-    HabitPlace place;
+    HintPlace place;
     const char *head;   // how the statement starts; the error points there if this is all
     const char *before; // what comes just before the refused token
     const char *at;     // that token, and those after it
     int expected;       // a token that would have been right; or 0
     const char *advice;
     bool is_mid_line; // at the start of a line, the token more likely follows a missing `;`
-} Habit;
+} SyntaxHint;
 
 #define NO_POINTERS "Ambi has no pointers: "
 
@@ -38,7 +38,7 @@ static const char top_level_advice[] =
     "only a `const` can stand outside a function: there are no global variables";
 
 // The first that fits is given.
-static const Habit habits[] = {
+static const SyntaxHint syntax_hints[] = {
     {ANYWHERE, .at = "* /", .advice = "this `*/` closes no comment: comments do not nest"},
     {ANYWHERE, "extern __shared__", .advice = shared_advice},
     {IN_BODY, "__shared__|__local|local NAME NAME", .advice = shared_advice},
@@ -237,7 +237,7 @@ static bool matches_before(const Parser *p, const char *pattern) {
     return true;
 }
 
-static bool is_in_place(const Parser *p, HabitPlace place) {
+static bool is_in_place(const Parser *p, HintPlace place) {
     switch (place) {
     case AT_TOP: return p->file && parser_block_depth(p) == 0;
     case IN_BODY: return parser_block_depth(p) > 0;
@@ -290,16 +290,16 @@ static bool explain_reserved_word(Parser *p, const bool *expected) {
     return true;
 }
 
-bool parser_explain_habit(Parser *p, const bool *expected) {
+bool parser_give_hint(Parser *p, const bool *expected) {
     if (explain_reserved_word(p, expected) || explain_misspelt_keyword(p))
         return true;
-    for (const Habit *habit = habits; habit < habits + COUNT_OF(habits); habit++)
-        if (is_in_place(p, habit->place) && !(habit->is_mid_line && p->current.starts_line) &&
-            (!habit->expected || expected[habit->expected]) &&
-            matches_from(p, p->head, habit->head) && matches_before(p, habit->before) &&
-            matches_from(p, p->current, habit->at)) {
-            report_error(p->session, token_span(p, habit->at ? p->current : p->head), "%s",
-                         habit->advice);
+    for (const SyntaxHint *hint = syntax_hints; hint < syntax_hints + COUNT_OF(syntax_hints);
+         hint++)
+        if (is_in_place(p, hint->place) && !(hint->is_mid_line && p->current.starts_line) &&
+            (!hint->expected || expected[hint->expected]) && matches_from(p, p->head, hint->head) &&
+            matches_before(p, hint->before) && matches_from(p, p->current, hint->at)) {
+            report_error(p->session, token_span(p, hint->at ? p->current : p->head), "%s",
+                         hint->advice);
             return true;
         }
     return false;
