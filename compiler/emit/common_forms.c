@@ -133,6 +133,7 @@ static const OperationForm common_table[] = {
     LIBRARY(SINH, "sinh", A),
     LIBRARY(COSH, "cosh", A),
     LIBRARY(TANH, "tanh", A),
+    LIBRARY(ASINH, "asinh", A),
     LIBRARY(ERF, "erf", A),
     LIBRARY(ERFC, "erfc", A),
 

@@ -66,6 +66,7 @@ FUNCTIONS = {
     "sinh": Function(np.sinh, 4, (-3, 3)),
     "cosh": Function(np.cosh, 4, (-3, 3)),
     "tanh": Function(np.tanh, 5, (-2, 2)),
+    "asinh": Function(np.arcsinh, 4, (-3, 3)),
     "erf": Function(from_libm("erfl"), 16, (-2, 2)),
     "erfc": Function(from_libm("erfcl"), 16, (-1, 6)),
 }
