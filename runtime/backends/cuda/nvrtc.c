@@ -190,6 +190,15 @@ static void add_time_saving_flags(NvrtcJob *job) {
         job->flags[job->flag_count++] = "--no-cache";
 }
 
+static bool nvrtc_has_bug(const Nvrtc *nvrtc, VendorBug bug) {
+    char version[32];
+    (void)snprintf(version, sizeof version, "%d.%d", nvrtc->major, nvrtc->minor);
+    Target target;
+    target_named(DIALECT_CUDA, NULL, &target);
+    target_identify(&target, COMPILER_NVRTC, version);
+    return target_has_bug(&target, bug);
+}
+
 bool nvrtc_compile(const Nvrtc *nvrtc, uint32_t sm, bool may_be_ptx, const BuildRequest *request,
                    Text *binary, BackendError *error) {
     NvrtcArch arch;
@@ -207,7 +216,7 @@ bool nvrtc_compile(const Nvrtc *nvrtc, uint32_t sm, bool may_be_ptx, const Build
         return fail_nvrtc_job(&job, error);
     const bool compiled = finish_nvrtc_job(&job, arch.is_ptx, binary, error);
     nvrtc->api.nvrtcDestroyProgram(&job.program);
-    if (compiled && !arch.is_ptx && sm >= VOLTA_SM)
+    if (compiled && !arch.is_ptx && sm >= VOLTA_SM && nvrtc_has_bug(nvrtc, BUG_ZEROED_PAIR))
         cubin_mend_hazards(binary->data, binary->length);
     return compiled;
 }
