@@ -136,7 +136,7 @@ static Bits bits_of(const void *value, size_t size) {
         EXPECT_FLOAT(T, TRUNC, trunc##f(a));                                                       \
         EXPECT_FLOAT(T, ROUND, round##f(a));                                                       \
         EXPECT_FLOAT(T, ROUND_EVEN, rint##f(a));                                                   \
-        EXPECT_FLOAT(T, FRACT, a - floor##f(a));                                                   \
+        EXPECT_FLOAT(T, FRACT, a - floor##f(a) == 1 ? nextafter##f(1, 0) : a - floor##f(a));       \
         EXPECT_FLOAT(T, MIN, isnan(b) || a < b || (zeros && signbit(a)) ? a : b);                  \
         EXPECT_FLOAT(T, MAX, isnan(b) || a > b || (zeros && signbit(b)) ? a : b);                  \
         if (!isnan(b))                                                                             \
