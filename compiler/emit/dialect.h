@@ -45,11 +45,11 @@ typedef struct {
 
 enum { MAX_BUILD_FLAGS = 8 };
 
-#define DIALECT(id, name, ...)                                                                     \
-    const Spelling *name##_spelling(void);                                                         \
-    const OperationForm *name##_forms(void);
-#include "ir/dialects.def"
-#undef DIALECT
+// What each dialect's folder defines.
+const Spelling *cuda_spelling(void);
+const OperationForm *cuda_forms(void);
+const Spelling *opencl_spelling(void);
+const OperationForm *opencl_forms(void);
 
 const Spelling *emit_spelling(Session *session, const Target *target);
 
