@@ -7,6 +7,9 @@ Map kernels are tiled wherever they can be, with and without their axes merged. 
 runs on `sim:facts=on`, and every seventh without range analysis too. A program that differs is
 saved, with the command that repeats it. The exit status is 1 if any differs, crashes or hangs, and
 3 if the time ran out first.
+
+`--family maps`, which runs only when named, has stencils, filters, products and other kernels that
+reach each schedule. Each has a build to itself, in some spelling, and is launched at six sizes.
 """
 
 import argparse
@@ -22,10 +25,18 @@ from pathlib import Path
 sys.path.insert(1, str(Path(__file__).resolve().parent.parent))
 
 import judge  # noqa: E402
-from programs import BODIES, family_of, generate  # noqa: E402
+import maps  # noqa: E402
+import programs  # noqa: E402
 from tree import render  # noqa: E402
 
 from harness import BUILD, nvrtc_library  # noqa: E402
+
+KERNELS = {**programs.BODIES, "maps": 1}  # in a program of each family
+FIRST_MAP = 1_000_000  # the number of the first program of that family
+
+
+def generate(seed, number):
+    return (maps if number >= FIRST_MAP else programs).generate(seed, number)
 
 
 def save(options, number, program, difference):
@@ -61,7 +72,7 @@ def work(options, pipe):
             )
         if differences and differences[0].way == judge.REFERENCE:
             ways = []
-        pipe.send(("done", (ways, len(bodies), faults, reports)))
+        pipe.send(("done", (ways, KERNELS[program.family], faults, reports)))
 
 
 class Worker:
@@ -112,8 +123,8 @@ class Run:
         if topic == "way":
             worker.way, worker.since = content, time.monotonic()
             return
-        ways, bodies, faults, reports = content
-        self.kernels.update({device: bodies for device, _ in ways})
+        ways, kernels, faults, reports = content
+        self.kernels.update({device: kernels for device, _ in ways})
         self.builds.update(ways)
         self.faults += faults
         for line in reports:
@@ -150,7 +161,7 @@ def parse_arguments():
     add("--seed", type=int, default=1)
     add("--kernels", type=int, default=200, help="at least so many")
     add("--program", type=int, action="append", help="only the program of this number")
-    add("--family", choices=BODIES, action="append", help="only programs of this sort")
+    add("--family", choices=KERNELS, action="append", help="only programs of this sort")
     add("--device", action="append", default=[], help="to compare with sim; repeatable")
     add("--newer-nvvm", action="store_true", help="optimize for an H100 as CUDA does for sm_100")
     add("--jobs", type=int, default=1)
@@ -162,12 +173,13 @@ def parse_arguments():
 
 
 def program_numbers(kernels, families):
-    for number in itertools.count():
-        if kernels <= 0:
-            return
-        if family_of(number) in families:
-            kernels -= BODIES[family_of(number)]
-            yield number
+    for turn in itertools.count():
+        for number, family in ((turn, programs.family_of(turn)), (FIRST_MAP + turn, "maps")):
+            if kernels <= 0:
+                return
+            if family in families:
+                kernels -= KERNELS[family]
+                yield number
 
 
 def main():
@@ -180,7 +192,8 @@ def main():
         os.environ["AMBI_NVRTC"] = str(BUILD / "tests/generated/libnvrtc.so.13")
     start = time.monotonic()
     run = Run(
-        options, options.program or [*program_numbers(options.kernels, options.family or BODIES)]
+        options,
+        options.program or [*program_numbers(options.kernels, options.family or programs.BODIES)],
     )
     is_complete = run.go()
     for device, count in run.kernels.items():
