@@ -5,7 +5,7 @@ NVCC ?= $(shell command -v nvcc)
 CUDA_ROOT = $(dir $(NVCC))..
 NVCC_FLAGS ?= -O3 -std=c++17 -arch=$(BENCH_ARCH)
 BENCH_ARCH ?= native
-BENCH_LIBS = -L$(BUILD) -lambi -Wl,-rpath,'$$ORIGIN/../..' -lm
+BENCH_LIBS = -L$(BUILD) -lambi -Wl,-rpath,'$$ORIGIN/../..' -lm -pthread
 CUDA_LIBS = -L$(CUDA_ROOT)/lib64 -L$(CUDA_ROOT)/lib64/stubs -Wl,-rpath,$(CUDA_ROOT)/lib64
 CUDA_RUNTIME_LIBS = $(CUDA_LIBS) -lcudart_static -lstdc++ -lrt $(SYSTEM_LIBS)
 HARNESS = $(BENCH_BUILD)/harness.o $(BUILD)/libambi.so
@@ -19,10 +19,15 @@ $(BENCH_BUILD)/%.o: PART_CFLAGS = -Wno-missing-field-initializers $(if $(NVCC),-
 
 $(BENCH_BUILD)/%.o: tests/bench/%.cu
 	@mkdir -p $(@D)
-	$(NVCC) $(NVCC_FLAGS) $(INCLUDE_FLAGS) -MMD -MP -c $< -o $@
+	$(NVCC) $(NVCC_FLAGS) $(INCLUDE_FLAGS) -I$(@D) -MMD -MP -c $< -o $@
 
-$(BENCH_BUILD)/kernels: $(addprefix $(BENCH_BUILD)/,kernels.o workloads.o twins_opencl.o \
-    $(if $(NVCC),twins_cuda.o)) $(HARNESS)
+$(BENCH_BUILD)/baselines_cuda.o: $(BENCH_BUILD)/baseline_names.inc
+$(BENCH_BUILD)/baseline_names.inc: tests/bench/baselines.inc tests/bench/fields.inc
+	@mkdir -p $(@D)
+	sed -n 's/^KERNEL \([a-z0-9_]*\).*/ROW(\1),/p' $^ >$@
+
+$(BENCH_BUILD)/kernels: $(addprefix $(BENCH_BUILD)/,kernels.o workloads.o operands.o \
+    baselines_opencl.o $(if $(NVCC),baselines_cuda.o)) $(HARNESS)
 	$(CC) $(LDFLAGS) -o $@ $(filter %.o,$^) $(BENCH_LIBS) -lOpenCL $(if $(NVCC),$(CUDA_RUNTIME_LIBS))
 
 $(BENCH_BUILD)/overheads: $(BENCH_BUILD)/overheads.o $(HARNESS)

@@ -10,12 +10,14 @@ ROW = re.compile(r"^\| `(\w+)` \| (?:map|group) \| [^|]+ \| [\d.]+ \| ([\d.]+) \
 
 names, figures = zip(*ROW.findall((DOCS / "performance.md").read_text()))
 ratios = [float(figure) for figure in figures]
-chart = Figure(figsize=(7, 4.5), layout="tight")
+chart = Figure(figsize=(7, 1 + 0.2 * len(names)), layout="tight")
 axes = chart.subplots()
 bars = axes.barh(names, ratios, color=["#c4572e" if ratio > 1 else "#2e7bc4" for ratio in ratios])
 axes.bar_label(bars, figures, padding=3, fontsize=8)
 axes.axvline(1, color="black", linewidth=0.8)
 axes.invert_yaxis()
-axes.set(xlim=(0, 1.2), xlabel="Ambi's time over its CUDA twin's on an H100 (shorter is faster)")
+axes.margins(y=0.01)
+axes.set_xlim(0, max(1, *ratios) + 0.15)
+axes.set_xlabel("Ambi's time over its CUDA baseline's on an H100 (shorter is faster)")
 axes.spines[["top", "right"]].set_visible(False)
 chart.savefig(DOCS / "pictures" / "kernels.png", dpi=100)

@@ -1,5 +1,5 @@
-// Times two of the examples as they stand: Life beside its twin, and the scatter plot.
-#include "twins.h"
+// Times two of the examples as they stand: Life beside its baseline, and the scatter plot.
+#include "baselines.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,26 +7,26 @@
 
 enum { COLUMNS = 5, PLOT_HEIGHT = 720, PLOT_WIDTH = 1080 };
 
-static void time_life(ambi_device *device, BenchRun *launch_twin, int32_t side) {
+static void time_life(ambi_device *device, BenchRun *launch_baseline, int32_t side) {
     const int64_t cells = (int64_t)side * side;
     ambi_buffer *board = bench_random(device, AMBI_U8, cells, 0, 2, 0);
     ambi_buffer *next = bench_buffer(device, (uint64_t)cells);
     ambi_buffer *expected = bench_buffer(device, (uint64_t)cells);
-    Twin twin = {.device = device,
-                 .name = "life",
-                 .groups = {(uint32_t)side / 64, (uint32_t)side / 4},
-                 .threads = {64, 4},
-                 .arguments = {{board}, {expected}, {.value.i = side}, {.value.i = side}},
-                 .argument_count = 4};
-    const double twin_seconds = bench_time(device, launch_twin, &twin);
+    Baseline baseline = {.device = device,
+                         .name = "life",
+                         .groups = {(uint32_t)side / 64, (uint32_t)side / 4, 1},
+                         .threads = {64, 4},
+                         .arguments = {{board}, {expected}, {.value.i = side}, {.value.i = side}},
+                         .argument_count = 4};
+    const double baseline_seconds = bench_time(device, launch_baseline, &baseline);
     ambi_program *program = bench_compile("examples/life.ambi", false);
     const ambi_arg args[] = {ambi_matrix(ambi_view(AMBI_BOOL, board, 0), side, side),
                              ambi_matrix(ambi_view(AMBI_BOOL, next, 0), side, side)};
     const double seconds = bench_time_entry(device, program, "life", args, 2);
     if (bench_mismatches(AMBI_U8, next, expected, cells, 0))
-        bench_fail("life: the next generation differs from the twin's");
-    printf("\nLife, %d x %d: %.0f generations a second, and its twin %.0f\n", side, side,
-           1 / seconds, 1 / twin_seconds);
+        bench_fail("life: the next generation differs from the baseline's");
+    printf("\nLife, %d x %d: %.0f generations a second, and its baseline %.0f\n", side, side,
+           1 / seconds, 1 / baseline_seconds);
     ambi_program_release(program);
     ambi_buffer_release(board);
     ambi_buffer_release(next);
@@ -75,11 +75,11 @@ static void time_scatter(ambi_device *device, int64_t marks) {
 int main(int argc, char **argv) {
     bench_start(argc, argv);
     const BenchDevices devices = bench_open_devices();
-    if (devices.cuda && !twin_launch_cuda)
-        bench_fail("Life's CUDA twin needs nvcc on the PATH when `make bench` builds it");
+    if (devices.cuda && !baseline_launch_cuda)
+        bench_fail("Life's CUDA baseline needs nvcc on the PATH when `make bench` builds it");
     const int shrink = bench_is_quick() ? 6 : devices.opencl_cpu ? 2 : 0;
     if (bench_wanted("gallery life"))
-        time_life(devices.best, devices.cuda ? twin_launch_cuda : twin_launch_opencl,
+        time_life(devices.best, devices.cuda ? baseline_launch_cuda : baseline_launch_opencl,
                   4096 >> shrink);
     if (bench_wanted("gallery scatter"))
         time_scatter(devices.best, 1000000 >> 2 * shrink);

@@ -12,18 +12,21 @@
 enum { WARM_UP_RUNS = 2, TIMED_RUNS = 21 };
 
 static struct {
-    int is_quick, wants_cpu;
+    int is_quick, wants_cpu, is_only_cuda;
     char **names;
     ambi_error *error;
     ambi_program *data;
 } bench;
 
 void bench_start(int argc, char **argv) {
-    const struct option options[] = {
-        {"quick", no_argument, &bench.is_quick, 1}, {"cpu", no_argument, &bench.wants_cpu, 1}, {0}};
+    const struct option options[] = {{"quick", no_argument, &bench.is_quick, 1},
+                                     {"cpu", no_argument, &bench.wants_cpu, 1},
+                                     {"only-cuda", no_argument, &bench.is_only_cuda, 1},
+                                     {0}};
     for (int found; (found = getopt_long(argc, argv, "", options, NULL)) != -1;)
         if (found != 0)
-            bench_fail("usage: %s [--quick] [--cpu] [NAME...]", argv[0]);
+            bench_fail("usage: %s [--quick] [--cpu] [--only-cuda] [NAME...]", argv[0]);
+    setvbuf(stdout, NULL, _IOLBF, 0);
     bench.names = argv + optind;
     bench.data = bench_compile("tests/bench/data.ambi", false);
 }
@@ -37,6 +40,10 @@ bool bench_wanted(const char *name) {
 
 bool bench_is_quick(void) {
     return bench.is_quick;
+}
+
+bool bench_is_only_cuda(void) {
+    return bench.is_only_cuda;
 }
 
 void bench_fail(const char *format, ...) {
@@ -80,7 +87,8 @@ BenchDevices bench_open_devices(void) {
     BenchDevices devices = {0};
     if (!bench.wants_cpu) {
         devices.cuda = open_first(list, "cuda", true);
-        devices.opencl_gpu = open_first(list, "opencl", true);
+        if (!devices.cuda || !bench.is_only_cuda)
+            devices.opencl_gpu = open_first(list, "opencl", true);
     }
     if (!devices.cuda && !devices.opencl_gpu)
         devices.opencl_cpu = open_first(list, "opencl", false);
@@ -139,6 +147,12 @@ ambi_buffer *bench_random(ambi_device *device, ambi_kind type, int64_t count, do
                              ambi_view(type, buffer, count)};
     bench_check(ambi_call(device, bench.data, "randomize", args, 4, bench_error()));
     return buffer;
+}
+
+void bench_shape(const char *kernel, int64_t argument, ambi_kind type, ambi_buffer *buffer,
+                 int64_t count) {
+    const ambi_arg args[] = {ambi_int(argument), ambi_view(type, buffer, count)};
+    bench_check(ambi_call(ambi_buffer_device(buffer), bench.data, kernel, args, 2, bench_error()));
 }
 
 int64_t bench_mismatches(ambi_kind type, ambi_buffer *actual, ambi_buffer *expected, int64_t count,
@@ -247,6 +261,5 @@ void bench_print_table(BenchTable *table) {
         free((void *)row->name);
     }
     printf("geometric mean %.3f, worst %.3f\n", exp(log_sum / (double)table->count), worst);
-    fflush(stdout);
     table->count = 0;
 }

@@ -10,12 +10,15 @@
 extern "C" {
 #endif
 
-// Reads `[--quick] [--cpu] [NAME...]`. Benchmarks run from the project's root.
+// Reads `[--quick] [--cpu] [--only-cuda] [NAME...]`. Benchmarks run from the project's root.
 void bench_start(int argc, char **argv);
 // Whether the command line names no benchmark, or part of this name.
 bool bench_wanted(const char *name);
 // With --quick, sizes are tiny: the results are still checked, but the times mean nothing.
 bool bench_is_quick(void);
+// With --only-cuda, a GPU that has CUDA is not opened through OpenCL, and `kernels` leaves out the
+// builds with --unchecked.
+bool bench_is_only_cuda(void);
 
 __attribute__((noreturn, format(printf, 1, 2))) void bench_fail(const char *format, ...);
 // For `bench_check(ambi_...(..., bench_error()))`.
@@ -44,6 +47,9 @@ size_t bench_element_size(ambi_kind type);
 // f32 or f64.
 ambi_buffer *bench_random(ambi_device *device, ambi_kind type, int64_t count, double low,
                           double high, uint32_t seed);
+// Calls a kernel of data.ambi that takes an integer and the elements.
+void bench_shape(const char *kernel, int64_t argument, ambi_kind type, ambi_buffer *buffer,
+                 int64_t count);
 // How many elements differ by more than `tolerance * (1 + abs(expected))`. A NaN always does.
 int64_t bench_mismatches(ambi_kind type, ambi_buffer *actual, ambi_buffer *expected, int64_t count,
                          double tolerance);

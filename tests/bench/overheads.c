@@ -9,6 +9,8 @@
 
 // Small launches are timed for the host's cost, and first results at a size that is given tiles.
 enum { BLOCK = 256, LENGTH = 1 << 16, ROUNDS = 31, LAUNCHES_IN_A_ROUND = 500, BUILDS = 15 };
+// Of buffers, which launches with changing arguments take in turn.
+enum { PAIRS = 7 };
 
 typedef struct {
     ambi_device *device;
@@ -147,6 +149,93 @@ static void time_launches(const Context *context, BenchTable *table) {
     ambi_entry_release(entry);
 }
 
+// A launch of `offset`, each of whose arguments differs from the last launch's.
+typedef struct {
+    ambi_buffer *x, *y;
+    void *native_x, *native_y;
+    int amount, length;
+} Turn;
+
+static void check_turns(const Turn *turns) {
+    for (const Turn *turn = turns + LAUNCHES_IN_A_ROUND - PAIRS; turn < turns + LAUNCHES_IN_A_ROUND;
+         turn++)
+        check_shifted(&(Context){.x = turn->x, .y = turn->y}, turn->amount, turn->length);
+}
+
+// No two launches of a run have the same amount, so no cache of arguments can help.
+static void advance_turns(Turn *turns) {
+    for (int i = 0; i < LAUNCHES_IN_A_ROUND; i++)
+        turns[i].amount += LAUNCHES_IN_A_ROUND;
+}
+
+static double time_turns_by_hand(const Context *context, CUfunction function, Turn *turns) {
+    const double start = bench_now();
+    for (Turn *turn = turns; turn < turns + LAUNCHES_IN_A_ROUND; turn++) {
+        void *arguments[] = {&turn->amount, (void *)&turn->native_x, (void *)&turn->native_y,
+                             &turn->length};
+        check_cuda(cuLaunchKernel(function, (turn->length + BLOCK - 1) / BLOCK, 1, 1, BLOCK, 1, 1,
+                                  0, context->stream, arguments, NULL),
+                   "cuLaunchKernel");
+    }
+    return (bench_now() - start) / LAUNCHES_IN_A_ROUND;
+}
+
+static double time_turns(ambi_entry *entry, const Turn *turns) {
+    const double start = bench_now();
+    for (const Turn *turn = turns; turn < turns + LAUNCHES_IN_A_ROUND; turn++) {
+        const ambi_arg args[] = {ambi_int(turn->amount), ambi_view(AMBI_I32, turn->x, turn->length),
+                                 ambi_view(AMBI_I32, turn->y, turn->length)};
+        bench_check(ambi_entry_launch(entry, NULL, args, 3, bench_error()));
+    }
+    return (bench_now() - start) / LAUNCHES_IN_A_ROUND;
+}
+
+static void make_turns(ambi_device *device, Turn *turns) {
+    for (int i = 0; i < LAUNCHES_IN_A_ROUND; i++) {
+        ambi_buffer *x =
+            i < PAIRS ? bench_random(device, AMBI_I32, LENGTH, 0, 1000, i) : turns[i - PAIRS].x;
+        ambi_buffer *y =
+            i < PAIRS ? bench_buffer(device, LENGTH * sizeof(int32_t)) : turns[i - PAIRS].y;
+        turns[i] = (Turn){x, y, bench_native_memory(x), bench_native_memory(y), i, BLOCK + i};
+    }
+}
+
+static void time_changing_launches(const Context *context, BenchTable *table) {
+    CUfunction function =
+        build(context,
+              "extern \"C\" __global__ void offset(int amount, const int *__restrict__ x,\n"
+              "                                    int *__restrict__ y, int n) {\n"
+              "    int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+              "    if (i < n) y[i] = x[i] + amount;\n}\n",
+              "offset", false);
+    const char *source = "kernel offset(amount: i32, in x: i32[n], out y: i32[n]) for i in n {\n"
+                         "    y[i] = x[i] + amount;\n}\n";
+    ambi_program *program = NULL;
+    ambi_entry *entry = NULL;
+    bench_check(ambi_compile("offset.ambi", source, NULL, &program, bench_error()));
+    bench_check(
+        ambi_entry_prepare(context->device, program, "offset", NULL, 0, &entry, bench_error()));
+    static Turn turns[LAUNCHES_IN_A_ROUND];
+    make_turns(context->device, turns);
+    double bare[ROUNDS], prepared[ROUNDS];
+    for (int round = 0; round < ROUNDS; round++) {
+        bare[round] = time_turns_by_hand(context, function, turns);
+        check_turns(turns);
+        advance_turns(turns);
+        prepared[round] = time_turns(entry, turns);
+        check_turns(turns);
+        advance_turns(turns);
+    }
+    bench_add_row(table, "launch with new arguments", bench_median(prepared, ROUNDS),
+                  bench_median(bare, ROUNDS));
+    for (int i = 0; i < PAIRS; i++) {
+        ambi_buffer_release(turns[i].x);
+        ambi_buffer_release(turns[i].y);
+    }
+    ambi_entry_release(entry);
+    ambi_program_release(program);
+}
+
 static double time_first_result(const Context *context, long constant) {
     const double start = bench_now();
     ambi_entry *entry = prepare(context, constant);
@@ -192,6 +281,7 @@ int main(int argc, char **argv) {
         .title = "Host time against cuLaunchKernel, and against NVRTC and module loading",
         .peer = "bare"};
     time_launches(&context, &table);
+    time_changing_launches(&context, &table);
     time_builds(&context, &table);
     bench_print_table(&table);
     return 0;

@@ -3,7 +3,7 @@
 
 #ifdef __CUDACC__
 #define KERNEL __global__ void
-#define DEVICE __device__ inline
+#define DEVICE __device__ __forceinline__
 #define IN(T) const T *__restrict__
 #define OUT(T) T *__restrict__
 #define SHARED __shared__
@@ -11,14 +11,23 @@
 #define THREAD(d) ((int)(d ? threadIdx.y : threadIdx.x))
 #define GROUP(d) ((int)(d ? blockIdx.y : blockIdx.x))
 #define GLOBAL(d) (GROUP(d) * (int)(d ? blockDim.y : blockDim.x) + THREAD(d))
+#define LAYER ((int)blockIdx.z)
 #define BARRIER() __syncthreads()
 #define LOAD_HALF(p, i) __half2float((p)[i])
 #define STORE_HALF(p, i, v) ((p)[i] = __float2half(v))
 #define FLOAT4 make_float4
+#define UCHAR4 make_uchar4
 #define atomic_add atomicAdd
+#define atomic_add_double atomicAdd
+#define atomic_min atomicMin
+#define from_bf16 __bfloat162float
+#define to_bf16 __float2bfloat16
+typedef __nv_bfloat16 bf16;
 #else
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #define KERNEL __kernel void
-#define DEVICE
+#define DEVICE __attribute__((always_inline))
 #define IN(T) __global const T *restrict
 #define OUT(T) __global T *restrict
 #define SHARED __local
@@ -26,10 +35,30 @@
 #define THREAD(d) ((int)get_local_id(d))
 #define GROUP(d) ((int)get_group_id(d))
 #define GLOBAL(d) ((int)get_global_id(d))
+#define LAYER ((int)get_group_id(2))
 #define BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
 #define LOAD_HALF(p, i) vload_half(i, p)
 #define STORE_HALF(p, i, v) vstore_half_rte(v, i, p)
 #define FLOAT4 (float4)
+#define UCHAR4 (uchar4)
+typedef ushort bf16;
+
+DEVICE float from_bf16(bf16 x) {
+    return as_float((uint)x << 16);
+}
+
+// The data has no NaN.
+DEVICE bf16 to_bf16(float x) {
+    return (as_uint(x) + 0x7FFF + (as_uint(x) >> 16 & 1)) >> 16;
+}
+
+DEVICE void atomic_add_double(__global double *place, double v) {
+    ulong expected, found = as_ulong(*place);
+    do {
+        expected = found;
+        found = atom_cmpxchg((__global ulong *)place, expected, as_ulong(as_double(expected) + v));
+    } while (found != expected);
+}
 #endif
 
 KERNEL saxpy(float a, IN(float) x, OUT(float) y, int n) {
@@ -76,19 +105,31 @@ KERNEL life(IN(unsigned char) board, OUT(unsigned char) next, int h, int w) {
     next[row + x] = around == 3 || (around == 2 && board[row + x] == 1);
 }
 
-KERNEL convolve(IN(float) image, IN(float) weights, OUT(float) result, int h, int w) {
+DEVICE void filter(int taps, IN(float) image, IN(float) weights, OUT(float) result, int h, int w) {
     int x = GLOBAL(0), y = GLOBAL(1);
     if (x >= w || y >= h)
         return;
     float sum = 0.0f;
 #pragma unroll
-    for (int dy = 0; dy < 5; dy++) {
-        int row = min(max(y + dy - 2, 0), h - 1) * w;
+    for (int dy = 0; dy < taps; dy++) {
+        int row = min(max(y + dy - taps / 2, 0), h - 1) * w;
 #pragma unroll
-        for (int dx = 0; dx < 5; dx++)
-            sum += weights[dy * 5 + dx] * image[row + min(max(x + dx - 2, 0), w - 1)];
+        for (int dx = 0; dx < taps; dx++)
+            sum += weights[dy * taps + dx] * image[row + min(max(x + dx - taps / 2, 0), w - 1)];
     }
     result[y * w + x] = sum;
+}
+
+KERNEL convolve(IN(float) image, IN(float) weights, OUT(float) result, int h, int w) {
+    filter(5, image, weights, result, h, w);
+}
+
+KERNEL conv7(IN(float) image, IN(float) weights, OUT(float) result, int h, int w) {
+    filter(7, image, weights, result, h, w);
+}
+
+KERNEL conv9(IN(float) image, IN(float) weights, OUT(float) result, int h, int w) {
+    filter(9, image, weights, result, h, w);
 }
 
 KERNEL mandelbrot(int limit, OUT(int) counts, int h, int w) {
