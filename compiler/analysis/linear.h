@@ -38,8 +38,8 @@ struct Atom {
     uint32_t id;
     Interval range;
     const Bound *bounds; // the inequalities that mention it, newest first
-    IrVar *var;          // a variable that always has this value, or NULL
-    // If `left` is set, it is this operation on the two.
+    IrVar *var;          // a variable that has this value wherever it is in scope, or NULL
+    // If `left` is set, it is this operation on the two; OP_SELECT stands for either of them.
     Operation operation;
     const Form *left, *right;
 };
@@ -96,6 +96,15 @@ Form form_atom(Atom *atom);
 // a + factor * b. False if the result would not fit a Form.
 bool form_add(const Form *a, Wide factor, const Form *b, Form *sum);
 bool form_equal(const Form *a, const Form *b);
+
+static inline bool form_is_atom(const Form *form) {
+    return form->count == 1 && form->terms[0].factor == 1 && form->constant == 0;
+}
+
+static inline bool form_is_variable(const Form *form, const IrVar *var) {
+    return form_is_atom(form) && form->terms[0].atom->var == var;
+}
+
 Interval form_interval(const Form *form);
 // The largest power of two, up to `most`, that always divides it.
 uint32_t form_alignment(const Form *form, uint32_t most);

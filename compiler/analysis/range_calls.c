@@ -143,9 +143,10 @@ static Known launch_value(Analysis *analysis, IrExpr *expr, Interval range) {
 static void enter_kernel_view(Analysis *analysis, const IrVar *parameter, KnownView *view) {
     const Premises *premises = analysis->premises;
     const uint32_t rank = parameter->type->count;
-    const Wide longest = !premises->is_small ? MAX_DIMENSION
-                         : rank == 1         ? SMALL_LENGTH
-                                             : SMALL_SIDE;
+    // A dimension that the compiler made counts through several axes, and is as long as one may be.
+    const bool is_line = rank == 1 || (rank && parameter->dims[0]->kind == IR_VARIABLE &&
+                                       parameter->dims[0]->var->is_made);
+    const Wide longest = !premises->is_small ? MAX_DIMENSION : is_line ? SMALL_LENGTH : SMALL_SIDE;
     analysis->is_exact = true;
     for (uint32_t d = 0; d < rank; d++)
         view->dims[d] = launch_value(analysis, parameter->dims[d], (Interval){0, longest});

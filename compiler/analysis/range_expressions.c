@@ -171,7 +171,14 @@ static Known chosen(Analysis *analysis, IrExpr *choice) {
         return condition.low ? if_true : if_false;
     if (!type_is_integer(choice->type))
         return (Known){.range = interval_join(a.range, b.range)};
-    return known_either(analysis, a, b);
+    const Known either = known_either(analysis, a, b);
+    if (either.form.count) {
+        Atom *atom = either.form.terms[0].atom;
+        atom->operation = OP_SELECT;
+        atom->left = session_copy(analysis->session, &if_true.form, sizeof(Form));
+        atom->right = session_copy(analysis->session, &if_false.form, sizeof(Form));
+    }
+    return either;
 }
 
 static Known thread_query(Analysis *analysis, Operation operation) {
@@ -311,8 +318,21 @@ static Known evaluate(Analysis *analysis, IrExpr *expr) {
     case IR_CALL:
         range_mark(analysis, expr, range_of_call(analysis, expr));
         return unknown(analysis, expr->type);
-    default: return opaque(analysis, expr);
+    case IR_BITCAST:
+    case IR_SPLAT:
+    case IR_CONSTRUCT:
+    case IR_FIELD:
+    case IR_SWIZZLE:
+    case IR_ROW:
+    case IR_SLICE:
+    case IR_RESHAPE:
+    case IR_FLATTEN:
+    case IR_VIEW_OF:
+    case IR_DEREFERENCE:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    return opaque(analysis, expr);
 }
 
 Known range_of(Analysis *analysis, IrExpr *expr) {

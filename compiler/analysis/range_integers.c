@@ -92,10 +92,6 @@ static bool is_capped(Interval range) {
     return range.low <= -LARGEST_ATOM || range.high >= LARGEST_ATOM;
 }
 
-static bool is_bare_atom(const Form *form) {
-    return form->count == 1 && form->terms[0].factor == 1 && form->constant == 0;
-}
-
 // `form * atom`, as a sum of products of two atoms.
 static bool distribute(Analysis *analysis, const Form *form, Atom *atom, Form *product) {
     const Known common = known_atom(atom);
@@ -132,10 +128,10 @@ static bool product_form(Analysis *analysis, const Form *a, const Form *b, Form 
     const Form zero = form_constant(0);
     if (b->count == 0)
         return form_add(&zero, b->constant, a, product);
-    if (a->count == 0 || !is_bare_atom(b) || !distribute(analysis, a, b->terms[0].atom, product))
+    if (a->count == 0 || !form_is_atom(b) || !distribute(analysis, a, b->terms[0].atom, product))
         return false;
     scale_bounds(analysis, a, b->terms[0].atom);
-    if (is_bare_atom(a))
+    if (form_is_atom(a))
         scale_bounds(analysis, b, a->terms[0].atom);
     return true;
 }

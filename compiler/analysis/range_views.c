@@ -204,8 +204,27 @@ static KnownView view_by_kind(Analysis *analysis, IrExpr *expr) {
     case IR_RESHAPE: return reshaped(analysis, expr);
     case IR_FLATTEN: return flattened(analysis, expr);
     case IR_VIEW_OF: return view_of_place(analysis, expr);
-    default: return either_view(analysis, expr);
+    case IR_CHOOSE: return either_view(analysis, expr);
+    case IR_CONSTANT:
+    case IR_OPERATION:
+    case IR_CONVERT:
+    case IR_BITCAST:
+    case IR_AND:
+    case IR_OR:
+    case IR_SPLAT:
+    case IR_CONSTRUCT:
+    case IR_FIELD:
+    case IR_SWIZZLE:
+    case IR_INDEX:
+    case IR_CALL:
+    case IR_TARGET:
+    case IR_ELEMENT:
+    case IR_DIMENSION:
+    case IR_DEREFERENCE:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    report_bug(analysis->session, expr->span, "a value in place of a view");
 }
 
 KnownView range_of_view(Analysis *analysis, IrExpr *expr) {

@@ -1,5 +1,6 @@
 // Range analysis of statements: variables, joins and loops.
 #include "analysis/range_state.h"
+#include "analysis/safety.h"
 
 #include <string.h>
 
@@ -117,6 +118,9 @@ static void analyse_declaration(Analysis *analysis, IrStmt *stmt) {
     const bool is_bool = var->type->kind == TYPE_BOOL;
     if (is_bool && var->kind == VAR_LET && stmt->value && !can_change(stmt->value))
         analysis->slots[var->id].condition = stmt->value;
+    if (type_is_integer(var->type) && var->kind == VAR_LET && form_is_atom(&value.form) &&
+        !value.form.terms[0].atom->var)
+        value.form.terms[0].atom->var = var;
     if (type_is_integer(var->type) || (is_bool && var->kind == VAR_LET))
         range_bind(analysis, var, &value);
 }
@@ -345,8 +349,13 @@ static bool analyse_stmt(Analysis *analysis, IrStmt *stmt) {
     case IR_ASSERT:
         stmt->facts = range_of(analysis, stmt->value).range.low ? FACT_SAFE : 0;
         return true;
-    default: ir_visit_slots(stmt, analyse_slot, analysis); return stmt->kind != IR_RETURN;
+    case IR_EVALUATE:
+    case IR_RETURN:
+    case IR_PRINT:
+    case IR_LAUNCH: break;
     }
+    ir_visit_slots(stmt, analyse_slot, analysis);
+    return stmt->kind != IR_RETURN;
 }
 
 static bool analyse_chain(Analysis *analysis, IrStmt *chain) {
@@ -393,6 +402,8 @@ void ranges_analyse(Session *session, IrFunctionList functions, const Premises *
         analyse_chain(&analysis, function->body);
         solver_restore(&analysis.solver, 0);
     }
+    for (uint32_t i = 0; i < functions.count; i++)
+        functions.items[i]->may_fault = chain_may_fault(functions.items[i]->body);
     if (!premises->observe)
         session_rewind(session, mark);
 }

@@ -97,8 +97,9 @@ static ambi_status compile_from(Origin origin, ImportedFile main, const ambi_opt
     atomic_init(&program->user_references, 1);
     program->choices = options->choices;
     program->choices.no_analysis = is_switched_on("AMBI_INTERNAL_NO_ANALYSIS");
-    program->choices.always_tile = is_switched_on("AMBI_INTERNAL_ALWAYS_TILE");
-    program->choices.always_merge = is_switched_on("AMBI_INTERNAL_ALWAYS_MERGE");
+    program->choices.always_coarsen = is_switched_on("AMBI_INTERNAL_ALWAYS_COARSEN");
+    program->choices.dumps_ir = is_switched_on("AMBI_INTERNAL_DUMP_IR");
+    program->choices.always_collapse = is_switched_on("AMBI_INTERNAL_ALWAYS_COLLAPSE");
 
     Compilation compilation = {origin, main, {.options = options}, .program = program};
     const ambi_status status = run_compilation(&compilation, error);

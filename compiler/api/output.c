@@ -29,7 +29,7 @@ struct ambi_output {
     StringList entries, symbols, flags;
     LineOrigin *origins; // by line of the text
     uint32_t origin_count;
-    const ambi_diagnostic *checks;
+    const ambi_diagnostic *checks, *remarks;
 };
 
 typedef struct {
@@ -43,7 +43,7 @@ typedef struct {
     LIST(LoweredKernel *) kernels;
     const Emitted *emitted;
     Text reflection;
-    Diagnostic *checks;
+    Diagnostic *checks, *remarks;
     ambi_output *output;
 } Emission;
 
@@ -83,6 +83,13 @@ static const char *describe_check(Session *session, const FaultSite *site) {
     }
 }
 
+// Gives the list's new end.
+static Diagnostic **add_note(Session *session, Diagnostic **end, Span span, const char *message) {
+    *end = NEW(session, Diagnostic);
+    **end = (Diagnostic){.severity = SEVERITY_NOTE, .span = span, .message = message};
+    return &(*end)->next;
+}
+
 // One note for each place, however many kernels or unrolled copies check it.
 static void list_checks(Session *session, Emission *emission) {
     Map seen = {0};
@@ -94,15 +101,20 @@ static void list_checks(Session *session, Emission *emission) {
                                      site->subject.start, site->kind};
             if (map_get(&seen, key, sizeof key))
                 continue;
-            Diagnostic *note = NEW(session, Diagnostic);
-            note->severity = SEVERITY_NOTE;
-            note->span = site->span;
-            note->message =
-                session_format(session, "%s is checked at run time", describe_check(session, site));
-            map_put(session, &seen, key, sizeof key, note);
-            *end = note;
-            end = &note->next;
+            map_put(session, &seen, key, sizeof key, emission);
+            end = add_note(session, end, site->span,
+                           session_format(session, "%s is checked at run time",
+                                          describe_check(session, site)));
         }
+}
+
+static void list_remarks(Session *session, Emission *emission) {
+    Diagnostic **end = &emission->remarks;
+    for (uint32_t k = 0; k < emission->kernels.count; k++) {
+        const RemarkList *remarks = &emission->kernels.items[k]->remarks;
+        for (uint32_t i = 0; i < remarks->count; i++)
+            end = add_note(session, end, remarks->items[i].span, remarks->items[i].text);
+    }
 }
 
 static void emit_entries(Session *session, void *context) {
@@ -123,6 +135,7 @@ static void emit_entries(Session *session, void *context) {
     emit_reflection(session, &emission->reflection, emission->emitted, lowered,
                     emission->kernels.count, target);
     list_checks(session, emission);
+    list_remarks(session, emission);
 }
 
 static void keep_string(Session *session, StringList *list, const char *text) {
@@ -175,6 +188,7 @@ static void fill_output(Session *session, void *context) {
         keep_string(session, &output->flags, *flag);
     keep_origins(session, output, emitted);
     output->checks = api_publish(session, emission->checks);
+    output->remarks = api_publish(session, emission->remarks);
 }
 
 static ambi_status run_emission(Emission *emission, ambi_output **output, ambi_error **error) {
@@ -276,4 +290,8 @@ uint32_t ambi_output_source_column(const ambi_output *output, uint32_t line) {
 
 const ambi_diagnostic *ambi_output_checks(const ambi_output *output) {
     return output ? output->checks : NULL;
+}
+
+const ambi_diagnostic *ambi_output_remarks(const ambi_output *output) {
+    return output ? output->remarks : NULL;
 }

@@ -1,8 +1,8 @@
 // Instances of functions and kernels: each is checked once, when it is first needed.
-#include "analysis/axis_order.h"
 #include "analysis/effects.h"
 #include "analysis/uniformity.h"
 #include "check/checker.h"
+#include "schedule/axis_order.h"
 
 #include <inttypes.h>
 

@@ -122,9 +122,10 @@ static void put_conversion(Printer *printer, const Type *from, const Type *to) {
     else if (is_half(from) && to == f32)
         put_widening(printer);
     else if (from == f32 && is_half(to))
-        put_form(printer, to,
-                 "$T r; @ASM(\"cvt.rn.$X.f32 %0, %1;\" : \"=h\"(r) : \"f\"(@OPAQUE<f32>(a))); "
-                 "return r;");
+        put_form(
+            printer, to,
+            "$T r; @ASM(\"{ .reg .b16 h; cvt.rn.$X.f32 h, %1; mov.b16 %0, h; }\" : \"=h\"(r) : "
+            "\"f\"(@OPAQUE<f32>(a))); return r;"); // see BUG_HALF_BYTES
     else if (is_half(from) || is_half(to))
         text_format(printer->out, "return %s(%s(a));", emit_converter(printer, f32, to),
                     emit_converter(printer, from, f32));

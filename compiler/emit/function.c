@@ -140,9 +140,9 @@ void emit_function(Printer *printer, const IrFunction *function) {
     map_put_address(printer->session, &printer->function_names, function, (void *)name);
 }
 
-static void put_kernel_parameter(Printer *printer, const IrVar *var, PassKind kind) {
+static void put_kernel_parameter(Printer *printer, const IrVar *var, KernelArgumentKind kind) {
     local_of(printer, var)->is_byte = true;
-    if (kind == PASS_SHARED)
+    if (kind == ARGUMENT_SHARED)
         put(printer, printer->spelling->shared_parameter);
     else
         emit_variable(printer, var);
@@ -154,10 +154,10 @@ static const IrVar *put_kernel_parameters(Printer *printer, const LoweredKernel 
     bool has_any = false;
     size_t line_start = printer->out->length;
     for (uint32_t i = 0; i < parameters->count; i++) {
-        const PassKind kind = kernel->passes[i].kind;
-        if (kind == PASS_SHARED)
+        const KernelArgumentKind kind = kernel->arguments[i].kind;
+        if (kind == ARGUMENT_SHARED)
             shared = parameters->items[i];
-        if (kind == PASS_SHARED && !printer->spelling->shared_parameter)
+        if (kind == ARGUMENT_SHARED && !printer->spelling->shared_parameter)
             continue;
         const bool breaks = printer->out->length - line_start > SHORT_PARAMETER_LIST;
         put(printer, breaks ? "," : has_any ? ", " : "");

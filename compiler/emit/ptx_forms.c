@@ -8,12 +8,17 @@
     INTRINSIC(id, when, "$T r; @ASM(\"" instruction ";\" : \"=$R\"(r) : " operands "); return r;")
 #define PTX1(id, when, name) PTX(id, when, name " %0, %1", "\"$R\"(a)")
 #define PTX2(id, when, name) PTX(id, when, name " %0, %1, %2", "\"$R\"(a), \"$R\"(b)")
-#define PTX3(id, when, name) \
-    PTX(id, when, name " %0, %1, %2, %3", "\"$R\"(a), \"$R\"(b), \"$R\"(c)")
+// The `mov` costs nothing, and is for BUG_HALF_BYTES.
+#define HALF(instruction) "{ .reg .b16 h; " instruction "; mov.b16 %0, h; }"
+#define HALF_PTX(id, when, instruction, operands) \
+    INTRINSIC(id, when, "$T r; @ASM(\"" HALF(instruction) "\" : \"=h\"(r) : " operands "); return r;")
+#define HALF2(id, when, name) HALF_PTX(id, when, name " h, %1, %2", "\"h\"(a), \"h\"(b)")
+#define HALF3(id, when, name) \
+    HALF_PTX(id, when, name " h, %1, %2, %3", "\"h\"(a), \"h\"(b), \"h\"(c)")
 #define ARITHMETIC(id, name, operator) \
     INLINE(id, "i16 BUG_I16_ARITHMETIC !exact", CALL("@WRAP", operator(A, B))), \
-    PTX2(id, "f16 sm53", name ".rn.f16"), \
-    PTX2(id, "bf16 sm90", name ".rn.bf16")
+    HALF2(id, "f16 sm53", name ".rn.f16"), \
+    HALF2(id, "bf16 sm90", name ".rn.bf16")
 #define EXTREME(id, name) \
     INTRINSIC(id, "i16 BUG_I16_ARITHMETIC", \
               "int r = a; @ASM(\"" name ".s32 %0, %0, %1;\" : \"+r\"(r) : \"r\"((int)b)); " \
@@ -50,8 +55,8 @@ static const OperationForm ptx_table[] = {
     ROUNDING(ROUND_EVEN, "rint"),
     PTX1(SQRT, "f32 ptx fast", "sqrt.approx.ftz.f32"),
     PTX1(SQRT, "f32 ptx", "sqrt.rn.f32"),
-    PTX3(FMA, "f16 sm53", "fma.rn.f16"),
-    PTX3(FMA, "bf16 sm80", "fma.rn.bf16"),
+    HALF3(FMA, "f16 sm53", "fma.rn.f16"),
+    HALF3(FMA, "bf16 sm80", "fma.rn.bf16"),
     PTX1(REVERSE_BITS, "32|64 ptx", "brev.b$B"),
     PTX1(EXP2, "f32 ptx fast", "ex2.approx.ftz.f32"),
     PTX1(RSQRT, "f32 ptx fast", "rsqrt.approx.ftz.f32"),
@@ -82,6 +87,9 @@ static const OperationForm ptx_table[] = {
     INTRINSIC(FENCE, "ptx", "@ASM volatile(\"membar.gl;\" ::: \"memory\");"),
 
     // An empty `asm` hides an integer from NVVM. ptxas sees through that, but not a sum with -0.0.
+    INTRINSIC(SETTLE, "64",
+              "@ASM(\"{ .reg .b32 l, h; mov.b64 {l, h}, %0; prmt.b32 l, l, l, 0x3210; "
+              "mov.b64 %0, {l, h}; }\" : \"+l\"(a)); return a;"),
     INTRINSIC(OPAQUE, "int", "@ASM(\"\" : \"+$R\"(a)); return a;"),
     INTRINSIC(OPAQUE, "f32", "@ASM(\"add.rn.f32 %0, %0, 0f80000000;\" : \"+f\"(a)); return a;"),
     INTRINSIC(OPAQUE, "f64",

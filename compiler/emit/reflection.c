@@ -223,12 +223,12 @@ static void put_parameters(Reflector *reflector, const IrFunction *kernel) {
     text_put_char(out, ']');
 }
 
-static const char *pass_subject(const IrFunction *kernel, Pass pass) {
+static const char *pass_subject(const IrFunction *kernel, KernelArgument pass) {
     switch (pass.kind) {
-    case PASS_VALUE:
-    case PASS_VIEW:
-    case PASS_OFFSET: return kernel->parameters.items[pass.index]->name;
-    case PASS_SIZE: return kernel->sizes.items[pass.index]->name;
+    case ARGUMENT_VALUE:
+    case ARGUMENT_VIEW:
+    case ARGUMENT_OFFSET: return kernel->parameters.items[pass.index]->name;
+    case ARGUMENT_SIZE: return kernel->sizes.items[pass.index]->name;
     default: return NULL;
     }
 }
@@ -239,16 +239,16 @@ static void put_arguments(Reflector *reflector, const LoweredKernel *kernel) {
     Text *out = reflector->out;
     text_put(out, ",\n      \"arguments\": [");
     for (uint32_t i = 0, listed = 0; i < kernel->kernel->parameters.count; i++) {
-        const Pass pass = kernel->passes[i];
+        const KernelArgument pass = kernel->arguments[i];
         const Type *type = kernel->kernel->parameters.items[i]->type;
-        if (pass.kind == PASS_SHARED &&
+        if (pass.kind == ARGUMENT_SHARED &&
             !emit_spelling(reflector->session, reflector->target)->shared_parameter)
             continue;
         begin_item(out, listed++, 8);
         put_member(out, "", "pass", kinds[pass.kind]);
         if (pass_subject(kernel->checked, pass))
             put_member(out, ", ", "of", pass_subject(kernel->checked, pass));
-        if (pass.kind == PASS_START || pass.kind == PASS_COUNT)
+        if (pass.kind == ARGUMENT_START || pass.kind == ARGUMENT_COUNT)
             text_format(out, ", \"axis\": %u", pass.index);
         if (type->kind != TYPE_POINTER) {
             text_put(out, ", ");

@@ -314,6 +314,9 @@ uint32_t ambi_output_source_line(const ambi_output *output, uint32_t line);
 uint32_t ambi_output_source_column(const ambi_output *output, uint32_t line);
 // The first of a list of notes, one at each place that is still checked at run time; or NULL.
 const ambi_diagnostic *ambi_output_checks(const ambi_output *output);
+// Likewise, of what the optimizer did with each kernel and why it did not do more. Their words may
+// change between releases.
+const ambi_diagnostic *ambi_output_remarks(const ambi_output *output);
 
 // ---- Signatures and types ----
 

@@ -42,7 +42,7 @@ IrExpr *clone_expr(Cloner *cloner, const IrExpr *expr) {
     return copy;
 }
 
-static IrStmt *clone_chain(Cloner *cloner, const IrStmt *chain) {
+IrStmt *clone_chain(Cloner *cloner, const IrStmt *chain) {
     IrChain copy = {0};
     for (; chain; chain = chain->next)
         ir_append(&copy, clone_stmt(cloner, chain));
@@ -95,6 +95,7 @@ static IrFunction *clone_function(Session *session, const IrFunction *function,
     IrFunction *copy = session_copy(session, function, sizeof *function);
     Cloner cloner = {.session = session, .owner = copy, .callees = callees};
     copy->variable_count = 0;
+    copy->may_fault = true;
     copy->shared = (IrVarList){0};
     copy->parameters = clone_variables(&cloner, function->parameters);
     copy->sizes = clone_variables(&cloner, function->sizes);

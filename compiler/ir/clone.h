@@ -18,6 +18,7 @@ void clone_replace(Cloner *cloner, const IrVar *var, IrExpr *replacement);
 IrVar *clone_variable(Cloner *cloner, const IrVar *var);
 IrExpr *clone_expr(Cloner *cloner, const IrExpr *expr);
 IrStmt *clone_stmt(Cloner *cloner, const IrStmt *stmt); // without those after it
+IrStmt *clone_chain(Cloner *cloner, const IrStmt *chain);
 
 // A copy of each of ir_reachable(root), calling each other.
 IrFunctionList clone_reachable(Session *session, const IrFunction *root);

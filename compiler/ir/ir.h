@@ -138,6 +138,8 @@ struct IrExpr {
         uint8_t lanes[MAX_LANES];
     };
     int64_t low, high;
+    // Of an access whose views were folded: for each index, the view that its fault names.
+    const Span *subjects;
 };
 
 typedef enum {
@@ -287,7 +289,8 @@ struct IrFunction {
     // Range analysis: its threads must meet even in a call whose views, shapes or `requires`
     // failed.
     bool runs_after_refusal;
-    bool is_made; // by the compiler, so an author's function has the first claim to the name
+    bool may_fault; // range analysis: a check is left in its body, or in a callee's
+    bool is_made;   // by the compiler, so an author's function has the first claim to the name
 };
 
 // Constructors. Operands are taken, not copied.
@@ -316,6 +319,16 @@ typedef struct {
 // Appends `stmt` and whatever is chained to it.
 void ir_append(IrChain *chain, IrStmt *stmt);
 
+// Unchains the first statement, and gives it; NULL for the empty chain.
+static inline IrStmt *ir_take_first(IrStmt **chain) {
+    IrStmt *first = *chain;
+    if (first) {
+        *chain = first->next;
+        first->next = NULL;
+    }
+    return first;
+}
+
 // A deep copy that refers to the same variables and functions.
 IrExpr *ir_copy(Session *session, const IrExpr *expr);
 // A copy of one node, whose operands the caller fills in.
@@ -328,6 +341,22 @@ static inline bool ir_is_operation(const IrExpr *expr, Operation operation) {
 // Whether it selects part of the value or place that is its first operand.
 static inline bool ir_is_part(const IrExpr *expr) {
     return expr->kind == IR_FIELD || expr->kind == IR_SWIZZLE || expr->kind == IR_INDEX;
+}
+
+// Whether its operands after the first are evaluated only if needed.
+static inline bool ir_branches(const IrExpr *expr) {
+    return expr->kind == IR_AND || expr->kind == IR_OR || expr->kind == IR_CHOOSE;
+}
+
+// Whether its first operand is a place that is not read where it stands.
+static inline bool ir_takes_place(const IrExpr *expr) {
+    return expr->kind == IR_VIEW_OF || (expr->kind == IR_OPERATION && expr->operand_count &&
+                                        operation_has(expr->operation, TRAIT_ATOMIC));
+}
+
+// The view that a fault of this index operand names.
+static inline Span ir_subject(const IrExpr *access, uint32_t operand) {
+    return access->subjects ? access->subjects[operand - 1] : access->operands[0]->span;
 }
 
 // What it is a part of, or a part of a part of; else itself.
@@ -385,6 +414,10 @@ void ir_walk_expr(IrExpr *expr, const IrWalk *walk);
 bool ir_contains(IrExpr *expr, IrExprKind kind);
 // How many statements in a chain, at any depth, have a kind from `first` to `last`.
 uint32_t ir_count_statements(const IrStmt *chain, IrStmtKind first, IrStmtKind last);
+// How many `break`s or `continue`s in a loop's body belong to that loop.
+uint32_t ir_leaves_loop(const IrStmt *body, IrStmtKind jump);
+uint32_t ir_size(IrStmt *chain);        // in statements and expressions
+uint32_t ir_depth(const IrStmt *chain); // of its chains within chains
 // The signature's expressions, and then the body.
 void ir_walk_function(const IrFunction *function, const IrWalk *walk);
 

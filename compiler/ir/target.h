@@ -91,10 +91,11 @@ typedef struct {
 typedef struct {
     MathMode math;
     bool unchecked;
-    bool debug;        // -g
-    bool no_analysis;  // trust no range, so that tests can compare results with and without
-    bool always_tile;  // however few the indexes, so that small tests reach that code
-    bool always_merge; // likewise
+    bool debug;           // -g
+    bool no_analysis;     // trust no range, so that tests can compare results with and without
+    bool always_coarsen;  // however few the indexes, so that small tests reach that code
+    bool always_collapse; // likewise
+    bool dumps_ir;        // after each pass, to standard error
 } Options;
 
 // The target that a name stands for: `sm_90` in either dialect; `gfx90a` or `gfx1030` in OpenCL;

@@ -61,6 +61,36 @@ void ir_walk(IrStmt *chain, const IrWalk *walk) {
     }
 }
 
+uint32_t ir_leaves_loop(const IrStmt *body, IrStmtKind jump) {
+    uint32_t count = 0;
+    for (; body; body = body->next)
+        if (!ir_is_loop(body))
+            count += (body->kind == jump) + ir_leaves_loop(body->body, jump) +
+                     ir_leaves_loop(body->otherwise, jump);
+    return count;
+}
+
+static void count_expr(IrExpr *expr, void *count) {
+    (void)expr;
+    ++*(uint32_t *)count;
+}
+
+uint32_t ir_size(IrStmt *chain) {
+    uint32_t count = ir_count_statements(chain, IR_BLOCK, IR_LAUNCH);
+    ir_walk(chain, &(IrWalk){.expr = count_expr, .context = &count});
+    return count;
+}
+
+uint32_t ir_depth(const IrStmt *chain) {
+    uint32_t deepest = 0;
+    for (; chain; chain = chain->next) {
+        const uint32_t body = ir_depth(chain->body), otherwise = ir_depth(chain->otherwise);
+        const uint32_t depth = 1 + (body > otherwise ? body : otherwise);
+        deepest = depth > deepest ? depth : deepest;
+    }
+    return deepest;
+}
+
 static void walk_axes(const IrAxisList *axes, const IrWalk *walk) {
     for (uint32_t i = 0; i < axes->count; i++) {
         ir_walk_expr(axes->items[i].start, walk);
@@ -80,18 +110,21 @@ void ir_walk_function(const IrFunction *function, const IrWalk *walk) {
     ir_walk(function->body, walk);
 }
 
+static void forget_exposure(IrStmt *stmt, void *context) {
+    (void)context;
+    if (stmt->var)
+        stmt->var->is_exposed = false;
+}
+
 static void mark_exposed(IrExpr *expr, void *context) {
     (void)context;
-    const bool takes_place =
-        expr->kind == IR_VIEW_OF || (expr->kind == IR_OPERATION && expr->operand_count &&
-                                     operation_has(expr->operation, TRAIT_ATOMIC));
-    IrVar *root = takes_place ? ir_root(expr->operands[0]) : NULL;
+    IrVar *root = ir_takes_place(expr) ? ir_root(expr->operands[0]) : NULL;
     if (root && root->kind == VAR_MUTABLE)
         root->is_exposed = true;
 }
 
 void ir_mark_exposed(const IrFunction *function) {
-    ir_walk(function->body, &(IrWalk){.expr = mark_exposed});
+    ir_walk(function->body, &(IrWalk){forget_exposure, mark_exposed, NULL});
 }
 
 typedef struct {

@@ -19,7 +19,7 @@ Lowerer *lowerer_create(Lowering *unit, const IrFunction *source) {
                    .unit = unit,
                    .source = source,
                    .bindings = NEW_ARRAY(unit->scratch, Binding, source->variable_count)};
-    l->may_fault = chain_may_fault(l, source->body);
+    l->may_fault = chain_is_checked(l, source->body);
     map_put_address(unit->scratch, &unit->lowerers, source, l);
     return l;
 }
@@ -114,14 +114,15 @@ IrExpr *lower_ambient(Lowerer *l, const void *key, const char *name, AmbientMake
     return reach_ambient(l, ambient);
 }
 
-IrVar *add_passed(Lowering *unit, const char *name, const Type *type, Pass pass) {
-    PUSH(unit->session, unit->passes, pass);
+IrVar *add_passed(Lowering *unit, const char *name, const Type *type, KernelArgument argument) {
+    PUSH(unit->session, unit->arguments, argument);
     return add_parameter(&unit->kernel->b, name, type);
 }
 
 static IrExpr *create_tag(Lowerer *kernel, const void *key) {
     (void)key;
-    return make_ref(&kernel->b, add_passed(kernel->unit, "tag", U32_TYPE, (Pass){PASS_TAG, 0}));
+    return make_ref(&kernel->b,
+                    add_passed(kernel->unit, "tag", U32_TYPE, (KernelArgument){ARGUMENT_TAG, 0}));
 }
 
 IrExpr *lower_tag(Lowerer *l) {

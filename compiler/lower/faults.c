@@ -52,8 +52,8 @@ static IrExpr *create_state(Lowerer *kernel, const void *key) {
 static IrExpr *create_record(Lowerer *kernel, const void *key) {
     (void)key;
     Lowering *unit = kernel->unit;
-    return make_ref(&kernel->b,
-                    add_passed(unit, "fault_record", record_pointer(unit), (Pass){PASS_FAULT, 0}));
+    return make_ref(&kernel->b, add_passed(unit, "fault_record", record_pointer(unit),
+                                           (KernelArgument){ARGUMENT_FAULT, 0}));
 }
 
 static IrExpr *reach_state(Lowerer *l) {
@@ -208,7 +208,7 @@ IrExpr *fault_check_index(Lowerer *l, const IrExpr *access, uint32_t operand, Ir
     const IrExpr *source = access->operands[operand];
     const bool is_short = index->type == I32_TYPE || index->type->size < 4 || fits_i32(source);
     const Type *type = is_short && length->type == I32_TYPE ? I32_TYPE : I64_TYPE;
-    const FaultSite site = {FAULT_INDEX, source->span, access->operands[0]->span, NULL,
+    const FaultSite site = {FAULT_INDEX, source->span, ir_subject(access, operand), NULL,
                             source->type->kind == TYPE_U64};
     IrExpr *state = reach_state(l);
     IrExpr *const arguments[] = {state, site_number(l, site), make_cast(b, type, index),

@@ -1,74 +1,6 @@
 // Lays a kernel's axes over the hardware's groups and threads.
 #include "lower/lowerer.h"
 
-enum { DEEPEST_BLOCK = 64 }; // CUDA's limit on the third dimension
-
-// Intel's sub-groups follow the flat index only in a group of one dimension.
-static bool threads_are_in_one_row(const Target *target, const IrFunction *kernel) {
-    return target->warp_style == WARP_STYLE_INTEL && (kernel->effects & EFFECT_MEETS_WARP);
-}
-
-static void plan_group_block(uint32_t *block, const IrAxisList *threads) {
-    for (uint32_t d = 0; d < threads->count; d++)
-        block[d] = ir_axis_length(&threads->items[threads->count - 1 - d]);
-    if (block[2] > DEEPEST_BLOCK) {
-        block[1] *= block[2];
-        block[2] = 1;
-    }
-}
-
-static uint32_t threads_across(const Target *target, Tile tile) {
-    // A squarer warp uses more of what it fetches from both rows and columns.
-    if (tile.is_crosswise)
-        return THREADS_CROSSWISE;
-    // Neighbours in two dimensions tend to take the same time, so a squarer warp also waits less.
-    if (tile.diverges && !target->is_cpu)
-        return 16;
-    return tile.is_wide ? 32 : THREADS_ACROSS;
-}
-
-static void plan_map_block(const Lowering *unit, uint32_t *block, uint32_t rank, Tile tile) {
-    if (rank == 0)
-        return;
-    block[0] = rank == 1 ? THREADS_IN_A_ROW : threads_across(unit->target, tile);
-    block[1] = THREADS_IN_A_ROW / block[0];
-    // Rows go first, but the launch counts on a few while the group has room for them.
-    while (block[0] * block[1] > map_group_size(unit->target))
-        block[block[1] > FEWEST_ROWS_IN_A_GROUP || block[0] == 1] /= 2;
-}
-
-void plan_geometry(Lowering *unit, const IrFunction *kernel, Tile tile) {
-    LoweredKernel *result = unit->result;
-    const uint32_t rank = kernel->axes.count;
-    for (uint32_t d = 0; d < 3; d++) {
-        result->block[d] = 1;
-        result->grid[d] = grid_rule(d, rank);
-    }
-    if (kernel->kind == FUNCTION_GROUP_KERNEL) {
-        if (threads_are_in_one_row(unit->target, kernel))
-            result->block[0] = ir_group_size(kernel);
-        else
-            plan_group_block(result->block, &kernel->threads);
-        result->grid_is_folded = variant_needs_loops(unit->variant);
-        for (uint32_t d = 0; result->grid_is_folded && d < 3; d++) {
-            result->grid[d].first_axis = 0;
-            result->grid[d].axis_count = d ? 0 : rank;
-        }
-        return;
-    }
-    plan_map_block(unit, result->block, rank, tile);
-    if (rank == 1)
-        result->grid[0].axis_count = result->checked->axes.count; // which may have been merged
-    result->prefers_registers = tile.gathers_in_loop;
-    result->grid[0].limit = rank ? UINT32_MAX / result->block[0] / 2 : 1;
-    result->grid[0].per_group = result->block[0] * tile.columns;
-    result->grid[0].padding = tile.padding;
-    result->grid[1].per_group = result->block[1] * tile.rows;
-    // The limit is CUDA's, whose groups are never so small.
-    if (rank > 1 && result->block[1] < FEWEST_ROWS_IN_A_GROUP)
-        result->grid[1].limit *= FEWEST_ROWS_IN_A_GROUP;
-}
-
 typedef struct {
     IrExpr *start, *end;
 } Ends;
@@ -185,6 +117,19 @@ static void lower_map_in_one_pass(const Geometry *geometry) {
     lower_body(l);
 }
 
+static void lower_folded_map(const Geometry *geometry) {
+    Lowerer *l = geometry->l;
+    Builder *b = &l->b;
+    const GridRule *all = &l->unit->result->grid[0];
+    IrExpr *place = make_frozen(b, "place", global_id(l, 0, I32_TYPE));
+    add_exit_if(
+        b,
+        make_binary(b, OP_GREATER_EQUAL, make_copy(b, place), total_count(geometry, all, I32_TYPE)),
+        IR_RETURN);
+    bind_indexes(geometry, 0, all->axis_count, place);
+    lower_body(l);
+}
+
 // Each thread strides by the whole grid, so that any grid is right for any size.
 static void lower_map_in_loops(const Geometry *geometry, uint32_t dimensions_left) {
     Lowerer *l = geometry->l;
@@ -267,6 +212,8 @@ void lower_kernel_body(Lowerer *kernel) {
     const uint32_t rank = geometry.axes->count;
     if (kernel->source->kind == FUNCTION_GROUP_KERNEL)
         lower_group_kernel(&geometry);
+    else if (kernel->unit->schedule.is_folded)
+        lower_folded_map(&geometry);
     else if (variant_needs_loops(kernel->unit->variant))
         lower_map_in_loops(&geometry, rank < 3 ? rank : 3);
     else

@@ -75,7 +75,7 @@ static uint64_t most_trips(const IrStmt *loop) {
 
 static bool for_ends_anyway(const Lowerer *l, IrStmt *loop) {
     const uint64_t trips = most_trips(loop);
-    if (!chain_may_fault(l, loop->body))
+    if (!chain_is_checked(l, loop->body))
         return trips <= MAX_DIMENSION;
     // One that can leave early is a search, whose bound may be far beyond its array.
     const bool leaves = ir_count_statements(loop->body, IR_BREAK, IR_BREAK) ||

@@ -1,6 +1,7 @@
 // The order of the passes from a checked kernel to a lowered one, and the kernel's own parameters.
-#include "ir/clone.h"
+#include "analysis/safety.h"
 #include "lower/lowerer.h"
+#include "schedule/schedule.h"
 
 #include <inttypes.h>
 
@@ -23,74 +24,36 @@ static void pass_inexact_axes(Lowering *unit, IrFunction *kernel) {
             axis->start = make_ref(
                 &b, add_parameter(&b, session_format(b.session, "%s_start", axis->index->name),
                                   I64_TYPE));
-            PUSH(b.session, unit->axis_passes, ((Pass){PASS_START, i}));
+            PUSH(b.session, unit->axis_arguments, ((KernelArgument){ARGUMENT_START, i}));
         }
         IrVar *count =
             add_parameter(&b, session_format(b.session, "%s_count", axis->index->name), I64_TYPE);
-        PUSH(b.session, unit->axis_passes, ((Pass){PASS_COUNT, i}));
+        PUSH(b.session, unit->axis_arguments, ((KernelArgument){ARGUMENT_COUNT, i}));
         axis->end = make_binary(&b, OP_ADD, make_copy(&b, axis->start), make_ref(&b, count));
     }
-}
-
-static bool should_merge(const Lowering *unit, const IrFunction *kernel) {
-    const Variant variant = unit->variant;
-    // In a transpose of a few rows, one group should have them all.
-    if (kernel->axes.count < 2 || ((variant & VARIANT_FEW_ROWS) && kernel_is_crosswise(kernel)))
-        return false;
-    return (variant & VARIANT_SPARSE) || (unit->options->always_merge && (variant & VARIANT_FEW)) ||
-           ((variant & VARIANT_SHORT_ROWS) && !merging_divides(kernel));
-}
-
-static void merge_if_better(Lowering *unit, IrFunction *kernel) {
-    if (!should_merge(unit, kernel))
-        return;
-    merge_axes(unit->session, kernel, unit->variant & VARIANT_SMALL);
-    PUSH(unit->session, unit->axis_passes, ((Pass){PASS_TOTAL, 0}));
-    unit->variant =
-        variant_completed(kernel, unit->variant & ~(Variant)(VARIANT_SHORT_ROWS | VARIANT_TALL));
-}
-
-static bool may_tile(const Lowering *unit) {
-    return (!(unit->variant & (VARIANT_FEW | VARIANT_SHORT_ROWS)) || unit->options->always_tile) &&
-           (unit->variant & (VARIANT_SMALL | VARIANT_EVEN_ROWS));
 }
 
 static bool goes_on_after_body(const Lowering *unit, const IrFunction *kernel) {
     if (kernel->kind == FUNCTION_GROUP_KERNEL)
         return joins_need_care(unit, kernel);
-    return kernel->axes.count && (variant_needs_loops(unit->variant) || may_tile(unit));
+    return kernel->axes.count && variant_needs_loops(unit->variant);
 }
 
-static Tile assume_nothing(IrFunctionList functions) {
-    for (uint32_t i = 0; i + 1 < functions.count; i++)
-        functions.items[i]->runs_after_refusal =
-            functions.items[i]->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP);
-    return (Tile){.rows = 1, .columns = 1};
-}
-
-// Code for any arguments is also read by people, so it keeps the author's shape.
-static Tile optimise(const Lowering *unit, IrFunctionList functions) {
-    Session *session = unit->session;
-    IrFunction *kernel = functions.items[functions.count - 1];
-    const Premises premises = variant_premises(unit->variant, unit->target);
-    ranges_analyse(unit->scratch, functions, &premises);
-    const Tile tile = plan_tile(kernel, unit->target, unit->variant, may_tile(unit));
-    bool changed = tile.rows * tile.columns > 1 || tile.is_wide;
-    if (changed) {
-        apply_tile(session, functions, tile, &premises);
-    } else if ((unit->variant & VARIANT_SMALL) && !unit->options->unchecked) {
-        for (uint32_t i = 0; i < functions.count; i++)
-            changed |= hoist_checks(session, functions.items[i]);
+static void assume_nothing(IrFunctionList functions) {
+    for (uint32_t i = 0; i < functions.count; i++) {
+        IrFunction *function = functions.items[i];
+        function->runs_after_refusal =
+            i + 1 < functions.count &&
+            (function->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP));
+        function->may_fault = chain_may_fault(function->body);
     }
-    if (changed)
-        ranges_analyse(unit->scratch, functions, &premises);
-    return tile;
 }
 
-static IrVar *add_source_parameter(Lowerer *kernel, const IrVar *var, const Type *type, Pass pass) {
+static IrVar *add_source_parameter(Lowerer *kernel, const IrVar *var, const Type *type,
+                                   KernelArgument argument) {
     IrVar *lowered = lower_variable(kernel, var, type);
     PUSH(kernel->b.session, kernel->b.function->parameters, lowered);
-    PUSH(kernel->b.session, kernel->unit->passes, pass);
+    PUSH(kernel->b.session, kernel->unit->arguments, argument);
     return lowered;
 }
 
@@ -99,21 +62,21 @@ static IrVar *add_view_parameter(Lowerer *kernel, const IrVar *var, uint32_t pos
     Lowering *unit = kernel->unit;
     Builder *b = &kernel->b;
     const Type *type = pointer_for(kernel, var->type);
-    const Pass pass = {PASS_VIEW, position};
+    const KernelArgument argument = {ARGUMENT_VIEW, position};
     const bool no_alias =
         !ranges_may_alias(kernel->source, var, unit->variant & VARIANT_DISTINCT) &&
-        mixing_allows_restrict(unit->mixing, kernel->source, var);
+        aliasing_allows_restrict(unit->aliasing, kernel->source, var);
     if (unit->target->capabilities.passes_addresses) {
-        IrVar *pointer = add_source_parameter(kernel, var, type, pass);
+        IrVar *pointer = add_source_parameter(kernel, var, type, argument);
         pointer->no_alias = no_alias;
         return pointer;
     }
     const Type *bytes = type_pointer(b->session, U8_TYPE, SPACE_DEVICE, type->read_only);
     IrVar *buffer =
-        add_passed(unit, session_format(b->session, "%s_buffer", var->name), bytes, pass);
+        add_passed(unit, session_format(b->session, "%s_buffer", var->name), bytes, argument);
     buffer->no_alias = no_alias;
     IrVar *offset = add_passed(unit, session_format(b->session, "%s_offset", var->name), I64_TYPE,
-                               (Pass){PASS_OFFSET, position});
+                               (KernelArgument){ARGUMENT_OFFSET, position});
     IrVar *pointer = lower_variable(kernel, var, type);
     pointer->kind = VAR_LET;
     add_declaration(b, pointer,
@@ -133,12 +96,12 @@ static void add_kernel_parameters(Lowerer *kernel) {
             pointers[i] = add_view_parameter(kernel, var, i);
         else
             add_source_parameter(kernel, var, var->type,
-                                 i < declared ? (Pass){PASS_VALUE, i}
-                                              : unit->axis_passes.items[i - declared]);
+                                 i < declared ? (KernelArgument){ARGUMENT_VALUE, i}
+                                              : unit->axis_arguments.items[i - declared]);
     }
     for (uint32_t i = 0; i < source->sizes.count; i++)
         add_source_parameter(kernel, source->sizes.items[i], narrowed_type(source->sizes.items[i]),
-                             (Pass){PASS_SIZE, i});
+                             (KernelArgument){ARGUMENT_SIZE, i});
     for (uint32_t i = 0; i < declared; i++)
         if (pointers[i])
             lower_parameter_view(kernel, source->parameters.items[i], pointers[i], NULL);
@@ -187,24 +150,16 @@ static bool fits_target(const Lowering *unit) {
     return false;
 }
 
-// A copy of the kernel and its callees that the passes may mark and rewrite.
-static IrFunctionList working_copy(Session *session, const IrFunction *kernel) {
-    const IrFunctionList functions = clone_reachable(session, kernel);
-    for (uint32_t i = 0; i < functions.count; i++)
-        ir_mark_exposed(functions.items[i]);
-    return functions;
-}
-
 static void finish_functions(const Lowering *unit) {
     LoweredKernel *result = unit->result;
     result->kernel = unit->kernel->b.function;
-    result->passes = unit->passes.items;
+    result->arguments = unit->arguments.items;
     result->functions = ir_reachable(unit->session, result->kernel);
     for (uint32_t i = 0; i < result->functions.count; i++) {
         if (joins_need_care(unit, result->functions.items[i]))
             protect_joins(unit->session, result->functions.items[i]);
         if (!unit->options->debug)
-            prune_function(unit->scratch, result->functions.items[i]);
+            prune_variables(unit->scratch, result->functions.items[i], true);
         ir_verify(unit->scratch, result->functions.items[i], true);
     }
 }
@@ -212,19 +167,22 @@ static void finish_functions(const Lowering *unit) {
 static void run_passes(Session *scratch, void *context) {
     Lowering *unit = context;
     unit->scratch = scratch;
-    IrFunctionList functions = working_copy(scratch, unit->result->checked);
-    IrFunction *copy = functions.items[functions.count - 1];
-    pass_inexact_axes(unit, copy);
-    if (unit->axis_passes.count)
-        functions = ir_reachable(scratch, copy);
-    unit->mixing = mixing_of(unit->target, functions);
-    const bool is_literal = unit->options->no_analysis || unit->options->debug;
-    if (!is_literal)
-        merge_if_better(unit, copy);
-    if (goes_on_after_body(unit, copy))
-        remove_returns(unit->session, copy);
-    plan_geometry(unit, copy, is_literal ? assume_nothing(functions) : optimise(unit, functions));
-    lower_functions(unit, functions);
+    KernelUnit work = unit_create(unit->session, scratch, unit->result->checked);
+    work.dumps = unit->options->dumps_ir;
+    pass_inexact_axes(unit, work.kernel);
+    if (goes_on_after_body(unit, work.kernel))
+        remove_kernel_returns(&work);
+    unit_changed(&work, "check");
+    unit->schedule = schedule_kernel(&work, unit->target, unit->options, unit->variant);
+    unit->variant = unit->schedule.variant;
+    unit->result->remarks = unit->schedule.remarks;
+    if (unit->schedule.is_collapsed)
+        PUSH(unit->session, unit->axis_arguments, ((KernelArgument){ARGUMENT_TOTAL, 0}));
+    if (!work.has_facts)
+        assume_nothing(work.functions);
+    unit->aliasing = aliasing_of(unit->target, work.functions);
+    plan_geometry(unit, work.kernel);
+    lower_functions(unit, work.functions);
     finish_functions(unit);
 }
 
@@ -243,8 +201,8 @@ LoweredKernel *lower_kernel(Session *session, const IrFunction *kernel, const Ta
 
 IrFunction *kernel_with_facts(Session *session, const IrFunction *kernel, const Target *target,
                               Variant variant) {
-    const IrFunctionList functions = working_copy(session, kernel);
-    const Premises premises = variant_premises(variant, target);
-    ranges_analyse(session, functions, &premises);
-    return functions.items[functions.count - 1];
+    KernelUnit work = unit_create(session, session, kernel);
+    work.premises = variant_premises(variant, target);
+    unit_analyse(&work);
+    return work.kernel;
 }

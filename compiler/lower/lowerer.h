@@ -3,9 +3,8 @@
 #define AMBI_LOWER_LOWERER_H
 
 #include "base/map.h"
-#include "lower/build.h"
+#include "ir/build.h"
 #include "lower/lower.h"
-#include "lower/rewrite.h"
 
 // A view, taken apart. Each expression is a pattern to be copied where it is needed.
 typedef struct {
@@ -24,6 +23,7 @@ typedef struct {
 typedef struct {
     IrExpr *value; // a pattern
     View *view;
+    bool is_product, is_joined; // of a `let`; see products.c
 } Binding;
 
 // Something of the kernel's that a function is given as a hidden parameter when it needs it.
@@ -51,7 +51,7 @@ typedef struct Lowerer Lowerer;
 typedef struct Placement Placement;
 
 // Whether one access may come to serve two of a kernel's views.
-typedef enum { MIXING_NONE, MIXING_LOADS, MIXING_VIEWS } Mixing;
+typedef enum { ALIASING_NONE, ALIASING_LOADS, ALIASING_VIEWS } Aliasing;
 
 // One kernel and all that it calls.
 typedef struct {
@@ -60,13 +60,14 @@ typedef struct {
     const Target *target;
     const Options *options;
     Variant variant;
+    Schedule schedule;
     LoweredKernel *result;
     Lowerer *kernel;
     IrChain prologue; // of the kernel: what ambients need
-    LIST(Pass) passes;
-    LIST(Pass) axis_passes; // for the parameters that were added to the checked kernel
-    Map lowerers;           // by checked function
-    Map ambients;           // by the address of what each stands for
+    LIST(KernelArgument) arguments;
+    LIST(KernelArgument) axis_arguments; // for the parameters that were added to the checked kernel
+    Map lowerers;                        // by checked function
+    Map ambients;                        // by the address of what each stands for
     Map sites;
     Map shared_offsets; // each Placement, by its array's key
     LIST(Placement *) placements;
@@ -74,7 +75,7 @@ typedef struct {
     const Type *fault_type, *record_type;
     IrVar *shared_block;
     bool may_fault;
-    Mixing mixing;
+    Aliasing aliasing;
 } Lowering;
 
 // One function.
@@ -112,6 +113,12 @@ bool fits_i32(const IrExpr *source);
 // operations.c
 IrExpr *lower_operation(Lowerer *l, const IrExpr *expr);
 
+// products.c
+void note_products(Lowerer *l, const IrVar *var, const IrExpr *value); // of a `let`
+// As lower_as, for a value that meets those of other paths.
+IrExpr *lower_joined(Lowerer *l, const Type *type, const IrExpr *expr);
+void hide_factors(Lowerer *l, const IrExpr *source, IrExpr *product);
+
 // overflow.c: for an expression of which ir_must_not_overflow holds, with its operands lowered.
 void check_overflow(Lowerer *l, const IrExpr *source, IrExpr **operands);
 
@@ -140,7 +147,7 @@ void lower_function(Lowering *unit, const IrFunction *source);
 // `create` is called once, with the kernel's builder adding to its prologue.
 typedef IrExpr *AmbientMaker(Lowerer *kernel, const void *key);
 IrExpr *lower_ambient(Lowerer *l, const void *key, const char *name, AmbientMaker *create);
-IrVar *add_passed(Lowering *unit, const char *name, const Type *type, Pass pass);
+IrVar *add_passed(Lowering *unit, const char *name, const Type *type, KernelArgument argument);
 IrExpr *lower_tag(Lowerer *l);
 
 // statements.c
@@ -157,7 +164,7 @@ int32_t unroll_count(const Target *target, IrStmt *loop);
 bool node_is_checked(const Lowerer *l, const IrExpr *expr);
 bool index_is_checked(const Lowerer *l, const IrExpr *access, uint32_t operand);
 bool stmt_is_checked(const Lowerer *l, const IrStmt *stmt);
-bool chain_may_fault(const Lowerer *l, IrStmt *chain);
+bool chain_is_checked(const Lowerer *l, IrStmt *chain);
 // Whether it has no effect and no check, so that only its value matters.
 bool is_droppable(const Lowerer *l, const IrExpr *expr);
 
@@ -193,20 +200,21 @@ IrExpr *shared_scratch(Lowerer *l, const Type *type); // a pointer to one value
 // print.c
 void lower_print(Lowerer *l, const IrStmt *stmt);
 
-// geometry.c: sets the block and grid, and lowers the kernel's body inside its axes.
-void plan_geometry(Lowering *unit, const IrFunction *kernel, Tile tile);
+// grid.c
+void plan_geometry(Lowering *unit, const IrFunction *kernel);
+GridRule grid_rule(uint32_t dimension, uint32_t axis_count); // for one group an index
+bool threads_are_in_one_row(const Target *target, const IrFunction *kernel);
+
+// geometry.c: lowers the kernel's body inside its axes.
 void lower_kernel_body(Lowerer *kernel);
 
-// mixing.c
-Mixing mixing_of(const Target *target, IrFunctionList functions); // a kernel and its callees
-bool mixing_allows_restrict(Mixing mixing, const IrFunction *kernel, const IrVar *view);
+// aliasing.c
+Aliasing aliasing_of(const Target *target, IrFunctionList functions); // a kernel and its callees
+bool aliasing_allows_restrict(Aliasing aliasing, const IrFunction *kernel, const IrVar *view);
 
 // joins.c. A kernel whose joins need care has no `return` of the author's, and ends in a barrier.
 bool joins_need_care(const Lowering *unit, const IrFunction *function);
 void add_last_barrier(Builder *b); // unless the chain ends in one
 void protect_joins(Session *session, IrFunction *function);
-
-// prune.c: drops the variables that nothing uses.
-void prune_function(Session *session, IrFunction *function);
 
 #endif

@@ -120,6 +120,7 @@ static IrExpr *lower_arithmetic(Lowerer *l, const IrExpr *expr) {
         return wrap_once(l, expr->shortcut, copy->operands[0], copy->operands[1]);
     if (is_integer_division(expr))
         copy->operands[1] = safe_divisor(l, expr, copy->operands[1]);
+    hide_factors(l, expr, copy);
     spell_as_negation(copy);
     return lower_guarded(l, expr, copy, NULL);
 }

@@ -71,8 +71,8 @@ static void write_value(const Writer *writer, IrExpr *value) {
 static IrExpr *create_buffer(Lowerer *kernel, const void *key) {
     (void)key;
     const Type *words = type_pointer(kernel->b.session, U32_TYPE, SPACE_DEVICE, false);
-    return make_ref(&kernel->b,
-                    add_passed(kernel->unit, "print_buffer", words, (Pass){PASS_PRINT, 0}));
+    return make_ref(&kernel->b, add_passed(kernel->unit, "print_buffer", words,
+                                           (KernelArgument){ARGUMENT_PRINT, 0}));
 }
 
 static IrExpr *has_room(const Writer *writer, uint64_t words) {

@@ -1,6 +1,7 @@
 // Lays out shared memory: arrays of their own where a target allows, else in one dynamic block.
 // The group clears, when it starts, those that it may read before it writes them.
 #include "analysis/initialization.h"
+#include "analysis/ranges.h"
 #include "ir/clone.h"
 #include "lower/lowerer.h"
 
@@ -69,7 +70,7 @@ static IrExpr *in_dynamic_block(Lowerer *kernel, const IrVar *var, IrExpr *offse
     if (!unit->shared_block)
         unit->shared_block =
             add_passed(unit, "shared_block", type_pointer(b->session, U8_TYPE, SPACE_SHARED, false),
-                       (Pass){PASS_SHARED, 0});
+                       (KernelArgument){ARGUMENT_SHARED, 0});
     return make_node(b, IR_BITCAST, pointer_for(kernel, var->type),
                      make_offset(b, make_ref(b, unit->shared_block), offset), NULL);
 }

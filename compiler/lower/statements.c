@@ -35,6 +35,8 @@ static void lower_declaration(Lowerer *l, const IrStmt *stmt) {
     } else {
         IrExpr *value = stmt->value ? lower_as(l, narrowed_type(var), stmt->value) : NULL;
         add_declaration(&l->b, lower_variable(l, var, narrowed_type(var)), value);
+        if (value)
+            note_products(l, var, stmt->value);
     }
 }
 
@@ -60,7 +62,9 @@ static void lower_assignment(Lowerer *l, const IrStmt *stmt) {
                            runs_anyway ? make_copy(b, target.guard) : NULL};
         l->old_value = lower_read(l, stmt->target, old);
     }
-    IrExpr *value = lower_as(l, target.expr->type, stmt->value);
+    const bool is_local = ir_whole(stmt->target)->kind == IR_VARIABLE ||
+                          ir_whole(stmt->target)->operands[0]->type->space == SPACE_PRIVATE;
+    IrExpr *value = (is_local ? lower_joined : lower_as)(l, target.expr->type, stmt->value);
     if (runs_anyway) {
         value = lower_repeatable(l, "value", value);
         outer = begin_chain(b);
@@ -130,7 +134,7 @@ static void lower_assertion(Lowerer *l, const IrStmt *stmt) {
 }
 
 static void lower_return(Lowerer *l, const IrStmt *stmt) {
-    IrExpr *value = stmt->value ? lower_value(l, stmt->value) : NULL;
+    IrExpr *value = stmt->value ? lower_joined(l, stmt->value->type, stmt->value) : NULL;
     if (l == l->unit->kernel)
         add_fault_report(l);
     add_stmt(&l->b, IR_RETURN, value);
@@ -161,7 +165,10 @@ static void lower_statement(Lowerer *l, IrStmt *stmt) {
     case IR_RETURN: lower_return(l, stmt); break;
     case IR_ASSERT: lower_assertion(l, stmt); break;
     case IR_PRINT: lower_print(l, stmt); break;
-    default: add_stmt(&l->b, stmt->kind, NULL);
+    case IR_BREAK:
+    case IR_CONTINUE: add_stmt(&l->b, stmt->kind, NULL); break;
+    case IR_IF:
+    case IR_LAUNCH: report_bug(l->b.session, stmt->span, "a statement that cannot be lowered");
     }
 }
 

@@ -78,7 +78,7 @@ static IrExpr *lower_choice(Lowerer *l, const IrExpr *expr) {
     IrExpr *values[2];
     for (int i = 0; i < 2; i++) {
         const IrChain outer = begin_chain(b);
-        values[i] = lower_as(l, type, expr->operands[i + 1]);
+        values[i] = lower_joined(l, type, expr->operands[i + 1]);
         arms[i] = b->out;
         end_chain(b, outer);
     }
@@ -143,8 +143,19 @@ static IrExpr *lower_by_kind(Lowerer *l, const IrExpr *expr) {
     case IR_FIELD:
     case IR_SWIZZLE:
     case IR_INDEX: return lower_read(l, expr, lower_place(l, expr));
-    default: return lower_each_operand(l, expr);
+    case IR_BITCAST:
+    case IR_SPLAT:
+    case IR_CONSTRUCT:
+    case IR_ROW:
+    case IR_SLICE:
+    case IR_RESHAPE:
+    case IR_FLATTEN:
+    case IR_VIEW_OF:
+    case IR_DEREFERENCE:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    return lower_each_operand(l, expr);
 }
 
 static void keep_range(IrExpr *lowered, const IrExpr *source) {

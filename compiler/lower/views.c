@@ -224,8 +224,27 @@ View lower_view(Lowerer *l, const IrExpr *expr) {
     case IR_RESHAPE: return lower_reshape(l, expr);
     case IR_FLATTEN: return lower_flatten(l, expr);
     case IR_VIEW_OF: return lower_view_of(l, expr);
-    default: return lower_either_view(l, expr);
+    case IR_CHOOSE: return lower_either_view(l, expr);
+    case IR_CONSTANT:
+    case IR_OPERATION:
+    case IR_CONVERT:
+    case IR_BITCAST:
+    case IR_AND:
+    case IR_OR:
+    case IR_SPLAT:
+    case IR_CONSTRUCT:
+    case IR_FIELD:
+    case IR_SWIZZLE:
+    case IR_INDEX:
+    case IR_CALL:
+    case IR_TARGET:
+    case IR_ELEMENT:
+    case IR_DIMENSION:
+    case IR_DEREFERENCE:
+    case IR_OFFSET:
+    case IR_ADDRESS: break;
     }
+    report_bug(l->b.session, expr->span, "a value in place of a view");
 }
 
 void bind_view(Lowerer *l, const IrVar *var, View view) {

@@ -74,6 +74,10 @@ static bool file_declares(const LibraryFile *file, const char *name) {
     return false;
 }
 
+const char *library_path(size_t index) {
+    return library_files[index].path;
+}
+
 const char *prelude_path_of(const char *name) {
     static const char folder[] = "builtin/";
     for (const LibraryFile *file = library_files; file->path; file++)

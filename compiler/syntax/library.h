@@ -8,5 +8,7 @@
 Module *library_parse_std(Session *session);
 // Parses a file as one of the library, and adds it to a module. False if it reports an error.
 bool library_add_file(Session *session, Module *module, const ImportedFile *found);
+// Of each file in turn, from stdlib/; NULL after the last.
+const char *library_path(size_t index);
 
 #endif

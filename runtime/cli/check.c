@@ -20,9 +20,9 @@ static const Pass PASSES[] = {
 
 typedef struct {
     Command *command;
-    json_t *diagnostics, *checks; // NULL without --json
-    json_t *said;                 // places with their messages
-    json_t *settled, *places;     // of earlier passes, and of this one
+    json_t *diagnostics, *checks, *remarks; // NULL without --json
+    json_t *said;                           // places with their messages
+    json_t *settled, *places;               // of earlier passes, and of this one
     size_t errors;
 } Checker;
 
@@ -122,7 +122,9 @@ static void say_failure(Checker *checker, const Pass *pass) {
 
 static bool create_target(Command *command, const Pass *pass, ambi_target **target) {
     ambi_error **error = &command->error;
-    if (ambi_target_create(pass->dialect, NULL, target, error))
+    const char *arch = command_option(command, OPTION_ARCH);
+    const bool is_amd = arch && strncmp(arch, "gfx", strlen("gfx")) == 0;
+    if (ambi_target_create(is_amd ? AMBI_DIALECT_OPENCL : pass->dialect, arch, target, error))
         return false;
     return !pass->wide_warp ||
            (!ambi_target_set(*target, AMBI_TARGET_WARP, 64, error) &&
@@ -167,25 +169,40 @@ static bool target_for_checks(Command *command, const ambi_device *device, ambi_
                : create_target(command, &PASSES[0], target);
 }
 
+static size_t list_notes(Checker *checker, const ambi_diagnostic *note, json_t *list) {
+    size_t count = 0;
+    for (; note; note = ambi_diagnostic_next(note), count++) {
+        if (list)
+            report_append(list,
+                          describe_at(note, AMBI_SEVERITY_NOTE, ambi_diagnostic_message(note)));
+        else
+            message_diagnostic(checker->command, note);
+    }
+    return count;
+}
+
+// Remarks are about the code that a usual launch gets, unless the user names another.
+static uint32_t assumptions_for(const Command *command) {
+    const uint32_t usual =
+        AMBI_ASSUME_SMALL | AMBI_ASSUME_ALIGNED | AMBI_ASSUME_EVEN_ROWS | AMBI_ASSUME_DISTINCT;
+    return command_option(command, OPTION_REMARKS) && !command_option(command, OPTION_ASSUME)
+               ? usual
+               : load_assumptions(command);
+}
+
 static void list_checks(Checker *checker, const ambi_program *program, const char *file,
                         const ambi_device *device) {
     Command *command = checker->command;
     const Words entries = command->options[OPTION_ENTRY];
     ambi_target *target = NULL;
     ambi_output *output = NULL;
-    size_t count = 0;
     if (!target_for_checks(command, device, &target) ||
-        ambi_emit(program, target, entries.items, entries.count, load_assumptions(command), &output,
+        ambi_emit(program, target, entries.items, entries.count, assumptions_for(command), &output,
                   &command->error))
         say_failure(checker, &PASSES[0]);
-    for (const ambi_diagnostic *check = ambi_output_checks(output); check;
-         check = ambi_diagnostic_next(check), count++) {
-        if (checker->checks)
-            report_append(checker->checks,
-                          describe_at(check, AMBI_SEVERITY_NOTE, ambi_diagnostic_message(check)));
-        else
-            message_diagnostic(command, check);
-    }
+    if (command_option(command, OPTION_REMARKS))
+        list_notes(checker, ambi_output_remarks(output), checker->remarks);
+    const size_t count = list_notes(checker, ambi_output_checks(output), checker->checks);
     const size_t kernels = ambi_output_kernel_count(output);
     if (output && !checker->checks)
         (void)printf("%s: %zu %s in %zu kernel%s\n", file, count,
@@ -193,6 +210,10 @@ static void list_checks(Checker *checker, const ambi_program *program, const cha
                      kernels == 1 ? "" : "s");
     ambi_output_release(output);
     ambi_target_release(target);
+}
+
+static bool lists_checks(const Command *command) {
+    return command_option(command, OPTION_CHECKS) || command_option(command, OPTION_REMARKS);
 }
 
 static void check_file(Checker *checker, const char *file, ambi_device *device) {
@@ -205,19 +226,23 @@ static void check_file(Checker *checker, const char *file, ambi_device *device) 
         say_all(checker, ambi_program_warnings(program), &PASSES[0]);
         if (device)
             check_device(checker, program, device);
-        for (size_t i = 0; !device && i < sizeof PASSES / sizeof *PASSES; i++)
+        const size_t passes =
+            command_option(command, OPTION_ARCH) ? 1 : sizeof PASSES / sizeof *PASSES;
+        for (size_t i = 0; !device && i < passes; i++)
             if (!PASSES[i].wide_warp || checker->errors == errors)
                 check_target(checker, program, &PASSES[i]);
     } else {
         say_failure(checker, &PASSES[0]);
     }
-    if (checker->errors == errors && command_option(command, OPTION_CHECKS))
+    if (checker->errors == errors && lists_checks(command))
         list_checks(checker, program, load_name(file), device);
     ambi_program_release(program);
 }
 
 static Exit run_check(Command *command) {
     ambi_device *device = NULL;
+    if (command_option(command, OPTION_DEVICE) && command_option(command, OPTION_ARCH))
+        return command_misuse(command, "--device stands for --arch: give one or the other");
     if (command_option(command, OPTION_DEVICE) && !load_device(command, &device))
         return command_fail(command);
     Checker checker = {.command = command,
@@ -227,8 +252,10 @@ static Exit run_check(Command *command) {
     json_t *report = command_option(command, OPTION_JSON) ? report_create("ambi-check") : NULL;
     if (report)
         report_set(report, "diagnostics", checker.diagnostics = json_array());
-    if (report && command_option(command, OPTION_CHECKS))
+    if (report && lists_checks(command))
         report_set(report, "checks", checker.checks = json_array());
+    if (report && command_option(command, OPTION_REMARKS))
+        report_set(report, "remarks", checker.remarks = json_array());
     for (size_t i = 0; i < command->operands.count; i++)
         check_file(&checker, command->operands.items[i], device);
     if (report)
@@ -247,12 +274,11 @@ const Subcommand CHECK_SUBCOMMAND = {
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .options = SOURCE_OPTIONS | OPTION_BIT(JSON) | OPTION_BIT(CHECKS) | OPTION_BIT(ENTRY) |
-               OPTION_BIT(ASSUME) | OPTION_BIT(DEVICE),
+               OPTION_BIT(ASSUME) | OPTION_BIT(DEVICE) | OPTION_BIT(REMARKS) | OPTION_BIT(ARCH),
     .repeatable = OPTION_BIT(ENTRY) | OPTION_BIT(ASSUME),
-    .details =
-        "Checks each file for CUDA and for a plain OpenCL device, and warns of what would\n"
-        "fail where WARP is 64. With --device, it checks the entries for that device alone.\n"
-        "A generic kernel's types are checked where it is used, or for each --entry.",
+    .details = "Checks each file for CUDA and for a plain OpenCL device, and warns of what would\n"
+               "fail where WARP is 64. With --device or --arch, it checks for that alone.\n"
+               "A generic kernel's types are checked where it is used, or for each --entry.",
     .example = "examples/saxpy.ambi --checks",
     .run = run_check,
 };

@@ -87,8 +87,8 @@ static void adopt_lowered(Build *build, const LoweredKernel *lowered) {
     build->lowered = lowered;
     build->shared_bytes = lowered->static_shared_bytes + lowered->dynamic_shared_bytes;
     for (uint32_t i = 0; i < lowered->kernel->parameters.count; i++) {
-        build->may_fault |= lowered->passes[i].kind == PASS_FAULT;
-        build->may_print |= lowered->passes[i].kind == PASS_PRINT;
+        build->may_fault |= lowered->arguments[i].kind == ARGUMENT_FAULT;
+        build->may_print |= lowered->arguments[i].kind == ARGUMENT_PRINT;
     }
 }
 

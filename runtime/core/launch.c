@@ -145,26 +145,26 @@ static LaunchArgument pass_memory(BackendMemory *memory, uint64_t offset) {
 static LaunchArgument pass_one(const Launch *launch, const Extent *extents, const Build *build,
                                uint32_t position, Bits *storage) {
     const Type *type = build->lowered->kernel->parameters.items[position]->type;
-    const uint32_t index = build->lowered->passes[position].index;
+    const uint32_t index = build->lowered->arguments[position].index;
     const EvalBinding *binding = launch->binding;
-    switch (build->lowered->passes[position].kind) {
-    case PASS_VALUE:
+    switch (build->lowered->arguments[position].kind) {
+    case ARGUMENT_VALUE:
         return (LaunchArgument){.kind = LAUNCH_VALUE,
                                 .size = (uint32_t)type->size,
                                 .value = launch->arguments[index].value};
-    case PASS_VIEW:
+    case ARGUMENT_VIEW:
         return pass_memory(memory_of(launch, extents, index), offset_of(launch, extents, index));
-    case PASS_OFFSET: return pass_number(type, offset_of(launch, extents, index), storage);
-    case PASS_SIZE: return pass_number(type, (Bits)binding->sizes[index], storage);
-    case PASS_START: return pass_number(type, (Bits)binding->starts[index], storage);
-    case PASS_COUNT: return pass_number(type, (Bits)binding->counts[index], storage);
-    case PASS_TOTAL:
+    case ARGUMENT_OFFSET: return pass_number(type, offset_of(launch, extents, index), storage);
+    case ARGUMENT_SIZE: return pass_number(type, (Bits)binding->sizes[index], storage);
+    case ARGUMENT_START: return pass_number(type, (Bits)binding->starts[index], storage);
+    case ARGUMENT_COUNT: return pass_number(type, (Bits)binding->counts[index], storage);
+    case ARGUMENT_TOTAL:
         return pass_number(type, (Bits)variant_index_count(launch->kernel->function, binding),
                            storage);
-    case PASS_FAULT: return pass_memory(launch->stream->owner.reports->fault_memory, 0);
-    case PASS_PRINT: return pass_memory(launch->stream->owner.reports->print_memory, 0);
-    case PASS_TAG: return pass_number(type, build->tag, storage);
-    case PASS_SHARED: break;
+    case ARGUMENT_FAULT: return pass_memory(launch->stream->owner.reports->fault_memory, 0);
+    case ARGUMENT_PRINT: return pass_memory(launch->stream->owner.reports->print_memory, 0);
+    case ARGUMENT_TAG: return pass_number(type, build->tag, storage);
+    case ARGUMENT_SHARED: break;
     }
     return (LaunchArgument){.kind = LAUNCH_SHARED};
 }
@@ -178,7 +178,7 @@ static void pass_all(const Launch *launch, const Extent *extents, const Build *b
     native->arguments = arguments;
     native->argument_count = 0;
     for (uint32_t i = 0; arguments && storage && i < count; i++)
-        if (passes_shared || build->lowered->passes[i].kind != PASS_SHARED)
+        if (passes_shared || build->lowered->arguments[i].kind != ARGUMENT_SHARED)
             arguments[native->argument_count++] = pass_one(launch, extents, build, i, &storage[i]);
 }
 

@@ -114,7 +114,9 @@ def test_nvrtc_keeps_no_value_across_a_barrier(tmp_path):
 
 def test_a_function_of_several_kernels_is_printed_once(tmp_path):
     kernels = [f"kernel k{i}(in x: i32[n], out y: i32) {{ y = pick(x, {i}); }}" for i in range(3)]
-    text = "fn pick(in x: i32[n], i: i32) -> i32 { return x[x[i]]; }\n" + "\n".join(kernels)
+    # A function in another math mode is not inlined.
+    text = "@math(fast) fn pick(in x: i32[n], i: i32) -> i32 { return x[x[i]]; }\n"
+    text += "\n".join(kernels)
     output = emit(text, tmp_path, "cuda")[0].read_text()
     assert len(re.findall(r"^static __device__ int pick", output, re.MULTILINE)) == 1
     assert output.count("typedef struct") == len(

@@ -3,7 +3,7 @@
     python3 tests/generated/compare.py --kernels 5000 --jobs 16 --device cuda --device opencl:pocl
 
 A kernel here is one generated body, launched and judged by itself; up to eight share a build.
-Map kernels are tiled wherever they can be, with and without their axes merged. Every program also
+Map kernels are coarsened where they can be, with their axes collapsed and not. Every program also
 runs on `sim:facts=on`, and every seventh without range analysis too. A program that differs is
 saved, with the command that repeats it. The exit status is 1 if any differs, crashes or hangs, and
 3 if the time ran out first.

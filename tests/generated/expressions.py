@@ -10,7 +10,7 @@ COMPARISONS = ("<", "<=", ">", ">=", "==", "!=")
 EXACT_FLOAT = ("abs", "sign", "floor", "ceil", "trunc", "round", "round_even", "fract", "sqrt")
 MATH = (
     *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "rsqrt", "cbrt", "sin", "cos"),
-    *("tan", "asin", "acos", "atan", "sinh", "cosh", "tanh", "erf", "erfc"),
+    *("tan", "asin", "asinh", "acos", "atan", "sinh", "cosh", "tanh", "erf", "erfc"),
 )
 
 

@@ -15,8 +15,8 @@ import libambi
 SETTINGS = {
     "plain": [],
     "no analysis": ["AMBI_INTERNAL_NO_ANALYSIS"],
-    "tiled": ["AMBI_INTERNAL_ALWAYS_TILE"],
-    "merged": ["AMBI_INTERNAL_ALWAYS_TILE", "AMBI_INTERNAL_ALWAYS_MERGE"],
+    "coarsened": ["AMBI_INTERNAL_ALWAYS_COARSEN"],
+    "collapsed": ["AMBI_INTERNAL_ALWAYS_COARSEN", "AMBI_INTERNAL_ALWAYS_COLLAPSE"],
 }
 REFERENCE = ("sim", "plain")
 FACTS = ("sim:facts=on", "plain")
@@ -60,10 +60,10 @@ def open_device(name):
 def ways_for(program, devices, is_thorough):
     yield FACTS
     for device in devices:
-        # These launches are too small to be tiled unasked. A long body is not tiled even so.
-        yield device, "plain" if program.family == "group" else "tiled"
+        # These launches are too small to be coarsened unasked. A long body is not even so.
+        yield device, "plain" if program.family == "group" else "coarsened"
         if program.has_several_axes:
-            yield device, "merged"
+            yield device, "collapsed"
         if is_thorough:
             yield device, "no analysis"
         if is_thorough and program.family == "stream":

@@ -17,7 +17,7 @@ from tree import Node, lines, text
 
 MARGIN = 16
 POOL = 23
-# A `stream` is a map kernel with one short body, of the sort that is tiled and given wide loads.
+# A `stream` is a map kernel with one short body, of the sort that is coarsened and vectorized.
 FAMILIES = ("map", "stream", "group", "map", "stream", "map", "stream", "map")
 BODIES = {"map": 8, "stream": 1, "group": 3}
 LENGTHS = (1, 2, 3, 4, 5, 7, 8, 15, 16, 16, 17, 31, 32, 33, 48, 64, 100, 257, 1024, 1031, 4112)
@@ -230,7 +230,7 @@ class Builder:
     def body(self, own, results, may_fault):
         writer = self.writer(self.scope)
         writer.owes_fault, writer.tallies = may_fault, self.tallies
-        writer.may_print = self.family != "stream"  # a kernel that prints is not tiled
+        writer.may_print = self.family != "stream"  # a kernel that prints is not coarsened
         has_digest = "digest" in self.output_names
 
         def leave():

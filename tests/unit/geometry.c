@@ -63,31 +63,31 @@ static void test_long_rows_keep_their_axes(void **state) {
     expect((Case){"flip", 1024, 1024, {32, 8}, {8, 128}});
 }
 
-static void test_short_rows_are_merged_if_that_is_free(void **state) {
+static void test_short_rows_are_collapsed_or_folded(void **state) {
     (void)state;
     expect((Case){"twice", 1024, 128, {256, 1}, {128, 1}});
-    expect((Case){"flip", 1024, 128, {64, 4}, {2, 256}});
+    expect((Case){"flip", 1024, 128, {256, 1}, {128, 1}});
 }
 
-static void test_idle_groups_are_merged_at_a_cost(void **state) {
+static void test_idle_groups_are_collapsed_at_a_cost(void **state) {
     (void)state;
     expect((Case){"twice", 1 << 20, 3, {256, 1}, {3 << 10, 1}});
     expect((Case){"twice", 1, 1 << 20, {256, 1}, {1 << 10, 1}});
-    expect((Case){"flip", 1 << 20, 3, {256, 1}, {3 << 10, 1}});
+    expect((Case){"flip", 1 << 20, 3, {256, 1}, {3 << 11, 1}});
     expect((Case){"flip", 100, 3, {64, 4}, {1, 25}});
 }
 
 static void test_a_transpose_has_square_warps_or_all_its_rows(void **state) {
     (void)state;
-    expect((Case){"turn", 1024, 1024, {8, 32}, {32, 32}});
-    expect((Case){"turn", 4, 1 << 20, {32, 8}, {1 << 13, 1}});
+    expect((Case){"turn", 1024, 1024, {8, 32}, {128, 8}});
+    expect((Case){"turn", 4, 1 << 20, {32, 8}, {1 << 14, 1}});
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_long_rows_keep_their_axes),
-        cmocka_unit_test(test_short_rows_are_merged_if_that_is_free),
-        cmocka_unit_test(test_idle_groups_are_merged_at_a_cost),
+        cmocka_unit_test(test_short_rows_are_collapsed_or_folded),
+        cmocka_unit_test(test_idle_groups_are_collapsed_at_a_cost),
         cmocka_unit_test(test_a_transpose_has_square_warps_or_all_its_rows),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

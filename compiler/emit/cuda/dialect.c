@@ -15,8 +15,12 @@ static const char *reinterpreter(const Type *from, const Type *to) {
 static void kernel_head(Text *out, const LoweredKernel *kernel, uint32_t sub_group) {
     const uint32_t *block = kernel->block;
     (void)sub_group;
-    text_format(out, "extern \"C\" __global__ void __launch_bounds__(%u%s)",
-                block[0] * block[1] * block[2], kernel->prefers_registers ? ", 1" : "");
+    text_format(out, "extern \"C\" __global__ void __launch_bounds__(%u",
+                block[0] * block[1] * block[2]);
+    if (kernel->least_groups)
+        text_format(out, ", %u)", kernel->least_groups);
+    else
+        text_format(out, ")");
 }
 
 static void preamble(Text *out, unsigned needs) {

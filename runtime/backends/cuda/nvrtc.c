@@ -216,7 +216,7 @@ bool nvrtc_compile(const Nvrtc *nvrtc, uint32_t sm, bool may_be_ptx, const Build
         return fail_nvrtc_job(&job, error);
     const bool compiled = finish_nvrtc_job(&job, arch.is_ptx, binary, error);
     nvrtc->api.nvrtcDestroyProgram(&job.program);
-    if (compiled && !arch.is_ptx && sm >= VOLTA_SM && nvrtc_has_bug(nvrtc, BUG_ZEROED_PAIR))
+    if (compiled && !arch.is_ptx && sm >= VOLTA_SM && nvrtc_has_bug(nvrtc, BUG_EARLY_PRODUCT))
         cubin_mend_hazards(binary->data, binary->length);
     return compiled;
 }

@@ -99,9 +99,12 @@ const char *std_files_copy_path(Session *session, StdCopy *copy, const Source *s
     const bool exists = copy->folder && access(copy->folder, F_OK) == 0;
     if (!exists && !make_folders(session, copy))
         return NULL;
-    const Program *std = program_load_std(session);
-    for (uint32_t i = 0; std && i < std->main->files.count; i++)
-        write_source(session, copy->folder, std->main->files.items[i]->source);
+    // A file is checked with those beside it.
+    for (size_t i = 0; library_path(i); i++) {
+        const Module *file = prelude_parse(session, library_path(i));
+        if (file)
+            write_source(session, copy->folder, file->files.items[0]->source);
+    }
     return write_source(session, copy->folder, source);
 }
 

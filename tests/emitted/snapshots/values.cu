@@ -34,7 +34,7 @@ static __device__ __forceinline__ float ambi_opaque_f32(float a) {
 
 static __device__ __forceinline__ ambi_f16 ambi_f16_from_f32(float a) {
     ambi_f16 r;
-    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(r) : "f"(ambi_opaque_f32(a)));
+    asm("{ .reg .b16 h; cvt.rn.f16.f32 h, %1; mov.b16 %0, h; }" : "=h"(r) : "f"(ambi_opaque_f32(a)));
     return r;
 }
 

@@ -1,6 +1,6 @@
 // Short ways to write IR. `make_` gives an expression, and `add_` appends a statement.
-#ifndef AMBI_LOWER_BUILD_H
-#define AMBI_LOWER_BUILD_H
+#ifndef AMBI_IR_BUILD_H
+#define AMBI_IR_BUILD_H
 
 #include "ir/ir.h"
 
@@ -20,11 +20,6 @@ typedef struct {
 
 static inline bool is_constant(const IrExpr *expr, int64_t value) {
     return expr->kind == IR_CONSTANT && type_is_scalar(expr->type) && expr->bits == (Bits)value;
-}
-
-static inline bool is_element_of(const IrExpr *expr, const IrVar *view) {
-    return expr->kind == IR_ELEMENT && expr->operands[0]->kind == IR_VARIABLE &&
-           expr->operands[0]->var == view;
 }
 
 // A constant, or a variable that no other thread can change.
@@ -47,15 +42,13 @@ IrExpr *make_index(Builder *b, IrExpr *array, IrExpr *index);
 IrExpr *make_deref(Builder *b, IrExpr *pointer, IrExpr *offset); // the offset may be NULL
 IrExpr *make_offset(Builder *b, IrExpr *pointer, IrExpr *offset);
 IrExpr *make_dimension(Builder *b, IrExpr *view, uint32_t dimension);
-// The row of rank 1 at an index for each other dimension. The caller vouches that it exists.
-IrExpr *make_unchecked_row(Builder *b, IrVar *view, IrExpr *const *indexes);
-// Likewise `load[count](row, first)`, or with a value `store(row, first, value)`.
-IrExpr *make_unchecked_run(Builder *b, IrExpr *row, IrExpr *first, uint32_t count, IrExpr *value);
 IrExpr *make_choice(Builder *b, IrExpr *condition, IrExpr *if_true, IrExpr *if_false);
 IrExpr *make_call(Builder *b, IrFunction *callee, IrExpr *const *arguments);
 IrExpr *make_not(Builder *b, IrExpr *condition);
 IrExpr *make_operation(Builder *b, Operation operation, const Type *type, IrExpr *first,
                        IrExpr *second);
+// The operand that an integer operation gives back unchanged, or NULL.
+IrExpr *identity_of(Operation operation, IrExpr *left, IrExpr *right);
 // Of the operands' type, or bool for a comparison. Where an i32 meets an i64 it is widened.
 IrExpr *make_binary(Builder *b, Operation operation, IrExpr *left, IrExpr *right);
 // The same with FACT_EXACT, for arithmetic that cannot overflow.

@@ -1,11 +1,14 @@
-// Drops the variables of a lowered function that nothing uses, which vendors' compilers warn of.
+// Drops the variables that nothing uses. The scheduler would count them, and vendors' compilers
+// warn of them.
 #include "analysis/effects.h"
-#include "lower/lowerer.h"
+#include "analysis/safety.h"
+#include "optimize/optimize.h"
 
 typedef struct {
     Session *session;
     uint32_t *uses; // by id
     int change;
+    bool is_lowered;
 } Pruner;
 
 static void count_use(IrExpr *expr, void *context) {
@@ -21,10 +24,13 @@ static void find_work(IrExpr *expr, void *found) {
 
 // Whether the statement can go altogether.
 static bool prune_declaration(Pruner *pruner, IrStmt *stmt) {
-    if (pruner->uses[stmt->var->id])
+    if (pruner->uses[stmt->var->id] || (!pruner->is_lowered && stmt->var->kind == VAR_SHARED))
         return false;
     if (!stmt->value)
         return true;
+    if (!pruner->is_lowered && !expr_is_speculatable(stmt->value) &&
+        !expr_is_droppable(stmt->value))
+        return false;
     bool has_work = false;
     ir_walk_expr(stmt->value, &(IrWalk){.expr = find_work, .context = &has_work});
     if (has_work) {
@@ -62,8 +68,9 @@ static IrStmt *prune_chain(Pruner *pruner, IrStmt *chain) {
     return kept;
 }
 
-void prune_function(Session *session, IrFunction *function) {
-    Pruner pruner = {session, NEW_ARRAY(session, uint32_t, function->variable_count), 1};
+void prune_variables(Session *session, IrFunction *function, bool is_lowered) {
+    Pruner pruner = {session, NEW_ARRAY(session, uint32_t, function->variable_count), 1,
+                     is_lowered};
     ir_walk(function->body, &(IrWalk){.expr = count_use, .context = &pruner});
     pruner.change = -1;
     function->body = prune_chain(&pruner, function->body);

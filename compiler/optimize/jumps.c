@@ -1,5 +1,5 @@
-// Takes `return` out of a kernel's body.
-#include "lower/rewrite.h"
+// Turns `return` and `continue` into conditions.
+#include "optimize/optimize.h"
 
 // Each early return that becomes an `else` nests the rest one level deeper.
 enum { MOST_NESTED_RETURNS = 8 };
@@ -102,21 +102,55 @@ static void add_loop_once(Builder *b, IrStmt *body, IrVar *done) {
     add_stmt(b, IR_WHILE, make_int(b, BOOL_TYPE, true))->body = once;
 }
 
-void remove_returns(Session *session, IrFunction *kernel) {
-    const uint32_t count = returns_in(kernel->body);
-    if (count == 0)
-        return;
-    if (count <= MOST_NESTED_RETURNS)
-        drop_last_returns(&kernel->body);
-    if (returns_in(kernel->body) == 0)
-        return;
-    Builder b = {.session = session, .function = kernel, .span = kernel->span};
-    IrVar *done = add_var(&b, "done", BOOL_TYPE, NULL);
+IrStmt *without_returns(Builder *b, IrStmt *body) {
+    const uint32_t count = returns_in(body);
+    if (count && count <= MOST_NESTED_RETURNS)
+        drop_last_returns(&body);
+    if (returns_in(body) == 0)
+        return body;
+    const IrChain outer = begin_chain(b);
+    IrVar *done = add_var(b, "done", BOOL_TYPE, NULL);
     if (count <= MOST_NESTED_RETURNS) {
-        skip_instead(&b, &kernel->body, done);
-        ir_append(&b.out, kernel->body);
+        skip_instead(b, &body, done);
+        ir_append(&b->out, body);
     } else {
-        add_loop_once(&b, kernel->body, done);
+        add_loop_once(b, body, done);
     }
-    kernel->body = b.out.first;
+    return end_chain(b, outer);
+}
+
+bool remove_kernel_returns(KernelUnit *unit) {
+    Builder b = builder_for(unit, unit->kernel);
+    const bool returns = returns_in(unit->kernel->body) > 0;
+    unit->kernel->body = without_returns(&b, unit->kernel->body);
+    return returns;
+}
+
+static void return_instead(IrStmt *stmt, void *context) {
+    (void)context;
+    stmt->kind = stmt->kind == IR_CONTINUE ? IR_RETURN : stmt->kind;
+}
+
+// A `continue` is to a loop's body what a `return` is to a function's. Inner loops come first.
+static bool remove_continues_in(Builder *b, IrStmt *chain) {
+    bool changed = false;
+    EACH_STATEMENT (stmt, chain) {
+        changed |= remove_continues_in(b, stmt->body);
+        changed |= remove_continues_in(b, stmt->otherwise);
+        if (stmt->kind != IR_FOR || !ir_leaves_loop(stmt->body, IR_CONTINUE))
+            continue;
+        const uint32_t count = ir_count_statements(stmt->body, IR_CONTINUE, IR_CONTINUE);
+        if (count > MOST_NESTED_RETURNS || returns_in(stmt->body) ||
+            count != ir_leaves_loop(stmt->body, IR_CONTINUE))
+            continue;
+        ir_walk(stmt->body, &(IrWalk){.stmt = return_instead});
+        stmt->body = without_returns(b, stmt->body);
+        changed = true;
+    }
+    return changed;
+}
+
+bool remove_continues(KernelUnit *unit) {
+    Builder b = builder_for(unit, unit->kernel);
+    return remove_continues_in(&b, unit->kernel->body);
 }

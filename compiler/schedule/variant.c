@@ -1,10 +1,7 @@
-// Chooses the variant for a launch, and works out its grid.
-#include "lower/rewrite.h"
+// Chooses the variant for a launch.
+#include "schedule/schedule.h"
 
 enum {
-    OUTER_GROUPS = 65535,
-    // With more groups in a row, a launch could have 2^32 threads in it, which AMD cannot count.
-    INNER_GROUPS = (1 << 22) - 1,
     SHORTEST_TILED_ROW = 256,
     // A smaller launch leaves most of a GPU idle even with a thread for each index.
     FEWEST_TILED = 1 << 15,
@@ -24,22 +21,24 @@ static bool view_is_small(const IrVar *parameter, const int64_t *dims) {
     return count <= SMALL_ELEMENTS;
 }
 
-static bool has_rows_of_any_length(const IrVar *parameter) {
-    const uint32_t rank = parameter->type->count;
-    return parameter->mode != MODE_VALUE && rank > 1 &&
-           parameter->dims[rank - 1]->kind != IR_CONSTANT;
+// The first dimension of the rows whose alignment a kernel's code depends on; 0 if it has none. A
+// map kernel takes a row of pixels as one of channels, though nothing is promised of those.
+static uint32_t row_dimension(const IrFunction *kernel, const IrVar *parameter) {
+    const uint32_t first = parameter->mode == MODE_VALUE ? 0 : view_row_rank(parameter);
+    return kernel->kind == FUNCTION_MAP_KERNEL || first + 1 == parameter->type->count ? first : 0;
 }
 
-static bool rows_are_even(const IrVar *parameter, const int64_t *dims) {
-    return !has_rows_of_any_length(parameter) || (uint64_t)dims[parameter->type->count - 1] *
-                                                         parameter->type->element->size %
-                                                         WIDEST_ACCESS ==
-                                                     0;
+static bool rows_are_even(const IrFunction *kernel, const IrVar *parameter, const int64_t *dims) {
+    const uint32_t first = row_dimension(kernel, parameter);
+    uint64_t bytes = parameter->type->element->size;
+    for (uint32_t d = first; d < parameter->type->count; d++)
+        bytes *= (uint64_t)dims[d];
+    return !first || bytes % WIDEST_ACCESS == 0;
 }
 
 Variant variant_completed(const IrFunction *kernel, Variant variant) {
     for (uint32_t i = 0; i < kernel->parameters.count; i++)
-        if (has_rows_of_any_length(kernel->parameters.items[i]))
+        if (row_dimension(kernel, kernel->parameters.items[i]))
             return variant;
     return variant & VARIANT_ALIGNED ? variant | VARIANT_EVEN_ROWS : variant;
 }
@@ -100,6 +99,12 @@ static Variant shape_hints(const int64_t *counts, uint32_t rank, int64_t total) 
            (counts[rank - 2] < THREADS_IN_A_ROW / THREADS_CROSSWISE ? VARIANT_FEW_ROWS : 0);
 }
 
+static Variant size_hint(int64_t total) {
+    if (total < FEWEST_TILED || total > SMALL_LENGTH)
+        return 0;
+    return total < FEWEST_OF_MANY ? VARIANT_MODERATE : VARIANT_MANY;
+}
+
 Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *arguments,
                            const EvalBinding *binding, Variant addresses) {
     bool is_small = axes_are_small(kernel, binding);
@@ -109,13 +114,13 @@ Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *argumen
         if (parameter->mode == MODE_VALUE)
             continue;
         is_small &= view_is_small(parameter, arguments[i].view.dims);
-        is_even &= rows_are_even(parameter, arguments[i].view.dims);
+        is_even &= rows_are_even(kernel, parameter, arguments[i].view.dims);
     }
     Variant variant = addresses | (is_even ? VARIANT_EVEN_ROWS : 0);
     if (kernel->kind == FUNCTION_MAP_KERNEL && kernel->axes.count) {
         const int64_t total = variant_index_count(kernel, binding);
-        variant |= shape_hints(binding->counts, kernel->axes.count, total);
-        is_small &= total <= SMALL_LENGTH || !(variant & VARIANT_MAY_MERGE);
+        variant |= shape_hints(binding->counts, kernel->axes.count, total) | size_hint(total);
+        is_small &= total <= SMALL_LENGTH || !(variant & VARIANT_COUNTED);
     }
     if (is_small)
         variant |= VARIANT_SMALL | (fits_grid(kernel, binding->counts) ? 0 : VARIANT_TALL);
@@ -139,39 +144,4 @@ Premises variant_premises(Variant variant, const Target *target) {
                       .has_even_rows = variant & VARIANT_EVEN_ROWS,
                       .is_distinct = variant & VARIANT_DISTINCT,
                       .warp = target->warp};
-}
-
-GridRule grid_rule(uint32_t dimension, uint32_t axis_count) {
-    // The last axis is dimension 0, the one before it dimension 1, and all others dimension 2.
-    const uint32_t remaining = axis_count > dimension ? axis_count - dimension : 0;
-    const bool takes_one = dimension < 2 && remaining;
-    return (GridRule){.first_axis = takes_one ? remaining - 1 : 0,
-                      .axis_count = takes_one ? 1 : remaining,
-                      .per_group = 1,
-                      .limit = dimension ? OUTER_GROUPS : INNER_GROUPS};
-}
-
-// False if it does not fit an i64.
-static bool groups_wanted(const GridRule *rule, const int64_t *counts, uint64_t *groups) {
-    int64_t count = 1;
-    for (uint32_t i = 0; i < rule->axis_count; i++)
-        if (__builtin_mul_overflow(count, counts[rule->first_axis + i], &count))
-            return false;
-    *groups = (uint64_t)count;
-    if (rule->per_group > 1)
-        *groups = (*groups + rule->padding + rule->per_group - 1) / rule->per_group;
-    return true;
-}
-
-bool lowered_grid(const LoweredKernel *kernel, const EvalBinding *binding, uint32_t groups[3]) {
-    uint64_t wanted = 0;
-    for (uint32_t d = 0; d < 3; d++) {
-        const GridRule *rule = &kernel->grid[d];
-        if (d > 0 && kernel->grid_is_folded)
-            wanted = (wanted + groups[d - 1] - 1) / groups[d - 1];
-        else if (!groups_wanted(rule, binding->counts, &wanted))
-            return false;
-        groups[d] = wanted < rule->limit ? (uint32_t)wanted : rule->limit;
-    }
-    return !kernel->grid_is_folded || wanted == groups[2];
 }

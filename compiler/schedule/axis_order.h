@@ -1,6 +1,6 @@
 // Orders a map kernel's axes so that neighbouring threads touch neighbouring memory.
-#ifndef AMBI_ANALYSIS_AXIS_ORDER_H
-#define AMBI_ANALYSIS_AXIS_ORDER_H
+#ifndef AMBI_SCHEDULE_AXIS_ORDER_H
+#define AMBI_SCHEDULE_AXIS_ORDER_H
 
 #include "ir/ir.h"
 

@@ -1,5 +1,5 @@
 // Short ways to write IR, folding what a reader would not want to see.
-#include "lower/build.h"
+#include "ir/build.h"
 
 #include "ir/arithmetic.h"
 
@@ -75,27 +75,6 @@ IrExpr *make_dimension(Builder *b, IrExpr *view, uint32_t dimension) {
     return expr;
 }
 
-IrExpr *make_unchecked_row(Builder *b, IrVar *view, IrExpr *const *indexes) {
-    const Type *type = view->type;
-    if (type->count == 1)
-        return make_ref(b, view);
-    const Type *line = type_view(b->session, type->element, 1, type->space, type->read_only);
-    IrExpr *row = ir_new_expr(b->session, IR_ROW, line, b->span, type->count);
-    row->operands[0] = make_ref(b, view);
-    for (uint32_t d = 1; d < type->count; d++)
-        row->operands[d] = indexes[d - 1];
-    row->is_unchecked = true;
-    return row;
-}
-
-IrExpr *make_unchecked_run(Builder *b, IrExpr *row, IrExpr *first, uint32_t count, IrExpr *value) {
-    const Type *type = value ? VOID_TYPE : type_array(b->session, row->type->element, count);
-    IrExpr *access =
-        ir_operation(b->session, value ? OP_STORE : OP_LOAD, type, b->span, row, first, value);
-    access->is_unchecked = true;
-    return access;
-}
-
 IrExpr *make_choice(Builder *b, IrExpr *condition, IrExpr *if_true, IrExpr *if_false) {
     if (!condition || condition->kind == IR_CONSTANT)
         return !condition || condition->bits ? if_true : if_false;
@@ -124,8 +103,7 @@ IrExpr *make_operation(Builder *b, Operation operation, const Type *type, IrExpr
     return ir_operation(b->session, operation, type, b->span, first, second, NULL);
 }
 
-// The operand that an integer operation gives back unchanged, or NULL.
-static IrExpr *identity_of(Operation operation, IrExpr *left, IrExpr *right) {
+IrExpr *identity_of(Operation operation, IrExpr *left, IrExpr *right) {
     switch (operation) {
     case OP_ADD: return is_constant(right, 0) ? left : is_constant(left, 0) ? right : NULL;
     case OP_SUBTRACT: return is_constant(right, 0) ? left : NULL;

@@ -48,15 +48,15 @@ static void survey_stmt(IrStmt *stmt, void *context) {
         survey->reads -= is_writable_element(ir_whole(stmt->target));
 }
 
-Mixing mixing_of(const Target *target, IrFunctionList functions) {
+Aliasing aliasing_of(const Target *target, IrFunctionList functions) {
     if (!target_has_bug(target, BUG_CHOSEN_RESTRICT))
-        return MIXING_NONE;
+        return ALIASING_NONE;
     AliasSurvey survey = {0};
     for (uint32_t i = 0; i < functions.count; i++)
         ir_walk(functions.items[i]->body, &(IrWalk){survey_stmt, survey_expr, &survey});
     if (survey.chooses_view)
-        return MIXING_VIEWS;
-    return survey.reads > 0 && survey.branches ? MIXING_LOADS : MIXING_NONE;
+        return ALIASING_VIEWS;
+    return survey.reads > 0 && survey.branches ? ALIASING_LOADS : ALIASING_NONE;
 }
 
 typedef struct {
@@ -84,9 +84,9 @@ static void find_write(IrExpr *expr, void *context) {
         writes->is_found |= writes_operand(expr, i) && ir_root(expr->operands[i]) == writes->view;
 }
 
-bool mixing_allows_restrict(Mixing mixing, const IrFunction *kernel, const IrVar *view) {
-    if (mixing != MIXING_LOADS)
-        return mixing == MIXING_NONE;
+bool aliasing_allows_restrict(Aliasing aliasing, const IrFunction *kernel, const IrVar *view) {
+    if (aliasing != ALIASING_LOADS)
+        return aliasing == ALIASING_NONE;
     Writes writes = {view, false};
     ir_walk(kernel->body, &(IrWalk){find_assignment, find_write, &writes});
     return writes.is_found;

@@ -1,0 +1,150 @@
+// The scheduler's passes in their order, and the choices between them.
+#include "schedule/scheduler.h"
+
+static void run(Scheduler *s, SchedulerPass *pass, const char *name) {
+    if (pass(s))
+        unit_changed(s->unit, name);
+}
+
+static void set_variant(Scheduler *s, Variant variant) {
+    s->result.variant = variant_completed(s->unit->kernel, variant);
+    s->unit->premises = variant_premises(s->result.variant, s->target);
+}
+
+// Code for any arguments is also read by people, so it keeps its author's shape. So does a body so
+// large that a schedule would gain it little, which keeps the passes' time linear.
+static bool may_reshape(const Scheduler *s) {
+    enum { LARGEST_BODY = 30000, DEEPEST_BODY = 48 };
+    IrStmt *body = s->unit->kernel->body;
+    return (s->result.variant & (VARIANT_SMALL | VARIANT_EVEN_ROWS)) &&
+           ir_size(body) <= LARGEST_BODY && ir_depth(body) <= DEEPEST_BODY;
+}
+
+static void find_unchecked_code(IrExpr *expr, void *found) {
+    *(bool *)found |= expr->is_unchecked;
+}
+
+static void optimize_map(Scheduler *s) {
+    KernelUnit *unit = s->unit;
+    for (uint32_t i = 0; i < unit->functions.count; i++) {
+        IrFunction *function = unit->functions.items[i];
+        if (function == unit->kernel || !function->span.source ||
+            !function->span.source->is_library)
+            ir_walk(function->body,
+                    &(IrWalk){.expr = find_unchecked_code, .context = &s->has_unchecked_code});
+    }
+    if (remove_kernel_returns(unit))
+        unit_changed(unit, "remove returns");
+    optimize_loops(unit);
+    run(s, promote_stores, "promote");
+}
+
+static bool may_coarsen(const Scheduler *s) {
+    const bool is_short = (s->result.variant & VARIANT_SHORT_ROWS) && !s->result.is_folded;
+    return s->unit->is_scheduled &&
+           ((!(s->result.variant & VARIANT_FEW) && !is_short) || s->options->always_coarsen);
+}
+
+// Groups laid over short rows are mostly idle. So a kernel either loses its axes, which is best if
+// nothing then needs them, or keeps them and has its threads laid over them in one row.
+static void choose_layout(Scheduler *s) {
+    const Variant variant = s->result.variant;
+    // In a transpose of a few rows, one group should have them all.
+    if (s->unit->kernel->axes.count < 2 || !(variant & VARIANT_COUNTED) ||
+        ((variant & VARIANT_FEW_ROWS) && kernel_is_crosswise(s)))
+        return;
+    const bool is_sparse =
+        (variant & VARIANT_SPARSE) || (s->options->always_collapse && (variant & VARIANT_FEW));
+    const bool is_short = is_sparse || (variant & VARIANT_SHORT_ROWS);
+    const bool is_uneven = !(variant & (VARIANT_EVEN_ROWS | VARIANT_FEW));
+    if (!is_short && !is_uneven)
+        return;
+    const bool divides = collapsing_divides(s);
+    const bool may_fold = divides && is_short && s->unit->is_scheduled &&
+                          (variant & VARIANT_SMALL) &&
+                          (!(variant & VARIANT_FEW) || s->options->always_coarsen);
+    if (may_fold && absorb_channels(s)) {
+        unit_changed(s->unit, "absorb channels");
+        optimize_loops(s->unit);
+        s->result.absorbed_axes = 1;
+    }
+    s->result.is_folded = may_fold && (s->result.absorbed_axes || choose_tile(s, true).is_adjacent);
+    s->result.is_collapsed = !s->result.is_folded && (is_sparse || !divides);
+    if (s->result.is_collapsed)
+        run(s, collapse_axes, "collapse");
+    if (s->result.is_collapsed || s->result.is_folded) {
+        set_variant(s, variant & ~(Variant)(VARIANT_SHORT_ROWS | VARIANT_TALL));
+        s->unit->accesses = NULL;
+    }
+}
+
+static uint32_t threads_across(Scheduler *s) {
+    Map weights = {0};
+    // A squarer warp uses more of what it fetches from both rows and columns.
+    if (kernel_is_crosswise(s) && !(s->result.variant & VARIANT_FEW_ROWS))
+        return THREADS_CROSSWISE;
+    // Neighbours in two dimensions tend to take the same time, so a squarer warp also waits less.
+    if (body_shape(s, &weights).diverges && !s->target->is_cpu)
+        return 16;
+    return s->result.tile.counts[COLUMNS] > 1 ? 32 : THREADS_ACROSS;
+}
+
+static void fit_block(Scheduler *s, uint32_t across) {
+    uint32_t *block = s->result.block;
+    const bool is_row = s->unit->kernel->axes.count == 1 || s->result.is_folded;
+    block[0] = is_row ? THREADS_IN_A_ROW : across;
+    block[1] = THREADS_IN_A_ROW / block[0];
+    // Rows go first, but the launch counts on a few while the group has room for them.
+    while (block[0] * block[1] > s->target->max_threads)
+        block[block[1] > FEWEST_ROWS_IN_A_GROUP || block[0] == 1] /= 2;
+}
+
+static bool gathers_in_loop(Scheduler *s) {
+    const Accesses *accesses = unit_accesses(s->unit);
+    for (uint32_t i = 0; i < accesses->list.count; i++)
+        if (accesses->list.items[i]->loop)
+            return true;
+    return false;
+}
+
+static void schedule_map(Scheduler *s) {
+    KernelUnit *unit = s->unit;
+    Schedule *result = &s->result;
+    if (unit->is_scheduled)
+        optimize_map(s);
+    choose_layout(s);
+    if (may_coarsen(s))
+        result->tile = choose_tile(s, result->is_folded);
+    fit_block(s, threads_across(s));
+    // Loads in flight are worth more than room for other groups, until a tile's registers are too.
+    result->least_groups = gathers_in_loop(s) ? 1 + (tile_size(&result->tile) > 1) : 0;
+    remark_on_accesses(s);
+    if (tile_size(&result->tile) > 1)
+        run(s, coarsen_threads, "coarsen");
+    if (unit->is_scheduled && (result->variant & VARIANT_SMALL) && is_like_gpu(s))
+        run(s, strip_mine_loops, "strip-mine");
+}
+
+Schedule schedule_kernel(KernelUnit *unit, const Target *target, const Options *options,
+                         Variant variant) {
+    Scheduler s = {unit, target, options, .result.tile.counts = {1, 1, 1},
+                   .b = builder_for(unit, unit->kernel)};
+    const bool is_map = unit->kernel->kind == FUNCTION_MAP_KERNEL && unit->kernel->axes.count;
+    set_variant(&s, variant);
+    if (options->no_analysis || options->debug) {
+        fit_block(&s, THREADS_ACROSS);
+        return s.result;
+    }
+    unit->is_scheduled = is_map && may_reshape(&s);
+    optimize_spelling(unit);
+    if (is_map)
+        schedule_map(&s);
+    if ((variant & VARIANT_SMALL) && !options->unchecked)
+        run(&s, version_loops, "version loops");
+    if (unit->is_scheduled && (variant & VARIANT_ALIGNED))
+        run(&s, vectorize_accesses, "vectorize");
+    if (unit->is_scheduled && !options->unchecked)
+        run(&s, version_body, "version body");
+    unit_analyse(unit);
+    return s.result;
+}
