@@ -144,6 +144,7 @@ static const OperationForm common_table[] = {
     HELPER(WARP_ALL, "", SAME(CALL("@BALLOT", NOT(A)), ZERO)),
 
     RETRIED(ATOMIC_ADD, ADD),
+    // Not CUDA's `atomicSub`, which negates a signed integer and so may overflow.
     HELPER(ATOMIC_SUB, "", CALL("@ATOMIC_ADD", A, CALL("@NEGATE", B))),
     RETRIED(ATOMIC_MIN, MIN),
     RETRIED(ATOMIC_MAX, MAX),

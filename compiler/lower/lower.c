@@ -71,7 +71,9 @@ static IrVar *add_view_parameter(Lowerer *kernel, const IrVar *var, uint32_t pos
         pointer->no_alias = no_alias;
         return pointer;
     }
-    const Type *bytes = type_pointer(b->session, U8_TYPE, SPACE_DEVICE, type->read_only);
+    const bool is_const =
+        type->read_only && (no_alias || !target_has_bug(unit->target, BUG_CONST_POINTER));
+    const Type *bytes = type_pointer(b->session, U8_TYPE, SPACE_DEVICE, is_const);
     IrVar *buffer =
         add_passed(unit, session_format(b->session, "%s_buffer", var->name), bytes, argument);
     buffer->no_alias = no_alias;

@@ -92,7 +92,7 @@ struct Lowerer {
     bool in_shape;      // lowering a callee's dimension, where an overflow is a fault
     const IrExpr *root; // the one expression whose side effect may stay where it is
     IrExpr *old_value;  // for IR_TARGET
-    uint32_t depth;
+    uint32_t depth, subscript_depth;
 };
 
 static inline const Type *narrowed_type(const IrVar *var) {

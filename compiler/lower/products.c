@@ -43,8 +43,12 @@ static bool may_be_joined(const Lowerer *l, const IrExpr *expr, int depth) {
     return found;
 }
 
-static bool has_bug(const Lowerer *l) {
-    return target_has_bug(l->unit->target, BUG_EARLY_PRODUCT) && !l->is_trusted && !l->in_shape;
+// The barriers would keep addresses from being folded and narrowed, and the library's code is
+// tested as it is.
+static bool needs_barriers(const Lowerer *l) {
+    const Source *source = l->b.span.source;
+    return target_has_bug(l->unit->target, BUG_EARLY_PRODUCT) && !l->is_trusted && !l->in_shape &&
+           !l->subscript_depth && source && !source->is_library;
 }
 
 void note_products(Lowerer *l, const IrVar *var, const IrExpr *value) {
@@ -54,13 +58,13 @@ void note_products(Lowerer *l, const IrVar *var, const IrExpr *value) {
 
 IrExpr *lower_joined(Lowerer *l, const Type *type, const IrExpr *expr) {
     IrExpr *value = lower_as(l, type, expr);
-    return is_wide_integer(type) && has_bug(l) && may_be_product(l, expr, 0)
+    return is_wide_integer(type) && needs_barriers(l) && may_be_product(l, expr, 0)
                ? make_operation(&l->b, OP_SETTLE, type, value, NULL)
                : value;
 }
 
 void hide_factors(Lowerer *l, const IrExpr *source, IrExpr *product) {
-    if (!multiplies(source) || !is_wide_integer(product->type) || !has_bug(l))
+    if (!multiplies(source) || !is_wide_integer(product->type) || !needs_barriers(l))
         return;
     for (uint32_t i = 0; i < product->operand_count; i++) {
         // Beneath a widening, so that the product is still one instruction.

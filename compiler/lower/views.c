@@ -34,7 +34,9 @@ void lower_indexes(Lowerer *l, const IrExpr *expr, const View *view, IrExpr **in
                    IrExpr **guard) {
     Builder *b = &l->b;
     for (uint32_t d = 0; d + 1 < expr->operand_count; d++) {
+        l->subscript_depth++;
         indexes[d] = lower_compact(l, expr->operands[d + 1]);
+        l->subscript_depth--;
         // Under a guard that fails, an index's own checks would be skipped.
         if (!index_is_checked(l, expr, d + 1) && is_droppable(l, expr->operands[d + 1]))
             continue;

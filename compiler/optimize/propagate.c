@@ -187,26 +187,27 @@ static void rewrite_slot(IrExpr **slot, void *context) {
     }
 }
 
-static void split_aggregate(Propagator *propagator, IrStmt *declaration) {
+// Gives each part a `let`, so that it keeps its value. False if that would show no index.
+static bool split_aggregate(Propagator *propagator, const char *whole, IrExpr *value) {
     enum { MOST_PARTS = 16 };
     Builder *b = propagator->shared.b;
-    IrExpr *value = declaration->value;
     bool has_index = false;
     for (uint32_t i = 0; i < value->operand_count; i++)
         has_index |= is_exact(value->operands[i]->type) || value->operands[i]->kind == IR_CONSTRUCT;
     if (!has_index || value->operand_count > MOST_PARTS)
-        return;
+        return false;
     for (uint32_t i = 0; i < value->operand_count; i++) {
-        const char *name = declaration->var->name;
+        const char *name = whole;
         if (value->type->kind == TYPE_STRUCT)
             name = session_format(b->session, "%s_%s", name, value->type->fields[i].name);
         IrExpr *part = value->operands[i];
+        const bool is_split = lists_each_part(part) && split_aggregate(propagator, name, part);
         value->operands[i] = make_frozen(b, name, part);
         propagator->changed |= value->operands[i] != part;
-        if (lists_each_part(part))
+        if (is_split)
             map_put_address(b->session, &propagator->parts, value->operands[i]->var, part);
     }
-    map_put_address(b->session, &propagator->parts, declaration->var, value);
+    return true;
 }
 
 // True if the declaration is no longer needed.
@@ -218,8 +219,8 @@ static bool see_through(Propagator *propagator, IrStmt *declaration) {
     if (is_copy || (value->kind == IR_CONSTANT && !type_is_float(type_lane(value->type))))
         map_put_address(propagator->shared.b->session, &propagator->shared.definitions,
                         declaration->var, value);
-    else if (lists_each_part(value))
-        split_aggregate(propagator, declaration);
+    else if (lists_each_part(value) && split_aggregate(propagator, declaration->var->name, value))
+        map_put_address(propagator->shared.b->session, &propagator->parts, declaration->var, value);
     return false;
 }
 

@@ -21,11 +21,17 @@ static bool may_reshape(const Scheduler *s) {
 }
 
 static void find_unchecked_code(IrExpr *expr, void *found) {
-    *(bool *)found |= expr->is_unchecked;
+    IrExpr checked = *expr;
+    checked.is_unchecked = false;
+    *(bool *)found |= expr->is_unchecked && node_is_unproved(&checked);
 }
 
 static void optimize_map(Scheduler *s) {
     KernelUnit *unit = s->unit;
+    if (remove_kernel_returns(unit))
+        unit_changed(unit, "remove returns");
+    optimize_loops(unit);
+    unit_accesses(unit);
     for (uint32_t i = 0; i < unit->functions.count; i++) {
         IrFunction *function = unit->functions.items[i];
         if (function == unit->kernel || !function->span.source ||
@@ -33,9 +39,6 @@ static void optimize_map(Scheduler *s) {
             ir_walk(function->body,
                     &(IrWalk){.expr = find_unchecked_code, .context = &s->has_unchecked_code});
     }
-    if (remove_kernel_returns(unit))
-        unit_changed(unit, "remove returns");
-    optimize_loops(unit);
     run(s, promote_stores, "promote");
 }
 

@@ -55,7 +55,6 @@ static const OperationForm cuda_table[] = {
 
     AS_UNSIGNED(ATOMIC_ADD, "atomicAdd"),
     INLINE(ATOMIC_ADD, "int|f32|sm60", CALL("atomicAdd", A, B)),
-    INLINE(ATOMIC_SUB, "int 32", CALL("atomicSub", A, B)),
     INLINE(ATOMIC_MIN, "int", CALL("atomicMin", A, B)),
     INLINE(ATOMIC_MAX, "int", CALL("atomicMax", A, B)),
     BITWISE(ATOMIC_AND, "atomicAnd"),

@@ -52,7 +52,6 @@ static const OperationForm opencl_table[] = {
     INLINE(WARP_BARRIER, "intel", CALL("sub_group_barrier", BOTH_FENCES)),
 
     ATOMIC(ATOMIC_ADD, "int", "add", A, B),
-    ATOMIC(ATOMIC_SUB, "int", "sub", A, B),
     ATOMIC(ATOMIC_MIN, "int extended_atomics", "min", A, B),
     ATOMIC(ATOMIC_MAX, "int extended_atomics", "max", A, B),
     ATOMIC(ATOMIC_AND, "extended_atomics", "and", A, B),
