@@ -63,17 +63,15 @@ static IrVar *add_view_parameter(Lowerer *kernel, const IrVar *var, uint32_t pos
     Builder *b = &kernel->b;
     const Type *type = pointer_for(kernel, var->type);
     const KernelArgument argument = {ARGUMENT_VIEW, position};
+    const bool may_alias = ranges_may_alias(kernel->source, var, unit->variant & VARIANT_DISTINCT);
     const bool no_alias =
-        !ranges_may_alias(kernel->source, var, unit->variant & VARIANT_DISTINCT) &&
-        aliasing_allows_restrict(unit->aliasing, kernel->source, var);
+        !may_alias && aliasing_allows_restrict(unit->aliasing, kernel->source, var);
     if (unit->target->capabilities.passes_addresses) {
         IrVar *pointer = add_source_parameter(kernel, var, type, argument);
         pointer->no_alias = no_alias;
         return pointer;
     }
-    const bool is_const =
-        type->read_only && (no_alias || !target_has_bug(unit->target, BUG_CONST_POINTER));
-    const Type *bytes = type_pointer(b->session, U8_TYPE, SPACE_DEVICE, is_const);
+    const Type *bytes = type_pointer(b->session, U8_TYPE, SPACE_DEVICE, type->read_only);
     IrVar *buffer =
         add_passed(unit, session_format(b->session, "%s_buffer", var->name), bytes, argument);
     buffer->no_alias = no_alias;
@@ -81,9 +79,13 @@ static IrVar *add_view_parameter(Lowerer *kernel, const IrVar *var, uint32_t pos
                                (KernelArgument){ARGUMENT_OFFSET, position});
     IrVar *pointer = lower_variable(kernel, var, type);
     pointer->kind = VAR_LET;
-    add_declaration(b, pointer,
-                    make_node(b, IR_BITCAST, type,
-                              make_offset(b, make_ref(b, buffer), make_ref(b, offset)), NULL));
+    IrExpr *first = make_offset(b, make_ref(b, buffer), make_ref(b, offset));
+    if (may_alias && type->read_only && target_has_bug(unit->target, BUG_CACHED_ALIAS)) {
+        const Type *word = type_scalar(TYPE_U64);
+        first =
+            make_operation(b, OP_OPAQUE, word, make_node(b, IR_BITCAST, word, first, NULL), NULL);
+    }
+    add_declaration(b, pointer, make_node(b, IR_BITCAST, type, first, NULL));
     return pointer;
 }
 
