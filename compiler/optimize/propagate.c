@@ -52,7 +52,8 @@ static IrExpr *fold_part(Propagator *propagator, IrExpr *expr) {
     if (whole->kind == IR_VARIABLE && map_get_address(&propagator->parts, whole->var))
         whole = map_get_address(&propagator->parts, whole->var);
     const int64_t part = selected_part(expr);
-    if (part >= 0 && lists_each_part(whole) && expr_is_speculatable(whole))
+    // A `var` in a value's stead would be read only once a part of it had been chosen.
+    if (part >= 0 && lists_each_part(whole) && expr_is_invariant(whole))
         return make_copy(propagator->shared.b, whole->operands[part]);
     return table_entry(propagator->shared.b, expr);
 }
