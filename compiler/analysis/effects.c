@@ -95,6 +95,16 @@ unsigned effects_of_expr(IrExpr *expr) {
     return effects;
 }
 
+static void add_slot_effects(IrExpr **slot, void *effects) {
+    *(unsigned *)effects |= effects_of_expr(*slot);
+}
+
+unsigned effects_of_slots(IrStmt *stmt) {
+    unsigned effects = 0;
+    ir_visit_slots(stmt, add_slot_effects, &effects);
+    return effects;
+}
+
 unsigned effects_of_chain(IrStmt *chain) {
     unsigned effects = 0;
     ir_walk(chain, &(IrWalk){add_stmt_effects, add_expr_effects, &effects});

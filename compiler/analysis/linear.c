@@ -54,9 +54,12 @@ bool form_add(const Form *a, Wide factor, const Form *b, Form *sum) {
     return combine(1, a, factor, b, sum);
 }
 
+bool form_is_parallel(const Form *a, const Form *b) {
+    return a->count == b->count && memcmp(a->terms, b->terms, a->count * sizeof(Term)) == 0;
+}
+
 bool form_equal(const Form *a, const Form *b) {
-    return a->constant == b->constant && a->count == b->count &&
-           memcmp(a->terms, b->terms, a->count * sizeof(Term)) == 0;
+    return a->constant == b->constant && form_is_parallel(a, b);
 }
 
 static Interval term_interval(Term term) {

@@ -96,6 +96,7 @@ Form form_atom(Atom *atom);
 // a + factor * b. False if the result would not fit a Form.
 bool form_add(const Form *a, Wide factor, const Form *b, Form *sum);
 bool form_equal(const Form *a, const Form *b);
+bool form_is_parallel(const Form *a, const Form *b); // they differ at most in their constants
 
 static inline bool form_is_atom(const Form *form) {
     return form->count == 1 && form->terms[0].factor == 1 && form->constant == 0;

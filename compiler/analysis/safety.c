@@ -15,14 +15,9 @@ static bool has_signature(const IrFunction *callee) {
     return callee->requirements.count > 0;
 }
 
-static bool is_integer_division(const IrExpr *expr) {
-    return expr->kind == IR_OPERATION && operation_has(expr->operation, TRAIT_DIVIDES) &&
-           type_is_integer(type_lane(expr->type));
-}
-
 static bool can_fail(const IrExpr *expr) {
     return expr->kind == IR_SLICE || expr->kind == IR_RESHAPE || ir_is_operation(expr, OP_LOAD) ||
-           ir_is_operation(expr, OP_STORE) || is_integer_division(expr) ||
+           ir_is_operation(expr, OP_STORE) || ir_is_integer_division(expr) ||
            (expr->kind == IR_CALL && has_signature(expr->callee));
 }
 
@@ -73,7 +68,7 @@ static bool node_is_speculatable(const IrExpr *expr) {
     switch (expr->kind) {
     case IR_OPERATION:
         return !effects_of_node(expr) && !operation_has(expr->operation, TRAIT_IN_GROUP) &&
-               (!is_integer_division(expr) || is_nonzero_constant(expr->operands[1]));
+               (!ir_is_integer_division(expr) || is_nonzero_constant(expr->operands[1]));
     case IR_INDEX:
         return expr->operands[1]->kind == IR_CONSTANT &&
                expr->operands[1]->bits < expr->operands[0]->type->count;

@@ -338,6 +338,11 @@ static inline bool ir_is_operation(const IrExpr *expr, Operation operation) {
     return expr->kind == IR_OPERATION && expr->operation == operation;
 }
 
+static inline bool ir_is_integer_division(const IrExpr *expr) {
+    return expr->kind == IR_OPERATION && operation_has(expr->operation, TRAIT_DIVIDES) &&
+           type_is_integer(type_lane(expr->type));
+}
+
 // Whether it selects part of the value or place that is its first operand.
 static inline bool ir_is_part(const IrExpr *expr) {
     return expr->kind == IR_FIELD || expr->kind == IR_SWIZZLE || expr->kind == IR_INDEX;

@@ -19,7 +19,6 @@ Lowerer *lowerer_create(Lowering *unit, const IrFunction *source) {
                    .unit = unit,
                    .source = source,
                    .bindings = NEW_ARRAY(unit->scratch, Binding, source->variable_count)};
-    l->may_fault = chain_is_checked(l, source->body);
     map_put_address(unit->scratch, &unit->lowerers, source, l);
     return l;
 }

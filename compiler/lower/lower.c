@@ -115,7 +115,7 @@ static void lower_functions(Lowering *unit, IrFunctionList functions) {
     for (uint32_t i = 0; i < functions.count; i++)
         unit->kernel = lowerer_create(unit, functions.items[i]);
     Lowerer *kernel = unit->kernel;
-    unit->may_fault = kernel->may_fault;
+    unit->may_fault = chain_is_checked(kernel, kernel->source->body);
     place_shared(unit, functions);
     add_kernel_parameters(kernel);
     for (uint32_t i = 0; i + 1 < functions.count; i++)

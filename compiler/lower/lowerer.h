@@ -85,7 +85,6 @@ struct Lowerer {
     const IrFunction *source;
     Binding *bindings; // by the source variable's id
     LIST(AmbientUse) ambients;
-    bool may_fault;
     // The statement has a side effect inside an expression, so each read of memory is a statement.
     bool is_strict;
     bool is_trusted;    // lowering what the launch has evaluated already, so that it cannot fault

@@ -28,10 +28,6 @@ static bool can_narrow(const IrExpr *expr) {
     return fits_i32(expr) && ((expr->facts & FACT_EXACT) || !needs_exactness(expr->operation));
 }
 
-static bool is_integer_division(const IrExpr *expr) {
-    return operation_has(expr->operation, TRAIT_DIVIDES) && type_is_integer(type_lane(expr->type));
-}
-
 static IrExpr *make_ones(Builder *b, const Type *type) {
     IrExpr *one = make_int(b, type_lane(type), 1);
     return type->kind == TYPE_VECTOR ? make_node(b, IR_SPLAT, type, one, NULL) : one;
@@ -118,7 +114,7 @@ static IrExpr *lower_arithmetic(Lowerer *l, const IrExpr *expr) {
         check_overflow(l, expr, copy->operands);
     if (expr->shortcut >= SHORTCUT_DIFFERENCE)
         return wrap_once(l, expr->shortcut, copy->operands[0], copy->operands[1]);
-    if (is_integer_division(expr))
+    if (ir_is_integer_division(expr))
         copy->operands[1] = safe_divisor(l, expr, copy->operands[1]);
     hide_factors(l, expr, copy);
     spell_as_negation(copy);

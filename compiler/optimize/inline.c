@@ -305,10 +305,6 @@ static void inline_in_expr(InlineSite *site, IrExpr **slot, bool is_place) {
         PUSH(site->inliner->unit->scratch, site->pending, slot);
 }
 
-static void note_effects(IrExpr **slot, void *context) {
-    ((InlineSite *)context)->has_effects |= (effects_of_expr(*slot) & EFFECTS_ORDERED) != 0;
-}
-
 static void inline_in_slot(IrExpr **slot, void *context) {
     InlineSite *site = context;
     inline_in_expr(site, slot, slot == &site->stmt->target);
@@ -321,9 +317,10 @@ static void inline_in_chain(Inliner *inliner, IrStmt **chain) {
     for (IrStmt *rest = *chain, *stmt; (stmt = ir_take_first(&rest));) {
         // A `while` evaluates its condition again and again, between writes.
         const bool repeats = stmt->kind == IR_WHILE;
-        InlineSite site = {inliner, .conditions = repeats, .has_effects = repeats, .stmt = stmt};
+        InlineSite site = {inliner, .conditions = repeats,
+                           .has_effects = repeats || (effects_of_slots(stmt) & EFFECTS_ORDERED),
+                           .stmt = stmt};
         b->span = stmt->span;
-        ir_visit_slots(stmt, note_effects, &site);
         if (!stmt->var || stmt->var->kind != VAR_SHARED)
             ir_visit_slots(stmt, inline_in_slot, &site);
         inline_in_chain(inliner, &stmt->body);

@@ -43,9 +43,7 @@ static void drop_last_returns(IrStmt **chain) {
 static bool break_instead(Builder *b, IrStmt **chain, IrVar *done, bool in_loop) {
     const IrChain outer = begin_chain(b);
     bool found = false;
-    for (IrStmt *stmt = *chain, *next; stmt; stmt = next) {
-        next = stmt->next;
-        stmt->next = NULL;
+    for (IrStmt *rest = *chain, *stmt; (stmt = ir_take_first(&rest));) {
         const bool is_loop = ir_is_loop(stmt);
         bool returns = break_instead(b, &stmt->body, done, in_loop || is_loop);
         returns |= break_instead(b, &stmt->otherwise, done, in_loop);

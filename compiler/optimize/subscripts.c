@@ -6,7 +6,6 @@
 
 typedef struct {
     Builder b;
-    bool has_effects; // the statement, so that nothing may be evaluated before its turn
     bool changed;
 } SubscriptNamer;
 
@@ -39,18 +38,13 @@ static void name_in_slot(IrExpr **slot, void *namer) {
     name_in(namer, slot, false, false);
 }
 
-static void note_effects(IrExpr **slot, void *context) {
-    ((SubscriptNamer *)context)->has_effects |= (effects_of_expr(*slot) & EFFECTS_ORDERED) != 0;
-}
-
 static void name_in_chain(SubscriptNamer *namer, IrStmt **chain) {
     Builder *b = &namer->b;
     const IrChain outer = begin_chain(b);
     for (IrStmt *rest = *chain, *stmt; (stmt = ir_take_first(&rest));) {
         b->span = stmt->span;
-        namer->has_effects = stmt->kind == IR_WHILE;
-        ir_visit_slots(stmt, note_effects, namer);
-        if (!namer->has_effects)
+        // In a statement with effects, nothing may be evaluated before its turn.
+        if (stmt->kind != IR_WHILE && !(effects_of_slots(stmt) & EFFECTS_ORDERED))
             ir_visit_slots(stmt, name_in_slot, namer);
         name_in_chain(namer, &stmt->body);
         name_in_chain(namer, &stmt->otherwise);

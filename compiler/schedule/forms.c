@@ -53,10 +53,10 @@ IrExpr *expr_of_form(Builder *b, const Form *form, const Map *scope) {
                : form_at_depth(b, form, scope, 0);
 }
 
-IrExpr *steps_before_row(Builder *b, const Access *access, const Map *scope) {
+IrExpr *steps_before_row(Builder *b, const Access *access) {
     IrExpr *steps = make_zero(b, I64_TYPE);
     for (uint32_t d = 0; d < access->row_rank; d++) {
-        IrExpr *row = expr_of_form(b, &access->indexes[d], scope);
+        IrExpr *row = expr_of_form(b, &access->indexes[d], NULL);
         if (!row)
             return NULL;
         steps = make_binary(b, OP_MULTIPLY, make_binary(b, OP_ADD, steps, row),
@@ -68,12 +68,9 @@ IrExpr *steps_before_row(Builder *b, const Access *access, const Map *scope) {
 bool accesses_are_parallel(const Access *a, const Access *b) {
     if (a->view != b->view || a->row_rank != b->row_rank)
         return false;
-    for (uint32_t d = 0; d <= a->row_rank; d++) {
-        Form moved = a->subscripts[d].form;
-        moved.constant = b->subscripts[d].form.constant;
-        if (!form_equal(&moved, &b->subscripts[d].form))
+    for (uint32_t d = 0; d <= a->row_rank; d++)
+        if (!form_is_parallel(&a->subscripts[d].form, &b->subscripts[d].form))
             return false;
-    }
     return true;
 }
 

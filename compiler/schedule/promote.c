@@ -6,7 +6,7 @@ enum { MOST_PROMOTED = 8 }; // elements of one view
 
 typedef struct {
     const Access *first;
-    bool is_read, is_written;
+    bool is_read;
     IrVar *var;
 } Promoted;
 
@@ -83,7 +83,6 @@ static bool find_elements(Promotion *promotion, const IrVar *view) {
         if (!element || access->is_borrowed || !expr_is_droppable(access->element))
             return false;
         element->is_read |= access->is_read || !access->is_whole;
-        element->is_written |= access->is_written;
         is_needed |= access->is_written && (access->is_conditional || access->loop);
         mentions++;
     }

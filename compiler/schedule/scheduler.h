@@ -69,7 +69,7 @@ IrExpr *row_skew(Scheduler *s);
 // may be NULL. NULL if that cannot be done.
 IrExpr *expr_of_form(Builder *b, const Form *form, const Map *scope);
 // How many steps of the run's first dimension lie before the access's row. NULL likewise.
-IrExpr *steps_before_row(Builder *b, const Access *access, const Map *scope);
+IrExpr *steps_before_row(Builder *b, const Access *access);
 // Whether the two differ at most in the constants of their subscripts.
 bool accesses_are_parallel(const Access *a, const Access *b);
 bool indexes_are_droppable(const Access *access);

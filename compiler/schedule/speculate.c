@@ -22,12 +22,10 @@ typedef struct {
 
 static void add_index(Speculator *speculator, IrVar *view, uint32_t dimension, const Form *index) {
     IndexSpan *span = speculator->spans;
-    for (; span < speculator->spans + speculator->span_count; span++) {
-        Form moved = *index;
-        moved.constant = span->least.constant;
-        if (span->view == view && span->dimension == dimension && form_equal(&moved, &span->least))
+    for (; span < speculator->spans + speculator->span_count; span++)
+        if (span->view == view && span->dimension == dimension &&
+            form_is_parallel(index, &span->least))
             break;
-    }
     if (span == speculator->spans + MOST_SPANS)
         return;
     if (span == speculator->spans + speculator->span_count)

@@ -61,7 +61,7 @@ static IrExpr *aligned_start(StripMiner *miner, const Access *walk, IrExpr *star
     Builder *b = &miner->s->b;
     const int64_t width = widest_block(walk->element->type);
     IrExpr *before =
-        miner->s->result.variant & VARIANT_EVEN_ROWS ? NULL : steps_before_row(b, walk, NULL);
+        miner->s->result.variant & VARIANT_EVEN_ROWS ? NULL : steps_before_row(b, walk);
     IrExpr *shift = before ? make_frozen(b, "shift", make_scaled(b, OP_BIT_AND, before, width - 1))
                            : make_long(b, 0);
     IrExpr *moved = make_plus(b, make_binary(b, OP_ADD, start, make_copy(b, shift)), width - 1);

@@ -86,7 +86,7 @@ IrExpr *row_skew(Scheduler *s) {
             continue;
         if (!access->view || !access->row_rank || access_column(access)->strides[last] <= 0)
             return NULL;
-        IrExpr *steps = steps_before_row(&s->b, access, NULL);
+        IrExpr *steps = steps_before_row(&s->b, access);
         return steps && !(axes_followed(accesses, steps) >> last & 1) ? steps : NULL;
     }
     return NULL;

@@ -144,9 +144,7 @@ static void add_both_versions(Versioner *versioner) {
 static bool version_in_chain(Builder *b, IrStmt **chain) {
     const IrChain outer = begin_chain(b);
     bool changed = false;
-    for (IrStmt *stmt = *chain, *next; stmt; stmt = next) {
-        next = stmt->next;
-        stmt->next = NULL;
+    for (IrStmt *rest = *chain, *stmt; (stmt = ir_take_first(&rest));) {
         Versioner versioner = {.b = b, .loop = stmt};
         if (is_candidate(&versioner)) {
             add_both_versions(&versioner);
