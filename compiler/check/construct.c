@@ -222,7 +222,8 @@ Value check_bitcast(Checker *checker, const Type *type, Value value, Span span) 
             checker, span,
             "`bitcast` needs equal sizes, but `%s` has %" PRIu64 " bytes and `%s` has %" PRIu64,
             name_of(checker, expr->type), expr->type->size, name_of(checker, type), type->size);
-    if (check_is_padded(checker, expr->type))
+    // The library passes values of any type through atomics, and never looks at their padding.
+    if (check_is_padded(checker, expr->type) && !span.source->is_library)
         return check_fail(checker, span, "`%s` has padding, whose bits `bitcast` cannot know",
                           name_of(checker, expr->type));
     return typed(

@@ -60,7 +60,7 @@ static void put_widening(Printer *printer) {
                  "float r; @ASM(\"xor.b16 %0, %0, 0x8000;\" : \"+h\"(a)); "
                  "@ASM(\"cvt.f32.f16 %0, %1;\" : \"=f\"(r) : \"h\"(a)); return -r;");
     else
-        put(printer, "return (float)__builtin_astype(a, _Float16);");
+        put(printer, "return (float)__builtin_bit_cast(_Float16, a);");
 }
 
 static Bits greatest(const Type *integer) {
@@ -95,7 +95,7 @@ static const char *conversion_in_ambi(const Printer *printer, const Type *from, 
     if (from->kind == TYPE_BF16 && to->kind == TYPE_F32)
         return "widen_bf16";
     if (from->kind == TYPE_F16 && to->kind == TYPE_F32)
-        return is_ptx || target->warp_style == WARP_STYLE_AMD ? NULL : "widen_f16";
+        return is_ptx || target_is_amd(target) ? NULL : "widen_f16";
     if (from->kind == TYPE_F32 && to->kind == TYPE_BF16)
         return is_ptx && target->nvidia_sm >= 80 ? NULL : "narrow_to_bf16";
     if (from->kind == TYPE_F32 && to->kind == TYPE_F16)

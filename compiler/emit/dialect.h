@@ -44,13 +44,15 @@ typedef struct {
 } Spelling;
 
 enum { MAX_BUILD_FLAGS = 8 };
+enum { CLANG_MAX_DEPTH = 100 }; // it refuses 256
 
 // What each dialect's folder defines.
-const Spelling *cuda_spelling(void);
+Spelling cuda_spelling(void);
 const OperationForm *cuda_forms(void);
-const Spelling *opencl_spelling(void);
+Spelling hip_spelling(void);
+Spelling opencl_spelling(void);
 const OperationForm *opencl_forms(void);
 
-const Spelling *emit_spelling(Session *session, const Target *target);
+Spelling emit_spelling(Session *session, const Target *target);
 
 #endif

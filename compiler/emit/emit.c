@@ -1,7 +1,7 @@
 // Puts the sections of an output file together.
 #include "emit/printer.h"
 
-const Spelling *emit_spelling(Session *session, const Target *target) {
+Spelling emit_spelling(Session *session, const Target *target) {
     switch (target->dialect) {
 #define DIALECT(id, name, ...)                                                                     \
     case DIALECT_##id:                                                                             \
@@ -32,6 +32,19 @@ void emit_need(Printer *printer, Need need) {
     if (need == NEED_SUBNORMALS && !target->has_subnormals)
         emit_refuse(printer, "`f32` subnormals, which the device does not have; `fast` math does "
                              "without them");
+}
+
+void emit_clang_pragmas(Text *out, unsigned needs) {
+    if (needs & NEED_UNROLLING)
+        text_put(out,
+                 "#pragma clang diagnostic ignored \"-Wpass-failed\" // unrolling is a hint\n");
+    if (needs & NEED_LENIENCE)
+        text_put(out,
+                 "// The source has code that is unreachable, or a test whose result is known.\n"
+                 "#pragma clang diagnostic ignored \"-Warray-bounds\"\n"
+                 "#pragma clang diagnostic ignored \"-Wconstant-logical-operand\"\n"
+                 "#pragma clang diagnostic ignored \"-Wself-assign\"\n"
+                 "#pragma clang diagnostic ignored \"-Wtautological-compare\"\n");
 }
 
 static uint32_t count_lines(const Text *text) {
@@ -80,11 +93,12 @@ Emitted *emit_kernels(Session *session, LoweredKernel *const *kernels, uint32_t 
                       const Target *target, const Options *options) {
     const Text empty = {.session = session};
     Text function = empty;
+    const Spelling spelling = emit_spelling(session, target);
     Printer printer = {
         .session = session,
         .target = target,
         .options = options,
-        .spelling = emit_spelling(session, target),
+        .spelling = &spelling,
         .namer = {.session = session},
         .types = empty,
         .tables = empty,

@@ -41,7 +41,7 @@ static bool word_holds(Printer *printer, Use use, Word word) {
         {"32", type_is_scalar(type) && type->size == 4},
         {"64", type_is_scalar(type) && type->size == 8},
         {"ptx", has_ptx(printer)},
-        {"amd", target->warp_style == WARP_STYLE_AMD},
+        {"cpp", printer->spelling->is_cpp},
         {"intel", target->warp_style == WARP_STYLE_INTEL},
         {"exact_division", target->has_exact_division},
         {"extended_atomics", target->has_extended_atomics64},
@@ -80,9 +80,10 @@ static FoundForm try_form(Printer *printer, Use use, const OperationForm *form) 
 }
 
 static FoundForm search_tables(Printer *printer, Use use) {
-    const OperationForm *const tables[] = {printer->spelling->forms(), ptx_forms(), common_forms()};
+    const OperationForm *const tables[] = {amd_forms(), printer->spelling->forms(), ptx_forms(),
+                                           common_forms()};
     FoundForm found = {0};
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
+    for (size_t i = target_is_amd(printer->target) ? 0 : 1; i < COUNT_OF(tables); i++)
         for (const OperationForm *form = tables[i]; form->guards && !found.form; form++)
             if (form->operation == use.operation)
                 found = try_form(printer, use, form);

@@ -1,7 +1,7 @@
-// Forms: how an operation is spelt, for one lane. A dialect's table is searched, then that of PTX,
-// and then the one of plain C; the first form whose guards all hold is printed. Vectors go lane by
-// lane; an f16 or bf16 with no form is computed in f32, and a shuffled value with none goes word by
-// word. form_macros.inc has the macros that the tables are written in.
+// Forms: how an operation is spelt, for one lane. AMD's table is searched if the target is theirs,
+// then the dialect's, that of PTX, and the one of plain C; the first form whose guards all hold is
+// printed. Vectors go lane by lane; an f16 or bf16 with no form is computed in f32, and a shuffled
+// value with none goes word by word. form_macros.inc has the macros that the tables are written in.
 //
 // Guards are words; `a|b` is either, and `!a` is not.
 //   the type T    bool, i8 ... f64, int, signed, unsigned, narrow (an integer below 32 bits),
@@ -10,7 +10,7 @@
 //                 near (the second is from 0 to below T's width, or for a shuffle WARP), shared,
 //                 computed (the first is the result of float arithmetic)
 //   the program   fast, unfusable (the kernel has no product that a vendor's compiler may fuse)
-//   the target    ptx (NVIDIA in any dialect), smNN (that or later), amd, intel, exact_division,
+//   the target    ptx (NVIDIA in any dialect), smNN (that or later), cpp, intel, exact_division,
 //                 extended_atomics, and BUG_ID for a row of ir/bugs.def
 //
 // In any text of a form, these stand for what depends on the use:
@@ -85,6 +85,7 @@ typedef struct {
     Operation argument; // for a helper in Ambi that takes a function
 } OperationForm;
 
+const OperationForm *amd_forms(void);
 const OperationForm *ptx_forms(void);
 const OperationForm *common_forms(void);
 

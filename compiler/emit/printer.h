@@ -102,6 +102,8 @@ static inline Local *local_of(const Printer *printer, const IrVar *var) {
 // Notes a need, and refuses the program if the target cannot meet it.
 void emit_need(Printer *printer, Need need);
 void emit_refuse(Printer *printer, const char *what);
+// Turns off the warnings that those needs would draw from a compiler that is built on Clang.
+void emit_clang_pragmas(Text *out, unsigned needs);
 
 // survey.c
 

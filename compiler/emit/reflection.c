@@ -242,7 +242,7 @@ static void put_arguments(Reflector *reflector, const LoweredKernel *kernel) {
         const KernelArgument pass = kernel->arguments[i];
         const Type *type = kernel->kernel->parameters.items[i]->type;
         if (pass.kind == ARGUMENT_SHARED &&
-            !emit_spelling(reflector->session, reflector->target)->shared_parameter)
+            !emit_spelling(reflector->session, reflector->target).shared_parameter)
             continue;
         begin_item(out, listed++, 8);
         put_member(out, "", "pass", kinds[pass.kind]);

@@ -1,4 +1,4 @@
-// The Ambi compiler: source text in; CUDA or OpenCL C text, diagnostics and reflection out.
+// The Ambi compiler: source text in; CUDA, HIP or OpenCL C, diagnostics and reflection out.
 // It needs no driver and no global state, and with an import callback no file system.
 //
 // These rules hold here and in ambi.h.
@@ -219,7 +219,11 @@ const char *ambi_declaration_parameter_type(const ambi_declaration *declaration,
 // A description of the devices that code is checked and generated for.
 typedef struct ambi_target ambi_target;
 
-typedef enum ambi_dialect { AMBI_DIALECT_CUDA = 1, AMBI_DIALECT_OPENCL = 2 } ambi_dialect;
+typedef enum ambi_dialect {
+    AMBI_DIALECT_CUDA = 1,
+    AMBI_DIALECT_OPENCL = 2,
+    AMBI_DIALECT_HIP = 3
+} ambi_dialect;
 
 typedef enum ambi_target_property {
     AMBI_TARGET_WARP = 1,           // a power of two up to 64; 32 with CUDA's or PTX's warps
@@ -240,14 +244,15 @@ typedef enum ambi_target_property {
 
 // How warp operations are spelt.
 typedef enum ambi_warp_style {
-    AMBI_WARP_NONE = 0, // OpenCL, with a warp of 1
+    AMBI_WARP_NONE = 0, // OpenCL or HIP, with a warp of 1
     AMBI_WARP_CUDA = 1,
     AMBI_WARP_PTX = 2, // NVIDIA's OpenCL
     AMBI_WARP_AMD = 3,
     AMBI_WARP_INTEL = 4
 } ambi_warp_style;
 
-// `arch` is a name such as `sm_90` or, in OpenCL, `gfx90a`; or NULL for the most portable target.
+// `arch` is a name such as `sm_90`, in CUDA or OpenCL, or `gfx90a`, in HIP or OpenCL; or NULL for
+// the most portable target.
 ambi_status ambi_target_create(ambi_dialect dialect, const char *arch, ambi_target **target,
                                ambi_error **error);
 // Properties may be set in any order. That they agree is checked when the target is used.

@@ -44,6 +44,10 @@ static unsigned possible_compilers(const Target *target) {
     return target->is_cpu ? compilers & ~(unsigned)COMPILER_ANY_GPU : compilers;
 }
 
+bool target_is_amd(const Target *target) {
+    return possible_compilers(target) & COMPILERS_AMD;
+}
+
 static bool range_holds(const BugRange *range, const Target *target) {
     const unsigned met = range->compilers & possible_compilers(target);
     const uint32_t version = target->compiler_version;

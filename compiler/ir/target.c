@@ -1,6 +1,7 @@
 // The targets that have names.
 #include "ir/target.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 enum { KIB = 1024 };
@@ -23,8 +24,8 @@ static Target portable_target(Dialect dialect) {
                     .capabilities = dialect_table[dialect].capabilities,
                     .warp = 1,
                     .max_threads = 1024,
-                    .shared_bytes = 32 * KIB,
-                    .argument_bytes = 1024,
+                    .shared_bytes = dialect_table[dialect].shared_bytes,
+                    .argument_bytes = dialect_table[dialect].argument_bytes,
                     .has_f64 = true,
                     .has_atomics64 = true,
                     .has_extended_atomics64 = true,
@@ -76,17 +77,49 @@ static Target nvidia_target(Dialect dialect, WarpStyle style, uint32_t sm) {
     return target;
 }
 
-static Target amd_target(Dialect dialect, uint32_t wavefront) {
-    Target target = portable_target(dialect);
-    target.warp_style = WARP_STYLE_AMD;
-    target.warp = wavefront;
-    target.shared_bytes = 64 * KIB;
-    return target;
+// The hexadecimal number in `gfx90a` or `gfx1100:xnack-`; 0 if the name has another form.
+static uint32_t gfx_number(const char *arch) {
+    if (strncmp(arch, "gfx", 3) != 0)
+        return 0;
+    const char *digits = arch + 3;
+    const size_t length = strspn(digits, "0123456789abcdef");
+    if (length < 3 || length > 4 || strspn(digits, "0123456789") < length - 2 || *digits == '0' ||
+        (digits[length] && digits[length] != ':'))
+        return 0;
+    const uint32_t number = (uint32_t)strtoul(digits, NULL, 16);
+    return number >= 0x700 ? number : 0;
 }
 
-// 0 if the name is not that of one of AMD's families.
-static uint32_t wavefront_of(const char *arch) {
-    return strcmp(arch, "gfx90a") == 0 ? 64 : strcmp(arch, "gfx1030") == 0 ? 32 : 0;
+// From LLVM's AMDGPU.td. A GPU that is newer than all of these is taken to be like the last.
+static unsigned amd_features(uint32_t gfx) {
+    static const struct {
+        uint32_t first, last;
+        unsigned features;
+    } families[] = {
+        {0x800, UINT32_MAX, AMD_ROW_DPP},
+        {0x800, 0x9ff, AMD_WAVE_DPP},
+        {0x900, UINT32_MAX, AMD_ROTATION},
+        {0x90a, 0x90a, AMD_ADD_F32 | AMD_ADD_F64},
+        {0x940, 0x9ff, AMD_ADD_F32 | AMD_ADD_F64 | AMD_REMOTE_ATOMICS},
+        {0x1000, UINT32_MAX, AMD_ROW_SHARE},
+        {0x1100, UINT32_MAX, AMD_ADD_F32},
+        {0x1200, UINT32_MAX, AMD_REMOTE_ATOMICS},
+    };
+    unsigned features = 0;
+    for (size_t i = 0; i < COUNT_OF(families); i++)
+        if (gfx >= families[i].first && gfx <= families[i].last)
+            features |= families[i].features;
+    return features;
+}
+
+static Target amd_target(Dialect dialect, uint32_t gfx) {
+    Target target = portable_target(dialect);
+    target.warp_style = WARP_STYLE_AMD;
+    target.warp = gfx < 0x1000 ? 64 : 32;
+    target.shared_bytes = gfx == 0x950 ? 160 * KIB : 64 * KIB;
+    target.amd_gfx = gfx;
+    target.amd_features = amd_features(gfx);
+    return target;
 }
 
 bool target_named(Dialect dialect, const char *arch, Target *target) {
@@ -97,8 +130,8 @@ bool target_named(Dialect dialect, const char *arch, Target *target) {
         *target = portable_target(dialect);
     else if (sm && takes[nvidia])
         *target = nvidia_target(dialect, nvidia, sm);
-    else if (arch && wavefront_of(arch) && takes[WARP_STYLE_AMD])
-        *target = amd_target(dialect, wavefront_of(arch));
+    else if (arch && gfx_number(arch) && takes[WARP_STYLE_AMD])
+        *target = amd_target(dialect, gfx_number(arch));
     else
         return false;
     return true;

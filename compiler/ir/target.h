@@ -35,6 +35,8 @@ typedef enum {
     COMPILER_RUSTICL = 1 << 5,  // Mesa's OpenCL
     COMPILER_LLVMPIPE = 1 << 6, // Mesa's driver for CPUs
     COMPILER_ANY_GPU = 1 << 7,  // one that is given portable source, and may end in ptxas
+    COMPILER_HIPRTC = 1 << 8,   // or hipcc
+    COMPILERS_AMD = COMPILER_HIPRTC | COMPILER_AMD_OPENCL,
     COMPILERS_NVIDIA = COMPILER_NVRTC | COMPILER_NVIDIA_OPENCL,
     COMPILERS_OPENCL = COMPILER_NVIDIA_OPENCL | COMPILER_AMD_OPENCL | COMPILER_INTEL_OPENCL |
                        COMPILER_POCL | COMPILER_RUSTICL,
@@ -61,9 +63,23 @@ typedef struct {
     // VendorCompiler flags: those that take each warp style. The dialect has no other styles.
     unsigned compilers[WARP_STYLE_COUNT];
     Capabilities capabilities;
+    uint32_t shared_bytes, argument_bytes; // the least that any of its devices has
 } DialectInfo;
 
 const DialectInfo *dialect_info(Dialect dialect);
+
+// The instructions that only some of AMD's GPUs have.
+typedef enum {
+    AMD_ROW_DPP = 1 << 0,   // moves within four lanes, and rotations and mirrors of sixteen
+    AMD_WAVE_DPP = 1 << 1,  // shifts and rotations of a whole wavefront, by one lane
+    AMD_ROW_SHARE = 1 << 2, // any lane of sixteen to all of them, and any `xor` within sixteen
+    AMD_ROTATION = 1 << 3,  // a swizzle that rotates 32 lanes
+    AMD_ADD_F32 = 1 << 4,   // an atomic sum in device memory, which gives the old value
+    AMD_ADD_F64 = 1 << 5,   // likewise, and in shared memory
+    // All atomics work in the memory of the host and of other GPUs. Elsewhere only those of PCIe
+    // do: an integer's sum, exchange, and compare-and-swap.
+    AMD_REMOTE_ATOMICS = 1 << 6,
+} AmdFeature;
 
 typedef enum { MATH_PRECISE, MATH_REPRODUCIBLE, MATH_FAST } MathMode;
 
@@ -76,6 +92,8 @@ typedef struct {
     uint32_t shared_bytes;
     uint32_t argument_bytes;
     uint32_t nvidia_sm;
+    uint32_t amd_gfx;      // 0x90a for gfx90a; 0 if the target names no such GPU
+    unsigned amd_features; // AmdFeature flags
     bool is_cpu;
     bool device_sync;
     bool has_f64;
@@ -98,8 +116,8 @@ typedef struct {
     bool dumps_ir;        // after each pass, to standard error
 } Options;
 
-// The target that a name stands for: `sm_90` in either dialect; `gfx90a` or `gfx1030` in OpenCL;
-// NULL for the most portable one. False if the dialect has no such family.
+// The target that a name stands for: `sm_90` in CUDA or OpenCL; `gfx90a` or `gfx90a:xnack-` in HIP
+// or OpenCL; NULL for the most portable one. False if the dialect has no such family.
 bool target_named(Dialect dialect, const char *arch, Target *target);
 Target target_sim(uint32_t warp);
 
@@ -112,6 +130,8 @@ static inline bool target_may_trap(const Target *target) {
 
 // For a back end that knows its compiler. `version` is the driver's own text, such as `22.3.6`.
 void target_identify(Target *target, VendorCompiler compiler, const char *version);
+// Whether only AMD's compilers take the source.
+bool target_is_amd(const Target *target);
 bool target_has_bug(const Target *target, VendorBug bug);
 // Whether a callee that writes the variable that such an argument came from must first copy it.
 bool target_shares_argument(const Target *target, const Type *type);

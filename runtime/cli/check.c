@@ -7,15 +7,18 @@
 
 typedef struct {
     ambi_dialect dialect;
-    bool wide_warp;
-    const char *note; // on what earlier passes did not find
+    const char *arch;
+    const char *note;  // on what earlier passes did not find
+    const char *where; // for a pass whose errors are only warnings
 } Pass;
 
 static const Pass PASSES[] = {
-    {AMBI_DIALECT_CUDA, false, NULL},
-    {AMBI_DIALECT_OPENCL, false,
-     "CUDA accepts this, but a plain OpenCL device does not; --device checks for one alone"},
-    {AMBI_DIALECT_OPENCL, true, NULL},
+    {.dialect = AMBI_DIALECT_CUDA},
+    {.dialect = AMBI_DIALECT_OPENCL,
+     .note =
+         "CUDA accepts this, but a plain OpenCL device does not; --device checks for one alone"},
+    {.dialect = AMBI_DIALECT_OPENCL, .arch = "gfx90a", .where = "where `WARP` is 64"},
+    {.dialect = AMBI_DIALECT_HIP, .arch = "gfx1100", .where = "in HIP"},
 };
 
 typedef struct {
@@ -62,9 +65,9 @@ static bool is_news(Checker *checker, const ambi_diagnostic *diagnostic) {
                    arena_format(arena, "%s %s", place, ambi_diagnostic_message(diagnostic)));
 }
 
-static void warn_of_wide_warp(Checker *checker, const ambi_diagnostic *diagnostic) {
+static void warn_of_error(Checker *checker, const ambi_diagnostic *diagnostic, const char *where) {
     Command *command = checker->command;
-    const char *message = arena_format(&command->arena, "this fails where `WARP` is 64: %s",
+    const char *message = arena_format(&command->arena, "this fails %s: %s", where,
                                        ambi_diagnostic_message(diagnostic));
     const char *rest = strstr(ambi_diagnostic_render(diagnostic, command->style),
                               ambi_diagnostic_message(diagnostic));
@@ -97,8 +100,8 @@ static void say_all(Checker *checker, const ambi_diagnostic *diagnostic, const P
         const bool is_error = ambi_diagnostic_severity(diagnostic) == AMBI_SEVERITY_ERROR;
         if (!is_news(checker, diagnostic))
             continue;
-        if (is_error && pass->wide_warp)
-            warn_of_wide_warp(checker, diagnostic);
+        if (is_error && pass->where)
+            warn_of_error(checker, diagnostic, pass->where);
         else
             say(checker, diagnostic, is_error ? pass->note : NULL);
     }
@@ -109,7 +112,7 @@ static void say_failure(Checker *checker, const Pass *pass) {
     if (ambi_error_status(command->error) != AMBI_ERROR_COMPILE &&
         ambi_error_status(command->error) != AMBI_ERROR_UNSUPPORTED)
         pass = &PASSES[0]; // it is not the target's doing
-    checker->errors += !pass->wide_warp;
+    checker->errors += !pass->where;
     if (command->error)
         say_all(checker, ambi_error_diagnostics(command->error), pass);
     else if (checker->diagnostics)
@@ -120,15 +123,15 @@ static void say_failure(Checker *checker, const Pass *pass) {
     command_recover(command);
 }
 
-static bool create_target(Command *command, const Pass *pass, ambi_target **target) {
-    ambi_error **error = &command->error;
+// An architecture of AMD's is reached in two dialects.
+static Pass pass_for_arch(const Command *command, ambi_dialect for_amd) {
     const char *arch = command_option(command, OPTION_ARCH);
     const bool is_amd = arch && strncmp(arch, "gfx", strlen("gfx")) == 0;
-    if (ambi_target_create(is_amd ? AMBI_DIALECT_OPENCL : pass->dialect, arch, target, error))
-        return false;
-    return !pass->wide_warp ||
-           (!ambi_target_set(*target, AMBI_TARGET_WARP, 64, error) &&
-            !ambi_target_set(*target, AMBI_TARGET_WARP_STYLE, AMBI_WARP_AMD, error));
+    return (Pass){.dialect = is_amd ? for_amd : AMBI_DIALECT_CUDA, .arch = arch};
+}
+
+static bool create_target(Command *command, Pass pass, ambi_target **target) {
+    return !ambi_target_create(pass.dialect, pass.arch, target, &command->error);
 }
 
 static void check_target(Checker *checker, const ambi_program *program, const Pass *pass) {
@@ -137,7 +140,7 @@ static void check_target(Checker *checker, const ambi_program *program, const Pa
     ambi_target *target = NULL;
     ambi_report *report = NULL;
     ambi_output *output = NULL;
-    if (!create_target(command, pass, &target) ||
+    if (!create_target(command, *pass, &target) ||
         ambi_check(program, target, &report, &command->error) ||
         (entries.count &&
          ambi_emit(program, target, entries.items, entries.count, 0, &output, &command->error)))
@@ -148,6 +151,21 @@ static void check_target(Checker *checker, const ambi_program *program, const Pa
     ambi_output_release(output);
     ambi_report_release(report);
     ambi_target_release(target);
+}
+
+static void check_targets(Checker *checker, const ambi_program *program) {
+    const size_t errors = checker->errors;
+    const Pass named[] = {pass_for_arch(checker->command, AMBI_DIALECT_OPENCL),
+                          pass_for_arch(checker->command, AMBI_DIALECT_HIP)};
+    if (named[0].arch) {
+        check_target(checker, program, &named[0]);
+        if (named[1].dialect != named[0].dialect && checker->errors == errors)
+            check_target(checker, program, &named[1]);
+        return;
+    }
+    for (size_t i = 0; i < sizeof PASSES / sizeof *PASSES; i++)
+        if (!PASSES[i].where || checker->errors == errors)
+            check_target(checker, program, &PASSES[i]);
 }
 
 static void check_device(Checker *checker, ambi_program *program, ambi_device *device) {
@@ -166,7 +184,7 @@ static void check_device(Checker *checker, ambi_program *program, ambi_device *d
 static bool target_for_checks(Command *command, const ambi_device *device, ambi_target **target) {
     return device && strncmp(load_device_id(device), "sim", strlen("sim")) != 0
                ? load_target_of(command, device, target)
-               : create_target(command, &PASSES[0], target);
+               : create_target(command, pass_for_arch(command, AMBI_DIALECT_OPENCL), target);
 }
 
 static size_t list_notes(Checker *checker, const ambi_diagnostic *note, json_t *list) {
@@ -226,11 +244,8 @@ static void check_file(Checker *checker, const char *file, ambi_device *device) 
         say_all(checker, ambi_program_warnings(program), &PASSES[0]);
         if (device)
             check_device(checker, program, device);
-        const size_t passes =
-            command_option(command, OPTION_ARCH) ? 1 : sizeof PASSES / sizeof *PASSES;
-        for (size_t i = 0; !device && i < passes; i++)
-            if (!PASSES[i].wide_warp || checker->errors == errors)
-                check_target(checker, program, &PASSES[i]);
+        else
+            check_targets(checker, program);
     } else {
         say_failure(checker, &PASSES[0]);
     }
@@ -277,7 +292,7 @@ const Subcommand CHECK_SUBCOMMAND = {
                OPTION_BIT(ASSUME) | OPTION_BIT(DEVICE) | OPTION_BIT(REMARKS) | OPTION_BIT(ARCH),
     .repeatable = OPTION_BIT(ENTRY) | OPTION_BIT(ASSUME),
     .details = "Checks each file for CUDA and for a plain OpenCL device, and warns of what would\n"
-               "fail where WARP is 64. With --device or --arch, it checks for that alone.\n"
+               "fail where WARP is 64, or in HIP. With --device or --arch, it checks that alone.\n"
                "A generic kernel's types are checked where it is used, or for each --entry.",
     .example = "examples/saxpy.ambi --checks",
     .run = run_check,

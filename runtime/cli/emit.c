@@ -1,16 +1,21 @@
-// `ambi emit`: standalone CUDA or OpenCL C.
+// `ambi emit`: standalone CUDA, HIP or OpenCL C.
 #include "cli/file.h"
 #include "cli/load.h"
 #include "cli/message.h"
 
 #include <string.h>
 
+static ambi_dialect dialect_named(const char *language) {
+    return strcmp(language, "cuda") == 0  ? AMBI_DIALECT_CUDA
+           : strcmp(language, "hip") == 0 ? AMBI_DIALECT_HIP
+                                          : AMBI_DIALECT_OPENCL;
+}
+
 static bool choose_target(Command *command, ambi_target **target) {
     const char *language = command_option(command, OPTION_TARGET);
     if (language)
-        return !ambi_target_create(strcmp(language, "cuda") == 0 ? AMBI_DIALECT_CUDA
-                                                                 : AMBI_DIALECT_OPENCL,
-                                   command_option(command, OPTION_ARCH), target, &command->error);
+        return !ambi_target_create(dialect_named(language), command_option(command, OPTION_ARCH),
+                                   target, &command->error);
     ambi_device *device = NULL;
     const bool is_known = load_device(command, &device) && load_target_of(command, device, target);
     ambi_device_release(device);
@@ -57,7 +62,7 @@ static bool emit_program(Command *command, const ambi_program *program, const am
 static Exit run_emit(Command *command) {
     const bool named = command_option(command, OPTION_TARGET) != NULL;
     if (!command_option(command, OPTION_DEVICE) && !named)
-        return command_misuse(command, "`ambi emit` needs --target cuda or --target opencl");
+        return command_misuse(command, "`ambi emit` needs --target cuda, hip or opencl");
     if (command_option(command, OPTION_DEVICE) && (named || command_option(command, OPTION_ARCH)))
         return command_misuse(command,
                               "--device stands for --target and --arch: give one or the other");
@@ -73,16 +78,16 @@ static Exit run_emit(Command *command) {
 
 const Subcommand EMIT_SUBCOMMAND = {
     .name = "emit",
-    .summary = "write CUDA or OpenCL C that stands alone",
+    .summary = "write CUDA, HIP or OpenCL C that stands alone",
     .operands = "FILE",
     .least_operands = 1,
     .most_operands = 1,
     .options = SOURCE_OPTIONS | OPTION_BIT(TARGET) | OPTION_BIT(OUTPUT) | OPTION_BIT(ENTRY) |
                OPTION_BIT(ARCH) | OPTION_BIT(ASSUME) | OPTION_BIT(REFLECT) | OPTION_BIT(DEVICE),
     .repeatable = OPTION_BIT(ENTRY) | OPTION_BIT(ASSUME),
-    .details = "Writes kernels as CUDA or OpenCL C that needs no header and no library: each\n"
-               "--entry, or else every kernel that needs no compile-time argument. The code is\n"
-               "right for any arguments, unless --assume promises more.",
+    .details = "Writes kernels as CUDA, HIP or OpenCL C that needs no library: each --entry, or\n"
+               "else every kernel that needs no compile-time argument. The code is right for any\n"
+               "arguments, unless --assume promises more.",
     .example = "examples/transpose.ambi --target cuda --entry 'transpose[f32]'",
     .run = run_emit,
 };

@@ -7,10 +7,10 @@
 #include <string.h>
 
 const Option OPTIONS[OPTION_COUNT] = {
-    [OPTION_TARGET] = {"target", 0, "LANGUAGE", "what to write", "cuda opencl"},
+    [OPTION_TARGET] = {"target", 0, "LANGUAGE", "what to write", "cuda hip opencl"},
     [OPTION_OUTPUT] = {"output", 'o', "FILE", "the file to write", NULL},
     [OPTION_ENTRY] = {"entry", 0, "ENTRY", "take this entry, such as transpose[f32]", NULL},
-    [OPTION_ARCH] = {"arch", 0, "ARCH", "for an architecture, such as sm_90", NULL},
+    [OPTION_ARCH] = {"arch", 0, "ARCH", "for an architecture, such as sm_90 or gfx90a", NULL},
     [OPTION_ASSUME] = {"assume", 0, "FACT", "a promise about every launch",
                        "small aligned even-rows distinct"},
     [OPTION_REFLECT] = {"reflect", 0, "FILE", "also write the calling convention, as JSON", NULL},
@@ -28,7 +28,8 @@ const Option OPTIONS[OPTION_COUNT] = {
     [OPTION_TOLERANCE] = {"tolerance", 0, "X", "how far floats may differ, relatively (0)", NULL},
     [OPTION_TUNING] = {"tuning", 0, "FILE", "the choices that ambi tune made", NULL},
     [OPTION_JSON] = {"json", 0, NULL, "print JSON", NULL},
-    [OPTION_DEVICE] = {"device", 0, "DEVICE", "cuda, opencl, sim, or one from ambi devices", NULL},
+    [OPTION_DEVICE] = {"device", 0, "DEVICE", "cuda, hip, opencl, sim, or one from ambi devices",
+                       NULL},
     [OPTION_INCLUDE] = {"include", 'I', "DIR", "look for imports here too", NULL},
     [OPTION_MATH] = {"math", 0, "MODE", "how exp, sin and their kin are computed",
                      "precise reproducible fast"},

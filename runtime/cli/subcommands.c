@@ -24,9 +24,10 @@ const Subcommand *const SUBCOMMANDS[] = {
 enum { OPTION_COLUMN = 26 };
 
 void help_overview(FILE *out) {
-    (void)fputs("Ambi compiles a kernel once for CUDA, for OpenCL, and for no driver at all.\n\n"
-                "usage: ambi COMMAND [OPTION...]\n\ncommands:\n",
-                out);
+    (void)fputs(
+        "Ambi compiles a kernel once for CUDA, HIP and OpenCL, and for no driver at all.\n\n"
+        "usage: ambi COMMAND [OPTION...]\n\ncommands:\n",
+        out);
     for (const Subcommand *const *each = SUBCOMMANDS; *each; each++)
         (void)fprintf(out, "  %-12s%s\n", (*each)->name, (*each)->summary);
     (void)fprintf(out,

@@ -263,7 +263,7 @@ def test_bash_completion(ambi):
 
     assert complete("b") == ["build", "bench"]
     assert complete("emit", "--t") == ["--target"]
-    assert complete("emit", "--target", "") == ["cuda", "opencl"]
+    assert complete("emit", "--target", "") == ["cuda", "hip", "opencl"]
     assert complete("cache", "c") == ["clear"]
     assert complete("run", "exa") == []
 
@@ -280,7 +280,7 @@ def test_zsh_completion(ambi):
     call = "words=(ambi emit --t); CURRENT=3; _ambi"
     script = stand_ins + ambi("completion", "zsh", check=True).stdout + call
     specifications = run("zsh", "-fc", script, check=True).stdout.splitlines()
-    assert "*--target=[what to write]:LANGUAGE:(cuda opencl)" in specifications
+    assert "*--target=[what to write]:LANGUAGE:(cuda hip opencl)" in specifications
 
 
 def test_a_parent_may_ignore_its_children(ambi, tmp_path):

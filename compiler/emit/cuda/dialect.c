@@ -48,8 +48,8 @@ static void build_flags(const char **flags, unsigned needs, const Target *target
         *flags = "--device-debug";
 }
 
-const Spelling *cuda_spelling(void) {
-    static const Spelling cuda = {
+Spelling cuda_spelling(void) {
+    return (Spelling){
         .scalars = {"void", "bool", "signed char", "short", "int", "long long", "unsigned char",
                     "unsigned short", "unsigned", "unsigned long long", NULL, NULL, "float",
                     "double"},
@@ -83,5 +83,4 @@ const Spelling *cuda_spelling(void) {
         .close_scope = close_scope,
         .build_flags = build_flags,
     };
-    return &cuda;
 }

@@ -1,4 +1,5 @@
-// The operations that CUDA spells in its own way.
+// The operations that CUDA spells in its own way. HIP has the same names, but for those guarded by
+// `ptx`, which it lacks or gives another meaning.
 #include "emit/dialect.h"
 
 #include "emit/form_macros.inc"
@@ -6,8 +7,8 @@
 // clang-format off
 // These intrinsics are never fused with another operation.
 #define ROUNDED(id, when, name) \
-    INLINE(id, "f32 " when, CALL("__f" name "_rn", A, B)), \
-    INLINE(id, "f64 " when, CALL("__d" name "_rn", A, B))
+    INLINE(id, "f32 ptx " when, CALL("__f" name "_rn", A, B)), \
+    INLINE(id, "f64 ptx " when, CALL("__d" name "_rn", A, B))
 #define FAST(id, name, ...) INLINE(id, "f32 fast", CALL(name, __VA_ARGS__))
 #define ALL_LANES WORD("~0u")
 // CUDA has these for `unsigned long long`, and not for `long long`.
@@ -20,7 +21,7 @@ static const OperationForm cuda_table[] = {
     ROUNDED(MULTIPLY, "!fast", "mul"),
     FAST(DIVIDE, "__fdividef", A, B),
     ROUNDED(DIVIDE, "float", "div"),
-    INLINE(SQRT, "f32 !fast", CALL("__fsqrt_rn", A)),
+    INLINE(SQRT, "f32 ptx !fast", CALL("__fsqrt_rn", A)),
     INLINE(POPCOUNT, "64", AS_T(CALL("__popcll", AS_U(A)))),
     INLINE(POPCOUNT, "int", AS_T(CALL("__popc", AS_U(A)))),
     INLINE(CLZ, "64", AS_T(CALL("__clzll", CAST("$S", A)))),
@@ -44,14 +45,14 @@ static const OperationForm cuda_table[] = {
 
     INLINE(BARRIER, "", CALL("__syncthreads", NULL)),
     INLINE(GROUP_ANY, "", DIFFER(CALL("__syncthreads_or", A), ZERO)),
-    INLINE(SHUFFLE, "32|64", CALL("__shfl_sync", ALL_LANES, A, B)),
-    INLINE(SHUFFLE_XOR, "32|64 near", CALL("__shfl_xor_sync", ALL_LANES, A, B)),
-    INLINE(SHUFFLE_UP, "32|64 near", CALL("__shfl_up_sync", ALL_LANES, A, B)),
-    INLINE(SHUFFLE_DOWN, "32|64 near", CALL("__shfl_down_sync", ALL_LANES, A, B)),
-    INLINE(BALLOT, "", CAST("unsigned long long", CALL("__ballot_sync", ALL_LANES, A))),
-    INLINE(WARP_ANY, "", DIFFER(CALL("__any_sync", ALL_LANES, A), ZERO)),
-    INLINE(WARP_ALL, "", DIFFER(CALL("__all_sync", ALL_LANES, A), ZERO)),
-    INLINE(WARP_BARRIER, "", CALL("__syncwarp", NULL)),
+    INLINE(SHUFFLE, "32|64 ptx", CALL("__shfl_sync", ALL_LANES, A, B)),
+    INLINE(SHUFFLE_XOR, "32|64 ptx near", CALL("__shfl_xor_sync", ALL_LANES, A, B)),
+    INLINE(SHUFFLE_UP, "32|64 ptx near", CALL("__shfl_up_sync", ALL_LANES, A, B)),
+    INLINE(SHUFFLE_DOWN, "32|64 ptx near", CALL("__shfl_down_sync", ALL_LANES, A, B)),
+    INLINE(BALLOT, "ptx", CAST("unsigned long long", CALL("__ballot_sync", ALL_LANES, A))),
+    INLINE(WARP_ANY, "ptx", DIFFER(CALL("__any_sync", ALL_LANES, A), ZERO)),
+    INLINE(WARP_ALL, "ptx", DIFFER(CALL("__all_sync", ALL_LANES, A), ZERO)),
+    INLINE(WARP_BARRIER, "ptx", CALL("__syncwarp", NULL)),
 
     AS_UNSIGNED(ATOMIC_ADD, "atomicAdd"),
     INLINE(ATOMIC_ADD, "int|f32|sm60", CALL("atomicAdd", A, B)),

@@ -25,16 +25,7 @@ static void preamble(Text *out, unsigned needs) {
         text_put(out, "#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable\n");
     if (needs & NEED_EXTENDED_ATOMICS64)
         text_put(out, "#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable\n");
-    if (needs & NEED_UNROLLING)
-        text_put(out,
-                 "#pragma clang diagnostic ignored \"-Wpass-failed\" // unrolling is a hint\n");
-    if (needs & NEED_LENIENCE)
-        text_put(out,
-                 "// The source has code that is unreachable, or a test whose result is known.\n"
-                 "#pragma clang diagnostic ignored \"-Warray-bounds\"\n"
-                 "#pragma clang diagnostic ignored \"-Wconstant-logical-operand\"\n"
-                 "#pragma clang diagnostic ignored \"-Wself-assign\"\n"
-                 "#pragma clang diagnostic ignored \"-Wtautological-compare\"\n");
+    emit_clang_pragmas(out, needs);
 }
 
 // C has no namespaces, so a file that is included after another renames what it defines.
@@ -63,8 +54,8 @@ static void build_flags(const char **flags, unsigned needs, const Target *target
     }
 }
 
-const Spelling *opencl_spelling(void) {
-    static const Spelling opencl = {
+Spelling opencl_spelling(void) {
+    return (Spelling){
         .scalars = {"void", "bool", "char", "short", "int", "long", "uchar", "ushort", "uint",
                     "ulong", NULL, NULL, "float", "double"},
         // Clang lets a vector alias any type, as it does a char.
@@ -87,7 +78,7 @@ const Spelling *opencl_spelling(void) {
         .ptx_shared_address = "(ulong)",
         .ptx_global_address = "(ulong)",
         .has_constant_memory = true,
-        .max_depth = 100, // Clang refuses 256
+        .max_depth = CLANG_MAX_DEPTH,
         .forms = opencl_forms,
         .reinterpreter = reinterpreter,
         .kernel_head = kernel_head,
@@ -96,5 +87,4 @@ const Spelling *opencl_spelling(void) {
         .close_scope = close_scope,
         .build_flags = build_flags,
     };
-    return &opencl;
 }

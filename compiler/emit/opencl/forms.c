@@ -1,4 +1,4 @@
-// The operations that OpenCL C spells in its own way, with AMD's and Intel's extensions.
+// The operations that OpenCL C spells in its own way, with Intel's extensions.
 #include "emit/dialect.h"
 
 #include "emit/form_macros.inc"
@@ -10,7 +10,6 @@
     INLINE(id, "int 32", CALL("atomic_" name, __VA_ARGS__)), \
     INLINE(id, when_wide, CALL("atom_" name, __VA_ARGS__))
 #define BOTH_FENCES OR(WORD("CLK_LOCAL_MEM_FENCE"), WORD("CLK_GLOBAL_MEM_FENCE"))
-#define RELAXED WORD("__ATOMIC_RELAXED")
 
 static const OperationForm opencl_table[] = {
     NATIVE(DIVIDE, "divide", A, B),
@@ -34,21 +33,11 @@ static const OperationForm opencl_table[] = {
     NATIVE(TAN, "tan", A),
 
     INLINE(BARRIER, "", CALL("barrier", BOTH_FENCES)),
-    INLINE(LANE, "amd", CALL("__builtin_amdgcn_mbcnt_hi", WORD("~0u"),
-                             CALL("__builtin_amdgcn_mbcnt_lo", WORD("~0u"), WORD("0u")))),
     INLINE(LANE, "intel", CALL("get_sub_group_local_id", NULL)),
-    INLINE(SHUFFLE, "u32 amd",
-           AS_T(CALL("__builtin_amdgcn_ds_bpermute",
-                     LEFT(AND(B, MINUS(WORD("$N"), WORD("1"))), WORD("2")), CAST("int", A)))),
     INLINE(SHUFFLE, "32 intel",
            CALL("intel_sub_group_shuffle", A, MODULO(CAST("uint", B), WORD("$N")))),
-    INLINE(BALLOT, "amd", CALL("__builtin_amdgcn_uicmp", A, ZERO, WORD("33"))),
     INLINE(BALLOT, "intel",
            CALL("sub_group_reduce_add", LEFT(CAST("ulong", A), CALL("@LANE", NULL)))),
-    INTRINSIC(WARP_BARRIER, "amd",
-              "__builtin_amdgcn_fence(__ATOMIC_RELEASE, \"wavefront\"); "
-              "__builtin_amdgcn_wave_barrier(); "
-              "__builtin_amdgcn_fence(__ATOMIC_ACQUIRE, \"wavefront\");"),
     INLINE(WARP_BARRIER, "intel", CALL("sub_group_barrier", BOTH_FENCES)),
 
     ATOMIC(ATOMIC_ADD, "int", "add", A, B),
@@ -60,11 +49,6 @@ static const OperationForm opencl_table[] = {
     ATOMIC(ATOMIC_EXCHANGE, "int", "xchg", A, B),
     INLINE(ATOMIC_EXCHANGE, "f32", CALL("atomic_xchg", A, B)),
     ATOMIC(ATOMIC_CAS, "int", "cmpxchg", A, B, C),
-    HELPER(ATOMIC_LOAD, "amd",
-           CALL("@FROM_BITS", CALL("__atomic_load_n", CAST("const $A$U *", A), RELAXED))),
-    HELPER(ATOMIC_STORE, "amd", CALL("__atomic_store_n", CAST("$A$U *", A), BITS(B), RELAXED)),
-    INLINE(FENCE, "amd",
-           CALL("__builtin_amdgcn_fence", WORD("__ATOMIC_SEQ_CST"), WORD("\"agent\""))),
     INLINE(FENCE, "!ptx", CALL("mem_fence", BOTH_FENCES)),
 
     INLINE(LOCAL_ID, "", CAST("int", CALL("get_local_id", A))),

@@ -160,11 +160,12 @@ static void describe_amd(cl_device_id id, DeviceDescription *description) {
         return;
     const size_t length = strcspn(description->name, ":");
     memcpy(description->arch, description->name, length < sizeof description->arch ? length : 0);
-    const cl_uint wavefront = device_uint(id, CL_DEVICE_WAVEFRONT_WIDTH_AMD);
-    if (wavefront == 32 || wavefront == 64) {
-        description->target.warp_style = WARP_STYLE_AMD;
-        description->target.warp = wavefront;
-    }
+    // A Radeon can be set to run wavefronts of 64, across which its shuffles do not reach.
+    Target named;
+    if (target_named(DIALECT_OPENCL, description->arch, &named) &&
+        named.warp == device_uint(id, CL_DEVICE_WAVEFRONT_WIDTH_AMD))
+        description->target = named;
+    target_identify(&description->target, COMPILER_AMD_OPENCL, "");
     char board[DESCRIPTION_TEXT];
     device_string(id, CL_DEVICE_BOARD_NAME_AMD, board);
     if (*board)
@@ -185,11 +186,18 @@ static uint32_t at_most(uint64_t value, uint32_t limit) {
     return value < limit ? (uint32_t)value : limit;
 }
 
+// AMD's driver answers the standard query with the size that it prefers.
+static size_t most_threads(cl_device_id id, const Target *target) {
+    const size_t hidden = target_has_bug(target, BUG_PREFERRED_GROUP_LIMIT)
+                              ? device_size(id, CL_DEVICE_MAX_WORK_GROUP_SIZE_AMD)
+                              : 0;
+    return hidden ? hidden : device_size(id, CL_DEVICE_MAX_WORK_GROUP_SIZE);
+}
+
 static void describe_limits(cl_device_id id, Target *target) {
     const cl_ulong floats = device_ulong(id, CL_DEVICE_SINGLE_FP_CONFIG);
     // A CPU driver offers larger groups, but keeps all of a group's variables on one stack.
-    target->max_threads =
-        at_most(device_size(id, CL_DEVICE_MAX_WORK_GROUP_SIZE), target->max_threads);
+    target->max_threads = at_most(most_threads(id, target), target->max_threads);
     target->shared_bytes = at_most(device_ulong(id, CL_DEVICE_LOCAL_MEM_SIZE), INT32_MAX);
     target->argument_bytes = at_most(device_size(id, CL_DEVICE_MAX_PARAMETER_SIZE), 4096);
     target->is_cpu = device_rank(id) == RANK_CPU;
