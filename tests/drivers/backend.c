@@ -1,7 +1,7 @@
 // Drives the real device that AMBI_DEVICE names through its back end's table, with source written
 // by hand, so that a failure here is the driver's or the back end's and not the compiler's.
 #define _GNU_SOURCE
-#include "backends/cuda/driver.h"
+#include "backends/cuda/nvidia.h"
 
 #include <locale.h>
 #include <signal.h>
@@ -215,11 +215,11 @@ static void replays_a_graph(void **state) {
 static void leaves_the_current_context(void **state) {
     (void)state;
     CUcontext current = device->native_context;
-    cuda_api.cuCtxGetCurrent(&current);
+    nvidia_driver.api.cuCtxGetCurrent(&current);
     assert_null(current);
-    cuda_api.cuCtxPushCurrent(device->native_context);
+    nvidia_driver.api.cuCtxPushCurrent(device->native_context);
     OK(launch_flip(flip, BYTES) && backend->finish(queue, &error));
-    cuda_api.cuCtxPopCurrent(&current);
+    nvidia_driver.api.cuCtxPopCurrent(&current);
     assert_ptr_equal(current, device->native_context);
 }
 

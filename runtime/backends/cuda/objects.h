@@ -1,28 +1,35 @@
-// The objects of the CUDA back end, and its functions, which backend.h describes.
+// The objects of the `cuda` and `hip` back ends, and their functions, which backend.h describes.
 #ifndef AMBI_BACKENDS_CUDA_OBJECTS_H
 #define AMBI_BACKENDS_CUDA_OBJECTS_H
 
 #include "backends/cuda/driver.h"
-#include "backends/cuda/nvrtc.h"
-
-#include <pthread.h>
 
 typedef struct {
     BackendDevice base;
-    bool holds_primary_context;
+    CudaContext context;
+    bool is_opened; // and not wrapped
     bool maps_host_memory;
     uint32_t block_shared_bytes; // the most that a kernel can opt in to
-    pthread_mutex_t nvrtc_lock;  // held to find and load it, not to compile
-    Nvrtc nvrtc;
+    pthread_mutex_t rtc_lock;    // held to find and load it, not to compile
+    Rtc rtc;
 } CudaDevice;
 
 typedef struct {
-    CUcontext context;
+    CudaContext context;
     CUstream stream;
     bool is_owned;
     char *staging; // the sources of small writes, since the stream was last finished
     size_t staged_bytes;
 } CudaQueue;
+
+// device.c
+int cuda_device_attribute(const CudaDriver *driver, CUdevice id, CUdevice_attribute attribute);
+bool cuda_count_gpus(CudaDriver *driver, uint32_t *count, BackendError *error);
+// It has no context yet.
+CudaDevice *cuda_new_device(const CudaDriver *driver, uint32_t index, BackendError *error);
+bool cuda_enumerate(CudaDriver *driver, DeviceVisitor *visit, void *context, BackendError *error);
+bool cuda_open(CudaDriver *driver, uint32_t index, BackendDevice **device, BackendError *error);
+void cuda_close(BackendDevice *device);
 
 // memory.c
 bool cuda_allocate(BackendDevice *device, MemoryKind kind, uint64_t bytes, BackendMemory **memory,
@@ -65,12 +72,42 @@ bool cuda_tie_to_capture(BackendQueue *queue, void (*gone)(void *context), void 
 void cuda_build_identity(BackendDevice *device, Text *identity);
 bool cuda_build(BackendDevice *device, const BuildRequest *request, BackendModule **module,
                 Text *binary, BackendError *error);
-bool cuda_compile(const char *arch, const BuildRequest *request, Text *binary, BackendError *error);
+bool cuda_compile(const CudaDriver *driver, const char *arch, const BuildRequest *request,
+                  Text *binary, BackendError *error);
 bool cuda_load(BackendDevice *device, const BuildRequest *request, const void *binary, size_t size,
                BackendModule **module, BackendError *error);
 bool cuda_find_kernel(BackendModule *module, const char *symbol, BackendKernel **kernel,
                       KernelResources *resources, BackendError *error);
 void cuda_free_module(BackendModule *module);
 bool cuda_launch(BackendQueue *queue, const BackendLaunch *launch, BackendError *error);
+
+// Defines the functions of a Backend that are given no object to find their driver by.
+#define CUDA_DEFINE_ENTRIES(driver)                                                                \
+    static bool driver##_enumerate(DeviceVisitor *visit, void *context, BackendError *error) {     \
+        return cuda_enumerate(&(driver), visit, context, error);                                   \
+    }                                                                                              \
+    static bool driver##_open(uint32_t index, const char *options, BackendDevice **device,         \
+                              BackendError *error) {                                               \
+        (void)options;                                                                             \
+        return cuda_open(&(driver), index, device, error);                                         \
+    }                                                                                              \
+    static bool driver##_compile(const char *arch, const BuildRequest *request, Text *binary,      \
+                                 BackendError *error) {                                            \
+        return cuda_compile(&(driver), arch, request, binary, error);                              \
+    }
+
+#define CUDA_BACKEND_MEMBERS(driver)                                                               \
+    .enumerate = driver##_enumerate, .open = driver##_open, .close = cuda_close,                   \
+    .allocate = cuda_allocate, .wrap_memory = cuda_wrap_memory, .free_memory = cuda_free_memory,   \
+    .create_queue = cuda_create_queue, .wrap_queue = cuda_wrap_queue,                              \
+    .free_queue = cuda_free_queue, .native_queue = cuda_native_queue, .finish = cuda_finish,       \
+    .write = cuda_write, .read = cuda_read, .copy = cuda_copy, .fill = cuda_fill,                  \
+    .record_event = cuda_record_event, .free_event = cuda_free_event,                              \
+    .query_event = cuda_query_event, .queue_after = cuda_queue_after, .elapsed = cuda_elapsed,     \
+    .build_identity = cuda_build_identity, .build = cuda_build, .compile = driver##_compile,       \
+    .load = cuda_load, .find_kernel = cuda_find_kernel, .free_module = cuda_free_module,           \
+    .launch = cuda_launch, .begin_capture = cuda_begin_capture, .end_capture = cuda_end_capture,   \
+    .launch_graph = cuda_launch_graph, .free_graph = cuda_free_graph,                              \
+    .capture_id = cuda_capture_id, .tie_to_capture = cuda_tie_to_capture
 
 #endif

@@ -1,24 +1,24 @@
-// CUDA streams and events.
+// Streams and events.
 #include "backends/cuda/objects.h"
 
 #include <stdlib.h>
 
 typedef struct {
-    CUcontext context;
+    CudaContext context;
     CUevent event;
 } CudaEvent;
 
 bool cuda_create_queue(BackendDevice *device, BackendQueue **queue, BackendError *error) {
+    const CudaDevice *own = (CudaDevice *)device;
     CudaQueue *made = loader_allocate(sizeof *made, error);
     if (!made)
         return false;
-    *made = (CudaQueue){.context = device->native_context, .is_owned = true};
+    *made = (CudaQueue){.context = own->context, .is_owned = true};
     CUresult result;
-    CUDA_CALL_IN(made->context, result,
-                 cuda_api.cuStreamCreate(&made->stream, CU_STREAM_NON_BLOCKING));
+    CUDA_CALL_IN(made->context, result, api->cuStreamCreate(&made->stream, CU_STREAM_NON_BLOCKING));
     if (result != CUDA_SUCCESS) {
         free(made);
-        return cuda_fail(result, "create a stream", error);
+        return cuda_fail(own->context.driver, result, "create a stream", error);
     }
     *queue = (BackendQueue *)made;
     return true;
@@ -27,19 +27,21 @@ bool cuda_create_queue(BackendDevice *device, BackendQueue **queue, BackendError
 bool cuda_wrap_queue(BackendDevice *device, void *native, BackendQueue **queue,
                      BackendError *error) {
     CUresult result = CUDA_SUCCESS;
-    CUcontext owner = device->native_context;
+    const CudaDevice *own = (CudaDevice *)device;
+    CUcontext owner = own->context.handle;
     // CUDA does not list this among the questions that a captured stream may be asked.
-    if (!cuda_capture_id((BackendQueue *)&(CudaQueue){.context = owner, .stream = native}))
-        CUDA_CALL_IN(device->native_context, result, cuda_api.cuStreamGetCtx(native, &owner));
+    if (!cuda_capture_id((BackendQueue *)&(CudaQueue){.context = own->context, .stream = native}))
+        CUDA_CALL_IN(own->context, result, api->cuStreamGetCtx(native, &owner));
     if (result != CUDA_SUCCESS)
-        return cuda_fail(result, "look up the stream", error);
-    if (owner != device->native_context)
+        return cuda_fail(own->context.driver, result, "look up the stream", error);
+    if (owner != own->context.handle)
         return backend_fail(error, BACKEND_REFUSED,
-                            "the stream belongs to another CUDA context than the device's");
+                            "the stream belongs to another %s context than the device's",
+                            own->context.driver->name);
     CudaQueue *made = loader_allocate(sizeof *made, error);
     if (!made)
         return false;
-    *made = (CudaQueue){.context = owner, .stream = native};
+    *made = (CudaQueue){.context = own->context, .stream = native};
     *queue = (BackendQueue *)made;
     return true;
 }
@@ -47,7 +49,7 @@ bool cuda_wrap_queue(BackendDevice *device, void *native, BackendQueue **queue,
 void cuda_free_queue(BackendQueue *queue) {
     CudaQueue *own = (CudaQueue *)queue;
     if (own->is_owned)
-        CUDA_FREE_IN(own->context, cuda_api.cuStreamDestroy(own->stream));
+        CUDA_FREE_IN(own->context, api->cuStreamDestroy(own->stream));
     free(own->staging);
     free(own);
 }
@@ -59,19 +61,19 @@ void *cuda_native_queue(BackendQueue *queue) {
 bool cuda_finish(BackendQueue *queue, BackendError *error) {
     CudaQueue *own = (CudaQueue *)queue;
     CUresult result;
-    CUDA_CALL_IN(own->context, result, cuda_api.cuStreamSynchronize(own->stream));
+    CUDA_CALL_IN(own->context, result, api->cuStreamSynchronize(own->stream));
     if (result == CUDA_SUCCESS)
         own->staged_bytes = 0;
-    return cuda_check(result, "finish the device's work", error);
+    return cuda_check(own->context.driver, result, "finish the device's work", error);
 }
 
-static CUresult record_new_event(CUstream stream, CUevent *event) {
-    CUresult result = cuda_api.cuEventCreate(event, CU_EVENT_DEFAULT);
+static CUresult record_new_event(const CudaFunctions *api, CUstream stream, CUevent *event) {
+    CUresult result = api->cuEventCreate(event, CU_EVENT_DEFAULT);
     if (result != CUDA_SUCCESS)
         return result;
-    result = cuda_api.cuEventRecord(*event, stream);
+    result = api->cuEventRecord(*event, stream);
     if (result != CUDA_SUCCESS)
-        cuda_api.cuEventDestroy(*event);
+        api->cuEventDestroy(*event);
     return result;
 }
 
@@ -82,10 +84,10 @@ bool cuda_record_event(BackendQueue *queue, BackendEvent **event, BackendError *
         return false;
     made->context = own->context;
     CUresult result;
-    CUDA_CALL_IN(own->context, result, record_new_event(own->stream, &made->event));
+    CUDA_CALL_IN(own->context, result, record_new_event(api, own->stream, &made->event));
     if (result != CUDA_SUCCESS) {
         free(made);
-        return cuda_fail(result, "record an event", error);
+        return cuda_fail(own->context.driver, result, "record an event", error);
     }
     *event = (BackendEvent *)made;
     return true;
@@ -93,7 +95,7 @@ bool cuda_record_event(BackendQueue *queue, BackendEvent **event, BackendError *
 
 void cuda_free_event(BackendEvent *event) {
     CudaEvent *own = (CudaEvent *)event;
-    CUDA_FREE_IN(own->context, cuda_api.cuEventDestroy(own->event));
+    CUDA_FREE_IN(own->context, api->cuEventDestroy(own->event));
     free(own);
 }
 
@@ -101,18 +103,18 @@ bool cuda_query_event(BackendEvent *event, bool wait, bool *reached, BackendErro
     const CudaEvent *own = (CudaEvent *)event;
     CUresult result;
     CUDA_CALL_IN(own->context, result,
-                 wait ? cuda_api.cuEventSynchronize(own->event)
-                      : cuda_api.cuEventQuery(own->event));
+                 wait ? api->cuEventSynchronize(own->event) : api->cuEventQuery(own->event));
     *reached = result == CUDA_SUCCESS;
-    return result == CUDA_ERROR_NOT_READY || cuda_check(result, "reach an event", error);
+    return result == CUDA_ERROR_NOT_READY ||
+           cuda_check(own->context.driver, result, "reach an event", error);
 }
 
 bool cuda_queue_after(BackendQueue *queue, BackendEvent *event, BackendError *error) {
     const CudaQueue *own = (CudaQueue *)queue;
     CUresult result;
     CUDA_CALL_IN(own->context, result,
-                 cuda_api.cuStreamWaitEvent(own->stream, ((CudaEvent *)event)->event, 0));
-    return cuda_check(result, "make a stream wait for an event", error);
+                 api->cuStreamWaitEvent(own->stream, ((CudaEvent *)event)->event, 0));
+    return cuda_check(own->context.driver, result, "make a stream wait for an event", error);
 }
 
 bool cuda_elapsed(BackendEvent *start, BackendEvent *end, double *seconds, BackendError *error) {
@@ -120,7 +122,7 @@ bool cuda_elapsed(BackendEvent *start, BackendEvent *end, double *seconds, Backe
     CUresult result;
     float milliseconds = 0;
     CUDA_CALL_IN(first->context, result,
-                 cuda_api.cuEventElapsedTime(&milliseconds, first->event, last->event));
+                 api->cuEventElapsedTime(&milliseconds, first->event, last->event));
     *seconds = milliseconds / 1e3;
-    return cuda_check(result, "time two events", error);
+    return cuda_check(first->context.driver, result, "time two events", error);
 }
