@@ -11,8 +11,8 @@ _Static_assert((int)AMBI_ASSUME_SMALL == VARIANT_SMALL &&
                "assumptions are variants");
 
 enum {
-    KNOWN_ASSUMPTIONS =
-        AMBI_ASSUME_SMALL | AMBI_ASSUME_ALIGNED | AMBI_ASSUME_EVEN_ROWS | AMBI_ASSUME_DISTINCT
+    KNOWN_ASSUMPTIONS = AMBI_ASSUME_SMALL | AMBI_ASSUME_ALIGNED | AMBI_ASSUME_EVEN_ROWS |
+                        AMBI_ASSUME_DISTINCT | AMBI_ASSUME_DEVICE_MEMORY
 };
 
 typedef struct {
@@ -218,8 +218,10 @@ ambi_status ambi_emit(const ambi_program *program, const ambi_target *target,
         return api_fail(error, AMBI_ERROR_USAGE, "unknown assumptions 0x%x",
                         assumptions & ~(uint32_t)KNOWN_ASSUMPTIONS);
     Emission emission = {.program = program, .entries = entries, .entry_count = entry_count};
-    emission.variant = assumptions | (assumptions & AMBI_ASSUME_EVEN_ROWS ? VARIANT_ALIGNED : 0);
+    emission.variant = (assumptions & VARIANT_PROMISES) |
+                       (assumptions & AMBI_ASSUME_EVEN_ROWS ? VARIANT_ALIGNED : 0);
     ambi_status status = api_target_read(target, &emission.target, error);
+    emission.target.views_are_local = assumptions & AMBI_ASSUME_DEVICE_MEMORY;
     for (size_t i = 0; i < entry_count && status == AMBI_OK; i++)
         status = api_require_entry(program, entries[i], error);
     if (status == AMBI_OK)

@@ -199,6 +199,14 @@ static MathMode math_mode(Checker *checker) {
     return checker->has_target || checker->context->on_host ? checker->context->math : MATH_PRECISE;
 }
 
+// Whether the device's library has an error there that is beyond what the mode promises.
+static bool library_is_wrong(const Checker *checker, Operation operation, const Type *type) {
+    const bool is_circular = operation == OP_SIN || operation == OP_COS || operation == OP_TAN;
+    return is_circular && type->kind == TYPE_F64 && checker->has_target &&
+           checker->context->math == MATH_PRECISE &&
+           target_has_bug(&checker->target, BUG_HUGE_ANGLE);
+}
+
 static IrExpr *scalar_math(Checker *checker, Operation operation, IrExpr **operands, Span span) {
     const OperationInfo *info = operation_info(operation);
     const Type *type = operands[0]->type;
@@ -206,7 +214,7 @@ static IrExpr *scalar_math(Checker *checker, Operation operation, IrExpr **opera
     for (uint32_t i = 0; i < info->operand_count; i++)
         operands[i] = check_cast(checker, wide, operands[i]);
     IrExpr *result =
-        math_mode(checker) != MATH_REPRODUCIBLE
+        math_mode(checker) != MATH_REPRODUCIBLE && !library_is_wrong(checker, operation, wide)
             ? check_operation(checker, operation, wide, span, operands)
             : call_prelude(checker,
                            session_format(checker->session, "%s_%s", info->name, wide->name),

@@ -99,7 +99,7 @@ static const char *conversion_in_ambi(const Printer *printer, const Type *from, 
     if (from->kind == TYPE_F32 && to->kind == TYPE_BF16)
         return is_ptx && target->nvidia_sm >= 80 ? NULL : "narrow_to_bf16";
     if (from->kind == TYPE_F32 && to->kind == TYPE_F16)
-        return is_ptx ? NULL : "narrow_to_f16";
+        return is_ptx || target_is_amd(target) ? NULL : "narrow_to_f16";
     if (from->kind == TYPE_F64 && is_half(to))
         return "half_from_f64";
     if (type_is_integer(from) && from->size >= 4 && to->kind == TYPE_BF16)
@@ -121,6 +121,9 @@ static void put_conversion(Printer *printer, const Type *from, const Type *to) {
                  "$T r; @ASM(\"cvt.s64.s32 %0, %1;\" : \"=l\"(r) : \"r\"(a)); return r;");
     else if (is_half(from) && to == f32)
         put_widening(printer);
+    // Unhidden, an operation on f32 would be merged with the rounding, into one that is not exact.
+    else if (from == f32 && is_half(to) && target_is_amd(printer->target))
+        put_form(printer, to, "return __builtin_bit_cast($T, (_Float16)@OPAQUE<f32>(a));");
     else if (from == f32 && is_half(to))
         put_form(
             printer, to,
@@ -211,13 +214,23 @@ static const char *float_reinterpreter(Printer *printer, const Type *from, const
     return printer->spelling->reinterpreter(from, to);
 }
 
-static bool holds_bool(const Type *type) {
+// Whether any scalar in it has a kind from `first` to `last`.
+static bool holds_kinds(const Type *type, TypeKind first, TypeKind last) {
     while (type->kind == TYPE_ARRAY || type->kind == TYPE_VECTOR)
         type = type->element;
     for (uint32_t i = 0; type->kind == TYPE_STRUCT && i < type->count; i++)
-        if (holds_bool(type->fields[i].type))
+        if (holds_kinds(type->fields[i].type, first, last))
             return true;
-    return type->kind == TYPE_BOOL;
+    return type->kind >= first && type->kind <= last;
+}
+
+static bool holds_bool(const Type *type) {
+    return holds_kinds(type, TYPE_BOOL, TYPE_BOOL);
+}
+
+static bool may_extend_to_float(const Printer *printer, const Type *from, const Type *to) {
+    return has_bug(printer, BUG_EXTENDED_FLOAT) && holds_kinds(from, TYPE_I8, TYPE_U64) &&
+           holds_kinds(to, TYPE_F16, TYPE_F32);
 }
 
 // Any byte but 0 is a true bool, whose bits are 1. `at` is the offset of a `type` in `as.bytes`.
@@ -256,7 +269,14 @@ const char *emit_reinterpreter(Printer *printer, const Type *from, const Type *t
                     emit_memory_type(printer, to));
         if (holds_bool(from) || holds_bool(to))
             text_format(printer->out, "unsigned char bytes[%u]; ", (uint32_t)to->size);
+        const uint32_t words = may_extend_to_float(printer, from, to) ? (to->size + 3) / 4 : 0;
+        if (words)
+            text_format(printer->out, "float words[%u]; ", words);
         put(printer, "} as; as.from = a; ");
+        if (words)
+            text_format(printer->out,
+                        "for (int i = 0; i < %u; i++) { as.words[i] = %s(as.words[i]); } ", words,
+                        emit_use_helper(printer, (Use){OP_OPAQUE, 0, type_scalar(TYPE_F32)}));
         put_plain_bools(printer, from, "0", 0);
         put_plain_bools(printer, to, "0", 0);
         put(printer, "return as.to;");
@@ -269,5 +289,15 @@ Precedence emit_bitcast(Printer *printer, const IrExpr *expr) {
     const IrExpr *operand = expr->operands[0];
     if (expr->type->kind == TYPE_POINTER || operand->type->kind == TYPE_POINTER)
         return put_cast(printer, expr);
-    return put_applied(printer, emit_reinterpreter(printer, operand->type, expr->type), operand);
+    // The library makes no float of a sign extension.
+    const Source *source = expr->span.source;
+    const bool is_hidden = type_is_scalar(operand->type) && type_is_scalar(expr->type) &&
+                           may_extend_to_float(printer, operand->type, expr->type) &&
+                           !(source && source->is_library);
+    if (is_hidden)
+        text_format(printer->out, "%s(", emit_use_helper(printer, (Use){OP_OPAQUE, 0, expr->type}));
+    const Precedence precedence =
+        put_applied(printer, emit_reinterpreter(printer, operand->type, expr->type), operand);
+    put(printer, is_hidden ? ")" : "");
+    return is_hidden ? PRECEDENCE_POSTFIX : precedence;
 }

@@ -54,5 +54,8 @@ Spelling opencl_spelling(void);
 const OperationForm *opencl_forms(void);
 
 Spelling emit_spelling(Session *session, const Target *target);
+// Appends the names of what a kernel's code assumes, between quotes and with commas.
+void emit_assumptions(Text *out, const LoweredKernel *kernel, const Target *target,
+                      const char *quote);
 
 #endif

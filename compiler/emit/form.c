@@ -10,8 +10,8 @@ static const char *const bug_names[] = {
 };
 
 static Condition condition_named(Word word) {
-    static const char *const names[] = {"exact",  "natural", "positive",  "near",
-                                        "shared", "fast",    "unfusable", "computed"};
+    static const char *const names[] = {"exact", "natural",   "positive", "near", "shared",
+                                        "fast",  "unfusable", "computed", "easy"};
     for (uint32_t i = 0; i < COUNT_OF(names); i++)
         if (is_word(word, names[i]))
             return (Condition)(1U << i);
@@ -42,6 +42,8 @@ static bool word_holds(Printer *printer, Use use, Word word) {
         {"64", type_is_scalar(type) && type->size == 8},
         {"ptx", has_ptx(printer)},
         {"cpp", printer->spelling->is_cpp},
+        {"native_sum", target_adds_natively(target, type)},
+        {"gfx12", target->amd_gfx >= 0x1200},
         {"intel", target->warp_style == WARP_STYLE_INTEL},
         {"exact_division", target->has_exact_division},
         {"extended_atomics", target->has_extended_atomics64},
@@ -91,7 +93,7 @@ static FoundForm search_tables(Printer *printer, Use use) {
 }
 
 FoundForm emit_find_form(Printer *printer, Use use) {
-    const uint32_t key = use.operation << 16 | use.conditions << 8 | use.type->kind;
+    const uint32_t key = use.operation << 24 | use.conditions << 8 | use.type->kind;
     FoundForm *found = map_get(&printer->forms, &key, sizeof key);
     if (!found) {
         found = NEW(printer->session, FoundForm);

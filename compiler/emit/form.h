@@ -8,16 +8,18 @@
 //                 half (f16, bf16), float (f32, f64), 32, 64
 //   the operands  exact (FACT_EXACT), natural (none is negative), positive (the second is not),
 //                 near (the second is from 0 to below T's width, or for a shuffle WARP), shared,
-//                 computed (the first is the result of float arithmetic)
+//                 computed (the first is the result of float arithmetic), easy (a division that
+//                 BUG_SHORT_DIVISION leaves alone)
 //   the program   fast, unfusable (the kernel has no product that a vendor's compiler may fuse)
-//   the target    ptx (NVIDIA in any dialect), smNN (that or later), cpp, intel, exact_division,
-//                 extended_atomics, and BUG_ID for a row of ir/bugs.def
+//   the target    ptx (NVIDIA in any dialect), smNN (that or later), gfx12 (or later), intel, cpp,
+//                 exact_division, extended_atomics, native_sum (target_adds_natively), and
+//                 BUG_ID for a row of ir/bugs.def
 //
 // In any text of a form, these stand for what depends on the use:
 //   $T $U $S $W   T in C, its unsigned and signed kin, and the unsigned one of at least 32 bits
 //   $B $M $N      T's width in bits, one less than that, and WARP
 //   $f $D         the suffix of a math function; `x`, `y` or `z` for the constant first operand
-//   $A            the address space of an atomic's place
+//   $A $Q         the address space of an atomic's place; for AMD, even with generic pointers
 //   $X $R $G $P   for PTX: T's name, its asm constraint, the state space, and an address's cast
 //   @ID, @ID<u32> the helper for an operation, at T or at the type named
 //   @BITS, @FROM_BITS   casts between T and the unsigned integer of its width

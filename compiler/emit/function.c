@@ -67,7 +67,11 @@ static void keep_function(Printer *printer, size_t name_at, const char *name) {
 static const char *function_qualifiers(const Printer *printer, const IrFunction *function) {
     if (function->ptx)
         return printer->spelling->helper;
-    bool is_forced = emit_forces_inlining(printer, function->result);
+    // On AMD a call takes scratch memory, and the library's functions are known not to multiply.
+    const Source *source = function->span.source;
+    bool is_forced = emit_forces_inlining(printer, function->result) ||
+                     (target_is_amd(printer->target) && source && source->is_library &&
+                      !printer->function.is_helper);
     for (uint32_t i = 0; i < function->parameters.count; i++)
         is_forced |= emit_forces_inlining(printer, function->parameters.items[i]->type);
     return is_forced                     ? printer->spelling->inlined
@@ -193,13 +197,27 @@ static uint32_t pinned_sub_group(Printer *printer, const LoweredKernel *kernel) 
     return target->warp;
 }
 
+static bool assumes_device_memory(const LoweredKernel *kernel, const Target *target) {
+    return target->views_are_local && target_minds_remote_views(target) &&
+           (kernel->checked->effects & EFFECT_ATOMIC);
+}
+
+void emit_assumptions(Text *out, const LoweredKernel *kernel, const Target *target,
+                      const char *quote) {
+    variant_print_promises(out, kernel->variant, quote);
+    if (assumes_device_memory(kernel, target))
+        text_format(out, "%s%sdevice_memory%s", kernel->variant & VARIANT_PROMISES ? ", " : "",
+                    quote, quote);
+}
+
 // The two things that a launch can get wrong without any error.
 static void put_launch_note(Printer *printer, const LoweredKernel *kernel) {
     const uint32_t *block = kernel->block;
     text_format(printer->out, "// %s: groups of %u x %u x %u threads", kernel->checked->spelling,
                 block[0], block[1], block[2]);
-    put(printer, kernel->variant & VARIANT_PROMISES ? "; assumes " : "");
-    variant_print_promises(printer->out, kernel->variant, "");
+    if ((kernel->variant & VARIANT_PROMISES) || assumes_device_memory(kernel, printer->target))
+        put(printer, "; assumes ");
+    emit_assumptions(printer->out, kernel, printer->target, "");
     emit_end_line(printer);
 }
 

@@ -18,6 +18,15 @@ static bool is_within(const IrExpr *expr, int64_t limit) {
     return range_of(expr, &low, &high) && low >= 0 && high <= limit;
 }
 
+// Whether a division escapes BUG_SHORT_DIVISION. LLVM multiplies in place of dividing by a constant
+// of 32 bits, and the error of a float's reciprocal cannot reach 1 in a quotient of 22 bits.
+static bool is_easy_division(const IrExpr *dividend, const IrExpr *divisor) {
+    if (divisor->kind == IR_CONSTANT && type_is_integer(divisor->type) &&
+        (divisor->type->size < 8 || (divisor->bits & (divisor->bits - 1)) == 0))
+        return true;
+    return is_within(dividend, (1 << 22) - 1) && is_within(divisor, INT32_MAX);
+}
+
 static unsigned second_operand_conditions(const Printer *printer, const IrExpr *expr) {
     const IrExpr *second = expr->operands[1];
     const Signature signature = operation_info(expr->operation)->signature;
@@ -27,9 +36,12 @@ static unsigned second_operand_conditions(const Printer *printer, const IrExpr *
         const int64_t width = 8 * (int64_t)type_lane(expr->type)->size;
         return (expr->facts & FACT_EXACT) || is_within(second, width - 1) ? WHEN_NEAR : 0;
     }
-    if (!operation_has(expr->operation, TRAIT_DIVIDES) || !is_within(second, INT64_MAX))
+    if (!operation_has(expr->operation, TRAIT_DIVIDES))
         return 0;
-    return is_within(expr->operands[0], INT64_MAX) ? WHEN_POSITIVE | WHEN_NATURAL : WHEN_POSITIVE;
+    const unsigned easy = is_easy_division(expr->operands[0], second) ? WHEN_EASY : 0;
+    if (!is_within(second, INT64_MAX))
+        return easy;
+    return easy | WHEN_POSITIVE | (is_within(expr->operands[0], INT64_MAX) ? WHEN_NATURAL : 0);
 }
 
 // Whether it is the result of float arithmetic, which no compiler takes for the bits 0 or 1.
@@ -170,7 +182,7 @@ static const char *define_helper(Printer *printer, Use use) {
 }
 
 const char *emit_use_helper(Printer *printer, Use use) {
-    const uintptr_t key[] = {use.operation << 8 | use.conditions, (uintptr_t)use.type};
+    const uintptr_t key[] = {use.operation << 16 | use.conditions, (uintptr_t)use.type};
     const char *name = map_get(&printer->use_helpers, key, sizeof key);
     note_needs(printer, use);
     if (!name) {
@@ -261,6 +273,10 @@ Precedence emit_operation(Printer *printer, const IrExpr *expr) {
         return put_is_aligned(printer, expr);
     const Use use = use_of(printer, expr);
     const Signature signature = operation_info(expr->operation)->signature;
+    if (signature == SIGNATURE_EXCHANGE && expr->number) {
+        emit_call(printer, emit_lane_mover(printer, use, expr->number), expr->operands, 2);
+        return PRECEDENCE_POSTFIX;
+    }
     if (use.type->kind == TYPE_VECTOR && signature != SIGNATURE_EXCHANGE)
         return emit_vector_operation(printer, expr, use);
     if (signature == SIGNATURE_REDUCE)

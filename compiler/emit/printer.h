@@ -6,6 +6,7 @@
 #include "emit/dialect.h"
 #include "emit/emit.h"
 #include "emit/namer.h"
+#include "lower/lane_moves.h"
 
 #include <string.h>
 
@@ -199,6 +200,7 @@ typedef enum {
     WHEN_FAST = 1 << 5,
     WHEN_UNFUSABLE = 1 << 6,
     WHEN_COMPUTED = 1 << 7,
+    WHEN_EASY = 1 << 8,
 } Condition;
 
 typedef struct {
@@ -271,6 +273,13 @@ void emit_swizzle_assignment(Printer *printer, const IrExpr *target, const IrExp
 
 Precedence emit_block_access(Printer *printer, const IrExpr *expr);
 const char *emit_wordwise_exchange(Printer *printer, Use use);
+// The body of a shuffle's helper, given the name of the one for a u32.
+void emit_each_word(Printer *printer, const Type *type, const char *exchange);
+
+// amd_shuffles.c
+
+// The name of a function that does a shuffle by that move.
+const char *emit_lane_mover(Printer *printer, Use use, LaneMove move);
 
 // statement.c
 

@@ -310,9 +310,9 @@ static void put_shared(Reflector *reflector, const LoweredKernel *kernel) {
     text_put(out, "]}");
 }
 
-static void put_assumptions(Text *out, Variant variant) {
+static void put_assumptions(Text *out, const LoweredKernel *kernel, const Target *target) {
     text_put(out, ",\n      \"assumes\": [");
-    variant_print_promises(out, variant, "\"");
+    emit_assumptions(out, kernel, target, "\"");
     text_put_char(out, ']');
 }
 
@@ -412,7 +412,7 @@ void emit_reflection(Session *session, Text *out, const Emitted *emitted,
         put_member(out, "\n      ", "name", kernel->checked->spelling);
         put_member(out, ",\n      ", "symbol", emitted->symbols[i]);
         put_parameters(&reflector, kernel->checked);
-        put_assumptions(out, kernel->variant);
+        put_assumptions(out, kernel, target);
         put_arguments(&reflector, kernel);
         put_geometry(&reflector, kernel);
         put_shared(&reflector, kernel);

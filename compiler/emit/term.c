@@ -24,6 +24,10 @@ static const char *placeholder(Printer *printer, Use use, char letter) {
     case 'N': return session_format(printer->session, "%u", printer->target->warp);
     case 'f': return type->kind == TYPE_F32 ? spelling->f32_suffix : "";
     case 'A': return spelling->spaces[is_shared ? SPACE_SHARED : SPACE_DEVICE];
+    case 'Q':
+        return !spelling->has_generic_pointers ? placeholder(printer, use, 'A')
+               : is_shared                     ? "__attribute__((address_space(3))) "
+                                               : "__attribute__((address_space(1))) ";
     case 'X': return type->name;
     case 'R': return emit_ptx_constraint(type);
     case 'G': return spelling->has_generic_pointers ? "" : is_shared ? ".shared" : ".global";

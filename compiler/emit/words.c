@@ -59,6 +59,17 @@ Precedence emit_block_access(Printer *printer, const IrExpr *expr) {
     return PRECEDENCE_POSTFIX;
 }
 
+void emit_each_word(Printer *printer, const Type *type, const char *exchange) {
+    const uint32_t count = (uint32_t)((type->size + 3) / 4);
+    put_union(printer, type, emit_value_type(printer, type_scalar(TYPE_U32)), count);
+    if (type->size % 4 != 0)
+        text_format(printer->out, "as.words[%u] = 0; ", count - 1);
+    put(printer, "as.value = a; ");
+    put_each_word(printer, count, "as.words",
+                  session_format(printer->session, " = %s(as.words", exchange), ", b)");
+    put(printer, "return as.value;");
+}
+
 const char *emit_wordwise_exchange(Printer *printer, Use use) {
     const Type *word = type_scalar(TYPE_U32);
     if (use.type == word)
@@ -67,15 +78,8 @@ const char *emit_wordwise_exchange(Printer *printer, Use use) {
     PrintedHelper helper = {
         .result = use.type, .parameters = {use.type, type_scalar(TYPE_I32)}, .count = 2};
     if (emit_begin_use_helper(printer, &helper, use, "")) {
-        const uint32_t count = (uint32_t)((use.type->size + 3) / 4);
-        const char *exchange = emit_use_helper(printer, (Use){use.operation, use.conditions, word});
-        put_union(printer, use.type, emit_value_type(printer, word), count);
-        if (use.type->size % 4 != 0)
-            text_format(printer->out, "as.words[%u] = 0; ", count - 1);
-        put(printer, "as.value = a; ");
-        put_each_word(printer, count, "as.words",
-                      session_format(printer->session, " = %s(as.words", exchange), ", b)");
-        put(printer, "return as.value;");
+        emit_each_word(printer, use.type,
+                       emit_use_helper(printer, (Use){use.operation, use.conditions, word}));
         emit_end_helper(printer, &helper);
     }
     return helper.name;

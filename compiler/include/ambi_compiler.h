@@ -289,7 +289,9 @@ typedef enum ambi_assumption {
     AMBI_ASSUME_ALIGNED = 1 << 1, // each view starts at a multiple of 16 bytes
     // That, and each view of rank 2 or more has a last dimension that is a multiple of 16.
     AMBI_ASSUME_EVEN_ROWS = 1 << 2,
-    AMBI_ASSUME_DISTINCT = 1 << 3 // no @in_place pair is the same view
+    AMBI_ASSUME_DISTINCT = 1 << 3, // no @in_place pair is the same view
+    // Each view that is written lies in the GPU's own coarse-grained memory, as hipMalloc gives.
+    AMBI_ASSUME_DEVICE_MEMORY = 1 << 4
 } ambi_assumption;
 
 // An entry is spelt as the main file would: `saxpy`, `transpose[f32, TILE = 16]`. A host function

@@ -100,10 +100,10 @@ static unsigned amd_features(uint32_t gfx) {
         {0x800, 0x9ff, AMD_WAVE_DPP},
         {0x900, UINT32_MAX, AMD_ROTATION},
         {0x90a, 0x90a, AMD_ADD_F32 | AMD_ADD_F64},
-        {0x940, 0x9ff, AMD_ADD_F32 | AMD_ADD_F64 | AMD_REMOTE_ATOMICS},
+        {0x940, 0x9ff, AMD_ADD_F32 | AMD_ADD_F64 | AMD_REMOTE_ADD},
         {0x1000, UINT32_MAX, AMD_ROW_SHARE},
         {0x1100, UINT32_MAX, AMD_ADD_F32},
-        {0x1200, UINT32_MAX, AMD_REMOTE_ATOMICS},
+        {0x1200, UINT32_MAX, AMD_REMOTE_ADD},
     };
     unsigned features = 0;
     for (size_t i = 0; i < COUNT_OF(families); i++)

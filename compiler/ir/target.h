@@ -75,10 +75,9 @@ typedef enum {
     AMD_ROW_SHARE = 1 << 2, // any lane of sixteen to all of them, and any `xor` within sixteen
     AMD_ROTATION = 1 << 3,  // a swizzle that rotates 32 lanes
     AMD_ADD_F32 = 1 << 4,   // an atomic sum in device memory, which gives the old value
-    AMD_ADD_F64 = 1 << 5,   // likewise, and in shared memory
-    // All atomics work in the memory of the host and of other GPUs. Elsewhere only those of PCIe
-    // do: an integer's sum, exchange, and compare-and-swap.
-    AMD_REMOTE_ATOMICS = 1 << 6,
+    AMD_ADD_F64 = 1 << 5,   // likewise
+    // Those also work in fine-grained memory, such as the host's, where other GPUs drop them.
+    AMD_REMOTE_ADD = 1 << 6,
 } AmdFeature;
 
 typedef enum { MATH_PRECISE, MATH_REPRODUCIBLE, MATH_FAST } MathMode;
@@ -95,6 +94,7 @@ typedef struct {
     uint32_t amd_gfx;      // 0x90a for gfx90a; 0 if the target names no such GPU
     unsigned amd_features; // AmdFeature flags
     bool is_cpu;
+    bool views_are_local; // all that a kernel writes is coarse-grained memory of the device itself
     bool device_sync;
     bool has_f64;
     bool has_atomics64;
@@ -124,6 +124,17 @@ Target target_sim(uint32_t warp);
 // Only NVIDIA's GPUs are known to go on after an integer is divided by zero.
 static inline bool target_may_trap(const Target *target) {
     return !target->nvidia_sm;
+}
+
+// Whether `views_are_local` can change the code.
+static inline bool target_minds_remote_views(const Target *target) {
+    return (target->amd_features & (AMD_ADD_F32 | AMD_REMOTE_ADD)) == AMD_ADD_F32;
+}
+
+// Whether AMD's atomic sum of such floats is there, and right for any view.
+static inline bool target_adds_natively(const Target *target, const Type *type) {
+    return (target->amd_features & (type->kind == TYPE_F64 ? AMD_ADD_F64 : AMD_ADD_F32)) &&
+           (target->views_are_local || !target_minds_remote_views(target));
 }
 
 // bugs.c

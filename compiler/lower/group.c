@@ -1,4 +1,5 @@
 // Lowers group and warp operations that a target has no instruction for.
+#include "lower/lane_moves.h"
 #include "lower/lowerer.h"
 
 IrExpr *make_hardware_id(Builder *b, Operation operation, uint32_t dimension) {
@@ -110,6 +111,8 @@ IrExpr *lower_group_operation(Lowerer *l, const IrExpr *expr) {
     if (operation_has(expr->operation, TRAIT_MEETS_WARP) && l->unit->target->warp == 1)
         return lower_lone_lane(l, expr);
     IrExpr *copy = ir_copy_node(b->session, expr);
+    if (operation_info(expr->operation)->signature == SIGNATURE_EXCHANGE)
+        copy->number = lane_move_of(l->unit->target, l->source, expr);
     for (uint32_t i = 0; i < expr->operand_count; i++)
         copy->operands[i] = lower_value(l, expr->operands[i]);
     return lower_guarded(l, expr, copy, NULL);

@@ -99,6 +99,19 @@ static void spell_as_negation(IrExpr *expr) {
     }
 }
 
+// Whether LLVM may find a 64-bit product in it. A remainder has one, and so have `(a << 5) + a` and
+// `a + a + a`.
+static bool may_be_wide_product(const IrExpr *lowered) {
+    const Type *lane = type_lane(lowered->type);
+    if (!type_is_integer(lane) || lane->size < 8 || lowered->operand_count != 2)
+        return false;
+    const IrExpr *a = lowered->operands[0], *b = lowered->operands[1];
+    if (lowered->operation == OP_SHIFT_LEFT)
+        return b->kind != IR_CONSTANT || !type_is_scalar(b->type) || b->bits < 32;
+    return lowered->operation == OP_MULTIPLY || ir_is_integer_division(lowered) ||
+           (lowered->operation == OP_ADD && ir_same(a, b));
+}
+
 static IrExpr *lower_arithmetic(Lowerer *l, const IrExpr *expr) {
     for (uint32_t kept = 0; kept < 2; kept++)
         if (is_just_operand(l, expr, kept))
@@ -118,6 +131,8 @@ static IrExpr *lower_arithmetic(Lowerer *l, const IrExpr *expr) {
         copy->operands[1] = safe_divisor(l, expr, copy->operands[1]);
     hide_factors(l, expr, copy);
     spell_as_negation(copy);
+    if (target_has_bug(l->unit->target, BUG_PRODUCT_SIGN_BITS) && may_be_wide_product(copy))
+        copy = make_operation(&l->b, OP_SETTLE, copy->type, copy, NULL);
     return lower_guarded(l, expr, copy, NULL);
 }
 

@@ -114,10 +114,11 @@ uint32_t load_assumptions(const Command *command) {
     const Words facts = command->options[OPTION_ASSUME];
     uint32_t flags = 0;
     for (size_t i = 0; i < facts.count; i++)
-        flags |= strcmp(facts.items[i], "small") == 0      ? AMBI_ASSUME_SMALL
-                 : strcmp(facts.items[i], "aligned") == 0  ? AMBI_ASSUME_ALIGNED
-                 : strcmp(facts.items[i], "distinct") == 0 ? AMBI_ASSUME_DISTINCT
-                                                           : AMBI_ASSUME_EVEN_ROWS;
+        flags |= strcmp(facts.items[i], "small") == 0           ? AMBI_ASSUME_SMALL
+                 : strcmp(facts.items[i], "aligned") == 0       ? AMBI_ASSUME_ALIGNED
+                 : strcmp(facts.items[i], "distinct") == 0      ? AMBI_ASSUME_DISTINCT
+                 : strcmp(facts.items[i], "device-memory") == 0 ? AMBI_ASSUME_DEVICE_MEMORY
+                                                                : AMBI_ASSUME_EVEN_ROWS;
     return flags;
 }
 

@@ -12,7 +12,7 @@ const Option OPTIONS[OPTION_COUNT] = {
     [OPTION_ENTRY] = {"entry", 0, "ENTRY", "take this entry, such as transpose[f32]", NULL},
     [OPTION_ARCH] = {"arch", 0, "ARCH", "for an architecture, such as sm_90 or gfx90a", NULL},
     [OPTION_ASSUME] = {"assume", 0, "FACT", "a promise about every launch",
-                       "small aligned even-rows distinct"},
+                       "small aligned even-rows distinct device-memory"},
     [OPTION_REFLECT] = {"reflect", 0, "FILE", "also write the calling convention, as JSON", NULL},
     [OPTION_DEPFILE] = {"depfile", 0, "FILE", "also write what it depends on, for make", NULL},
     [OPTION_PREFIX] = {"prefix", 0, "NAME", "start C names with this, not the file name", NULL},

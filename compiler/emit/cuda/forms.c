@@ -55,7 +55,7 @@ static const OperationForm cuda_table[] = {
     INLINE(WARP_BARRIER, "ptx", CALL("__syncwarp", NULL)),
 
     AS_UNSIGNED(ATOMIC_ADD, "atomicAdd"),
-    INLINE(ATOMIC_ADD, "int|f32|sm60", CALL("atomicAdd", A, B)),
+    INLINE(ATOMIC_ADD, "int|ptx int|f32|sm60", CALL("atomicAdd", A, B)),
     INLINE(ATOMIC_MIN, "int", CALL("atomicMin", A, B)),
     INLINE(ATOMIC_MAX, "int", CALL("atomicMax", A, B)),
     BITWISE(ATOMIC_AND, "atomicAnd"),

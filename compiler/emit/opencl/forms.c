@@ -30,6 +30,8 @@ static const OperationForm opencl_table[] = {
     NATIVE(RSQRT, "rsqrt", A),
     NATIVE(SIN, "sin", A),
     NATIVE(COS, "cos", A),
+    HELPER(TAN, "f32 fast BUG_NATIVE_TAN",
+           CALL("native_divide", CALL("native_sin", A), CALL("native_cos", A))),
     NATIVE(TAN, "tan", A),
 
     INLINE(BARRIER, "", CALL("barrier", BOTH_FENCES)),
