@@ -1,4 +1,5 @@
-// The one table of functions behind which cuda, opencl and sim stand.
+// The one table of functions behind which cuda, hip, opencl and sim stand. `hip` runs the code
+// of `cuda`, so what is said here of CUDA holds for HIP, except that it has no context to wrap.
 //
 // Validation sits above: every range is in bounds, nothing is empty, every object belongs to the
 // device, and nothing is freed while queued work needs it. Any function may be called on any
@@ -47,7 +48,7 @@ enum { DESCRIPTION_TEXT = 256 };
 typedef struct {
     uint32_t index; // the N of `cuda:N`
     char name[DESCRIPTION_TEXT];
-    char platform[DESCRIPTION_TEXT]; // OpenCL's platform name; else `CUDA` or `Ambi`
+    char platform[DESCRIPTION_TEXT]; // OpenCL's platform name; else `CUDA`, `HIP` or `Ambi`
     char driver[DESCRIPTION_TEXT];   // its version, for people
     char arch[32];                   // `sm_90`, `gfx90a`, or empty
     // For CUDA, exactly what target_named gives for `arch` where it knows the name, so that
@@ -96,6 +97,7 @@ typedef struct {
     const void *space;
     uint64_t address;
     unsigned forbidden; // MemoryAccess flags
+    bool is_remote;     // it may be the host's, managed or fine-grained; only AMD's GPUs mind
 } BackendMemory;
 
 typedef struct {
@@ -152,7 +154,7 @@ typedef void DeviceVisitor(const DeviceDescription *description, void *context);
 
 // A member marked optional may be NULL.
 struct Backend {
-    const char *name; // `cuda`, `opencl`, `sim`
+    const char *name; // `cuda`, `hip`, `opencl`, `sim`
 
     // Visits each device in order of index, without making a context. With none it fails with
     // BACKEND_UNAVAILABLE, saying what was tried and what to install.
@@ -259,6 +261,6 @@ struct Backend {
                            BackendError *error);
 };
 
-extern const Backend cuda_backend, opencl_backend, sim_backend;
+extern const Backend cuda_backend, hip_backend, opencl_backend, sim_backend;
 
 #endif

@@ -157,7 +157,8 @@ const void *binaries_find(const ambi_program *program, const char *arch,
 
 typedef struct {
     const ambi_program *program;
-    const char *arch;
+    const Backend *backend;
+    char arch[ARCH_BYTES]; // as a device names itself: `sm_90`, and never `sm_90a`
     const char *const *entries;
     size_t entry_count;
     Target target;
@@ -167,13 +168,15 @@ typedef struct {
 } Ahead;
 
 // The launch may be deep in a library, so the user's own entry is named too.
-static void refuse_unsettled(Session *session, const KernelSet *kernels) {
+static void refuse_unsettled(Session *session, const Ahead *ahead) {
+    const KernelSet *kernels = &ahead->kernels;
     Diagnostic *error = report_error(session, kernels->unsettled->span,
                                      "this launch cannot be built ahead of time, since a "
                                      "compile-time argument is known only at run time");
     report_note(session, error, kernels->unsettled_entry->span,
-                "so `%s` needs NVRTC where it runs; to build the other entries ahead, name them",
-                kernels->unsettled_entry->spelling);
+                "so `%s` needs %s where it runs; to build the other entries ahead, name them",
+                kernels->unsettled_entry->spelling,
+                ahead->backend == &hip_backend ? "hiprtc" : "NVRTC");
 }
 
 static void find_kernels(Session *session, void *context) {
@@ -188,7 +191,7 @@ static void find_kernels(Session *session, void *context) {
             api_add_kernels(session, checker, ambi_declaration_name(declaration), &ahead->kernels);
     }
     if (ahead->kernels.unsettled)
-        refuse_unsettled(session, &ahead->kernels);
+        refuse_unsettled(session, ahead);
 }
 
 static void append_padded(Text *out, const void *bytes, size_t size, size_t room) {
@@ -201,7 +204,7 @@ static ambi_status append_record(Ahead *ahead, const Translation *translation,
                                  const uint8_t digest[DIGEST_BYTES], ambi_error **error) {
     Text binary = {0};
     BackendError cause = {0};
-    const bool built = cuda_backend.compile(ahead->arch, &translation->request, &binary, &cause);
+    const bool built = ahead->backend->compile(ahead->arch, &translation->request, &binary, &cause);
     text_append(&ahead->out, (const char *)digest, DIGEST_BYTES);
     for (int i = 0; i < SIZE_BYTES; i++)
         text_put_char(&ahead->out, (char)((uint64_t)binary.length >> 8 * i));
@@ -236,10 +239,7 @@ static ambi_status build_bundle(Ahead *ahead, ambi_bytes **binaries, ambi_error 
     if (!session_run_deep(&ahead->session, find_kernels, ahead))
         return api_fail_session(error, AMBI_ERROR_COMPILE, &ahead->session);
     text_append(&ahead->out, MAGIC, sizeof MAGIC);
-    // As a device names itself, which is `sm_90` and never `sm_90a`.
-    char arch[ARCH_BYTES] = "";
-    (void)snprintf(arch, sizeof arch, "sm_%u", (unsigned)ahead->target.nvidia_sm);
-    text_append(&ahead->out, arch, sizeof arch);
+    text_append(&ahead->out, ahead->arch, sizeof ahead->arch);
     for (uint32_t i = 0; i < ahead->kernels.list.count; i++) {
         Session session = {0};
         const ambi_status status =
@@ -251,6 +251,17 @@ static ambi_status build_bundle(Ahead *ahead, ambi_bytes **binaries, ambi_error 
     digest_compute(text_string(&ahead->out), ahead->out.length, digest);
     text_append(&ahead->out, (const char *)digest, sizeof digest);
     return bytes_from_text(&ahead->out, binaries, error);
+}
+
+static bool choose_target(Ahead *ahead, const char *arch) {
+    if (target_named(DIALECT_CUDA, arch, &ahead->target)) {
+        ahead->backend = &cuda_backend;
+        (void)snprintf(ahead->arch, ARCH_BYTES, "sm_%u", (unsigned)ahead->target.nvidia_sm);
+    } else if (target_named(DIALECT_HIP, arch, &ahead->target)) {
+        ahead->backend = &hip_backend;
+        (void)snprintf(ahead->arch, ARCH_BYTES, "gfx%x", (unsigned)ahead->target.amd_gfx);
+    }
+    return ahead->backend;
 }
 
 ambi_status ambi_binaries_build(const ambi_program *program, const char *arch,
@@ -265,10 +276,12 @@ ambi_status ambi_binaries_build(const ambi_program *program, const char *arch,
         TRY(entries && entries[i] ? api_require_entry(program, entries[i], error)
                                   : fail_null(error, "an entry"));
     DEFAULT_FLOATS(floats);
-    Ahead ahead = {.program = program, .arch = arch, .entries = entries, .entry_count = count};
-    if (!target_named(DIALECT_CUDA, arch, &ahead.target))
-        return api_fail(error, AMBI_ERROR_NOT_FOUND,
-                        "`%s` is not a CUDA architecture, such as `sm_90`", arch);
+    Ahead ahead = {.program = program, .entries = entries, .entry_count = count};
+    if (!choose_target(&ahead, arch))
+        return api_fail(
+            error, AMBI_ERROR_NOT_FOUND,
+            "`%s` is not a CUDA architecture, such as `sm_90`, or one of HIP's, such as `gfx90a`",
+            arch);
     const ambi_status status = build_bundle(&ahead, binaries, error);
     text_free(&ahead.out);
     session_free(&ahead.session);

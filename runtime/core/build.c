@@ -51,7 +51,7 @@ static ambi_status build_for_sim(Build *build, IrFunction *function, ambi_error 
 static bool load_attached(Build *build, Translation *translation) {
     ambi_device *device = build->plan->device;
     const char *arch = device->info.description.arch;
-    if (device->backend != &cuda_backend || !binaries_has_arch(translation->program, arch))
+    if (!device->backend->compile || !binaries_has_arch(translation->program, arch))
         return false;
     const Variant taken_back = translation->variant & VARIANT_TALL ? VARIANT_SMALL : 0;
     const Variant holds = translation->variant & ~taken_back;

@@ -1,4 +1,4 @@
-// A caller's CUDA stream capture, whose graph Ambi neither owns nor sees replayed.
+// A caller's CUDA or HIP stream capture, whose graph Ambi neither owns nor sees replayed.
 #include "core/capture.h"
 
 #include "core/device.h"
@@ -78,10 +78,10 @@ ambi_status capture_enter(ambi_stream *stream, ambi_error **error) {
     if (!id)
         return AMBI_OK;
     if (id == CAPTURE_BARS_QUEUE)
-        return api_fail(
-            error, AMBI_ERROR_USAGE,
-            "the stream cannot be used until CUDA's stream capture is ended: either its "
-            "capture has failed, or it is stream 0 and a blocking stream is captured");
+        return api_fail(error, AMBI_ERROR_USAGE,
+                        "the stream cannot be used until %s's stream capture is ended: either its "
+                        "capture has failed, or it is stream 0 and a blocking stream is captured",
+                        stream->device->info.description.platform);
     if (!(stream->capture = find_capture(stream, id)))
         TRY(add_capture(stream, id, &stream->capture, error));
     if (stream->capture)

@@ -1,4 +1,4 @@
-// A caller's CUDA stream capture, whose graph Ambi neither owns nor sees replayed.
+// A caller's CUDA or HIP stream capture, whose graph Ambi neither owns nor sees replayed.
 //
 // What a stream's captured work uses is held, with a record of faults and a print buffer of its
 // own, until CUDA says that the graph and its executable copies are gone. Since a replay may be on

@@ -10,9 +10,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const Backend *const BACKENDS[] = {&cuda_backend, &opencl_backend, &sim_backend};
+static const Backend *const BACKENDS[] = {&cuda_backend, &opencl_backend, &hip_backend,
+                                          &sim_backend};
 
-enum { BACKEND_COUNT = COUNT_OF(BACKENDS), DRIVER_COUNT = BACKEND_COUNT - 1 };
+enum { BACKEND_COUNT = COUNT_OF(BACKENDS) };
 
 typedef struct {
     ambi_device_info *items;
@@ -163,16 +164,19 @@ ambi_status ambi_device_info_target(const ambi_device_info *info, ambi_target **
         return fail_null(error, "the device's information");
     if (info->backend == &sim_backend)
         return api_fail(error, AMBI_ERROR_UNSUPPORTED,
-                        "%s runs no CUDA or OpenCL C, so it is no target", info->id);
+                        "%s runs no CUDA, HIP or OpenCL C, so it is no target", info->id);
     return api_target_create(&info->description.target, target, error);
+}
+
+static bool is_discrete(const DeviceDescription *device) {
+    return device->target.nvidia_sm || target_is_amd(&device->target);
 }
 
 // Compute units compare only within a maker, and an integrated GPU counts many small ones, so the
 // makers of discrete cards come first.
 static uint64_t merit(const DeviceDescription *device) {
-    const bool is_discrete =
-        device->target.nvidia_sm || device->target.warp_style == WARP_STYLE_AMD;
-    return (uint64_t)device->is_gpu << 33 | (uint64_t)is_discrete << 32 | device->compute_units;
+    return (uint64_t)device->is_gpu << 33 | (uint64_t)is_discrete(device) << 32 |
+           device->compute_units;
 }
 
 static int ascii_lower(char character) {
@@ -245,10 +249,11 @@ static ambi_status open_named(const char *name, const char *origin, BackendDevic
         if (strlen(BACKENDS[i]->name) == length && memcmp(BACKENDS[i]->name, name, length) == 0)
             backend = BACKENDS[i];
     if (!backend)
-        return api_fail(error, AMBI_ERROR_NO_DEVICE,
-                        "unknown device `%s`%s: a device is `cuda`, `cuda:N`, `opencl`, "
-                        "`opencl:N`, `opencl:NAME`, `sim` or `sim:warp=N`",
-                        name, origin);
+        return api_fail(
+            error, AMBI_ERROR_NO_DEVICE,
+            "unknown device `%s`%s: a device is `cuda`, `cuda:N`, `hip`, `hip:N`, `opencl`, "
+            "`opencl:N`, `opencl:NAME`, `sim` or `sim:warp=N`",
+            name, origin);
     if (backend != &sim_backend)
         TRY(fork_check_drivers(error));
     BackendError problem = {0};
@@ -261,19 +266,36 @@ static ambi_status open_named(const char *name, const char *origin, BackendDevic
     return fail_backend(error, &cause);
 }
 
+// Notes the reason for a failure.
+static bool try_best_of(const Backend *backend, BackendDevice **device, Text *reasons) {
+    BackendError problem = {0};
+    const bool opened = open_in(backend, NULL, device, &problem);
+    if (!opened)
+        text_format(reasons, "%s%s: %s", reasons->length ? "\n" : "", backend->name,
+                    text_string(&problem.message));
+    backend_error_free(&problem);
+    return opened;
+}
+
+// An AMD GPU goes through AMD's OpenCL. If that is missing, HIP is better than what OpenCL has
+// left, such as a CPU.
+static bool try_opencl_and_hip(BackendDevice **device, Text *reasons) {
+    Found found = {0};
+    BackendError ignored = {0};
+    const bool is_hip_first = find_devices(&opencl_backend, &found, &ignored) &&
+                              !is_discrete(&choose(&found, NULL)->description);
+    backend_error_free(&ignored);
+    free(found.items);
+    return try_best_of(is_hip_first ? &hip_backend : &opencl_backend, device, reasons) ||
+           try_best_of(is_hip_first ? &opencl_backend : &hip_backend, device, reasons);
+}
+
 static ambi_status open_best(BackendDevice **device, Text *fallback, ambi_error **error) {
     TRY(fork_check_drivers(error));
-    for (size_t i = 0; i < DRIVER_COUNT; i++) {
-        BackendError problem = {0};
-        if (open_in(BACKENDS[i], NULL, device, &problem)) {
-            text_free(fallback);
-            return AMBI_OK;
-        }
-        text_format(fallback, "%s%s: %s", i ? "\n" : "", BACKENDS[i]->name,
-                    text_string(&problem.message));
-        backend_error_free(&problem);
-    }
-    return open_named("sim", "", device, error);
+    if (!try_best_of(&cuda_backend, device, fallback) && !try_opencl_and_hip(device, fallback))
+        return open_named("sim", "", device, error);
+    text_free(fallback);
+    return AMBI_OK;
 }
 
 ambi_status discovery_open(const char *name, BackendDevice **device, Text *fallback,

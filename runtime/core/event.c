@@ -61,8 +61,9 @@ static ambi_status query(ambi_event *event, bool wait, bool *reached, ambi_error
     TRY(device_check(event->device, error));
     if (event->capture_id)
         return api_fail(error, AMBI_ERROR_USAGE,
-                        "the event was recorded during CUDA's stream capture, so it is never "
-                        "reached: only a stream can be made to follow it");
+                        "the event was recorded during %s's stream capture, so it is never "
+                        "reached: only a stream can be made to follow it",
+                        event->device->info.description.platform);
     DEFAULT_FLOATS(floats);
     BackendError cause = {0};
     return backend_outcome(event->device->backend->query_event(event->mark, wait, reached, &cause),
@@ -106,7 +107,8 @@ static ambi_status check_joining(const ambi_stream *stream, const ambi_event *ev
     if (!is_stream_zero && (!stream->capture || capture_id(stream) == event->capture_id))
         return AMBI_OK;
     return api_fail(error, AMBI_ERROR_USAGE,
-                    "the event was recorded during CUDA's stream capture, which %s cannot join",
+                    "the event was recorded during %s's stream capture, which %s cannot join",
+                    event->device->info.description.platform,
                     is_stream_zero ? "stream 0" : "a stream in another capture");
 }
 

@@ -174,7 +174,7 @@ static void pass_all(const Launch *launch, const Extent *extents, const Build *b
     const uint32_t count = build->lowered->kernel->parameters.count;
     LaunchArgument *arguments = scratch_take(launch->scratch, count * sizeof *arguments);
     Bits *storage = scratch_take(launch->scratch, count * sizeof *storage);
-    const bool passes_shared = launch->stream->device->backend != &cuda_backend;
+    const bool passes_shared = launch->stream->device->backend == &opencl_backend;
     native->arguments = arguments;
     native->argument_count = 0;
     for (uint32_t i = 0; arguments && storage && i < count; i++)

@@ -27,8 +27,10 @@ ambi_status stream_expect(ambi_stream *stream, const Build *build, ambi_error **
 }
 
 const char *stream_describe_graph(const ambi_stream *stream) {
-    return stream->recording ? "the stream is recording a graph"
-                             : "CUDA is capturing the stream into a graph";
+    if (stream->recording)
+        return "the stream is recording a graph";
+    return stream->device->backend == &hip_backend ? "HIP is capturing the stream into a graph"
+                                                   : "CUDA is capturing the stream into a graph";
 }
 
 ambi_status stream_refuse_in_graph(const ambi_stream *stream, const char *what,

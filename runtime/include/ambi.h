@@ -5,8 +5,8 @@
 //   in any order, on any thread.
 // - Any number of threads may use a device, stream, buffer or entry at once. Calls on one stream
 //   take turns, so threads that are to work side by side need a stream each.
-// - A child of `fork` cannot use its parent's devices, nor open one of CUDA's or OpenCL's if the
-//   parent has found any. Each such call is refused, and a release does nothing.
+// - A child of `fork` cannot use its parent's devices, nor open any but `sim` if the parent has
+//   found one. Each such call is refused, and a release does nothing.
 #ifndef AMBI_H
 #define AMBI_H
 
@@ -39,22 +39,23 @@ void ambi_bytes_release(ambi_bytes *bytes);
 
 // ---- Devices
 
-// Lists CUDA's devices, then OpenCL's, then `sim`. A missing driver is not a failure.
+// Lists CUDA's devices, then OpenCL's, HIP's and `sim`. A GPU that two of them reach is listed by
+// both. A missing driver is not a failure.
 ambi_status ambi_device_list_create(ambi_device_list **list, ambi_error **error);
 size_t ambi_device_list_count(const ambi_device_list *list);
 // NULL past the end.
 const ambi_device_info *ambi_device_list_at(const ambi_device_list *list, size_t index);
-// Why the back end `cuda` or `opencl` has no device: what was tried, and what to install. NULL if
-// it has one.
+// Why the back end `cuda`, `opencl` or `hip` has no device: what was tried, and what to install.
+// NULL if it has one.
 const char *ambi_device_list_problem(const ambi_device_list *list, const char *backend);
 ambi_device_list *ambi_device_list_retain(ambi_device_list *list);
 void ambi_device_list_release(ambi_device_list *list);
 
 typedef enum ambi_info_text {
-    AMBI_INFO_ID = 0,       // what opens it: `cuda:0`, `opencl:1`, `sim`, `sim:warp=8`
-    AMBI_INFO_BACKEND = 1,  // `cuda`, `opencl` or `sim`
+    AMBI_INFO_ID = 0,       // what opens it: `cuda:0`, `opencl:1`, `hip:0`, `sim`, `sim:warp=8`
+    AMBI_INFO_BACKEND = 1,  // `cuda`, `opencl`, `hip` or `sim`
     AMBI_INFO_NAME = 2,     // the maker's
-    AMBI_INFO_PLATFORM = 3, // OpenCL's platform, or `CUDA`, or `Ambi`
+    AMBI_INFO_PLATFORM = 3, // OpenCL's platform, or `CUDA`, `HIP` or `Ambi`
     AMBI_INFO_DRIVER = 4,   // its version
     AMBI_INFO_ARCH = 5,     // `sm_90`, `gfx90a`, or empty
 } ambi_info_text;
@@ -82,11 +83,12 @@ int64_t ambi_device_info_number(const ambi_device_info *info, ambi_info_number k
 ambi_status ambi_device_info_target(const ambi_device_info *info, ambi_target **target,
                                     ambi_error **error);
 
-// Opens `cuda:N`, `opencl:N`, `sim` or `sim:warp=N`; `cuda` or `opencl`, the best of that kind; or
-// `opencl:TEXT` or `cuda:TEXT`, the first whose platform or name holds that text in either case.
-// With NULL or an empty name it takes AMBI_DEVICE, else a CUDA GPU, an OpenCL GPU, another OpenCL
-// device, and last `sim`. A device that was asked for is never replaced. Each call gives a separate
-// device, with its own streams and memory; on CUDA all of them share the primary context.
+// Opens `cuda:N`, `opencl:N`, `hip:N`, `sim` or `sim:warp=N`; `cuda`, `opencl` or `hip`, the best
+// of that kind; or such as `opencl:TEXT`, the first whose platform or name holds that text in
+// either case. With NULL or an empty name it takes AMBI_DEVICE, else a CUDA GPU, a GPU of NVIDIA's
+// or AMD's own OpenCL, a HIP GPU, another OpenCL device, and last `sim`. A device that was asked
+// for is never replaced. Each call gives a separate device, with its own streams and memory; on
+// CUDA all of them share the primary context.
 ambi_status ambi_device_open(const char *name, ambi_device **device, ambi_error **error);
 ambi_device *ambi_device_retain(ambi_device *device);
 void ambi_device_release(ambi_device *device);
@@ -343,15 +345,16 @@ int64_t ambi_entry_kernel_number(const ambi_entry *entry, size_t index, ambi_ker
 ambi_status ambi_graph_begin(ambi_stream *stream, ambi_error **error);
 // Ends the recording, even if it fails. The graph keeps its stream and its buffers alive.
 ambi_status ambi_graph_end(ambi_stream *stream, ambi_graph **graph, ambi_error **error);
-// Queues all that was recorded, on the stream that recorded it. On CUDA that is one CUDA graph.
+// Queues all that was recorded, on the stream that recorded it. On CUDA and HIP that is one of
+// the driver's graphs.
 ambi_status ambi_graph_launch(ambi_graph *graph, ambi_error **error);
 ambi_graph *ambi_graph_retain(ambi_graph *graph);
 void ambi_graph_release(ambi_graph *graph);
 
 // ---- Beside other GPU code
 //
-// Nothing is copied. OpenCL objects are retained. CUDA objects are not counted, so the caller keeps
-// them alive while Ambi uses them.
+// Nothing is copied. OpenCL objects are retained. CUDA's and HIP's are not counted, so the caller
+// keeps them alive while Ambi uses them. HIP has no contexts to wrap: open `hip:N` for device N.
 
 // A device in the caller's CUcontext. For the primary context, which the CUDA runtime, PyTorch and
 // CuPy use, ambi_device_open is enough.
@@ -359,14 +362,14 @@ ambi_status ambi_device_wrap_cuda(void *context, ambi_device **device, ambi_erro
 // A device in the caller's cl_context. With a NULL cl_device_id, the context's first.
 ambi_status ambi_device_wrap_opencl(void *context, void *device_id, ambi_device **device,
                                     ambi_error **error);
-// A CUstream or cudaStream_t, where NULL is stream 0; or an in-order cl_command_queue. To each
-// thread CU_STREAM_PER_THREAD is another stream, so while it is wrapped only one may use the
-// device. You may put this or any other of Ambi's streams into CUDA's stream capture: the graph
-// then keeps all that its work uses, and whatever would wait for the stream is refused.
+// A CUstream, cudaStream_t or hipStream_t, where NULL is stream 0; or an in-order cl_command_queue.
+// To each thread the per-thread stream is another, so while it is wrapped only one may use the
+// device. You may put this or any other of Ambi's streams into CUDA's or HIP's stream capture: the
+// graph then keeps all that its work uses, and whatever would wait for the stream is refused.
 ambi_status ambi_stream_wrap(ambi_device *device, void *native, ambi_stream **stream,
                              ambi_error **error);
 
-// A CUDA device pointer, or a cl_mem whose host pointer, if it has one, is a multiple of 16.
+// A CUDA or HIP device pointer, or a cl_mem whose host pointer, if any, is a multiple of 16.
 // `done`, unless NULL, is called with `context`, on any thread, once the buffer is released and
 // Ambi has seen its work end; it is not called if this fails. It may release handles, but not
 // otherwise call Ambi.
@@ -375,12 +378,12 @@ ambi_status ambi_buffer_wrap(ambi_device *device, void *native, uint64_t size,
                              ambi_done_callback *done, void *context, ambi_buffer **buffer,
                              ambi_error **error);
 
-// The CUcontext or cl_context; the CUdevice or cl_device_id; the CUstream or cl_command_queue.
-// All are 0 on `sim`.
+// The CUcontext or cl_context, or NULL on HIP; the CUdevice, hipDevice_t or cl_device_id; the
+// CUstream, hipStream_t or cl_command_queue. All are 0 on `sim`.
 void *ambi_device_native_context(const ambi_device *device);
 intptr_t ambi_device_native_id(const ambi_device *device);
 void *ambi_stream_native(const ambi_stream *stream);
-// The CUDA device pointer or cl_mem, and in `*offset` where in it the buffer starts. NULL for an
+// The device pointer or cl_mem, and in `*offset` where in it the buffer starts. NULL for an
 // empty or pinned buffer. Other code's work on it must end before the buffer is released.
 void *ambi_buffer_native(const ambi_buffer *buffer, uint64_t *offset);
 
@@ -416,16 +419,17 @@ ambi_status ambi_device_set_tuning(ambi_device *device, ambi_tuning *tuning, amb
 
 // ---- Ahead-of-time binaries
 
-// Compiles entries, and the kernels that they launch, for a CUDA `arch` such as `sm_90`. It needs
-// NVRTC, but no GPU. With a `count` of 0 it takes every entry that needs no compile-time argument.
-// A launch whose compile-time arguments are run-time values cannot be built ahead, and is refused.
+// Compiles entries, and the kernels that they launch, for an `arch` of CUDA's, such as `sm_90`, or
+// of HIP's, such as `gfx90a`. It needs NVRTC or hiprtc, but no GPU. With a `count` of 0 it takes
+// every entry that needs no compile-time argument. A launch whose compile-time arguments are
+// run-time values cannot be built ahead, and is refused.
 ambi_status ambi_binaries_build(const ambi_program *program, const char *arch,
                                 const char *const *entries, size_t count, ambi_bytes **binaries,
                                 ambi_error **error);
-// Copies such binaries into a program, which then runs those entries on that arch without NVRTC,
-// for any arguments. Call it once for each arch, even while the program is in use. Damaged bytes
-// are refused. Binaries made from other source, with other options, or by a version that emits
-// other code are never used.
+// Copies such binaries into a program, which then runs those entries on that arch without the
+// vendor's compiler, for any arguments. Call it once for each arch, even while the program is in
+// use. Damaged bytes are refused. Binaries made from other source, with other options, or by a
+// version that emits other code are never used.
 ambi_status ambi_binaries_attach(ambi_program *program, const void *binaries, size_t size,
                                  ambi_error **error);
 

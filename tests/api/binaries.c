@@ -17,8 +17,10 @@ static ambi_bytes *build_ahead(const char *arch) {
 TEST(what_cannot_be_built_ahead_is_refused) {
     ambi_bytes *binaries = NULL;
     const char *entry = "add_steps";
-    FAILS(ambi_binaries_build(program, "gfx90a", NULL, 0, &binaries, &error), AMBI_ERROR_NOT_FOUND,
-          "gfx90a");
+    FAILS(ambi_binaries_build(program, "mi300", NULL, 0, &binaries, &error), AMBI_ERROR_NOT_FOUND,
+          "mi300");
+    FAILS(ambi_binaries_build(program, "gfx90a", &entry, 1, &binaries, &error), AMBI_ERROR_COMPILE,
+          "so `add_steps` needs hiprtc");
     FAILS(ambi_binaries_build(program, "sm_90", &entry, 1, &binaries, &error), AMBI_ERROR_COMPILE,
           "so `add_steps` needs NVRTC");
     FAILS(ambi_binaries_attach(program,
@@ -45,7 +47,7 @@ TEST(damaged_binaries_are_refused) {
 }
 
 TEST(attached_binaries_serve_any_arguments) {
-    if (!backend_is("cuda"))
+    if (!backend_is("cuda") && !backend_is("hip"))
         skip();
     ambi_bytes *binaries =
         build_ahead(ambi_device_info_text(ambi_device_get_info(device), AMBI_INFO_ARCH));

@@ -1,5 +1,5 @@
-// The caller's own CUDA stream capture. On the stand-in driver, which runs copies and fills but no
-// kernel, what needs a kernel's result is left out.
+// The caller's own CUDA or HIP stream capture. On the stand-in driver, which runs copies and fills
+// but no kernel, what needs a kernel's result is left out.
 #include "driver.h"
 
 #include <pthread.h>
@@ -9,14 +9,19 @@
 enum { GLOBAL, THREAD_LOCAL, RELAXED, BLOCKING = 0, NON_BLOCKING = 1, MOST_NAPS = 20000 };
 
 #define CUDA(name, parameters, ...)                                                                \
-    assert_int_equal((__extension__(int(*) parameters) dlsym(driver, #name))(__VA_ARGS__), 0)
+    assert_int_equal((__extension__(int(*) parameters) driver_function(#name))(__VA_ARGS__), 0)
 
 // One is captured, and the other replays.
 static void *side, *elsewhere;
 
 static void enter_cuda(void) {
-    load_driver("cuda", "libcuda.so.1");
-    CUDA(cuCtxPushCurrent_v2, (void *), ambi_device_native_context(device));
+    if (backend_is("hip")) {
+        load_hip();
+        CUDA(hipSetDevice, (int), (int)ambi_device_native_id(device));
+    } else {
+        load_driver("cuda", "libcuda.so.1");
+        CUDA(cuCtxPushCurrent_v2, (void *), ambi_device_native_context(device));
+    }
     CUDA(cuStreamCreate, (void **, unsigned), &side, NON_BLOCKING);
     CUDA(cuStreamCreate, (void **, unsigned), &elsewhere, NON_BLOCKING);
     ambi_device_trim(device);
@@ -36,7 +41,8 @@ static void leave_cuda_with_nothing_held(void) {
     }
     CUDA(cuStreamDestroy_v2, (void *), side);
     CUDA(cuStreamDestroy_v2, (void *), elsewhere);
-    CUDA(cuCtxPopCurrent_v2, (void **), &(void *){NULL});
+    if (backend_is("cuda"))
+        CUDA(cuCtxPopCurrent_v2, (void **), &(void *){NULL});
 }
 
 static void begin(void *native, int mode) {
@@ -217,7 +223,8 @@ TEST(what_must_wait_is_refused_and_the_capture_goes_on) {
     ambi_event *event = NULL;
     OK(ambi_buffer_write(x, 0, INTS(1, 2), zero, &error));
     begin(blocking, GLOBAL);
-    const char *words = "CUDA is capturing the stream";
+    const char *words =
+        backend_is("hip") ? "HIP is capturing the stream" : "CUDA is capturing the stream";
     FAILS(ambi_stream_wait(stream, &error), AMBI_ERROR_USAGE, words);
     FAILS(ambi_buffer_read(x, 0, &(int32_t){0}, 4, stream, &error), AMBI_ERROR_USAGE, words);
     FAILS(launch("last", stream, ARGS(ints_in(x))), AMBI_ERROR_USAGE, words);

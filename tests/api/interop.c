@@ -1,4 +1,4 @@
-// Contexts, queues and memory that belong to the caller's own OpenCL or CUDA code.
+// Contexts, queues and memory that belong to the caller's own OpenCL, CUDA or HIP code.
 #include "driver.h"
 
 static void count_call(void *context) {
@@ -140,9 +140,15 @@ static void *current_context(void) {
     return context;
 }
 
+static int current_device(void) {
+    int id = -1;
+    assert_int_equal(DRIVER(int, hipGetDevice, int *)(&id), 0);
+    return id;
+}
+
 static void bump_in_current_context(ambi_device *owner, bool on_stream_zero) {
     int32_t x[] = {1, 2, 3, 4};
-    void *context = current_context(), *queue = NULL, *memory = NULL;
+    void *queue = NULL, *memory = NULL;
     if (!on_stream_zero)
         assert_int_equal(DRIVER(int, cuStreamCreate, void **, unsigned)(&queue, 1), 0);
     assert_int_equal(DRIVER(int, cuMemAlloc_v2, void **, size_t)(&memory, sizeof x), 0);
@@ -158,7 +164,6 @@ static void bump_in_current_context(ambi_device *owner, bool on_stream_zero) {
     assert_int_equal(DRIVER(int, cuStreamSynchronize, void *)(queue), 0);
     expect_bytes(x, INTS(1, 3, 4, 5));
     finish_foreign(owner, stream, &done);
-    assert_ptr_equal(current_context(), context);
     assert_int_equal(DRIVER(int, cuMemFree_v2, void *)(memory), 0);
     if (queue)
         assert_int_equal(DRIVER(int, cuStreamDestroy_v2, void *)(queue), 0);
@@ -176,6 +181,7 @@ TEST(cuda_objects_are_used_in_place) {
     assert_int_equal(DRIVER(int, cuCtxSetCurrent, void *)(context), 0);
     bump_in_current_context(ambi_device_retain(device), false);
     bump_in_current_context(ambi_device_retain(device), true);
+    assert_ptr_equal(current_context(), context);
     assert_int_equal(DRIVER(int, cuCtxSetCurrent, void *)(NULL), 0);
     assert_int_equal(DRIVER(int, cuDevicePrimaryCtxRelease_v2, int)(id), 0);
 
@@ -183,7 +189,60 @@ TEST(cuda_objects_are_used_in_place) {
     assert_int_equal(DRIVER(int, cuCtxCreate_v2, void **, unsigned, int)(&context, 0, id), 0);
     OK(ambi_device_wrap_cuda(context, &wrapped, &error));
     bump_in_current_context(wrapped, false);
+    assert_ptr_equal(current_context(), context);
     assert_int_equal(DRIVER(int, cuCtxDestroy_v2, void *)(context), 0);
+}
+
+TEST(hip_objects_are_used_in_place) {
+    load_hip();
+    assert_null(ambi_device_native_context(device));
+    assert_int_equal(DRIVER(int, hipSetDevice, int)((int)ambi_device_native_id(device)), 0);
+    bump_in_current_context(ambi_device_retain(device), false);
+    bump_in_current_context(ambi_device_retain(device), true);
+}
+
+// PyTorch would take it for a failure of its own next launch.
+TEST(no_failure_is_left_for_hips_other_users) {
+    load_hip();
+    ambi_buffer *buffer = NULL, *own = buffer_on(device, NULL, 256);
+    FAILS(ambi_buffer_wrap(device, &buffer, 8, NULL, NULL, &buffer, &error), AMBI_ERROR_UNSUPPORTED,
+          "not to memory that HIP");
+    assert_int_equal(DRIVER(int, hipGetLastError, void)(), 0);
+    FAILS(ambi_buffer_wrap(device, ambi_buffer_native(own, NULL), 1ull << 40, NULL, NULL, &buffer,
+                           &error),
+          AMBI_ERROR_UNSUPPORTED, "bytes from the pointer on");
+    assert_int_equal(DRIVER(int, hipGetLastError, void)(), 0);
+    FAILS(ambi_buffer_create_pinned(device, 1ull << 44, &buffer, &error), AMBI_ERROR_MEMORY, "");
+    assert_int_equal(DRIVER(int, hipGetLastError, void)(), 0);
+    ambi_buffer_release(own);
+}
+
+TEST(hips_current_device_is_left_and_its_objects_are_refused) {
+    load_hip();
+    int count = 0;
+    assert_int_equal(DRIVER(int, hipGetDeviceCount, int *)(&count), 0);
+    if (count < 2)
+        skip();
+    const int other = !ambi_device_native_id(device);
+    void *queue = NULL, *memory = NULL;
+    assert_int_equal(DRIVER(int, hipSetDevice, int)(other), 0);
+    assert_int_equal(DRIVER(int, cuStreamCreate, void **, unsigned)(&queue, 1), 0);
+    assert_int_equal(DRIVER(int, cuMemAlloc, void **, size_t)(&memory, 16), 0);
+    ambi_stream *stream = NULL;
+    ambi_buffer *buffer = NULL;
+    FAILS(ambi_stream_wrap(device, queue, &stream, &error), AMBI_ERROR_UNSUPPORTED, "another");
+    FAILS(ambi_buffer_wrap(device, memory, 16, NULL, NULL, &buffer, &error), AMBI_ERROR_UNSUPPORTED,
+          "memory of hip:");
+    int32_t x[] = {1, 2};
+    ambi_entry *bump = prepare_on(device, "bump");
+    OK(ambi_stream_wrap(device, NULL, &stream, &error));
+    OK(ambi_entry_call(bump, stream, ARGS(ambi_array(AMBI_I32, x, 2)), &error));
+    expect_bytes(x, INTS(2, 3));
+    ambi_entry_release(bump);
+    ambi_stream_release(stream);
+    assert_int_equal(current_device(), other);
+    assert_int_equal(DRIVER(int, cuMemFree, void *)(memory), 0);
+    assert_int_equal(DRIVER(int, cuStreamDestroy, void *)(queue), 0);
 }
 
 TEST(sim_has_nothing_native) {
@@ -205,6 +264,9 @@ int main(void) {
         cmocka_unit_test(kernels_keep_to_the_flags_of_a_cl_mem),
         cmocka_unit_test(the_host_keeps_to_the_flags_of_a_cl_mem),
         cmocka_unit_test(cuda_objects_are_used_in_place),
+        cmocka_unit_test(hip_objects_are_used_in_place),
+        cmocka_unit_test(no_failure_is_left_for_hips_other_users),
+        cmocka_unit_test(hips_current_device_is_left_and_its_objects_are_refused),
         cmocka_unit_test(sim_has_nothing_native),
     };
     return RUN_TESTS(tests);

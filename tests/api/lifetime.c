@@ -36,8 +36,8 @@ TEST(each_listed_device_opens_by_its_id) {
 }
 
 TEST(a_device_that_was_asked_for_is_never_replaced) {
-    const char *names[] = {"metal",   "cuda:99",    "opencl:99", "opencl:no such maker",
-                           "opencl:", "sim:warp=3", "simulator"};
+    const char *names[] = {"metal",   "cuda:99", "opencl:99",  "opencl:no such maker",
+                           "opencl:", "hip:99",  "sim:warp=3", "simulator"};
     for (size_t i = 0; i < COUNT(names); i++) {
         ambi_device *opened = device;
         FAILS(ambi_device_open(names[i], &opened, &error), AMBI_ERROR_NO_DEVICE, names[i]);

@@ -65,7 +65,7 @@ static bool launch_flip(BackendKernel *kernel, uint32_t shared_bytes) {
                                         {.kind = LAUNCH_VALUE, .size = sizeof last, .value = &last},
                                         {.kind = LAUNCH_SHARED}};
     const BackendLaunch launch = {
-        kernel,   {1, 1, 1}, {THREADS, 1, 1}, shared_bytes, backend == &cuda_backend ? 4 : 5,
+        kernel,   {1, 1, 1}, {THREADS, 1, 1}, shared_bytes, backend == &opencl_backend ? 5 : 4,
         arguments};
     return backend->launch(queue, &launch, &error);
 }
@@ -96,8 +96,8 @@ static void opens_and_builds(void) {
     const char *name = getenv("AMBI_DEVICE");
     if (!name)
         abort();
-    backend = name[0] == 'c' ? &cuda_backend : &opencl_backend;
-    request.text = backend == &cuda_backend ? cuda_source : opencl_source;
+    backend = name[0] == 'c' ? &cuda_backend : name[0] == 'h' ? &hip_backend : &opencl_backend;
+    request.text = backend == &opencl_backend ? opencl_source : cuda_source;
     request.length = strlen(request.text);
     KernelResources resources;
     OK(backend->open(strtoul(strchr(name, ':') + 1, NULL, 10), "", &device, &error));
@@ -114,7 +114,7 @@ static void reaches_the_end_of_shared_memory(void **state) {
     (void)state;
     // NVIDIA's OpenCL keeps a few bytes for itself.
     const uint32_t most =
-        device->description.target.shared_bytes - (backend == &cuda_backend ? 0 : 256);
+        device->description.target.shared_bytes - (backend == &opencl_backend ? 256 : 0);
     write_input();
     OK(launch_flip(flip, BYTES));
     OK(launch_flip(flip, most));
@@ -172,7 +172,8 @@ static void wraps_its_own_handles(void **state) {
     BackendDevice *same;
     BackendQueue *same_queue;
     BackendMemory *same_memory;
-    OK(backend->wrap_device(device->native_context, 0, &same, &error));
+    OK(backend->wrap_device ? backend->wrap_device(device->native_context, 0, &same, &error)
+                            : backend->open(device->description.index, "", &same, &error));
     assert_int_equal(same->description.index, device->description.index);
     OK(backend->wrap_queue(same, backend->native_queue(queue), &same_queue, &error));
     OK(backend->wrap_memory(same, source->native, BYTES, &same_memory, &error));
@@ -250,11 +251,13 @@ int main(void) {
         cmocka_unit_test(wraps_its_own_handles),
         cmocka_unit_test(reports_failures_and_goes_on),
     };
-    const struct CMUnitTest on_cuda[] = {cmocka_unit_test(replays_a_graph),
-                                         cmocka_unit_test(leaves_the_current_context)};
+    const struct CMUnitTest with_graphs[] = {cmocka_unit_test(replays_a_graph)};
+    const struct CMUnitTest on_cuda[] = {cmocka_unit_test(leaves_the_current_context)};
     setvbuf(stdout, NULL, _IONBF, 0);
     run_without_cmocka();
     int failed = cmocka_run_group_tests(everywhere, NULL, NULL);
+    if (backend->begin_capture)
+        failed += cmocka_run_group_tests(with_graphs, NULL, NULL);
     if (backend == &cuda_backend)
         failed += cmocka_run_group_tests(on_cuda, NULL, NULL);
     backend->free_module(module);

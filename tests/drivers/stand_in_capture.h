@@ -1,5 +1,5 @@
-// The part of the stand-in for libcuda.so.1 that knows CUDA's rules of stream capture. A call that
-// breaks one spoils the capture, as it would with the real driver.
+// Queued work, and the rules of stream capture, for the stand-in for CUDA and the mock of HIP. A
+// call that breaks a rule spoils the capture, as it would with the real driver.
 #ifndef AMBI_TESTS_STAND_IN_CAPTURE_H
 #define AMBI_TESTS_STAND_IN_CAPTURE_H
 
@@ -7,7 +7,20 @@
 
 #include <stdbool.h>
 
-enum { MODE_RELAXED = 2, NOT_PERMITTED = 900, SPOILT = 901, IMPLICIT = 906, MOST_STREAMS = 4096 };
+#define REQUIRE(rule)                                                                              \
+    do {                                                                                           \
+        const int breach = (rule);                                                                 \
+        if (breach)                                                                                \
+            return breach;                                                                         \
+    } while (0)
+
+// The includer has defined Launch, and defines these.
+static void *take_memory(size_t bytes);
+static void give_back_memory(void *start);
+static void run_kernel(Launch *launch);
+
+enum { NON_BLOCKING = 1, MODE_RELAXED = 2 };
+enum { NOT_PERMITTED = 900, SPOILT = 901, IMPLICIT = 906, MOST_STREAMS = 4096 };
 
 // A copy, a fill of `width` bytes of `value`, or with no bytes the launch of the module at `from`.
 typedef struct {
@@ -15,6 +28,7 @@ typedef struct {
     const char *from;
     size_t bytes, width;
     unsigned value;
+    Launch launch;
 } Work;
 
 typedef struct {
@@ -37,12 +51,15 @@ typedef struct {
 typedef struct {
     Graph *capture;
     bool is_blocking;
+    int device;
+    double milliseconds;
 } Point;
 
 typedef struct Allocation {
     char *start;
     size_t bytes;
     struct Allocation *next;
+    int kind, device;
 } Allocation;
 
 static Point *captured[MOST_STREAMS];
@@ -53,7 +70,8 @@ static Work late_work;
 
 static void *allocate(size_t bytes) {
     Allocation *made = malloc(sizeof *made);
-    *made = (Allocation){make_object(bytes), bytes, allocations};
+    *made = (Allocation){.start = take_memory(bytes), .bytes = bytes, .next = allocations};
+    live_objects++;
     allocations = made;
     return made->start;
 }
@@ -67,10 +85,12 @@ static Allocation **find_allocation(const char *address) {
 
 // Work runs as late as it can: when the next is queued, or the host waits.
 static void catch_up(void) {
-    const Work work = late_work;
+    Work work = late_work;
     late_work = (Work){0};
     if (work.from && work.bytes)
         memcpy(work.to, work.from, work.bytes);
+    if (work.from && !work.bytes)
+        run_kernel(&work.launch);
     for (size_t at = 0; work.width && at < work.bytes; at += work.width)
         memcpy(work.to + at, &work.value, work.width);
 }
@@ -84,7 +104,8 @@ static void deallocate(void *start) {
     catch_up();
     *link = found->next;
     free(found);
-    free_object(start);
+    give_back_memory(start);
+    live_objects--;
 }
 
 static int spoil(Graph *graph) {
@@ -202,6 +223,39 @@ static int replay(const Graph *graph, Point *stream) {
             queue(stream, work);
     }
     return result;
+}
+
+static void *new_stream(unsigned flags) {
+    Point *stream = make_object(sizeof *stream);
+    stream->is_blocking = !(flags & NON_BLOCKING);
+    return stream;
+}
+
+static UserObject *new_user_object(void *context, void (*destroy)(void *)) {
+    UserObject *object = make_object(sizeof *object);
+    *object = (UserObject){destroy, context};
+    return object;
+}
+
+static int exchange_mode(int *mode) {
+    const int former = thread_mode;
+    thread_mode = *mode;
+    *mode = former;
+    return 0;
+}
+
+// The status is 1 in a capture, and 2 if that is spoilt.
+static int ask_if_capturing(const Point *stream, int *status) {
+    REQUIRE(capture_barring(stream) ? IMPLICIT : 0);
+    *status = capture_of(stream) ? 1 + stream->capture->is_spoilt : 0;
+    return 0;
+}
+
+static int describe_capture(const Point *stream, uint64_t *id, Graph **graph) {
+    *id = stream->capture->id;
+    if (graph)
+        *graph = stream->capture;
+    return 0;
 }
 
 #endif

@@ -1,4 +1,6 @@
 // A stand-in for libcuda.so.1, for CUDA 13.0 or STAND_IN_DRIVER. See stand_in.h.
+typedef char Launch; // it runs none
+
 #include "stand_in_capture.h"
 
 #include "backends/declare.inc"
@@ -32,12 +34,6 @@ static void need_context(const char *function) {
         work;                                                                                      \
         return CUDA_SUCCESS;                                                                       \
     }
-#define REQUIRE(rule)                                                                              \
-    do {                                                                                           \
-        const int breach = (rule);                                                                 \
-        if (breach)                                                                                \
-            return breach;                                                                         \
-    } while (0)
 #define QUEUES(name, parameters, ...)                                                              \
     DOES(name, parameters, REQUIRE(queue(stream, (Work){__VA_ARGS__})))
 #define FREES(name, work)                                                                          \
@@ -66,20 +62,15 @@ static void show_image(const char *image) {
         printf("image: %s\n", image[0] == 0x7f ? "cubin" : strstr(image, ".target"));
 }
 
-static int capture_status(const Point *stream) {
-    return capture_of(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE + stream->capture->is_spoilt : 0;
+static void *take_memory(size_t bytes) {
+    return calloc(1, bytes);
 }
 
-static void *new_stream(unsigned flags) {
-    Point *stream = make_object(sizeof *stream);
-    stream->is_blocking = !(flags & CU_STREAM_NON_BLOCKING);
-    return stream;
+static void give_back_memory(void *start) {
+    free(start);
 }
 
-static UserObject *new_user_object(void *context, void (*destroy)(void *)) {
-    UserObject *object = make_object(sizeof *object);
-    *object = (UserObject){destroy, context};
-    return object;
+static void run_kernel(Launch *launch) {
 }
 
 // clang-format off
@@ -101,9 +92,9 @@ ANSWERS(cuCtxPushCurrent_v2, (void), pushed_contexts++; live_objects++)
 ANSWERS(cuCtxPopCurrent_v2, (void), pushed_contexts--; live_objects--)
 ANSWERS(cuPointerGetAttributes, (unsigned count, int *questions, unsigned **answers, char *address), need_context(__func__); *answers[0] = *find_allocation(address) ? CU_MEMORYTYPE_DEVICE : 0)
 ANSWERS(cuFuncGetAttribute, (int *value, int attribute), *value = attribute ? 0 : 1024)
-ANSWERS(cuThreadExchangeStreamCaptureMode, (int *mode), const int old = thread_mode; thread_mode = *mode; *mode = old)
-ANSWERS(cuStreamIsCapturing, (Point *stream, int *status), REQUIRE(capture_barring(stream) ? IMPLICIT : 0); *status = capture_status(stream))
-ANSWERS(cuStreamGetCaptureInfo_v2, (Point *stream, int *status, uint64_t *id, Graph **graph), *id = stream->capture->id; if (graph) *graph = stream->capture)
+ANSWERS(cuThreadExchangeStreamCaptureMode, (int *mode), exchange_mode(mode))
+ANSWERS(cuStreamIsCapturing, (Point *stream, int *status), REQUIRE(ask_if_capturing(stream, status)))
+ANSWERS(cuStreamGetCaptureInfo_v2, (Point *stream, int *status, uint64_t *id, Graph **graph), describe_capture(stream, id, graph))
 
 DOES(cuCtxGetDevice, (CUdevice *device), *device = 0)
 DOES(cuMemAlloc_v2, (void **address, size_t bytes), REQUIRE(check_mode()); *address = allocate(bytes))
@@ -133,9 +124,9 @@ DOES(cuGraphRetainUserObject, (Graph *graph, UserObject *object), graph->objects
 QUEUES(cuMemcpyHtoDAsync_v2, (char *to, char *from, size_t bytes, Point *stream), to, from, .bytes = bytes)
 QUEUES(cuMemcpyDtoHAsync_v2, (char *to, char *from, size_t bytes, Point *stream), to, from, .bytes = bytes)
 QUEUES(cuMemcpyDtoDAsync_v2, (char *to, char *from, size_t bytes, Point *stream), to, from, .bytes = bytes)
-QUEUES(cuMemsetD8Async, (char *to, uint8_t value, size_t count, Point *stream), to, NULL, count, 1, value)
-QUEUES(cuMemsetD16Async, (char *to, uint16_t value, size_t count, Point *stream), to, NULL, count * 2, 2, value)
-QUEUES(cuMemsetD32Async, (char *to, uint32_t value, size_t count, Point *stream), to, NULL, count * 4, 4, value)
+QUEUES(cuMemsetD8Async, (char *to, uint8_t value, size_t count, Point *stream), to, NULL, count, 1, .value = value)
+QUEUES(cuMemsetD16Async, (char *to, uint16_t value, size_t count, Point *stream), to, NULL, count * 2, 2, .value = value)
+QUEUES(cuMemsetD32Async, (char *to, uint32_t value, size_t count, Point *stream), to, NULL, count * 4, 4, .value = value)
 QUEUES(cuLaunchKernel, (char *function, unsigned x, unsigned y, unsigned z, unsigned width, unsigned height, unsigned depth, unsigned shared, Point *stream), .from = function)
 
 FREES(cuMemFree_v2, check_mode(); deallocate(object))

@@ -22,7 +22,8 @@ typedef struct {
     bool is_known;
     bool has_owner; // it is one device's memory: neither the host's nor managed
     int owner;
-    uint64_t room; // the bytes from there on, or 0 if that is not known
+    bool is_remote; // as in BackendMemory
+    uint64_t room;  // the bytes from there on, or 0 if that is not known
 } PointerFacts;
 
 typedef struct {

@@ -57,37 +57,38 @@ bool cuda_allocate(BackendDevice *device, MemoryKind kind, uint64_t bytes, Backe
 }
 
 static bool check_foreign_pointer(const CudaDevice *gpu, void *pointer, uint64_t bytes,
-                                  BackendError *error) {
+                                  PointerFacts *facts, BackendError *error) {
     const CudaDriver *driver = gpu->context.driver;
     const uint32_t index = gpu->base.description.index;
     CUresult result;
-    PointerFacts facts = {0};
-    CUDA_CALL_IN(gpu->context, result, driver->ask_about_pointer(pointer, bytes, &facts));
+    CUDA_CALL_IN(gpu->context, result, driver->ask_about_pointer(pointer, bytes, facts));
     if (result != CUDA_SUCCESS)
         return cuda_fail(driver, result, "look up the pointer", error);
-    if (!facts.is_known)
+    if (!facts->is_known)
         return backend_fail(error, BACKEND_REFUSED,
                             "the pointer is not to memory that %s allocated or registered",
                             driver->name);
-    if (facts.has_owner && facts.owner != (int)index)
+    if (facts->has_owner && facts->owner != (int)index)
         return backend_fail(error, BACKEND_REFUSED,
                             "the pointer is to memory of %s:%d, not of %s:%u",
-                            driver->backend->name, facts.owner, driver->backend->name, index);
-    if (facts.room && bytes > facts.room)
+                            driver->backend->name, facts->owner, driver->backend->name, index);
+    if (facts->room && bytes > facts->room)
         return backend_fail(error, BACKEND_REFUSED,
                             "the allocation has %llu bytes from the pointer on, not %llu",
-                            (unsigned long long)facts.room, (unsigned long long)bytes);
+                            (unsigned long long)facts->room, (unsigned long long)bytes);
     return true;
 }
 
 bool cuda_wrap_memory(BackendDevice *device, void *native, uint64_t bytes, BackendMemory **memory,
                       BackendError *error) {
-    CudaMemory *made = check_foreign_pointer((CudaDevice *)device, native, bytes, error)
+    PointerFacts facts = {0};
+    CudaMemory *made = check_foreign_pointer((CudaDevice *)device, native, bytes, &facts, error)
                            ? loader_allocate(sizeof *made, error)
                            : NULL;
     if (!made)
         return false;
-    made->base = (BackendMemory){.native = native, .address = (uintptr_t)native};
+    made->base = (BackendMemory){
+        .native = native, .address = (uintptr_t)native, .is_remote = facts.is_remote};
     *memory = &made->base;
     return true;
 }

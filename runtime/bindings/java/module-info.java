@@ -1,4 +1,7 @@
-/** Compiles Ambi kernels and runs them on CUDA and OpenCL devices. Start at {@link ambi.Device}. */
+/**
+ * Compiles Ambi kernels and runs them on CUDA, HIP and OpenCL devices.
+ * Start at {@link ambi.Device}.
+ */
 module ambi {
     exports ambi;
 }
