@@ -70,9 +70,7 @@ static const OperationForm amd_table[] = {
     INLINE(FENCE, "", GCN("fence", WORD("__ATOMIC_SEQ_CST"), WORD("\"agent\""))),
 
     // A zero that is hidden in a scalar register leaves a value that all lanes share in one too.
-    INTRINSIC(SETTLE, "",
-              "unsigned zero = 0; if (__clang_major__ < 21) @ASM(\"\" : \"+s\"(zero)); "
-              "return a ^ zero;"),
+    INTRINSIC(SETTLE, "", "unsigned zero = 0; @ASM(\"\" : \"+s\"(zero)); return a ^ zero;"),
     INTRINSIC(OPAQUE, "int", "$T zero = 0; @ASM(\"\" : \"+s\"(zero)); return a ^ zero;"),
     INTRINSIC(OPAQUE, "half", "unsigned word = a; @ASM(\"\" : \"+v\"(word)); return ($T)word;"),
     INTRINSIC(OPAQUE, "float", "@ASM(\"\" : \"+v\"(a)); return a;"),

@@ -80,10 +80,14 @@ static bool check_foreign_buffer(BackendDevice *device, cl_mem buffer, uint64_t 
                         (unsigned long long)bytes);
 }
 
-// A sub-buffer's flags include those that it inherits.
-static unsigned forbidden_in(cl_mem buffer) {
-    cl_bitfield flags = 0;
-    opencl_api.clGetMemObjectInfo(buffer, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
+// Any other flag, such as a vendor's own, may put a buffer in memory that is not the device's.
+enum {
+    DEVICE_MEMORY_FLAGS = CL_MEM_READ_WRITE | CL_MEM_WRITE_ONLY | CL_MEM_READ_ONLY |
+                          CL_MEM_COPY_HOST_PTR | CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_READ_ONLY |
+                          CL_MEM_HOST_NO_ACCESS
+};
+
+static unsigned forbidden_by(cl_bitfield flags) {
     return (flags & CL_MEM_WRITE_ONLY ? KERNELS_READ : 0) |
            (flags & CL_MEM_READ_ONLY ? KERNELS_WRITE : 0) |
            (flags & (CL_MEM_HOST_WRITE_ONLY | CL_MEM_HOST_NO_ACCESS) ? HOST_READS : 0) |
@@ -99,6 +103,8 @@ bool opencl_wrap_memory(BackendDevice *device, void *native, uint64_t bytes, Bac
         return false;
     cl_mem parent = NULL;
     size_t origin = 0;
+    cl_bitfield flags = 0; // a sub-buffer's include those that it inherits
+    opencl_api.clGetMemObjectInfo(native, CL_MEM_FLAGS, sizeof flags, &flags, NULL);
     opencl_api.clGetMemObjectInfo(native, CL_MEM_ASSOCIATED_MEMOBJECT, sizeof parent, &parent,
                                   NULL);
     opencl_api.clGetMemObjectInfo(native, CL_MEM_OFFSET, sizeof origin, &origin, NULL);
@@ -106,7 +112,8 @@ bool opencl_wrap_memory(BackendDevice *device, void *native, uint64_t bytes, Bac
     *made = (BackendMemory){.native = native,
                             .space = parent ? parent : native,
                             .address = origin,
-                            .forbidden = forbidden_in(native)};
+                            .forbidden = forbidden_by(flags),
+                            .is_remote = flags & ~(cl_bitfield)DEVICE_MEMORY_FLAGS};
     *memory = made;
     return true;
 }
