@@ -46,7 +46,7 @@ def library_path(folder):
 def devices():
     """The names of the devices present, such as ("sim", "opencl:0")."""
     listing = run(AMBI, "devices", "--json").stdout if AMBI.exists() else ""
-    return ("sim", *sorted(set(re.findall(r'"((?:cuda|opencl):\d+)"', listing))))
+    return ("sim", *sorted(set(re.findall(r'"((?:cuda|hip|opencl):\d+)"', listing))))
 
 
 def has_device(kind):
@@ -68,7 +68,7 @@ def nvrtc_library():
 def is_present(component):
     if isinstance(component, Path):
         return component.exists()
-    if component in ("cuda", "opencl"):
+    if component in ("cuda", "hip", "opencl"):
         return has_device(component)
     if component == "nvrtc":
         return nvrtc_library() is not None
@@ -85,13 +85,13 @@ def missing(what):
 
 
 def need(*components):
-    """Goes on only if each is present: "cuda" (a GPU), "opencl", "nvrtc", "python:MODULE", a
-    program on the PATH, or a Path."""
+    """Goes on only if each is present: "cuda" or "hip" (a GPU), "opencl", "nvrtc",
+    "python:MODULE", a program on the PATH, or a Path."""
     for component in components:
         if is_present(component):
             continue
-        if component == "cuda":
-            pytest.skip("needs a CUDA GPU")
+        if component in ("cuda", "hip"):
+            pytest.skip(f"needs a {component.upper()} GPU")
         missing(component)
 
 

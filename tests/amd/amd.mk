@@ -23,7 +23,8 @@ deps-amd:
 	test -e $(AMD_LLVM) || $(CONDA_CREATE) $(AMD_HOME)/llvm clang=21 lld=21 llvm-tools=21
 
 amd-programs: $(AMD_BUILD)/opencl/libOpenCL.so.1 $(AMD_BUILD)/compile
-test-programs: $(and $(wildcard $(AMD_COMGR)),$(wildcard $(AMD_LLVM)),amd-programs)
+AMD_PROGRAMS = $(and $(wildcard $(AMD_COMGR)),$(wildcard $(AMD_LLVM)),amd-programs)
+test-programs: $(AMD_PROGRAMS)
 
 $(EMULATOR_OBJECTS): $(BUILD)/%.o: %.cpp
 	@mkdir -p $(@D)

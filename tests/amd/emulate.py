@@ -27,13 +27,14 @@ def main():
     add("--arch", choices=rocm.ARCHS, default="gfx90a")
     add("--compiler", choices=["comgr", "clang"], help="comgr, ROCm's own, for all but gfx950")
     add("--seed", type=int, default=1, help="of the order of groups and waves; 0 is in order")
+    add("--hip", action="store_true", help="let the card be a HIP device too")
     add("command", nargs=argparse.REMAINDER)
     options = parser.parse_args()
     if not options.command:
         parser.error("name a command")
     make = ["make", "-s", "-C", ROOT, f"BUILD={os.path.relpath(BUILD, ROOT)}"]
     subprocess.run([*make, "deps-amd", "amd-programs"], stdout=sys.stderr, check=True)
-    os.environ.update(rocm.environment(options.arch, options.compiler, options.seed))
+    os.environ.update(rocm.environment(options.arch, options.compiler, options.seed, options.hip))
     os.execvp(options.command[0], options.command)
 
 

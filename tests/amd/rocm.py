@@ -41,9 +41,11 @@ def need_rocm():
         missing("ROCm's compiler (make deps-amd)")
 
 
-def environment(arch, compiler=None, seed=1):
+def environment(arch, compiler=None, seed=1, hip=False):
     """ROCm 6.3 knows no gfx950, so clang builds for it."""
     return {
+        **({"AMBI_HIP": str(PROGRAMS / "hip/libamdhip64.so.6")} if hip else {}),
+        "ROCM_PATH": str(HOME / "hip"),
         "AMD_ARCH": arch,
         "AMD_COMPILER": compiler or ("clang" if arch == "gfx950" else "comgr"),
         "AMD_SEED": str(seed),
@@ -51,11 +53,11 @@ def environment(arch, compiler=None, seed=1):
     }
 
 
-def emulated(arch, compiler=None, seed=1):
-    """The variables under which the one OpenCL device is that card."""
+def emulated(arch, compiler=None, seed=1, hip=False):
+    """The variables under which the one OpenCL device is that card, and with `hip` a HIP device."""
     need_rocm()
     assert (PROGRAMS / "opencl/libOpenCL.so.1").exists(), "run make test-programs"
-    return environment(arch, compiler, seed)
+    return environment(arch, compiler, seed, hip)
 
 
 @dataclass(frozen=True)

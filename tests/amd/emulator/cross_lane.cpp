@@ -77,13 +77,17 @@ static Step gather(Operand to, Operand from, const SourceLane &source_lane,
     };
 }
 
+// The pattern is a rotation, a permutation of each quad, or masks to and, or and xor a lane with.
 static Step decode_swizzle(Instruction &instruction) {
     const u32 pattern = u16(instruction.first_word);
-    if (pattern >= 0xC000)
-        return nullptr; // the modes for rotations and FFTs
+    if (pattern >= 0xE000)
+        fail("unknown modifier, the swizzle for FFTs");
     instruction.take("offset");
     const auto from = [=](const Wave &, int lane) -> int {
-        if (pattern & 0x8000)
+        const u32 kept = (pattern & 31) | 32, by = pattern >> 5 & 31;
+        if (pattern >= 0xC000)
+            return (lane & kept) | ((pattern & 0x400 ? lane - by : lane + by) & ~kept);
+        if (pattern >= 0x8000)
             return (lane & ~3) | (pattern >> lane % 4 * 2 & 3);
         return (lane & 32) | ((((lane & pattern) | pattern >> 5) ^ pattern >> 10) & 31);
     };
