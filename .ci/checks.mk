@@ -16,7 +16,7 @@ FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES) $(TEST_SOURCE
 
 .PHONY: lint lint-format lint-ruff lint-types lint-shell lint-js lint-ambi tidy format format-ambi fuzzers
 
-lint: lint-ambi lint-format lint-ruff lint-types lint-shell lint-js tidy
+lint: lint-ambi lint-format lint-ruff lint-types lint-shell lint-js tidy tidy-emulator
 
 lint-format:
 	@clang-format --dry-run --Werror $(C_FILES)

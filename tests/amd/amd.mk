@@ -14,7 +14,7 @@ EMULATOR_FLAGS = -std=c++20 -Wall -Wextra -Wno-unused-parameter -Wno-missing-fie
     -fPIC -fno-semantic-interposition -ffp-contract=off -march=x86-64-v3 \
     -idirafter $(AMD_HOME)/hip/include -DAMD_HOME='"$(AMD_HOME)"'
 
-.PHONY: deps-amd amd-programs
+.PHONY: deps-amd amd-programs tidy-emulator
 
 CONDA_CREATE = micromamba create --quiet --yes --channel conda-forge --prefix
 
@@ -22,7 +22,8 @@ deps-amd:
 	test -e $(AMD_COMGR) || $(CONDA_CREATE) $(AMD_HOME)/hip hip-runtime-amd=6.3.3 rocm-device-libs=6.4.3
 	test -e $(AMD_LLVM) || $(CONDA_CREATE) $(AMD_HOME)/llvm clang=21 lld=21 llvm-tools=21
 
-amd-programs: $(AMD_BUILD)/opencl/libOpenCL.so.1 $(AMD_BUILD)/compile
+AMD_TOOLS = $(AMD_BUILD)/compile $(AMD_BUILD)/launch
+amd-programs: $(AMD_BUILD)/opencl/libOpenCL.so.1 $(AMD_TOOLS)
 AMD_PROGRAMS = $(and $(wildcard $(AMD_COMGR)),$(wildcard $(AMD_LLVM)),amd-programs)
 test-programs: $(AMD_PROGRAMS)
 
@@ -39,5 +40,10 @@ $(AMD_BUILD)/opencl/libOpenCL.so.1: $(wildcard tests/amd/opencl/*) $(AMD_EMULATO
 	@mkdir -p $(@D)
 	$(CC) $(PROJECT_CFLAGS) -O2 -Wno-unused-parameter -shared -Wl,-Bsymbolic -o $@ $(filter %.c,$^) $(AMD_LINK)
 
-$(AMD_BUILD)/compile: tests/amd/compile.c $(AMD_EMULATOR)
+$(AMD_TOOLS): $(BUILD)/%: %.c $(AMD_EMULATOR)
 	$(CC) $(PROJECT_CFLAGS) -o $@ $< $(AMD_LINK)
+
+# Clang 14 has _Float16 only for a processor that computes with it.
+tidy-emulator: deps-amd
+	@echo $(EMULATOR_SOURCES) | tr ' ' '\n' | xargs -P "$$(nproc)" -I{} clang-tidy --quiet \
+	    --header-filter=tests/amd/ {} -- -fno-caret-diagnostics $(EMULATOR_FLAGS) -mavx512fp16
