@@ -133,6 +133,36 @@ def test_check_says_each_thing_once(ambi):
     )
 
 
+def test_check_reads_what_is_only_for_hip(ambi):
+    source = "kernel k(out y: i32) { const if IS_HIP { y = nothing; } else { y = 1; } }"
+    result = ambi("check", "-", input=source, check=True)
+    assert re.match(r"<stdin>:1:\d+: warning: this fails in HIP: .*`nothing`", result.stderr)
+    assert_refused(ambi("check", "-", "--arch", "gfx1100", input=source), "`nothing`")
+    ambi("check", "-", "--arch", "sm_90", input=source, check=True)
+
+
+@pytest.mark.parametrize(
+    ("arch", "warp", "shared_kib"),
+    [
+        ("gfx90a:sramecc+:xnack-", 64, 64),
+        ("gfx950", 64, 160),
+        ("gfx1030", 32, 64),
+        ("gfx1300", 32, 64),
+    ],
+)
+def test_the_name_of_an_amd_gpu_gives_its_limits(ambi, arch, warp, shared_kib):
+    source = f"kernel k() {{ assert(WARP == {warp} && SHARED_BYTES == {shared_kib << 10}); }}"
+    ambi("check", "-", "--arch", arch, input=source, check=True)
+
+
+@pytest.mark.parametrize(
+    "arch", ["gfx", "gfx9", "gfxa00", "gfx90ax", "gfx11000", "gfx600", "sm_90"]
+)
+def test_hip_refuses_a_name_that_is_no_amd_gpu(ambi, arch):
+    result = ambi("emit", "-", "--target", "hip", "--arch", arch, input="kernel k() { }")
+    assert_refused(result, f"unknown architecture `{arch}`")
+
+
 def test_check_warns_of_wide_warps(ambi):
     source = "kernel k(out y: i32[32]) groups g in 1 threads t in 32 { y[t] = shuffle(t, 0); }"
     result = ambi("check", "-", input=source, check=True)

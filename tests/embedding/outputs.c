@@ -80,7 +80,7 @@ static uint32_t line_holding(const char *text, const char *words) {
 }
 
 TEST(an_output_has_text_symbols_lines_and_checks) {
-    for (ambi_dialect dialect = AMBI_DIALECT_CUDA; dialect <= AMBI_DIALECT_OPENCL; dialect++) {
+    for (ambi_dialect dialect = AMBI_DIALECT_CUDA; dialect <= AMBI_DIALECT_HIP; dialect++) {
         ambi_output *output = emitted(compiled(kernels), dialect, NULL, 0);
         const char *text = ambi_output_text(output);
         assert_int_equal(ambi_output_length(output), strlen(text));

@@ -12,7 +12,7 @@ static void *compile_and_emit(void *path) {
     ambi_program *program = NULL;
     ambi_error *error = NULL;
     ambi_compile_file(path, NULL, &program, &error);
-    for (int dialect = AMBI_DIALECT_CUDA; !error && dialect <= AMBI_DIALECT_OPENCL; dialect++) {
+    for (int dialect = AMBI_DIALECT_CUDA; !error && dialect <= AMBI_DIALECT_HIP; dialect++) {
         ambi_target *target = NULL;
         ambi_output *output = NULL;
         if (ambi_target_create(dialect, NULL, &target, &error) == AMBI_OK &&

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from toolchains import clang, emit, nvrtc, opencl_to_amd, opencl_to_ptx, ptxas
+from toolchains import clang, emit, hiprtc, nvrtc, opencl_to_amd, opencl_to_ptx, ptxas
 
 from harness import AMBI, ROOT, need, run
 
@@ -126,11 +126,31 @@ def test_std_for_amd(program, entry, arch, tmp_path):
     check_amd(arch, *emit(program, tmp_path, "opencl", "--arch", arch, "--entry", entry))
 
 
+def check_hip(arch, source, reflection, *flags):
+    code = hiprtc(source, arch, *reflection["build_flags"], *flags)
+    assert reflection["kernels"] or "__global__" not in source.read_text()
+    assert all(f"{kernel['symbol']}.kd".encode() in code for kernel in reflection["kernels"])
+
+
+# With no architecture, the source is for waves of either width.
+@pytest.mark.parametrize("arch", ["gfx90a", pytest.param(None, marks=SLOW)])
+@each([path for path in FILES if path.stem in ("operations_shared", "nbody", "scatter")], FILES)
+def test_hiprtc(path, arch, tmp_path):
+    options = ["--arch", arch] if arch else []
+    check_hip(arch or "gfx1100", *emit_tests(path, tmp_path, "hip", *options), "-O1")
+
+
+@pytest.mark.parametrize("arch", [pytest.param("gfx942", marks=SLOW), "gfx1201"])
+@pytest.mark.parametrize(("program", "entry"), [*std_instances(), *fft_instances()])
+def test_std_for_hiprtc(program, entry, arch, tmp_path):
+    check_hip(arch, *emit(program, tmp_path, "hip", "--arch", arch, "--entry", entry))
+
+
 # Oclgrind offers no exact division, so this also runs the one that Ambi writes for such devices.
-# It would take many minutes over the runaway loops of faults.ambi.
+# It would take many minutes over the runaway loops of faults*.ambi.
 @each(
     [path for path in OPERATIONS if path.stem != "operations_integer"],
-    [path for path in LANGUAGE if path in FILES and path.stem != "faults"],
+    [path for path in LANGUAGE if path in FILES and not path.stem.startswith("faults")],
 )
 def test_oclgrind(path, tmp_path):
     need("oclgrind")
@@ -179,6 +199,12 @@ def test_two_cuda_files_can_be_included_together(tmp_path):
     run("nvcc", "-Werror", "all-warnings", "-ptx", "both.cu", cwd=tmp_path, check=True)
     entries = re.findall(r"\.entry (\w+)", (tmp_path / "both.ptx").read_text())
     assert entries == ["first_ambi", "second_ambi"]
+
+
+def test_two_hip_files_can_be_included_together(tmp_path):
+    (tmp_path / "both.hip").write_text(clashing_files(tmp_path, "hip"))
+    code = hiprtc(tmp_path / "both.hip", "gfx90a")
+    assert set(re.findall(rb"(\w+_ambi)\.kd\0", code)) == {b"first_ambi", b"second_ambi"}
 
 
 def test_two_opencl_files_can_be_included_together(tmp_path):

@@ -3,7 +3,10 @@
 import ctypes
 import json
 import re
+import sys
 from pathlib import Path
+
+import rocm
 
 from harness import AMBI, missing, need, nvrtc_library, run
 
@@ -59,6 +62,16 @@ def nvrtc(path, *flags):
     library.nvrtcDestroyProgram(ctypes.byref(program))
     assert (status, log) == (0, "")
     return ptx
+
+
+def hiprtc(path, arch, *flags):
+    """Gives the code object, which must come without a warning."""
+    rocm.need_rocm()
+    output = path.with_suffix(".hsaco")
+    script, library = Path(__file__).with_name("hiprtc.py"), rocm.HOME / "hip/lib/libhiprtc.so"
+    result = run(sys.executable, script, library, path, output, f"--offload-arch={arch}", *flags)
+    assert (result.returncode, result.stdout) == (0, ""), result.stdout + result.stderr
+    return output.read_bytes()
 
 
 def clang(path, *flags):

@@ -46,12 +46,25 @@ TEST(portable_source_suits_whatever_may_compile_it) {
     assert_false(target_has_bug(&sim, BUG_BARRIER_JOINS));
 }
 
+TEST(amds_bugs_follow_its_compilers_into_both_dialects) {
+    const Target hip = named(DIALECT_HIP, NULL), opencl = named(DIALECT_OPENCL, "gfx1151");
+    const Target portable = named(DIALECT_OPENCL, NULL);
+    assert_true(target_has_bug(&hip, BUG_SHORT_DIVISION));
+    assert_true(target_has_bug(&opencl, BUG_SHORT_DIVISION));
+    assert_false(target_has_bug(&portable, BUG_SHORT_DIVISION));
+    assert_true(target_has_bug(&opencl, BUG_NATIVE_TAN));
+    assert_false(target_has_bug(&hip, BUG_NATIVE_TAN));
+    // A driver whose wavefronts are not its GPU's usual ones gets a portable target.
+    assert_true(has(COMPILER_AMD_OPENCL, "", BUG_SHORT_DIVISION));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_range_holds_its_first_version_and_not_the_fixed_one),
         cmocka_unit_test(an_unknown_version_has_every_bug_of_its_vendor_and_no_other),
         cmocka_unit_test(one_compilers_version_says_nothing_of_anothers),
         cmocka_unit_test(portable_source_suits_whatever_may_compile_it),
+        cmocka_unit_test(amds_bugs_follow_its_compilers_into_both_dialects),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
