@@ -256,6 +256,26 @@ static void put_plain_bools(Printer *printer, const Type *type, const char *at, 
     }
 }
 
+static void put_reinterpretation(Printer *printer, const Type *from, const Type *to) {
+    const uint32_t hidden =
+        may_extend_to_float(printer, from, to) ? (uint32_t)(to->size + 3) / 4 : 0;
+    text_format(printer->out, "union { %s from; %s to; ", emit_memory_type(printer, from),
+                emit_memory_type(printer, to));
+    if (holds_bool(from) || holds_bool(to))
+        text_format(printer->out, "unsigned char bytes[%u]; ", (uint32_t)to->size);
+    if (hidden)
+        text_format(printer->out,
+                    "float words[%u]; } as; as.words[%u] = 0; as.from = a; "
+                    "for (int i = 0; i < %u; i++) { as.words[i] = %s(as.words[i]); } ",
+                    hidden, hidden - 1, hidden,
+                    emit_use_helper(printer, (Use){OP_OPAQUE, 0, type_scalar(TYPE_F32)}));
+    else
+        put(printer, "} as; as.from = a; ");
+    put_plain_bools(printer, from, "0", 0);
+    put_plain_bools(printer, to, "0", 0);
+    put(printer, "return as.to;");
+}
+
 const char *emit_reinterpreter(Printer *printer, const Type *from, const Type *to) {
     if (needs_wrapper(printer, from, to))
         return emit_wrapper(printer);
@@ -265,21 +285,7 @@ const char *emit_reinterpreter(Printer *printer, const Type *from, const Type *t
     PrintedHelper helper = {.result = to, .parameters = {from}, .count = 1};
     if (emit_begin_helper(printer, &helper, "bits_of_%s_as_%s", emit_type_key(printer, from),
                           emit_type_key(printer, to))) {
-        text_format(printer->out, "union { %s from; %s to; ", emit_memory_type(printer, from),
-                    emit_memory_type(printer, to));
-        if (holds_bool(from) || holds_bool(to))
-            text_format(printer->out, "unsigned char bytes[%u]; ", (uint32_t)to->size);
-        const uint32_t words = may_extend_to_float(printer, from, to) ? (to->size + 3) / 4 : 0;
-        if (words)
-            text_format(printer->out, "float words[%u]; ", words);
-        put(printer, "} as; as.from = a; ");
-        if (words)
-            text_format(printer->out,
-                        "for (int i = 0; i < %u; i++) { as.words[i] = %s(as.words[i]); } ", words,
-                        emit_use_helper(printer, (Use){OP_OPAQUE, 0, type_scalar(TYPE_F32)}));
-        put_plain_bools(printer, from, "0", 0);
-        put_plain_bools(printer, to, "0", 0);
-        put(printer, "return as.to;");
+        put_reinterpretation(printer, from, to);
         emit_end_helper(printer, &helper);
     }
     return helper.name;

@@ -1,4 +1,4 @@
-"""A program that only one of AMD's compilers got wrong, and that is too large for tests/language."""
+"""A program that AMD's compiler got wrong, and that is too large for tests/language."""
 
 import rocm
 

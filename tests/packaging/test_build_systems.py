@@ -4,6 +4,7 @@ import os
 import time
 
 import pytest
+import rocm
 from test_install import ON_SIM, PLAIN, make_from_built
 
 from harness import AMBI, need, run
@@ -106,6 +107,19 @@ def test_cmake_follows_any_import(prefix, source, generator):
     text = "add_executable(app main.c)\nambi_add_kernels(app k.ambi)"
     rebuilds = builds("cmake", "--build", configure(prefix, source, generator, text))
     follows_imports(source, [f"a{mark}b.ambi" for mark in ";|=: #$"], rebuilds)
+
+
+def test_cmake_embeds_binaries_for_amd(prefix, source):
+    need("ninja")
+    rocm.need_rocm()
+    (source / "k.ambi").write_text("kernel k(out y: i32) { y = 7; }")
+    (source / "main.c").write_text('#include "k.h"\nint main(void) { return k_load(0, 0); }')
+    text = "add_executable(app main.c)\nambi_add_kernels(app k.ambi ARCH gfx90a gfx1100)"
+    output = configure(prefix, source, "Ninja", text)
+    run("cmake", "--build", output, env={**PLAIN, "ROCM_PATH": str(rocm.HOME / "hip")}, check=True)
+    assert all(
+        f"amdhsa--{a}".encode() in (output / "app").read_bytes() for a in ("gfx90a", "gfx1100")
+    )
 
 
 MAIN = """
