@@ -28,7 +28,7 @@ Variant binaries_variant(const IrFunction *kernel, size_t index) {
         VARIANT_SMALL | VARIANT_ALIGNED | VARIANT_DISTINCT,
         VARIANT_SMALL | VARIANT_ALIGNED,
         VARIANT_SMALL,
-        0,
+        VARIANT_REMOTE,
     };
     return kernel->in_place.count ? LADDER[index] : LADDER[index] & ~(Variant)VARIANT_DISTINCT;
 }

@@ -54,10 +54,11 @@ static bool load_attached(Build *build, Translation *translation) {
     if (!device->backend->compile || !binaries_has_arch(translation->program, arch))
         return false;
     const Variant taken_back = translation->variant & VARIANT_TALL ? VARIANT_SMALL : 0;
-    const Variant holds = translation->variant & ~taken_back;
+    const Variant holds = (translation->variant & ~taken_back) | VARIANT_REMOTE;
     for (size_t i = 0; i < AHEAD_VARIANT_COUNT; i++) {
         Translation ahead = *translation;
-        ahead.variant = binaries_variant(translation->kernel, i);
+        ahead.variant =
+            binaries_variant(translation->kernel, i) | (translation->variant & VARIANT_REMOTE);
         if (ahead.variant & ~holds || translation_run(&build->session, &ahead, NULL) != AMBI_OK)
             continue;
         size_t size = 0;

@@ -212,6 +212,25 @@ static void describe_simulation(const Launch *launch, const Extent *extents, Com
         (SimLaunch){command->build->kernel, arguments, .binding = launch->binding};
 }
 
+// Some of AMD's GPUs have a faster atomic, which such memory would silently drop.
+static bool writes_remotely(const Launch *launch, const Extent *extents) {
+    const IrFunction *kernel = launch->kernel->function;
+    if (!target_minds_remote_views(&launch->stream->device->info.description.target) ||
+        !(kernel->effects & EFFECT_ATOMIC))
+        return false;
+    for (uint32_t i = 0; i < kernel->parameters.count; i++)
+        if (extents[i].bytes && kernel->parameters.items[i]->mode != MODE_IN &&
+            memory_of(launch, extents, i)->is_remote)
+            return true;
+    return false;
+}
+
+static Variant choose_variant(const Launch *launch, const Extent *extents, Variant addresses) {
+    const Variant variant =
+        variant_for_launch(launch->kernel->function, launch->arguments, launch->binding, addresses);
+    return writes_remotely(launch, extents) ? VARIANT_REMOTE | (variant & KEPT_IF_REMOTE) : variant;
+}
+
 ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
     const IrFunction *kernel = launch->kernel->function;
     const ambi_device *device = launch->stream->device;
@@ -227,9 +246,7 @@ ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
         return AMBI_OK;
 
     const bool is_simulated = device->backend->launch_ir;
-    const Variant variant =
-        is_simulated ? 0
-                     : variant_for_launch(kernel, launch->arguments, launch->binding, addresses);
+    const Variant variant = is_simulated ? 0 : choose_variant(launch, extents, addresses);
     Command command;
     TRY(build_find(launch->plan, launch->kernel, variant, &command.build, error));
     if (launch->binding->sized_shared_bytes)

@@ -4,6 +4,7 @@
 
 #include "api/for_runtime.h"
 #include "core/device.h"
+#include "core/translation.h"
 
 // One variant of a kernel, ready to launch. It never changes.
 struct Build {
@@ -24,7 +25,7 @@ typedef struct {
     IrFunction *function;
     const EvalCode *signature;
     bool *overwrites; // for each parameter: every launch writes all of it and reads none
-    _Atomic(const Build *) builds[VARIANT_COUNT];
+    _Atomic(const Build *) builds[BUILT_VARIANT_COUNT];
 } Kernel;
 
 // As a host sees it.

@@ -4,12 +4,14 @@
 static void translate(Session *session, void *context) {
     Translation *translation = context;
     const Options *options = api_program_options(translation->program);
-    translation->lowered = lower_kernel(session, translation->kernel, translation->target, options,
-                                        translation->variant);
+    Target *target = NEW(session, Target);
+    *target = *translation->target;
+    target->views_are_local = !(translation->variant & VARIANT_REMOTE);
+    translation->lowered = lower_kernel(session, translation->kernel, target, options,
+                                        translation->variant & ~(Variant)VARIANT_REMOTE);
     if (!translation->lowered)
         session_stop(session);
-    const Emitted *emitted =
-        emit_kernels(session, &translation->lowered, 1, translation->target, options);
+    const Emitted *emitted = emit_kernels(session, &translation->lowered, 1, target, options);
     if (!emitted)
         session_stop(session);
     translation->symbol = emitted->symbols[0];

@@ -5,6 +5,14 @@
 #include "api/for_runtime.h"
 #include "core/failure.h"
 
+// The runtime's own flag of a variant: the kernel may write memory that `is_remote`. It goes with
+// the promises alone, and no hint, so that it adds few variants.
+enum {
+    VARIANT_REMOTE = VARIANT_COUNT,
+    KEPT_IF_REMOTE = VARIANT_PROMISES | VARIANT_TALL,
+    BUILT_VARIANT_COUNT = VARIANT_REMOTE + KEPT_IF_REMOTE + 1,
+};
+
 typedef struct {
     const ambi_program *program;
     const IrFunction *kernel;

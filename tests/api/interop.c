@@ -245,6 +245,47 @@ TEST(hips_current_device_is_left_and_its_objects_are_refused) {
     assert_int_equal(DRIVER(int, cuStreamDestroy, void *)(queue), 0);
 }
 
+static void add_in(const ambi_program *adder, void *memory) {
+    float sum = 0;
+    ambi_buffer *buffer = NULL;
+    OK(ambi_buffer_wrap(device, memory, sizeof sum, NULL, NULL, &buffer, &error));
+    OK(ambi_buffer_write(buffer, 0, &sum, sizeof sum, NULL, &error));
+    OK(ambi_call(device, adder, "add", ARGS(ambi_view(AMBI_F32, buffer, 1)), &error));
+    expect_contents(buffer, NULL, &(float){150}, sizeof sum);
+    ambi_buffer_release(buffer);
+}
+
+// Some cards' own atomic sum of floats does nothing in the last two.
+TEST(floats_add_up_in_each_kind_of_hips_memory) {
+    enum { FINE_GRAINED = 1 };
+    load_hip();
+    void *plain = NULL, *fine = NULL, *host = NULL;
+    assert_int_equal(DRIVER(int, hipMalloc, void **, size_t)(&plain, 4), 0);
+    assert_int_equal(
+        DRIVER(int, hipExtMallocWithFlags, void **, size_t, unsigned)(&fine, 4, FINE_GRAINED), 0);
+    assert_int_equal(DRIVER(int, hipHostMalloc, void **, size_t, unsigned)(&host, 4, 0), 0);
+    for (int is_ahead = 0; is_ahead <= 1; is_ahead++) {
+        ambi_program *adder = NULL;
+        ambi_bytes *binaries = NULL;
+        const char *source =
+            "kernel add(inout sum: f32[1]) for i in 100 { atomic_add(sum[0], 1.5); }";
+        const char *arch = ambi_device_info_text(ambi_device_get_info(device), AMBI_INFO_ARCH);
+        OK(ambi_compile("add.ambi", source, NULL, &adder, &error));
+        if (is_ahead) {
+            OK(ambi_binaries_build(adder, arch, NULL, 0, &binaries, &error));
+            OK(ambi_binaries_attach(adder, ambi_bytes_data(binaries), ambi_bytes_size(binaries),
+                                    &error));
+        }
+        add_in(adder, plain);
+        add_in(adder, fine);
+        add_in(adder, host);
+        ambi_bytes_release(binaries);
+        ambi_program_release(adder);
+    }
+    assert_int_equal(DRIVER(int, hipFree, void *)(plain) || DRIVER(int, hipFree, void *)(fine), 0);
+    assert_int_equal(DRIVER(int, hipHostFree, void *)(host), 0);
+}
+
 TEST(sim_has_nothing_native) {
     ambi_device *sim = NULL;
     ambi_stream *stream = NULL;
@@ -266,6 +307,7 @@ int main(void) {
         cmocka_unit_test(cuda_objects_are_used_in_place),
         cmocka_unit_test(hip_objects_are_used_in_place),
         cmocka_unit_test(no_failure_is_left_for_hips_other_users),
+        cmocka_unit_test(floats_add_up_in_each_kind_of_hips_memory),
         cmocka_unit_test(hips_current_device_is_left_and_its_objects_are_refused),
         cmocka_unit_test(sim_has_nothing_native),
     };
