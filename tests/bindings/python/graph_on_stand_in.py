@@ -57,7 +57,9 @@ def from_dlpack(array):
 
 
 current = [Stream(0)]
-cuda = SimpleNamespace(get_current_stream=lambda ordinal: current[-1])
+cuda = SimpleNamespace(
+    get_current_stream=lambda ordinal: current[-1], runtime=SimpleNamespace(is_hip=False)
+)
 sys.modules["cupy"] = SimpleNamespace(ndarray=Theirs, cuda=cuda, from_dlpack=from_dlpack)
 
 

@@ -103,7 +103,7 @@ def exported(array, **options):
 
 def test_a_copy_for_the_host_says_that_it_is_one(device):
     array = ambi.device(device).array(np.float32([1, 2]))
-    assert array.__dlpack_device__()[0].name in ("CUDA", "OPENCL", "OTHER")
+    assert array.__dlpack_device__()[0].name in ("CUDA", "ROCM", "OPENCL", "OTHER")
     for copy in (None, True):
         flags, data, place = exported(array, dl_device=(1, 0), copy=copy)
         assert (flags, place) == (IS_COPIED, (1, 0)) and data

@@ -13,6 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from . import _autograd, _core, _export, _libraries, _literals
 from ._context import Context
 from ._errors import RefusedError
+from ._info import DeviceType
 from ._tracing import untraced
 from ._types import READ_ONLY, DType, host_view, layout_of
 from ._values import Values
@@ -107,7 +108,7 @@ class Array(_core.View, Values):
         """Gives the stream for its next work. Once a library has captured it in a graph, that is
         the library's current one, where the replays go."""
         buffer = self._buffer
-        if replayer := _libraries.capturing(self._context.ordinal) or buffer.replayer:
+        if replayer := _libraries.capturing(self._context.gpu) or buffer.replayer:
             buffer.replayer = replayer
             _core.lend(buffer, self._context.current_stream(replayer) or buffer.parent)
         return buffer.parent
@@ -225,7 +226,7 @@ class Array(_core.View, Values):
     def __reduce__(self) -> Any:
         raise TypeError("an ambi.Array stays on its device: pickle its numpy()")
 
-    def __dlpack_device__(self) -> tuple[_export.DeviceType, int]:
+    def __dlpack_device__(self) -> tuple[DeviceType, int]:
         return _export.place_of(self._context)
 
     @untraced
@@ -237,7 +238,7 @@ class Array(_core.View, Values):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        """Lends CUDA memory, or gives a copy to a borrower that asks for the CPU."""
+        """Lends CUDA or HIP memory, or gives a copy to a borrower that asks for the CPU."""
         is_versioned = max_version is not None and max_version[0] >= 1
         kind, index = dl_device or self.__dlpack_device__()
         return _export.export(self, stream, is_versioned, (kind, index), copy)

@@ -123,8 +123,7 @@ class Call:
     def choose_context(self) -> Context:
         if self.entry._context or self.own:
             return self.entry._context or self.own[0]._context
-        ordinals = [value.ordinal for value in self.foreign if value.ordinal is not None]
-        return _context.shared(f"cuda:{ordinals[0]}" if ordinals else None)
+        return _context.shared(next((value.gpu.id for value in self.foreign if value.gpu), None))
 
     def choose_stream(self) -> _core.Handle:
         streams = (
@@ -172,7 +171,7 @@ class Call:
                 raise self.refusal(index, f"overlaps `{parameter.name}`, and one may be written")
 
     def borrow(self, value: Foreign) -> Array | NDArray[Any]:
-        if value.ordinal is None:
+        if value.gpu is None:
             return value.on_host()
         return value.on_device(self.context, self.stream)
 
@@ -277,7 +276,7 @@ class Call:
 
     def lender(self, on_device: bool) -> Foreign | None:
         """The argument whose library the outputs are to be of."""
-        alike = (value for value in self.foreign if (value.ordinal is not None) == on_device)
+        alike = (value for value in self.foreign if (value.gpu is not None) == on_device)
         return next(alike, None)
 
     def finish(self, output: Any) -> Any:

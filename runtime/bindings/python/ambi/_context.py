@@ -10,10 +10,10 @@ import weakref
 
 from . import _core, _libraries
 from ._errors import Error, RefusedError
-from ._info import read_info
+from ._info import gpu_of, read_info
 
 MOST_BORROWED_STREAMS = 128
-# CUDA's stream 0, its other name, and the per-thread stream. That is another stream to each thread,
+# Stream 0, its other name, and the per-thread stream. That is another stream to each thread,
 # but each of those keeps in order with stream 0, which therefore stands in for it.
 DEFAULT_STREAMS = (0, 1, 2)
 
@@ -24,8 +24,7 @@ class Context:
             name, threading.main_thread().ident
         )
         self.info = read_info(row)
-        # CUDA's number for the device.
-        self.ordinal = int(self.info.id.partition(":")[2]) if self.info.backend == "cuda" else None
+        self.gpu = gpu_of(self.info)
         self.borrowed: dict[int, _core.Handle] = {}
         self.alive: weakref.WeakValueDictionary[int, _core.Handle] = weakref.WeakValueDictionary()
         if fallback:
@@ -37,27 +36,27 @@ class Context:
 
     def wait(self) -> None:
         """A graph's replay goes to its library's current stream, which Ambi may never have used."""
-        if self.ordinal is not None:
-            for native, owner in _libraries.current_streams(self.ordinal).items():
+        if self.gpu is not None:
+            for native, owner in _libraries.current_streams(self.gpu).items():
                 self.borrow_stream(native, owner)
         others = filter(None, [reference() for reference in self.alive.valuerefs()])
         for stream in (*others, self.stream):
             _core.wait_stream(stream)
 
     def current_stream(self, library: _libraries.Library | None) -> _core.Handle | None:
-        if library is None or self.ordinal is None:
+        if library is None or self.gpu is None or library.gpu_type() != self.gpu.type:
             return None
-        current = library.current_stream(self.ordinal)
+        current = library.current_stream(self.gpu.ordinal)
         return self.borrow_stream(*current) if current else None
 
     def capturing_stream(self) -> _core.Handle | None:
         """Work that went to any other would run once, at once, and never in a replay."""
-        return self.current_stream(_libraries.capturing(self.ordinal))
+        return self.current_stream(_libraries.capturing(self.gpu))
 
     def borrow_stream(self, native: int, owner: object) -> _core.Handle:
-        """Another library's CUDA stream, which lives as long as `owner` does."""
-        if self.ordinal is None:
-            raise RefusedError(f"{self.info.id} cannot use a CUDA stream")
+        """Another library's stream, which lives as long as `owner` does."""
+        if self.gpu is None:
+            raise RefusedError(f"{self.info.id} cannot use a CUDA or HIP stream")
         native = 0 if native in DEFAULT_STREAMS else native
         found = self.borrowed.get(native)
         if found is None:
@@ -88,8 +87,8 @@ def shared(name: str | None) -> Context:
     with _opening:
         opened = _shared.get(name) or Context(name)
         found = _shared[name] = _shared.setdefault(opened.info.id, opened)
-        if found.ordinal is not None:
-            _core.shared_streams[found.ordinal] = found.borrowed
+        if found.gpu is not None:
+            _core.shared_streams.setdefault(found.gpu.type, {})[found.gpu.ordinal] = found.borrowed
         return found
 
 

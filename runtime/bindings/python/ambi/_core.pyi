@@ -6,9 +6,9 @@ from typing_extensions import disjoint_base
 _T = TypeVar("_T")
 
 version: str
-libraries: dict[type, object]
+libraries: dict[type, tuple[object, int]]
 unmet: dict[str, None]
-shared_streams: dict[int, dict[int, Handle]]
+shared_streams: dict[int, dict[int, dict[int, Handle]]]
 
 @final
 class Handle:

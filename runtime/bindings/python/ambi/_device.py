@@ -130,7 +130,7 @@ class Stream:
 
     @property
     def native(self) -> int:
-        """The CUstream or cl_command_queue; 0 on `sim`."""
+        """The CUstream, hipStream_t or cl_command_queue; 0 on `sim`."""
         return _core.native_stream(self._handle)
 
     def wait(self) -> None:
@@ -175,7 +175,7 @@ def device(name: str | None = None) -> Device:
 
 
 def from_dlpack(array: Any, /, *, device: Device | None = None, copy: bool | None = None) -> Array:
-    """Another library's CUDA array as an Array in the same memory, on its current stream.
+    """Another library's GPU array as an Array in the same memory, on its current stream.
 
     It is copied if `copy` is true, or to reach another `device`, as an array on the host must be.
     """

@@ -8,6 +8,7 @@ from . import _core, _libraries
 from ._call import Call
 from ._context import Context
 from ._device import Device, Stream, device
+from ._info import DeviceType, Gpu
 from ._source import Compiled
 from ._tracing import untraced
 from ._types import spell
@@ -48,8 +49,8 @@ class Entry(_core.Launcher):
         return Call(self, tuple(arguments), named, waits).run()
 
     @untraced
-    def _is_captured(self, ordinal: int) -> bool:
-        return _libraries.capturing(ordinal) is not None
+    def _is_captured(self, kind: int, ordinal: int) -> bool:
+        return _libraries.capturing(Gpu(DeviceType(kind), ordinal)) is not None
 
     @untraced
     def __getitem__(self, arguments: Any) -> Entry:

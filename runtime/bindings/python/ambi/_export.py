@@ -2,28 +2,19 @@
 
 from __future__ import annotations
 
-import enum
 import operator
 from typing import TYPE_CHECKING, Any
 
 from . import _core, _libraries
 from ._context import DEFAULT_STREAMS, Context
+from ._info import DeviceType, Gpu
 from ._types import DLPACK_CODES, READ_ONLY, host_view, name_of
 
 if TYPE_CHECKING:
     from ._array import Array
 
-# What DLPack calls CUDA's stream 0, and its word for "keep no order".
-LEGACY_STREAM, NO_STREAM = 1, -1
-
-
-class DeviceType(enum.IntEnum):
-    CPU = 1
-    CUDA = 2
-    CPU_PINNED = 3
-    OPENCL = 4
-    OTHER = 12
-    CUDA_MANAGED = 13
+# DLPack's word for "keep no order".
+NO_STREAM = -1
 
 
 class CopyNeededError(BufferError, ValueError):
@@ -34,7 +25,7 @@ def place_of(context: Context) -> tuple[DeviceType, int]:
     backend, _, index = context.info.id.partition(":")
     if backend == "sim":
         return DeviceType.OTHER, 0
-    return DeviceType.CUDA if backend == "cuda" else DeviceType.OPENCL, int(index)
+    return (context.gpu.type if context.gpu else DeviceType.OPENCL), int(index)
 
 
 def export(
@@ -47,22 +38,27 @@ def export(
         if copy is False:
             raise CopyNeededError("an Array reaches the host only by a copy")
         return _core.export_tensor(host_view(array.numpy()), place, code, is_versioned, True)
-    if place != (DeviceType.CUDA, array._context.ordinal):
+    gpu = array._context.gpu
+    if gpu is None or place != gpu:
         raise BufferError(f"DLPack cannot share {array!r} there; numpy() copies it")
     if array._flags & READ_ONLY and not is_versioned and not copy:
         raise BufferError("the array is read-only, and the borrower's DLPack cannot say so")
-    lent = lend(array, place[1], native_of(stream), bool(copy))
+    lent = lend(array, gpu, native_of(stream, gpu), bool(copy))
     return _core.export_tensor(lent, place, code, is_versioned, bool(copy))
 
 
-def native_of(stream: int | None) -> int:
-    native = LEGACY_STREAM if stream is None else operator.index(stream)
-    if native == 0 or native < NO_STREAM:
-        raise ValueError(f"{native} is no stream of DLPack's, in which CUDA's stream 0 is 1")
+def native_of(stream: int | None, gpu: Gpu) -> int:
+    native = gpu.stream_zero if stream is None else operator.index(stream)
+    is_rocm = gpu.type == DeviceType.ROCM
+    if native < NO_STREAM or native in ((1, 2) if is_rocm else (0,)):
+        raise ValueError(
+            f"{native} is no stream of DLPack's, in which {'ROCm' if is_rocm else 'CUDA'}'s "
+            f"stream 0 is {gpu.stream_zero}"
+        )
     return native
 
 
-def lend(array: Array, ordinal: int, native: int, copy: bool) -> Array:
+def lend(array: Array, gpu: Gpu, native: int, copy: bool) -> Array:
     """The borrower would never hear of a fault in what made the array, so the host waits for it."""
     stream = array._settle()
     if array._context.capturing_stream():
@@ -70,7 +66,7 @@ def lend(array: Array, ordinal: int, native: int, copy: bool) -> Array:
         return array._copy(stream) if copy else array
     if native != NO_STREAM:
         _core.wait_stream(stream)
-    borrower = borrowers_stream(array, ordinal, native)
+    borrower = borrowers_stream(array, gpu, native)
     lent = array._copy(borrower or stream) if copy else array
     if borrower:
         _core.lend(lent._buffer, borrower)
@@ -79,9 +75,9 @@ def lend(array: Array, ordinal: int, native: int, copy: bool) -> Array:
     return lent
 
 
-def borrowers_stream(array: Array, ordinal: int, native: int) -> _core.Handle | None:
+def borrowers_stream(array: Array, gpu: Gpu, native: int) -> _core.Handle | None:
     """Only a stream that can be kept alive is used."""
-    owners = dict.fromkeys(DEFAULT_STREAMS) | _libraries.current_streams(ordinal)
+    owners = dict.fromkeys(DEFAULT_STREAMS) | _libraries.current_streams(gpu)
     if native in owners:
         return array._context.borrow_stream(native, owners[native])
     own = array._buffer.parent

@@ -12,13 +12,18 @@ from numpy.typing import NDArray
 from . import _autograd, _context, _core
 from ._array import Array
 from ._context import Context
-from ._export import LEGACY_STREAM, NO_STREAM, DeviceType
+from ._export import NO_STREAM
+from ._info import DeviceType, Gpu
 from ._libraries import Library, Torch, library_of
 from ._tracing import untraced
 from ._types import DLPACK_NAMES, READ_ONLY, DType, named
 
-HOST_MEMORY = (DeviceType.CPU, DeviceType.CPU_PINNED)
-CUDA_MEMORY = (DeviceType.CUDA, DeviceType.CUDA_MANAGED)
+HOST_MEMORY = (DeviceType.CPU, DeviceType.CPU_PINNED, DeviceType.ROCM_PINNED)
+GPU_MEMORY = {
+    DeviceType.CUDA: DeviceType.CUDA,
+    DeviceType.CUDA_MANAGED: DeviceType.CUDA,
+    DeviceType.ROCM: DeviceType.ROCM,
+}
 
 
 class Tensor(NamedTuple):
@@ -37,19 +42,19 @@ class Tensor(NamedTuple):
 
 
 class Foreign:
-    """An array with `__dlpack__`. `ordinal` is its GPU's, or None if it is on the host."""
+    """An array with `__dlpack__`. `gpu` is None if it is on the host."""
 
     def __init__(self, array: Any) -> None:
         self.array = array
         self.library: Library = library_of(array)
         self._tensor = array if isinstance(self.library, Torch) else None
         memory, index = self.library.place_of(array)
-        if memory not in HOST_MEMORY + CUDA_MEMORY:
-            raise BufferError("it is in neither the host's memory nor CUDA's")
-        self.ordinal: int | None = index if memory in CUDA_MEMORY else None
+        if memory not in (*HOST_MEMORY, *GPU_MEMORY):
+            raise BufferError("it is in neither the host's memory nor CUDA's or ROCm's")
+        self.gpu = Gpu(GPU_MEMORY[memory], index) if memory in GPU_MEMORY else None
 
     def callers_stream(self, context: Context) -> _core.Handle | None:
-        return context.current_stream(self.library) if self.ordinal == context.ordinal else None
+        return context.current_stream(self.library) if self.gpu == context.gpu else None
 
     def take(self, **options: int) -> Tensor:
         capsule = self.library.export(self.array, **options)
@@ -79,14 +84,15 @@ class Foreign:
     def on_device(self, context: Context, launch: _core.Handle | None = None) -> Array:
         """For one launch on that stream, or else to last. It starts on its library's current
         stream, and a library that has none orders its work before the stream that it is told of."""
-        if self.ordinal != context.ordinal:
-            raise BufferError(f"it is on cuda:{self.ordinal}, not on {context.info.id}")
+        assert self.gpu
+        if self.gpu != context.gpu:
+            raise BufferError(f"it is on {self.gpu.id}, not on {context.info.id}")
         stream = current = self.callers_stream(context)
         if stream is None:
             # Work that is outside a capture would spoil it.
             stream = launch if launch and not context.capturing_stream() else context.stream
         tensor = self.take(
-            stream=NO_STREAM if current else _core.native_stream(stream) or LEGACY_STREAM
+            stream=NO_STREAM if current else _core.native_stream(stream) or self.gpu.stream_zero
         )
         if not tensor.is_contiguous():
             raise BufferError("it is on a GPU and is not contiguous; pass a contiguous copy")
@@ -105,7 +111,7 @@ def borrow(array: Any) -> Array | NDArray[Any]:
     foreign = Foreign(array)
     if foreign._tensor is not None:
         _autograd.check_untracked(foreign._tensor)
-    if foreign.ordinal is None:
+    if foreign.gpu is None:
         return foreign.on_host()
-    context = _context.shared(f"cuda:{foreign.ordinal}")
+    context = _context.shared(foreign.gpu.id)
     return foreign.on_device(context)

@@ -2,10 +2,43 @@
 
 from __future__ import annotations
 
+import enum
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import Any, NamedTuple
 
 from . import _core
+
+
+class DeviceType(enum.IntEnum):
+    """DLPack's."""
+
+    CPU = 1
+    CUDA = 2
+    CPU_PINNED = 3
+    OPENCL = 4
+    ROCM = 10
+    ROCM_PINNED = 11
+    OTHER = 12
+    CUDA_MANAGED = 13
+
+
+GPU_TYPES = {"cuda": DeviceType.CUDA, "hip": DeviceType.ROCM}
+
+
+class Gpu(NamedTuple):
+    """One whose memory and streams Ambi shares with other libraries."""
+
+    type: DeviceType
+    ordinal: int
+
+    @property
+    def id(self) -> str:
+        return f"{'hip' if self.type == DeviceType.ROCM else 'cuda'}:{self.ordinal}"
+
+    @property
+    def stream_zero(self) -> int:
+        """What DLPack calls it."""
+        return 0 if self.type == DeviceType.ROCM else 1
 
 
 @dataclass(frozen=True)
@@ -51,6 +84,11 @@ def read_info(row: list[Any]) -> DeviceInfo:
     return DeviceInfo(*values)
 
 
+def gpu_of(info: DeviceInfo) -> Gpu | None:
+    kind = GPU_TYPES.get(info.backend)
+    return Gpu(kind, int(info.id.partition(":")[2])) if kind else None
+
+
 def devices() -> list[DeviceInfo]:
-    """CUDA's devices, then OpenCL's, then `sim`."""
+    """CUDA's devices, then OpenCL's, HIP's and `sim`."""
     return [read_info(row) for row in _core.devices()]

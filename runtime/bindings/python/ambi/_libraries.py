@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from . import _autograd, _core
+from ._info import DeviceType, Gpu
 from ._types import DType, name_of
 
 
@@ -26,12 +27,16 @@ class Library:
         except TypeError:
             return array.__dlpack__(**options)
 
+    def gpu_type(self) -> DeviceType | None:
+        """Whose streams its own are. A build for ROCm goes on saying `cuda` in its interface."""
+        return None
+
     def current_stream(self, ordinal: int) -> tuple[int, object] | None:
-        """The CUstream that the caller's work goes to, and what keeps it alive."""
+        """The stream that the caller's work goes to, and what keeps it alive."""
         return None
 
     def is_capturing(self, ordinal: int) -> bool:
-        """Whether CUDA is capturing that stream into a graph."""
+        """Whether that stream is being captured into a graph."""
         return False
 
     def allocate(self, like: Any, shape: tuple[int, ...], dtype: DType) -> Any:
@@ -68,6 +73,9 @@ class Torch(Library):
         with sys.modules["torch"].cuda.device(array.device) if array.is_cuda else nullcontext():
             return super().export(array, **options)
 
+    def gpu_type(self) -> DeviceType:
+        return DeviceType.ROCM if sys.modules["torch"].version.hip else DeviceType.CUDA
+
     def current_stream(self, ordinal: int) -> tuple[int, object]:
         stream = sys.modules["torch"].cuda.current_stream(ordinal)
         return stream.cuda_stream, stream
@@ -86,7 +94,7 @@ class Torch(Library):
             api = getattr(kind, "__dlpack_c_exchange_api__", None)
             if type(api).__name__ == "PyCapsule":
                 _autograd.hasten()
-                _core.libraries.setdefault(kind, api)
+                _core.libraries.setdefault(kind, (api, self.gpu_type()))
                 _core.unmet.pop("torch", None)
 
 
@@ -95,18 +103,27 @@ class CuPy(Library):
         with array.device:
             return super().export(array, **options)
 
+    def gpu_type(self) -> DeviceType:
+        return DeviceType.ROCM if sys.modules["cupy"].cuda.runtime.is_hip else DeviceType.CUDA
+
     def current_stream(self, ordinal: int) -> tuple[int, Any]:
         stream = sys.modules["cupy"].cuda.get_current_stream(ordinal)
         return stream.ptr, stream
 
     def is_capturing(self, ordinal: int) -> bool:
         native, stream = self.current_stream(ordinal)
-        return bool(native and stream.is_capturing())
+        try:
+            return bool(native and stream.is_capturing())
+        except RuntimeError:
+            # Its builds for ROCm that cannot capture refuse the question too.
+            if self.gpu_type() == DeviceType.ROCM:
+                return False
+            raise
 
     def allocate(self, like: Any, shape: tuple[int, ...], dtype: DType) -> Any:
         """Its pool knows nothing of graphs: it would spoil a capture by growing, and would reuse
         memory that replays still write."""
-        if capturing(like.data.device_id):
+        if capturing(Gpu(self.gpu_type(), like.data.device_id)):
             return None
         with like.device:
             return sys.modules["cupy"].empty(shape, dtype)
@@ -118,7 +135,7 @@ class CuPy(Library):
     def hasten(self, kind: type) -> None:
         cupy = sys.modules["cupy"]
         if kind is cupy.ndarray:
-            _core.libraries.setdefault(kind, cupy.cuda.get_current_stream)
+            _core.libraries.setdefault(kind, (cupy.cuda.get_current_stream, self.gpu_type()))
             _core.unmet.pop("cupy", None)
 
 
@@ -150,8 +167,8 @@ def library_of(array: object) -> Library:
     return OTHER
 
 
-def using_cuda() -> list[Library]:
-    """Those that have a current stream. One may be halfway through its import on another thread."""
+def using(gpu: Gpu) -> list[Library]:
+    """Those with a current stream there. One may be halfway through its import in another thread."""
     found: list[Library] = []
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     if torch and getattr(getattr(torch, "cuda", None), "is_initialized", bool)():
@@ -160,18 +177,18 @@ def using_cuda() -> list[Library]:
     if cupy and hasattr(cupy, "ndarray") and hasattr(cupy, "cuda"):
         CUPY.hasten(cupy.ndarray)
         found.append(CUPY)
-    return found
+    return [library for library in found if library.gpu_type() == gpu.type]
 
 
-def current_streams(ordinal: int) -> dict[int, object]:
+def current_streams(gpu: Gpu) -> dict[int, object]:
     """Each one's, with what keeps it alive."""
-    return dict(filter(None, (library.current_stream(ordinal) for library in using_cuda())))
+    return dict(filter(None, (library.current_stream(gpu.ordinal) for library in using(gpu))))
 
 
-def capturing(ordinal: int | None) -> Library | None:
+def capturing(gpu: Gpu | None) -> Library | None:
     """The one that is capturing a graph on this thread and GPU."""
-    if ordinal is not None:
-        for library in using_cuda():
-            if library.is_capturing(ordinal):
+    if gpu is not None:
+        for library in using(gpu):
+            if library.is_capturing(gpu.ordinal):
                 return library
     return None

@@ -45,7 +45,7 @@ typedef struct Handle {
     void *table;
     PyObject *replayer; // the library that has captured work on a buffer in a graph, or NULL
     PyObject *weak_references;
-    int32_t ordinal; // CUDA's number for a device, or -1
+    int32_t gpu_type, ordinal; // of a device: kDLCUDA or kDLROCM, and its number; else 0
 } Handle;
 
 // An array, in a buffer or in an object with the buffer protocol.
@@ -61,9 +61,11 @@ typedef struct {
 // Set once, on import.
 typedef struct {
     PyTypeObject *handle_type, *view_type;
-    PyObject *libraries; // {type of array: PyTorch's exchange API, or CuPy's get_current_stream}
-    PyObject *unmet;     // the names of the modules whose types are not there yet
-    PyObject *shared_streams; // {CUDA ordinal: {CUstream: Handle}}
+    // {type of array: (PyTorch's exchange API or CuPy's get_current_stream, its GPUs'
+    // DLDeviceType)}
+    PyObject *libraries;
+    PyObject *unmet;          // the names of the modules whose types are not there yet
+    PyObject *shared_streams; // {DLDeviceType: {ordinal: {native stream: Handle}}}
     struct {
         PyObject *data, *ptr, *device_id, *shape, *strides, *dtype, *num, *is_neg, *requires_grad,
             *_current_level, *_is_captured;
@@ -125,8 +127,9 @@ typedef struct {
 bool foreign_read(PyObject *array, PyObject *library, ambi_arg *arg, Foreign *foreign);
 Handle *foreign_current_stream(PyObject *library, int32_t ordinal); // a new reference
 ambi_buffer *foreign_wrap(Handle *device, const Foreign *foreign);  // likewise
+bool foreign_is_torch(PyObject *library);
 // False if every loaded library's current stream is known to be stream 0, which cannot be captured.
-bool foreign_may_capture(int32_t ordinal);
+bool foreign_may_capture(const Handle *device);
 void foreign_forget(Handle *device);
 
 // entry.c

@@ -1,6 +1,7 @@
 // Devices, streams and events.
 #include "core.h"
 
+#include <dlpack/dlpack.h>
 #include <string.h>
 
 // The texts and then the numbers, each in the order of their keys.
@@ -40,7 +41,10 @@ static PyObject *open_device(PyObject *Py_UNUSED(module), PyObject *arguments) {
         return NULL;
     }
     const char *backend = ambi_device_info_text(ambi_device_get_info(raw), AMBI_INFO_BACKEND);
-    device->ordinal = strcmp(backend, "cuda") == 0 ? (int32_t)ambi_device_native_id(raw) : -1;
+    device->gpu_type = strcmp(backend, "cuda") == 0  ? kDLCUDA
+                       : strcmp(backend, "hip") == 0 ? kDLROCM
+                                                     : 0;
+    device->ordinal = device->gpu_type ? (int32_t)ambi_device_native_id(raw) : 0;
     ambi_device_set_print(raw, callbacks_print, NULL);
     ambi_device_set_interrupt(raw, callbacks_is_interrupted, (void *)(uintptr_t)main_thread);
     return Py_BuildValue(

@@ -11,7 +11,8 @@ typedef struct {
     long numpy_number;
 } Scalar;
 
-// By ambi_kind. NumPy numbers its types after C's, of which `long` has 64 bits wherever CUDA runs.
+// By ambi_kind. NumPy numbers its types after C's, of which `long` has 64 bits on every host of a
+// GPU.
 static const Scalar SCALARS[] = {
     [AMBI_BOOL] = {kDLBool, 8, 0},     [AMBI_I8] = {kDLInt, 8, 1},
     [AMBI_I16] = {kDLInt, 16, 3},      [AMBI_I32] = {kDLInt, 32, 5},
@@ -33,8 +34,21 @@ static bool measure(ambi_arg *arg, const int64_t *strides, int64_t unit, Foreign
     return arg->type != AMBI_NONE && bytes > 0 && foreign->address;
 }
 
+static PyObject *interface_of(PyObject *library) {
+    return PyTuple_GetItem(library, 0);
+}
+
+static DLDeviceType gpu_type_of(PyObject *library) {
+    return (DLDeviceType)PyLong_AsLong(PyTuple_GetItem(library, 1));
+}
+
+bool foreign_is_torch(PyObject *library) {
+    return PyCapsule_CheckExact(interface_of(library));
+}
+
 static const DLPackExchangeAPI *exchange_api(PyObject *library) {
-    const DLPackExchangeAPI *api = PyCapsule_GetPointer(library, "dlpack_exchange_api");
+    const DLPackExchangeAPI *api =
+        PyCapsule_GetPointer(interface_of(library), "dlpack_exchange_api");
     return api && api->header.version.major == DLPACK_MAJOR_VERSION ? api : NULL;
 }
 
@@ -46,12 +60,12 @@ static bool may_be_negated(PyObject *tensor) {
     return may_be;
 }
 
-static bool read_torch(PyObject *array, const DLPackExchangeAPI *api, ambi_arg *arg,
-                       Foreign *foreign) {
+static bool read_torch(PyObject *array, PyObject *library, ambi_arg *arg, Foreign *foreign) {
+    const DLPackExchangeAPI *api = exchange_api(library);
     DLTensor tensor;
     if (!api || !api->dltensor_from_py_object_no_sync ||
         api->dltensor_from_py_object_no_sync(array, &tensor) != 0 ||
-        tensor.device.device_type != kDLCUDA || tensor.dtype.lanes != 1 ||
+        tensor.device.device_type != gpu_type_of(library) || tensor.dtype.lanes != 1 ||
         tensor.ndim > AMBI_MAX_AXES || may_be_negated(array))
         return false;
     for (uint32_t kind = AMBI_BOOL; kind <= AMBI_F64; kind++)
@@ -101,23 +115,23 @@ static bool read_cupy(PyObject *array, ambi_arg *arg, Foreign *foreign) {
 
 bool foreign_read(PyObject *array, PyObject *library, ambi_arg *arg, Foreign *foreign) {
     *arg = (ambi_arg){.kind = AMBI_ARG_BUFFER};
-    const bool is_read = PyCapsule_CheckExact(library)
-                             ? read_torch(array, exchange_api(library), arg, foreign)
-                             : read_cupy(array, arg, foreign);
+    const bool is_read = foreign_is_torch(library) ? read_torch(array, library, arg, foreign)
+                                                   : read_cupy(array, arg, foreign);
     if (!is_read)
         PyErr_Clear();
     return is_read;
 }
 
 static PyObject *current_native(PyObject *library, PyObject *ordinal) {
-    if (PyCapsule_CheckExact(library)) {
+    if (foreign_is_torch(library)) {
         const DLPackExchangeAPI *api = exchange_api(library);
         void *native = NULL;
         const bool failed =
-            !api || api->current_work_stream(kDLCUDA, (int32_t)PyLong_AsLong(ordinal), &native);
+            !api || api->current_work_stream(gpu_type_of(library), (int32_t)PyLong_AsLong(ordinal),
+                                             &native);
         return failed ? NULL : PyLong_FromVoidPtr(native);
     }
-    PyObject *stream = PyObject_CallFunctionObjArgs(library, ordinal, NULL);
+    PyObject *stream = PyObject_CallFunctionObjArgs(interface_of(library), ordinal, NULL);
     PyObject *native = stream ? PyObject_GetAttr(stream, core.names.ptr) : NULL;
     Py_XDECREF(stream);
     return native;
@@ -126,7 +140,9 @@ static PyObject *current_native(PyObject *library, PyObject *ordinal) {
 Handle *foreign_current_stream(PyObject *library, int32_t ordinal) {
     PyObject *key = PyLong_FromLong(ordinal);
     PyObject *native = key ? current_native(library, key) : NULL;
-    PyObject *streams = native ? PyDict_GetItem(core.shared_streams, key) : NULL;
+    PyObject *gpus =
+        native ? PyDict_GetItem(core.shared_streams, PyTuple_GetItem(library, 1)) : NULL;
+    PyObject *streams = gpus ? PyDict_GetItem(gpus, key) : NULL;
     PyObject *found = streams ? PyDict_GetItem(streams, native) : NULL;
     Handle *stream = found ? handle_cast(found, HANDLE_STREAM) : NULL;
     Py_XINCREF((PyObject *)stream);
@@ -145,10 +161,12 @@ static bool is_one_unmet(void) {
     return false;
 }
 
-bool foreign_may_capture(int32_t ordinal) {
-    PyObject *key = PyLong_FromLong(ordinal), *library = NULL;
+bool foreign_may_capture(const Handle *device) {
+    PyObject *key = PyLong_FromLong(device->ordinal), *library = NULL;
     bool may = !key || is_one_unmet();
     for (Py_ssize_t at = 0; !may && PyDict_Next(core.libraries, &at, NULL, &library);) {
+        if ((int32_t)gpu_type_of(library) != device->gpu_type)
+            continue;
         PyObject *native = current_native(library, key);
         may = !native || PyObject_IsTrue(native);
         Py_XDECREF(native);

@@ -37,7 +37,7 @@ static bool take_view(Quick *quick, const View *view, size_t index) {
 static bool take_foreign(Quick *quick, PyObject *array, PyObject *library, size_t index) {
     Foreign foreign;
     if (!foreign_read(array, library, &quick->args[index], &foreign) ||
-        (PyCapsule_CheckExact(library) && !take_tensor(quick, array, index)))
+        (foreign_is_torch(library) && !take_tensor(quick, array, index)))
         return false;
     if (!quick->library) {
         quick->library = library;
@@ -84,13 +84,16 @@ static bool is_on_one_device(const Quick *quick, const Launcher *launcher) {
 
 // A launch on another library's arrays alone is on its stream, and so is captured as it should be.
 static bool may_escape_capture(const Quick *quick, const Launcher *launcher) {
-    const int32_t ordinal = quick->stream->parent->ordinal;
-    if ((quick->library && !quick->has_buffers) || ordinal < 0 || !foreign_may_capture(ordinal))
+    const Handle *device = quick->stream->parent;
+    if ((quick->library && !quick->has_buffers) || !device->gpu_type ||
+        !foreign_may_capture(device))
         return false;
-    PyObject *key = PyLong_FromLong(ordinal);
-    PyObject *answer =
-        key ? PyObject_CallMethodObjArgs((PyObject *)launcher, core.names._is_captured, key, NULL)
-            : NULL;
+    PyObject *type = PyLong_FromLong(device->gpu_type);
+    PyObject *key = type ? PyLong_FromLong(device->ordinal) : NULL;
+    PyObject *answer = key ? PyObject_CallMethodObjArgs((PyObject *)launcher,
+                                                        core.names._is_captured, type, key, NULL)
+                           : NULL;
+    Py_XDECREF(type);
     Py_XDECREF(key);
     Py_XDECREF(answer);
     return answer != Py_False;

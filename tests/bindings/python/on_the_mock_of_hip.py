@@ -1,0 +1,95 @@
+"""Each function checks ROCm's arrays, in a process of its own: `on_the_mock_of_hip.py FUNCTION`."""
+
+import sys
+
+import numpy as np
+import pytest
+import rocm_stand_ins as theirs
+from rocm_stand_ins import ROCM, Lender, Stream, last_stream
+
+import ambi
+
+program = ambi.compile("""
+kernel twice(in x: i32[n], out y: i32[n]) for i in n { y[i] = 2 * x[i]; }
+kernel gather(in x: i32[n], out y: i32[n]) for i in n { y[i] = x[x[i]]; }
+""")
+twice, gpu = program.twice, ambi.device("hip:0")
+
+
+def pass_in_place_on_the_current_stream(array):
+    for stream in (Stream(0), Stream()):
+        with stream:
+            x, y = array([1, 2]), array([0, 0])
+            twice.launch(x=x, y=y)
+            assert (last_stream(), y.tolist(), x.streams) == (stream.ptr, [2, 4], [-1])
+            twice.launch(y, x)  # the quick way, which asks for no capsule
+            assert (last_stream(), x.tolist(), x.streams) == (stream.ptr, [4, 8], [-1])
+            made = twice(x)
+            assert (last_stream(), type(made), made.tolist()) == (stream.ptr, array, [8, 16])
+            ambi.from_dlpack(x).fill(7)
+            assert x.tolist() == [7, 7]
+    assert gpu.counters.uploaded == gpu.counters.downloaded == 0
+
+    x, y = array([3], 1), array([0], 1)
+    for _ in range(2):
+        twice.launch(x, y)
+    assert y.tolist() == [6] and ambi.device("hip:1").counters.bytes_held == 0
+    with pytest.raises(ambi.RefusedError, match="it is on hip:1, not on hip:0"):
+        twice.launch(array([1]), y)
+    program.gather.launch(array([5]), array([0]))
+    with pytest.raises(ambi.Fault, match="index 5"):
+        gpu.wait()
+
+
+def pytorch():
+    pass_in_place_on_the_current_stream(theirs.install_torch())
+
+
+def cupy():
+    pass_in_place_on_the_current_stream(theirs.install_cupy())
+
+
+def pytorchs_graph():
+    tensor = theirs.install_torch()
+    x, y, ours = tensor([1, 2]), tensor([0, 0]), [gpu.zeros(2, np.int32) for _ in range(2)]
+    gpu.wait()
+    with theirs.capture() as replay:
+        twice.launch(x, y)
+        twice.launch(y, ours[0])
+        twice.launch(*ours)
+    assert ours[1].tolist() == [0, 0]
+    replay()
+    assert ours[1].tolist() == [8, 16]
+
+
+def a_library_with_no_stream():
+    x = Lender([1, 2])
+    assert twice(x).tolist() == [2, 4] and x.streams == [gpu.stream.native]
+    theirs.install_cupy()
+    twice(x, theirs.Ndarray([0, 0]))
+    assert x.streams[1:] == [0]
+
+
+def lending():
+    array = ambi.device("hip:1").array([1, 2], np.int32)
+    assert array.__dlpack_device__() == (ROCM, 1)
+    for stream in (None, -1, 0, array.stream.native):
+        owner, address, *_ = ambi._core.take_tensor(array.__dlpack__(stream=stream))
+        assert list((theirs.c_int32 * 2).from_address(address)) == [1, 2]
+    for stream in (1, 2, -2):
+        with pytest.raises(ValueError, match="ROCm's stream 0 is 0"):
+            array.__dlpack__(stream=stream)
+    with pytest.raises(BufferError):
+        array.__dlpack__(dl_device=(2, 1))
+
+
+def cudas_streams_are_not_taken_for_hips():
+    theirs.install_cupy(is_hip=False)
+    x, y = gpu.array([1], np.int32), gpu.zeros(1, np.int32)
+    with Stream(0xBAD):
+        twice.launch(x, y)
+        gpu.wait()
+    assert (last_stream(), y.tolist()) == (gpu.stream.native, [2])
+
+
+globals()[sys.argv[1]]()
