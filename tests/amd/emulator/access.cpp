@@ -138,8 +138,8 @@ static Step move(bool is_load, const std::vector<std::pair<Address, Transfer>> &
     };
 }
 
-static Step decode_move(Instruction &instruction, bool is_load, Address address,
-                        const std::vector<Operand> &data) {
+static Step decode_move(Instruction &instruction, bool is_load, Address address) {
+    const std::vector<Operand> &data = instruction.operands;
     const bool is_double = instruction.cut("2addr_");
     const u32 stride = instruction.cut("stride64_") ? 64 : 1;
     const auto first = take_transfer(instruction, data.at(0));
@@ -203,8 +203,9 @@ static Step atomic(const Operation *operation, const Operation *in_global_memory
 }
 
 // A compare-and-swap has the new value first, but for gfx9's and gfx10's ds_cmpst.
-static Step decode_atomic(Instruction &instruction, const Address &address, Operand result,
-                          const std::vector<Operand> &data) {
+static Step decode_atomic(Instruction &instruction, bool returns, const Address &address) {
+    std::vector<Operand> &data = instruction.operands;
+    const Operand result = returns ? remove_at(data, 0) : Operand();
     instruction.cut("storexchg", "swap");
     instruction.cut("cmpstore", "cmpswap");
     const bool is_reversed = instruction.cut("cmpst", "cmpswap");
@@ -229,42 +230,45 @@ static std::optional<Address::Space> take_space(Instruction &instruction) {
         {"scratch_", Address::SCRATCH}, {"buffer_", Address::BUFFER},
     };
     for (const auto &[prefix, space] : prefixes)
-        if (instruction.name.starts_with(prefix) && instruction.cut(prefix))
+        if (instruction.cut_prefix(prefix))
             return space;
     return std::nullopt;
 }
 
 // The operands are any result, the vector address, any data, and the scalar parts of the address.
-// A store to a buffer has its data first.
+// A store to a buffer has its data first. This leaves the result and the data.
+static Address take_address(Instruction &instruction, Address::Space space) {
+    std::vector<Operand> &operands = instruction.operands;
+    Address address = {.space = space, .offset = instruction.take_number("offset")};
+    if (space != Address::FLAT && space != Address::LDS)
+        address.scalar = remove_at(operands, operands.size() - 1);
+    if (space == Address::BUFFER) {
+        address.resource = remove_at(operands, operands.size() - 1);
+        instruction.take("offen");
+    }
+    const bool has_result =
+        instruction.name.starts_with("load_") ||
+        (space == Address::LDS ? instruction.has("_rtn") : operands.size() == 3);
+    address.vector = remove_at(operands, has_result || space == Address::BUFFER);
+    return address;
+}
+
 Step decode_access(Instruction &instruction) {
     for (const char *cache_policy : {"glc", "slc", "dlc", "sc0", "sc1", "nt", "scope", "th"})
         instruction.take(cache_policy);
-    if (instruction.name.starts_with("s_load_") && instruction.cut("s_load_"))
+    if (instruction.cut_prefix("s_load_"))
         return decode_scalar_load(instruction);
     const auto space = take_space(instruction);
-    std::vector<Operand> rest = instruction.operands;
-    if (!space || rest.size() < 2)
+    if (!space || instruction.operands.size() < 2)
         return nullptr;
-    const auto take_at = [&](size_t index) {
-        const Operand operand = rest.at(index);
-        rest.erase(rest.begin() + i64(index));
-        return operand;
-    };
-    Address address = {.space = *space, .offset = instruction.take_number("offset")};
-    if (space != Address::FLAT && space != Address::LDS)
-        address.scalar = take_at(rest.size() - 1);
-    if (space == Address::BUFFER) {
-        address.resource = take_at(rest.size() - 1);
-        instruction.take("offen");
-    }
-    const bool is_load = instruction.cut("load_"),
-               is_store = instruction.name.starts_with("store_");
-    const bool returns = space == Address::LDS ? instruction.cut("_rtn") : rest.size() == 3;
-    address.vector = take_at(is_load || returns || space == Address::BUFFER);
-    if (is_load || (is_store && instruction.cut("store_")))
-        return decode_move(instruction, is_load, address, rest);
-    if (space == Address::BUFFER || (space != Address::LDS && !instruction.cut("atomic_")))
-        return nullptr;
-    const Operand result = returns ? take_at(0) : Operand();
-    return decode_atomic(instruction, address, result, rest);
+    const Address address = take_address(instruction, *space);
+    if (instruction.cut_prefix("load_"))
+        return decode_move(instruction, true, address);
+    if (instruction.cut_prefix("store_"))
+        return decode_move(instruction, false, address);
+    if (space == Address::LDS)
+        return decode_atomic(instruction, instruction.cut("_rtn"), address);
+    if (space != Address::BUFFER && instruction.cut_prefix("atomic_"))
+        return decode_atomic(instruction, instruction.operands.size() == 2, address);
+    return nullptr;
 }

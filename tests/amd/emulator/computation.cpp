@@ -43,9 +43,9 @@ static void expand(Instruction &instruction) {
         instruction.cut(part, "fma");
     for (const char *part : {"madak", "madmk"})
         instruction.cut(part, "mad");
-    if (instruction.cut("mbcnt", "mbcnt"))
+    if (instruction.has("mbcnt"))
         instruction.operands.push_back({.kind = Operand::LANE});
-    if (instruction.cut("bitop3", "bitop3"))
+    if (instruction.has("bitop3"))
         instruction.operands.push_back(constant(instruction.take_number("bitop3")));
     expand_comparison(instruction);
 }
@@ -65,16 +65,11 @@ bool bind(Instruction &instruction, int implicit_flag, Computation &computation)
     if (!operation)
         return false;
     std::vector<Operand> &rest = computation.sources = instruction.operands;
-    const auto take_first = [&] {
-        const Operand first = rest.at(0);
-        rest.erase(rest.begin());
-        return first;
-    };
     if (operation->result.kind != Type::FLAG)
-        computation.destination = take_first();
+        computation.destination = remove_at(rest, 0);
     if (operation->has_flag)
-        computation.flag =
-            rest.size() > operation->sources.size() ? take_first() : scalar_register(implicit_flag);
+        computation.flag = rest.size() > operation->sources.size() ? remove_at(rest, 0)
+                                                                   : scalar_register(implicit_flag);
     if (rest.size() < operation->sources.size() && operation->sources.back().kind == Type::FLAG)
         rest.push_back(scalar_register(implicit_flag));
     return rest.size() == operation->sources.size();

@@ -116,6 +116,12 @@ inline Operand constant(u64 value) {
     return {.kind = Operand::INTEGER, .value = value};
 }
 
+inline Operand remove_at(std::vector<Operand> &operands, size_t index) {
+    const Operand operand = operands.at(index);
+    operands.erase(operands.begin() + i64(index));
+    return operand;
+}
+
 // A value for each lane. Bits above those of its type mean nothing.
 using Lanes = std::array<u64, MOST_LANES>;
 
@@ -134,7 +140,14 @@ struct Instruction {
     std::map<std::string, std::string> modifiers; // one that nothing takes is an error
     u32 first_word;
 
+    bool has(const char *part) const {
+        return name.find(part) != std::string::npos;
+    }
+
     // Each of these removes what it finds.
+    bool cut_prefix(const std::string &prefix) {
+        return name.starts_with(prefix) && cut(prefix);
+    }
     bool cut(const std::string &part, const char *replacement = "");
     std::optional<std::string> take(const std::string &modifier);
     i64 take_number(const std::string &modifier, i64 otherwise = 0);

@@ -25,8 +25,7 @@ template <class T> struct Flagged {
 enum { LESS = 1, EQUAL = 2, GREATER = 4, UNORDERED = 8 };
 
 template <class T> u32 outcome(T a, T b) {
-    return (a < b ? LESS : 0) | (a == b ? EQUAL : 0) | (a > b ? GREATER : 0) |
-           (a != a || b != b ? UNORDERED : 0);
+    return a < b ? LESS : a == b ? EQUAL : a > b ? GREATER : UNORDERED;
 }
 
 void add_operation(const std::string &name, const Operation &operation);

@@ -100,7 +100,7 @@ Step decode_scalar(Instruction &instruction) {
     instruction.cut("v_s_", "s_");
     if (!instruction.name.starts_with("s_"))
         return nullptr;
-    if (instruction.cut("k_", "k_") && instruction.name.ends_with("_i32"))
+    if (instruction.has("k_") && instruction.name.ends_with("_i32"))
         instruction.operands.back() = constant(i16(instruction.first_word));
     for (const auto &[part, replacement] : synonyms)
         instruction.cut(part, replacement);
