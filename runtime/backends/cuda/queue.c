@@ -36,8 +36,8 @@ bool cuda_wrap_queue(BackendDevice *device, void *native, BackendQueue **queue,
         return cuda_fail(own->context.driver, result, "look up the stream", error);
     if (owner != own->context.handle)
         return backend_fail(error, BACKEND_REFUSED,
-                            "the stream belongs to another %s context than the device's",
-                            own->context.driver->name);
+                            "the stream belongs to another %s than the device's",
+                            device->native_context ? "CUDA context" : "GPU");
     CudaQueue *made = loader_allocate(sizeof *made, error);
     if (!made)
         return false;
