@@ -164,10 +164,26 @@ static bool cuda_wrap_device(void *handle, intptr_t unused, BackendDevice **devi
     return true;
 }
 
-CUDA_DEFINE_ENTRIES(nvidia_driver)
+static bool enumerate_nvidia(DeviceVisitor *visit, void *context, BackendError *error) {
+    return cuda_enumerate(&nvidia_driver, visit, context, error);
+}
+
+static bool open_on_nvidia(uint32_t index, const char *options, BackendDevice **device,
+                           BackendError *error) {
+    (void)options;
+    return cuda_open(&nvidia_driver, index, device, error);
+}
+
+static bool compile_for_nvidia(const char *arch, const BuildRequest *request, Text *binary,
+                               BackendError *error) {
+    return cuda_compile(&nvidia_driver, arch, request, binary, error);
+}
 
 const Backend cuda_backend = {
     .name = "cuda",
     .wrap_device = cuda_wrap_device,
-    CUDA_BACKEND_MEMBERS(nvidia_driver),
+    .enumerate = enumerate_nvidia,
+    .open = open_on_nvidia,
+    .compile = compile_for_nvidia,
+    CUDA_SHARED_MEMBERS,
 };

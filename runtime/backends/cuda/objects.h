@@ -81,32 +81,18 @@ bool cuda_find_kernel(BackendModule *module, const char *symbol, BackendKernel *
 void cuda_free_module(BackendModule *module);
 bool cuda_launch(BackendQueue *queue, const BackendLaunch *launch, BackendError *error);
 
-// Defines the functions of a Backend that are given no object to find their driver by.
-#define CUDA_DEFINE_ENTRIES(driver)                                                                \
-    static bool driver##_enumerate(DeviceVisitor *visit, void *context, BackendError *error) {     \
-        return cuda_enumerate(&(driver), visit, context, error);                                   \
-    }                                                                                              \
-    static bool driver##_open(uint32_t index, const char *options, BackendDevice **device,         \
-                              BackendError *error) {                                               \
-        (void)options;                                                                             \
-        return cuda_open(&(driver), index, device, error);                                         \
-    }                                                                                              \
-    static bool driver##_compile(const char *arch, const BuildRequest *request, Text *binary,      \
-                                 BackendError *error) {                                            \
-        return cuda_compile(&(driver), arch, request, binary, error);                              \
-    }
-
-#define CUDA_BACKEND_MEMBERS(driver)                                                               \
-    .enumerate = driver##_enumerate, .open = driver##_open, .close = cuda_close,                   \
-    .allocate = cuda_allocate, .wrap_memory = cuda_wrap_memory, .free_memory = cuda_free_memory,   \
-    .create_queue = cuda_create_queue, .wrap_queue = cuda_wrap_queue,                              \
-    .free_queue = cuda_free_queue, .native_queue = cuda_native_queue, .finish = cuda_finish,       \
-    .write = cuda_write, .read = cuda_read, .copy = cuda_copy, .fill = cuda_fill,                  \
-    .record_event = cuda_record_event, .free_event = cuda_free_event,                              \
-    .query_event = cuda_query_event, .queue_after = cuda_queue_after, .elapsed = cuda_elapsed,     \
-    .build_identity = cuda_build_identity, .build = cuda_build, .compile = driver##_compile,       \
-    .load = cuda_load, .find_kernel = cuda_find_kernel, .free_module = cuda_free_module,           \
-    .launch = cuda_launch, .begin_capture = cuda_begin_capture, .end_capture = cuda_end_capture,   \
+// The members of a Backend that find their driver through the object that they are given.
+#define CUDA_SHARED_MEMBERS                                                                        \
+    .close = cuda_close, .allocate = cuda_allocate, .wrap_memory = cuda_wrap_memory,               \
+    .free_memory = cuda_free_memory, .create_queue = cuda_create_queue,                            \
+    .wrap_queue = cuda_wrap_queue, .free_queue = cuda_free_queue,                                  \
+    .native_queue = cuda_native_queue, .finish = cuda_finish, .write = cuda_write,                 \
+    .read = cuda_read, .copy = cuda_copy, .fill = cuda_fill, .record_event = cuda_record_event,    \
+    .free_event = cuda_free_event, .query_event = cuda_query_event,                                \
+    .queue_after = cuda_queue_after, .elapsed = cuda_elapsed,                                      \
+    .build_identity = cuda_build_identity, .build = cuda_build, .load = cuda_load,                 \
+    .find_kernel = cuda_find_kernel, .free_module = cuda_free_module, .launch = cuda_launch,       \
+    .begin_capture = cuda_begin_capture, .end_capture = cuda_end_capture,                          \
     .launch_graph = cuda_launch_graph, .free_graph = cuda_free_graph,                              \
     .capture_id = cuda_capture_id, .tie_to_capture = cuda_tie_to_capture
 

@@ -256,6 +256,25 @@ static CudaDriver hip_driver = {
     .forget_failure = forget_hip_failure,
 };
 
-CUDA_DEFINE_ENTRIES(hip_driver)
+static bool enumerate_hip(DeviceVisitor *visit, void *context, BackendError *error) {
+    return cuda_enumerate(&hip_driver, visit, context, error);
+}
 
-const Backend hip_backend = {.name = "hip", CUDA_BACKEND_MEMBERS(hip_driver)};
+static bool open_on_hip(uint32_t index, const char *options, BackendDevice **device,
+                        BackendError *error) {
+    (void)options;
+    return cuda_open(&hip_driver, index, device, error);
+}
+
+static bool compile_for_hip(const char *arch, const BuildRequest *request, Text *binary,
+                            BackendError *error) {
+    return cuda_compile(&hip_driver, arch, request, binary, error);
+}
+
+const Backend hip_backend = {
+    .name = "hip",
+    .enumerate = enumerate_hip,
+    .open = open_on_hip,
+    .compile = compile_for_hip,
+    CUDA_SHARED_MEMBERS,
+};
