@@ -9,24 +9,22 @@ typedef struct {
     Session *session;
     const IrFunction *kernel;
     Accesses *accesses;
-    Map forms; // by element
     const IrStmt *loop;
     uint32_t conditions;
     const IrStmt *stmt;
 } Describer;
 
-static void keep_forms(void *context, IrExpr *element, const Form *indexes) {
+static void keep_forms(void *context, IrExpr *access, const Form *indexes) {
     Describer *describer = context;
-    const size_t bytes = (element->operand_count - 1) * sizeof(Form);
-    map_put_address(describer->session, &describer->forms, element,
+    const size_t bytes = access->operands[0]->type->count * sizeof(Form);
+    map_put_address(describer->session, &describer->accesses->indexes, access,
                     session_copy(describer->session, indexes, bytes));
 }
 
 AxisSet axes_followed(const Accesses *accesses, const IrExpr *expr) {
     if (expr->kind == IR_VARIABLE)
         return accesses->follows[expr->var->id];
-    if (expr->kind == IR_DIMENSION && expr->operands[0]->kind == IR_VARIABLE &&
-        expr->operands[0]->var->kind == VAR_PARAMETER)
+    if (expr->kind == IR_DIMENSION && viewed_parameter(expr->operands[0]))
         return 0;
     AxisSet axes =
         expr->kind == IR_TARGET || (effects_of_node(expr) & EFFECTS_ORDERED) ? ANY_AXIS : 0;
@@ -166,9 +164,9 @@ static void add_access(Describer *describer, IrExpr *element, Access access) {
     const IrExpr *view = element->operands[0];
     const uint32_t last = view->type->count ? view->type->count - 1 : 0;
     access.element = element;
-    access.view = view->kind == IR_VARIABLE && view->var->kind == VAR_PARAMETER ? view->var : NULL;
-    access.indexes = map_get_address(&describer->forms, element);
-    access.row_rank = access.view ? view_row_rank(access.view) : last;
+    access.view = viewed_parameter(view);
+    access.indexes = access_indexes(describer->accesses, element);
+    access.row_rank = access.view && view->kind == IR_VARIABLE ? view_row_rank(access.view) : last;
     access.loop = describer->loop;
     access.is_conditional = describer->conditions > 0;
     if (!describe_subscripts(describer, &access)) {
@@ -192,8 +190,7 @@ static void describe_expr(Describer *describer, IrExpr *expr, Access use) {
         const IrExpr *view = expr->operands[i];
         const bool is_seen = expr->kind == IR_DIMENSION ||
                              (expr->kind == IR_CALL && !expr->callee->body) ||
-                             (expr->kind == IR_ELEMENT && view->kind == IR_VARIABLE &&
-                              view->var->kind == VAR_PARAMETER);
+                             (expr->kind == IR_ELEMENT && viewed_parameter(view));
         describer->accesses->hidden += view->type->kind == TYPE_VIEW &&
                                        view->type->space == SPACE_DEVICE && !is_seen &&
                                        expr->type->kind != TYPE_VIEW;

@@ -24,7 +24,8 @@ typedef struct {
     IrVar *view; // the kernel's parameter, or NULL for a view that could not be folded
     const Form *indexes;
     // Last dimensions of constant length, such as a pixel's channels, count as part of the one
-    // before them. That *run* is contiguous, and `row_rank` dimensions lie before it.
+    // before them. That *run* is contiguous, and `row_rank` dimensions lie before it. A flattened
+    // view is one run.
     uint32_t row_rank;
     Subscript *subscripts; // for those, and then for the position in the run
     const IrStmt *loop;    // the innermost around it, or NULL
@@ -38,12 +39,30 @@ typedef struct {
     LIST(Access *) list; // in the order of the code
     Map by_element;
     AxisSet *follows;   // by variable id
+    Map indexes;        // see access_indexes
     uint32_t *mentions; // likewise
     uint32_t hidden;    // uses of views that are passed on, or cut, and so indexed out of sight
 } Accesses;
 
 // Runs range analysis too. `functions` is as it needs them.
 const Accesses *accesses_describe(Session *session, IrFunctionList functions, Premises premises);
+// The forms of the indexes of an IR_ELEMENT, a `load` or a `store`, in any function and space. NULL
+// for any other expression.
+static inline const Form *access_indexes(const Accesses *accesses, const IrExpr *access) {
+    return map_get_address(&accesses->indexes, access);
+}
+
+// The variable that a view is all of, flattened or not; or NULL.
+static inline IrVar *viewed_variable(const IrExpr *view) {
+    view = view->kind == IR_FLATTEN ? view->operands[0] : view;
+    return view->kind == IR_VARIABLE ? view->var : NULL;
+}
+
+static inline IrVar *viewed_parameter(const IrExpr *view) {
+    IrVar *var = viewed_variable(view);
+    return var && var->kind == VAR_PARAMETER ? var : NULL;
+}
+
 // The axes that its value may follow.
 AxisSet axes_followed(const Accesses *accesses, const IrExpr *expr);
 

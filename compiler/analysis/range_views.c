@@ -34,6 +34,12 @@ Known range_of_index(Analysis *analysis, IrExpr *access, uint32_t operand, const
     return value;
 }
 
+static void observe(const Analysis *analysis, IrExpr *access, const Form *indexes) {
+    const Premises *premises = analysis->premises;
+    if (premises->observe && !analysis->is_silent)
+        premises->observe(premises->context, access, indexes);
+}
+
 Known range_of_element(Analysis *analysis, IrExpr *element) {
     const KnownView view = range_of_view(analysis, element->operands[0]);
     const uint32_t rank = view.type->count;
@@ -42,9 +48,7 @@ Known range_of_element(Analysis *analysis, IrExpr *element) {
         element->number = lesser(view.alignment, alignment_of(element->type->size));
     for (uint32_t d = 0; d < rank; d++)
         indexes[d] = range_of_index(analysis, element, d + 1, &view.dims[d]).form;
-    const Premises *premises = analysis->premises;
-    if (premises->observe && !analysis->is_silent && analysis->function == analysis->kernel)
-        premises->observe(premises->context, element, indexes);
+    observe(analysis, element, indexes);
     if (!type_is_integer(element->type))
         return (Known){.range = {0, 1}};
     const Interval whole = interval_of_type(element->type);
@@ -74,6 +78,7 @@ unsigned range_of_block_access(Analysis *analysis, IrExpr *access) {
     const Known end = known_sum(analysis, &first, 1, &count);
     if (!analysis->is_silent)
         access->number = lesser(view.alignment, step_alignment(&view, 0, &first));
+    observe(analysis, access, &first.form);
     return is_inside(&first, &end, &view.dims[0]) ? FACT_SAFE : 0;
 }
 

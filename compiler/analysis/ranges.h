@@ -19,9 +19,9 @@ static inline uint32_t alignment_of(uint64_t bytes) {
 #define SMALL_SIDE ((int64_t)1 << 29)   // of each dimension at a higher rank
 #define SMALL_ELEMENTS ((int64_t)INT32_MAX)
 
-// Told the indexes of an IR_ELEMENT of the kernel's own body. A later call for the same expression
+// Told the indexes of each IR_ELEMENT, `load` and `store`. A later call for the same expression
 // replaces an earlier one.
-typedef void AccessObserver(void *context, IrExpr *element, const Form *indexes);
+typedef void AccessObserver(void *context, IrExpr *access, const Form *indexes);
 
 // What holds at every launch; see VariantFlag.
 typedef struct {

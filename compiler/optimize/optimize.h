@@ -56,9 +56,10 @@ IrStmt *without_returns(Builder *b, IrStmt *body); // which give no value
 typedef struct {
     Builder *b;
     Map definitions; // of each `let` that has been seen through, as a pattern to copy
-    Map slices;      // likewise of each that holds a slice which cannot fault
+    Map cuts;        // likewise of each that holds a slice or a reshape which cannot fault
 } Propagation;
 
+IrExpr *make_flat(Builder *b, IrExpr *view); // at rank 1
 // For a `let` of a view. True if its uses will no longer need it.
 bool propagate_view(Propagation *propagation, IrStmt *declaration);
 // An IR_ELEMENT or IR_ROW of a derived view, as one of the view beneath; or NULL.

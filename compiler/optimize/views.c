@@ -7,7 +7,7 @@ enum { LONGEST_PATTERN = 12 };
 
 static bool selects(const IrExpr *expr) {
     return ir_is_part(expr) || expr->kind == IR_ELEMENT || expr->kind == IR_ROW ||
-           expr->kind == IR_VIEW_OF;
+           expr->kind == IR_VIEW_OF || expr->kind == IR_FLATTEN;
 }
 
 // Whether it only selects from a variable or a constant, and so can be written out at each use.
@@ -39,6 +39,10 @@ static void freeze_path(Builder *b, IrExpr *path, const char *name) {
         add_stmt(b, IR_EVALUATE, make_copy(b, path));
 }
 
+static bool is_safe_cut(const IrExpr *view) {
+    return (view->kind == IR_SLICE || view->kind == IR_RESHAPE) && !node_is_unproved(view);
+}
+
 bool propagate_view(Propagation *propagation, IrStmt *declaration) {
     Builder *b = propagation->b;
     IrExpr *value = declaration->value;
@@ -48,10 +52,10 @@ bool propagate_view(Propagation *propagation, IrStmt *declaration) {
         map_put_address(b->session, &propagation->definitions, declaration->var, value);
         return true;
     }
-    if (value->kind == IR_SLICE && !node_is_unproved(value) && is_path(value->operands[0])) {
+    if (is_safe_cut(value) && is_path(value->operands[0])) {
         freeze_path(b, value->operands[0], name);
         freeze_operands(b, value, name);
-        map_put_address(b->session, &propagation->slices, declaration->var, value);
+        map_put_address(b->session, &propagation->cuts, declaration->var, value);
     }
     return false;
 }
@@ -89,6 +93,38 @@ static IrExpr *through_slice(Builder *b, IrExpr *access, const IrExpr *slice) {
     return moved;
 }
 
+IrExpr *make_flat(Builder *b, IrExpr *view) {
+    const Type *type = view->type;
+    const Type *line = type_view(b->session, type->element, 1, type->space, type->read_only);
+    return type->count == 1 ? view : make_node(b, IR_FLATTEN, line, view, NULL);
+}
+
+static IrExpr *through_reshape(Builder *b, const IrExpr *element, const IrExpr *reshape) {
+    if (element->kind != IR_ELEMENT || node_is_unproved(element))
+        return NULL;
+    IrExpr *place = make_cast(b, I64_TYPE, element->operands[1]);
+    for (uint32_t i = 2; i < element->operand_count; i++)
+        place = make_binary(b, OP_ADD,
+                            make_binary(b, OP_MULTIPLY, place, make_copy(b, reshape->operands[i])),
+                            make_cast(b, I64_TYPE, element->operands[i]));
+    place->facts = FACT_IN_RANGE;
+    IrExpr *moved = make_node(b, IR_ELEMENT, element->type,
+                              make_flat(b, make_copy(b, reshape->operands[0])), place);
+    moved->is_unchecked = element->is_unchecked;
+    return moved;
+}
+
+// One that is written in place is evaluated again by what is folded into it, or not at all.
+static const IrExpr *cut_of(const Propagation *propagation, const IrExpr *view) {
+    if (view->kind == IR_VARIABLE)
+        return map_get_address(&propagation->cuts, view->var);
+    for (uint32_t i = view->kind == IR_SLICE ? 2 : 1; i < view->operand_count; i++)
+        if (view->kind == IR_SLICE ? !expr_is_droppable(view->operands[i])
+                                   : !expr_is_invariant(view->operands[i]))
+            return NULL;
+    return is_safe_cut(view) ? view : NULL;
+}
+
 static IrExpr *through_place(Builder *b, const IrExpr *element, IrExpr *place) {
     for (uint32_t i = 1; i < element->operand_count; i++) {
         place = make_index(b, place, element->operands[i]);
@@ -112,9 +148,8 @@ IrExpr *fold_access(Propagation *propagation, IrExpr *access) {
     // An index that may be outside a slice must be checked against the slice's own length.
     if (access->operand_count < 2 || index_is_unproved(access, 1))
         return NULL;
-    const IrExpr *slice =
-        view->kind == IR_VARIABLE ? map_get_address(&propagation->slices, view->var) : NULL;
-    if (view->kind == IR_SLICE && !node_is_unproved(view) && expr_is_droppable(view->operands[2]))
-        slice = view;
-    return slice ? through_slice(b, access, slice) : NULL;
+    const IrExpr *cut = cut_of(propagation, view);
+    return !cut                    ? NULL
+           : cut->kind == IR_SLICE ? through_slice(b, access, cut)
+                                   : through_reshape(b, access, cut);
 }

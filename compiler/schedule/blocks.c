@@ -11,7 +11,9 @@ static IrExpr *run_length(Builder *b, const VectorBlock *block) {
     const IrVar *view = block->first->view;
     IrExpr *length = dimension_of(b, block, block->first->row_rank);
     for (uint32_t d = block->first->row_rank + 1; d < view->type->count; d++)
-        length = make_scaled(b, OP_MULTIPLY, length, (int64_t)view->dims[d]->bits);
+        length = make_binary(b, OP_MULTIPLY, length,
+                             view->dims[d]->kind == IR_CONSTANT ? make_copy(b, view->dims[d])
+                                                                : dimension_of(b, block, d));
     return length;
 }
 
@@ -29,12 +31,6 @@ IrExpr *block_rows_exist(Builder *b, const VectorBlock *block) {
 
 IrExpr *block_columns_exist(Builder *b, const VectorBlock *block) {
     return is_inside(b, block->column, block->width, run_length(b, block));
-}
-
-static IrExpr *make_flat(Builder *b, IrExpr *view) {
-    const Type *type = view->type;
-    const Type *line = type_view(b->session, type->element, 1, type->space, type->read_only);
-    return type->count == 1 ? view : make_node(b, IR_FLATTEN, line, view, NULL);
 }
 
 static IrExpr *make_run(Builder *b, const VectorBlock *block) {

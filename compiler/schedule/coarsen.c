@@ -122,9 +122,8 @@ static Positions first_alike(const Coarsener *c, Positions all, AxisSet axes) {
 }
 
 static bool is_changing_element(const Coarsener *c, const IrExpr *expr) {
-    return expr->kind == IR_ELEMENT && expr->operands[0]->kind == IR_VARIABLE &&
-           expr->operands[0]->var->kind == VAR_PARAMETER &&
-           c->accesses->follows[expr->operands[0]->var->id];
+    const IrVar *view = expr->kind == IR_ELEMENT ? viewed_parameter(expr->operands[0]) : NULL;
+    return view && c->accesses->follows[view->id];
 }
 
 static void mask_reads(Coarsener *c, IrExpr **slot, const IrExpr *active) {
@@ -170,7 +169,7 @@ static bool can_split(const Coarsener *c, const IrStmt *stmt) {
 // With no store between them, the reads of a view that changes can still be one vector.
 static void add_values_then_stores(Coarsener *c, const IrStmt *stmt, Positions all) {
     Builder *b = &c->s->b;
-    const char *name = session_format(b->session, "%s_value", stmt->target->operands[0]->var->name);
+    const char *name = session_format(b->session, "%s_value", ir_root(stmt->target)->name);
     IrChain stores = {0};
     EACH_POSITION(position, all) {
         IrStmt *store = clone_stmt(&c->cloners[position], stmt);

@@ -12,6 +12,8 @@ typedef struct {
 } Collapser;
 
 static bool is_at_own_place(const IrFunction *kernel, const Access *access) {
+    if (access->element->operands[0]->kind == IR_FLATTEN)
+        return false;
     for (uint32_t i = 0; i < kernel->axes.count; i++)
         if (!form_is_variable(&access->indexes[i], kernel->axes.items[i].index) ||
             !expr_is_droppable(access->element->operands[i + 1]))
@@ -62,7 +64,7 @@ bool collapsing_divides(Scheduler *s) {
     return all.count > flat.count;
 }
 
-static void make_flat(Collapser *collapser, const Accesses *accesses, IrVar *view) {
+static void flatten_parameter(Collapser *collapser, const Accesses *accesses, IrVar *view) {
     Builder *b = collapser->b;
     const Type *type = view->type;
     const uint32_t dropped = b->function->axes.count - 1;
@@ -150,7 +152,7 @@ bool collapse_axes(Scheduler *s) {
     collapser.total = add_parameter(b, "total", I64_TYPE);
     for (uint32_t i = 0; i < declared; i++)
         if (can_be_flat(kernel, accesses, kernel->parameters.items[i]))
-            make_flat(&collapser, accesses, kernel->parameters.items[i]);
+            flatten_parameter(&collapser, accesses, kernel->parameters.items[i]);
     for (uint32_t i = 0; i < kernel->axes.count; i++)
         require_ends(b, &kernel->axes.items[i], is_small);
     declare_indexes(&collapser, &kernel->axes);

@@ -239,6 +239,18 @@ static void count_traffic(Weighing *w) {
     session_rewind(scratch, mark);
 }
 
+// A statement is run once for all the indexes that lie along axes which it does not follow.
+static double tile_operations(const BodyShape *shape, const Tile *tile) {
+    double sum = 0;
+    for (uint32_t followed = 0; followed < COUNT_OF(shape->operations); followed++) {
+        double copies = 1;
+        for (uint32_t t = 0; t < TILE_RANK; t++)
+            copies *= followed >> t & 1 ? tile->counts[t] : 1;
+        sum += copies * shape->operations[followed];
+    }
+    return sum;
+}
+
 // The limits overlap only in part, so they add as the sides of a box do.
 double tile_cost(const CostModel *model, Tile tile) {
     const double size = tile_size(&tile);
@@ -250,14 +262,14 @@ double tile_cost(const CostModel *model, Tile tile) {
     const double carried = size * model->shape.variable_words;
     const double registers = least(
         THREAD_REGISTERS + traffic->loaded_words * REGISTERS_FOR_A_WORD + carried, MOST_REGISTERS);
-    const double code = traffic->code + size * model->shape.operations / model->shape.round_trips /
+    const double operations = tile_operations(&model->shape, &tile);
+    const double code = traffic->code + operations / model->shape.round_trips /
                                             (model->shape.has_long_loop ? 8 : 1);
     if (size > 1 && (carried > MOST_CARRIED || traffic->loaded_words > MOST_LOADED ||
                      (tile.is_adjacent && !traffic->has_vector) ||
                      code > (model->s->target->is_cpu ? LONGEST_CPU_TILE : LONGEST_TILE)))
         return 0;
-    const double instructions =
-        THREAD_INSTRUCTIONS + traffic->instructions + size * model->shape.operations;
+    const double instructions = THREAD_INSTRUCTIONS + traffic->instructions + operations;
     const double limits[] = {
         traffic->memory_bytes / MEMORY_BYTES_IN_A_CYCLE, traffic->l2_bytes / L2_BYTES_IN_A_CYCLE,
         traffic->lines, instructions / ISSUED_IN_A_CYCLE,

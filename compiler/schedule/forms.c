@@ -4,12 +4,21 @@
 enum { DEEPEST_FORM = 6 };
 static const Interval MODERATE = {-((Wide)1 << 62), (Wide)1 << 62};
 
-static bool is_available(const IrFunction *kernel, const IrVar *var, const Map *scope) {
-    for (uint32_t i = 0; i < kernel->axes.count; i++)
-        if (kernel->axes.items[i].index == var)
+static bool is_axis(const IrAxisList *axes, const IrVar *var) {
+    for (uint32_t i = 0; i < axes->count; i++)
+        if (axes->items[i].index == var)
             return true;
-    return var->kind == VAR_PARAMETER || var->kind == VAR_SIZE ||
-           (scope && map_get_address(scope, var));
+    return false;
+}
+
+bool is_in_scope(const IrFunction *function, const IrVar *var, const Map *scope) {
+    return var->kind == VAR_PARAMETER || var->kind == VAR_SIZE || is_axis(&function->axes, var) ||
+           is_axis(&function->threads, var) || (scope && map_get_address(scope, var));
+}
+
+void set_in_scope(Scheduler *s, Map *scope, IrVar *var, bool is_in) {
+    if (var)
+        map_put_address(s->unit->scratch, scope, var, is_in ? var : NULL);
 }
 
 static IrExpr *form_at_depth(Builder *b, const Form *form, const Map *scope, int depth);
@@ -35,7 +44,7 @@ static IrExpr *form_at_depth(Builder *b, const Form *form, const Map *scope, int
     for (uint32_t i = form->count; i-- > 0;) {
         const Term term = form->terms[i];
         IrExpr *value = operation_of_atom(b, term.atom, scope, depth);
-        if (!value && term.atom->var && is_available(b->function, term.atom->var, scope))
+        if (!value && term.atom->var && is_in_scope(b->function, term.atom->var, scope))
             value = make_cast(b, I64_TYPE, make_ref(b, term.atom->var));
         if (!value)
             return NULL;
@@ -48,7 +57,7 @@ IrExpr *expr_of_form(Builder *b, const Form *form, const Map *scope) {
     // A variable by itself may have any value, since nothing is done to it that could overflow.
     IrVar *var = form_is_atom(form) ? form->terms[0].atom->var : NULL;
     return var && var->type == I64_TYPE && !interval_within(form_interval(form), MODERATE) &&
-                   is_available(b->function, var, scope)
+                   is_in_scope(b->function, var, scope)
                ? make_ref(b, var)
                : form_at_depth(b, form, scope, 0);
 }

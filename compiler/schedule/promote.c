@@ -49,7 +49,8 @@ static bool always_writes(const Accesses *accesses, IrStmt *chain, const Access 
 
 // Whether each index has an element of its own that exists, so that writing it back harms nothing.
 static bool is_own_element(const IrFunction *kernel, const Access *access) {
-    bool is_own = access->view->type->count == kernel->axes.count;
+    bool is_own = access->view->type->count == kernel->axes.count &&
+                  access->element->operands[0]->kind != IR_FLATTEN;
     for (uint32_t d = 0; is_own && d < kernel->axes.count; d++) {
         const IrAxis *axis = &kernel->axes.items[d];
         is_own = form_is_variable(&access->indexes[d], axis->index) && axis->start->low >= 0 &&
@@ -60,7 +61,7 @@ static bool is_own_element(const IrFunction *kernel, const Access *access) {
 
 static IrExpr *make_element(Builder *b, const Access *access) {
     IrExpr *element = ir_copy_node(b->session, access->element);
-    element->operands[0] = make_ref(b, access->view);
+    element->operands[0] = make_copy(b, access->element->operands[0]);
     element->is_unchecked = true;
     for (uint32_t i = 1; i < element->operand_count; i++) {
         element->operands[i] = expr_of_form(b, &access->indexes[i - 1], NULL);

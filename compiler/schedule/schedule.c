@@ -148,6 +148,8 @@ Schedule schedule_kernel(KernelUnit *unit, const Target *target, const Options *
         run(&s, vectorize_accesses, "vectorize");
     if (unit->is_scheduled && !options->unchecked)
         run(&s, version_body, "version body");
+    if (s.whole && is_like_gpu(&s))
+        run(&s, hoist_loads, "hoist loads");
     unit_analyse(unit);
     return s.result;
 }

@@ -44,7 +44,9 @@ void remark_on_accesses(Scheduler *s);
 
 // shape.c: what a map kernel's body is like.
 typedef struct {
-    double operations;       // for one index, with each loop taken to be long
+    // For one index, with each loop taken to be long. They are listed by which of a tile's
+    // dimensions their statements follow, a bit for each.
+    double operations[1 << TILE_RANK];
     double round_trips;      // to memory, one after another
     uint32_t variable_words; // of the `var`s that its loops carry
     const IrStmt *own_loop;  // one whose trips differ between indexes, or NULL
@@ -68,6 +70,8 @@ IrExpr *row_skew(Scheduler *s);
 // forms.c. A form as an i64, made of parameters, axes and the `let`s and indexes in `scope`, which
 // may be NULL. NULL if that cannot be done.
 IrExpr *expr_of_form(Builder *b, const Form *form, const Map *scope);
+bool is_in_scope(const IrFunction *function, const IrVar *var, const Map *scope);
+void set_in_scope(Scheduler *s, Map *scope, IrVar *var, bool is_in); // `var` may be NULL
 // How many steps of the run's first dimension lie before the access's row. NULL likewise.
 IrExpr *steps_before_row(Builder *b, const Access *access);
 // Whether the two differ at most in the constants of their subscripts.
@@ -81,7 +85,7 @@ bool walks_row(const Access *access); // with its loop, in short steps
 bool collapsing_divides(Scheduler *s);
 
 SchedulerPass collapse_axes, absorb_channels, promote_stores, coarsen_threads, strip_mine_loops,
-    version_loops, version_body, vectorize_accesses;
+    version_loops, version_body, vectorize_accesses, hoist_loads;
 
 // blocks.c: neighbouring elements of one run, which one instruction can move.
 typedef struct {

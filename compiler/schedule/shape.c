@@ -11,8 +11,9 @@ typedef struct {
     const Accesses *accesses; // NULL in a callee
     Map *weights, *callees;
     BodyShape shape;
-    double weight; // how often the statement being read runs
-    Map counted;   // variables, or those that need not be
+    uint32_t followed; // by the statement being read: a bit for each dimension of a tile
+    double weight;     // how often the statement being read runs
+    Map counted;       // variables, or those that need not be
 } Measurer;
 
 static void measure_chain(Measurer *measurer, IrStmt *chain);
@@ -54,13 +55,14 @@ static const BodyShape *callee_shape(const Measurer *caller, const IrFunction *c
 static void measure_expr(IrExpr *expr, void *context) {
     Measurer *measurer = context;
     BodyShape *shape = &measurer->shape;
+    double *operations = &shape->operations[measurer->followed];
     if (expr->kind == IR_OPERATION)
-        shape->operations += measurer->weight * operation_cost(expr);
+        *operations += measurer->weight * operation_cost(expr);
     shape->moves_blocks |= ir_is_operation(expr, OP_LOAD) || ir_is_operation(expr, OP_STORE);
     if (expr->kind != IR_CALL)
         return;
     const BodyShape *callee = callee_shape(measurer, expr->callee);
-    shape->operations += measurer->weight * callee->operations;
+    *operations += measurer->weight * callee->operations[0];
     shape->own_loop = shape->own_loop ? shape->own_loop : callee->own_loop;
     shape->diverges |= callee->diverges;
     shape->moves_blocks |= callee->moves_blocks;
@@ -87,9 +89,21 @@ static void enter_loop(Measurer *measurer, const IrStmt *loop) {
         shape->own_loop = loop;
 }
 
+static uint32_t dimensions_followed(const Measurer *measurer, const IrStmt *stmt) {
+    const uint32_t rank = measurer->s->unit->kernel->axes.count;
+    const AxisSet axes = measurer->accesses ? statement_follows(measurer->accesses, stmt) : 0;
+    uint32_t followed = 0;
+    for (uint32_t t = 0; t < TILE_RANK && t < rank; t++)
+        followed |= axes & (ANY_AXIS | 1U << (rank - 1 - t)) ? 1U << t : 0;
+    return followed;
+}
+
 static void measure_chain(Measurer *measurer, IrStmt *chain) {
+    const uint32_t around = measurer->followed;
     EACH_STATEMENT (stmt, chain) {
         const double weight = measurer->weight;
+        const uint32_t followed = around | dimensions_followed(measurer, stmt);
+        measurer->followed = followed;
         ir_visit_slots(stmt, measure_slot, measurer);
         const IrVar *carried = stmt->target && weight > 1 ? ir_root(stmt->target) : NULL;
         if (carried && carried->kind == VAR_MUTABLE &&
@@ -103,6 +117,7 @@ static void measure_chain(Measurer *measurer, IrStmt *chain) {
             enter_loop(measurer, stmt);
         measure_chain(measurer, stmt->body);
         measurer->weight = weight;
+        measurer->followed = followed;
         measure_chain(measurer, stmt->otherwise);
     }
 }

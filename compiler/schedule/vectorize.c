@@ -360,12 +360,12 @@ static ViewSet views_written(const VectorRegion *region, IrStmt *stmt) {
     return found.views;
 }
 
-static void declare(VectorRegion *region, const IrVar *var, bool is_in_scope) {
+static void declare(VectorRegion *region, const IrVar *var, bool is_in) {
     Session *scratch = region->s->unit->scratch;
     const Declared declared = {region, region->at + 1};
     if (var)
         map_put_address(scratch, region->scope, var,
-                        is_in_scope ? session_copy(scratch, &declared, sizeof declared) : NULL);
+                        is_in ? session_copy(scratch, &declared, sizeof declared) : NULL);
 }
 
 static IrStmt *vectorize_chain(const VectorRegion *outer, IrStmt *chain, bool takes_reads,

@@ -1,161 +1,150 @@
-// Loop versioning: an innermost loop whose indexes move in step with it gets a copy that needs no
-// checks, chosen by one test of its ends.
+// Versioning: one test of several indexes chooses a copy of some code that needs none of their
+// checks. That code is an innermost loop, which is tested at its ends, or the rest of a kernel.
 #include "ir/clone.h"
 #include "schedule/scheduler.h"
 
-enum { LARGEST_LOOP = 400, LARGEST_INDEX = 40, MOST_ACCESSES = 12 };
+enum { MOST_SPANS = 24, FEWEST_CHECKS = 4, LARGEST_LOOP = 400, LARGEST_REST = 4000 };
 
+// The indexes into one dimension that differ only by a constant, from `least` to `most`.
 typedef struct {
-    IrExpr *view, *index;
+    IrExpr *view, *base;
     uint32_t dimension;
-    uint32_t extent; // elements from the index on
-} CheckedIndex;
+    Form form; // of the base
+    int64_t least, most;
+} IndexSpan;
 
 typedef struct {
     Builder *b;
-    IrStmt *loop;
-    Map declared; // inside the loop, to the declaration
-    LIST(CheckedIndex) accesses;
-    uint32_t size;
-    bool has_inner_loop;
-    int budget;
+    const Accesses *accesses;
+    const Map *scope;
+    const IrVar *index; // of the loop, or NULL
+    IndexSpan spans[MOST_SPANS];
+    uint32_t span_count, checks;
 } Versioner;
 
-static void survey_stmt(IrStmt *stmt, void *context) {
-    Versioner *versioner = context;
-    versioner->has_inner_loop |= ir_is_loop(stmt);
-    if (stmt->var && versioner->size < LARGEST_LOOP)
-        map_put_address(versioner->b->session, &versioner->declared, stmt->var, stmt);
+// Whether the expression's extremes lie at the ends of the index's range.
+static bool is_monotonic(const IrExpr *expr, const IrVar *index, bool is_linear) {
+    if (expr->kind == IR_VARIABLE)
+        return is_linear || expr->var != index;
+    is_linear &= expr->kind == IR_CONVERT || ir_is_operation(expr, OP_ADD) ||
+                 ir_is_operation(expr, OP_MULTIPLY);
+    for (uint32_t i = 0; i < expr->operand_count; i++)
+        if (!is_monotonic(expr->operands[i], index, is_linear))
+            return false;
+    return true;
 }
 
-static bool is_linear(const IrExpr *expr) {
-    if (expr->kind != IR_OPERATION)
-        return expr->kind == IR_CONVERT || expr->kind == IR_CONSTANT;
-    return expr->operation == OP_ADD || expr->operation == OP_SUBTRACT ||
-           expr->operation == OP_MULTIPLY || expr->operation == OP_NEGATE;
-}
-
-// An index as it would read outside the loop, with the loop's index at `at`. NULL if it depends on
-// anything else that changes.
-static IrExpr *index_at(Versioner *versioner, const IrExpr *expr, const IrExpr *at) {
-    if (!type_is_integer(expr->type) || versioner->budget-- <= 0)
+static IndexSpan *span_for(Versioner *versioner, IrExpr *view, uint32_t dimension, Form form) {
+    IndexSpan *span = versioner->spans;
+    for (; span < versioner->spans + versioner->span_count; span++)
+        if (span->dimension == dimension && form_is_parallel(&form, &span->form) &&
+            ir_same(span->view, view))
+            return span;
+    form.constant = 0;
+    IrExpr *base = versioner->span_count < MOST_SPANS
+                       ? expr_of_form(versioner->b, &form, versioner->scope)
+                       : NULL;
+    if (!base || !is_monotonic(base, versioner->index, true))
         return NULL;
-    if (expr->kind == IR_VARIABLE) {
-        if (expr->var == versioner->loop->var)
-            return make_copy(versioner->b, at);
-        const IrStmt *declaration = map_get_address(&versioner->declared, expr->var);
-        if (expr->var->kind == VAR_MUTABLE)
-            return NULL;
-        return declaration ? index_at(versioner, declaration->value, at)
-                           : make_ref(versioner->b, expr->var);
-    }
-    IrExpr *copy = is_linear(expr) ? ir_copy_node(versioner->b->session, expr) : NULL;
-    for (uint32_t i = 0; copy && i < expr->operand_count; i++) {
-        copy->operands[i] = index_at(versioner, expr->operands[i], at);
-        if (!copy->operands[i])
-            return NULL;
-    }
-    return copy;
+    *span = (IndexSpan){view, base, dimension, form, INT64_MAX, INT64_MIN};
+    versioner->span_count++;
+    return span;
 }
 
-static IrExpr *wide_index_at(Versioner *versioner, const IrExpr *index, const IrExpr *at) {
-    versioner->budget = LARGEST_INDEX;
-    IrExpr *moved = index->type->kind == TYPE_U64 ? NULL : index_at(versioner, index, at);
-    return moved ? make_cast(versioner->b, I64_TYPE, moved) : NULL;
+static void add_index(Versioner *versioner, IrExpr *access, uint32_t dimension, uint32_t extent) {
+    const Form *form = access_indexes(versioner->accesses, access) + dimension;
+    const bool is_near = form->constant >= -MAX_DIMENSION && form->constant <= MAX_DIMENSION;
+    IndexSpan *span = is_near ? span_for(versioner, access->operands[0], dimension, *form) : NULL;
+    if (!span)
+        return;
+    span->least = (int64_t)wide_min(span->least, form->constant);
+    span->most = (int64_t)wide_max(span->most, form->constant + extent - 1);
+    versioner->checks++;
 }
 
-static void note_access(Versioner *versioner, CheckedIndex access) {
-    for (uint32_t i = 0; i < versioner->accesses.count; i++) {
-        const CheckedIndex *other = &versioner->accesses.items[i];
-        if (other->dimension == access.dimension && other->extent == access.extent &&
-            ir_same(other->view, access.view) && ir_same(other->index, access.index))
-            return;
-    }
-    if (versioner->accesses.count < MOST_ACCESSES &&
-        wide_index_at(versioner, access.index, versioner->loop->value))
-        PUSH(versioner->b->session, versioner->accesses, access);
-}
-
-static void count_node(IrExpr *expr, void *context) {
-    (void)expr;
-    ((Versioner *)context)->size++;
-}
-
-static void find_accesses(IrExpr *expr, void *context) {
+static void find_checks(IrExpr *expr, void *context) {
     Versioner *versioner = context;
-    const bool is_block = ir_is_operation(expr, OP_LOAD) || ir_is_operation(expr, OP_STORE);
-    if ((expr->kind != IR_ELEMENT && !is_block) || expr->is_unchecked)
+    if (!node_is_unproved(expr) || !access_indexes(versioner->accesses, expr))
         return;
-    IrExpr *view = expr->operands[0];
-    if (view->kind != IR_VARIABLE || map_get_address(&versioner->declared, view->var))
+    const IrVar *view = viewed_variable(expr->operands[0]);
+    if (!view || !is_in_scope(versioner->b->function, view, versioner->scope))
         return;
-    if (is_block && !(expr->facts & FACT_SAFE)) {
-        const IrExpr *block = expr->operation == OP_LOAD ? expr : expr->operands[2];
-        note_access(versioner, (CheckedIndex){view, expr->operands[1], 0, block->type->count});
-    }
-    for (uint32_t i = 1; !is_block && i < expr->operand_count; i++)
-        if (!(expr->operands[i]->facts & FACT_IN_RANGE))
-            note_access(versioner, (CheckedIndex){view, expr->operands[i], i - 1, 1});
+    if (expr->kind == IR_OPERATION)
+        add_index(versioner, expr, 0,
+                  (expr->operation == OP_LOAD ? expr : expr->operands[2])->type->count);
+    for (uint32_t d = 0; expr->kind == IR_ELEMENT && d + 1 < expr->operand_count; d++)
+        if (index_is_unproved(expr, d + 1))
+            add_index(versioner, expr, d, 1);
 }
 
-static IrExpr *all_inside_at(Versioner *versioner, IrExpr *test, const IrExpr *at) {
+// Adds to `test` that each span is within its view, where the loop's index is `at`.
+static IrExpr *all_inside(const Versioner *versioner, IrExpr *test, IrExpr *at) {
     Builder *b = versioner->b;
-    for (uint32_t i = 0; i < versioner->accesses.count; i++) {
-        const CheckedIndex *access = &versioner->accesses.items[i];
-        IrExpr *index = wide_index_at(versioner, access->index, at);
-        IrExpr *last =
-            make_plus(b, make_dimension(b, make_copy(b, access->view), access->dimension),
-                      -(int64_t)access->extent);
+    Cloner cloner = {.session = b->session, .owner = b->function};
+    if (at)
+        clone_replace(&cloner, versioner->index, at);
+    for (uint32_t i = 0; i < versioner->span_count; i++) {
+        const IndexSpan *span = &versioner->spans[i];
+        IrExpr *length = make_dimension(b, make_copy(b, span->view), span->dimension);
         test = make_and(
-            b, test, make_binary(b, OP_GREATER_EQUAL, make_copy(b, index), make_zero(b, I64_TYPE)));
-        test = make_and(b, test, make_binary(b, OP_LESS_EQUAL, index, last));
+            b, test,
+            make_scaled(b, OP_GREATER_EQUAL, clone_expr(&cloner, span->base), -span->least));
+        test = make_and(b, test,
+                        make_binary(b, OP_LESS, clone_expr(&cloner, span->base),
+                                    make_plus(b, length, -span->most)));
     }
     return test;
 }
 
-static bool is_candidate(Versioner *versioner) {
-    IrStmt *loop = versioner->loop;
-    if (loop->kind != IR_FOR || loop->step->kind != IR_CONSTANT)
-        return false;
-    ir_walk(loop->body, &(IrWalk){survey_stmt, count_node, versioner});
-    if (versioner->has_inner_loop || versioner->size >= LARGEST_LOOP ||
+static void add_versions(Builder *b, IrExpr *test, IrStmt *chain) {
+    Cloner cloner = {.session = b->session, .owner = b->function};
+    add_if(b, test, chain, clone_chain(&cloner, chain));
+}
+
+static bool version_loop(Versioner *versioner, IrStmt *loop) {
+    Builder *b = versioner->b;
+    if (loop->kind != IR_FOR || loop->step->kind != IR_CONSTANT ||
+        ir_count_statements(loop->body, IR_WHILE, IR_FOR) || ir_size(loop->body) >= LARGEST_LOOP ||
         (effects_of_chain(loop->body) & (EFFECT_IN_GROUP | EFFECT_PRINTS)))
         return false;
-    ir_walk(loop->body, &(IrWalk){.expr = find_accesses, .context = versioner});
-    return versioner->accesses.count > 0;
-}
-
-static void add_both_versions(Versioner *versioner) {
-    Builder *b = versioner->b;
-    IrStmt *loop = versioner->loop;
     b->span = loop->span;
-    loop->value =
-        make_frozen(b, session_format(b->session, "%s_start", loop->var->name), loop->value);
-    loop->end = make_frozen(b, session_format(b->session, "%s_end", loop->var->name), loop->end);
+    ir_walk(loop->body, &(IrWalk){.expr = find_checks, .context = versioner});
+    if (!versioner->checks)
+        return false;
+    const char *name = loop->var->name;
+    loop->value = make_frozen(b, session_format(b->session, "%s_start", name), loop->value);
+    loop->end = make_frozen(b, session_format(b->session, "%s_end", name), loop->end);
     IrExpr *test = make_binary(b, loop->counts_down ? OP_GREATER : OP_LESS,
                                make_copy(b, loop->value), make_copy(b, loop->end));
-    test = all_inside_at(versioner, test, loop->value);
-    test = all_inside_at(versioner, test,
-                         make_plus(b, make_copy(b, loop->end), loop->counts_down ? 1 : -1));
-    Cloner cloner = {.session = b->session, .owner = b->function};
-    add_if(b, test, clone_stmt(&cloner, loop), loop);
+    test = all_inside(versioner, test, loop->value);
+    test = all_inside(versioner, test,
+                      make_plus(b, make_copy(b, loop->end), loop->counts_down ? 1 : -1));
+    add_versions(b, test, loop);
+    return true;
 }
 
-static bool version_in_chain(Builder *b, IrStmt **chain) {
+// Only `wanted` and the chains within it are changed, unless it is NULL.
+static bool version_loops_in(Scheduler *s, Builder *b, Map *scope, IrStmt **chain,
+                             IrStmt *const *wanted) {
     const IrChain outer = begin_chain(b);
     bool changed = false;
+    wanted = wanted == chain ? NULL : wanted;
     for (IrStmt *rest = *chain, *stmt; (stmt = ir_take_first(&rest));) {
-        Versioner versioner = {.b = b, .loop = stmt};
-        if (is_candidate(&versioner)) {
-            add_both_versions(&versioner);
+        Versioner versioner = {b, s->unit->accesses, scope, stmt->var, .checks = 0};
+        set_in_scope(s, scope, stmt->var, true);
+        if (!wanted && version_loop(&versioner, stmt)) {
             changed = true;
-            continue;
+        } else {
+            changed |= version_loops_in(s, b, scope, &stmt->body, wanted);
+            changed |= version_loops_in(s, b, scope, &stmt->otherwise, wanted);
+            ir_append(&b->out, stmt);
         }
-        changed |= version_in_chain(b, &stmt->body);
-        changed |= version_in_chain(b, &stmt->otherwise);
-        ir_append(&b->out, stmt);
+        if (ir_is_loop(stmt))
+            set_in_scope(s, scope, stmt->var, false);
     }
     *chain = end_chain(b, outer);
+    EACH_STATEMENT (stmt, *chain)
+        set_in_scope(s, scope, stmt->var, false);
     return changed;
 }
 
@@ -166,11 +155,47 @@ bool version_loops(Scheduler *s) {
         if (!ir_count_statements(function->body, IR_FOR, IR_FOR))
             continue;
         unit_analyse(s->unit);
+        if (!function->may_fault)
+            continue;
+        unit_accesses(s->unit);
         Builder b = builder_for(s->unit, function);
+        Map scope = {0};
         // The loops over the indexes of a tile at an edge are not worth a copy.
-        IrStmt **chain =
-            function == s->unit->kernel && s->whole ? &s->whole->body : &function->body;
-        changed |= version_in_chain(&b, chain);
+        const bool is_tiled = function == s->unit->kernel && s->whole;
+        changed |=
+            version_loops_in(s, &b, &scope, &function->body, is_tiled ? &s->whole->body : NULL);
     }
     return changed;
+}
+
+// An access under a condition may be out of range whenever it is not made.
+static void find_certain_checks(IrExpr **slot, void *versioner) {
+    IrExpr *expr = *slot;
+    find_checks(expr, versioner);
+    for (uint32_t i = 0; i < (ir_branches(expr) ? 1 : expr->operand_count); i++)
+        find_certain_checks(&expr->operands[i], versioner);
+}
+
+// The copy begins at the first statement that has such a check.
+bool version_body(Scheduler *s) {
+    IrFunction *kernel = s->unit->kernel;
+    IrStmt **rest = s->whole ? &s->whole->body : &kernel->body;
+    Map scope = {0};
+    Versioner versioner = {&s->b, unit_accesses(s->unit), &scope, .checks = 0};
+    if (!kernel->may_fault || s->result.tile.masks_edges || ir_size(*rest) > LARGEST_REST)
+        return false;
+    for (; *rest; rest = &(*rest)->next) {
+        ir_visit_slots(*rest, find_certain_checks, &versioner);
+        if (versioner.checks)
+            break;
+        set_in_scope(s, &scope, (*rest)->var, (*rest)->kind == IR_DECLARE);
+    }
+    EACH_STATEMENT (stmt, *rest ? (*rest)->next : NULL)
+        ir_visit_slots(stmt, find_certain_checks, &versioner);
+    if (versioner.checks < FEWEST_CHECKS || ir_count_statements(*rest, IR_WHILE, IR_FOR))
+        return false;
+    s->b.span = (*rest)->span;
+    add_versions(&s->b, all_inside(&versioner, NULL, NULL), *rest);
+    *rest = end_chain(&s->b, (IrChain){0});
+    return true;
 }
