@@ -36,7 +36,7 @@ static void plan_map_grid(LoweredKernel *result, const Schedule *schedule, uint3
     if (schedule->is_folded)
         memcpy(grid[0].per_thread, tile->counts, sizeof tile->counts);
     // The limit is CUDA's, whose groups are never so small.
-    else if (rank > 1 && result->block[1] < FEWEST_ROWS_IN_A_GROUP)
+    else if (rank > 1 && grid[1].per_group < FEWEST_ROWS_IN_A_GROUP)
         grid[1].limit *= FEWEST_ROWS_IN_A_GROUP;
 }
 

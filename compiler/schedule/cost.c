@@ -8,21 +8,18 @@
 
 #include <stdlib.h>
 
-// Fitted to the times of some 150 tiles of the benchmark's kernels on an H200.
+// Fitted to the times of some 500 tiles of the benchmark's kernels on an H200.
 enum { LANES = 32 };
-enum { MEMORY_BYTES_IN_A_CYCLE = 14, L2_BYTES_IN_A_CYCLE = 100, ISSUED_IN_A_CYCLE = 2 };
-enum { LATENCY = 500, INSTRUCTION_LATENCY = 6 }; // in cycles
-enum {
-    MOST_WARPS = 64,
-    REGISTERS_IN_A_LANE = 2048,
-    MOST_REGISTERS = 200,
-    MOST_CARRIED = 16,
-    MOST_LOADED = 190
-};
-enum { THREAD_INSTRUCTIONS = 8, THREAD_REGISTERS = 16 }; // whatever its tile
-#define ACCESS_INSTRUCTIONS 4.7                          // its address included
-#define UNPACKING_INSTRUCTIONS 2.3
-#define REGISTERS_FOR_A_WORD 1.2
+enum { MEMORY_BYTES_IN_A_CYCLE = 14, L2_BYTES_IN_A_CYCLE = 52, ISSUED_IN_A_CYCLE = 4 };
+enum { LATENCY = 1600, INSTRUCTION_LATENCY = 2 }; // in cycles, under load
+enum { MOST_WARPS = 64, REGISTERS_IN_A_LANE = 2048, MOST_REGISTERS = 225 };
+// In words. Vectors staged for a loop take the registers that a strided tile has for more sums.
+enum { MOST_LOADED = 256, MOST_CARRIED = 32, MOST_CARRIED_BESIDE_VECTORS = 16 };
+enum { THREAD_INSTRUCTIONS = 30, THREAD_REGISTERS = 16 }; // whatever its tile
+// As so many of the quickest instructions. An access includes its address.
+enum { ACCESS_INSTRUCTIONS = 15, UNPACKING_INSTRUCTIONS = 7 };
+#define CYCLES_FOR_A_LINE 1.15
+#define REGISTERS_FOR_A_WORD 0.87 // not all are live at once
 // In instructions and in nodes. These bound the compilers' time; a CPU's takes several times as
 // long.
 enum { LONGEST_TILE = 6000, LONGEST_CPU_TILE = 1000, LARGEST_TILE = 60000 };
@@ -239,7 +236,7 @@ static void count_traffic(Weighing *w) {
     session_rewind(scratch, mark);
 }
 
-// A statement is run once for all the indexes that lie along axes which it does not follow.
+// An operation is done once for all the indexes that lie along axes which it does not follow.
 static double tile_operations(const BodyShape *shape, const Tile *tile) {
     double sum = 0;
     for (uint32_t followed = 0; followed < COUNT_OF(shape->operations); followed++) {
@@ -265,14 +262,15 @@ double tile_cost(const CostModel *model, Tile tile) {
     const double operations = tile_operations(&model->shape, &tile);
     const double code = traffic->code + operations / model->shape.round_trips /
                                             (model->shape.has_long_loop ? 8 : 1);
-    if (size > 1 && (carried > MOST_CARRIED || traffic->loaded_words > MOST_LOADED ||
-                     (tile.is_adjacent && !traffic->has_vector) ||
-                     code > (model->s->target->is_cpu ? LONGEST_CPU_TILE : LONGEST_TILE)))
+    if (size > 1 &&
+        (carried > (tile.is_adjacent ? MOST_CARRIED_BESIDE_VECTORS : MOST_CARRIED) ||
+         traffic->loaded_words > MOST_LOADED || (tile.is_adjacent && !traffic->has_vector) ||
+         code > (model->s->target->is_cpu ? LONGEST_CPU_TILE : LONGEST_TILE)))
         return 0;
     const double instructions = THREAD_INSTRUCTIONS + traffic->instructions + operations;
     const double limits[] = {
         traffic->memory_bytes / MEMORY_BYTES_IN_A_CYCLE, traffic->l2_bytes / L2_BYTES_IN_A_CYCLE,
-        traffic->lines, instructions / ISSUED_IN_A_CYCLE,
+        traffic->lines * CYCLES_FOR_A_LINE, instructions / ISSUED_IN_A_CYCLE,
         (LATENCY * model->shape.round_trips + INSTRUCTION_LATENCY * instructions) /
             least(MOST_WARPS, REGISTERS_IN_A_LANE / registers)};
     double sum = 0;

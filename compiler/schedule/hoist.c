@@ -10,7 +10,7 @@ typedef struct {
     const Accesses *accesses;
     Map late;       // the variables that are declared from its first branch on
     IrStmt **first; // that branch's link, where loads are put; or NULL
-    uint32_t words;
+    uint64_t words;
     bool changed;
 } Hoister;
 
@@ -38,11 +38,15 @@ static bool is_early(const Hoister *hoister, const IrExpr *index) {
     return true;
 }
 
+static uint64_t registers_for(const Type *type) {
+    return type->size / (type->alignment < 4 ? type->alignment : 4);
+}
+
 static bool can_hoist(const Hoister *hoister, IrExpr *expr) {
     const Access *access = map_get_address(&hoister->accesses->by_element, expr);
     if (!access || !access->view || hoister->accesses->follows[access->view->id] ||
         access->is_borrowed || expr->is_unchecked || node_is_unproved(expr) ||
-        hoister->words + expr->type->size / 4 >= MOST_HOISTED)
+        hoister->words + registers_for(expr->type) > MOST_HOISTED)
         return false;
     for (uint32_t i = 1; i < expr->operand_count; i++)
         if (!expr_is_invariant(expr->operands[i]) || !is_early(hoister, expr->operands[i]))
@@ -66,7 +70,7 @@ static void hoist_in_slot(IrExpr **slot, void *context) {
     load->next = *hoister->first;
     *hoister->first = load;
     hoister->first = &load->next;
-    hoister->words += (uint32_t)(expr->type->size + 3) / 4;
+    hoister->words += registers_for(expr->type);
     hoister->changed = true;
 }
 

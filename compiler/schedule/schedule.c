@@ -81,35 +81,6 @@ static void choose_layout(Scheduler *s) {
     }
 }
 
-static uint32_t threads_across(Scheduler *s) {
-    Map weights = {0};
-    // A squarer warp uses more of what it fetches from both rows and columns.
-    if (kernel_is_crosswise(s) && !(s->result.variant & VARIANT_FEW_ROWS))
-        return THREADS_CROSSWISE;
-    // Neighbours in two dimensions tend to take the same time, so a squarer warp also waits less.
-    if (body_shape(s, &weights).diverges && !s->target->is_cpu)
-        return 16;
-    return s->result.tile.counts[COLUMNS] > 1 ? 32 : THREADS_ACROSS;
-}
-
-static void fit_block(Scheduler *s, uint32_t across) {
-    uint32_t *block = s->result.block;
-    const bool is_row = s->unit->kernel->axes.count == 1 || s->result.is_folded;
-    block[0] = is_row ? THREADS_IN_A_ROW : across;
-    block[1] = THREADS_IN_A_ROW / block[0];
-    // Rows go first, but the launch counts on a few while the group has room for them.
-    while (block[0] * block[1] > s->target->max_threads)
-        block[block[1] > FEWEST_ROWS_IN_A_GROUP || block[0] == 1] /= 2;
-}
-
-static bool gathers_in_loop(Scheduler *s) {
-    const Accesses *accesses = unit_accesses(s->unit);
-    for (uint32_t i = 0; i < accesses->list.count; i++)
-        if (accesses->list.items[i]->loop)
-            return true;
-    return false;
-}
-
 static void schedule_map(Scheduler *s) {
     KernelUnit *unit = s->unit;
     Schedule *result = &s->result;
@@ -118,9 +89,7 @@ static void schedule_map(Scheduler *s) {
     choose_layout(s);
     if (may_coarsen(s))
         result->tile = choose_tile(s, result->is_folded);
-    fit_block(s, threads_across(s));
-    // Loads in flight are worth more than room for other groups, until a tile's registers are too.
-    result->least_groups = gathers_in_loop(s) ? 1 + (tile_size(&result->tile) > 1) : 0;
+    choose_group(s);
     remark_on_accesses(s);
     if (tile_size(&result->tile) > 1)
         run(s, coarsen_threads, "coarsen");
@@ -135,7 +104,7 @@ Schedule schedule_kernel(KernelUnit *unit, const Target *target, const Options *
     const bool is_map = unit->kernel->kind == FUNCTION_MAP_KERNEL && unit->kernel->axes.count;
     set_variant(&s, variant);
     if (options->no_analysis || options->debug) {
-        fit_block(&s, THREADS_ACROSS);
+        fit_group(&s, THREADS_ACROSS);
         return s.result;
     }
     unit->is_scheduled = is_map && may_reshape(&s);

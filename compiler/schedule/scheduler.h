@@ -45,7 +45,7 @@ void remark_on_accesses(Scheduler *s);
 // shape.c: what a map kernel's body is like.
 typedef struct {
     // For one index, with each loop taken to be long. They are listed by which of a tile's
-    // dimensions their statements follow, a bit for each.
+    // dimensions they follow, a bit for each.
     double operations[1 << TILE_RANK];
     double round_trips;      // to memory, one after another
     uint32_t variable_words; // of the `var`s that its loops carry
@@ -66,6 +66,10 @@ bool kernel_is_crosswise(Scheduler *s);
 Tile choose_tile(Scheduler *s, bool is_folded);
 // How many columns lie before the row of the first store; NULL unless that store runs along them.
 IrExpr *row_skew(Scheduler *s);
+
+// group_shape.c. Both come after the choice of a tile.
+void choose_group(Scheduler *s);
+void fit_group(Scheduler *s, uint32_t across);
 
 // forms.c. A form as an i64, made of parameters, axes and the `let`s and indexes in `scope`, which
 // may be NULL. NULL if that cannot be done.

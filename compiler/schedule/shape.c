@@ -11,7 +11,8 @@ typedef struct {
     const Accesses *accesses; // NULL in a callee
     Map *weights, *callees;
     BodyShape shape;
-    uint32_t followed; // by the statement being read: a bit for each dimension of a tile
+    uint32_t followed; // by the branches and loops around the statement: a bit for each dimension
+                       // of a tile
     double weight;     // how often the statement being read runs
     Map counted;       // variables, or those that need not be
 } Measurer;
@@ -52,24 +53,49 @@ static const BodyShape *callee_shape(const Measurer *caller, const IrFunction *c
     return shape;
 }
 
-static void measure_expr(IrExpr *expr, void *context) {
-    Measurer *measurer = context;
+// Those to and from integers are slower than other work on floats, and saturate too.
+static double conversion_cost(const IrExpr *expr) {
+    const Type *from = type_lane(expr->operands[0]->type), *to = type_lane(expr->type);
+    const double lanes = expr->type->kind == TYPE_VECTOR ? expr->type->count : 1;
+    return type_is_float(from) && type_is_integer(to) ? lanes * (to->size == 8 ? 24 : 4) : 0;
+}
+
+static uint32_t dimensions_of(const Measurer *measurer, AxisSet axes) {
+    const uint32_t rank = measurer->s->unit->kernel->axes.count;
+    uint32_t dimensions = 0;
+    for (uint32_t t = 0; t < TILE_RANK && t < rank; t++)
+        dimensions |= axes & (ANY_AXIS | 1U << (rank - 1 - t)) ? 1U << t : 0;
+    return dimensions;
+}
+
+static double measure_call(Measurer *measurer, const IrExpr *call) {
     BodyShape *shape = &measurer->shape;
-    double *operations = &shape->operations[measurer->followed];
-    if (expr->kind == IR_OPERATION)
-        *operations += measurer->weight * operation_cost(expr);
-    shape->moves_blocks |= ir_is_operation(expr, OP_LOAD) || ir_is_operation(expr, OP_STORE);
-    if (expr->kind != IR_CALL)
-        return;
-    const BodyShape *callee = callee_shape(measurer, expr->callee);
-    *operations += measurer->weight * callee->operations[0];
+    const BodyShape *callee = callee_shape(measurer, call->callee);
     shape->own_loop = shape->own_loop ? shape->own_loop : callee->own_loop;
     shape->diverges |= callee->diverges;
     shape->moves_blocks |= callee->moves_blocks;
+    return callee->operations[0];
+}
+
+// Gives the dimensions of a tile that it follows.
+static uint32_t measure_expr(Measurer *measurer, const IrExpr *expr) {
+    uint32_t followed = measurer->followed;
+    if (measurer->accesses && (!expr->operand_count || expr->kind == IR_DIMENSION))
+        return followed | dimensions_of(measurer, axes_followed(measurer->accesses, expr));
+    for (uint32_t i = 0; i < expr->operand_count; i++)
+        followed |= measure_expr(measurer, expr->operands[i]);
+    const double cost = expr->kind == IR_OPERATION ? operation_cost(expr)
+                        : expr->kind == IR_CONVERT ? conversion_cost(expr)
+                        : expr->kind == IR_CALL    ? measure_call(measurer, expr)
+                                                   : 0;
+    measurer->shape.operations[followed] += measurer->weight * cost;
+    measurer->shape.moves_blocks |=
+        ir_is_operation(expr, OP_LOAD) || ir_is_operation(expr, OP_STORE);
+    return followed;
 }
 
 static void measure_slot(IrExpr **slot, void *measurer) {
-    ir_walk_expr(*slot, &(IrWalk){.expr = measure_expr, .context = measurer});
+    measure_expr(measurer, *slot);
 }
 
 static void enter_loop(Measurer *measurer, const IrStmt *loop) {
@@ -89,22 +115,16 @@ static void enter_loop(Measurer *measurer, const IrStmt *loop) {
         shape->own_loop = loop;
 }
 
-static uint32_t dimensions_followed(const Measurer *measurer, const IrStmt *stmt) {
-    const uint32_t rank = measurer->s->unit->kernel->axes.count;
-    const AxisSet axes = measurer->accesses ? statement_follows(measurer->accesses, stmt) : 0;
-    uint32_t followed = 0;
-    for (uint32_t t = 0; t < TILE_RANK && t < rank; t++)
-        followed |= axes & (ANY_AXIS | 1U << (rank - 1 - t)) ? 1U << t : 0;
-    return followed;
-}
-
 static void measure_chain(Measurer *measurer, IrStmt *chain) {
     const uint32_t around = measurer->followed;
     EACH_STATEMENT (stmt, chain) {
         const double weight = measurer->weight;
-        const uint32_t followed = around | dimensions_followed(measurer, stmt);
-        measurer->followed = followed;
+        measurer->followed = around;
         ir_visit_slots(stmt, measure_slot, measurer);
+        if (measurer->accesses && (stmt->body || stmt->otherwise))
+            measurer->followed |=
+                dimensions_of(measurer, statement_follows(measurer->accesses, stmt));
+        const uint32_t followed = measurer->followed;
         const IrVar *carried = stmt->target && weight > 1 ? ir_root(stmt->target) : NULL;
         if (carried && carried->kind == VAR_MUTABLE &&
             !map_get_address(&measurer->counted, carried)) {

@@ -6,8 +6,9 @@
 #include "schedule/scheduler.h"
 
 // A launch of few threads hides latency only by the loads that each has in flight.
-enum { LINES_FOR_FEW = 2, THREADS_OF_FEW = 32 };
+enum { LINES_FOR_FEW = 2 };
 enum { LARGEST_STRIP = 6000 }; // in nodes
+enum { STRIDED_TRIPS = 8 };
 
 typedef struct {
     Scheduler *s;
@@ -129,13 +130,20 @@ static void strip_mine_chain(StripMiner *miner, IrStmt **chain) {
     *chain = end_chain(b, outer);
 }
 
+// A strided tile has no vectors to load, but its loads should still be in flight together.
+static void unroll_shared_loop(IrStmt *stmt, void *context) {
+    const StripMiner *miner = context;
+    if (map_get_address(&miner->walks, stmt) && can_strip_mine(miner, stmt) &&
+        ir_size(stmt->body) * STRIDED_TRIPS <= LARGEST_STRIP)
+        stmt->unroll = STRIDED_TRIPS;
+}
+
 // In a tile, the rows that all of a warp's threads walk together are worth vectors too.
 bool strip_mine_loops(Scheduler *s) {
     IrFunction *kernel = s->unit->kernel;
     const Tile *tile = &s->result.tile;
     StripMiner miner = {s, .is_coarsened = tile_size(tile) > 1};
-    if (!(s->result.variant & VARIANT_ALIGNED) ||
-        (miner.is_coarsened && (!tile->masks_edges || !s->whole)))
+    if (!(s->result.variant & VARIANT_ALIGNED) || (miner.is_coarsened && !tile->masks_edges))
         return false;
     miner.accesses = unit_accesses(s->unit);
     for (uint32_t i = miner.accesses->list.count; i-- > 0;) {
@@ -144,10 +152,16 @@ bool strip_mine_loops(Scheduler *s) {
             (miner.is_coarsened || access_is_uncoalesced(access, kernel->axes.count - 1)))
             map_put_address(s->unit->scratch, &miner.walks, access->loop, access);
     }
-    strip_mine_chain(&miner, s->whole ? &s->whole->body : &kernel->body);
-    // So that a few threads still reach every multiprocessor.
+    if (miner.is_coarsened && !s->whole)
+        ir_walk(kernel->body, &(IrWalk){.stmt = unroll_shared_loop, .context = &miner});
+    else
+        strip_mine_chain(&miner, s->whole ? &s->whole->body : &kernel->body);
+    // Half a warp for each group, so that a few threads still keep every multiprocessor waiting on
+    // several loads.
     if (miner.changed && !miner.is_coarsened && kernel->axes.count == 1 &&
-        (s->result.variant & VARIANT_FEW) && s->result.block[0] > THREADS_OF_FEW)
-        s->result.block[0] = s->target->warp > THREADS_OF_FEW ? s->target->warp : THREADS_OF_FEW;
+        (s->result.variant & VARIANT_FEW)) {
+        const uint32_t threads = s->target->warp > 32 ? s->target->warp / 2 : 16;
+        s->result.block[0] = threads < s->result.block[0] ? threads : s->result.block[0];
+    }
     return miner.changed;
 }

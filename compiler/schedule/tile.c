@@ -3,7 +3,7 @@
 
 enum { MOST_UNSEEN = 4 }; // indexes in a tile, where the model cannot see some accesses
 // Each doubling of a tile must win this much, in the square of its time.
-#define COST_OF_DOUBLING 1.057
+#define COST_OF_DOUBLING 1.087
 
 // Beyond 2^60, counting in tiles could overflow.
 static bool axes_are_moderate(const IrFunction *kernel) {
@@ -124,7 +124,7 @@ static void consider(const CostModel *model, Tile tile, CostedTile *best) {
 }
 
 static CostedTile best_of_size(const CostModel *model, uint32_t size, bool is_folded) {
-    enum { MOST_COLUMNS = 16, MOST_STRIDED = 4, MOST_ROWS = 8, MOST_LAYERS = 4 };
+    enum { MOST_COLUMNS = 16, MOST_STRIDED = 4, MOST_ROWS = 16, MOST_LAYERS = 4 };
     const Variant variant = model->s->result.variant;
     const bool may_skew = (variant & VARIANT_ALIGNED) && (variant & VARIANT_SMALL) &&
                           !(variant & VARIANT_EVEN_ROWS) && is_like_gpu(model->s) &&

@@ -3,6 +3,7 @@
 
 enum {
     SHORTEST_TILED_ROW = 256,
+    SHORTEST_LONG_ROW = 1024,
     // A smaller launch leaves most of a GPU idle even with a thread for each index.
     FEWEST_TILED = 1 << 15,
     USUAL_ROWS_IN_A_GROUP = 8,
@@ -86,7 +87,7 @@ static bool is_sparse(const int64_t *counts, uint32_t rank, int64_t total) {
     return threads - total > MOST_IDLE_IGNORED && 3 * threads > 4 * (Wide)total;
 }
 
-static Variant shape_hints(const int64_t *counts, uint32_t rank, int64_t total) {
+static Variant shape_hints(const int64_t *counts, uint32_t rank, int64_t total, bool is_even) {
     const Variant few = total < FEWEST_TILED ? VARIANT_FEW : 0;
     if (rank < 2 || total == INT64_MAX)
         return few;
@@ -95,8 +96,10 @@ static Variant shape_hints(const int64_t *counts, uint32_t rank, int64_t total) 
         return few | sparse;
     if (counts[rank - 1] < SHORTEST_TILED_ROW)
         return sparse ? sparse : VARIANT_SHORT_ROWS;
-    return sparse |
-           (counts[rank - 2] < THREADS_IN_A_ROW / THREADS_CROSSWISE ? VARIANT_FEW_ROWS : 0);
+    if (counts[rank - 2] < THREADS_IN_A_ROW / THREADS_CROSSWISE)
+        return sparse | VARIANT_FEW_ROWS;
+    const bool is_long = counts[rank - 1] >= SHORTEST_LONG_ROW && counts[rank - 2] <= OUTER_GROUPS;
+    return is_long && !is_even ? VARIANT_LONG_ROWS : sparse;
 }
 
 static Variant size_hint(int64_t total) {
@@ -119,7 +122,8 @@ Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *argumen
     Variant variant = addresses | (is_even ? VARIANT_EVEN_ROWS : 0);
     if (kernel->kind == FUNCTION_MAP_KERNEL && kernel->axes.count) {
         const int64_t total = variant_index_count(kernel, binding);
-        variant |= shape_hints(binding->counts, kernel->axes.count, total) | size_hint(total);
+        variant |=
+            shape_hints(binding->counts, kernel->axes.count, total, is_even) | size_hint(total);
         is_small &= total <= SMALL_LENGTH || !(variant & VARIANT_COUNTED);
     }
     if (is_small)

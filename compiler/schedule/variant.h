@@ -34,7 +34,8 @@ typedef enum {
     VARIANT_SPARSE = 1 << 8,     // groups laid over its last two axes would be largely idle
     VARIANT_MODERATE = 1 << 9,   // it has enough, unless each runs long loops
     VARIANT_MANY = 1 << 10,      // it has more, up to 2^30
-    VARIANT_COUNT = 1 << 11,
+    VARIANT_LONG_ROWS = 1 << 11, // they are uneven too, and few enough for a group to have just one
+    VARIANT_COUNT = 1 << 12,
     // With one of these, VARIANT_SMALL also says that there are at most 2^30 indexes in all.
     VARIANT_COUNTED =
         VARIANT_FEW | VARIANT_MODERATE | VARIANT_MANY | VARIANT_SHORT_ROWS | VARIANT_SPARSE,

@@ -3,7 +3,7 @@
 #include "ir/clone.h"
 #include "schedule/scheduler.h"
 
-enum { MOST_SPANS = 24, FEWEST_CHECKS = 4, LARGEST_LOOP = 400, LARGEST_REST = 4000 };
+enum { MOST_SPANS = 24, FEWEST_CHECKS = 4, LARGEST_LOOP = 400, LARGEST_REST = 6000 };
 
 // The indexes into one dimension that differ only by a constant, from `least` to `most`.
 typedef struct {
@@ -176,6 +176,17 @@ static void find_certain_checks(IrExpr **slot, void *versioner) {
         find_certain_checks(&expr->operands[i], versioner);
 }
 
+// A tile that has done nothing yet can start again, and take its indexes in turn as at an edge.
+// That needs no copy, and far fewer registers.
+static void add_version_of_tile(Scheduler *s, IrExpr *test, IrStmt *chain) {
+    IrChain proved = {0};
+    ir_append(&proved, chain);
+    ir_append(&proved, ir_new_stmt(s->b.session, IR_RETURN, s->b.span));
+    add_if(&s->b, test, proved.first, NULL);
+    s->whole->next = s->whole->otherwise;
+    s->whole->otherwise = NULL;
+}
+
 // The copy begins at the first statement that has such a check.
 bool version_body(Scheduler *s) {
     IrFunction *kernel = s->unit->kernel;
@@ -195,7 +206,13 @@ bool version_body(Scheduler *s) {
     if (versioner.checks < FEWEST_CHECKS || ir_count_statements(*rest, IR_WHILE, IR_FOR))
         return false;
     s->b.span = (*rest)->span;
-    add_versions(&s->b, all_inside(&versioner, NULL, NULL), *rest);
+    IrStmt *chain = *rest;
+    *rest = NULL;
+    if (s->whole && !chain_may_fault(s->whole->body) &&
+        !(effects_of_chain(s->whole->body) & EFFECTS_ORDERED))
+        add_version_of_tile(s, all_inside(&versioner, NULL, NULL), chain);
+    else
+        add_versions(&s->b, all_inside(&versioner, NULL, NULL), chain);
     *rest = end_chain(&s->b, (IrChain){0});
     return true;
 }
