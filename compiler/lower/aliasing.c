@@ -3,7 +3,8 @@
 //
 // If the program chooses, they take the address for neither's, and drop or reorder accesses. They
 // also make such choices themselves, by merging the loads of two branches. Then, if either view is
-// never written, they load through a cache that does not see the writes to the other.
+// never written, they load through a cache that does not see the writes to the other. Any
+// `restrict` view at all can make them load the input of an `@in_place` pair in that way.
 #include "lower/lowerer.h"
 
 typedef struct {
@@ -48,7 +49,10 @@ static void survey_stmt(IrStmt *stmt, void *context) {
         survey->reads -= is_writable_element(ir_whole(stmt->target));
 }
 
-Aliasing aliasing_of(const Target *target, IrFunctionList functions) {
+Aliasing aliasing_of(const Target *target, IrFunctionList functions, bool is_distinct) {
+    const IrFunction *kernel = functions.items[functions.count - 1];
+    if (kernel->in_place.count && !is_distinct && target_has_bug(target, BUG_CACHED_ALIAS))
+        return ALIASING_VIEWS;
     if (!target_has_bug(target, BUG_CHOSEN_RESTRICT))
         return ALIASING_NONE;
     AliasSurvey survey = {0};

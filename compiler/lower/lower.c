@@ -80,11 +80,6 @@ static IrVar *add_view_parameter(Lowerer *kernel, const IrVar *var, uint32_t pos
     IrVar *pointer = lower_variable(kernel, var, type);
     pointer->kind = VAR_LET;
     IrExpr *first = make_offset(b, make_ref(b, buffer), make_ref(b, offset));
-    if (may_alias && type->read_only && target_has_bug(unit->target, BUG_CACHED_ALIAS)) {
-        const Type *word = type_scalar(TYPE_U64);
-        first =
-            make_operation(b, OP_OPAQUE, word, make_node(b, IR_BITCAST, word, first, NULL), NULL);
-    }
     add_declaration(b, pointer, make_node(b, IR_BITCAST, type, first, NULL));
     return pointer;
 }
@@ -184,7 +179,7 @@ static void run_passes(Session *scratch, void *context) {
         PUSH(unit->session, unit->axis_arguments, ((KernelArgument){ARGUMENT_TOTAL, 0}));
     if (!work.has_facts)
         assume_nothing(work.functions);
-    unit->aliasing = aliasing_of(unit->target, work.functions);
+    unit->aliasing = aliasing_of(unit->target, work.functions, work.premises.is_distinct);
     plan_geometry(unit, work.kernel);
     lower_functions(unit, work.functions);
     finish_functions(unit);

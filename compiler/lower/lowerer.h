@@ -208,7 +208,8 @@ bool threads_are_in_one_row(const Target *target, const IrFunction *kernel);
 void lower_kernel_body(Lowerer *kernel);
 
 // aliasing.c
-Aliasing aliasing_of(const Target *target, IrFunctionList functions); // a kernel and its callees
+// `functions` are a kernel's callees, and then the kernel.
+Aliasing aliasing_of(const Target *target, IrFunctionList functions, bool is_distinct);
 bool aliasing_allows_restrict(Aliasing aliasing, const IrFunction *kernel, const IrVar *view);
 
 // joins.c. A kernel whose joins need care has no `return` of the author's, and ends in a barrier.

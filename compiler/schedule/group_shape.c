@@ -54,14 +54,14 @@ void fit_group(Scheduler *s, uint32_t across) {
 // Loads in flight are worth more than room for other groups where each takes long, and no branch
 // lies between them. A tile's loops have a limit, since its other registers are many too.
 static uint32_t least_groups(Scheduler *s) {
-    enum { RESIDENT_THREADS_OF_TILES = 384 };
+    const uint32_t resident = s->result.tile.is_adjacent ? 384 : 512; // threads of tiles
     const Accesses *accesses = unit_accesses(s->unit);
     const uint32_t threads = s->result.block[0] * s->result.block[1];
     const IrStmt *branching = NULL;
     for (uint32_t i = 0; i < accesses->list.count; i++) {
         const Access *access = accesses->list.items[i];
         if (access->loop && tile_size(&s->result.tile) > 1)
-            return (RESIDENT_THREADS_OF_TILES + threads - 1) / threads;
+            return (resident + threads - 1) / threads;
         if (!access->loop || access->loop == branching ||
             !(access_column(access)->rest ||
               access_is_uncoalesced(access, s->unit->kernel->axes.count - 1)))

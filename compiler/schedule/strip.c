@@ -130,10 +130,12 @@ static void strip_mine_chain(StripMiner *miner, IrStmt **chain) {
     *chain = end_chain(b, outer);
 }
 
-// A strided tile has no vectors to load, but its loads should still be in flight together.
+// A strided tile has no vectors to load, but its loads should still be in flight together. A loop
+// that does not run over a size may well be shorter than that.
 static void unroll_shared_loop(IrStmt *stmt, void *context) {
     const StripMiner *miner = context;
     if (map_get_address(&miner->walks, stmt) && can_strip_mine(miner, stmt) &&
+        stmt->end->kind == IR_VARIABLE && stmt->end->var->kind == VAR_SIZE &&
         ir_size(stmt->body) * STRIDED_TRIPS <= LARGEST_STRIP)
         stmt->unroll = STRIDED_TRIPS;
 }

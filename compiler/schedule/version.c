@@ -9,7 +9,7 @@ enum { MOST_SPANS = 24, FEWEST_CHECKS = 4, LARGEST_LOOP = 400, LARGEST_REST = 60
 typedef struct {
     IrExpr *view, *base;
     uint32_t dimension;
-    Form form; // of the base
+    bool is_as_written; // since it has no form of variables
     int64_t least, most;
 } IndexSpan;
 
@@ -27,47 +27,59 @@ static bool is_monotonic(const IrExpr *expr, const IrVar *index, bool is_linear)
     if (expr->kind == IR_VARIABLE)
         return is_linear || expr->var != index;
     is_linear &= expr->kind == IR_CONVERT || ir_is_operation(expr, OP_ADD) ||
-                 ir_is_operation(expr, OP_MULTIPLY);
+                 ir_is_operation(expr, OP_SUBTRACT) || ir_is_operation(expr, OP_MULTIPLY);
     for (uint32_t i = 0; i < expr->operand_count; i++)
         if (!is_monotonic(expr->operands[i], index, is_linear))
             return false;
     return true;
 }
 
-static IndexSpan *span_for(Versioner *versioner, IrExpr *view, uint32_t dimension, Form form) {
-    IndexSpan *span = versioner->spans;
-    for (; span < versioner->spans + versioner->span_count; span++)
-        if (span->dimension == dimension && form_is_parallel(&form, &span->form) &&
-            ir_same(span->view, view))
-            return span;
-    form.constant = 0;
-    IrExpr *base = versioner->span_count < MOST_SPANS
-                       ? expr_of_form(versioner->b, &form, versioner->scope)
-                       : NULL;
-    if (!base || !is_monotonic(base, versioner->index, true))
-        return NULL;
-    *span = (IndexSpan){view, base, dimension, form, INT64_MAX, INT64_MIN};
-    versioner->span_count++;
-    return span;
+static bool all_in_scope(const Versioner *versioner, const IrExpr *expr) {
+    for (uint32_t i = 0; i < expr->operand_count; i++)
+        if (!all_in_scope(versioner, expr->operands[i]))
+            return false;
+    return expr->kind != IR_VARIABLE ||
+           is_in_scope(versioner->b->function, expr->var, versioner->scope);
+}
+
+static void add_span(Versioner *versioner, IndexSpan added) {
+    IndexSpan *span = versioner->spans, *end = span + versioner->span_count;
+    while (span < end && !(span->dimension == added.dimension && ir_same(span->base, added.base) &&
+                           ir_same(span->view, added.view)))
+        span++;
+    if (span == versioner->spans + MOST_SPANS || !is_monotonic(added.base, versioner->index, true))
+        return;
+    if (span == end)
+        versioner->spans[versioner->span_count++] = added;
+    span->least = (int64_t)wide_min(span->least, added.least);
+    span->most = (int64_t)wide_max(span->most, added.most);
+    versioner->checks++;
 }
 
 static void add_index(Versioner *versioner, IrExpr *access, uint32_t dimension, uint32_t extent) {
-    const Form *form = access_indexes(versioner->accesses, access) + dimension;
-    const bool is_near = form->constant >= -MAX_DIMENSION && form->constant <= MAX_DIMENSION;
-    IndexSpan *span = is_near ? span_for(versioner, access->operands[0], dimension, *form) : NULL;
-    if (!span)
-        return;
-    span->least = (int64_t)wide_min(span->least, form->constant);
-    span->most = (int64_t)wide_max(span->most, form->constant + extent - 1);
-    versioner->checks++;
+    Builder *b = versioner->b;
+    Form form = access_indexes(versioner->accesses, access)[dimension];
+    const IrExpr *written = access->operands[dimension + 1];
+    const Wide offset = form.constant;
+    form.constant = 0;
+    IndexSpan span = {access->operands[0], expr_of_form(b, &form, versioner->scope), dimension,
+                      .most = extent - 1};
+    if (span.base && offset >= -MAX_DIMENSION && offset <= MAX_DIMENSION) {
+        span.least += (int64_t)offset;
+        span.most += (int64_t)offset;
+        add_span(versioner, span);
+    } else if (expr_is_invariant(written) && all_in_scope(versioner, written)) {
+        span.base = make_cast(b, I64_TYPE, make_copy(b, written));
+        span.is_as_written = true;
+        add_span(versioner, span);
+    }
 }
 
 static void find_checks(IrExpr *expr, void *context) {
     Versioner *versioner = context;
     if (!node_is_unproved(expr) || !access_indexes(versioner->accesses, expr))
         return;
-    const IrVar *view = viewed_variable(expr->operands[0]);
-    if (!view || !is_in_scope(versioner->b->function, view, versioner->scope))
+    if (!viewed_variable(expr->operands[0]) || !all_in_scope(versioner, expr->operands[0]))
         return;
     if (expr->kind == IR_OPERATION)
         add_index(versioner, expr, 0,
@@ -77,14 +89,17 @@ static void find_checks(IrExpr *expr, void *context) {
             add_index(versioner, expr, d, 1);
 }
 
-// Adds to `test` that each span is within its view, where the loop's index is `at`.
+// Adds to `test` that each span is within its view, where the loop's index is `at`. Those that
+// are as written come last, when the test of `i` has shown that `i + 1` does not wrap.
 static IrExpr *all_inside(const Versioner *versioner, IrExpr *test, IrExpr *at) {
     Builder *b = versioner->b;
     Cloner cloner = {.session = b->session, .owner = b->function};
     if (at)
         clone_replace(&cloner, versioner->index, at);
-    for (uint32_t i = 0; i < versioner->span_count; i++) {
-        const IndexSpan *span = &versioner->spans[i];
+    for (uint32_t i = 0; i < 2 * versioner->span_count; i++) {
+        const IndexSpan *span = &versioner->spans[i % versioner->span_count];
+        if (span->is_as_written != (i >= versioner->span_count))
+            continue;
         IrExpr *length = make_dimension(b, make_copy(b, span->view), span->dimension);
         test = make_and(
             b, test,

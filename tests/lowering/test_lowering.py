@@ -24,13 +24,28 @@ def test_the_checks_that_remain(ambi):
 
 
 @pytest.mark.parametrize(
-    ("entry", "loads", "stores"), [("brighten", 1, 1), ("blur", 6, 4), ("inner", 4, 2)]
+    ("entry", "loads", "stores"),
+    [
+        ("brighten", 1, 1),
+        ("brighten_flat", 1, 1),
+        ("brighten_reshaped", 2, 2),
+        ("blur", 6, 4),
+        ("inner", 4, 2),
+    ],
 )
 def test_a_tile_moves_16_bytes_at_a_time(ambi, entry, loads, stores):
     text = ambi("emit", TILES, "--target", "cuda", "--entry", entry, *PROMISES).stdout
     kernel = text[text.index("__global__") :]
     assert (kernel.count("ambi_load16"), kernel.count("ambi_store16")) == (loads, stores)
-    assert "long long" not in kernel
+    # The product of two sizes is computed in 64 bits.
+    assert "long long" not in kernel or entry == "brighten_flat"
+
+
+def test_a_tile_tests_its_indexes_once_and_then_loads_them_all(ambi):
+    text = ambi("emit", TILES, "--target", "cuda", "--entry", "shrink", *PROMISES).stdout
+    tile = text[text.index("__global__") : text.rindex("return;")]
+    assert "in_range" not in tile
+    assert tile.rindex("= a_[") < tile.index("mix_f32")
 
 
 def blur(a):
@@ -65,7 +80,7 @@ def test_tiles_reach_every_edge(ambi, device, tmp_path, reference, shape):
 
 
 def test_tiles_on_slices(ambi, device):
-    assert ambi("test", TILES, "--device", device).stdout.endswith("1 passed, 0 failed\n")
+    assert ambi("test", TILES, "--device", device).stdout.endswith("4 passed, 0 failed\n")
 
 
 def test_many_variables_and_many_joins_take_linear_time(ambi):
