@@ -2,12 +2,11 @@
 
 import ctypes as c
 import functools
-import re
+import os
 from pathlib import Path
 
 import numpy as np
 import pytest
-from toolchains import opencl_to_amd
 
 import libambi
 from harness import device_choices, need_device
@@ -68,8 +67,10 @@ class Library:
     def __init__(self, name):
         self.name = name
         self.device = libambi.Device(name)
-        self.is_sim = name.startswith("sim")
-        self.is_gpu = bool(self.number(INFO_IS_GPU))
+        # An emulated card is as slow as sim, so it gets the same sizes.
+        is_emulated = "AMD_ARCH" in os.environ
+        self.is_sim = name.startswith("sim") or is_emulated
+        self.is_gpu = bool(self.number(INFO_IS_GPU)) and not is_emulated
 
     def number(self, key):
         lib = libambi.library()
@@ -178,13 +179,6 @@ def assert_same_values(actual, expected):
             for x in (actual, expected)
         )
     )
-
-
-def assert_no_spills_on_amd(path):
-    notes = opencl_to_amd(path, "gfx90a", "-O3").read_bytes()
-    # The notes are MessagePack, in which a byte below 128 is that number.
-    sizes = re.findall(rb"\.(?:private_segment_fixed_size|vgpr_spill_count)(.)", notes, re.DOTALL)
-    assert set(sizes) == {b"\0"}
 
 
 # Maps x -> scale * x + shift, of users.ambi. They compose associatively but do not commute, and

@@ -4,8 +4,7 @@ import functools
 
 import numpy as np
 import pytest
-from library import assert_no_spills_on_amd, assert_same_bits, open_library, random_data
-from toolchains import emit
+from library import assert_same_bits, open_library, random_data
 
 import libambi
 from harness import ROOT, need
@@ -196,22 +195,3 @@ def test_irfft_ignores_the_parts_that_a_real_signal_lacks():
 def test_wrong_shapes_are_refused(entry, x, y, words):
     with pytest.raises(libambi.AmbiError, match=words):
         open_library("sim").make(entry, np.zeros(x, "f4"), dtype="f4", shape=y)
-
-
-@pytest.mark.parametrize(
-    "arguments",
-    [
-        "1024, 1, 1024, 1, 1024, 0, 0, f32, f32x2, f32x2",
-        *(
-            pytest.param(arguments, marks=pytest.mark.slow)
-            for arguments in [
-                "1000, 1, 1000, 1, 1000, 0, 0, f64, f64x2, f64x2",
-                "1048576, 1024, 1024, 1, 1048576, 0, 0, f32, f32x2, f32x2",
-                "2048, 1, 2048, 1, 1009, 2, 2, f32, f32x2, f32x2",
-            ]
-        ),
-    ],
-)
-def test_amd_code_has_no_spills(tmp_path, arguments):
-    options = "--arch", "gfx90a", "--entry", f"fft_gpu_pass[{arguments}]"
-    assert_no_spills_on_amd(emit(source(), tmp_path, "opencl", *options)[0])

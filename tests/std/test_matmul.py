@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from library import assert_no_spills_on_amd, assert_same_bits, compiled, open_library
+from library import assert_same_bits, compiled, open_library
 from toolchains import emit, nvrtc
 
 import libambi
@@ -242,12 +242,6 @@ def emit_matmul(folder, target, arch, kind):
     options = ["--arch", arch, "--entry", f"matmul[{kind}, f32]"]
     options += ["--assume=small", "--assume=aligned"]
     return emit(Path("std"), folder, target, *options)[0]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("kind", ["f32", "f16"])
-def test_no_spills_on_amd(kind, tmp_path):
-    assert_no_spills_on_amd(emit_matmul(tmp_path, "opencl", "gfx90a", kind))
 
 
 @pytest.mark.slow

@@ -15,6 +15,7 @@ SMALL = [
     "sim:warp=32,threads=96,shared=32768,order=1",
     "sim:warp=8,threads=24,shared=16384,order=2",
     "sim:warp=32,threads=128,shared=32768",
+    "sim:warp=64,shared=65536,sync=off",
     *(
         pytest.param(f"sim:warp={warp},threads={threads},shared={shared}", marks=pytest.mark.slow)
         for warp, threads in [
