@@ -28,6 +28,7 @@ static void define_block_access(Printer *printer, PrintedHelper *helper, const T
     const char *pointer = session_format(printer->session, "%s%s%s *",
                                          printer->spelling->spaces[helper->parameters[0]->space],
                                          is_load ? "const " : "", word);
+    emit_need(printer, NEED_WORDS);
     put_union(printer, array, word, count);
     text_format(printer->out, "%smemory = (%s)a; ", pointer, pointer);
     if (is_load) {

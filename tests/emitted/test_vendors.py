@@ -161,8 +161,12 @@ def test_oclgrind(path, tmp_path):
     options = ["--data-races", "--build-options", flags, "--log", log]
     result = run("oclgrind", *options, *command)
     failed = set(re.findall(r'^FAIL .*/(\w+)\.ambi:\d+ "(.*)"', result.stdout, re.MULTILINE))
-    # Oclgrind rounds twice from an i64 to an f32.
-    assert failed <= {("operations_integer", "i64")}, result.stdout + result.stderr
+    # Oclgrind rounds twice from an i64 to an f32, and has glibc's `cos`, which is 8 ULP off there.
+    known = {
+        ("operations_integer", "i64"),
+        ("amd_bugs", "the f64 nearest to an odd multiple of pi/2"),
+    }
+    assert failed <= known, result.stdout + result.stderr
     assert re.search(r"^[1-9]\d* passed", result.stdout, re.MULTILINE), result.stderr
     assert not log.exists() or log.read_text() == ""
 

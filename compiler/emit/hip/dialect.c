@@ -1,4 +1,4 @@
-// The HIP dialect, which is CUDA's but for the top of a file and the head of a kernel.
+// The HIP dialect, which is CUDA's but for the top of a file, its words, and the head of a kernel.
 #include "emit/printer.h"
 
 // HIP's second launch bound counts wavefronts on a SIMD, and not groups, so it is left out.
@@ -12,6 +12,13 @@ static void preamble(Text *out, unsigned needs) {
     text_put(out, "#ifndef __HIPCC_RTC__\n#include <hip/hip_runtime.h>\n#endif\n"
                   "#pragma clang fp contract(off)\n");
     emit_clang_pragmas(out, needs);
+    // Unlike NVIDIA's compilers, Clang takes it that accesses of two types cannot meet.
+    if (needs & NEED_WORDS)
+        text_put(out,
+                 "typedef unsigned short ambi_word2 __attribute__((may_alias));\n"
+                 "typedef unsigned ambi_word4 __attribute__((may_alias));\n"
+                 "typedef unsigned ambi_word8 __attribute__((may_alias, vector_size(8)));\n"
+                 "typedef unsigned ambi_word16 __attribute__((may_alias, vector_size(16)));\n");
 }
 
 static void build_flags(const char **flags, unsigned needs, const Target *target, bool debug) {
@@ -24,7 +31,10 @@ static void build_flags(const char **flags, unsigned needs, const Target *target
 }
 
 Spelling hip_spelling(void) {
+    static const char *const words[] = {"unsigned char", "ambi_word2", "ambi_word4", "ambi_word8",
+                                        "ambi_word16"};
     Spelling hip = cuda_spelling();
+    memcpy(hip.words, words, sizeof words);
     hip.toolkit_version = NULL;
     hip.max_depth = CLANG_MAX_DEPTH;
     hip.kernel_head = kernel_head;
