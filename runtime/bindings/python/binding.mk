@@ -31,7 +31,7 @@ package-python: all
 
 # Only what the tests import gets compiled to bytecode, and only once.
 test-python: export PYTHONDONTWRITEBYTECODE =
-test-python: package-python $(BUILD)/tests/drivers/stand_in/libcuda.so.1
+test-python: package-python $(BUILD)/tests/drivers/stand_in/libcuda.so.1 $(AMD_PROGRAMS)
 	'$(PYTHON_TOOLS)/bin/pip' install --quiet --disable-pip-version-check --no-deps \
 	    --force-reinstall '$(PACKAGES)'/ambi-*.whl
 	$(RUN_BEHAVIOURS) python '$(PYTHON_TOOLS)/bin/python' tests/bindings/python/behaviours.py
