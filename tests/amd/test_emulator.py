@@ -1,6 +1,7 @@
 """The emulator itself: it fails when it should, and agrees with AMD's manuals and own library."""
 
 import re
+import sys
 
 import numpy as np
 import pytest
@@ -214,6 +215,13 @@ def test_tests_fail_on_a_card_that_launches_nothing(ambi):
     assert idle.returncode == 1 and "assertion failed" in idle.stdout + idle.stderr
 
 
+def test_generated_kernels_differ_on_a_card_that_launches_nothing(tmp_path):
+    command = [sys.executable, "tests/generated/compare.py", "--program", 0, "--device", "opencl"]
+    run(*command, "--out", tmp_path, env=rocm.emulated("gfx90a"), check=True)
+    idle = run(*command, "--out", tmp_path, env={**rocm.emulated("gfx90a"), "AMD_IDLE": 1})
+    assert idle.returncode == 1 and list(tmp_path.glob("*.ambi"))
+
+
 def test_a_bad_address_sets_the_exit_status(ambi, tmp_path):
     path = tmp_path / "overrun.ambi"
     path.write_text(
@@ -229,6 +237,20 @@ def test_the_card_is_the_one_opencl_device(ambi, arch):
     listing = ambi("devices", "--json", env=rocm.emulated(arch), check=True).stdout
     assert re.findall(r'"(opencl:\d+)"', listing) == ["opencl:0"]
     assert f"emulated {arch}" in listing
+
+
+ASK = """
+import ctypes as c
+for query in 0x102B, 0x1004, 0x4031:  # the name, the largest group, and that by AMD's extension
+    answer = c.create_string_buffer(64)
+    c.CDLL("libOpenCL.so.1").clGetDeviceInfo(None, query, c.c_size_t(64), answer, None)
+    print(answer.value.decode() if query == 0x102B else int.from_bytes(answer.raw, "little"))
+"""
+
+
+def test_the_driver_answers_as_rocm_does():
+    answers = run(sys.executable, "-c", ASK, env=rocm.emulated("gfx90a"), check=True).stdout
+    assert answers.split() == ["gfx90a:sramecc+:xnack-", "256", "1024"]
 
 
 @every_arch

@@ -1,5 +1,5 @@
 // Compiles OpenCL C for the card, and keeps the code objects, since building takes far longer than
-// emulating.
+// emulating. After a change to how they are built, remove AMD_HOME/cache.
 #include "machine.h"
 
 #include <amd_comgr/amd_comgr.h>
@@ -83,7 +83,8 @@ static amd_comgr_data_set_t set_of(const std::string &source) {
 }
 
 // The actions and options of ROCm 6.3's OpenCL driver (rocclr/device/devprogram.cpp), but that
-// clang declares the built-ins, where the driver has a precompiled header.
+// clang declares the built-ins, where the driver has a precompiled header. In conda-forge's
+// comgr that header names a file that is not there.
 static Output build_with_comgr(const std::string &source, const std::string &options) {
     const std::string common =
         options + (amd_card()->wave_size == 64 ? " -mcumode -mwavefrontsize64" : "");
