@@ -168,7 +168,7 @@ def library_of(array: object) -> Library:
 
 
 def using(gpu: Gpu) -> list[Library]:
-    """Those with a current stream there. One may be halfway through its import in another thread."""
+    """Those with a current stream there. Another thread may be halfway through importing one."""
     found: list[Library] = []
     torch, cupy = sys.modules.get("torch"), sys.modules.get("cupy")
     if torch and getattr(getattr(torch, "cuda", None), "is_initialized", bool)():
