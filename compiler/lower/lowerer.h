@@ -107,6 +107,7 @@ void lower_discarded(Lowerer *l, const IrExpr *expr);
 IrExpr *lower_repeatable(Lowerer *l, const char *name, IrExpr *value);
 // Finishes `lowered`, made for `source`, which runs only if `guard` holds and is otherwise zero.
 IrExpr *lower_guarded(Lowerer *l, const IrExpr *source, IrExpr *lowered, IrExpr *guard);
+IrExpr *lower_either(Lowerer *l, IrExpr *condition, IrExpr *if_true, IrExpr *if_false);
 bool fits_i32(const IrExpr *source);
 
 // operations.c

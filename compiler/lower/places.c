@@ -163,8 +163,13 @@ static IrExpr *lower_by_alignment(Lowerer *l, const IrExpr *expr, IrExpr *narrow
     IrExpr *is_aligned =
         make_operation(b, OP_IS_ALIGNED, BOOL_TYPE, make_copy(b, narrow->operands[0]), NULL);
     is_aligned->number = widest;
+    // An offset that the optimizer cannot see through keeps the two ways apart.
+    if (target_has_bug(l->unit->target, BUG_MERGED_ALIGNMENT))
+        narrow->operands[0] =
+            make_offset(b, narrow->operands[0],
+                        make_operation(b, OP_OPAQUE, I32_TYPE, make_zero(b, I32_TYPE), NULL));
     if (narrow->type != VOID_TYPE)
-        return lower_guarded(l, expr, make_choice(b, is_aligned, wide, narrow), guard);
+        return lower_guarded(l, expr, lower_either(l, is_aligned, wide, narrow), guard);
     IrStmt *stores[2];
     for (int i = 0; i < 2; i++) {
         stores[i] = ir_new_stmt(b->session, IR_EVALUATE, b->span);

@@ -33,6 +33,36 @@ static IrExpr *result_under_guard(Builder *b, IrExpr *lowered, IrExpr *guard) {
     return result ? make_ref(b, result) : NULL;
 }
 
+// The type in which a choice is made. Short arrays of narrow numbers are chosen as words.
+static const Type *chosen_type(const Lowerer *l, const Type *type) {
+    enum { LARGEST_IN_WORDS = 64 };
+    const Type *lane = type->kind == TYPE_ARRAY ? type_lane(type->element) : type;
+    const bool is_packed = type->kind == TYPE_ARRAY && lane->size < 4 && type->size % 4 == 0 &&
+                           (type_is_integer(lane) || type_is_float(lane));
+    return is_packed && type->size <= LARGEST_IN_WORDS &&
+                   target_has_bug(l->unit->target, BUG_NARROW_JOINS)
+               ? type_array(l->b.session, U32_TYPE, (uint32_t)type->size / 4)
+               : type;
+}
+
+static IrExpr *reinterpreted(Builder *b, const Type *type, IrExpr *value) {
+    if (value->kind == IR_BITCAST && value->operands[0]->type == type)
+        return value->operands[0];
+    if (value->type != type && value->kind == IR_CONSTANT && !value->constant->bytes)
+        return make_zero(b, type);
+    return value->type == type ? value : make_node(b, IR_BITCAST, type, value, NULL);
+}
+
+IrExpr *lower_either(Lowerer *l, IrExpr *condition, IrExpr *if_true, IrExpr *if_false) {
+    Builder *b = &l->b;
+    const Type *type = if_true->type, *chosen = chosen_type(l, type);
+    if (chosen == type)
+        return make_choice(b, condition, if_true, if_false);
+    return reinterpreted(b, type,
+                         make_choice(b, condition, reinterpreted(b, chosen, if_true),
+                                     reinterpreted(b, chosen, if_false)));
+}
+
 IrExpr *lower_guarded(Lowerer *l, const IrExpr *source, IrExpr *lowered, IrExpr *guard) {
     Builder *b = &l->b;
     const unsigned effects = effects_of_node(source);
@@ -40,7 +70,7 @@ IrExpr *lower_guarded(Lowerer *l, const IrExpr *source, IrExpr *lowered, IrExpr 
     if (lowered->type == VOID_TYPE || (is_ordered && guard))
         return result_under_guard(b, lowered, guard);
     if (guard)
-        lowered = make_choice(b, guard, lowered, make_zero(b, lowered->type));
+        lowered = lower_either(l, guard, lowered, make_zero(b, lowered->type));
     const bool must_run_now =
         is_ordered ? source != l->root : l->is_strict && (effects & EFFECT_READS);
     if (!must_run_now)
@@ -83,16 +113,16 @@ static IrExpr *lower_choice(Lowerer *l, const IrExpr *expr) {
         end_chain(b, outer);
     }
     if (!arms[0].first && !arms[1].first && type != VOID_TYPE)
-        return make_choice(b, condition, values[0], values[1]);
-    IrVar *chosen = type == VOID_TYPE ? NULL : add_var(b, "chosen", type, NULL);
+        return lower_either(l, condition, values[0], values[1]);
+    IrVar *chosen = type == VOID_TYPE ? NULL : add_var(b, "chosen", chosen_type(l, type), NULL);
     for (int i = 0; chosen && i < 2; i++) {
         const IrChain outer = begin_chain(b);
         b->out = arms[i];
-        add_assignment(b, make_ref(b, chosen), values[i]);
+        add_assignment(b, make_ref(b, chosen), reinterpreted(b, chosen->type, values[i]));
         arms[i].first = end_chain(b, outer);
     }
     add_if(b, condition, arms[0].first, arms[1].first);
-    return chosen ? make_ref(b, chosen) : NULL;
+    return chosen ? reinterpreted(b, type, make_ref(b, chosen)) : NULL;
 }
 
 static IrExpr *lower_conversion(Lowerer *l, const IrExpr *expr) {

@@ -23,6 +23,7 @@ enum { ACCESS_INSTRUCTIONS = 15, UNPACKING_INSTRUCTIONS = 7 };
 // In instructions and in nodes. These bound the compilers' time; a CPU's takes several times as
 // long.
 enum { LONGEST_TILE = 6000, LONGEST_CPU_TILE = 1000, LARGEST_TILE = 60000 };
+enum { CODE_OF_A_CHECK = 40 };
 
 typedef struct {
     double memory_bytes, l2_bytes, lines, instructions; // of a warp
@@ -212,6 +213,9 @@ static void add_access(Weighing *w, const Access *access, bool is_write) {
     const uint32_t *counts = w->tile.counts;
     Access *use = session_copy(w->of->s->unit->scratch, access, sizeof *access);
     use->is_written = is_write;
+    // No two indexes share a check, and a vendor's compiler is slow over many.
+    w->traffic.code +=
+        node_is_unproved(access->element) ? CODE_OF_A_CHECK * tile_size(&w->tile) : 0;
     uint32_t at[TILE_RANK];
     for (at[LAYERS] = 0; at[LAYERS] < counts[LAYERS]; at[LAYERS]++) {
         add_stream(w, use, at[LAYERS], is_write);

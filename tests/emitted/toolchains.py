@@ -37,8 +37,8 @@ def emit(source, folder, target, *options):
     return output, json.loads(reflection.read_text())
 
 
-def nvrtc(path, *flags):
-    """Gives the PTX for sm_90, which must come without a warning."""
+def nvrtc(path, *flags, arch="compute_90"):
+    """Gives the PTX, which must come without a warning."""
     need("nvrtc")
     library = ctypes.CDLL(str(nvrtc_library()))
     # The copy that pip installs cannot find these by itself.
@@ -46,7 +46,7 @@ def nvrtc(path, *flags):
         ctypes.CDLL(str(builtins))
     program = ctypes.c_void_p()
     library.nvrtcCreateProgram(ctypes.byref(program), path.read_bytes(), b"out.cu", 0, None, None)
-    options = [flag.encode() for flag in ("-arch=compute_90", *flags)]
+    options = [flag.encode() for flag in (f"-arch={arch}", *flags)]
     status = library.nvrtcCompileProgram(
         program, len(options), (ctypes.c_char_p * len(options))(*options)
     )

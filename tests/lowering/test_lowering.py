@@ -24,21 +24,34 @@ def test_the_checks_that_remain(ambi):
 
 
 @pytest.mark.parametrize(
-    ("entry", "loads", "stores"),
-    [
-        ("brighten", 1, 1),
-        ("brighten_flat", 1, 1),
-        ("brighten_reshaped", 2, 2),
-        ("blur", 6, 4),
-        ("inner", 4, 2),
-    ],
+    ("entry", "loads", "stores"), [("brighten", 1, 1), ("blur", 6, 4), ("inner", 4, 2)]
 )
 def test_a_tile_moves_16_bytes_at_a_time(ambi, entry, loads, stores):
     text = ambi("emit", TILES, "--target", "cuda", "--entry", entry, *PROMISES).stdout
     kernel = text[text.index("__global__") :]
     assert (kernel.count("ambi_load16"), kernel.count("ambi_store16")) == (loads, stores)
-    # The product of two sizes is computed in 64 bits.
-    assert "long long" not in kernel or entry == "brighten_flat"
+    assert "long long" not in kernel
+
+
+@pytest.mark.parametrize("entry", ["brighten_flat", "brighten_reshaped"])
+def test_flat_and_reshaped_views_are_vectorized(ambi, entry):
+    said = ambi("check", TILES, "--remarks", "--arch", "sm_90", "--entry", entry).stderr
+    assert "`a` is read 16 elements" in said and "`b` is written 16 elements" in said
+
+
+def test_a_tile_is_small_where_its_indexes_keep_their_checks(ambi):
+    source = """
+        kernel conv(h: i32, w: i32, in k: i16[81], in x: i16[(h + 8) * (w + 8)], out y: f32[w * h])
+            for i in h, j in w
+        {
+            var sum: f32;
+            for t in 9 {
+                for u in 9 { sum += f32(k[t * 9 + u]) * f32(x[(i + t) * (w + 8) + j + u]); }
+            }
+            y[j * h + i] = sum;
+        }"""
+    text = ambi("emit", "-", "--target", "cuda", *PROMISES, input=source, check=True).stdout
+    assert text.count("in_range") < 300
 
 
 def test_a_tile_tests_its_indexes_once_and_then_loads_them_all(ambi):
