@@ -205,7 +205,8 @@ static bool spill(InlineSite *site, uint32_t count) {
         site->is_pinned = ir_contains(*slot, IR_TARGET);
         if (site->is_pinned)
             return false;
-        *slot = make_ref(&site->inliner->b, add_let(&site->inliner->b, "operand", *slot));
+        Builder *b = &site->inliner->b;
+        replace_operand(b->session, slot, make_ref(b, add_let(b, "operand", *slot)));
     }
     return true;
 }
@@ -241,7 +242,10 @@ static void inline_call(InlineSite *site, IrExpr **slot, uint32_t earlier) {
     if (result && !is_light && site->has_effects)
         result =
             make_frozen(b, session_format(b->session, "%s_result", call->callee->name), result);
-    *slot = result;
+    if (result && type_is_integer(result->type))
+        replace_operand(b->session, slot, result);
+    else
+        *slot = result;
 }
 
 static bool holds_call(Inliner *inliner, const IrExpr *expr) {
@@ -277,7 +281,7 @@ static void branch_for_calls(InlineSite *site, IrExpr **slot, uint32_t earlier) 
         expr->kind == IR_AND ? make_int(b, BOOL_TYPE, false) : operands[expr->operand_count - 1];
     IrStmt *body = arm_of(inliner, result, if_true);
     add_if(b, operands[0], body, arm_of(inliner, result, if_false));
-    *slot = make_ref(b, result);
+    replace_operand(b->session, slot, make_ref(b, result));
 }
 
 static void inline_in_expr(InlineSite *site, IrExpr **slot, bool is_place) {

@@ -44,6 +44,18 @@ const Accesses *unit_accesses(KernelUnit *unit) {
     return unit->accesses;
 }
 
+// A node whose own fault names its own text keeps that, inside a conversion that does nothing.
+void replace_operand(Session *session, IrExpr **slot, IrExpr *value) {
+    const bool has_own_site = ir_is_integer_division(value) || value->kind == IR_CALL ||
+                              value->kind == IR_SLICE || value->kind == IR_RESHAPE ||
+                              ir_is_operation(value, OP_LOAD);
+    if (!has_own_site)
+        value->span = (*slot)->span;
+    else if (type_is_integer(value->type))
+        value = ir_node(session, IR_CONVERT, value->type, (*slot)->span, value, NULL, NULL);
+    *slot = value;
+}
+
 static bool run(KernelUnit *unit, OptimizerPass *pass, const char *name) {
     const bool changed = pass(unit);
     if (changed)

@@ -43,6 +43,9 @@ void optimize_loops(KernelUnit *unit);
 
 OptimizerPass inline_calls, propagate_values, unroll_loops, name_subscripts;
 
+// The fault of an index, a step or an argument goes on pointing at the text that stood there.
+void replace_operand(Session *session, IrExpr **slot, IrExpr *value);
+
 void prune_variables(Session *session, IrFunction *function, bool is_lowered);
 
 // unroll.c: how often a loop with constant bounds runs; negative for any other statement.

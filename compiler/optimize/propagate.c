@@ -146,10 +146,9 @@ static IrExpr *fold_value(Propagator *propagator, IrExpr *expr) {
 static void replace(Propagator *propagator, IrExpr **slot, IrExpr *value) {
     if (!value)
         return;
-    // A fault points at the text that stood here.
-    value->span = (*slot)->span;
-    value->facts = (value->facts & ~FACT_IN_RANGE) | ((*slot)->facts & FACT_IN_RANGE);
-    *slot = value;
+    const unsigned in_range = (*slot)->facts & FACT_IN_RANGE;
+    replace_operand(propagator->shared.b->session, slot, value);
+    (*slot)->facts = ((*slot)->facts & ~FACT_IN_RANGE) | in_range;
     propagator->changed = true;
 }
 

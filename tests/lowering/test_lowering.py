@@ -133,3 +133,29 @@ def test_a_map_kernel_fits_a_device_of_small_groups(ambi, threads):
     need("opencl")
     limit = {"POCL_MAX_WORK_GROUP_SIZE": threads}
     ambi("test", "-", "--device", "opencl", input=SMALL_GROUPS, env=limit, check=True)
+
+
+HELPERS = """\
+fn get(in x: i32[n], i: i64) -> i32 { return x[i]; }
+fn share(in x: i32[n], i: i64, parts: i32) -> i32 { return x[i] / parts; }
+"""
+
+
+@pytest.mark.parametrize(
+    ("value", "parts", "place"),
+    [
+        ("x[get(x, i)]", 1, "4:10"),
+        ("x[share(x, i, parts)]", 1, "4:10"),
+        ("x[share(x, i, parts)]", 0, "2:60"),
+        ("x[i >= 0 && parts > 0 ? get(x, i) + share(x, i, 3) : 0]", 1, "4:10"),
+        ("x[x[i] / parts + 0]", 0, "4:10"),
+        ("0 + x[i] / parts", 0, "4:12"),
+    ],
+)
+def test_a_fault_keeps_its_place_through_the_optimizer(ambi, device, value, parts, place):
+    source = f"""{HELPERS}kernel k(parts: i32, in x: i32[n], out y: i32[n]) for i in n {{
+y[i] = {value};
+}}
+test "t" {{ buffer y: i32[2]; k({parts}, [9, 9], y); }}"""
+    result = ambi("test", "-", "--device", device, input=source)
+    assert f":{place}: fault" in result.stdout + result.stderr
