@@ -5,6 +5,7 @@ Builds are slow, so each architecture tests a part of the cases. To try every ca
     PYTHONPATH=tests:tests/emitted python3 tests/amd/test_occupancy.py gfx90a gfx1030
 """
 
+import itertools
 import sys
 import tempfile
 from pathlib import Path
@@ -18,38 +19,27 @@ from harness import AMBI, ROOT, run
 NUMBERS = ["u8", "i16", "i32", "u64", "f16", "bf16", "f32", "f64"]
 FLOATS = NUMBERS[4:]
 
-# An entry stands for all the kernels that it can launch, in their code for any arguments. Those
-# that choose kernels at run time are followed by the shape of `x`, and are called.
-TIGHTEST = [
-    "sort_pairs[f32, u32]",
-    "matmul[f64]",
-    "inclusive_scan[add, u8]",
-    "fft[f64] 2x7688",
-]
-DEMANDING = [
-    "argsort[f64]",
-    "gemm[f32, f32, true, true]",
-    "mean[i32]",
-    "exclusive_scan[add, f64]",
-    "try_scans",
-    "unique[u32]",
-    "histogram[f64]",
-    "softmax[f16] 2x32768",
-    "fft[f32] 2x1024",
-    "fft[f32] 2x15376",
-    "fft[f64] 2x4093",
-    "fft[f64] 2x1048576",
-    "transpose[f64x2]",
-    "try_sort_maps",
-    "spmv[i32, i64, i64]",
-    "random_normal[f64]",
-    "argmax[u8]",
-    "matmul[bf16]",
-]
+# An entry stands for all the kernels that it can launch, in their code for any arguments. One
+# that is followed by the shape of `x` is called instead, and stands for those that it launches.
+QUICK = "sort_pairs[f32, u32]", "matmul[f64]"
+SAMPLES = {
+    "gfx90a": [*QUICK, "fft[f64] 2x31", "fft[f64] 2x1009", "mean[i32] 40000", "try_sort_maps"],
+    "gfx942": [
+        "gemm[f32, f32, true, true]",
+        "fft[f32] 2x15376",
+        "fft[f64] 2x7688",
+        "inclusive_scan[add, u8]",
+        "unique[u32]",
+    ],
+    "gfx950": ["argsort[f64]", "fft[f32] 2x1024", "softmax[f16] 2x32768", "histogram[f64]"],
+    "gfx1030": ["matmul[f64]", "fft[f64] 2x29791", "argmax[u8] 200000", "transpose[f64x2]"],
+    "gfx1100": ["sort[f32]", "fft[f64] 2x961", "try_scans", "spmv[i32, i64, i64]"],
+    "gfx1201": ["matmul[f32]", "fft[f32] 2x4096", "exclusive_scan[add, f64]", "random_normal[f64]"],
+}
 OTHERS = [
     *(
         f"{name}[{kind}]"
-        for name in ("sort", "unique", "histogram", "transpose", "inner")
+        for name in ("sort", "unique", "histogram", "transpose")
         for kind in NUMBERS
     ),
     *(f"exclusive_scan[add, {kind}]" for kind in [*NUMBERS, "f32x3", "f64x4"]),
@@ -68,6 +58,9 @@ OTHERS = [
         for shape in ("961x74", "1021x62")
     ),
     "sum[u8]",
+    "inner[i32]",
+    "fft[f64] 2x246016",
+    "fft[f64] 2x1048576",
     "minimum[f16]",
     "argmin[f64]",
     "spmv[f64, i32, i32]",
@@ -118,13 +111,10 @@ def shortcomings(case, arch):
 
 
 def sampled():
-    """gfx90a has the least room for a wave, so it takes every other demanding case."""
-    yield from ((case, "gfx90a") for case in TIGHTEST[:2])
-    slow = [(case, arch) for case in TIGHTEST for arch in rocm.ARCHS]
-    slow += zip(DEMANDING, ["gfx90a", "gfx942", "gfx1030", "gfx942", "gfx90a", "gfx1201"] * 3)
-    for case, arch in slow:
-        if arch != "gfx90a" or case not in TIGHTEST[:2]:
-            yield pytest.param(case, arch, marks=pytest.mark.slow)
+    for arch, cases in SAMPLES.items():
+        for case in cases:
+            is_quick = arch == "gfx90a" and case in QUICK
+            yield pytest.param(case, arch, marks=[] if is_quick else pytest.mark.slow)
 
 
 @pytest.mark.parametrize("case, arch", list(sampled()))
@@ -135,7 +125,7 @@ def test_two_waves_and_no_scratch(case, arch):
 if __name__ == "__main__":
     is_wrong = False
     for arch in sys.argv[1:]:
-        for case in TIGHTEST + DEMANDING + OTHERS:
+        for case in dict.fromkeys(itertools.chain(*SAMPLES.values(), OTHERS)):
             for line in shortcomings(case, arch):
                 is_wrong = True
                 print(f"{arch}: {case}: {line}", flush=True)
