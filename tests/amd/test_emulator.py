@@ -64,6 +64,12 @@ def test_what_nothing_wrote_is_poison():
     assert list(results(body, words=4)) == [0xCDCDCDCD, 0xABABABAB, 0xEEEEEEEE, 0xEEEEEEEE]
 
 
+def test_a_named_pair_of_registers_holds_an_address():
+    store = "s_mov_b64 vcc, %0\\n global_store_dword %1, %2, vcc"
+    body = f'__asm__ volatile("{store}" :: "s"(p), "v"(4), "v"(7) : "vcc", "memory");'
+    assert results(body, words=2)[1] == 7
+
+
 def test_the_seed_orders_the_groups():
     body = "p[1 + atomic_inc(p) - 0xCDCDCDCD] = get_group_id(0);"
     orders = [list(results(body, shape=(30, 1), words=31, seed=seed)[1:]) for seed in (0, 1, 1, 2)]

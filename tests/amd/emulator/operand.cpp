@@ -12,13 +12,13 @@ static bool unwrap(std::string &text, const std::string &before, const std::stri
 
 static std::optional<Operand> parse_name(const std::string &text) {
     static const std::map<std::string, Operand> names = {
-        {"vcc", scalar_register(VCC)},
+        {"vcc", {Operand::SCALAR, VCC, 2}},
         {"vcc_lo", scalar_register(VCC)},
         {"vcc_hi", scalar_register(VCC + 1)},
-        {"exec", scalar_register(EXEC)},
+        {"exec", {Operand::SCALAR, EXEC, 2}},
         {"exec_lo", scalar_register(EXEC)},
         {"exec_hi", scalar_register(EXEC + 1)},
-        {"flat_scratch", scalar_register(FLAT_SCRATCH)},
+        {"flat_scratch", {Operand::SCALAR, FLAT_SCRATCH, 2}},
         {"flat_scratch_lo", scalar_register(FLAT_SCRATCH)},
         {"flat_scratch_hi", scalar_register(FLAT_SCRATCH + 1)},
         {"m0", scalar_register(M0)},
