@@ -173,6 +173,15 @@ def test_plain_and_packed_f16(arch):
     np.testing.assert_array_equal(np.array(actual).view("u2"), expected.view("u2"))
 
 
+def test_division_is_rounded_once_at_the_ends_of_the_range():
+    """Thread t divides 1 by a number just below 2^(8t - 1016), and 2^-60 by that too."""
+    body = """global double *d = (global double *)p + 3 * t;
+        d[0] = as_double((ulong)(8 * t + 7) << 52) * 0x1.fffffffffffffp-1;
+        d[1] = 1 / d[0]; d[2] = 0x1p-60 / d[0];"""
+    x, *actual = results(body, shape=(1, 255), words=6 * 255).view("f8").reshape(-1, 3).T
+    np.testing.assert_array_equal(actual, [1 / x, 2.0**-60 / x])
+
+
 def float_atomic(instruction, place, value, arch):
     """In assembly, since what the compiler picks for a built-in varies."""
     is_global = instruction.startswith("global")

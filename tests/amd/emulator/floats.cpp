@@ -122,9 +122,18 @@ template <class T> static Flagged<T> scale_for_division(T x, T divisor, T divide
     return {biased_exponent(dividend) <= FRACTION_BITS<T> + (sizeof(T) == 8) ? up : x, false};
 }
 
+// Rounding this again, to fewer bits, is the same as rounding the exact sum.
+static __float128 sum_rounded_to_odd(__float128 a, __float128 b) {
+    const __float128 sum = a + b, part = sum - a, error = (a - (sum - part)) + (b - part);
+    auto bits = std::bit_cast<__int128>(sum);
+    if ((error < 0 || error > 0) && !(bits & 1))
+        bits += (error > 0) == (sum > 0) ? 1 : -1;
+    return std::bit_cast<__float128>(bits);
+}
+
 template <class T> static T fused_and_scaled(T a, T b, T c) {
     const int scale = biased_exponent(c) > BIAS<T> ? DIVISION_SCALE<T> : -DIVISION_SCALE<T>;
-    return T((__float128(a) * b + c) * std::ldexp(1.0, scale));
+    return T(sum_rounded_to_odd(__float128(a) * b, c) * std::ldexp(1.0, scale));
 }
 
 template <class T> static T fix_quotient(T quotient, T divisor, T dividend) {
