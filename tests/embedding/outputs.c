@@ -138,7 +138,7 @@ TEST(an_entry_is_an_instance_or_the_kernels_of_a_host_function) {
           "has no entry `gater`; its entries are `gather`, `slide`, `both`");
     FAILS(ambi_emit(program, target, entries + 1, 1, 0, &output, &error), AMBI_ERROR_COMPILE,
           "`[` is never closed");
-    FAILS(ambi_emit(program, target, NULL, 0, 1 << 4, &output, &error), AMBI_ERROR_USAGE,
+    FAILS(ambi_emit(program, target, NULL, 0, 1U << 30, &output, &error), AMBI_ERROR_USAGE,
           "unknown assumptions");
     ambi_target_release(target);
     ambi_program_release(program);

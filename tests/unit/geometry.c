@@ -59,28 +59,28 @@ static void expect(Case wanted) {
 
 static void test_long_rows_keep_their_axes(void **state) {
     (void)state;
-    expect((Case){"twice", 1024, 1024, {32, 8}, {8, 128}});
-    expect((Case){"flip", 1024, 1024, {32, 8}, {8, 128}});
+    expect((Case){"twice", 1024, 1024, {64, 2}, {4, 256}});
+    expect((Case){"flip", 1024, 1024, {64, 2}, {4, 256}});
 }
 
 static void test_short_rows_are_collapsed_or_folded(void **state) {
     (void)state;
-    expect((Case){"twice", 1024, 128, {256, 1}, {128, 1}});
-    expect((Case){"flip", 1024, 128, {256, 1}, {128, 1}});
+    expect((Case){"twice", 1024, 128, {128, 1}, {256, 1}});
+    expect((Case){"flip", 1024, 128, {128, 1}, {128, 1}});
 }
 
 static void test_idle_groups_are_collapsed_at_a_cost(void **state) {
     (void)state;
-    expect((Case){"twice", 1 << 20, 3, {256, 1}, {3 << 10, 1}});
-    expect((Case){"twice", 1, 1 << 20, {256, 1}, {1 << 10, 1}});
-    expect((Case){"flip", 1 << 20, 3, {256, 1}, {3 << 11, 1}});
+    expect((Case){"twice", 1 << 20, 3, {128, 1}, {3 << 11, 1}});
+    expect((Case){"twice", 1, 1 << 20, {128, 1}, {1 << 11, 1}});
+    expect((Case){"flip", 1 << 20, 3, {128, 1}, {3 << 11, 1}});
     expect((Case){"flip", 100, 3, {64, 4}, {1, 25}});
 }
 
 static void test_a_transpose_has_square_warps_or_all_its_rows(void **state) {
     (void)state;
-    expect((Case){"turn", 1024, 1024, {8, 32}, {128, 8}});
-    expect((Case){"turn", 4, 1 << 20, {32, 8}, {1 << 14, 1}});
+    expect((Case){"turn", 1024, 1024, {8, 32}, {64, 8}});
+    expect((Case){"turn", 4, 1 << 20, {32, 8}, {1 << 13, 1}});
 }
 
 int main(void) {
