@@ -32,6 +32,7 @@ static const OperationForm amd_table[] = {
     DIVISION(REMAINDER, MODULO),
     HIDDEN(FLOOR_DIV, "unsigned|natural", OVER),
     HIDDEN(MOD, "unsigned|natural", MODULO),
+    INLINE(BIT_OR, "i64|u64 BUG_OR_WITH_ONES", OR(CALL("@OPAQUE", A), CALL("@OPAQUE", B))),
     HALF2(ADD, PLUS),
     HALF2(SUBTRACT, MINUS),
     HALF2(MULTIPLY, TIMES),

@@ -112,6 +112,20 @@ static bool may_be_wide_product(const IrExpr *lowered) {
            (lowered->operation == OP_ADD && ir_same(a, b));
 }
 
+static bool may_be_byte(const IrExpr *expr) {
+    return !(expr->facts & FACT_RANGE) || (expr->low >= INT8_MIN && expr->high <= UINT8_MAX);
+}
+
+// LLVM narrows a product of which only a byte is used. That is left to chance only for the sizes
+// and indexes that were i64 as written.
+static bool may_be_byte_product(const IrExpr *expr) {
+    if (expr->operation != OP_MULTIPLY || !type_is_integer(type_lane(expr->type)) ||
+        expr->operands[0]->kind == IR_CONSTANT || expr->operands[1]->kind == IR_CONSTANT)
+        return false;
+    return expr->type != I64_TYPE ||
+           (may_be_byte(expr->operands[0]) && may_be_byte(expr->operands[1]));
+}
+
 static IrExpr *lower_arithmetic(Lowerer *l, const IrExpr *expr) {
     for (uint32_t kept = 0; kept < 2; kept++)
         if (is_just_operand(l, expr, kept))
@@ -131,7 +145,8 @@ static IrExpr *lower_arithmetic(Lowerer *l, const IrExpr *expr) {
         copy->operands[1] = safe_divisor(l, expr, copy->operands[1]);
     hide_factors(l, expr, copy);
     spell_as_negation(copy);
-    if (target_has_bug(l->unit->target, BUG_PRODUCT_SIGN_BITS) && may_be_wide_product(copy))
+    if ((target_has_bug(l->unit->target, BUG_PRODUCT_SIGN_BITS) && may_be_wide_product(copy)) ||
+        (target_has_bug(l->unit->target, BUG_FALSE_DOT) && may_be_byte_product(expr)))
         copy = make_operation(&l->b, OP_SETTLE, copy->type, copy, NULL);
     return lower_guarded(l, expr, copy, NULL);
 }
