@@ -23,9 +23,15 @@ static void preamble(Text *out, unsigned needs) {
 
 static void build_flags(const char **flags, unsigned needs, const Target *target, bool debug) {
     (void)needs;
-    (void)target;
     *flags++ = "-std=c++17";
     *flags++ = "-O3";
+    if ((!target->amd_gfx || target->amd_gfx >= 0x1100) &&
+        target_has_bug(target, BUG_HALF_REGISTERS)) {
+        *flags++ = "-Xclang";
+        *flags++ = "-target-feature";
+        *flags++ = "-Xclang";
+        *flags++ = "-real-true16";
+    }
     if (debug)
         *flags = "-g";
 }

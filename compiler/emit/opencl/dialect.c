@@ -47,6 +47,13 @@ static void build_flags(const char **flags, unsigned needs, const Target *target
     *flags++ = "-cl-std=CL1.2";
     if (needs & NEED_EXACT_DIVISION)
         *flags++ = "-cl-fp32-correctly-rounded-divide-sqrt";
+    // AMD's driver hands each `-Wf,` option to Clang.
+    if (target->amd_gfx >= 0x1100 && target_has_bug(target, BUG_HALF_REGISTERS)) {
+        *flags++ = "-Wf,-Xclang";
+        *flags++ = "-Wf,-target-feature";
+        *flags++ = "-Wf,-Xclang";
+        *flags++ = "-Wf,-real-true16";
+    }
     // `-g` is not an option of OpenCL 1.2, and only the CPU drivers have a debugger to serve.
     if (debug && target->is_cpu) {
         *flags++ = "-g";

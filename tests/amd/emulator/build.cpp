@@ -20,11 +20,12 @@ struct Output {
 };
 } // namespace
 
+// The driver hands on to clang what follows `-Wf,`.
 static Words words_in(const std::string &text) {
     std::istringstream stream(text);
     Words words;
     for (std::string word; stream >> word;)
-        words.push_back(word);
+        words.push_back(word.starts_with("-Wf,") ? word.substr(strlen("-Wf,")) : word);
     return words;
 }
 
