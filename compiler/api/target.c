@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-_Static_assert((int)AMBI_DIALECT_HIP == DIALECT_HIP, "dialects are numbered alike");
+_Static_assert((int)AMBI_DIALECT_C == DIALECT_C, "dialects are numbered alike");
 _Static_assert((int)AMBI_WARP_INTEL == WARP_STYLE_INTEL, "warp styles are numbered alike");
 
 struct ambi_target {

@@ -199,12 +199,24 @@ static MathMode math_mode(Checker *checker) {
     return checker->has_target || checker->context->on_host ? checker->context->math : MATH_PRECISE;
 }
 
-// Whether the device's library has an error there that is beyond what the mode promises.
-static bool library_is_wrong(const Checker *checker, Operation operation, const Type *type) {
+// Whether the device's library has an error there that is beyond what the mode promises. A CPU's
+// differ from one system to the next, and a call of one keeps a loop from being vectorized.
+static bool avoids_library(const Checker *checker, Operation operation, const Type *type) {
     const bool is_circular = operation == OP_SIN || operation == OP_COS || operation == OP_TAN;
+    if (checker->has_target && checker->target.is_cpu)
+        return true;
     return is_circular && type->kind == TYPE_F64 && checker->has_target &&
            checker->context->math == MATH_PRECISE &&
            target_has_bug(&checker->target, BUG_HUGE_ANGLE);
+}
+
+// Outside `reproducible` mode, a CPU may have a function of its own that can be vectorized.
+static const char *own_function(Checker *checker, const char *name, const Type *type) {
+    const char *for_cpus = session_format(checker->session, "%s_cpu_%s", name, type->name);
+    return math_mode(checker) != MATH_REPRODUCIBLE && checker->target.is_cpu &&
+                   check_find_global(checker, &checker->prelude, for_cpus)
+               ? for_cpus
+               : session_format(checker->session, "%s_%s", name, type->name);
 }
 
 static IrExpr *scalar_math(Checker *checker, Operation operation, IrExpr **operands, Span span) {
@@ -214,11 +226,10 @@ static IrExpr *scalar_math(Checker *checker, Operation operation, IrExpr **opera
     for (uint32_t i = 0; i < info->operand_count; i++)
         operands[i] = check_cast(checker, wide, operands[i]);
     IrExpr *result =
-        math_mode(checker) != MATH_REPRODUCIBLE && !library_is_wrong(checker, operation, wide)
+        math_mode(checker) != MATH_REPRODUCIBLE && !avoids_library(checker, operation, wide)
             ? check_operation(checker, operation, wide, span, operands)
-            : call_prelude(checker,
-                           session_format(checker->session, "%s_%s", info->name, wide->name),
-                           operands, info->operand_count, span);
+            : call_prelude(checker, own_function(checker, info->name, wide), operands,
+                           info->operand_count, span);
     return result ? check_cast(checker, type, result) : NULL;
 }
 

@@ -279,9 +279,11 @@ static void put_reinterpretation(Printer *printer, const Type *from, const Type 
 const char *emit_reinterpreter(Printer *printer, const Type *from, const Type *to) {
     if (needs_wrapper(printer, from, to))
         return emit_wrapper(printer);
-    if (type_is_scalar(from) && type_is_scalar(to))
-        return is_c_float(from) != is_c_float(to) ? float_reinterpreter(printer, from, to)
-                                                  : cast_to(printer, to);
+    const char *own = !type_is_scalar(from) || !type_is_scalar(to) ? NULL
+                      : is_c_float(from) != is_c_float(to) ? float_reinterpreter(printer, from, to)
+                                                           : cast_to(printer, to);
+    if (own)
+        return own;
     PrintedHelper helper = {.result = to, .parameters = {from}, .count = 1};
     if (emit_begin_helper(printer, &helper, "bits_of_%s_as_%s", emit_type_key(printer, from),
                           emit_type_key(printer, to))) {

@@ -85,6 +85,7 @@ static void assemble(Printer *printer) {
     append_section(&file, &printer->functions);
     if (names.count)
         printer->spelling->close_scope(&file, emitted->symbols[0], names);
+    text_put(&file, printer->spelling->epilogue ? printer->spelling->epilogue : "");
     emitted->text = file.data;
     emitted->length = file.length;
 }
@@ -118,7 +119,9 @@ Emitted *emit_kernels(Session *session, LoweredKernel *const *kernels, uint32_t 
     for (uint32_t k = 0; k < count && !printer.is_refused; k++) {
         printer.where = kernels[k]->checked->span;
         printer.threads_interact =
-            kernels[k]->checked->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP | EFFECT_ATOMIC);
+            kernels[k]->checked->effects &
+            (EFFECT_ATOMIC |
+             (target_is_serial(target) ? 0 : EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP));
         printer.function.is_unfusable = survey_is_unfusable(&printer, kernels[k]);
         for (uint32_t f = 0; f + 1 < kernels[k]->functions.count; f++)
             emit_function(&printer, kernels[k]->functions.items[f]);

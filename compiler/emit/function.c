@@ -1,6 +1,8 @@
 // Functions and kernels: their heads, and printing only once what several kernels share.
 #include "emit/printer.h"
 
+#include <inttypes.h>
+
 enum { SHORT_PARAMETER_LIST = 60 };
 
 static void begin_function(Printer *printer, const IrFunction *function) {
@@ -64,6 +66,28 @@ static void keep_function(Printer *printer, size_t name_at, const char *name) {
     printer->function_lines += printer->function.line;
 }
 
+typedef struct {
+    uint32_t nodes;
+    bool loops;
+} InlinedSize;
+
+enum { LARGEST_INLINED = 1200 };
+
+static void add_inlined_size(IrExpr *expr, void *context) {
+    InlinedSize *size = context;
+    if (++size->nodes > LARGEST_INLINED || expr->kind != IR_CALL)
+        return;
+    size->loops |= ir_count_statements(expr->callee->body, IR_WHILE, IR_FOR) > 0;
+    ir_walk(expr->callee->body, &(IrWalk){.expr = add_inlined_size, .context = size});
+}
+
+// On a CPU, any call that is left keeps a loop from being vectorized.
+static bool is_worth_inlining(const IrFunction *function) {
+    InlinedSize size = {.loops = ir_count_statements(function->body, IR_WHILE, IR_FOR) > 0};
+    ir_walk(function->body, &(IrWalk){.expr = add_inlined_size, .context = &size});
+    return !size.loops && size.nodes <= LARGEST_INLINED;
+}
+
 static const char *function_qualifiers(const Printer *printer, const IrFunction *function) {
     if (function->ptx)
         return printer->spelling->helper;
@@ -71,7 +95,9 @@ static const char *function_qualifiers(const Printer *printer, const IrFunction 
     const Source *source = function->span.source;
     bool is_forced = emit_forces_inlining(printer, function->result) ||
                      (target_is_amd(printer->target) && source && source->is_library &&
-                      !printer->function.is_helper);
+                      !printer->function.is_helper) ||
+                     (target_is_serial(printer->target) && !printer->options->debug &&
+                      is_worth_inlining(function));
     for (uint32_t i = 0; i < function->parameters.count; i++)
         is_forced |= emit_forces_inlining(printer, function->parameters.items[i]->type);
     return is_forced                     ? printer->spelling->inlined
@@ -174,7 +200,9 @@ static const IrVar *put_kernel_parameters(Printer *printer, const LoweredKernel 
         put_kernel_parameter(printer, parameters->items[i], kind);
         has_any = true;
     }
-    open_body(printer, has_any);
+    if (printer->spelling->is_called)
+        text_format(printer->out, "%sint ambi_part, int ambi_parts", has_any ? ", " : "");
+    open_body(printer, has_any || printer->spelling->is_called);
     return shared;
 }
 
@@ -213,12 +241,37 @@ void emit_assumptions(Text *out, const LoweredKernel *kernel, const Target *targ
 // The two things that a launch can get wrong without any error.
 static void put_launch_note(Printer *printer, const LoweredKernel *kernel) {
     const uint32_t *block = kernel->block;
-    text_format(printer->out, "// %s: groups of %u x %u x %u threads", kernel->checked->spelling,
-                block[0], block[1], block[2]);
+    const uint64_t scratch = kernel->frame_bytes + kernel->dynamic_shared_bytes;
+    text_format(printer->out, "// %s: ", kernel->checked->spelling);
+    if (!printer->spelling->is_called)
+        text_format(printer->out, "groups of %u x %u x %u threads", block[0], block[1], block[2]);
+    else
+        put(printer, "call it for each part from 0, in any order");
+    if (printer->spelling->is_called && scratch)
+        text_format(printer->out, "; each needs %" PRIu64 " bytes, and its sized arrays'", scratch);
     if ((kernel->variant & VARIANT_PROMISES) || assumes_device_memory(kernel, printer->target))
         put(printer, "; assumes ");
     emit_assumptions(printer->out, kernel, printer->target, "");
     emit_end_line(printer);
+}
+
+// For a caller that knows the parameters only at run time.
+static void put_packed_entry(Printer *printer, const LoweredKernel *kernel, const char *symbol) {
+    const IrVarList *parameters = &kernel->kernel->parameters;
+    emit_end_line(printer);
+    text_format(printer->out, "void %s_packed(void *const *arguments, int part, int parts) {",
+                symbol);
+    emit_end_line(printer);
+    text_format(printer->out, "    %s(", symbol);
+    for (uint32_t i = 0; i < parameters->count; i++) {
+        text_format(printer->out, "*(%s const *)arguments[%u],",
+                    emit_memory_type(printer, parameters->items[i]->type), i);
+        emit_end_line(printer);
+        put(printer, "        ");
+    }
+    put(printer, "part, parts);");
+    emit_end_line(printer);
+    emit_line(printer, (Span){0}, "}");
 }
 
 void emit_kernel(Printer *printer, const LoweredKernel *kernel, const char *symbol) {
@@ -235,5 +288,7 @@ void emit_kernel(Printer *printer, const LoweredKernel *kernel, const char *symb
     if (shared && local_of(printer, shared)->is_read)
         put_dynamic_shared(printer, shared);
     put_body(printer, function);
+    if (printer->spelling->is_called)
+        put_packed_entry(printer, kernel, symbol);
     keep_function(printer, 0, "");
 }

@@ -72,6 +72,8 @@ static Use use_of(const Printer *printer, const IrExpr *expr) {
 static void note_needs(Printer *printer, Use use) {
     const OperationInfo *info = operation_info(use.operation);
     const bool is_atomic = info->traits & TRAIT_ATOMIC;
+    if (is_atomic)
+        emit_need(printer, NEED_ATOMICS);
     if (is_atomic && use.type->size == 8)
         emit_need(printer, NEED_ATOMICS64);
     if (use.operation >= OP_ATOMIC_MIN && use.operation <= OP_ATOMIC_XOR && use.type->size == 8 &&

@@ -20,6 +20,7 @@ typedef enum {
     NEED_EXTENDED_ATOMICS64 = 1 << 5,
     NEED_LENIENCE = 1 << 6, // the author wrote something legal that C compilers warn of
     NEED_WORDS = 1 << 7,    // the dialect's `words`, which may alias any type
+    NEED_ATOMICS = 1 << 8,
 } Need;
 
 typedef struct {

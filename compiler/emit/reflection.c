@@ -297,7 +297,7 @@ static void put_shared(Reflector *reflector, const LoweredKernel *kernel) {
     text_format(out,
                 ",\n      \"shared\": {\"static_bytes\": %" PRIu64 ", \"dynamic_bytes\": %" PRIu64
                 ", \"arrays\": [",
-                kernel->static_shared_bytes, kernel->dynamic_shared_bytes);
+                kernel->static_shared_bytes, kernel->dynamic_shared_bytes + kernel->frame_bytes);
     for (uint32_t i = 0, listed = 0; i < kernel->checked->shared.count; i++) {
         const IrVar *shared = kernel->checked->shared.items[i];
         if (!is_sized(shared))

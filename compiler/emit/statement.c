@@ -80,6 +80,10 @@ void emit_variable(Printer *printer, const IrVar *var) {
 static void put_shared(Printer *printer, const IrVar *var) {
     put(printer, printer->spelling->shared);
     emit_variable(printer, var);
+    // A compiler cannot see that another trip of a loop has written it.
+    if (printer->spelling->is_called)
+        text_format(printer->out, " = %s",
+                    type_is_scalar(var->type) ? "0" : printer->spelling->zeros);
     if (!has_bug(printer, BUG_SHARED_SCALAR) ||
         (var->type->kind == TYPE_ARRAY && !emit_is_wrapped(printer, var->type)))
         return;
@@ -225,15 +229,25 @@ static void put_for_head(Printer *printer, const IrStmt *stmt) {
     put(printer, ") ");
 }
 
+// GCC's pragma must have a count.
+static void put_loop_hint(Printer *printer, const IrStmt *loop) {
+    enum { LARGEST_COUNT = 64 };
+    const Spelling *spelling = printer->spelling;
+    if (loop->most_threads && spelling->independent)
+        emit_line(printer, (Span){0}, spelling->independent);
+    if (!loop->unroll)
+        return;
+    emit_need(printer, NEED_UNROLLING);
+    emit_begin_line(printer, loop->span);
+    put(printer, spelling->unroll);
+    if (loop->unroll > 0 || spelling->is_called)
+        text_format(printer->out, " %d", loop->unroll > 0 ? loop->unroll : LARGEST_COUNT);
+    emit_end_line(printer);
+}
+
 static void put_loop(Printer *printer, const IrStmt *stmt) {
     const uint32_t scope = namer_open_scope(&printer->namer);
-    if (stmt->unroll) {
-        emit_need(printer, NEED_UNROLLING);
-        emit_begin_line(printer, stmt->span);
-        text_format(printer->out, stmt->unroll > 0 ? "#pragma unroll %d" : "#pragma unroll",
-                    stmt->unroll);
-        emit_end_line(printer);
-    }
+    put_loop_hint(printer, stmt);
     emit_begin_line(printer, stmt->span);
     if (stmt->kind == IR_FOR)
         put_for_head(printer, stmt);

@@ -41,6 +41,16 @@ static void define_block_access(Printer *printer, PrintedHelper *helper, const T
     emit_end_helper(printer, helper);
 }
 
+static void define_block_copy(Printer *printer, PrintedHelper *helper, const Type *array) {
+    emit_need(printer, NEED_WORDS);
+    if (helper->count == 1)
+        text_format(printer->out, "%s r; memcpy(&r, a, sizeof r); return r;",
+                    emit_value_type(printer, array));
+    else
+        put(printer, "memcpy(a, &b, sizeof b);");
+    emit_end_helper(printer, helper);
+}
+
 Precedence emit_block_access(Printer *printer, const IrExpr *expr) {
     const bool is_load = expr->operation == OP_LOAD_BLOCK;
     const Type *array = is_load ? expr->type : expr->operands[1]->type;
@@ -54,7 +64,10 @@ Precedence emit_block_access(Printer *printer, const IrExpr *expr) {
         helper.parameters[0] =
             type_pointer(printer->session, pointer->element, pointer->space, is_load);
         helper.parameters[1] = array;
-        define_block_access(printer, &helper, array, log);
+        if (printer->spelling->words[log])
+            define_block_access(printer, &helper, array, log);
+        else
+            define_block_copy(printer, &helper, array);
     }
     emit_call(printer, helper.name, expr->operands, expr->operand_count);
     return PRECEDENCE_POSTFIX;

@@ -222,7 +222,8 @@ typedef struct ambi_target ambi_target;
 typedef enum ambi_dialect {
     AMBI_DIALECT_CUDA = 1,
     AMBI_DIALECT_OPENCL = 2,
-    AMBI_DIALECT_HIP = 3
+    AMBI_DIALECT_HIP = 3,
+    AMBI_DIALECT_C = 4
 } ambi_dialect;
 
 typedef enum ambi_target_property {

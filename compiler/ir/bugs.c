@@ -63,6 +63,10 @@ bool target_has_bug(const Target *target, VendorBug bug) {
     return false;
 }
 
+bool target_is_serial(const Target *target) {
+    return target->is_cpu && target->warp == 1 && !target_has_bug(target, BUG_CUT_LOOPS);
+}
+
 bool target_shares_argument(const Target *target, const Type *type) {
     return type_part_count(type) > 0 && target_has_bug(target, BUG_UNCOPIED_ARGUMENT);
 }

@@ -33,7 +33,7 @@ IrExpr *clone_expr(Cloner *cloner, const IrExpr *expr) {
     IrExpr *copy =
         replacement ? ir_copy(cloner->session, replacement) : ir_copy_node(cloner->session, expr);
     copy->span = expr->span;
-    copy->facts = 0;
+    copy->facts = cloner->keeps_facts ? copy->facts : 0;
     copy->shortcut = SHORTCUT_NONE;
     for (uint32_t i = 0; i < expr->operand_count; i++)
         copy->operands[i] = clone_expr(cloner, expr->operands[i]);
@@ -52,7 +52,7 @@ IrStmt *clone_chain(Cloner *cloner, const IrStmt *chain) {
 IrStmt *clone_stmt(Cloner *cloner, const IrStmt *stmt) {
     IrStmt *copy = session_copy(cloner->session, stmt, sizeof *stmt);
     copy->next = NULL;
-    copy->facts = 0;
+    copy->facts = cloner->keeps_facts ? copy->facts : 0;
     copy->target = clone_expr(cloner, stmt->target);
     copy->value = clone_expr(cloner, stmt->value);
     copy->end = clone_expr(cloner, stmt->end);

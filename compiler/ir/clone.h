@@ -11,6 +11,7 @@ typedef struct {
     IrFunction *owner; // of the new variables
     Map replacements;  // IrVar to the IrExpr that is copied in its place
     const Map *callees;
+    bool keeps_facts; // for lowered IR, where they cannot be found again
 } Cloner;
 
 void clone_replace(Cloner *cloner, const IrVar *var, IrExpr *replacement);

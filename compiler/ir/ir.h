@@ -34,12 +34,13 @@ typedef struct {
     const char *name; // the author's, or a hint for a made one; not unique
     const Type *type;
     VarKind kind;
-    Mode mode;       // of a parameter
-    uint32_t id;     // below its function's variable_count
-    bool is_made;    // by the compiler, so an author's variable has the first claim to the name
-    bool no_alias;   // lowered pointer: nothing else reaches memory that is written through it
-    bool is_exposed; // a `var` that a view or an atomic may write; see ir_mark_exposed
-    bool is_small;   // range analysis found that this integer always fits an i32
+    Mode mode;        // of a parameter
+    uint32_t id;      // below its function's variable_count
+    bool is_made;     // by the compiler, so an author's variable has the first claim to the name
+    bool no_alias;    // lowered pointer: nothing else reaches memory that is written through it
+    bool is_exposed;  // a `var` that a view or an atomic may write; see ir_mark_exposed
+    bool is_expanded; // it has an element for each thread, which is written before it is read
+    bool is_small;    // range analysis found that this integer always fits an i32
     // Of `shared` and `buffer`: what nothing has written must read as zero on a device.
     bool starts_as_zero;
     Span span;
@@ -183,7 +184,8 @@ enum { UNROLL_FULLY = -1 };
 // Statements are chained by `next`; NULL is the empty chain. Each chain is a scope.
 struct IrStmt {
     IrStmtKind kind;
-    int32_t unroll; // of a loop: 0, a count, or UNROLL_FULLY
+    int32_t unroll;        // of a loop: 0, a count, or UNROLL_FULLY
+    uint32_t most_threads; // of a parallel loop, else 0; see serialize/serialize.h
     // IR_FOR: `value`, `end` and `step` have the index's type, and `step` is its magnitude, which
     // is a fault unless positive. After lowering it is C's loop, and `end` and `step` are constants
     // or variables that do not change; the index cannot overflow.

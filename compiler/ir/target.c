@@ -26,6 +26,8 @@ static Target portable_target(Dialect dialect) {
                     .max_threads = 1024,
                     .shared_bytes = dialect_table[dialect].shared_bytes,
                     .argument_bytes = dialect_table[dialect].argument_bytes,
+                    .is_cpu = dialect_table[dialect].capabilities.is_for_cpu,
+                    .device_sync = dialect_table[dialect].capabilities.is_for_cpu,
                     .has_f64 = true,
                     .has_atomics64 = true,
                     .has_extended_atomics64 = true,

@@ -36,6 +36,7 @@ typedef enum {
     COMPILER_LLVMPIPE = 1 << 6, // Mesa's driver for CPUs
     COMPILER_ANY_GPU = 1 << 7,  // one that is given portable source, and may end in ptxas
     COMPILER_HIPRTC = 1 << 8,   // or hipcc
+    COMPILER_C = 1 << 9,
     COMPILERS_AMD = COMPILER_HIPRTC | COMPILER_AMD_OPENCL,
     COMPILERS_NVIDIA = COMPILER_NVRTC | COMPILER_NVIDIA_OPENCL,
     COMPILERS_OPENCL = COMPILER_NVIDIA_OPENCL | COMPILER_AMD_OPENCL | COMPILER_INTEL_OPENCL |
@@ -51,6 +52,7 @@ typedef enum {
 // What a dialect can do, on any of its devices.
 typedef struct {
     bool is_simulated;
+    bool is_for_cpu;
     bool passes_addresses; // a view goes as one pointer, and not as a buffer and an offset
     bool has_group_vote;   // a barrier that also tells whether any thread's value is true
     // Shared arrays past this total must lie in the block that a launch gives.
@@ -141,6 +143,8 @@ static inline bool target_adds_natively(const Target *target, const Type *type) 
 
 // For a back end that knows its compiler. `version` is the driver's own text, such as `22.3.6`.
 void target_identify(Target *target, VendorCompiler compiler, const char *version);
+// Whether one thread runs whole groups, in loops.
+bool target_is_serial(const Target *target);
 // Whether only AMD's compilers take the source.
 bool target_is_amd(const Target *target);
 bool target_has_bug(const Target *target, VendorBug bug);

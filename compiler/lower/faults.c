@@ -10,8 +10,10 @@ enum { RECORD_SITE, RECORD_TAG, RECORD_NUMBERS, RECORD_FIELDS };
 // a fault, such a thread goes on for as many trips as any ordinary loop of that kind takes.
 enum { TRIPS_AFTER_FAULT = 1 << 16 };
 
+// On a CPU, a group ends at its first fault.
 static bool threads_meet(const Lowering *unit) {
-    return unit->kernel->source->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP);
+    return !unit->is_serial &&
+           (unit->kernel->source->effects & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP));
 }
 
 static void make_fault_types(Lowering *unit) {
@@ -58,6 +60,10 @@ static IrExpr *create_record(Lowerer *kernel, const void *key) {
 
 static IrExpr *reach_state(Lowerer *l) {
     return lower_ambient(l, (const void *)&l->unit->fault_type, "fault", create_state);
+}
+
+IrVar *fault_state(Lowerer *kernel) {
+    return reach_state(kernel)->operands[0]->var;
 }
 
 static IrExpr *reach_record(Lowerer *l) {

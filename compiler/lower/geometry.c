@@ -182,15 +182,15 @@ static void bind_threads(Lowerer *l) {
     const Geometry threads = lower_ends(l, &l->source->threads);
     const uint32_t rank = threads.axes->count;
     if (threads_are_in_one_row(l->unit->target, l->source)) {
-        bind_indexes(&threads, 0, rank, make_hardware_id(&l->b, OP_LOCAL_ID, 0));
+        bind_indexes(&threads, 0, rank, local_id(l, 0));
         return;
     }
     const bool is_merged =
         rank == 3 && l->unit->result->block[2] != ir_axis_length(&threads.axes->items[0]);
     if (is_merged)
-        bind_indexes(&threads, 0, 2, make_hardware_id(&l->b, OP_LOCAL_ID, 1));
+        bind_indexes(&threads, 0, 2, local_id(l, 1));
     for (uint32_t axis = is_merged ? 2 : 0; axis < rank; axis++)
-        bind_index(&threads, axis, make_hardware_id(&l->b, OP_LOCAL_ID, rank - 1 - axis));
+        bind_index(&threads, axis, local_id(l, rank - 1 - axis));
 }
 
 static void lower_group_kernel(const Geometry *groups) {
@@ -203,13 +203,44 @@ static void lower_group_kernel(const Geometry *groups) {
         bind_index(groups, axis, make_hardware_id(&l->b, OP_GROUP_ID, rank - 1 - axis));
     bind_threads(l);
     lower_body(l);
-    if (joins_need_care(l->unit, l->source))
-        add_last_barrier(&l->b);
+}
+
+static void lower_serial_kernel(const Geometry *geometry) {
+    Lowerer *l = geometry->l;
+    Builder *b = &l->b;
+    const GridRule all = {.axis_count = geometry->axes->count};
+    IrExpr *total = make_frozen(b, "blocks", total_count(geometry, &all, I64_TYPE));
+    IrVar *block = make_variable(b, VAR_INDEX, "block", I64_TYPE);
+    const IrChain outer = begin_chain(b);
+    bind_indexes(geometry, 0, all.axis_count, make_ref(b, block));
+    if (l->source->kind == FUNCTION_GROUP_KERNEL) {
+        const IrChain indexes = begin_chain(b);
+        begin_shared(l);
+        bind_threads(l);
+        lower_body(l);
+        add_thread_loops(l, end_chain(b, indexes));
+    } else {
+        lower_body(l);
+    }
+    add_loop_over_part(l, block, total, end_chain(b, outer));
+}
+
+// A caller of plain C may give empty axes, as a launch never does.
+static void leave_if_empty(Lowerer *l) {
+    l->is_trusted = true;
+    for (uint32_t i = 0; i < l->unit->emptiness.count; i++)
+        add_exit_if(&l->b, lower_value(l, l->unit->emptiness.items[i]), IR_RETURN);
+    l->is_trusted = false;
 }
 
 void lower_kernel_body(Lowerer *kernel) {
+    leave_if_empty(kernel);
     const Geometry geometry = lower_ends(kernel, &kernel->source->axes);
     const uint32_t rank = geometry.axes->count;
+    if (kernel->unit->is_serial) {
+        lower_serial_kernel(&geometry);
+        return;
+    }
     if (kernel->source->kind == FUNCTION_GROUP_KERNEL)
         lower_group_kernel(&geometry);
     else if (kernel->unit->schedule.is_folded)

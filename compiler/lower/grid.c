@@ -40,12 +40,28 @@ static void plan_map_grid(LoweredKernel *result, const Schedule *schedule, uint3
         grid[1].limit *= FEWEST_ROWS_IN_A_GROUP;
 }
 
+// Any number of parts is right. `block` keeps a group's shape until the kernel is lowered.
+static void plan_parts(LoweredKernel *result, const Schedule *schedule, const IrFunction *kernel) {
+    enum { MOST_PARTS = 256 };
+    if (kernel->kind == FUNCTION_GROUP_KERNEL)
+        plan_group_block(result->block, &kernel->threads);
+    result->grid[0] =
+        (GridRule){.axis_count = result->checked->axes.count,
+                   .per_group = schedule->indexes_in_a_part ? schedule->indexes_in_a_part : 1,
+                   .limit = MOST_PARTS};
+    result->grid[1].axis_count = result->grid[2].axis_count = 0;
+}
+
 void plan_geometry(Lowering *unit, const IrFunction *kernel) {
     LoweredKernel *result = unit->result;
     const uint32_t rank = kernel->axes.count;
     for (uint32_t d = 0; d < 3; d++) {
         result->block[d] = 1;
         result->grid[d] = grid_rule(d, rank);
+    }
+    if (unit->is_serial) {
+        plan_parts(result, &unit->schedule, kernel);
+        return;
     }
     if (kernel->kind == FUNCTION_GROUP_KERNEL) {
         if (threads_are_in_one_row(unit->target, kernel))

@@ -6,6 +6,13 @@ IrExpr *make_hardware_id(Builder *b, Operation operation, uint32_t dimension) {
     return make_operation(b, operation, I32_TYPE, make_int(b, I32_TYPE, dimension), NULL);
 }
 
+IrExpr *local_id(Lowerer *l, uint32_t dimension) {
+    if (!l->unit->is_serial)
+        return make_hardware_id(&l->b, OP_LOCAL_ID, dimension);
+    return l->unit->result->block[dimension] > 1 ? serial_thread_index(l, dimension)
+                                                 : make_zero(&l->b, I32_TYPE);
+}
+
 IrExpr *flat_thread_index(Lowerer *l) {
     Builder *b = &l->b;
     const uint32_t *block = l->unit->result->block;
@@ -14,7 +21,7 @@ IrExpr *flat_thread_index(Lowerer *l) {
         if (block[d] > 1)
             index = make_exact(b, OP_ADD,
                                make_exact(b, OP_MULTIPLY, index, make_int(b, I32_TYPE, block[d])),
-                               make_hardware_id(b, OP_LOCAL_ID, d));
+                               local_id(l, d));
     }
     return index;
 }

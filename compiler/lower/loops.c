@@ -99,6 +99,8 @@ static IrExpr *waited_in_vain(Lowerer *l, IrVar *spins) {
 
 // Threads that meet inside the loop leave it together.
 static void add_fault_exit(Lowerer *l, unsigned effects, IrVar *spins) {
+    if (l->unit->is_serial && (effects & EFFECT_MEETS_GROUP) && !spins)
+        return;
     IrExpr *stops = fault_gives_up(l);
     if (spins)
         stops = make_node(&l->b, IR_OR, BOOL_TYPE, stops, waited_in_vain(l, spins));
@@ -239,8 +241,9 @@ void lower_for(Lowerer *l, IrStmt *loop) {
     Builder *b = &l->b;
     const Type *type = narrowed_type(loop->var);
     Bounds bounds = lower_bounds(l, loop, type);
-    const bool needs_exit = l->unit->may_fault && !for_ends_anyway(l, loop);
-    if (l->unit->may_fault && !needs_exit)
+    const bool may_run_away = l->unit->may_fault && !loop->most_threads;
+    const bool needs_exit = may_run_away && !for_ends_anyway(l, loop);
+    if (may_run_away && !needs_exit)
         skip_if_runaway(l, loop, &bounds);
     const int64_t fixed =
         type->size >= 4 && (l->unit->variant & VARIANT_SMALL) ? fixed_trips(loop) : 0;
@@ -262,6 +265,7 @@ void lower_for(Lowerer *l, IrStmt *loop) {
     lower_chain(l, loop->body);
     b->span = loop->span;
     IrStmt *lowered = add_for(b, index, bounds.start, bounds.end, bounds.step, end_chain(b, outer));
+    lowered->most_threads = loop->most_threads;
     lowered->counts_down = is_plain && loop->counts_down;
     lowered->unroll = unroll_count(l->unit->target, loop);
 }

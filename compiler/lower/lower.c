@@ -33,10 +33,17 @@ static void pass_inexact_axes(Lowering *unit, IrFunction *kernel) {
     }
 }
 
+static void note_emptiness(Lowering *unit, IrFunction *kernel) {
+    Builder b = {.session = unit->session, .function = kernel, .span = kernel->span};
+    for (uint32_t i = 0; i < kernel->axes.count; i++)
+        PUSH(unit->session, unit->emptiness,
+             make_binary(&b, OP_LESS_EQUAL, make_unchecked_copy(&b, kernel->axes.items[i].end),
+                         make_unchecked_copy(&b, kernel->axes.items[i].start)));
+}
+
 static bool goes_on_after_body(const Lowering *unit, const IrFunction *kernel) {
-    if (kernel->kind == FUNCTION_GROUP_KERNEL)
-        return joins_need_care(unit, kernel);
-    return kernel->axes.count && variant_needs_loops(unit->variant);
+    return unit->is_serial || (kernel->kind == FUNCTION_MAP_KERNEL && kernel->axes.count &&
+                               variant_needs_loops(unit->variant));
 }
 
 static void assume_nothing(IrFunctionList functions) {
@@ -149,18 +156,17 @@ static bool fits_target(const Lowering *unit) {
     return false;
 }
 
-static void finish_functions(const Lowering *unit) {
+static void finish_functions(Lowering *unit) {
     LoweredKernel *result = unit->result;
     result->kernel = unit->kernel->b.function;
-    result->arguments = unit->arguments.items;
     result->functions = ir_reachable(unit->session, result->kernel);
-    for (uint32_t i = 0; i < result->functions.count; i++) {
-        if (joins_need_care(unit, result->functions.items[i]))
-            protect_joins(unit->session, result->functions.items[i]);
-        if (!unit->options->debug)
-            prune_variables(unit->scratch, result->functions.items[i], true);
+    for (uint32_t i = 0; !unit->options->debug && i < result->functions.count; i++)
+        prune_variables(unit->scratch, result->functions.items[i], true);
+    if (unit->is_serial)
+        finish_serial_kernel(unit, result->functions);
+    for (uint32_t i = 0; i < result->functions.count; i++)
         ir_verify(unit->scratch, result->functions.items[i], true);
-    }
+    result->arguments = unit->arguments.items;
 }
 
 static void run_passes(Session *scratch, void *context) {
@@ -169,6 +175,8 @@ static void run_passes(Session *scratch, void *context) {
     KernelUnit work = unit_create(unit->session, scratch, unit->result->checked);
     work.dumps = unit->options->dumps_ir;
     pass_inexact_axes(unit, work.kernel);
+    if (unit->is_serial)
+        note_emptiness(unit, work.kernel);
     if (goes_on_after_body(unit, work.kernel))
         remove_kernel_returns(&work);
     unit_changed(&work, "check");
@@ -192,10 +200,11 @@ LoweredKernel *lower_kernel(Session *session, const IrFunction *kernel, const Ta
     Lowering unit = {.session = session,
                      .target = target,
                      .options = options,
-                     .variant = variant_completed(kernel, variant),
+                     .variant = variant_completed(kernel, variant_for_target(target, variant)),
+                     .is_serial = target_is_serial(target),
                      .result = result};
     session_with_scratch(session, run_passes, &unit);
-    return fits_target(&unit) ? result : NULL;
+    return !unit.is_refused && fits_target(&unit) ? result : NULL;
 }
 
 IrFunction *kernel_with_facts(Session *session, const IrFunction *kernel, const Target *target,

@@ -62,6 +62,7 @@ typedef struct {
     uint32_t least_groups; // as in Schedule
     uint64_t static_shared_bytes;
     uint64_t dynamic_shared_bytes; // pass this plus the binding's sized_shared_bytes
+    uint64_t frame_bytes;          // in C, of large variables; add it to those
     LIST(FaultSite) fault_sites;
     LIST(PrintSite) print_sites;
     RemarkList remarks;

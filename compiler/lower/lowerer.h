@@ -74,7 +74,10 @@ typedef struct {
     IrFunction *helpers[HELPER_COUNT];
     const Type *fault_type, *record_type;
     IrVar *shared_block;
-    bool may_fault;
+    IrVar *thread_indexes[3]; // of a serial target's parallel loops
+    IrExprList emptiness;     // for it too: whether each axis is empty, with no facts assumed
+    bool may_fault, is_serial;
+    bool is_refused; // with an error reported
     Aliasing aliasing;
 } Lowering;
 
@@ -179,6 +182,7 @@ IrExpr *fault_gives_up(Lowerer *l);
 // make.
 IrExpr *fault_skips(Lowerer *l, IrExpr *trips);
 IrExpr *fault_seen_elsewhere(Lowerer *l);
+IrVar *fault_state(Lowerer *kernel);
 void add_fault_report(Lowerer *kernel);
 // For the start of a kernel whose body has been lowered.
 void add_fault_inheritance(Lowerer *kernel);
@@ -188,6 +192,7 @@ IrExpr *lower_group_operation(Lowerer *l, const IrExpr *expr);
 // Whether `condition` holds in any thread of those that `effects` says must stay together.
 IrExpr *lower_vote(Lowerer *l, unsigned effects, IrExpr *condition);
 void add_barrier(Builder *b);
+IrExpr *local_id(Lowerer *l, uint32_t dimension);
 IrExpr *flat_thread_index(Lowerer *l);
 IrExpr *make_hardware_id(Builder *b, Operation operation, uint32_t dimension);
 
@@ -213,9 +218,11 @@ void lower_kernel_body(Lowerer *kernel);
 Aliasing aliasing_of(const Target *target, IrFunctionList functions, bool is_distinct);
 bool aliasing_allows_restrict(Aliasing aliasing, const IrFunction *kernel, const IrVar *view);
 
-// joins.c. A kernel whose joins need care has no `return` of the author's, and ends in a barrier.
-bool joins_need_care(const Lowering *unit, const IrFunction *function);
-void add_last_barrier(Builder *b); // unless the chain ends in one
-void protect_joins(Session *session, IrFunction *function);
+// serial.c
+IrExpr *serial_thread_index(Lowerer *l, uint32_t dimension);
+void add_thread_loops(Lowerer *kernel, IrStmt *body);
+// Runs `body` for this part's share of `total` blocks, which are groups or a map kernel's indexes.
+void add_loop_over_part(Lowerer *kernel, IrVar *block, const IrExpr *total, IrStmt *body);
+void finish_serial_kernel(Lowering *unit, IrFunctionList functions);
 
 #endif

@@ -111,6 +111,7 @@ static IrExpr *updated_value(Builder *b, Operation atomic, IrVar *old, IrExpr *c
 }
 
 // A function may be given a view of a thread's own variable, which no other thread can reach.
+// On a CPU, none runs beside those of its group.
 static IrExpr *lower_private_atomic(Builder *b, const IrExpr *atomic, IrExpr *guard) {
     IrVar *old = add_var(b, "old", atomic->operands[0]->type, NULL);
     const IrChain outer = begin_chain(b);
@@ -132,7 +133,8 @@ IrExpr *lower_atomic(Lowerer *l, const IrExpr *expr) {
             atomic->operands[i] = lower_repeatable(l, "operand", atomic->operands[i]);
     }
     const IrExpr *whole = ir_whole(expr->operands[0]);
-    if (whole->kind != IR_ELEMENT || whole->operands[0]->type->space < SPACE_SHARED)
+    if (whole->kind != IR_ELEMENT ||
+        whole->operands[0]->type->space < (l->unit->is_serial ? SPACE_DEVICE : SPACE_SHARED))
         return lower_private_atomic(&l->b, atomic, place.guard);
     return lower_guarded(l, expr, atomic, place.guard);
 }

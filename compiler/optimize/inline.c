@@ -169,8 +169,7 @@ static void assign_results(Builder *b, IrStmt *chain, IrVar *result) {
     }
 }
 
-// Gives the result, or NULL for none.
-static IrExpr *as_statements(Builder *b, IrStmt *body, const IrFunction *callee) {
+IrExpr *add_inlined_body(Builder *b, IrStmt *body, const IrFunction *callee) {
     IrStmt **last = &body;
     while (*last && (*last)->next)
         last = &(*last)->next;
@@ -237,7 +236,7 @@ static void inline_call(InlineSite *site, IrExpr **slot, uint32_t earlier) {
         check_signature(inliner, &cloner, call);
     IrStmt *body = clone_chain(&cloner, call->callee->body);
     IrExpr *result =
-        callee->is_expression ? as_expression(b, body) : as_statements(b, body, call->callee);
+        callee->is_expression ? as_expression(b, body) : add_inlined_body(b, body, call->callee);
     // A place would be read only when its part has been chosen, which may be after a write.
     if (result && !is_light && site->has_effects)
         result =

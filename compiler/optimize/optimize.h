@@ -48,6 +48,9 @@ void replace_operand(Session *session, IrExpr **slot, IrExpr *value);
 
 void prune_variables(Session *session, IrFunction *function, bool is_lowered);
 
+// inline.c: adds a copy of the callee's body, with no `return`. Gives the result, or NULL for none.
+IrExpr *add_inlined_body(Builder *b, IrStmt *body, const IrFunction *callee);
+
 // unroll.c: how often a loop with constant bounds runs; negative for any other statement.
 int64_t constant_trips(const IrStmt *loop);
 

@@ -101,8 +101,7 @@ static void require(Builder *b, Operation comparison, IrExpr *left, IrExpr *righ
     PUSH(b->session, b->function->requirements, make_binary(b, comparison, left, right));
 }
 
-// What range analysis would have learnt from the axis itself.
-static void require_ends(Builder *b, const IrAxis *axis, bool is_small) {
+void require_axis_ends(Builder *b, const IrAxis *axis, bool is_small) {
     if (is_small) {
         require(b, OP_GREATER_EQUAL, make_unchecked_copy(b, axis->start),
                 make_int(b, I64_TYPE, -SMALL_LENGTH));
@@ -154,7 +153,7 @@ bool collapse_axes(Scheduler *s) {
         if (can_be_flat(kernel, accesses, kernel->parameters.items[i]))
             flatten_parameter(&collapser, accesses, kernel->parameters.items[i]);
     for (uint32_t i = 0; i < kernel->axes.count; i++)
-        require_ends(b, &kernel->axes.items[i], is_small);
+        require_axis_ends(b, &kernel->axes.items[i], is_small);
     declare_indexes(&collapser, &kernel->axes);
     ir_append(&b->out, kernel->body);
     kernel->body = end_chain(b, (IrChain){0});
@@ -171,7 +170,8 @@ bool absorb_channels(Scheduler *s) {
     Builder *b = &s->b;
     IrFunction *kernel = s->unit->kernel;
     const IrAxis *last = &kernel->axes.items[kernel->axes.count - 1];
-    if (kernel->axes.count < 3 || !is_constant(last->start, 0) || last->end->kind != IR_CONSTANT ||
+    if (kernel->axes.count < (target_is_serial(s->target) ? 2 : 3) ||
+        !is_constant(last->start, 0) || last->end->kind != IR_CONSTANT ||
         last->end->bits > MOST_CHANNELS)
         return false;
     b->span = kernel->span;

@@ -20,9 +20,8 @@ enum { THREAD_INSTRUCTIONS = 30, THREAD_REGISTERS = 16 }; // whatever its tile
 enum { ACCESS_INSTRUCTIONS = 15, UNPACKING_INSTRUCTIONS = 7 };
 #define CYCLES_FOR_A_LINE 1.15
 #define REGISTERS_FOR_A_WORD 0.87 // not all are live at once
-// In instructions and in nodes. These bound the compilers' time; a CPU's takes several times as
-// long.
-enum { LONGEST_TILE = 6000, LONGEST_CPU_TILE = 1000, LARGEST_TILE = 60000 };
+// In instructions and in nodes. These bound the compilers' time.
+enum { LONGEST_TILE = 6000, LARGEST_TILE = 60000 };
 enum { CODE_OF_A_CHECK = 40 };
 
 typedef struct {
@@ -266,10 +265,9 @@ double tile_cost(const CostModel *model, Tile tile) {
     const double operations = tile_operations(&model->shape, &tile);
     const double code = traffic->code + operations / model->shape.round_trips /
                                             (model->shape.has_long_loop ? 8 : 1);
-    if (size > 1 &&
-        (carried > (tile.is_adjacent ? MOST_CARRIED_BESIDE_VECTORS : MOST_CARRIED) ||
-         traffic->loaded_words > MOST_LOADED || (tile.is_adjacent && !traffic->has_vector) ||
-         code > (model->s->target->is_cpu ? LONGEST_CPU_TILE : LONGEST_TILE)))
+    if (size > 1 && (carried > (tile.is_adjacent ? MOST_CARRIED_BESIDE_VECTORS : MOST_CARRIED) ||
+                     traffic->loaded_words > MOST_LOADED ||
+                     (tile.is_adjacent && !traffic->has_vector) || code > LONGEST_TILE))
         return 0;
     const double instructions = THREAD_INSTRUCTIONS + traffic->instructions + operations;
     const double limits[] = {

@@ -31,11 +31,12 @@ typedef LIST(Remark) RemarkList;
 typedef struct {
     Variant variant; // with what follows from the schedule
     Tile tile;
-    uint32_t block[2];      // of a map kernel
-    bool is_collapsed;      // the kernel has one axis, whose length is a new last parameter
-    bool is_folded;         // its threads are laid in one row over all of its axes
-    uint32_t absorbed_axes; // of its last, which have become loops in its body
-    uint32_t least_groups;  // that a multiprocessor should have registers for; 0 leaves it open
+    uint32_t block[2];          // of a map kernel
+    bool is_collapsed;          // the kernel has one axis, whose length is a new last parameter
+    bool is_folded;             // its threads are laid in one row over all of its axes
+    uint32_t absorbed_axes;     // of its last, which have become loops in its body
+    uint32_t least_groups;      // that a multiprocessor should have registers for; 0 leaves it open
+    uint32_t indexes_in_a_part; // on a CPU: so many are worth giving to another thread; 0 for one
     RemarkList remarks;
 } Schedule;
 

@@ -27,7 +27,7 @@ static uint32_t threads_across(Scheduler *s) {
     if (kernel_is_crosswise(s) && !(s->result.variant & VARIANT_FEW_ROWS))
         return THREADS_CROSSWISE;
     // Neighbours in two dimensions tend to take the same time, so a squarer warp also waits less.
-    if (body_shape(s, &weights).diverges && !s->target->is_cpu)
+    if (body_shape(s, &weights).diverges)
         return 16;
     // In uneven rows, each end of a group's row has a sector that two groups must move.
     if ((s->result.variant & VARIANT_LONG_ROWS) && tile_size(&s->result.tile) == 1 &&
@@ -41,7 +41,7 @@ void fit_group(Scheduler *s, uint32_t across) {
     uint32_t *block = s->result.block;
     const bool is_row = s->unit->kernel->axes.count == 1 || s->result.is_folded;
     // Tiles take many registers, and more of those are in use if they are dealt out in small lots.
-    const bool is_halved = tile_size(&s->result.tile) > 1 && !s->target->is_cpu &&
+    const bool is_halved = tile_size(&s->result.tile) > 1 &&
                            (is_row || s->result.tile.counts[ROWS] > 1) && across >= 32;
     const uint32_t threads = THREADS_IN_A_ROW >> is_halved;
     block[0] = is_row ? threads : across;

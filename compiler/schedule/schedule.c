@@ -11,12 +11,13 @@ static void set_variant(Scheduler *s, Variant variant) {
     s->unit->premises = variant_premises(s->result.variant, s->target);
 }
 
-// Code for any arguments is also read by people, so it keeps its author's shape. So does a body so
-// large that a schedule would gain it little, which keeps the passes' time linear.
+// A GPU's code for any arguments is also read by people, so it keeps its author's shape. So does a
+// body so large that a schedule would gain it little, which keeps the passes' time linear.
 static bool may_reshape(const Scheduler *s) {
     enum { LARGEST_BODY = 30000, DEEPEST_BODY = 48 };
     IrStmt *body = s->unit->kernel->body;
-    return (s->result.variant & (VARIANT_SMALL | VARIANT_EVEN_ROWS)) &&
+    return ((s->result.variant & (VARIANT_SMALL | VARIANT_EVEN_ROWS)) ||
+            target_is_serial(s->target)) &&
            ir_size(body) <= LARGEST_BODY && ir_depth(body) <= DEEPEST_BODY;
 }
 
@@ -93,8 +94,33 @@ static void schedule_map(Scheduler *s) {
     remark_on_accesses(s);
     if (tile_size(&result->tile) > 1)
         run(s, coarsen_threads, "coarsen");
-    if (unit->is_scheduled && (result->variant & VARIANT_SMALL) && is_like_gpu(s))
+    if (unit->is_scheduled && (result->variant & VARIANT_SMALL))
         run(s, strip_mine_loops, "strip-mine");
+}
+
+static void schedule_map_on_cpu(Scheduler *s) {
+    KernelUnit *unit = s->unit;
+    if (unit->is_scheduled)
+        optimize_map(s);
+    const bool may_merge = unit->is_scheduled && unit->kernel->axes.count > 1;
+    s->result.is_collapsed =
+        may_merge && (s->result.variant & VARIANT_COUNTED) && !collapsing_divides(s);
+    if (s->result.is_collapsed) {
+        run(s, collapse_axes, "collapse");
+    } else if (may_merge && absorb_channels(s)) {
+        unit_changed(unit, "absorb channels");
+        optimize_loops(unit);
+    }
+    run(s, cut_in_strips, "cut in strips");
+}
+
+static void finish_for_gpu(Scheduler *s) {
+    if (s->unit->is_scheduled && (s->result.variant & VARIANT_ALIGNED))
+        run(s, vectorize_accesses, "vectorize");
+    if (s->unit->is_scheduled && !s->options->unchecked)
+        run(s, version_body, "version body");
+    if (s->whole)
+        run(s, hoist_loads, "hoist loads");
 }
 
 Schedule schedule_kernel(KernelUnit *unit, const Target *target, const Options *options,
@@ -109,16 +135,13 @@ Schedule schedule_kernel(KernelUnit *unit, const Target *target, const Options *
     }
     unit->is_scheduled = is_map && may_reshape(&s);
     optimize_spelling(unit);
+    const bool is_serial = target_is_serial(target);
     if (is_map)
-        schedule_map(&s);
-    if ((variant & VARIANT_SMALL) && !options->unchecked)
+        (is_serial ? schedule_map_on_cpu : schedule_map)(&s);
+    if (((variant & VARIANT_SMALL) || is_serial) && !options->unchecked)
         run(&s, version_loops, "version loops");
-    if (unit->is_scheduled && (variant & VARIANT_ALIGNED))
-        run(&s, vectorize_accesses, "vectorize");
-    if (unit->is_scheduled && !options->unchecked)
-        run(&s, version_body, "version body");
-    if (s.whole && is_like_gpu(&s))
-        run(&s, hoist_loads, "hoist loads");
+    if (!is_serial)
+        finish_for_gpu(&s);
     unit_analyse(unit);
     return s.result;
 }

@@ -12,7 +12,7 @@ typedef struct {
     const Options *options;
     Schedule result;
     Builder b;      // for the kernel
-    IrStmt *whole;  // after coarsening, the `if` that runs a whole tile; or NULL
+    IrStmt *whole;  // the `if` that runs a whole tile, or a strip's interior; or NULL
     Map shared_ifs; // those that several columns of a tile pass through together
     Map remarked;
     bool has_unchecked_code; // of its author's, that might go wrong
@@ -23,11 +23,6 @@ typedef bool SchedulerPass(Scheduler *s);
 
 static inline uint32_t tile_size(const Tile *tile) {
     return tile->counts[COLUMNS] * tile->counts[ROWS] * tile->counts[LAYERS];
-}
-
-// Tests ask for a GPU's schedules on any device.
-static inline bool is_like_gpu(const Scheduler *s) {
-    return !s->target->is_cpu || s->options->always_coarsen;
 }
 
 static inline IrExpr *make_long(Builder *b, int64_t value) {
@@ -63,6 +58,7 @@ bool access_is_uncoalesced(const Access *access, uint32_t axis);
 bool kernel_is_crosswise(Scheduler *s);
 
 // tile.c: the best tile. For a folded grid, its columns must be adjacent.
+bool axes_are_moderate(const IrFunction *kernel);
 Tile choose_tile(Scheduler *s, bool is_folded);
 // How many columns lie before the row of the first store; NULL unless that store runs along them.
 IrExpr *row_skew(Scheduler *s);
@@ -87,9 +83,11 @@ bool walks_row(const Access *access); // with its loop, in short steps
 
 // collapse.c. Whether the collapsed kernel would have to divide, to work out an old index.
 bool collapsing_divides(Scheduler *s);
+// Tells range analysis what it would have learnt from an axis that is replaced.
+void require_axis_ends(Builder *b, const IrAxis *axis, bool is_small);
 
 SchedulerPass collapse_axes, absorb_channels, promote_stores, coarsen_threads, strip_mine_loops,
-    version_loops, version_body, vectorize_accesses, hoist_loads;
+    version_loops, version_body, vectorize_accesses, hoist_loads, cut_in_strips;
 
 // blocks.c: neighbouring elements of one run, which one instruction can move.
 typedef struct {

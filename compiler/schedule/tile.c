@@ -6,7 +6,7 @@ enum { MOST_UNSEEN = 4 }; // indexes in a tile, where the model cannot see some 
 #define COST_OF_DOUBLING 1.087
 
 // Beyond 2^60, counting in tiles could overflow.
-static bool axes_are_moderate(const IrFunction *kernel) {
+bool axes_are_moderate(const IrFunction *kernel) {
     const int64_t limit = (int64_t)1 << 60;
     for (uint32_t i = 0; i < kernel->axes.count; i++) {
         const IrAxis *axis = &kernel->axes.items[i];
@@ -127,8 +127,8 @@ static CostedTile best_of_size(const CostModel *model, uint32_t size, bool is_fo
     enum { MOST_COLUMNS = 16, MOST_STRIDED = 4, MOST_ROWS = 16, MOST_LAYERS = 4 };
     const Variant variant = model->s->result.variant;
     const bool may_skew = (variant & VARIANT_ALIGNED) && (variant & VARIANT_SMALL) &&
-                          !(variant & VARIANT_EVEN_ROWS) && is_like_gpu(model->s) &&
-                          !model->shape.has_long_loop && !is_folded && row_skew(model->s);
+                          !(variant & VARIANT_EVEN_ROWS) && !model->shape.has_long_loop &&
+                          !is_folded && row_skew(model->s);
     CostedTile best = {0};
     for (uint32_t columns = MOST_COLUMNS; columns; columns /= 2)
         for (uint32_t layers = 1; layers <= MOST_LAYERS && columns * layers <= size; layers *= 2) {

@@ -138,6 +138,13 @@ void variant_print_promises(Text *out, Variant variant, const char *quote) {
             text_format(out, "%s%s%s%s", listed++ ? ", " : "", quote, names[i], quote);
 }
 
+Variant variant_for_target(const Target *target, Variant variant) {
+    if (!target_is_serial(target))
+        return variant;
+    return (variant & (VARIANT_SMALL | VARIANT_DISTINCT)) |
+           (variant & VARIANT_COUNTED ? VARIANT_MANY : 0);
+}
+
 bool variant_needs_loops(Variant variant) {
     return !(variant & VARIANT_SMALL) || (variant & VARIANT_TALL);
 }

@@ -55,6 +55,8 @@ int64_t variant_index_count(const IrFunction *kernel, const EvalBinding *binding
 // Appends the names of the promises that a user can make, between quotes and with commas.
 void variant_print_promises(Text *out, Variant variant, const char *quote);
 
+// Without the flags that make no difference there, so that fewer variants are built.
+Variant variant_for_target(const Target *target, Variant variant);
 Variant variant_completed(const IrFunction *kernel, Variant variant); // with what follows from it
 bool variant_needs_loops(Variant variant);
 

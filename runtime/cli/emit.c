@@ -1,4 +1,4 @@
-// `ambi emit`: standalone CUDA, HIP or OpenCL C.
+// `ambi emit`: standalone C, CUDA, HIP or OpenCL C.
 #include "cli/file.h"
 #include "cli/load.h"
 #include "cli/message.h"
@@ -8,6 +8,7 @@
 static ambi_dialect dialect_named(const char *language) {
     return strcmp(language, "cuda") == 0  ? AMBI_DIALECT_CUDA
            : strcmp(language, "hip") == 0 ? AMBI_DIALECT_HIP
+           : strcmp(language, "c") == 0   ? AMBI_DIALECT_C
                                           : AMBI_DIALECT_OPENCL;
 }
 
@@ -62,7 +63,7 @@ static bool emit_program(Command *command, const ambi_program *program, const am
 static Exit run_emit(Command *command) {
     const bool named = command_option(command, OPTION_TARGET) != NULL;
     if (!command_option(command, OPTION_DEVICE) && !named)
-        return command_misuse(command, "`ambi emit` needs --target cuda, hip or opencl");
+        return command_misuse(command, "`ambi emit` needs --target c, cuda, hip or opencl");
     if (command_option(command, OPTION_DEVICE) && (named || command_option(command, OPTION_ARCH)))
         return command_misuse(command,
                               "--device stands for --target and --arch: give one or the other");
@@ -78,16 +79,17 @@ static Exit run_emit(Command *command) {
 
 const Subcommand EMIT_SUBCOMMAND = {
     .name = "emit",
-    .summary = "write CUDA, HIP or OpenCL C that stands alone",
+    .summary = "write C, CUDA, HIP or OpenCL C that stands alone",
     .operands = "FILE",
     .least_operands = 1,
     .most_operands = 1,
     .options = SOURCE_OPTIONS | OPTION_BIT(TARGET) | OPTION_BIT(OUTPUT) | OPTION_BIT(ENTRY) |
                OPTION_BIT(ARCH) | OPTION_BIT(ASSUME) | OPTION_BIT(REFLECT) | OPTION_BIT(DEVICE),
     .repeatable = OPTION_BIT(ENTRY) | OPTION_BIT(ASSUME),
-    .details = "Writes kernels as CUDA, HIP or OpenCL C that needs no library: each --entry, or\n"
-               "else every kernel that needs no compile-time argument. The code is right for any\n"
-               "arguments, unless --assume promises more.",
+    .details =
+        "Writes kernels as C, CUDA, HIP or OpenCL C that needs no library: each --entry,\n"
+        "or else every kernel that needs no compile-time argument. The code is right for any\n"
+        "arguments, unless --assume promises more.",
     .example = "examples/transpose.ambi --target cuda --entry 'transpose[f32]'",
     .run = run_emit,
 };

@@ -7,7 +7,7 @@
 #include <string.h>
 
 const Option OPTIONS[OPTION_COUNT] = {
-    [OPTION_TARGET] = {"target", 0, "LANGUAGE", "what to write", "cuda hip opencl"},
+    [OPTION_TARGET] = {"target", 0, "LANGUAGE", "what to write", "c cuda hip opencl"},
     [OPTION_OUTPUT] = {"output", 'o', "FILE", "the file to write", NULL},
     [OPTION_ENTRY] = {"entry", 0, "ENTRY", "take this entry, such as transpose[f32]", NULL},
     [OPTION_ARCH] = {"arch", 0, "ARCH", "for an architecture, such as sm_90 or gfx90a", NULL},

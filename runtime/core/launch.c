@@ -193,7 +193,8 @@ static ambi_status describe_native(const Launch *launch, const Extent *extents, 
                            build->function->name);
     command->kind = COMMAND_LAUNCH;
     native->kernel = build->kernel;
-    native->shared_bytes = (uint32_t)(build->lowered->dynamic_shared_bytes + sized_bytes);
+    native->shared_bytes = (uint32_t)(build->lowered->dynamic_shared_bytes +
+                                      build->lowered->frame_bytes + sized_bytes);
     memcpy(native->block, build->lowered->block, sizeof native->block);
     pass_all(launch, extents, build, native);
     return AMBI_OK;
@@ -227,7 +228,9 @@ static bool writes_remotely(const Launch *launch, const Extent *extents) {
 
 static Variant choose_variant(const Launch *launch, const Extent *extents, Variant addresses) {
     const Variant variant =
-        variant_for_launch(launch->kernel->function, launch->arguments, launch->binding, addresses);
+        variant_for_target(&launch->stream->device->info.description.target,
+                           variant_for_launch(launch->kernel->function, launch->arguments,
+                                              launch->binding, addresses));
     return writes_remotely(launch, extents) ? VARIANT_REMOTE | (variant & KEPT_IF_REMOTE) : variant;
 }
 

@@ -56,7 +56,6 @@ static const OperationForm opencl_table[] = {
     INLINE(LOCAL_ID, "", CAST("int", CALL("get_local_id", A))),
     INLINE(GROUP_ID, "", CAST("int", CALL("get_group_id", A))),
     INLINE(GROUP_COUNT, "", CAST("int", CALL("get_num_groups", A))),
-    INTRINSIC(OPTIMIZATION_BARRIER, "", "volatile int own; own = 0; (void)own;"),
     END_OF_FORMS,
 };
 // clang-format on

@@ -10,7 +10,7 @@ syntax match ambiKeyword "\<\%(buffer\|groups\|host\|inout\|out\|shared\|test\|t
 syntax match ambiKeyword "\<\%(requires\|step\)\ze\s\+\%(in\>\)\@![-!~]\?[[:alnum:]_(]"
 syntax match ambiType "\<\%(bool\|[iu]\%(8\|16\|32\|64\)\|bf16\|f\%(16\|32\|64\)\)\%(x[234]\)\?\>"
 syntax match ambiType "\%(:\s*\)\@9<=\%(type\|number\|int\|float\)\ze\s*[],=]"
-syntax keyword ambiConstant DEVICE_SYNC GROUP_SIZE INF IS_CPU IS_CUDA IS_HIP IS_OPENCL MAX_THREADS NAN
+syntax keyword ambiConstant DEVICE_SYNC GROUP_SIZE INF IS_C IS_CPU IS_CUDA IS_HIP IS_OPENCL MAX_THREADS NAN
 syntax keyword ambiConstant NVIDIA_SM PI SHARED_BYTES WARP true false
 syntax match ambiFunction "\.\@1<!\<\%(abs\|acos\|all\|any\|asin\|asinh\|assert\|atan\|atan2\)\ze\s*[[(]"
 syntax match ambiFunction "\.\@1<!\<\%(atomic_add\|atomic_and\|atomic_cas\)\ze\s*[[(]"

@@ -39,6 +39,7 @@ static const struct {
     {"SHARED_BYTES", "The most shared memory that a group of the target may have."},
     {"NVIDIA_SM", "The target's architecture, such as 90; 0 on other makers' devices."},
     {"IS_CUDA", "Whether the target is CUDA."},
+    {"IS_C", "Whether the target is C, as on the `cpu` device."},
     {"IS_HIP", "Whether the target is HIP."},
     {"IS_OPENCL", "Whether the target is OpenCL."},
     {"IS_CPU", "Whether the target is a CPU."},

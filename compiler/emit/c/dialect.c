@@ -1,0 +1,95 @@
+// The dialect of C11, for a CPU.
+#include "emit/printer.h"
+
+static const char *no_reinterpreter(const Type *from, const Type *to) {
+    (void)from;
+    (void)to;
+    return NULL;
+}
+
+static void kernel_head(Text *out, const LoweredKernel *kernel, uint32_t sub_group) {
+    (void)kernel;
+    (void)sub_group;
+    text_put(out, "void");
+}
+
+// A kernel may well ignore a size, and what the printer cannot see to be dead, a compiler may.
+static void put_diagnostics(Text *out, unsigned needs) {
+    static const char *const lenient[] = {"array-bounds", "tautological-compare", "type-limits"};
+    text_put(out, "#ifdef __GNUC__\n#pragma GCC diagnostic push\n"
+                  "#pragma GCC diagnostic ignored \"-Wunused-parameter\"\n"
+                  "#pragma GCC diagnostic ignored \"-Wunused-function\"\n");
+    for (size_t i = 0; (needs & NEED_LENIENCE) && i < COUNT_OF(lenient); i++)
+        text_format(out, "#pragma GCC diagnostic ignored \"-W%s\"\n", lenient[i]);
+    text_put(out, "#endif\n#ifdef __clang__\n#pragma STDC FP_CONTRACT OFF\n");
+    emit_clang_pragmas(out, needs);
+    text_put(out, "#endif\n");
+}
+
+// Outside its ISO modes, GCC fuses products with sums.
+#define IF_GCC_FUSES "#if defined __GNUC__ && !defined __clang__ && !defined __STRICT_ANSI__\n"
+
+static void preamble(Text *out, unsigned needs) {
+    text_put(out, "#include <math.h>\n#include <stdbool.h>\n");
+    text_put(out, needs & NEED_ATOMICS ? "#include <stdatomic.h>\n" : "");
+    text_put(out, needs & NEED_WORDS ? "#include <string.h>\n" : "");
+    put_diagnostics(out, needs);
+    text_put(out, IF_GCC_FUSES "#pragma GCC push_options\n"
+                               "#pragma GCC optimize(\"fp-contract=off\")\n#endif\n");
+    text_put(out, "#ifndef AMBI_INDEPENDENT\n"
+                  "#if defined __GNUC__ && !defined __clang__\n"
+                  "#define AMBI_INDEPENDENT _Pragma(\"GCC ivdep\")\n"
+                  "#else\n#define AMBI_INDEPENDENT\n#endif\n"
+                  "#ifdef __GNUC__\n#define AMBI_INLINE inline __attribute__((always_inline))\n"
+                  "#define AMBI_UNUSED __attribute__((unused))\n"
+                  "#else\n#define AMBI_INLINE inline\n#define AMBI_UNUSED\n#endif\n#endif\n");
+}
+
+static void build_flags(const char **flags, unsigned needs, const Target *target, bool debug) {
+    (void)needs;
+    (void)target;
+    *flags++ = "-std=c11";
+    *flags++ = "-ffp-contract=off";
+    *flags++ = "-fno-math-errno";
+    *flags++ = "-fno-trapping-math";
+    if (debug) {
+        *flags++ = "-g";
+        *flags = "-O0";
+    }
+}
+
+Spelling c_spelling(void) {
+    const Spelling opencl = opencl_spelling();
+    return (Spelling){
+        .scalars = {"void", "bool", "signed char", "short", "int", "long long", "unsigned char",
+                    "unsigned short", "unsigned", "unsigned long long", NULL, NULL, "float",
+                    "double"},
+        .spaces = {"", "", "", ""},
+        .i64_suffix = "ll",
+        .u64_suffix = "ull",
+        .zeros = "{0}",
+        .function = "static ",
+        .helper = "static AMBI_INLINE ",
+        .inlined = "static AMBI_INLINE ",
+        .table = "static const ",
+        .shared = "_Alignas(16) ",
+        .no_alias = "restrict ",
+        .maybe_unused = "AMBI_UNUSED ",
+        .unroll = "#pragma GCC unroll",
+        .independent = "AMBI_INDEPENDENT",
+        .f32_suffix = "f",
+        .shared_parameter = "void *ambi_shared",
+        .epilogue = IF_GCC_FUSES "#pragma GCC pop_options\n#endif\n"
+                                 "#ifdef __GNUC__\n#pragma GCC diagnostic pop\n#endif\n",
+        .has_generic_pointers = true,
+        .is_called = true,
+        .max_depth = CLANG_MAX_DEPTH,
+        .forms = c_forms,
+        .reinterpreter = no_reinterpreter,
+        .kernel_head = kernel_head,
+        .preamble = preamble,
+        .open_scope = opencl.open_scope,
+        .close_scope = opencl.close_scope,
+        .build_flags = build_flags,
+    };
+}
