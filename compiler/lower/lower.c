@@ -162,6 +162,9 @@ static void finish_functions(Lowering *unit) {
     result->functions = ir_reachable(unit->session, result->kernel);
     for (uint32_t i = 0; !unit->options->debug && i < result->functions.count; i++)
         prune_variables(unit->scratch, result->functions.items[i], true);
+    for (uint32_t i = 0;
+         target_has_bug(unit->target, BUG_LOOP_EXITS) && i < result->functions.count; i++)
+        join_loop_exits(unit->session, result->functions.items[i]);
     if (unit->is_serial)
         finish_serial_kernel(unit, result->functions);
     for (uint32_t i = 0; i < result->functions.count; i++)

@@ -218,6 +218,9 @@ void lower_kernel_body(Lowerer *kernel);
 Aliasing aliasing_of(const Target *target, IrFunctionList functions, bool is_distinct);
 bool aliasing_allows_restrict(Aliasing aliasing, const IrFunction *kernel, const IrVar *view);
 
+// exits.c
+void join_loop_exits(Session *session, IrFunction *function);
+
 // serial.c
 IrExpr *serial_thread_index(Lowerer *l, uint32_t dimension);
 void add_thread_loops(Lowerer *kernel, IrStmt *body);

@@ -42,7 +42,7 @@ static bool flag_jumps(const JumpFlags *flags, IrStmt **chain) {
     return jumps;
 }
 
-static void flag_loop(Builder *b, IrStmt *loop) {
+void flag_jumps_of_loop(Builder *b, IrStmt *loop) {
     const bool breaks = ir_leaves_loop(loop->body, IR_BREAK);
     if (!breaks && !ir_leaves_loop(loop->body, IR_CONTINUE))
         return;
@@ -62,7 +62,7 @@ bool replace_jumps_by_flags(Builder *b, IrStmt *chain) {
     EACH_STATEMENT (stmt, chain) {
         const bool holds = replace_jumps_by_flags(b, stmt->body);
         if (holds && ir_is_loop(stmt))
-            flag_loop(b, stmt);
+            flag_jumps_of_loop(b, stmt);
         meets |= replace_jumps_by_flags(b, stmt->otherwise) || holds || is_barrier(stmt);
     }
     return meets;

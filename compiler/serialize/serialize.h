@@ -12,11 +12,18 @@ static inline bool is_barrier(const IrStmt *stmt) {
     return stmt->kind == IR_EVALUATE && ir_is_operation(stmt->value, OP_BARRIER);
 }
 
-// inline.c. Inlines each function that holds a barrier. False if the result would be too large.
+// inline.c
+
+// Gives the result, or NULL for none.
+IrExpr *add_body_of_call(Builder *b, const IrExpr *call);
+// Inlines each function that holds a barrier. False if the result would be too large.
 bool inline_meetings(Builder *b, IrStmt **body);
 
-// flags.c. In each loop that holds a barrier, turns `break` and `continue` into flags, but for one
-// `break` at its end. True if the chain holds a barrier.
+// flags.c
+
+// Turns its `break`s and `continue`s into flags, but for one `break` in an `if` at its end.
+void flag_jumps_of_loop(Builder *b, IrStmt *loop);
+// Does that to each loop that holds a barrier. True if the chain holds one.
 bool replace_jumps_by_flags(Builder *b, IrStmt *chain);
 
 // variance.c
@@ -29,24 +36,40 @@ typedef enum {
     VARIANCE_ANY,
 } Variance;
 
-enum { MOST_PARALLEL_LOOPS = 3 };
+enum { MOST_PARALLEL_LOOPS = 3, FEWEST_LANES = 4 };
 
 typedef struct {
     Session *scratch;
     IrStmt *loops[MOST_PARALLEL_LOOPS]; // from the outermost
     uint32_t rank;
     const IrVar *fault;
-    Map variables; // those that are declared within, to their Variance
-    Map meeting;   // the statements that hold a barrier
-    Map serial;    // the loops that each thread runs by itself
-    Map shared;    // the statements that are run once for all threads, or hold one that is
+    Map variables;   // those that are declared within, to their Variance
+    Map definitions; // of the `let`s that all threads come to together
+    Map meeting;     // the statements that hold a barrier
+    Map serial;      // the loops that each thread runs by itself
+    Map shared;      // the statements that are run once for all threads, or hold one that is
     bool meets, has_changed;
 } ParallelNest;
 
 void classify_nest(ParallelNest *nest);
+// Whether the threads would do well to take each trip of the loop together.
+bool is_worth_sharing(const ParallelNest *nest, IrStmt *loop);
 Variance variance_of(const ParallelNest *nest, const IrExpr *expr);
 bool is_fault_state(const IrExpr *expr, const IrVar *fault); // or a pointer to it
 Variance variance_of_variable(const ParallelNest *nest, const IrVar *var);
+
+// guards.c
+
+// Of the innermost parallel loop. Each is NULL where it is the nest's own.
+typedef struct {
+    IrExpr *start, *end;
+    uint32_t tests; // seen so far
+} ThreadBounds;
+
+// If the statement is an `if` that tests a thread's index, leaves what those threads run.
+bool take_guard(Builder *b, const ParallelNest *nest, IrStmt **stmt, ThreadBounds *bounds);
+// Turns `for i in thread..n step s` into a uniform loop with such a guard.
+bool rotate_strided_loop(Builder *b, const ParallelNest *nest, IrStmt *loop);
 
 // distribute.c
 
@@ -58,6 +81,8 @@ typedef struct {
     void (*add_fault_exit)(void *context);
     void *context;
     bool are_independent; // no thread can see another's work between barriers
+    bool is_for_debugger; // so each statement stays whole
+    Map callees;          // to their Work
     IrChain arrays;       // the declarations that are needed before all else
 } Distributor;
 
@@ -65,12 +90,26 @@ typedef struct {
 // other uniform loops where that lets it be vectorized.
 void distribute_loops(Distributor *distributor, IrStmt **chain);
 
+// fission.c
+
+typedef struct {
+    uint32_t nodes; // with those of callees
+    bool is_scalar; // it keeps a loop from being vectorized
+} Work;
+
+Work work_of(Distributor *distributor, IrStmt *stmt);
+bool is_worth_a_loop(uint32_t nodes);
+// Gives the scalar parts of large statements, and of the functions that they call, statements of
+// their own.
+void set_scalar_parts_apart(Distributor *distributor, IrStmt **chain);
+
 // expand.c
 
 // Statements that one copy of the parallel loops runs.
 typedef struct {
     IrStmt **body;
     IrVar *indexes[MOST_PARALLEL_LOOPS];
+    IrStmt **guarded; // the innermost loop, if a guard gave its bounds
 } ParallelRegion;
 
 typedef LIST(ParallelRegion) ParallelRegionList;

@@ -19,8 +19,6 @@ TEST(a_range_holds_its_first_version_and_not_the_fixed_one) {
     assert_true(has(COMPILER_RUSTICL, "22.0", BUG_LOW_GROUP_LIMIT));
     assert_true(has(COMPILER_RUSTICL, "22.3.6-1", BUG_LOW_GROUP_LIMIT));
     assert_false(has(COMPILER_RUSTICL, "23.0.0", BUG_LOW_GROUP_LIMIT));
-    assert_false(has(COMPILER_POCL, "3.1+debian", BUG_WORK_GROUP_METHOD));
-    assert_true(has(COMPILER_POCL, "10.0", BUG_WORK_GROUP_METHOD));
 }
 
 TEST(an_unknown_version_has_every_bug_of_its_vendor_and_no_other) {
@@ -32,18 +30,18 @@ TEST(an_unknown_version_has_every_bug_of_its_vendor_and_no_other) {
 }
 
 TEST(one_compilers_version_says_nothing_of_anothers) {
-    assert_true(has(COMPILER_LLVMPIPE, "1.0", BUG_WORK_GROUP_METHOD));
+    assert_true(has(COMPILER_LLVMPIPE, "1.0", BUG_VISIBLE_NAN));
 }
 
 TEST(portable_source_suits_whatever_may_compile_it) {
     Target portable = named(DIALECT_OPENCL, NULL);
     const Target amd = named(DIALECT_OPENCL, "gfx90a"), sim = target_sim(1);
-    assert_true(target_has_bug(&portable, BUG_BARRIER_JOINS));
+    assert_true(target_has_bug(&portable, BUG_VISIBLE_NAN));
     assert_true(target_has_bug(&portable, BUG_LOOP_UNROLLING));
     portable.is_cpu = true;
     assert_false(target_has_bug(&portable, BUG_LOOP_UNROLLING));
     assert_false(target_has_bug(&amd, BUG_LOOP_UNROLLING));
-    assert_false(target_has_bug(&sim, BUG_BARRIER_JOINS));
+    assert_false(target_has_bug(&sim, BUG_VISIBLE_NAN));
 }
 
 TEST(amds_bugs_follow_its_compilers_into_both_dialects) {
