@@ -16,6 +16,8 @@ typedef struct {
     const char *function, *helper, *inlined, *table, *shared;
     const char *no_alias, *maybe_unused, *assembly;
     const char *unroll, *independent; // the lines before such loops; the second may be NULL
+    const char *unroll_by[2];         // around a count
+    const char *unlikely;             // a macro for a test that seldom holds, or NULL
     const char *epilogue;             // or NULL
     const char *f32_suffix;           // of a math function
     // Dynamic shared memory, as `ambi_shared`, is a kernel's parameter or else declared in its

@@ -182,7 +182,13 @@ static void put_if(Printer *printer, const IrStmt *stmt) {
     emit_begin_line(printer, stmt->span);
     for (const IrStmt *next = NULL;; stmt = next) {
         next = ir_else_if(stmt);
-        put_test(printer, "if (", stmt->value);
+        if (stmt->is_rare && printer->spelling->unlikely) {
+            text_format(printer->out, "if (%s(", printer->spelling->unlikely);
+            emit_expr(printer, stmt->value);
+            put(printer, ")) ");
+        } else {
+            put_test(printer, "if (", stmt->value);
+        }
         put_block(printer, stmt->body, next ? next->span : (Span){0});
         if (stmt->otherwise)
             put(printer, " else ");
@@ -229,9 +235,7 @@ static void put_for_head(Printer *printer, const IrStmt *stmt) {
     put(printer, ") ");
 }
 
-// GCC's pragma must have a count.
 static void put_loop_hint(Printer *printer, const IrStmt *loop) {
-    enum { LARGEST_COUNT = 64 };
     const Spelling *spelling = printer->spelling;
     if (loop->most_threads && spelling->independent)
         emit_line(printer, (Span){0}, spelling->independent);
@@ -239,9 +243,9 @@ static void put_loop_hint(Printer *printer, const IrStmt *loop) {
         return;
     emit_need(printer, NEED_UNROLLING);
     emit_begin_line(printer, loop->span);
-    put(printer, spelling->unroll);
-    if (loop->unroll > 0 || spelling->is_called)
-        text_format(printer->out, " %d", loop->unroll > 0 ? loop->unroll : LARGEST_COUNT);
+    put(printer, loop->unroll > 0 ? spelling->unroll_by[0] : spelling->unroll);
+    if (loop->unroll > 0)
+        text_format(printer->out, "%d%s", loop->unroll, spelling->unroll_by[1]);
     emit_end_line(printer);
 }
 

@@ -1,4 +1,4 @@
-// The Ambi compiler: source text in; CUDA, HIP or OpenCL C, diagnostics and reflection out.
+// The Ambi compiler: source text in; C, CUDA, HIP or OpenCL C, diagnostics and reflection out.
 // It needs no driver and no global state, and with an import callback no file system.
 //
 // These rules hold here and in ambi.h.
@@ -253,7 +253,7 @@ typedef enum ambi_warp_style {
 } ambi_warp_style;
 
 // `arch` is a name such as `sm_90`, in CUDA or OpenCL, or `gfx90a`, in HIP or OpenCL; or NULL for
-// the most portable target.
+// the most portable target. C takes none.
 ambi_status ambi_target_create(ambi_dialect dialect, const char *arch, ambi_target **target,
                                ambi_error **error);
 // Properties may be set in any order. That they agree is checked when the target is used.

@@ -190,6 +190,7 @@ struct IrStmt {
     // is a fault unless positive. After lowering it is C's loop, and `end` and `step` are constants
     // or variables that do not change; the index cannot overflow.
     bool counts_down;
+    bool is_rare;      // of an `if`: its test seldom holds
     bool is_unchecked; // written in an @unchecked declaration
     uint8_t facts;     // FACT_SAFE: the step is positive, or the assertion holds.
                        // FACT_EXACT: a step past the last index fits the type.

@@ -99,16 +99,19 @@ static IrVar *add_noted(Builder *b, Note *note, const char *name, IrExpr *place)
 static void finish_check(const Lowering *unit, Builder *b, IrVar *fault, IrVar *holds,
                          const Note *note) {
     const bool branches = unit->target->is_cpu;
-    IrExpr *is_first = (branches ? make_and : make_both)(
-        b, make_not(b, make_ref(b, holds)), is_clear(b, field_at(b, fault, STATE_SITE)));
+    IrExpr *fails = make_not(b, make_ref(b, holds));
+    IrExpr *is_first = is_clear(b, field_at(b, fault, STATE_SITE));
     if (!branches)
-        is_first = make_frozen(b, "is_first", is_first);
+        is_first = make_frozen(b, "is_first", make_both(b, fails, is_first));
     const IrChain outer = begin_chain(b);
     for (uint32_t i = 0; i < note->count; i++)
         add_assignment(b, note->places[i],
                        make_choice(b, branches ? NULL : make_copy(b, is_first),
                                    make_ref(b, note->values[i]), make_copy(b, note->places[i])));
-    add_if(b, branches ? is_first : NULL, end_chain(b, outer), NULL);
+    if (branches)
+        add_if(b, is_first, end_chain(b, (IrChain){0}), NULL);
+    add_if(b, branches ? fails : NULL, end_chain(b, outer), NULL);
+    b->out.last->is_rare = branches;
     add_stmt(b, IR_RETURN, make_ref(b, holds));
 }
 

@@ -74,6 +74,7 @@ void add_loop_over_part(Lowerer *kernel, IrVar *block, const IrExpr *total, IrSt
                                unit->may_fault ? fault_state(kernel) : NULL,
                                add_exit_after_fault,
                                kernel,
+                               .is_for_debugger = unit->options->debug,
                                .are_independent =
                                    !(kernel->source->effects & (EFFECT_ATOMIC | EFFECT_PRINTS))};
     if (!unit->is_refused)

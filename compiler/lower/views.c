@@ -6,6 +6,10 @@ const Type *pointer_for(Lowerer *l, const Type *view_type) {
 }
 
 static const Type *offset_type(const Lowerer *l, const View *view) {
+    // An offset that is cut to 32 bits is not affine to a C compiler, which then gives up on a
+    // loop.
+    if (l->unit->is_serial)
+        return I64_TYPE;
     const bool is_small =
         view->pointer->type->space != SPACE_DEVICE || (l->unit->variant & VARIANT_SMALL);
     return is_small ? I32_TYPE : I64_TYPE;

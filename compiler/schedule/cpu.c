@@ -170,6 +170,24 @@ static uint32_t indexes_in_a_part(const BodyShape *shape, const Accesses *access
                : (uint32_t)(WORK_OF_A_PART / work);
 }
 
+// Where each index walks a row of its own, nothing is vectorized, and each step of a sum waits for
+// the last. So a few indexes take their loops together.
+bool choose_tile_on_cpu(Scheduler *s) {
+    enum { INTERLEAVED = 4, LARGEST_INTERLEAVED = 300 };
+    IrFunction *kernel = s->unit->kernel;
+    const Accesses *accesses = unit_accesses(s->unit);
+    Map weights = {0};
+    if (body_shape(s, &weights).own_loop || (kernel->effects & (EFFECT_ATOMIC | EFFECT_PRINTS)) ||
+        !axes_are_moderate(kernel) || ir_size(kernel->body) > LARGEST_INTERLEAVED)
+        return false;
+    for (uint32_t i = 0; i < accesses->list.count; i++) {
+        const Access *access = accesses->list.items[i];
+        if (walks_row(access) && access_is_uncoalesced(access, kernel->axes.count - 1))
+            s->result.tile = (Tile){{INTERLEAVED, 1, 1}, .is_adjacent = true};
+    }
+    return tile_size(&s->result.tile) > 1;
+}
+
 bool cut_in_strips(Scheduler *s) {
     Builder *b = &s->b;
     IrFunction *kernel = s->unit->kernel;

@@ -111,6 +111,8 @@ static void schedule_map_on_cpu(Scheduler *s) {
         unit_changed(unit, "absorb channels");
         optimize_loops(unit);
     }
+    if (unit->is_scheduled && choose_tile_on_cpu(s))
+        run(s, coarsen_threads, "coarsen");
     run(s, cut_in_strips, "cut in strips");
 }
 

@@ -63,6 +63,9 @@ Tile choose_tile(Scheduler *s, bool is_folded);
 // How many columns lie before the row of the first store; NULL unless that store runs along them.
 IrExpr *row_skew(Scheduler *s);
 
+// cpu.c. False if there is to be none.
+bool choose_tile_on_cpu(Scheduler *s);
+
 // group_shape.c. Both come after the choice of a tile.
 void choose_group(Scheduler *s);
 void fit_group(Scheduler *s, uint32_t across);

@@ -1,5 +1,6 @@
 // Loop distribution. What all threads run together stays outside, and each run of other statements
 // gets its own copy of the parallel loops.
+#include "ir/clone.h"
 #include "serialize/serialize.h"
 
 typedef struct {
@@ -12,6 +13,9 @@ typedef struct {
 typedef struct {
     IrChain chain;
     bool hands_over; // a value to the code outside
+    bool is_scalar;
+    uint32_t nodes;
+    ThreadBounds bounds;
 } OpenRegion;
 
 typedef struct {
@@ -30,33 +34,71 @@ static bool may_fault(const Distributor *distributor, IrStmt *chain) {
     return search.is_found;
 }
 
+static bool may_split(const Distributor *distributor, const ParallelNest *nest) {
+    return !distributor->is_for_debugger &&
+           nest->loops[nest->rank - 1]->most_threads >= FEWEST_LANES;
+}
+
 static bool is_independent(const Distributor *distributor, IrStmt *body) {
     return distributor->are_independent && !may_fault(distributor, body) &&
            !ir_count_statements(body, IR_WHILE, IR_FOR);
 }
 
+static IrStmt *copy_loop(Builder *b, const IrStmt *model, IrStmt *body) {
+    IrStmt *loop = session_copy(b->session, model, sizeof *model);
+    loop->var = make_variable(b, VAR_INDEX, model->var->name, model->var->type);
+    loop->var->is_made = model->var->is_made;
+    loop->value = make_copy(b, model->value);
+    loop->end = make_copy(b, model->end);
+    loop->step = make_copy(b, model->step);
+    loop->body = body;
+    return loop;
+}
+
+// The innermost loop comes last in a block, after its bounds.
+static void narrow_loop(Distribution *d, ParallelRegion *region, IrStmt *block,
+                        const ThreadBounds *bounds) {
+    Builder *b = d->distributor->b;
+    Cloner cloner = {.session = b->session, .owner = b->function, .keeps_facts = true};
+    for (uint32_t i = 0; i + 1 < d->nest.rank; i++)
+        clone_replace(&cloner, d->nest.loops[i]->var, make_ref(b, region->indexes[i]));
+    IrStmt *loop = block->body;
+    const IrChain outer = begin_chain(b);
+    if (bounds->start)
+        loop->value = make_frozen(b, "first", clone_expr(&cloner, bounds->start));
+    if (bounds->end)
+        loop->end = make_frozen(b, "end", clone_expr(&cloner, bounds->end));
+    add_if(b, make_binary(b, OP_LESS, make_copy(b, loop->value), make_copy(b, loop->end)), loop,
+           NULL);
+    block->body = end_chain(b, outer);
+    region->guarded = &block->body;
+}
+
 // No thread passes a barrier after a fault, when uniform values may no longer be so.
 static void close_region(Distribution *d, OpenRegion *open) {
     Builder *b = d->distributor->b;
-    IrStmt *body = open->chain.first, *loop = NULL;
+    IrStmt *body = open->chain.first;
     if (!body)
         return;
-    ParallelRegion region = {0};
-    for (uint32_t i = d->nest.rank; i-- > 0;) {
-        const IrStmt *model = d->nest.loops[i];
-        IrStmt *outer = session_copy(b->session, model, sizeof *model);
-        outer->var = region.indexes[i] =
-            make_variable(b, VAR_INDEX, model->var->name, model->var->type);
-        outer->var->is_made = model->var->is_made;
-        outer->value = make_copy(b, model->value);
-        outer->end = make_copy(b, model->end);
-        outer->step = make_copy(b, model->step);
-        outer->body = loop ? loop : body;
-        if (loop || open->hands_over || !is_independent(d->distributor, body))
-            outer->most_threads = 0;
-        region.body = loop ? region.body : &outer->body;
-        loop = outer;
+    const uint32_t last = d->nest.rank - 1;
+    const bool is_guarded = open->bounds.start || open->bounds.end;
+    IrStmt *loop = copy_loop(b, d->nest.loops[last], body), *block = NULL;
+    ParallelRegion region = {.body = &loop->body};
+    region.indexes[last] = loop->var;
+    if (is_guarded) {
+        block = ir_new_stmt(b->session, IR_BLOCK, loop->span);
+        block->body = loop;
+        loop = block;
+    } else if (open->hands_over || !is_independent(d->distributor, body)) {
+        loop->most_threads = 0;
     }
+    for (uint32_t i = last; i-- > 0;) {
+        loop = copy_loop(b, d->nest.loops[i], loop);
+        loop->most_threads = 0;
+        region.indexes[i] = loop->var;
+    }
+    if (is_guarded)
+        narrow_loop(d, &region, block, &open->bounds);
     PUSH(d->distributor->scratch, d->regions, region);
     ir_append(&b->out, loop);
     if (d->nest.meets && may_fault(d->distributor, body))
@@ -107,6 +149,37 @@ static void add_shared_statement(Distribution *d, OpenRegion *open, IrStmt *stmt
         ir_append(&d->distributor->b->out, stmt);
 }
 
+// The work of the statements from here to the next that is scalar or shared.
+static uint32_t vector_work_ahead(Distribution *d, IrStmt *stmt, IrStmt *rest) {
+    uint32_t nodes = 0;
+    for (; stmt && !is_worth_a_loop(nodes); stmt = rest, rest = rest ? rest->next : NULL) {
+        const Work work = work_of(d->distributor, stmt);
+        if (work.is_scalar || map_get_address(&d->nest.shared, stmt))
+            break;
+        nodes += work.nodes;
+    }
+    return nodes;
+}
+
+static void add_threads_statement(Distribution *d, OpenRegion *open, IrStmt *stmt, IrStmt *rest) {
+    ThreadBounds bounds = {0};
+    if (take_guard(d->distributor->b, &d->nest, &stmt, &bounds)) {
+        close_region(d, open);
+        ir_append(&open->chain, stmt);
+        open->bounds = bounds;
+        close_region(d, open);
+        *open = (OpenRegion){0};
+        return;
+    }
+    const Work work = work_of(d->distributor, stmt);
+    if (may_split(d->distributor, &d->nest) && work.is_scalar != open->is_scalar &&
+        is_worth_a_loop(work.is_scalar ? open->nodes : vector_work_ahead(d, stmt, rest)))
+        close_region(d, open);
+    ir_append(&open->chain, stmt);
+    open->is_scalar |= work.is_scalar;
+    open->nodes += work.nodes;
+}
+
 // A uniform declaration goes ahead of the open region, which cannot change anything that it reads.
 static IrStmt *distributed(Distribution *d, IrStmt *chain) {
     Builder *b = d->distributor->b;
@@ -119,10 +192,21 @@ static IrStmt *distributed(Distribution *d, IrStmt *chain) {
         else if (stmt->kind == IR_DECLARE && !variance_of_variable(&d->nest, stmt->var))
             ir_append(&b->out, stmt);
         else
-            ir_append(&open.chain, stmt);
+            add_threads_statement(d, &open, stmt, chain);
     }
     close_region(d, &open);
     return end_chain(b, outer);
+}
+
+static bool rotate_loops(Distribution *d, IrStmt *chain) {
+    bool has_changed = false;
+    EACH_STATEMENT (stmt, chain) {
+        if (map_get_address(&d->nest.shared, stmt))
+            has_changed |= rotate_loops(d, stmt->body) | rotate_loops(d, stmt->otherwise);
+        else if (is_worth_sharing(&d->nest, stmt))
+            has_changed |= rotate_strided_loop(d->distributor->b, &d->nest, stmt);
+    }
+    return has_changed;
 }
 
 static void add_nest(Distributor *distributor, IrStmt *loop) {
@@ -132,9 +216,21 @@ static void add_nest(Distributor *distributor, IrStmt *loop) {
     loop->value = make_frozen(b, "first", loop->value);
     for (; loop && loop->most_threads; loop = loop->body)
         d.nest.loops[d.nest.rank++] = loop;
+    IrStmt **body = &d.nest.loops[d.nest.rank - 1]->body;
+    if (may_split(distributor, &d.nest))
+        set_scalar_parts_apart(distributor, body);
+    const ParallelNest blank = d.nest;
     classify_nest(&d.nest);
-    ir_append(&b->out, distributed(&d, d.nest.loops[d.nest.rank - 1]->body));
+    if (rotate_loops(&d, *body)) {
+        d.nest = blank;
+        classify_nest(&d.nest);
+    }
+    ir_append(&b->out, distributed(&d, *body));
     expand_variables(distributor, &d.nest, d.regions);
+    // Within its bounds, what a guard held is uniform in ways that it was not.
+    for (uint32_t i = 0; i < d.regions.count; i++)
+        if (d.regions.items[i].guarded)
+            distribute_loops(distributor, d.regions.items[i].guarded);
 }
 
 void distribute_loops(Distributor *distributor, IrStmt **chain) {

@@ -12,7 +12,7 @@ typedef struct {
     uint32_t size; // of its value with all that it recomputes; 0 if it cannot be recomputed
     bool crosses;
     IrVar *array;
-} Carried;
+} RegionVariable;
 
 typedef struct {
     Distributor *distributor;
@@ -20,15 +20,15 @@ typedef struct {
     Map carried;
     const ParallelRegion *region;
     uint32_t position;
-} Expander;
+} ScalarExpander;
 
-static Carried *carried_by(const Expander *expander, const IrExpr *expr) {
+static RegionVariable *carried_by(const ScalarExpander *expander, const IrExpr *expr) {
     return expr->kind == IR_VARIABLE ? map_get_address(&expander->carried, expr->var) : NULL;
 }
 
 // A variable that changes is only a place here, whose address stays the same.
-static bool can_recompute(const Expander *expander, const IrExpr *expr, uint32_t *size) {
-    const Carried *carried = carried_by(expander, expr);
+static bool can_recompute(const ScalarExpander *expander, const IrExpr *expr, uint32_t *size) {
+    const RegionVariable *carried = carried_by(expander, expr);
     *size += carried && carried->size ? carried->size : 1;
     if (expr->kind == IR_ADDRESS && expr->operands[0]->kind == IR_VARIABLE)
         return true;
@@ -41,13 +41,13 @@ static bool can_recompute(const Expander *expander, const IrExpr *expr, uint32_t
     return can;
 }
 
-static void note_declarations(Expander *expander) {
+static void note_declarations(ScalarExpander *expander) {
     Session *scratch = expander->distributor->scratch;
     EACH_STATEMENT (stmt, *expander->region->body) {
         if (stmt->kind != IR_DECLARE)
             continue;
-        Carried *carried = NEW(scratch, Carried);
-        *carried = (Carried){stmt, expander->position, .size = 0};
+        RegionVariable *carried = NEW(scratch, RegionVariable);
+        *carried = (RegionVariable){stmt, expander->position, .size = 0};
         uint32_t size = 0;
         if (stmt->var->kind == VAR_LET && stmt->value &&
             can_recompute(expander, stmt->value, &size) && size <= LARGEST_RECOMPUTED)
@@ -57,7 +57,7 @@ static void note_declarations(Expander *expander) {
 }
 
 static void mark_crossing(IrExpr *expr, void *context) {
-    Carried *carried = carried_by(context, expr);
+    RegionVariable *carried = carried_by(context, expr);
     if (!carried || carried->crosses)
         return;
     carried->crosses = true;
@@ -67,8 +67,8 @@ static void mark_crossing(IrExpr *expr, void *context) {
 }
 
 static void find_crossing(IrExpr *expr, void *context) {
-    const Expander *expander = context;
-    const Carried *carried = carried_by(expander, expr);
+    const ScalarExpander *expander = context;
+    const RegionVariable *carried = carried_by(expander, expr);
     if (carried && carried->region != expander->position)
         mark_crossing(expr, context);
 }
@@ -84,7 +84,7 @@ static void find_escapes(IrStmt *stmt, void *context) {
         ir_walk_expr(stmt->value, &(IrWalk){.expr = find_escape, .context = context});
 }
 
-static IrExpr *thread_in_region(const Expander *expander) {
+static IrExpr *thread_in_region(const ScalarExpander *expander) {
     Builder *b = expander->distributor->b;
     IrExpr *flat = NULL;
     for (uint32_t i = 0; i < expander->nest->rank; i++) {
@@ -101,7 +101,7 @@ static IrExpr *thread_in_region(const Expander *expander) {
 }
 
 // An array of pointers has no name in C that the printer knows, so they are kept as integers.
-static IrExpr *element_of(const Expander *expander, Carried *carried) {
+static IrExpr *element_of(const ScalarExpander *expander, RegionVariable *carried) {
     Distributor *distributor = expander->distributor;
     Builder *b = distributor->b;
     const IrVar *var = carried->declaration->var;
@@ -126,10 +126,10 @@ static IrExpr *as_type(Builder *b, const Type *type, IrExpr *value) {
 }
 
 static void rewrite_use(IrExpr **slot, void *context) {
-    const Expander *expander = context;
+    const ScalarExpander *expander = context;
     Builder *b = expander->distributor->b;
     IrExpr *expr = *slot;
-    Carried *carried = carried_by(expander, expr);
+    RegionVariable *carried = carried_by(expander, expr);
     for (uint32_t i = 0; i < expr->operand_count; i++)
         rewrite_use(&expr->operands[i], context);
     for (uint32_t i = 0; expr->kind == IR_VARIABLE && i < expander->nest->rank; i++)
@@ -146,9 +146,9 @@ static void rewrite_use(IrExpr **slot, void *context) {
 }
 
 static void rewrite_statement(IrStmt *stmt, void *context) {
-    const Expander *expander = context;
+    const ScalarExpander *expander = context;
     Builder *b = expander->distributor->b;
-    Carried *assigned = stmt->target ? carried_by(expander, stmt->target) : NULL;
+    RegionVariable *assigned = stmt->target ? carried_by(expander, stmt->target) : NULL;
     b->span = stmt->span;
     ir_visit_slots(stmt, rewrite_use, context);
     if (assigned && assigned->crosses) {
@@ -157,11 +157,11 @@ static void rewrite_statement(IrStmt *stmt, void *context) {
     }
 }
 
-static void rewrite_region(Expander *expander) {
+static void rewrite_region(ScalarExpander *expander) {
     Builder *b = expander->distributor->b;
     const IrChain outer = begin_chain(b);
     for (IrStmt *rest = *expander->region->body, *stmt; (stmt = ir_take_first(&rest));) {
-        Carried *carried = stmt->var ? map_get_address(&expander->carried, stmt->var) : NULL;
+        RegionVariable *carried = stmt->var ? map_get_address(&expander->carried, stmt->var) : NULL;
         b->span = stmt->span;
         if (carried && carried->crosses && carried->size)
             continue;
@@ -177,7 +177,7 @@ static void rewrite_region(Expander *expander) {
 
 void expand_variables(Distributor *distributor, const ParallelNest *nest,
                       ParallelRegionList regions) {
-    Expander expander = {distributor, nest, .position = 0};
+    ScalarExpander expander = {distributor, nest, .position = 0};
     for (; expander.position < regions.count; expander.position++) {
         expander.region = &regions.items[expander.position];
         note_declarations(&expander);

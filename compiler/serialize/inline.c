@@ -6,10 +6,7 @@
 
 enum { MOST_INLINED_NODES = 1 << 21 };
 
-static void inline_in(Builder *b, IrStmt **chain, int64_t *budget);
-
-// Gives the result, or NULL for none.
-static IrExpr *add_body_of(Builder *b, const IrExpr *call, int64_t *budget) {
+IrExpr *add_body_of_call(Builder *b, const IrExpr *call) {
     const IrFunction *callee = call->callee;
     Cloner cloner = {.session = b->session, .owner = b->function, .keeps_facts = true};
     for (uint32_t i = 0; i < call->operand_count; i++) {
@@ -17,9 +14,15 @@ static IrExpr *add_body_of(Builder *b, const IrExpr *call, int64_t *budget) {
         parameter->kind = VAR_LET;
         add_declaration(b, parameter, call->operands[i]);
     }
-    *budget -= ir_size(callee->body) + 1;
+    return add_inlined_body(b, clone_chain(&cloner, callee->body), callee);
+}
+
+static void inline_in(Builder *b, IrStmt **chain, int64_t *budget);
+
+static IrExpr *add_body_of(Builder *b, const IrExpr *call, int64_t *budget) {
+    *budget -= ir_size(call->callee->body) + 1;
     const IrChain outer = begin_chain(b);
-    IrExpr *result = add_inlined_body(b, clone_chain(&cloner, callee->body), callee);
+    IrExpr *result = add_body_of_call(b, call);
     IrStmt *body = end_chain(b, outer);
     inline_in(b, &body, budget);
     ir_append(&b->out, body);

@@ -5,8 +5,6 @@
 #include "analysis/effects.h"
 #include "serialize/serialize.h"
 
-enum { FEWEST_LANES = 4 };
-
 static Variance greater(Variance a, Variance b) {
     return a > b ? a : b;
 }
@@ -33,14 +31,21 @@ static bool keeps_unit(const IrExpr *expr, uint32_t operand) {
            ir_is_operation(expr, OP_ADD) || (ir_is_operation(expr, OP_SUBTRACT) && operand == 0);
 }
 
+// A callee's `effects` leave out the state of faults, and the variables that it is lent.
+static bool reaches_memory(const IrExpr *expr) {
+    for (uint32_t i = 0; expr->kind == IR_CALL && i < expr->operand_count; i++)
+        if (expr->operands[i]->type->kind == TYPE_POINTER)
+            return true;
+    return effects_of_node(expr) != 0;
+}
+
 Variance variance_of(const ParallelNest *nest, const IrExpr *expr) {
     if (expr->kind == IR_VARIABLE)
         return variance_of_variable(nest, expr->var);
     if (expr->kind == IR_ADDRESS && expr->operands[0]->kind == IR_VARIABLE &&
         !cell_of(nest, expr->operands[0]->var))
         return VARIANCE_NONE;
-    Variance variance =
-        expr->kind == IR_CALL || effects_of_node(expr) ? VARIANCE_ROWS : VARIANCE_NONE;
+    Variance variance = reaches_memory(expr) ? VARIANCE_ROWS : VARIANCE_NONE;
     for (uint32_t i = 0; i < expr->operand_count; i++) {
         const Variance part = variance_of(nest, expr->operands[i]);
         const bool is_scaled =
@@ -81,12 +86,12 @@ static void weigh_expr(IrExpr *expr, void *context) {
     prospect->is_hopeless |= is_fault_state(expr, nest->fault);
     prospect->is_hopeless |= (effects_of_node(expr) & (EFFECT_ATOMIC | EFFECT_PRINTS)) != 0;
     const bool is_indexed = expr->kind == IR_INDEX && expr->operands[0]->type->kind == TYPE_ARRAY;
-    if (expr->kind != IR_DEREFERENCE && !is_indexed)
+    if ((expr->kind != IR_DEREFERENCE && !is_indexed) || expr->type->kind == TYPE_ARRAY)
         return;
     const Variance base = variance_of(nest, expr->operands[0]);
     const Variance index = expr->operand_count > 1 ? variance_of(nest, expr->operands[1]) : 0;
-    const bool is_unit =
-        greater(base, index) == VARIANCE_UNIT && base != index && expr->type->kind != TYPE_ARRAY;
+    const bool is_unit = greater(base, index) == VARIANCE_UNIT &&
+                         (is_indexed ? base < VARIANCE_UNIT : base != index);
     prospect->contiguous += is_unit;
     prospect->scattered += !is_unit && greater(base, index) >= VARIANCE_UNIT;
 }
@@ -97,12 +102,22 @@ static void weigh_stmt(IrStmt *stmt, void *context) {
         ir_is_jump(stmt) || (ir_is_loop(stmt) && is_marked(&prospect->nest->serial, stmt));
 }
 
-static bool is_worth_sharing(const ParallelNest *nest, IrStmt *loop) {
+bool is_worth_sharing(const ParallelNest *nest, IrStmt *loop) {
     Prospect prospect = {.nest = nest};
     if (loop->kind != IR_FOR || nest->loops[nest->rank - 1]->most_threads < FEWEST_LANES)
         return false;
     ir_walk(loop->body, &(IrWalk){weigh_stmt, weigh_expr, &prospect});
     return !prospect.is_hopeless && prospect.scattered <= prospect.contiguous;
+}
+
+// Compilers unswitch only small loops, and cannot mask every kind of access.
+static bool is_worth_unswitching(const ParallelNest *nest, IrStmt *choice) {
+    Prospect prospect = {.nest = nest};
+    if (choice->kind != IR_IF || nest->loops[nest->rank - 1]->most_threads < FEWEST_LANES)
+        return false;
+    ir_walk(choice->body, &(IrWalk){weigh_stmt, weigh_expr, &prospect});
+    ir_walk(choice->otherwise, &(IrWalk){weigh_stmt, weigh_expr, &prospect});
+    return !prospect.is_hopeless && prospect.contiguous > prospect.scattered;
 }
 
 static void note_address(IrExpr *expr, void *nest) {
@@ -148,6 +163,9 @@ static bool classify_stmt(ParallelNest *nest, IrStmt *stmt, bool is_together) {
                          is_inner_together ? VARIANCE_NONE : greater(head, VARIANCE_ROWS));
     else if (stmt->var)
         declare_variable(nest, stmt->var, greater(head, is_together ? 0 : VARIANCE_ROWS));
+    if (stmt->kind == IR_DECLARE && stmt->var->kind == VAR_LET)
+        map_put_address(nest->scratch, &nest->definitions, stmt->var,
+                        is_together ? stmt->value : NULL);
     if (assigned && (!is_together || head || variance_of(nest, stmt->target)))
         raise_variable(nest, assigned, VARIANCE_ANY);
     bool is_shared = classify_chain(nest, stmt->body, is_inner_together);
@@ -160,7 +178,8 @@ static bool classify_stmt(ParallelNest *nest, IrStmt *stmt, bool is_together) {
         nest->has_changed = true;
     }
     return is_shared || (ir_is_loop(stmt) && !is_marked(&nest->serial, stmt)) ||
-           (assigned && !variance_of_variable(nest, assigned));
+           (assigned && !variance_of_variable(nest, assigned)) ||
+           (is_inner_together && is_worth_unswitching(nest, stmt));
 }
 
 static bool classify_chain(ParallelNest *nest, IrStmt *chain, bool is_together) {

@@ -29,6 +29,28 @@ static void put_diagnostics(Text *out, unsigned needs) {
 // Outside its ISO modes, GCC fuses products with sums.
 #define IF_GCC_FUSES "#if defined __GNUC__ && !defined __clang__ && !defined __STRICT_ANSI__\n"
 
+// Clang would not vectorize a loop that it is told to unroll by a count. GCC's pragma needs one.
+static const char HINTS[] = "#ifndef AMBI_PRAGMA\n"
+                            "#define AMBI_PRAGMA(text) _Pragma(#text)\n"
+                            "#if defined __GNUC__ && !defined __clang__\n"
+                            "#define AMBI_INDEPENDENT AMBI_PRAGMA(GCC ivdep)\n"
+                            "#define AMBI_UNROLL_BY(count) AMBI_PRAGMA(GCC unroll count)\n"
+                            "#else\n"
+                            "#define AMBI_INDEPENDENT\n"
+                            "#define AMBI_UNROLL_BY(count)\n"
+                            "#endif\n"
+                            "#define AMBI_UNROLL AMBI_UNROLL_BY(64)\n"
+                            "#ifdef __GNUC__\n"
+                            "#define AMBI_INLINE inline __attribute__((always_inline))\n"
+                            "#define AMBI_UNUSED __attribute__((unused))\n"
+                            "#define AMBI_UNLIKELY(test) __builtin_expect(test, 0)\n"
+                            "#else\n"
+                            "#define AMBI_INLINE inline\n"
+                            "#define AMBI_UNUSED\n"
+                            "#define AMBI_UNLIKELY(test) (test)\n"
+                            "#endif\n"
+                            "#endif\n";
+
 static void preamble(Text *out, unsigned needs) {
     text_put(out, "#include <math.h>\n#include <stdbool.h>\n");
     text_put(out, needs & NEED_ATOMICS ? "#include <stdatomic.h>\n" : "");
@@ -36,13 +58,7 @@ static void preamble(Text *out, unsigned needs) {
     put_diagnostics(out, needs);
     text_put(out, IF_GCC_FUSES "#pragma GCC push_options\n"
                                "#pragma GCC optimize(\"fp-contract=off\")\n#endif\n");
-    text_put(out, "#ifndef AMBI_INDEPENDENT\n"
-                  "#if defined __GNUC__ && !defined __clang__\n"
-                  "#define AMBI_INDEPENDENT _Pragma(\"GCC ivdep\")\n"
-                  "#else\n#define AMBI_INDEPENDENT\n#endif\n"
-                  "#ifdef __GNUC__\n#define AMBI_INLINE inline __attribute__((always_inline))\n"
-                  "#define AMBI_UNUSED __attribute__((unused))\n"
-                  "#else\n#define AMBI_INLINE inline\n#define AMBI_UNUSED\n#endif\n#endif\n");
+    text_put(out, HINTS);
 }
 
 static void build_flags(const char **flags, unsigned needs, const Target *target, bool debug) {
@@ -75,7 +91,9 @@ Spelling c_spelling(void) {
         .shared = "_Alignas(16) ",
         .no_alias = "restrict ",
         .maybe_unused = "AMBI_UNUSED ",
-        .unroll = "#pragma GCC unroll",
+        .unroll = "AMBI_UNROLL",
+        .unroll_by = {"AMBI_UNROLL_BY(", ")"},
+        .unlikely = "AMBI_UNLIKELY",
         .independent = "AMBI_INDEPENDENT",
         .f32_suffix = "f",
         .shared_parameter = "void *ambi_shared",

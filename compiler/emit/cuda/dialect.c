@@ -68,6 +68,7 @@ Spelling cuda_spelling(void) {
         .maybe_unused = "[[maybe_unused]] ",
         .assembly = "asm",
         .unroll = "#pragma unroll",
+        .unroll_by = {"#pragma unroll ", ""},
         .f32_suffix = "f",
         .shared_declaration = "extern __shared__ __align__(16) uint4 ambi_shared[];",
         .ptx_shared_address = "__cvta_generic_to_shared",

@@ -80,6 +80,7 @@ Spelling opencl_spelling(void) {
         .maybe_unused = "__attribute__((unused)) ",
         .assembly = "__asm__",
         .unroll = "#pragma unroll",
+        .unroll_by = {"#pragma unroll ", ""},
         .f32_suffix = "",
         // A `__local` argument is aligned only as its type asks.
         .shared_parameter = "__local uint4 *ambi_shared",

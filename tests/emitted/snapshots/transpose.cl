@@ -49,7 +49,6 @@ transpose_32_ambi(__global const uchar *restrict a_buffer_, long a_offset_, __gl
             t_[y_ * m_ + x_] = tile_[tx_][r_];
         }
     }
-    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
 
 #define AMBI_INCLUDED
