@@ -46,7 +46,7 @@ def library_path(folder):
 def devices():
     """The names of the devices present, such as ("sim", "opencl:0")."""
     listing = run(AMBI, "devices", "--json").stdout if AMBI.exists() else ""
-    return ("sim", *sorted(set(re.findall(r'"((?:cuda|hip|opencl):\d+)"', listing))))
+    return ("sim", *sorted(set(re.findall(r'"id": "((?:cuda|hip|opencl):\d+|cpu)"', listing))))
 
 
 def has_device(kind):
@@ -68,7 +68,7 @@ def nvrtc_library():
 def is_present(component):
     if isinstance(component, Path):
         return component.exists()
-    if component in ("cuda", "hip", "opencl"):
+    if component in ("cuda", "hip", "opencl", "cpu"):
         return has_device(component)
     if component == "nvrtc":
         return nvrtc_library() is not None
@@ -85,7 +85,7 @@ def missing(what):
 
 
 def need(*components):
-    """Goes on only if each is present: "cuda" or "hip" (a GPU), "opencl", "nvrtc",
+    """Goes on only if each is present: "cuda" or "hip" (a GPU), "opencl", "cpu", "nvrtc",
     "python:MODULE", a program on the PATH, or a Path."""
     for component in components:
         if is_present(component):
@@ -97,7 +97,7 @@ def need(*components):
 
 def device_choices():
     """Every device present, and the kind of each back end with none, so that its skip counts."""
-    return [*devices(), *(kind for kind in ("opencl", "cuda") if not has_device(kind))]
+    return [*devices(), *(kind for kind in ("cpu", "opencl", "cuda") if not has_device(kind))]
 
 
 def need_device(name):

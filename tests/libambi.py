@@ -11,6 +11,7 @@ import numpy as np
 BUILD = Path(os.environ.get("AMBI_BUILD", Path(__file__).resolve().parent.parent / "build"))
 FAULT = 2
 ARG_SIGNED = 1
+INFO_IS_GPU, INFO_MEMORY_BYTES, INFO_WARP = 0, 2, 4
 
 
 class Arg(c.Structure):
@@ -40,6 +41,8 @@ class AmbiError(Exception):
 def library():
     lib = c.CDLL(str(BUILD / "libambi.so"))
     lib.ambi_error_message.restype = c.c_char_p
+    lib.ambi_device_get_info.restype = c.c_void_p
+    lib.ambi_device_info_number.restype = c.c_int64
     lib.ambi_struct_view.restype = Arg
     return lib
 
@@ -75,6 +78,10 @@ def compile_source(name, source):
 class Device(Handle):
     def __init__(self, name):
         super().__init__("device", "ambi_device_open", name.encode())
+
+    def number(self, key):
+        info = c.c_void_p(library().ambi_device_get_info(self))
+        return library().ambi_device_info_number(info, key)
 
     def prepare(self, program, entry):
         return Handle(

@@ -1,4 +1,4 @@
-// The one table of functions behind which cuda, hip, opencl and sim stand. `hip` runs the code
+// The one table of functions behind which cuda, hip, opencl, cpu and sim stand. `hip` runs the code
 // of `cuda`, so what is said here of CUDA holds for HIP, except that it has no context to wrap.
 //
 // Validation sits above: every range is in bounds, nothing is empty, every object belongs to the
@@ -26,7 +26,7 @@ typedef enum {
     BACKEND_REFUSED,       // a bad option or foreign handle, or a kernel past the device's limits
     BACKEND_BAD_SOURCE,    // the vendor's compiler rejected the text; the message is its log
     BACKEND_FAULTED,       // sim only
-    BACKEND_INTERRUPTED,   // sim only
+    BACKEND_INTERRUPTED,   // sim, and see `watch`
 } BackendStatus;
 
 // Starts as zeros. The message is on the heap, and the caller frees it.
@@ -50,7 +50,7 @@ typedef struct {
     char name[DESCRIPTION_TEXT];
     char platform[DESCRIPTION_TEXT]; // OpenCL's platform name; else `CUDA`, `HIP` or `Ambi`
     char driver[DESCRIPTION_TEXT];   // its version, for people
-    char arch[32];                   // `sm_90`, `gfx90a`, or empty
+    char arch[32];                   // `sm_90`, `gfx90a`, `x86-64-v3`, or empty
     // For CUDA, exactly what target_named gives for `arch` where it knows the name, so that
     // binaries compiled ahead of time match.
     Target target;
@@ -89,16 +89,21 @@ typedef enum {
 
 // The first member of each back end's own memory.
 typedef struct {
-    void *native; // CUdeviceptr or cl_mem
+    void *native; // CUdeviceptr, cl_mem, or on cpu the address
     void *host;   // see MemoryKind
-    // Two ranges overlap only if their spaces are equal and their addresses meet. CUDA: NULL and
-    // the device pointer. OpenCL: the root cl_mem and a sub-buffer's origin. sim: itself and 0.
+    // Two ranges overlap only if their spaces are equal and their addresses meet. CUDA and cpu:
+    // NULL and the pointer. OpenCL: the root cl_mem and a sub-buffer's origin. sim: itself and 0.
     // What a back end allocates has an address that is a multiple of MEMORY_ALIGNMENT.
     const void *space;
     uint64_t address;
     unsigned forbidden; // MemoryAccess flags
     bool is_remote;     // it may be the host's, managed or fine-grained; only AMD's GPUs mind
 } BackendMemory;
+
+// For a back end that `reaches_host_memory`. It needs no freeing.
+static inline BackendMemory backend_host_memory(void *address) {
+    return (BackendMemory){.native = address, .host = address, .address = (uintptr_t)address};
+}
 
 typedef struct {
     const char *name; // of the program, for the vendor's messages
@@ -117,8 +122,9 @@ typedef struct {
 
 typedef enum {
     LAUNCH_VALUE,  // `size` bytes at `value`
-    LAUNCH_MEMORY, // `memory`, which is NULL for an empty view. CUDA adds `offset`; OpenCL does not
-    LAUNCH_SHARED, // OpenCL only: a `__local` argument of the launch's shared_bytes, which may be 0
+    LAUNCH_MEMORY, // `memory`, which is NULL for an empty view. All but OpenCL add `offset`
+    LAUNCH_SHARED, // the launch's shared_bytes, which may be 0; only if the back end
+                   // `passes_shared`
 } LaunchArgumentKind;
 
 typedef struct {
@@ -154,7 +160,10 @@ typedef void DeviceVisitor(const DeviceDescription *description, void *context);
 
 // A member marked optional may be NULL.
 struct Backend {
-    const char *name; // `cuda`, `hip`, `opencl`, `sim`
+    const char *name;         // `cuda`, `hip`, `opencl`, `cpu`, `sim`
+    bool is_built_in;         // it has no driver, and one device, whose name has no number
+    bool passes_shared;       // dynamic shared memory is one of a kernel's arguments
+    bool reaches_host_memory; // any of it, as backend_host_memory describes it
 
     // Visits each device in order of index, without making a context. With none it fails with
     // BACKEND_UNAVAILABLE, saying what was tried and what to install.
@@ -187,6 +196,9 @@ struct Backend {
     void (*free_queue)(BackendQueue *queue);
     void *(*native_queue)(BackendQueue *queue); // optional
     bool (*finish)(BackendQueue *queue, BackendError *error);
+    // Optional. Until it is called again with NULL, `finish` asks this from time to time. If the
+    // answer is true, it cuts short the launches made since, and fails with BACKEND_INTERRUPTED.
+    void (*watch)(BackendQueue *queue, bool (*is_interrupted)(void *context), void *context);
 
     // These only queue the work. Host memory stays untouched by the caller until it is done,
     // except that with `borrowed` the source, of SMALL_WRITE bytes at most, may be reused on
@@ -228,6 +240,8 @@ struct Backend {
     // Optional. Appends what `load` takes on a device of that arch. Needs no device or driver.
     bool (*compile)(const char *arch, const BuildRequest *request, Text *binary,
                     BackendError *error);
+    // Optional. The next arch whose binaries a device of this one runs too, or NULL.
+    const char *(*older_arch)(const char *arch);
     // The binary is whole, and need not outlive the call. It does not load NVRTC.
     bool (*load)(BackendDevice *device, const BuildRequest *request, const void *binary,
                  size_t size, BackendModule **module, BackendError *error);
@@ -261,6 +275,9 @@ struct Backend {
                            BackendError *error);
 };
 
-extern const Backend cuda_backend, hip_backend, opencl_backend, sim_backend;
+extern const Backend cuda_backend, hip_backend, opencl_backend, cpu_backend, sim_backend;
+
+// Whether it is one that cpu_backend compiles for.
+bool cpu_is_arch(const char *arch);
 
 #endif

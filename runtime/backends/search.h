@@ -1,4 +1,4 @@
-// Finds a vendor's library on the disk, without loading it.
+// Finds a vendor's library or a compiler on the disk, without loading it.
 #ifndef AMBI_BACKENDS_SEARCH_H
 #define AMBI_BACKENDS_SEARCH_H
 

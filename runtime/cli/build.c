@@ -123,7 +123,7 @@ static bool write_header(Command *command, ambi_program *program, const char *pr
     return written;
 }
 
-// Of a CUDA or HIP device, the architecture decides the whole target.
+// Of a CUDA, HIP or `cpu` device, the architecture decides the whole target.
 static bool add_device_arch(Command *command) {
     ambi_device *device = NULL;
     if (!command_option(command, OPTION_DEVICE))
@@ -132,13 +132,13 @@ static bool add_device_arch(Command *command) {
         return false;
     const ambi_device_info *info = ambi_device_get_info(device);
     const char *backend = ambi_device_info_text(info, AMBI_INFO_BACKEND);
-    const bool takes_binaries = strcmp(backend, "cuda") == 0 || strcmp(backend, "hip") == 0;
+    const bool takes_binaries = strcmp(backend, "opencl") != 0 && strcmp(backend, "sim") != 0;
     if (takes_binaries)
         words_add(&command->arena, &command->options[OPTION_ARCH],
                   arena_format(&command->arena, "%s", ambi_device_info_text(info, AMBI_INFO_ARCH)));
     ambi_device_release(device);
     return takes_binaries ||
-           REFUSE(&command->why, "binaries are built ahead only for CUDA and HIP devices");
+           REFUSE(&command->why, "binaries are built ahead only for CUDA, HIP and `cpu`");
 }
 
 static Exit run_build(Command *command) {
@@ -175,8 +175,8 @@ const Subcommand BUILD_SUBCOMMAND = {
     .details =
         "Writes a header for C and C++ that holds the program and its imports, its structs,\n"
         "and typed functions for each --entry, or else for every entry that needs no\n"
-        "compile-time argument. Link with libambi. With --arch it also holds CUDA or HIP\n"
-        "binaries, so that the program runs there without NVRTC or hiprtc.",
+        "compile-time argument. Link with libambi. With --arch it also holds binaries for\n"
+        "CUDA, HIP or `cpu`, so that the program runs there with no compiler.",
     .example = "examples/saxpy.ambi -o kernels.h --depfile kernels.d",
     .run = run_build,
 };

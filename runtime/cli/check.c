@@ -19,6 +19,7 @@ static const Pass PASSES[] = {
          "CUDA accepts this, but a plain OpenCL device does not; --device checks for one alone"},
     {.dialect = AMBI_DIALECT_OPENCL, .arch = "gfx90a", .where = "where `WARP` is 64"},
     {.dialect = AMBI_DIALECT_HIP, .arch = "gfx1100", .where = "in HIP"},
+    {.dialect = AMBI_DIALECT_C, .where = "on `cpu`"},
 };
 
 typedef struct {
@@ -292,7 +293,7 @@ const Subcommand CHECK_SUBCOMMAND = {
                OPTION_BIT(ASSUME) | OPTION_BIT(DEVICE) | OPTION_BIT(REMARKS) | OPTION_BIT(ARCH),
     .repeatable = OPTION_BIT(ENTRY) | OPTION_BIT(ASSUME),
     .details = "Checks each file for CUDA and for a plain OpenCL device, and warns of what would\n"
-               "fail where WARP is 64, or in HIP. With --device or --arch, it checks that alone.\n"
+               "fail where WARP is 64, in HIP or on `cpu`. --device or --arch checks that alone.\n"
                "A generic kernel's types are checked where it is used, or for each --entry.",
     .example = "examples/saxpy.ambi --checks",
     .run = run_check,

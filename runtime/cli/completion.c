@@ -6,7 +6,7 @@
 
 // The words that an option's value may be, or NULL if it is a path or cannot be listed.
 static const char *words_for(OptionId id) {
-    return id == OPTION_DEVICE ? "cuda hip opencl sim" : OPTIONS[id].choices;
+    return id == OPTION_DEVICE ? "cpu cuda hip opencl sim" : OPTIONS[id].choices;
 }
 
 static bool takes_path(const Option *option) {

@@ -5,7 +5,7 @@
 
 #include <inttypes.h>
 
-static const char *const BACKENDS[] = {"cuda", "opencl", "hip"};
+static const char *const BACKENDS[] = {"cuda", "opencl", "hip", "cpu"};
 
 static const char *const TEXT_KEYS[] = {
     [AMBI_INFO_ID] = "id",         [AMBI_INFO_BACKEND] = "backend",

@@ -25,7 +25,7 @@ enum { OPTION_COLUMN = 26 };
 
 void help_overview(FILE *out) {
     (void)fputs(
-        "Ambi compiles a kernel once for CUDA, HIP and OpenCL, and for no driver at all.\n\n"
+        "Ambi compiles a kernel once for CUDA, HIP and OpenCL, and for CPUs with no driver.\n\n"
         "usage: ambi COMMAND [OPTION...]\n\ncommands:\n",
         out);
     for (const Subcommand *const *each = SUBCOMMANDS; *each; each++)

@@ -158,6 +158,7 @@ const void *binaries_find(const ambi_program *program, const char *arch,
 typedef struct {
     const ambi_program *program;
     const Backend *backend;
+    const char *compiler;
     char arch[ARCH_BYTES]; // as a device names itself: `sm_90`, and never `sm_90a`
     const char *const *entries;
     size_t entry_count;
@@ -175,8 +176,7 @@ static void refuse_unsettled(Session *session, const Ahead *ahead) {
                                      "compile-time argument is known only at run time");
     report_note(session, error, kernels->unsettled_entry->span,
                 "so `%s` needs %s where it runs; to build the other entries ahead, name them",
-                kernels->unsettled_entry->spelling,
-                ahead->backend == &hip_backend ? "hiprtc" : "NVRTC");
+                kernels->unsettled_entry->spelling, ahead->compiler);
 }
 
 static void find_kernels(Session *session, void *context) {
@@ -256,10 +256,16 @@ static ambi_status build_bundle(Ahead *ahead, ambi_bytes **binaries, ambi_error 
 static bool choose_target(Ahead *ahead, const char *arch) {
     if (target_named(DIALECT_CUDA, arch, &ahead->target)) {
         ahead->backend = &cuda_backend;
+        ahead->compiler = "NVRTC";
         (void)snprintf(ahead->arch, ARCH_BYTES, "sm_%u", (unsigned)ahead->target.nvidia_sm);
     } else if (target_named(DIALECT_HIP, arch, &ahead->target)) {
         ahead->backend = &hip_backend;
+        ahead->compiler = "hiprtc";
         (void)snprintf(ahead->arch, ARCH_BYTES, "gfx%x", (unsigned)ahead->target.amd_gfx);
+    } else if (cpu_is_arch(arch) && target_named(DIALECT_C, NULL, &ahead->target)) {
+        ahead->backend = &cpu_backend;
+        ahead->compiler = "a C compiler";
+        (void)snprintf(ahead->arch, ARCH_BYTES, "%s", arch);
     }
     return ahead->backend;
 }
@@ -280,7 +286,8 @@ ambi_status ambi_binaries_build(const ambi_program *program, const char *arch,
     if (!choose_target(&ahead, arch))
         return api_fail(
             error, AMBI_ERROR_NOT_FOUND,
-            "`%s` is not a CUDA architecture, such as `sm_90`, or one of HIP's, such as `gfx90a`",
+            "`%s` is not a CUDA architecture, such as `sm_90`, one of HIP's, such as `gfx90a`, "
+            "or one of `cpu`'s: `x86-64`, `x86-64-v2` to `x86-64-v4`, or `armv8-a`",
             arch);
     const ambi_status status = build_bundle(&ahead, binaries, error);
     text_free(&ahead.out);

@@ -12,6 +12,7 @@ typedef struct {
     const ambi_arg *arg; // NULL if there was none
     SourceKind source;
     bool is_fresh; // it counts as zeros
+    bool is_lent;  // the device works in the host's own array
     char *host;
     uint64_t bytes;
     Block *borrowed; // for the caller to give back
@@ -26,6 +27,11 @@ typedef struct {
     const ambi_arg *repeatable; // see Launch; the caller sets it
     Scratch scratch;
 } EntryCall;
+
+// The parameters that come before `result`.
+static inline uint32_t declared_count(const EntryCall *call) {
+    return call->plan->function->parameters.count;
+}
 
 // Call binding_close afterwards, whatever this returns.
 ambi_status binding_open(EntryCall *call, Plan *plan, const ambi_arg *args, size_t count,

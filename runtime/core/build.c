@@ -48,10 +48,9 @@ static ambi_status build_for_sim(Build *build, IrFunction *function, ambi_error 
 }
 
 // Loads the best variant that was built ahead and is right for the launches that `variant` is.
-static bool load_attached(Build *build, Translation *translation) {
+static bool load_attached_for(Build *build, Translation *translation, const char *arch) {
     ambi_device *device = build->plan->device;
-    const char *arch = device->info.description.arch;
-    if (!device->backend->compile || !binaries_has_arch(translation->program, arch))
+    if (!binaries_has_arch(translation->program, arch))
         return false;
     const Variant taken_back = translation->variant & VARIANT_TALL ? VARIANT_SMALL : 0;
     const Variant holds = (translation->variant & ~taken_back) | VARIANT_REMOTE;
@@ -76,6 +75,14 @@ static bool load_attached(Build *build, Translation *translation) {
         break;
     }
     return false;
+}
+
+static bool load_attached(Build *build, Translation *translation) {
+    const Backend *backend = build->plan->device->backend;
+    const char *arch = backend->compile ? build->plan->device->info.description.arch : NULL;
+    while (arch && !load_attached_for(build, translation, arch))
+        arch = backend->older_arch ? backend->older_arch(arch) : NULL;
+    return arch;
 }
 
 static void note_origin(const Build *build, const char *origin, ambi_counter counter) {

@@ -92,7 +92,7 @@ static bool is_cache_file(const char *name) {
            strncmp(name + KEY_DIGITS, ENTRY_SUFFIX, strlen(ENTRY_SUFFIX)) == 0;
 }
 
-// Anyone else's file could hold any code, and an OpenCL CPU device would run it in this process.
+// Anyone else's file could hold any code, and a CPU device would run it in this process.
 static bool is_own_file(const struct stat *status) {
     return S_ISREG(status->st_mode) && status->st_uid == geteuid();
 }

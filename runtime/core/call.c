@@ -1,116 +1,13 @@
 // Runs a plan on a caller's arguments.
 #include "core/call.h"
 
-#include "core/binding.h"
 #include "core/host.h"
-#include "core/launch.h"
+#include "core/interrupt.h"
 #include "core/repeat.h"
+#include "core/staging.h"
 #include "core/transfer.h"
 
 #include <string.h>
-
-// Those that come before `result`.
-static uint32_t declared_count(const EntryCall *call) {
-    return call->plan->function->parameters.count;
-}
-
-// Host arrays that overlap, directly or through others. They go to the device as one, so that they
-// overlap there too, and the same rules apply to them as to buffers.
-typedef struct {
-    Extent extent;
-    uint32_t members;
-} Cluster;
-
-static Extent host_extent(const ArgumentSlot *slot) {
-    return (Extent){NULL, (uintptr_t)slot->host, slot->source == SOURCE_HOST ? slot->bytes : 0};
-}
-
-static bool is_member(const ArgumentSlot *slot, Extent cluster) {
-    return host_extent(slot).bytes && extents_overlap(host_extent(slot), cluster);
-}
-
-static Extent join_extents(Extent a, Extent b) {
-    const uint64_t start = a.start < b.start ? a.start : b.start;
-    const uint64_t a_end = a.start + a.bytes, b_end = b.start + b.bytes;
-    return (Extent){NULL, start, (a_end > b_end ? a_end : b_end) - start};
-}
-
-static Cluster find_cluster(const EntryCall *call, uint32_t first) {
-    Cluster cluster = {host_extent(&call->slots[first]), 0};
-    for (uint64_t before = 0; before != cluster.extent.bytes;) {
-        before = cluster.extent.bytes;
-        cluster.members = 0;
-        for (uint32_t i = first; i < declared_count(call); i++) {
-            if (is_member(&call->slots[i], cluster.extent)) {
-                cluster.extent = join_extents(cluster.extent, host_extent(&call->slots[i]));
-                cluster.members++;
-            }
-        }
-    }
-    return cluster;
-}
-
-// Finds a lead of a few bytes before the cluster that leaves each of its arrays aligned.
-static bool find_lead(const EntryCall *call, uint32_t first, Extent cluster, uint64_t *lead) {
-    for (*lead = 0; *lead < MEMORY_ALIGNMENT; ++*lead) {
-        bool is_aligned = true;
-        for (uint32_t i = first; i < declared_count(call); i++)
-            if (is_member(&call->slots[i], cluster))
-                is_aligned &= (*lead + (uintptr_t)call->slots[i].host - cluster.start) %
-                                  call->plan->parameters[i].element->alignment ==
-                              0;
-        if (is_aligned)
-            return true;
-    }
-    return false;
-}
-
-static ambi_status stage_host(EntryCall *call, ambi_stream *stream, uint32_t first,
-                              ambi_error **error) {
-    ArgumentSlot *slot = &call->slots[first];
-    const Parameter *parameter = &call->plan->parameters[first];
-    const Cluster cluster = find_cluster(call, first);
-    const Extent whole = cluster.extent;
-    uint64_t lead;
-    if (!find_lead(call, first, whole, &lead))
-        return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR, parameter->span,
-                           "the argument `%s` and another overlap, and are not both aligned",
-                           parameter->name);
-    TRY(stream_borrow(stream, lead + whole.bytes, &slot->borrowed, error));
-    for (uint32_t i = first; i < declared_count(call); i++) {
-        if (is_member(&call->slots[i], whole)) {
-            call->arguments[i].view.memory = slot->borrowed;
-            call->arguments[i].view.offset = lead + (uintptr_t)call->slots[i].host - whole.start;
-        }
-    }
-    if (cluster.members == 1 && (slot->is_fresh || parameter->is_overwritten))
-        return AMBI_OK;
-    return transfer_upload(stream, slot->borrowed, lead, (const void *)(uintptr_t)whole.start,
-                           whole.bytes, error);
-}
-
-// Gives every view its memory on the device.
-static ambi_status stage(EntryCall *call, ambi_stream *stream, ambi_error **error) {
-    for (uint32_t i = 0; i < declared_count(call); i++) {
-        ArgumentSlot *slot = &call->slots[i];
-        EvalView *view = &call->arguments[i].view;
-        if (slot->source == SOURCE_HOST && slot->bytes && !view->memory)
-            TRY(stage_host(call, stream, i, error));
-        if (slot->source == SOURCE_OMITTED) {
-            TRY(stream_borrow(stream, slot->bytes, &slot->borrowed, error));
-            view->memory = slot->borrowed;
-        }
-        if (slot->is_fresh && !call->plan->parameters[i].is_overwritten)
-            TRY(transfer_clear(stream, view->memory, view->offset, slot->bytes, error));
-    }
-    return AMBI_OK;
-}
-
-static void unstage(const EntryCall *call, ambi_stream *stream) {
-    for (uint32_t i = 0; i < declared_count(call); i++)
-        if (call->slots[i].borrowed)
-            stream_give_back(stream, call->slots[i].borrowed);
-}
 
 // A returned value is left in `result`'s argument, for deliver_result if that is host memory.
 static ambi_status run_host_function(EntryCall *call, ambi_stream *stream, ambi_error **error) {
@@ -136,32 +33,35 @@ static void deliver_result(const EntryCall *call) {
         memcpy(call->slots[last].host, call->arguments[last].value, call->slots[last].bytes);
 }
 
-static ambi_status run(EntryCall *call, ambi_stream *stream, ambi_error **error) {
+static ambi_status queue_work(EntryCall *call, ambi_stream *stream, const Launch *launch,
+                              ambi_error **error) {
+    return launch ? launch_kernel(launch, error) : run_host_function(call, stream, error);
+}
+
+// Where the device can drop work, the caller may stop a call that has spoilt nothing of the host's.
+static ambi_status run_watched(EntryCall *call, ambi_stream *stream, const Launch *launch,
+                               ambi_error **error) {
+    const Backend *backend = stream->device->backend;
+    backend->watch(stream->queue, interrupt_is_wanted, stream);
+    ambi_status status = queue_work(call, stream, launch, error);
+    if (status == AMBI_OK)
+        status = stream_drain(stream, error);
+    backend->watch(stream->queue, NULL, NULL);
+    return status;
+}
+
+static ambi_status run(EntryCall *call, ambi_stream *stream, bool waits, ambi_error **error) {
     Plan *plan = call->plan;
-    TRY(stage(call, stream, error));
-    if (!plan->kernel)
-        return run_host_function(call, stream, error);
-    const Launch launch = {stream,         plan,
+    const Launch kernel = {stream,         plan,
                            plan->kernel,   call->arguments,
                            &call->binding, plan->function->span,
                            &call->scratch, call->repeatable};
-    return launch_kernel(&launch, error);
-}
-
-// A fault must leave the host's arrays as they were, which costs a second wait only where there
-// can be one.
-static ambi_status fetch(const EntryCall *call, ambi_stream *stream, ambi_error **error) {
-    for (uint32_t i = 0; i < declared_count(call); i++) {
-        const ArgumentSlot *slot = &call->slots[i];
-        const EvalView *view = &call->arguments[i].view;
-        if (slot->source != SOURCE_HOST || call->plan->parameters[i].mode == MODE_IN)
-            continue;
-        if (stream_may_fail(stream))
-            TRY(stream_wait(stream, error));
-        TRY(transfer_download(stream, slot->host, view->memory, view->offset, slot->bytes, true,
-                              error));
-    }
-    return AMBI_OK;
+    const Launch *launch = plan->kernel ? &kernel : NULL;
+    TRY(staging_begin(call, stream, launch, error));
+    return waits && stream->device->interrupt && stream->device->backend->watch &&
+                   !staging_writes_in_place(call)
+               ? run_watched(call, stream, launch, error)
+               : queue_work(call, stream, launch, error);
 }
 
 // It waits even after a failure, since the device may still be reading the host's arrays. A fault
@@ -169,9 +69,9 @@ static ambi_status fetch(const EntryCall *call, ambi_stream *stream, ambi_error 
 static ambi_status run_to_the_end(EntryCall *call, ambi_stream *stream, ambi_error **error) {
     TRY(stream_refuse_in_graph(stream, "wait", error));
     ambi_error *failure = NULL;
-    if (run(call, stream, &failure) == AMBI_OK)
-        (void)fetch(call, stream, &failure);
-    unstage(call, stream);
+    if (run(call, stream, true, &failure) == AMBI_OK)
+        (void)staging_fetch(call, stream, &failure);
+    staging_end(call, stream);
     const ambi_status waited = stream_wait(stream, error);
     if (waited != AMBI_OK) {
         ambi_error_release(failure);
@@ -191,8 +91,8 @@ static ambi_status run_queued(EntryCall *call, ambi_stream *stream, ambi_error *
                                "the argument `%s` is on the host, and a launch copies nothing: "
                                "pass a buffer, or make a call",
                                call->plan->parameters[i].name);
-    const ambi_status status = run(call, stream, error);
-    unstage(call, stream);
+    const ambi_status status = run(call, stream, false, error);
+    staging_end(call, stream);
     if (status == AMBI_OK)
         deliver_result(call);
     return status;

@@ -11,7 +11,7 @@
 #include <string.h>
 
 static const Backend *const BACKENDS[] = {&cuda_backend, &opencl_backend, &hip_backend,
-                                          &sim_backend};
+                                          &cpu_backend, &sim_backend};
 
 enum { BACKEND_COUNT = COUNT_OF(BACKENDS) };
 
@@ -32,10 +32,10 @@ void discovery_describe(ambi_device_info *info, const Backend *backend,
                         const DeviceDescription *description) {
     *info = (ambi_device_info){.backend = backend, .description = *description};
 
-    if (backend != &sim_backend)
-        (void)snprintf(info->id, sizeof info->id, "%s:%" PRIu32, backend->name, description->index);
+    if (backend->is_built_in)
+        (void)snprintf(info->id, sizeof info->id, "%s", backend->name);
     else
-        (void)snprintf(info->id, sizeof info->id, "sim");
+        (void)snprintf(info->id, sizeof info->id, "%s:%" PRIu32, backend->name, description->index);
 }
 
 void discovery_note_options(ambi_device_info *info, const char *name) {
@@ -61,7 +61,7 @@ static bool find_devices(const Backend *backend, Found *found, BackendError *pro
     found->visited = backend;
     if (!backend->enumerate(note_device, found, problem))
         return false;
-    if (backend != &sim_backend)
+    if (!backend->is_built_in)
         fork_note_driver_started();
     if (found->failed)
         return backend_fail(problem, BACKEND_OUT_OF_MEMORY, "out of memory");
@@ -164,7 +164,7 @@ ambi_status ambi_device_info_target(const ambi_device_info *info, ambi_target **
         return fail_null(error, "the device's information");
     if (info->backend == &sim_backend)
         return api_fail(error, AMBI_ERROR_UNSUPPORTED,
-                        "%s runs no CUDA, HIP or OpenCL C, so it is no target", info->id);
+                        "%s runs no generated code, so it is no target", info->id);
     return api_target_create(&info->description.target, target, error);
 }
 
@@ -232,8 +232,6 @@ static bool open_among(const Found *found, const char *selector, BackendDevice *
 
 static bool open_in(const Backend *backend, const char *selector, BackendDevice **device,
                     BackendError *problem) {
-    if (backend == &sim_backend)
-        return backend->open(0, selector ? selector : "", device, problem);
     Found found = {0};
     const bool opened =
         find_devices(backend, &found, problem) && open_among(&found, selector, device, problem);
@@ -252,12 +250,14 @@ static ambi_status open_named(const char *name, const char *origin, BackendDevic
         return api_fail(
             error, AMBI_ERROR_NO_DEVICE,
             "unknown device `%s`%s: a device is `cuda`, `cuda:N`, `hip`, `hip:N`, `opencl`, "
-            "`opencl:N`, `opencl:NAME`, `sim` or `sim:warp=N`",
+            "`opencl:N`, `opencl:NAME`, `cpu`, `sim` or `sim:warp=N`",
             name, origin);
-    if (backend != &sim_backend)
+    if (!backend->is_built_in)
         TRY(fork_check_drivers(error));
     BackendError problem = {0};
-    if (open_in(backend, name[length] ? name + length + 1 : NULL, device, &problem))
+    const char *selector = name[length] ? name + length + 1 : NULL;
+    if (backend->is_built_in ? backend->open(0, selector ? selector : "", device, &problem)
+                             : open_in(backend, selector, device, &problem))
         return AMBI_OK;
     BackendError cause = {0};
     backend_fail(&cause, problem.status == BACKEND_REFUSED ? BACKEND_UNAVAILABLE : problem.status,
@@ -277,22 +277,33 @@ static bool try_best_of(const Backend *backend, BackendDevice **device, Text *re
     return opened;
 }
 
-// An AMD GPU goes through AMD's OpenCL. If that is missing, HIP is better than what OpenCL has
-// left, such as a CPU.
-static bool try_opencl_and_hip(BackendDevice **device, Text *reasons) {
+// How many of HIP and `cpu` are better than the best that OpenCL has. An AMD GPU goes through
+// AMD's OpenCL, and through HIP only if that is missing.
+static size_t place_of_opencl(void) {
     Found found = {0};
     BackendError ignored = {0};
-    const bool is_hip_first = find_devices(&opencl_backend, &found, &ignored) &&
-                              !is_discrete(&choose(&found, NULL)->description);
+    const DeviceDescription *best =
+        find_devices(&opencl_backend, &found, &ignored) ? &choose(&found, NULL)->description : NULL;
+    const size_t place = !best || is_discrete(best) ? 0 : best->is_gpu ? 1 : 2;
     backend_error_free(&ignored);
     free(found.items);
-    return try_best_of(is_hip_first ? &hip_backend : &opencl_backend, device, reasons) ||
-           try_best_of(is_hip_first ? &opencl_backend : &hip_backend, device, reasons);
+    return place;
+}
+
+static bool try_all_but_cuda(BackendDevice **device, Text *reasons) {
+    static const Backend *const ORDERS[][3] = {{&opencl_backend, &hip_backend, &cpu_backend},
+                                               {&hip_backend, &opencl_backend, &cpu_backend},
+                                               {&hip_backend, &cpu_backend, &opencl_backend}};
+    const Backend *const *order = ORDERS[place_of_opencl()];
+    for (size_t i = 0; i < COUNT_OF(*ORDERS); i++)
+        if (try_best_of(order[i], device, reasons))
+            return true;
+    return false;
 }
 
 static ambi_status open_best(BackendDevice **device, Text *fallback, ambi_error **error) {
     TRY(fork_check_drivers(error));
-    if (!try_best_of(&cuda_backend, device, fallback) && !try_opencl_and_hip(device, fallback))
+    if (!try_best_of(&cuda_backend, device, fallback) && !try_all_but_cuda(device, fallback))
         return open_named("sim", "", device, error);
     text_free(fallback);
     return AMBI_OK;

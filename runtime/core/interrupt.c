@@ -1,4 +1,4 @@
-// Lets the caller stop a host function, or a kernel on sim.
+// Lets the caller stop a host function, or a kernel on cpu or sim.
 #include "core/interrupt.h"
 
 #include "core/device.h"

@@ -1,4 +1,4 @@
-// Lets the caller stop a host function, or a kernel on sim. All is under the stream's lock.
+// Lets the caller stop a host function, or a kernel on cpu or sim. All is under the stream's lock.
 #ifndef AMBI_CORE_INTERRUPT_H
 #define AMBI_CORE_INTERRUPT_H
 

@@ -174,7 +174,7 @@ static void pass_all(const Launch *launch, const Extent *extents, const Build *b
     const uint32_t count = build->lowered->kernel->parameters.count;
     LaunchArgument *arguments = scratch_take(launch->scratch, count * sizeof *arguments);
     Bits *storage = scratch_take(launch->scratch, count * sizeof *storage);
-    const bool passes_shared = launch->stream->device->backend == &opencl_backend;
+    const bool passes_shared = launch->stream->device->backend->passes_shared;
     native->arguments = arguments;
     native->argument_count = 0;
     for (uint32_t i = 0; arguments && storage && i < count; i++)
@@ -234,30 +234,47 @@ static Variant choose_variant(const Launch *launch, const Extent *extents, Varia
     return writes_remotely(launch, extents) ? VARIANT_REMOTE | (variant & KEPT_IF_REMOTE) : variant;
 }
 
-ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
+// Checks the views, and gives their extents. `build` is NULL if there is nothing to run.
+static ambi_status choose_build(const Launch *launch, Extent **extents, const Build **build,
+                                ambi_error **error) {
     const IrFunction *kernel = launch->kernel->function;
-    const ambi_device *device = launch->stream->device;
-    Extent *extents = scratch_take(launch->scratch, kernel->parameters.count * sizeof *extents);
-    if (!extents)
+    *build = NULL;
+    if (!(*extents = scratch_take(launch->scratch, kernel->parameters.count * sizeof **extents)))
         return api_fail_memory(error);
     Variant addresses;
-    TRY(check_addresses(launch, extents, &addresses, error));
+    TRY(check_addresses(launch, *extents, &addresses, error));
     for (uint32_t i = 0; i < kernel->parameters.count; i++)
-        if (extents[i].bytes)
+        if ((*extents)[i].bytes)
             TRY(check_readable(launch, i, error));
     if (is_empty(launch))
         return AMBI_OK;
+    const Variant variant = launch->stream->device->backend->launch_ir
+                                ? 0
+                                : choose_variant(launch, *extents, addresses);
+    return build_find(launch->plan, launch->kernel, variant, build, error);
+}
 
-    const bool is_simulated = device->backend->launch_ir;
-    const Variant variant = is_simulated ? 0 : choose_variant(launch, extents, addresses);
+ambi_status launch_may_fault(const Launch *launch, bool *may_fault, ambi_error **error) {
+    Extent *extents;
+    const Build *build;
+    TRY(choose_build(launch, &extents, &build, error));
+    *may_fault = build && build->may_fault;
+    return AMBI_OK;
+}
+
+ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
+    const ambi_device *device = launch->stream->device;
+    Extent *extents;
     Command command;
-    TRY(build_find(launch->plan, launch->kernel, variant, &command.build, error));
+    TRY(choose_build(launch, &extents, &command.build, error));
+    if (!command.build)
+        return AMBI_OK;
     if (launch->binding->sized_shared_bytes)
         TRY(build_check_shared(command.build, launch->binding->sized_shared_bytes, launch->where,
                                error));
     if (command.build->may_fault || command.build->may_print)
         TRY(stream_expect(launch->stream, command.build, error));
-    if (is_simulated)
+    if (device->backend->launch_ir)
         describe_simulation(launch, extents, &command);
     else
         TRY(describe_native(launch, extents, &command, error));
@@ -267,7 +284,7 @@ ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
     if (device->logs)
         device_log(device, "%s %s",
                    stream_is_building_graph(launch->stream) ? "recorded" : "launched",
-                   kernel->spelling);
+                   launch->kernel->function->spelling);
     TRY(command_submit(launch->stream, &command, error));
     if (launch->repeatable)
         repeat_remember(launch->stream, launch->plan, launch->repeatable, launch->arguments,

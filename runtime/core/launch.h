@@ -17,5 +17,7 @@ typedef struct {
 } Launch;
 
 ambi_status launch_kernel(const Launch *launch, ambi_error **error);
+// Whether the code that launch_kernel would run has a check. It builds that code, and runs nothing.
+ambi_status launch_may_fault(const Launch *launch, bool *may_fault, ambi_error **error);
 
 #endif

@@ -39,25 +39,25 @@ void ambi_bytes_release(ambi_bytes *bytes);
 
 // ---- Devices
 
-// Lists CUDA's devices, then OpenCL's, HIP's and `sim`. A GPU that two of them reach is listed by
-// both. A missing driver is not a failure.
+// Lists CUDA's devices, then OpenCL's, HIP's, `cpu` and `sim`. A GPU that two of them reach is
+// listed by both. A missing driver is not a failure.
 ambi_status ambi_device_list_create(ambi_device_list **list, ambi_error **error);
 size_t ambi_device_list_count(const ambi_device_list *list);
 // NULL past the end.
 const ambi_device_info *ambi_device_list_at(const ambi_device_list *list, size_t index);
-// Why the back end `cuda`, `opencl` or `hip` has no device: what was tried, and what to install.
-// NULL if it has one.
+// Why the back end `cuda`, `opencl`, `hip` or `cpu` has no device: what was tried, and what to
+// install. NULL if it has one.
 const char *ambi_device_list_problem(const ambi_device_list *list, const char *backend);
 ambi_device_list *ambi_device_list_retain(ambi_device_list *list);
 void ambi_device_list_release(ambi_device_list *list);
 
 typedef enum ambi_info_text {
-    AMBI_INFO_ID = 0,       // what opens it: `cuda:0`, `opencl:1`, `hip:0`, `sim`, `sim:warp=8`
-    AMBI_INFO_BACKEND = 1,  // `cuda`, `opencl`, `hip` or `sim`
+    AMBI_INFO_ID = 0,       // what opens it: `cuda:0`, `opencl:1`, `hip:0`, `cpu`, `sim:warp=8`
+    AMBI_INFO_BACKEND = 1,  // `cuda`, `opencl`, `hip`, `cpu` or `sim`
     AMBI_INFO_NAME = 2,     // the maker's
     AMBI_INFO_PLATFORM = 3, // OpenCL's platform, or `CUDA`, `HIP` or `Ambi`
     AMBI_INFO_DRIVER = 4,   // its version
-    AMBI_INFO_ARCH = 5,     // `sm_90`, `gfx90a`, or empty
+    AMBI_INFO_ARCH = 5,     // `sm_90`, `gfx90a`, `x86-64-v3`, or empty
 } ambi_info_text;
 
 typedef enum ambi_info_number {
@@ -83,12 +83,12 @@ int64_t ambi_device_info_number(const ambi_device_info *info, ambi_info_number k
 ambi_status ambi_device_info_target(const ambi_device_info *info, ambi_target **target,
                                     ambi_error **error);
 
-// Opens `cuda:N`, `opencl:N`, `hip:N`, `sim` or `sim:warp=N`; `cuda`, `opencl` or `hip`, the best
-// of that kind; or such as `opencl:TEXT`, the first whose platform or name holds that text in
+// Opens `cuda:N`, `opencl:N`, `hip:N`, `cpu`, `sim` or `sim:warp=N`; `cuda`, `opencl` or `hip`, the
+// best of that kind; or such as `opencl:TEXT`, the first whose platform or name holds that text in
 // either case. With NULL or an empty name it takes AMBI_DEVICE, else a CUDA GPU, a GPU of NVIDIA's
-// or AMD's own OpenCL, a HIP GPU, another OpenCL device, and last `sim`. A device that was asked
-// for is never replaced. Each call gives a separate device, with its own streams and memory; on
-// CUDA all of them share the primary context.
+// or AMD's own OpenCL, a HIP GPU, another OpenCL GPU, `cpu`, another OpenCL device, and last `sim`.
+// A device that was asked for is never replaced. Each call gives a separate device, with its own
+// streams and memory; on CUDA all of them share the primary context.
 ambi_status ambi_device_open(const char *name, ambi_device **device, ambi_error **error);
 ambi_device *ambi_device_retain(ambi_device *device);
 void ambi_device_release(ambi_device *device);
@@ -369,17 +369,17 @@ ambi_status ambi_device_wrap_opencl(void *context, void *device_id, ambi_device 
 ambi_status ambi_stream_wrap(ambi_device *device, void *native, ambi_stream **stream,
                              ambi_error **error);
 
-// A CUDA or HIP device pointer, or a cl_mem whose host pointer, if any, is a multiple of 16.
-// `done`, unless NULL, is called with `context`, on any thread, once the buffer is released and
-// Ambi has seen its work end; it is not called if this fails. It may release handles, but not
-// otherwise call Ambi.
+// A CUDA or HIP device pointer, an address for `cpu`, or a cl_mem whose host pointer, if any, is a
+// multiple of 16. `done`, unless NULL, is called with `context`, on any thread, once the buffer is
+// released and Ambi has seen its work end; it is not called if this fails. It may release handles,
+// but not otherwise call Ambi.
 typedef void ambi_done_callback(void *context);
 ambi_status ambi_buffer_wrap(ambi_device *device, void *native, uint64_t size,
                              ambi_done_callback *done, void *context, ambi_buffer **buffer,
                              ambi_error **error);
 
 // The CUcontext or cl_context, or NULL on HIP; the CUdevice, hipDevice_t or cl_device_id; the
-// CUstream, hipStream_t or cl_command_queue. All are 0 on `sim`.
+// CUstream, hipStream_t or cl_command_queue. All are 0 on `cpu` and `sim`.
 void *ambi_device_native_context(const ambi_device *device);
 intptr_t ambi_device_native_id(const ambi_device *device);
 void *ambi_stream_native(const ambi_stream *stream);
@@ -419,10 +419,11 @@ ambi_status ambi_device_set_tuning(ambi_device *device, ambi_tuning *tuning, amb
 
 // ---- Ahead-of-time binaries
 
-// Compiles entries, and the kernels that they launch, for an `arch` of CUDA's, such as `sm_90`, or
-// of HIP's, such as `gfx90a`. It needs NVRTC or hiprtc, but no GPU. With a `count` of 0 it takes
-// every entry that needs no compile-time argument. A launch whose compile-time arguments are
-// run-time values cannot be built ahead, and is refused.
+// Compiles entries, and the kernels that they launch, for an `arch` of CUDA's, such as `sm_90`,
+// of HIP's, such as `gfx90a`, or of `cpu`'s, such as `x86-64-v3`. It needs NVRTC, hiprtc or a C
+// compiler, but no GPU. With a `count` of 0 it takes every entry that needs no compile-time
+// argument. A launch whose compile-time arguments are run-time values cannot be built ahead, and is
+// refused.
 ambi_status ambi_binaries_build(const ambi_program *program, const char *arch,
                                 const char *const *entries, size_t count, ambi_bytes **binaries,
                                 ambi_error **error);

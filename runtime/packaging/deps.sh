@@ -5,11 +5,6 @@ set -eu
 . "$(dirname "$0")/system-packages.sh"
 find_python="$(dirname "$0")/find-python.sh"
 
-has_opencl_driver() {
-    set -- /etc/OpenCL/vendors/*.icd
-    [ -e "$1" ]
-}
-
 # want_python MODULE PROJECT. The system's package would be hidden from a Python of the user's own.
 want_python() {
     "$python" -c "import $1" 2>/dev/null && return
@@ -33,12 +28,13 @@ want libmpfr-dev pkg-config --exists mpfr
 want 'python3-pytest python3-numpy' sh "$find_python"
 install_wanted
 
-# Ambi runs without these, on sim, and the tests that need them are skipped.
-want pocl-opencl-icd has_opencl_driver
+# Ambi runs without these, and the tests that need them are skipped.
 want ocl-icd-opencl-dev has_header CL/cl.h
-want 'g++ libboost-dev' has_header boost/version.hpp -xc++
+want g++ command -v g++
+want libffi-dev pkg-config --exists libffi
 want clang command -v clang
 python=$(sh "$find_python")
 want_python xdist pytest-xdist
 want_python mpmath mpmath
+want_python scipy scipy
 install_wanted || echo "Going on without them." >&2

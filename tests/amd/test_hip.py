@@ -86,7 +86,7 @@ def test_opencl_is_the_default_unless_amds_is_missing(tmp_path):
         log = on_hip(
             AMBI, *SAXPY, AMBI_DEVICE=None, AMBI_LOG=1, CUDA_VISIBLE_DEVICES="-1", **settings
         )
-        return re.search(r"ambi: (\w+):0: opened", log.stderr)[1]
+        return re.search(r"ambi: (\w+)(?::0)?: opened", log.stderr)[1]
 
     assert default() == "opencl"
     assert default(LD_LIBRARY_PATH=None, OCL_ICD_VENDORS=tmp_path, OCL_ICD_FILENAMES=None) == "hip"
@@ -94,7 +94,7 @@ def test_opencl_is_the_default_unless_amds_is_missing(tmp_path):
     # The emulator's libstdc++ is newer than the one that PoCL would bring in first.
     on_cpu = {"LD_LIBRARY_PATH": None, "LD_PRELOAD": ROCM / "libstdc++.so.6"}
     assert default(**on_cpu) == "hip"
-    assert default(**on_cpu, HIP_MOCK_DEVICES=0) == "opencl"
+    assert default(**on_cpu, HIP_MOCK_DEVICES=0) == "cpu"
 
 
 def put_mock(folder, name):

@@ -145,8 +145,23 @@ TEST(only_what_can_matter_is_moved) {
     OK(call("gather", ARGS(ambi_array(AMBI_I32, x, 4), ambi_array(AMBI_I32, at, 2),
                            ambi_array(AMBI_I32, y, 2))));
     expect_bytes(y, INTS(4, 1));
-    assert_int_equal(ambi_device_counter(device, AMBI_COUNT_UPLOADED) - up, sizeof x + sizeof at);
+    assert_int_equal(ambi_device_counter(device, AMBI_COUNT_UPLOADED) - up,
+                     backend_is("cpu") ? 0 : sizeof x + sizeof at);
     assert_int_equal(ambi_device_counter(device, AMBI_COUNT_DOWNLOADED) - down, sizeof y);
+}
+
+TEST(a_cpu_writes_in_place_only_where_no_fault_can_come) {
+    if (!backend_is("cpu"))
+        skip();
+    int32_t x[] = {1, 2, 3, 4}, at[] = {3, 9}, y[] = {-1, -1};
+    const int64_t down = ambi_device_counter(device, AMBI_COUNT_DOWNLOADED);
+    OK(call("double", ARGS(ambi_array(AMBI_I32, x, 4), ambi_array(AMBI_I32, x, 4))));
+    expect_bytes(x, INTS(2, 4, 6, 8));
+    assert_int_equal(ambi_device_counter(device, AMBI_COUNT_DOWNLOADED), down);
+    FAILS(call("gather", ARGS(ambi_array(AMBI_I32, x, 4), ambi_array(AMBI_I32, at, 2),
+                              ambi_array(AMBI_I32, y, 2))),
+          AMBI_ERROR_FAULT, "index 9");
+    expect_bytes(y, INTS(-1, -1));
 }
 
 TEST(host_arrays_obey_the_overlap_rule) {
@@ -288,6 +303,7 @@ int main(void) {
         cmocka_unit_test(omitted_outs_get_their_shapes_from_named_sizes),
         cmocka_unit_test(an_out_keeps_what_is_not_written_unless_it_is_fresh),
         cmocka_unit_test(only_what_can_matter_is_moved),
+        cmocka_unit_test(a_cpu_writes_in_place_only_where_no_fault_can_come),
         cmocka_unit_test(host_arrays_obey_the_overlap_rule),
         cmocka_unit_test(buffers_are_checked_like_arrays),
         cmocka_unit_test(each_call_infers_its_own_types),

@@ -47,7 +47,7 @@ TEST(damaged_binaries_are_refused) {
 }
 
 TEST(attached_binaries_serve_any_arguments) {
-    if (!backend_is("cuda") && !backend_is("hip"))
+    if (backend_is("opencl") || backend_is("sim"))
         skip();
     ambi_bytes *binaries =
         build_ahead(ambi_device_info_text(ambi_device_get_info(device), AMBI_INFO_ARCH));
@@ -62,7 +62,8 @@ TEST(attached_binaries_serve_any_arguments) {
     OK(ambi_call(device, program, "double", ARGS(misaligned, misaligned), &error));
     expect_contents(x, NULL, INTS(-2, 12, 12, 6));
     assert_int_equal(ambi_device_counter(device, AMBI_COUNT_BUILDS), 0);
-    assert_int_equal(ambi_device_counter(device, AMBI_COUNT_LOADS), 3);
+    // A CPU's code is the same at any alignment.
+    assert_int_equal(ambi_device_counter(device, AMBI_COUNT_LOADS), backend_is("cpu") ? 2 : 3);
     ambi_buffer_release(x);
 }
 

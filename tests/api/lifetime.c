@@ -167,13 +167,14 @@ static bool behaves_in_child(ambi_buffer *buffer) {
     int32_t x = 0;
     const ambi_arg arg = ambi_array(AMBI_I32, &x, 1);
     ambi_device *fresh = NULL;
+    const bool is_built_in = backend_is("sim") || backend_is("cpu");
     if (!is_refused_for_fork(ambi_call(device, program, "bump", &arg, 1, &error)) ||
         !is_refused_for_fork(ambi_buffer_read(buffer, 0, &x, 4, NULL, &error)) ||
-        (!backend_is("sim") && !is_refused_for_fork(ambi_device_open(NULL, &fresh, &error))))
+        (!is_built_in && !is_refused_for_fork(ambi_device_open(NULL, &fresh, &error))))
         return false;
     ambi_buffer_release(buffer);
     ambi_device_release(device);
-    return ambi_device_open("sim", &fresh, NULL) == AMBI_OK &&
+    return ambi_device_open(is_built_in ? NULL : "sim", &fresh, NULL) == AMBI_OK &&
            ambi_call(fresh, program, "bump", &arg, 1, NULL) == AMBI_OK && x == 1;
 }
 

@@ -293,7 +293,7 @@ def test_bash_completion(ambi):
 
     assert complete("b") == ["build", "bench"]
     assert complete("emit", "--t") == ["--target"]
-    assert complete("emit", "--target", "") == ["cuda", "hip", "opencl"]
+    assert complete("emit", "--target", "") == ["c", "cuda", "hip", "opencl"]
     assert complete("cache", "c") == ["clear"]
     assert complete("run", "exa") == []
 
@@ -310,7 +310,7 @@ def test_zsh_completion(ambi):
     call = "words=(ambi emit --t); CURRENT=3; _ambi"
     script = stand_ins + ambi("completion", "zsh", check=True).stdout + call
     specifications = run("zsh", "-fc", script, check=True).stdout.splitlines()
-    assert "*--target=[what to write]:LANGUAGE:(cuda hip opencl)" in specifications
+    assert "*--target=[what to write]:LANGUAGE:(c cuda hip opencl)" in specifications
 
 
 def test_a_parent_may_ignore_its_children(ambi, tmp_path):

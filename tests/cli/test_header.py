@@ -71,13 +71,14 @@ def test_a_header_is_the_whole_program(ambi, tmp_path, compiler):
 def test_a_header_with_binaries(ambi, tmp_path, device):
     need("nvrtc")
     listing = json.loads(ambi("devices", "--json").stdout)["devices"]
-    arch = next((each["arch"] for each in listing if each["backend"] == "cuda"), "sm_90")
+    arch = next((each["arch"] for each in listing if each["id"] == device), "") or "sm_90"
     user = build_user(ambi, tmp_path, ["cc"], "--arch", arch)
     assert "127,69,76,70," in re.sub(r"\s", "", (tmp_path / "kernels.h").read_text())  # ELF
-    bare = {"AMBI_DEVICE": device, "AMBI_CACHE": "off", "AMBI_NVRTC": tmp_path / "absent.so"}
+    absent = dict.fromkeys(["AMBI_NVRTC", "AMBI_CC"], tmp_path / "absent")
+    bare = {"AMBI_DEVICE": device, "AMBI_CACHE": "off", **absent}
     printed = run(user, env=bare, check=True).stdout
     assert printed.startswith(PRINTED)
-    assert not device.startswith("cuda") or printed.endswith("\n0 built\n")
+    assert not device.startswith(("cuda", "cpu")) or printed.endswith("\n0 built\n")
 
 
 def test_make_reads_the_depfile(ambi, tmp_path):

@@ -7,7 +7,7 @@ from harness import BUILD, device_choices, need, need_device, run
 KERNEL = "kernel twice(inout x: f32[n]) for i in n { x[i] *= 2.0; }"
 
 
-@pytest.mark.parametrize("name", [name for name in device_choices() if name != "sim"])
+@pytest.mark.parametrize("name", [name for name in device_choices() if name not in ("cpu", "sim")])
 def test_back_end(name):
     need_device(name)
     # A driver's own cache would keep its compiler, and so its signal handlers, from starting.

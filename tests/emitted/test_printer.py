@@ -12,7 +12,7 @@ from harness import AMBI, ROOT, need, run
 SNAPSHOTS = Path(__file__).parent / "snapshots"
 
 
-@pytest.mark.parametrize(("target", "suffix"), [("cuda", ".cu"), ("opencl", ".cl")])
+@pytest.mark.parametrize(("target", "suffix"), [("cuda", ".cu"), ("opencl", ".cl"), ("c", ".c")])
 @pytest.mark.parametrize("path", sorted(SNAPSHOTS.glob("*.ambi")), ids=lambda path: path.stem)
 def test_snapshot(path, target, suffix, tmp_path):
     """AMBI_UPDATE_SNAPSHOTS=1 rewrites them."""
@@ -205,13 +205,14 @@ def test_a_file_name_stays_text(tmp_path):
     assert re.search(r"\.loc\s+\d+ 2 ", nvrtc(source, *reflection["build_flags"]))
 
 
-def test_gdb_stops_on_a_line_of_the_source(tmp_path):
-    need("gdb", "opencl")
+@pytest.mark.parametrize("name", ["cpu", "opencl:portable"])
+def test_gdb_stops_on_a_line_of_the_source(tmp_path, name):
+    need("gdb", name.partition(":")[0])
     path = tmp_path / "twice.ambi"
     path.write_text("kernel twice(x: i32, out y: i32) {\n    let sum = x + x;\n    y = sum;\n}\n")
     steps = ["set breakpoint pending on", "break twice.ambi:3", "run", "print sum_"]
     options = [word for step in steps for word in ("-ex", step)]
-    program = [AMBI, "run", "-g", "--device", "opencl:portable", path, "twice", "x=21"]
+    program = [AMBI, "run", "-g", "--device", name, path, "twice", "x=21"]
     output = run("gdb", "-batch", "-nx", *options, "--args", *program).stdout
     assert re.search(r"Breakpoint 1[.\d]*, .*twice\.ambi:3\n", output), output
     assert re.search(r"^\$1 = \{?42", output, re.MULTILINE), output

@@ -45,3 +45,13 @@ def test_cuda_host(tmp_path):
     run("nvcc", EXAMPLE / "host_cuda.cu", "-o", host, *flags, check=True)
     need("cuda")
     check_host(host, tmp_path / "out.json")
+
+
+def test_c_host(tmp_path):
+    need("gcc")
+    emit(EXAMPLE / "gather.ambi", tmp_path, "c")[0].rename(tmp_path / "gather.c")
+    host = tmp_path / "host"
+    flags = ["-O3", "-fopenmp", "-Wall", "-Wextra", "-Werror", "-I", tmp_path]
+    run("gcc", EXAMPLE / "host_c.c", "-o", host, *flags, check=True)
+    assert run(host, check=True).stdout == "sum = 99000\n"
+    assert run(host, 100).stdout == "index 100 is out of range (length 100)\n"

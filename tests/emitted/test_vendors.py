@@ -69,6 +69,18 @@ def test_clang(path, tmp_path):
     clang(emit_tests(path, tmp_path, "opencl")[0], "-fsyntax-only")
 
 
+def check_c(source, compiler):
+    need(compiler)
+    strict = ["-std=c11", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O2"]
+    run(compiler, *strict, "-c", source, "-o", source.with_suffix(".o"), check=True)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@each([path for path in FILES if path.stem in ("groups", "faults", "cpu")], FILES)
+def test_c(path, compiler, tmp_path):
+    check_c(emit_tests(path, tmp_path, "c")[0], compiler)
+
+
 @each([path for path in OPERATIONS if path.stem == "operations_values"], FILES)
 def test_nvcc(path, tmp_path):
     need("nvcc")
@@ -126,6 +138,11 @@ def test_std_for_amd(program, entry, arch, tmp_path):
     check_amd(arch, *emit(program, tmp_path, "opencl", "--arch", arch, "--entry", entry))
 
 
+@pytest.mark.parametrize(("program", "entry"), list(std_instances()))
+def test_std_in_c(program, entry, tmp_path):
+    check_c(emit(program, tmp_path, "c", "--entry", entry)[0], "gcc")
+
+
 def check_hip(arch, source, reflection, *flags):
     code = hiprtc(source, arch, *reflection["build_flags"], *flags)
     assert reflection["kernels"] or "__global__" not in source.read_text()
@@ -159,7 +176,7 @@ def test_oclgrind(path, tmp_path):
     # Optimised or inlined code has LLVM intrinsics that Oclgrind lacks.
     flags = "-cl-opt-disable -Dalways_inline="
     options = ["--data-races", "--build-options", flags, "--log", log]
-    result = run("oclgrind", *options, *command)
+    result = run("oclgrind", *options, *command, env={"AMBI_INTERNAL_GPU_SHAPED": 1})
     failed = set(re.findall(r'^FAIL .*/(\w+)\.ambi:\d+ "(.*)"', result.stdout, re.MULTILINE))
     # Oclgrind rounds twice from an i64 to an f32, and has glibc's `cos`, which is 8 ULP off there.
     known = {

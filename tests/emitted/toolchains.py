@@ -16,7 +16,7 @@ AMD_LIBRARIES = Path("/usr/lib/x86_64-linux-gnu/amdgcn/bitcode")
 
 def emit(source, folder, target, *options):
     """Gives the path of the emitted file, and its reflection. `source` is a path or text."""
-    output = folder / {"cuda": "out.cu", "hip": "out.hip", "opencl": "out.cl"}[target]
+    output = folder / {"c": "out.c", "cuda": "out.cu", "hip": "out.hip", "opencl": "out.cl"}[target]
     reflection = folder / "out.json"
     if isinstance(source, str):
         (folder / "in.ambi").write_text(source)

@@ -76,6 +76,7 @@ def test_the_demo_with_no_driver(tmp_path):
         "OCL_ICD_FILENAMES": None,
         "CUDA_VISIBLE_DEVICES": "",
     }
-    result = run("sh", "examples/demo.sh", env=bare, check=True)
+    assert "from cpu have the same bits" in run("sh", "examples/demo.sh", env=bare).stdout
+    result = run("sh", "examples/demo.sh", env={**bare, "AMBI_CC": "absent"}, check=True)
     assert "from sim have the same bits" in result.stdout
     assert result.stderr.count("running on `sim`") == 1

@@ -57,16 +57,22 @@ def open_device(name):
     return device
 
 
+def is_serial(name):
+    """Whether it gets a CPU's schedule, which is the same at any size."""
+    is_shaped = name.startswith("opencl") and "AMBI_INTERNAL_GPU_SHAPED" in os.environ
+    return not (is_shaped or open_device(name).number(libambi.INFO_IS_GPU))
+
+
 def ways_for(program, devices, is_thorough):
     yield FACTS
     for device in devices:
         # These launches are too small to be coarsened unasked. A long body is not even so.
         yield device, "plain" if program.family == "group" else "coarsened"
-        if program.has_several_axes:
+        if program.has_several_axes and not is_serial(device):
             yield device, "collapsed"
         if is_thorough:
             yield device, "no analysis"
-        if is_thorough and program.family == "stream":
+        if is_thorough and program.family == "stream" and not is_serial(device):
             yield device, "plain"
 
 

@@ -73,7 +73,7 @@ def agrees(seed, device):
         return np.array_equal(results(program, device), results(program, "sim:order=3"))
 
 
-# PoCL 3.1 gets the quick ones wrong if compiler/lower/joins.c does too little, or too much.
+# PoCL 3.1 gets the quick ones wrong if it is left to run the barriers itself.
 @pytest.mark.parametrize(
     "seeds",
     [(13, 35, 38, 324), pytest.param(range(100, 140), marks=pytest.mark.slow)],

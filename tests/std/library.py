@@ -18,7 +18,7 @@ KINDS = dict(
     )
 )
 SIGNED, UNSIGNED, FLOAT, HOST, STRUCT = 1, 2, 3, 5, 16
-ALLOCATIONS, INFO_IS_GPU, INFO_MEMORY_BYTES, INFO_WARP = 2, 0, 2, 4
+ALLOCATIONS = 2
 USERS = Path(__file__).with_name("users.ambi")
 
 # Between them, these take every path that a GPU can.
@@ -70,13 +70,7 @@ class Library:
         # An emulated card is as slow as sim, so it gets the same sizes.
         is_emulated = "AMD_ARCH" in os.environ
         self.is_sim = name.startswith("sim") or is_emulated
-        self.is_gpu = bool(self.number(INFO_IS_GPU)) and not is_emulated
-
-    def number(self, key):
-        lib = libambi.library()
-        lib.ambi_device_get_info.restype = c.c_void_p
-        lib.ambi_device_info_number.restype = c.c_int64
-        return lib.ambi_device_info_number(c.c_void_p(lib.ambi_device_get_info(self.device)), key)
+        self.is_gpu = bool(self.device.number(libambi.INFO_IS_GPU)) and not is_emulated
 
     def call(self, entry, *values):
         self.call_in(compiled(USERS if entry.startswith("try_") else None), entry, *values)
@@ -113,7 +107,7 @@ def open_library(name):
 
 def on_devices(*cases, slow_to_build=False):
     """Runs a test as `test(std, case)`. Every device gets the first case. The others are for plain
-    sim and for GPUs, since a build on a CPU's OpenCL is slow."""
+    sim, cpu and GPUs, since a build on a CPU's OpenCL is slow."""
 
     def decorate(test):
         def run(device, case):
@@ -126,6 +120,7 @@ def on_devices(*cases, slow_to_build=False):
             is_slow = slow_to_build and device.startswith("opencl")
             runs.append(pytest.param(device, 0, marks=[pytest.mark.slow] * is_slow))
         runs += [("sim", case) for case in range(1, len(cases))]
+        runs += [pytest.param("cpu", case, marks=pytest.mark.slow) for case in range(1, len(cases))]
         runs += [pytest.param(device, 0, marks=pytest.mark.slow) for device in SLOW_SIMS]
         run.__name__ = test.__name__
         return pytest.mark.parametrize("device, case", runs)(run)

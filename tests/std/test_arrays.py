@@ -3,10 +3,10 @@
 import numpy as np
 import pytest
 import references
-from library import INFO_MEMORY_BYTES, assert_same_bits, on_devices, open_library, random_data
+from library import assert_same_bits, on_devices, open_library, random_data
 
 from harness import need
-from libambi import AmbiError
+from libambi import INFO_MEMORY_BYTES, AmbiError
 
 SEED = 0xFEDC_BA98_7654_3210
 
@@ -146,7 +146,7 @@ def test_a_length_past_32_bits(name):
     """sim shows, at a small length, that the formulas are right."""
     if name != "sim":
         need("cuda")
-        if open_library(name).number(INFO_MEMORY_BYTES) < 2**35:
+        if open_library(name).device.number(INFO_MEMORY_BYTES) < 2**35:
             pytest.skip("needs a GPU with 32 GiB")
     open_library(name).call("try_pattern", 8193 if name == "sim" else 2**32 + 8193)
 

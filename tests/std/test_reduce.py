@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 from library import (
     AFFINE,
-    INFO_WARP,
     NO_CHANGE,
     assert_same_bits,
     assert_same_values,
@@ -17,7 +16,7 @@ from library import (
 )
 from references import composed, first_least, total
 
-from libambi import AmbiError
+from libambi import INFO_WARP, AmbiError
 
 SHAPES = [(0, 5), (3, 0), (70, 3), (37, 17), (5, 131), (3, 1030), (2, 4099), (2, 17_000)]
 
@@ -113,7 +112,7 @@ def test_inner_and_matvec(std, dtype):
 def test_warp_collectives(std, _):
     maps, totals, scanned = random_maps(64), np.zeros(64, AFFINE), np.zeros(64, AFFINE)
     std.call("try_warp", maps, totals, scanned)
-    warp = std.number(INFO_WARP)
+    warp = std.device.number(INFO_WARP)
     expected = np.concatenate([composed(part) for part in maps.reshape(-1, warp)])
     assert (scanned == expected).all()
     assert (totals == np.repeat(expected[warp - 1 :: warp], warp)).all()

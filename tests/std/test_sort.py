@@ -115,3 +115,22 @@ def test_unaligned_slices_and_no_second_allocation(std, _):
     allocations = std.allocations()
     std.make("try_slices", x, y, dtype="u8")
     assert std.allocations() == allocations
+
+
+def clustered(generator, n):
+    """Keys that tie in their high bits at several depths, in runs of many lengths."""
+    levels = [generator.integers(0, 3 + 40 * level, n, np.uint64) for level in range(4)]
+    return sum(digits << np.uint64(shift) for digits, shift in zip(levels, (62, 38, 19, 0)))
+
+
+@pytest.mark.parametrize("n", [2, 32, 33, 34, 65, 5000, 200_003])
+def test_a_cpus_buckets_are_stable_however_the_keys_lie(n):
+    std, generator = open_library("cpu"), np.random.default_rng(n)
+    spread = random_data("u8", n)
+    outlier = np.append(spread[1:] >> np.uint64(50), np.uint64(2**64 - 1))
+    for keys in (spread, clustered(generator, n), outlier, spread >> (spread % np.uint64(64))):
+        order = np.argsort(keys, kind="stable")
+        found, places = keys.copy(), np.arange(n)
+        std.call("sort_pairs", found, places)
+        assert_same_bits(found, keys[order])
+        assert_same_bits(places, order)

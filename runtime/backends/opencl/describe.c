@@ -2,6 +2,7 @@
 #include "backends/opencl/objects.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { MOST_PLATFORMS = 32 };
@@ -93,6 +94,10 @@ static void add_platform_devices(cl_platform_id platform, OpenclDeviceList *list
             list->ids[list->count++] = ids[i];
 }
 
+static bool is_pocl(const char *platform) {
+    return strcmp(platform, "Portable Computing Language") == 0;
+}
+
 static bool fail_without_devices(const cl_platform_id *platforms, cl_uint count,
                                  BackendError *error) {
     if (count)
@@ -105,15 +110,13 @@ static bool fail_without_devices(const cl_platform_id *platforms, cl_uint count,
         char name[DESCRIPTION_TEXT];
         platform_string(platforms[i], CL_PLATFORM_NAME, name);
         text_format(&error->message, "%s%s", i ? ", " : "", name);
-        has_pocl |= opencl_is_pocl(name);
+        has_pocl |= is_pocl(name);
     }
     if (has_pocl)
         return backend_fail(error, BACKEND_UNAVAILABLE,
                             "; PoCL has none if it cannot make its cache, as under a read-only "
                             "home folder, so set POCL_CACHE_DIR to a folder that can be written");
-    return backend_fail(error, BACKEND_UNAVAILABLE,
-                        "; install your GPU's OpenCL driver, or PoCL for the CPU (pocl-opencl-icd "
-                        "on Debian and Ubuntu)");
+    return backend_fail(error, BACKEND_UNAVAILABLE, "; install your GPU's OpenCL driver");
 }
 
 static bool find_opencl_devices(OpenclDeviceList *list, BackendError *error) {
@@ -200,7 +203,8 @@ static void describe_limits(cl_device_id id, Target *target) {
     target->max_threads = at_most(most_threads(id, target), target->max_threads);
     target->shared_bytes = at_most(device_ulong(id, CL_DEVICE_LOCAL_MEM_SIZE), INT32_MAX);
     target->argument_bytes = at_most(device_size(id, CL_DEVICE_MAX_PARAMETER_SIZE), 4096);
-    target->is_cpu = device_rank(id) == RANK_CPU;
+    // Tests with no GPU run a GPU's code on a CPU's driver.
+    target->is_cpu = device_rank(id) == RANK_CPU && !getenv("AMBI_INTERNAL_GPU_SHAPED");
     target->has_f64 = has_extension(id, "cl_khr_fp64");
     target->has_atomics64 = has_extension(id, "cl_khr_int64_base_atomics");
     target->has_extended_atomics64 = has_extension(id, "cl_khr_int64_extended_atomics");
@@ -209,7 +213,7 @@ static void describe_limits(cl_device_id id, Target *target) {
 }
 
 static void identify_compiler(DeviceDescription *description) {
-    if (opencl_is_pocl(description->platform))
+    if (is_pocl(description->platform))
         target_identify(&description->target, COMPILER_POCL, description->driver);
     if (strcmp(description->platform, "rusticl") == 0)
         target_identify(&description->target, COMPILER_RUSTICL, description->driver);
@@ -248,5 +252,11 @@ void opencl_build_identity(BackendDevice *device, Text *identity) {
         device_string(id, queries[i], text);
         text_format(identity, "%s\n", text);
     }
-    opencl_append_pocl_settings(&device->description, identity);
+    // Each of these changes what PoCL builds.
+    static const char *const settings[] = {"POCL_WORK_GROUP_METHOD", "POCL_PREGION_VALUE_REMAT",
+                                           "POCL_EXTRA_BUILD_FLAGS"};
+    for (size_t i = 0; is_pocl(device->description.platform) && i < COUNT_OF(settings); i++) {
+        const char *value = getenv(settings[i]);
+        text_format(identity, "%s\n", value ? value : "");
+    }
 }

@@ -38,7 +38,6 @@ static bool adopt_context(cl_context context, cl_device_id id, uint32_t index,
         .backend = &opencl_backend, .native_context = context, .native_id = (intptr_t)id};
     made->id = id;
     opencl_describe(id, index, &made->base.description);
-    opencl_steer_pocl(&made->base.description);
     *device = &made->base;
     return true;
 }
@@ -90,6 +89,7 @@ static bool opencl_wrap_device(void *context, intptr_t chosen, BackendDevice **d
 
 const Backend opencl_backend = {
     .name = "opencl",
+    .passes_shared = true,
     .enumerate = opencl_enumerate,
     .open = opencl_open,
     .wrap_device = opencl_wrap_device,

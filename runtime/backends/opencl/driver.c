@@ -85,8 +85,7 @@ static void start_opencl(void) {
     const char *absent = library ? bind_opencl(library) : NULL;
     if (!library)
         backend_fail(&opencl_load_error, BACKEND_UNAVAILABLE,
-                     "no OpenCL loader (%s); install your GPU's OpenCL driver, or PoCL for the CPU "
-                     "(pocl-opencl-icd on Debian and Ubuntu)",
+                     "no OpenCL loader (%s); install your GPU's OpenCL driver",
                      text_string(&reason));
     else if (absent)
         backend_fail(&opencl_load_error, BACKEND_UNAVAILABLE,

@@ -1,4 +1,5 @@
 // OpenCL buffers, and the copies and fills of them.
+#include "backends/machine.h"
 #include "backends/opencl/objects.h"
 
 #include <stdlib.h>
@@ -15,11 +16,28 @@ static cl_int commit_buffer(const OpenclDevice *device, cl_mem buffer) {
     return result == CL_SUCCESS ? opencl_api.clFinish(device->service_queue) : result;
 }
 
+enum { SMALLEST_COMMITTED = 1 << 20 }; // mapping takes longer than a small buffer's whole life
+
+static cl_int commit_host_pages(const OpenclDevice *device, cl_mem buffer, size_t bytes) {
+    cl_int result;
+    void *pages = opencl_api.clEnqueueMapBuffer(device->service_queue, buffer, CL_TRUE,
+                                                CL_MAP_WRITE, 0, bytes, 0, NULL, NULL, &result);
+    if (result != CL_SUCCESS)
+        return result;
+    BackendError cause = {0};
+    const bool has_room = machine_commit(pages, bytes, &cause);
+    backend_error_free(&cause);
+    opencl_api.clEnqueueUnmapMemObject(device->service_queue, buffer, pages, 0, NULL, NULL);
+    result = opencl_api.clFinish(device->service_queue);
+    return has_room ? result : CL_MEM_OBJECT_ALLOCATION_FAILURE;
+}
+
 static cl_int create_buffer(const OpenclDevice *device, MemoryKind kind, size_t bytes,
                             BackendMemory *memory) {
     cl_int result;
-    const cl_bitfield flags =
-        CL_MEM_READ_WRITE | (kind == MEMORY_PINNED ? CL_MEM_ALLOC_HOST_PTR : 0);
+    // Otherwise PoCL finds the memory at its first use, and ends the process if there is none.
+    const bool is_hosts = kind == MEMORY_PINNED || device->base.description.target.is_cpu;
+    const cl_bitfield flags = CL_MEM_READ_WRITE | (is_hosts ? CL_MEM_ALLOC_HOST_PTR : 0);
     cl_mem buffer =
         opencl_api.clCreateBuffer(device->base.native_context, flags, bytes, NULL, &result);
     if (result != CL_SUCCESS)
@@ -31,6 +49,8 @@ static cl_int create_buffer(const OpenclDevice *device, MemoryKind kind, size_t 
                                                      NULL, &result);
     else if (device->base.description.is_gpu)
         result = commit_buffer(device, buffer);
+    else if (is_hosts && bytes >= SMALLEST_COMMITTED)
+        result = commit_host_pages(device, buffer, bytes);
     if (result != CL_SUCCESS)
         opencl_api.clReleaseMemObject(buffer);
     return result;

@@ -31,12 +31,6 @@ void opencl_describe(cl_device_id id, uint32_t index, DeviceDescription *descrip
 cl_platform_id opencl_platform_of(cl_device_id id);
 void opencl_build_identity(BackendDevice *device, Text *identity);
 
-// pocl.c
-bool opencl_is_pocl(const char *platform);
-// These do nothing for another driver's device. The first comes before any build.
-void opencl_steer_pocl(const DeviceDescription *description);
-void opencl_append_pocl_settings(const DeviceDescription *description, Text *identity);
-
 // memory.c
 bool opencl_allocate(BackendDevice *device, MemoryKind kind, uint64_t bytes, BackendMemory **memory,
                      BackendError *error);

@@ -1,18 +1,17 @@
 // The sim back end: its options, and its table of functions. All work is done when it is queued.
 #include "api/for_runtime.h"
+#include "backends/machine.h"
 #include "backends/sim/sim.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 enum { DEFAULT_WARP = 32, MAX_WARP = 64, MAX_THREADS = 1024, COMPUTE_UNITS = 4 };
 
 static DeviceDescription describe_device(void) {
-    const long pages = sysconf(_SC_PHYS_PAGES);
-    const uint64_t bytes = pages > 0 ? (uint64_t)pages * (uint64_t)sysconf(_SC_PAGESIZE) : 1U << 30;
+    const uint64_t bytes = machine_memory("").total;
     return (DeviceDescription){.name = "checking interpreter",
                                .platform = "Ambi",
                                .driver = "built in",
@@ -231,6 +230,7 @@ static bool launch_kernel(BackendQueue *queue, const SimLaunch *launch, BackendE
 
 const Backend sim_backend = {
     .name = "sim",
+    .is_built_in = true,
     .enumerate = enumerate_devices,
     .open = open_device,
     .close = close_device,

@@ -29,7 +29,7 @@ public sealed class Device : IDisposable
 
     private DeviceHandle Live => handle.IsClosed ? throw new ObjectDisposedException(nameof(Device)) : handle;
 
-    /// <summary>CUDA's devices, then OpenCL's, HIP's and <c>sim</c>.</summary>
+    /// <summary>CUDA's devices, then OpenCL's, HIP's, <c>cpu</c> and <c>sim</c>.</summary>
     public static IReadOnlyList<DeviceInfo> List()
     {
         Check(ambi_device_list_create(out var list, out var error), error);

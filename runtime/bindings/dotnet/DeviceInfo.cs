@@ -17,7 +17,7 @@ public sealed record DeviceInfo
     /// <summary>What <see cref="Device.Open"/> takes: <c>cuda:0</c>, <c>opencl:1</c>, <c>sim</c>.</summary>
     public string Id { get; }
 
-    /// <summary><c>cuda</c>, <c>opencl</c>, <c>hip</c> or <c>sim</c>.</summary>
+    /// <summary><c>cuda</c>, <c>opencl</c>, <c>hip</c>, <c>cpu</c> or <c>sim</c>.</summary>
     public string Backend { get; }
 
     /// <summary>Its maker's name for it.</summary>

@@ -1,4 +1,4 @@
-// Package ambi compiles Ambi kernels and runs them on CUDA, HIP and OpenCL devices.
+// Package ambi compiles Ambi kernels and runs them on CUDA, HIP, OpenCL and CPUs.
 //
 // Every type may be used from several goroutines at once. Close frees an object now; one that is
 // never closed is freed by the garbage collector. Either may happen in any order.

@@ -8,7 +8,7 @@ import "C"
 // DeviceInfo describes a device.
 type DeviceInfo struct {
 	ID          string // what [Open] takes: "cuda:0", "opencl:1", "sim"
-	Backend     string // "cuda", "opencl", "hip" or "sim"
+	Backend     string // "cuda", "opencl", "hip", "cpu" or "sim"
 	Name        string
 	IsGPU       bool
 	MemoryBytes int64
@@ -24,7 +24,7 @@ func describe(info *C.ambi_device_info) DeviceInfo {
 	}
 }
 
-// Devices lists CUDA's devices, then OpenCL's, HIP's and "sim".
+// Devices lists CUDA's devices, then OpenCL's, HIP's, "cpu" and "sim".
 func Devices() ([]DeviceInfo, error) {
 	var list *C.ambi_device_list
 	err := try(func(failure **C.ambi_error) C.ambi_status {

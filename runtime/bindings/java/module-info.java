@@ -1,5 +1,5 @@
 /**
- * Compiles Ambi kernels and runs them on CUDA, HIP and OpenCL devices.
+ * Compiles Ambi kernels and runs them on CUDA, HIP, OpenCL and CPUs.
  * Start at {@link ambi.Device}.
  */
 module ambi {

@@ -3,7 +3,7 @@
 Gem::Specification.new do |spec|
   spec.name = 'ambi'
   spec.version = ENV.fetch('AMBI_VERSION')
-  spec.summary = 'Compiles Ambi kernels and runs them on CUDA, HIP and OpenCL devices'
+  spec.summary = 'Compiles Ambi kernels and runs them on CUDA, HIP, OpenCL and CPUs'
   spec.authors = ['The Ambi project']
   spec.platform = Gem::Platform::CURRENT
   spec.required_ruby_version = '>= 3.1'

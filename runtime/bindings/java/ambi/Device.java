@@ -18,7 +18,7 @@ public final class Device implements AutoCloseable {
         /** What {@link Device#open(String)} takes: {@code cuda:0}, {@code sim}. */
         String id();
 
-        /** {@code cuda}, {@code opencl}, {@code hip} or {@code sim}. */
+        /** {@code cuda}, {@code opencl}, {@code hip}, {@code cpu} or {@code sim}. */
         String backend();
 
         String name();
@@ -53,7 +53,7 @@ public final class Device implements AutoCloseable {
                                number.number(info, IS_GPU) != 0, number.number(info, MEMORY_BYTES));
     }
 
-    /** CUDA's devices, then OpenCL's, HIP's and {@code sim}. */
+    /** CUDA's devices, then OpenCL's, HIP's, {@code cpu} and {@code sim}. */
     public static List<Info> list() {
         try (Scope scope = new Scope()) {
             MemorySegment list =

@@ -130,7 +130,7 @@ class Stream:
 
     @property
     def native(self) -> int:
-        """The CUstream, hipStream_t or cl_command_queue; 0 on `sim`."""
+        """The CUstream, hipStream_t or cl_command_queue; 0 on `cpu` and `sim`."""
         return _core.native_stream(self._handle)
 
     def wait(self) -> None:

@@ -23,7 +23,7 @@ class CopyNeededError(BufferError, ValueError):
 
 def place_of(context: Context) -> tuple[DeviceType, int]:
     backend, _, index = context.info.id.partition(":")
-    if backend == "sim":
+    if backend in ("cpu", "sim"):
         return DeviceType.OTHER, 0
     return (context.gpu.type if context.gpu else DeviceType.OPENCL), int(index)
 

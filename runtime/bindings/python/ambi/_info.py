@@ -90,5 +90,5 @@ def gpu_of(info: DeviceInfo) -> Gpu | None:
 
 
 def devices() -> list[DeviceInfo]:
-    """CUDA's devices, then OpenCL's, HIP's and `sim`."""
+    """CUDA's devices, then OpenCL's, HIP's, `cpu` and `sim`."""
     return [read_info(row) for row in _core.devices()]

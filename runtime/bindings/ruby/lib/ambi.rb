@@ -19,7 +19,7 @@ require_relative 'ambi/entry'
 require_relative 'ambi/program'
 require_relative 'ambi/device'
 
-# Compiles Ambi kernels and runs them on CUDA, HIP and OpenCL devices.
+# Compiles Ambi kernels and runs them on CUDA, HIP, OpenCL and CPUs.
 module Ambi
   VERSION = Native.ambi_version.freeze
   DEFAULTS = Monitor.new
@@ -27,7 +27,7 @@ module Ambi
                    :Entry, :Values, :DEFAULTS
 
   class << self
-    # Describes CUDA's devices, then OpenCL's, HIP's and `sim`.
+    # Describes CUDA's devices, then OpenCL's, HIP's, `cpu` and `sim`.
     def devices
       list = Native.make(:device_list_create)
       Array.new(Native.ambi_device_list_count(list)) do |index|
