@@ -136,7 +136,5 @@ test: export AMBI_BUILD = $(abspath $(BUILD))
 test: all test-programs
 	$(PYTHON) -m pytest $(WORKER_FLAGS) $(PYTEST_FLAGS) $(TESTS)
 
-# bench.mk includes the others in its folder.
-include $(PACKAGING)/packaging.mk tests/bench/bench.mk \
-    $(filter-out tests/bench/%,$(sort $(wildcard tests/*/*.mk)))
+include $(PACKAGING)/packaging.mk $(sort $(wildcard tests/*/*.mk))
 -include .ci/checks.mk runtime/bindings/bindings.mk

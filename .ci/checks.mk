@@ -8,9 +8,11 @@ SHELL_FILES = .ci/run $(shell find runtime examples tests -name '*.sh')
 AMBI_FILES = $(filter-out tests/diagnostics/syntax_% tests/diagnostics/imports/broken.ambi, \
     $(shell find stdlib examples runtime tests -name '*.ambi'))
 # Those left out include a header that their test generates, or that of a peer which is not here.
-ABSENT_PEERS = $(if $(CLFFT_LIBS),,%/fft_clfft.c) $(if $(CUFFT_HEADER),,%/fft_cufft.c) \
-    $(if $(CUBLAS_HEADER),,%/matmul_cublas.c)
-TEST_SOURCES = $(filter-out tests/cli/header_user.c tests/packaging/user/built.c $(ABSENT_PEERS), \
+ABSENT_PEERS = $(if $(wildcard $(CUDA_INCLUDE)/cufft.h),,%/fft_cufft.c) \
+    $(if $(wildcard $(CUDA_INCLUDE)/cublas_v2.h),,%/matmul_cublas.c)
+CUDA_INCLUDE = $(or $(CUDA_HOME),/usr/local/cuda)/include
+TEST_SOURCES = $(filter-out tests/cli/header_user.c tests/packaging/user/built.c \
+    tests/bench/baselines_openmp.c examples/standalone/host_c.c $(ABSENT_PEERS), \
     $(shell find tests examples -name '*.c'))
 FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES) $(TEST_SOURCES)
 
@@ -43,7 +45,7 @@ format-ambi: $(BUILD)/ambi
 tidy: $(GENERATED_HEADERS)
 	@echo $(FILES) | xargs -n 4 -P "$$(nproc)" sh -c 'clang-tidy --quiet "$$@" -- \
 	    -fno-caret-diagnostics $(PROJECT_CFLAGS) $(COMMAND_CFLAGS) $(TEST_CFLAGS) \
-	    -isystem $(or $(CUDA_HOME),/usr/local/cuda)/include' clang-tidy
+	    -isystem $(CUDA_INCLUDE)' clang-tidy
 
 format:
 	@clang-format -i $(C_FILES)

@@ -7,15 +7,18 @@
 #include <map>
 #include <string>
 
+#include "dialects.inc"
+
 #include "baselines.inc"
 #include "fields.inc"
+#include "groups.inc"
 
 #define ROW(name)                                                                                  \
     { #name, (void *)name }
 
 void baseline_launch_cuda(void *context) {
     static const std::map<std::string, void *> kernels = {
-#include "baseline_names.inc"
+#include "cuda_names.inc"
     };
     Baseline *baseline = static_cast<Baseline *>(context);
     if (!baseline->kernel)

@@ -21,8 +21,11 @@ static size_t read_text(const char *path, char *text, size_t room) {
 
 static cl_program build_baselines(ambi_device *device) {
     static char text[1 << 17];
-    size_t length = read_text("tests/bench/baselines.inc", text, sizeof text);
-    length += read_text("tests/bench/fields.inc", text + length, sizeof text - length);
+    static const char *const paths[] = {"tests/bench/dialects.inc", "tests/bench/baselines.inc",
+                                        "tests/bench/fields.inc", "tests/bench/groups.inc"};
+    size_t length = 0;
+    for (size_t i = 0; i < sizeof paths / sizeof *paths; i++)
+        length += read_text(paths[i], text + length, sizeof text - length);
     const char *source = text;
     cl_int status = CL_SUCCESS;
     cl_program program =
@@ -39,7 +42,8 @@ static cl_program build_baselines(ambi_device *device) {
 static void set_argument(const Baseline *baseline, cl_uint position) {
     ambi_buffer *buffer = baseline->arguments[position].buffer;
     cl_mem memory = buffer ? bench_native_memory(buffer) : NULL;
-    const size_t size = baseline->arguments[position].is_double ? sizeof(double) : sizeof(int32_t);
+    const size_t size =
+        baseline->arguments[position].type == AMBI_F64 ? sizeof(double) : sizeof(int32_t);
     check_opencl(
         buffer ? clSetKernelArg(baseline->kernel, position, sizeof(cl_mem), (const void *)&memory)
                : clSetKernelArg(baseline->kernel, position, size,

@@ -113,7 +113,6 @@ typedef struct {
     ambi_program *library;
     ambi_device *device;
     ambi_device *opencl; // the same GPU through OpenCL, or NULL
-    double (*peer_time)(const Transform *transform);
     int64_t bytes;
     BenchTable table, opencl_table;
 } Contest;
@@ -135,14 +134,12 @@ static void time_case(Contest *contest, const char *name, const Case *each) {
     const Transform transform = make_transform(contest->device, each, contest->bytes);
     Transform peer = transform;
     peer.y = result_buffer(&transform);
-    const double peer_seconds = contest->peer_time(&peer);
-    if (peer_seconds > 0) {
-        const double seconds = ambi_time(contest->library, each->entry, &transform);
-        check_result(name, &transform, peer.y);
-        bench_add_row(&contest->table, name, seconds, peer_seconds);
-        if (contest->opencl && each < CASES + HEADLINE_CASES)
-            time_through_opencl(contest, name, each, peer.y, seconds);
-    }
+    const double peer_seconds = cufft_time(&peer);
+    const double seconds = ambi_time(contest->library, each->entry, &transform);
+    check_result(name, &transform, peer.y);
+    bench_add_row(&contest->table, name, seconds, peer_seconds);
+    if (contest->opencl && each < CASES + HEADLINE_CASES)
+        time_through_opencl(contest, name, each, peer.y, seconds);
     ambi_buffer_release(peer.y);
     release_transform(&transform);
     ambi_device_trim(contest->device);
@@ -156,33 +153,22 @@ static void name_case(char *name, size_t size, const Case *each) {
                          (long long)each->lengths[i]);
 }
 
-// Leaves `peer_time` NULL if the device's peer was not there to build with.
-static Contest choose_contest(BenchDevices devices) {
-    Contest contest = {.table = {"Fourier transforms"},
-                       .opencl_table = {"Fourier transforms through OpenCL", "Ambi, CUDA"}};
-    contest.device = devices.best;
-    contest.opencl = devices.cuda ? devices.opencl_gpu : NULL;
-    contest.table.peer = devices.cuda ? "cuFFT" : "clFFT";
-    contest.bytes = bench_is_quick() ? 1 << 16 : devices.opencl_cpu ? 1 << 23 : 1 << 30;
-    contest.peer_time = devices.cuda ? cufft_time : clfft_time;
-    return contest;
-}
-
 int main(int argc, char **argv) {
     bench_start(argc, argv);
-    Contest contest = choose_contest(bench_open_devices());
-    if (!contest.peer_time) {
-        puts("Fourier transforms: skipped, since they need cuFFT for CUDA or clFFT for OpenCL");
+    const BenchDevices devices = bench_open_devices();
+    if (!devices.cuda)
         return 0;
-    }
+    Contest contest = {.device = devices.cuda,
+                       .opencl = devices.opencl_gpu,
+                       .bytes = bench_is_quick() ? 1 << 16 : 1 << 30,
+                       .table = {"Fourier transforms", "cuFFT"},
+                       .opencl_table = {"Fourier transforms through OpenCL", "Ambi, CUDA"}};
     bench_check(ambi_compile_std(NULL, &contest.library, bench_error()));
     const size_t count = bench_is_quick() ? HEADLINE_CASES : sizeof CASES / sizeof *CASES;
     for (size_t i = 0; i < count; i++) {
         char name[96];
         name_case(name, sizeof name, &CASES[i]);
-        // A CPU leaves out the longest rows, which would take its peer minutes.
-        const bool fits = bench_is_quick() || 8 * CASES[i].lengths[0] <= contest.bytes;
-        if (fits && bench_wanted(name))
+        if (bench_wanted(name))
             time_case(&contest, name, &CASES[i]);
     }
     bench_print_table(&contest.table);

@@ -1,4 +1,4 @@
-// The vendors' Fourier transforms, on Ambi's buffers and streams, as peers for fft.c.
+// NVIDIA's Fourier transforms, on Ambi's buffers and streams, as the peer for fft.c.
 #ifndef AMBI_BENCH_FFT_H
 #define AMBI_BENCH_FFT_H
 
@@ -14,10 +14,7 @@ typedef struct {
     ambi_buffer *x, *y;
 } Transform;
 
-// Each plans the transform, and gives the seconds of one run. The result is left in `y`.
-// Each is there only if its library was.
-double cufft_time(const Transform *transform) __attribute__((weak));
-// Gives 0 for a transform that clFFT does not offer.
-double clfft_time(const Transform *transform) __attribute__((weak));
+// Plans the transform, and gives the seconds of one run. The result is left in `y`.
+double cufft_time(const Transform *transform);
 
 #endif

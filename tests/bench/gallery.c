@@ -77,10 +77,9 @@ int main(int argc, char **argv) {
     const BenchDevices devices = bench_open_devices();
     if (devices.cuda && !baseline_launch_cuda)
         bench_fail("Life's CUDA baseline needs nvcc on the PATH when `make bench` builds it");
-    const int shrink = bench_is_quick() ? 6 : devices.opencl_cpu ? 2 : 0;
+    const int shrink = bench_is_quick() ? 6 : devices.cpu ? 2 : 0;
     if (bench_wanted("gallery life"))
-        time_life(devices.best, devices.cuda ? baseline_launch_cuda : baseline_launch_opencl,
-                  4096 >> shrink);
+        time_life(devices.best, baseline_launcher(&devices, devices.best), 4096 >> shrink);
     if (bench_wanted("gallery scatter"))
         time_scatter(devices.best, 1000000 >> 2 * shrink);
     return 0;

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { WARM_UP_RUNS = 2, TIMED_RUNS = 21 };
+enum { WARM_UP_RUNS = 2, TIMED_RUNS = 21, TIMED_RUNS_ON_CPU = 5 };
 
 static struct {
     int is_quick, wants_cpu, is_only_cuda;
@@ -90,13 +90,14 @@ BenchDevices bench_open_devices(void) {
         if (!devices.cuda || !bench.is_only_cuda)
             devices.opencl_gpu = open_first(list, "opencl", true);
     }
-    if (!devices.cuda && !devices.opencl_gpu)
+    if (!devices.cuda && !devices.opencl_gpu) {
+        devices.cpu = open_first(list, "cpu", false);
         devices.opencl_cpu = open_first(list, "opencl", false);
+    }
     ambi_device_list_release(list);
-    devices.opencl = devices.opencl_gpu ? devices.opencl_gpu : devices.opencl_cpu;
-    devices.best = devices.cuda ? devices.cuda : devices.opencl;
+    devices.best = devices.cuda ? devices.cuda : devices.cpu ? devices.cpu : devices.opencl_gpu;
     if (!devices.best)
-        bench_fail("there is no CUDA or OpenCL device to time; `make deps` installs PoCL");
+        bench_fail("there is no device to time; `ambi devices` says why");
     return devices;
 }
 
@@ -184,9 +185,13 @@ double bench_now(void) {
 // All the runs are queued before any is awaited, so the device never waits for the host.
 double bench_time(ambi_device *device, BenchRun *run, void *context) {
     ambi_stream *stream = ambi_device_stream(device);
-    const size_t runs = bench.is_quick ? 1 : TIMED_RUNS;
+    const bool is_gpu = ambi_device_info_number(ambi_device_get_info(device), AMBI_INFO_IS_GPU);
+    const size_t runs = bench.is_quick ? 1 : is_gpu ? TIMED_RUNS : TIMED_RUNS_ON_CPU;
     ambi_event *events[TIMED_RUNS + 1];
     double samples[TIMED_RUNS];
+    // OpenMP's threads spin for some milliseconds after their last work.
+    if (!bench.is_quick && !is_gpu)
+        nanosleep(&(struct timespec){.tv_nsec = 20000000}, NULL);
     for (int i = 0; i < WARM_UP_RUNS; i++)
         run(context);
     for (size_t i = 0; i <= runs; i++) {

@@ -28,9 +28,9 @@ void bench_check(ambi_status status);
 typedef struct {
     ambi_device *cuda; // each NULL if there is none
     ambi_device *opencl_gpu;
-    ambi_device *opencl_cpu; // only where there is no GPU, or with --cpu
-    ambi_device *opencl;     // whichever of those two there is
-    ambi_device *best;       // never NULL
+    ambi_device *cpu; // this and the next only where there is no GPU, or with --cpu
+    ambi_device *opencl_cpu;
+    ambi_device *best; // never NULL
 } BenchDevices;
 
 // Opens them, and prints their names.

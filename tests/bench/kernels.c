@@ -42,12 +42,20 @@ static void plan_trials(Trial *trials, const Workload *workload, const Workload 
         trials[1 + i] = (Trial){workload, workload->spellings[i], devices->best, run.checked};
     if (workload->is_also_odd)
         trials[WAY_ODD] = (Trial){odd, workload->name, devices->best, run.checked};
-    if (devices->opencl_cpu || bench_is_only_cuda() ||
+    if (devices->cpu || bench_is_only_cuda() ||
         (workload->kind != KIND_MAP && workload->kind != KIND_GROUP))
         return;
     trials[WAY_UNCHECKED] = (Trial){workload, workload->name, devices->best, run.unchecked};
-    if (devices->cuda && devices->opencl)
-        trials[WAY_OPENCL] = (Trial){workload, workload->name, devices->opencl, run.checked};
+    if (devices->cuda && devices->opencl_gpu)
+        trials[WAY_OPENCL] = (Trial){workload, workload->name, devices->opencl_gpu, run.checked};
+}
+
+// C has no groups, so on a CPU their baselines run through OpenCL. NULL if there is no baseline.
+static ambi_device *device_of_baseline(const Workload *workload, ambi_device *device) {
+    const bool is_cpu = device == run.devices.cpu;
+    if (workload->kind == (is_cpu ? KIND_AGAINST_WARPS : KIND_AGAINST_STRIPS))
+        return NULL;
+    return is_cpu && workload->kind == KIND_GROUP ? run.devices.opencl_cpu : device;
 }
 
 // ---- Building ahead
@@ -130,11 +138,12 @@ static const char *label_of(const Trial *trials, int way) {
     static const char *const notes[WAY_COUNT] = {
         [WAY_UNCHECKED] = ", unchecked", [WAY_OPENCL] = ", through OpenCL", [WAY_ODD] = ", odd"};
     static char label[LABEL_SIZE];
-    const bool is_against_warps = trials[way].workload->kind == KIND_AGAINST_WARPS;
+    const WorkloadKind kind = trials[way].workload->kind;
     snprintf(label, sizeof label, "%s%s", trials[way].name,
-             is_against_warps ? ", against warps"
-             : notes[way]     ? notes[way]
-                              : "");
+             kind == KIND_AGAINST_WARPS    ? ", against warps"
+             : kind == KIND_AGAINST_STRIPS ? ", against strips"
+             : notes[way]                  ? notes[way]
+                                           : "");
     return label;
 }
 
@@ -163,6 +172,14 @@ static void queue_call(void *context) {
                                   bench_error()));
 }
 
+// A CPU shares its caches and clock with other work, so each side has its best of a few turns.
+enum { CPU_ROUNDS = 5 };
+
+static void time_again(Trial *trial, const Launch *launch) {
+    const double seconds = bench_time(trial->device, queue_call, &(Call){trial->entry, launch});
+    trial->seconds = trial->seconds > 0 ? fmin(trial->seconds, seconds) : seconds;
+}
+
 // The ways `first..end` share a device and sizes. They and the baseline are timed on the same
 // memory, since where it lies affects the time.
 static void time_trials(Trial *trials, int first, int end) {
@@ -170,37 +187,47 @@ static void time_trials(Trial *trials, int first, int end) {
     ambi_device *device = trials[first].device;
     if (!workload)
         return;
-    BenchRun *launch_baseline =
-        device == run.devices.cuda ? baseline_launch_cuda : baseline_launch_opencl;
+    ambi_device *other = device_of_baseline(workload, device);
+    BenchRun *launch_baseline = baseline_launcher(&run.devices, other);
     Launch launch = make_launch(device, workload);
-    Baseline baseline = make_baseline(device, workload, &launch);
+    Launch expected = other == device ? launch : make_launch(other, workload);
+    Baseline baseline = make_baseline(other, workload, &expected);
     launch_baseline(&baseline);
+    if (other != device)
+        copy_launch(&launch, &expected);
     bool is_right[WAY_COUNT] = {0};
     for (int way = first; way < end; way++)
         is_right[way] =
             trials[way].workload && agrees(&trials[way], label_of(trials, way), &launch);
-    const double baseline_seconds = bench_time(device, launch_baseline, &baseline);
-    for (int way = first; way < end; way++) {
-        if (!is_right[way])
-            continue;
-        Trial *trial = &trials[way];
-        trial->baseline_seconds = baseline_seconds;
-        trial->seconds = bench_time(device, queue_call, &(Call){trial->entry, &launch});
-        printf("%-32s %9.3f ms %9.3f ms %7.3f\n", label_of(trials, way), trial->seconds * 1e3,
-               baseline_seconds * 1e3, trial->seconds / baseline_seconds);
+    double baseline_seconds = INFINITY;
+    for (int round = 0; round < (run.devices.cpu && !bench_is_quick() ? CPU_ROUNDS : 1); round++) {
+        baseline_seconds = fmin(baseline_seconds, bench_time(other, launch_baseline, &baseline));
+        for (int way = first; way < end; way++)
+            if (is_right[way])
+                time_again(&trials[way], &launch);
     }
+    for (int way = first; way < end; way++) {
+        trials[way].baseline_seconds = baseline_seconds;
+        if (is_right[way])
+            printf("%-32s %9.3f ms %9.3f ms %7.3f\n", label_of(trials, way),
+                   trials[way].seconds * 1e3, baseline_seconds * 1e3,
+                   trials[way].seconds / baseline_seconds);
+    }
+    if (other != device)
+        release_launch(&expected);
     release_launch(&launch);
     ambi_device_trim(device);
 }
 
 // ---- Tables
 
-enum { MAPS, VARIANTS, WARPS, GROUPS, SPELLINGS, ODD, COPIES, CHECKS, PATHS, TABLE_COUNT };
+enum { MAPS, VARIANTS, WARPS, STRIPS, GROUPS, SPELLINGS, ODD, COPIES, CHECKS, PATHS, TABLE_COUNT };
 
 static BenchTable tables[TABLE_COUNT] = {
     [MAPS] = {"Map kernels against their baselines", "baseline"},
     [VARIANTS] = {"Their other spellings and sizes against the baselines", "baseline"},
     [WARPS] = {"Map kernels that walk rows against a warp a row", "warps"},
+    [STRIPS] = {"Map kernels against C with a strip innermost", "strips"},
     [GROUPS] = {"Group kernels against their baselines", "baseline"},
     [SPELLINGS] = {"Each spelling against the best spelling", "best"},
     [ODD] = {"Odd sizes against the next power of two, scaled to the same work", "even"},
@@ -237,6 +264,7 @@ static void add_rows(const Trial *trials) {
     static const int table_of[] = {[KIND_MAP] = MAPS,
                                    [KIND_VARIANT] = VARIANTS,
                                    [KIND_AGAINST_WARPS] = WARPS,
+                                   [KIND_AGAINST_STRIPS] = STRIPS,
                                    [KIND_GROUP] = GROUPS};
     const Trial *written = &trials[WAY_WRITTEN], *odd = &trials[WAY_ODD];
     const Workload *workload = written->workload;
@@ -261,11 +289,12 @@ static void plan(void) {
         run.unchecked[i] = bench_compile(SOURCES[i], true);
     }
     static Workloads even, odd = {.less = 1};
-    even.shrink = odd.shrink = bench_is_quick() ? 6 : run.devices.opencl_cpu ? 3 : 0;
+    even.shrink = odd.shrink = bench_is_quick() ? 6 : run.devices.cpu ? 3 : 0;
     describe_workloads(&even);
     describe_workloads(&odd);
     for (size_t i = 0; i < even.count; i++)
-        if (bench_wanted(even.items[i].name))
+        if (bench_wanted(even.items[i].name) &&
+            device_of_baseline(&even.items[i], run.devices.best))
             plan_trials(run.trials[run.count++], &even.items[i], &odd.items[i]);
 }
 
@@ -279,8 +308,8 @@ int main(int argc, char **argv) {
         return 0;
     const double start = bench_now();
     build_ahead(run.devices.best);
-    if (run.devices.cuda && run.devices.opencl)
-        build_ahead(run.devices.opencl);
+    if (run.devices.cuda && run.devices.opencl_gpu)
+        build_ahead(run.devices.opencl_gpu);
     printf("built in %.1f s\n\n%-32s %12s %12s %7s\n", bench_now() - start, "", "Ambi", "baseline",
            "ratio");
     for (size_t i = 0; i < run.count; i++) {

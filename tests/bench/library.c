@@ -1,10 +1,10 @@
-// Times the standard library beside CUB, a device copy or Boost.Compute, once the results agree.
+// Times the standard library beside CUB or a device copy, once the results agree.
 #include "library.h"
 
 #include <math.h>
 #include <stdio.h>
 
-enum { SORT_RUNS = 15, SHORT_RUNS = 201, CPU_BITS = 24, SHORT_BITS = 16, QUICK_BITS = 15 };
+enum { SORT_RUNS = 15, SHORT_RUNS = 201, SHORT_BITS = 16, QUICK_BITS = 15 };
 
 typedef struct {
     const char *name;
@@ -166,11 +166,11 @@ static double time_calls(Job *job, BenchRun *run, BenchRun *wait, size_t runs) {
     return bench_median(samples, runs);
 }
 
-static double time_job(const Case *c, Job *job, BenchRun *run, bool is_gpu) {
+static double time_job(const Case *c, Job *job, BenchRun *run) {
     BenchRun *wait = run == run_with_cub ? wait_for_cub : wait_for_ambi;
     if (c->bits == SHORT_BITS)
         return time_calls(job, run, wait, SHORT_RUNS);
-    if (is_sort(c->work) || !is_gpu)
+    if (is_sort(c->work))
         return time_calls(job, run, wait, SORT_RUNS);
     return bench_time(job->device, run, job);
 }
@@ -182,10 +182,8 @@ typedef struct {
 static void run_case(Tables *tables, const BenchDevices *devices, ambi_program *program,
                      const Case *c) {
     ambi_device *device = devices->best;
-    const int bits = bench_is_quick() ? QUICK_BITS : devices->opencl_cpu ? CPU_BITS : c->bits;
-    BenchRun *run_peer = !has_peer(c->work) ? run_with_ambi
-                         : devices->cuda    ? run_with_cub
-                                            : run_with_boost;
+    const int bits = bench_is_quick() ? QUICK_BITS : c->bits;
+    BenchRun *run_peer = has_peer(c->work) ? run_with_cub : run_with_ambi;
     Job job = make_job(device, program, c, bits, "");
     Job peer = make_job(device, program, c, bits, has_peer(c->work) ? "" : "plain_");
     run_peer(&peer);
@@ -193,17 +191,17 @@ static void run_case(Tables *tables, const BenchDevices *devices, ambi_program *
     char name[64];
     snprintf(name, sizeof name, "%s, 2^%d", c->name, bits);
     double through_opencl = NAN;
-    if (devices->cuda && devices->opencl_gpu && c->bits != SHORT_BITS) {
+    if (devices->opencl_gpu && c->bits != SHORT_BITS) {
         Job other = make_job(devices->opencl_gpu, program, c, bits, "");
         check_job(c, &other, &peer);
-        through_opencl = time_job(c, &other, run_with_ambi, true);
+        through_opencl = time_job(c, &other, run_with_ambi);
         release_job(&other);
         ambi_device_trim(devices->opencl_gpu);
     }
-    const double seconds = time_job(c, &job, run_with_ambi, devices->cuda);
+    const double seconds = time_job(c, &job, run_with_ambi);
     const uint64_t moved = input_bytes(&job) * (c->work == WORK_RANDOM ? 1 : 2);
     if (has_peer(c->work))
-        bench_add_row(&tables->peers, name, seconds, time_job(c, &job, run_peer, devices->cuda));
+        bench_add_row(&tables->peers, name, seconds, time_job(c, &job, run_peer));
     else
         bench_add_row(&tables->copies, name, seconds, bench_copy_time(device, moved));
     if (!isnan(through_opencl))
@@ -213,27 +211,18 @@ static void run_case(Tables *tables, const BenchDevices *devices, ambi_program *
     ambi_device_trim(device);
 }
 
-static bool boost_does(const Case *c) {
-    return c->bits != SHORT_BITS && c->type != AMBI_U64 &&
-           (c->work == WORK_SUM || c->work == WORK_SCAN || c->work == WORK_SORT);
-}
-
 int main(int argc, char **argv) {
     bench_start(argc, argv);
     const BenchDevices devices = bench_open_devices();
-    if (devices.cuda && !run_with_cub)
-        bench_fail("CUB needs nvcc on the PATH when `make bench` builds it");
+    if (!devices.cuda)
+        return 0;
     ambi_program *program = bench_compile("tests/bench/library.ambi", false);
     static Tables tables = {
         .peers = {"The standard library against CUB", "CUB"},
         .copies = {"The standard library against a device copy of the same bytes", "copy"},
         .paths = {"The standard library through OpenCL against through CUDA", "CUDA"}};
-    if (!devices.cuda) {
-        tables.peers.title = "The standard library against Boost.Compute";
-        tables.peers.peer = "Boost";
-    }
     for (const Case *c = CASES; c < CASES + sizeof CASES / sizeof CASES[0]; c++)
-        if (bench_wanted(c->name) && (devices.cuda || boost_does(c)))
+        if (bench_wanted(c->name))
             run_case(&tables, &devices, program, c);
     bench_print_table(&tables.peers);
     bench_print_table(&tables.copies);

@@ -33,10 +33,9 @@ typedef struct {
     ambi_entry *entry;
 } Job;
 
-// Each is a BenchRun. CUB's are there only if nvcc was.
-void run_with_cub(void *job) __attribute__((weak));
-void wait_for_cub(void *job) __attribute__((weak));
-void run_with_boost(void *job);
+// Each is a BenchRun.
+void run_with_cub(void *job);
+void wait_for_cub(void *job);
 
 #ifdef __cplusplus
 }

@@ -1,5 +1,5 @@
-// Times std's matrix products beside cuBLAS, through NVIDIA's OpenCL beside CUDA, and on a CPU
-// beside CLBlast. Every result, the peers' too, is checked against sums in f64.
+// Times std's matrix products beside cuBLAS, and through NVIDIA's OpenCL beside CUDA. Every result,
+// the peer's too, is checked against sums in f64.
 #include "matmul.h"
 
 #include <stdio.h>
@@ -34,11 +34,6 @@ static const Shape gpu_shapes[] = {
     {AMBI_F16, 1024, 1024, 64, 64},
     {AMBI_F16, 64, 64, 64, 4096},
     {0},
-};
-
-static const Shape cpu_shapes[] = {
-    {AMBI_F32, 1024, 1024, 1024, 1}, {AMBI_F32, 1021, 1025, 1027, 1}, {AMBI_F32, 256, 256, 256, 1},
-    {AMBI_F32, 16, 2048, 2048, 1},   {AMBI_F32, 64, 64, 32768, 1},    {0},
 };
 
 static const Shape quick_shapes[] = {{AMBI_F32, 61, 65, 67, 1, .is_headline = true}, {0}};
@@ -102,15 +97,14 @@ static double time_ambi(ambi_device *device, ambi_program *program, Shape shape)
     return seconds;
 }
 
-static void compare(const char *peer, BenchRun *run_peer, ambi_device *device,
-                    ambi_program *program, const Shape *shapes) {
-    BenchTable table = {"Matrix products", peer};
-    for (const Shape *shape = bench_is_quick() ? quick_shapes : shapes; shape->m; shape++) {
+static void compare(ambi_device *device, ambi_program *program) {
+    BenchTable table = {"Matrix products", "cuBLAS"};
+    for (const Shape *shape = bench_is_quick() ? quick_shapes : gpu_shapes; shape->m; shape++) {
         if (!bench_wanted(name_of(shape)))
             continue;
         const double seconds = time_ambi(device, program, *shape);
         Product product = make_product(device, *shape);
-        const double peer_seconds = bench_time(device, run_peer, &product);
+        const double peer_seconds = bench_time(device, run_cublas, &product);
         check_and_release(&product, program, "the peer's");
         bench_add_row(&table, name_of(shape), seconds, peer_seconds);
     }
@@ -132,12 +126,8 @@ int main(int argc, char **argv) {
     bench_start(argc, argv);
     const BenchDevices devices = bench_open_devices();
     ambi_program *program = bench_compile("tests/bench/matmul.ambi", false);
-    if (devices.cuda && run_cublas)
-        compare("cuBLAS", run_cublas, devices.cuda, program, gpu_shapes);
-    else if (!devices.cuda && clblast_is_installed())
-        compare("CLBlast", run_clblast, devices.opencl, program, cpu_shapes);
-    else
-        puts("Matrix products: skipped, since they need cuBLAS for CUDA or CLBlast for OpenCL");
+    if (devices.cuda)
+        compare(devices.cuda, program);
     if (devices.cuda && devices.opencl_gpu)
         compare_dialects(devices, program);
     ambi_program_release(program);

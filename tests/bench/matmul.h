@@ -1,4 +1,4 @@
-// A matrix product, which Ambi and its peers queue on the default stream of an Ambi device.
+// A matrix product, which Ambi and its peer queue on the default stream of an Ambi device.
 #ifndef AMBI_BENCH_MATMUL_H
 #define AMBI_BENCH_MATMUL_H
 
@@ -17,10 +17,7 @@ typedef struct {
     ambi_arg args[3]; // a, b and c
 } Product;
 
-// Each is a BenchRun. The first is there only if cuBLAS was.
-void run_cublas(void *product) __attribute__((weak));
-void run_clblast(void *product);
-
-bool clblast_is_installed(void);
+// A BenchRun.
+void run_cublas(void *product);
 
 #endif

@@ -57,6 +57,14 @@ void release_launch(Launch *launch) {
         ambi_buffer_release(launch->args[i].buffer);
 }
 
+void copy_launch(const Launch *to, const Launch *from) {
+    for (size_t i = 0; i < from->count; i++)
+        if (from->args[i].buffer)
+            bench_check(ambi_buffer_copy(to->args[i].buffer, 0, from->args[i].buffer, 0,
+                                         ambi_buffer_size(from->args[i].buffer), NULL,
+                                         bench_error()));
+}
+
 Baseline make_baseline(ambi_device *device, const Workload *workload, const Launch *launch) {
     Baseline baseline = {.device = device,
                          .name = workload->baseline ? workload->baseline : workload->name,
@@ -72,7 +80,7 @@ Baseline make_baseline(ambi_device *device, const Workload *workload, const Laun
     for (size_t i = 0; i < launch->count; i++) {
         const Operand *operand = &workload->operands[i];
         baseline.arguments[i].buffer = launch->args[i].buffer;
-        baseline.arguments[i].is_double = operand->type == AMBI_F64;
+        baseline.arguments[i].type = operand->type;
         if (operand->type == AMBI_F64)
             baseline.arguments[i].value.d = operand->low;
         else if (operand->type == AMBI_F32)

@@ -16,6 +16,7 @@ Launch launch_on(const Workload *workload, ambi_buffer *const *buffers);
 // On new buffers, which have the same random data each time.
 Launch make_launch(ambi_device *device, const Workload *workload);
 void release_launch(Launch *launch);
+void copy_launch(const Launch *to, const Launch *from);
 // On the memory of a launch.
 Baseline make_baseline(ambi_device *device, const Workload *workload, const Launch *launch);
 // How many results differ, in the first output of which more differ than may; or 0.

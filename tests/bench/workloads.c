@@ -97,6 +97,9 @@ static void describe_science(Workloads *all) {
     ADD("gemm", {SCALAR(F32, 1.5), SCALAR(F32, 0.5), FLOATS(n, n), FLOATS(n, n), OUT(F32, n, n)},
         .sizes = {n, n, n}, BLOCKS(32, 8, n, n), .spellings = {"gemm_helper"}, .is_also_odd = true,
         .tolerance = 1e-3);
+    ADD("gemm", {SCALAR(F32, 1.5), SCALAR(F32, 0.5), FLOATS(m, m), FLOATS(m, m), OUT(F32, m, m)},
+        .sizes = {m, m, m}, .kind = KIND_AGAINST_STRIPS, .baseline = "gemm_in_strips",
+        .tolerance = 1e-3);
     ADD("lbm",
         {SCALAR(F32, 1.2), IN(U8, 0, 1.1, n, w), IN(F32, 0.05, 0.15, 9, n, w), OUT(F32, 9, n, w)},
         PLANE(n, w, 32, 8), .is_also_odd = true, .tolerance = 1e-5);
@@ -196,12 +199,13 @@ static void describe_learning(Workloads *all) {
     ADD("rotary",
         {IN(F16, -4, 4, turns, heads, 128), IN(F32, -1, 1, turns, 64), IN(F32, -1, 1, turns, 64),
          OUT(F16, turns, heads, 128)},
-        .sizes = {heads, 64}, BLOCKS(64, 4, 64, heads, turns), .tolerance = 1e-3);
+        .sizes = {turns, heads, 64}, BLOCKS(64, 4, 64, heads, turns), .tolerance = 1e-3);
     ADD("swap_halves", {IN(F16, -4, 4, m, 2, 512), OUT(F16, m, 2, 512)}, PLANE(m, 512, 64, 4));
     ADD("embedding", {IN(BF16, -4, 4, words, 768), INDEXES(words, ids), OUT(BF16, ids, 768)},
         PLANE(ids, 768, 128, 2));
     ADD("max_pool", {IN(F16, -4, 4, batch, image, image, 64), OUT(F16, batch, pooled, pooled, 64)},
-        .sizes = {image, image, pooled, pooled, 64}, BLOCKS(64, 4, 64, pooled, batch * pooled));
+        .sizes = {image, image, pooled, pooled, 64, batch * pooled},
+        BLOCKS(64, 4, 64, pooled, batch * pooled));
     ADD("nearest_centre", {FLOATS(points, 24), FLOATS(10, 24), OUT(I32, points)},
         LINE(points, 10, 24), .chaotic_share = 1e-5);
 }

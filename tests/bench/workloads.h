@@ -6,7 +6,7 @@
 
 typedef enum { ROLE_NONE, ROLE_SCALAR, ROLE_INPUT, ROLE_OUTPUT } Role;
 
-enum { MOST_RANK = 4, MOST_OPERANDS = 7, MOST_SIZES = 5, MOST_SPELLINGS = 2 };
+enum { MOST_RANK = 4, MOST_OPERANDS = 7, MOST_SIZES = 6, MOST_SPELLINGS = 2 };
 
 // An output starts random too, so that an element left unwritten is noticed.
 typedef struct {
@@ -22,8 +22,9 @@ typedef struct {
 
 typedef enum {
     KIND_MAP,
-    KIND_VARIANT,       // a map kernel too like another to count in the mean
-    KIND_AGAINST_WARPS, // a map kernel whose baseline gives each row a warp
+    KIND_VARIANT,        // a map kernel too like another to count in the mean
+    KIND_AGAINST_WARPS,  // a map kernel whose baseline gives each row a warp
+    KIND_AGAINST_STRIPS, // one for CPUs alone, whose baseline has a strip innermost
     KIND_GROUP,
 } WorkloadKind;
 
