@@ -11,7 +11,11 @@
 #define HIDDEN(id, when, operator) \
     INLINE(id, AT_RISK "i8|i16 " when, AS_T(operator(CALL("@OPAQUE<i32>", A), B))), \
     INLINE(id, AT_RISK "int !narrow " when, operator(CALL("@OPAQUE", A), B))
-#define DIVISION(id, operator) HIDDEN(id, "narrow|exact|unsigned|positive", operator)
+#define DIVISIBLE "narrow|exact|unsigned|positive"
+// A quotient by a constant is a product, which LLVM may shift on its way to the remainder.
+#define BY_QUOTIENT(id, when) \
+    HELPER(id, "i64|u64 BUG_PRODUCT_SIGN_BITS !easy " when, \
+           MINUS(A, TIMES(CALL("@SETTLE", OVER(CALL("@OPAQUE", A), B)), B)))
 #define AS_HALF(x) CALL("__builtin_bit_cast", WORD("_Float16"), x)
 #define ON_HALVES(id, tree) HELPER(id, "f16", CALL("__builtin_bit_cast", WORD("$T"), tree))
 #define HALF2(id, operator) ON_HALVES(id, operator(AS_HALF(A), AS_HALF(B)))
@@ -28,8 +32,10 @@
 #define NATIVE_SUM "return __builtin_amdgcn_global_atomic_fadd_$X(place, b);"
 
 static const OperationForm amd_table[] = {
-    DIVISION(DIVIDE, OVER),
-    DIVISION(REMAINDER, MODULO),
+    BY_QUOTIENT(REMAINDER, DIVISIBLE),
+    BY_QUOTIENT(MOD, "unsigned|natural"),
+    HIDDEN(DIVIDE, DIVISIBLE, OVER),
+    HIDDEN(REMAINDER, DIVISIBLE, MODULO),
     HIDDEN(FLOOR_DIV, "unsigned|natural", OVER),
     HIDDEN(MOD, "unsigned|natural", MODULO),
     INLINE(BIT_OR, "i64|u64 BUG_OR_WITH_ONES", OR(CALL("@OPAQUE", A), CALL("@OPAQUE", B))),

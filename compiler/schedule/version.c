@@ -96,9 +96,10 @@ static IrExpr *all_inside(const Versioner *versioner, IrExpr *test, IrExpr *at) 
     Cloner cloner = {.session = b->session, .owner = b->function};
     if (at)
         clone_replace(&cloner, versioner->index, at);
-    for (uint32_t i = 0; i < 2 * versioner->span_count; i++) {
-        const IndexSpan *span = &versioner->spans[i % versioner->span_count];
-        if (span->is_as_written != (i >= versioner->span_count))
+    const uint32_t count = versioner->span_count;
+    for (uint32_t i = 0; i < 2 * count; i++) {
+        const IndexSpan *span = &versioner->spans[i < count ? i : i - count];
+        if (span->is_as_written != (i >= count))
             continue;
         IrExpr *length = make_dimension(b, make_copy(b, span->view), span->dimension);
         test = make_and(

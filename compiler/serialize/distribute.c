@@ -214,8 +214,9 @@ static void add_nest(Distributor *distributor, IrStmt *loop) {
     Distribution d = {distributor, .nest = {distributor->scratch, .fault = distributor->fault}};
     b->span = loop->span;
     loop->value = make_frozen(b, "first", loop->value);
-    for (; loop && loop->most_threads; loop = loop->body)
-        d.nest.loops[d.nest.rank++] = loop;
+    d.nest.loops[d.nest.rank++] = loop;
+    while (loop->body && loop->body->most_threads)
+        d.nest.loops[d.nest.rank++] = loop = loop->body;
     IrStmt **body = &d.nest.loops[d.nest.rank - 1]->body;
     if (may_split(distributor, &d.nest))
         set_scalar_parts_apart(distributor, body);

@@ -152,7 +152,7 @@ bool machine_commit(void *memory, uint64_t bytes, BackendError *error) {
     static _Atomic uint64_t since_look;
     for (uint64_t done = 0; done < bytes;) {
         const uint64_t end = least_of(bytes, done + BYTES_BETWEEN_LOOKS);
-        if ((since_look += end - done) >= BYTES_BETWEEN_LOOKS) {
+        if (atomic_fetch_add(&since_look, end - done) + end - done >= BYTES_BETWEEN_LOOKS) {
             if (!check_room(bytes, done, error))
                 return false;
             since_look = 0;

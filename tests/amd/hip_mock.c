@@ -165,7 +165,7 @@ static int device_attribute(int *value, int attribute, int device) {
 
 static int properties(char *all, size_t bytes, size_t arch_offset) {
     memset(all, '?', bytes);
-    strcpy(all + arch_offset, amd_card()->target);
+    snprintf(all + arch_offset, bytes - arch_offset, "%s", amd_card()->target);
     return 0;
 }
 

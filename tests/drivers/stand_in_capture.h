@@ -137,7 +137,8 @@ static Graph *capture_barring(const Point *stream) {
 static int check_stream(const Point *stream) {
     if (capture_barring(stream))
         return spoil(capture_barring(stream));
-    return capture_of(stream) && stream->capture->is_spoilt ? SPOILT : 0;
+    const Graph *capture = capture_of(stream);
+    return capture && capture->is_spoilt ? SPOILT : 0;
 }
 
 static int check_not_captured(const Point *point) {

@@ -98,9 +98,10 @@ static void repeat_pattern(char *to, const char *pattern, uint64_t bytes) {
     }
     uint64_t done = bytes < sizeof(uint32_t) ? bytes : sizeof(uint32_t);
     memcpy(to, pattern, done);
-    for (uint64_t step = done; done < bytes; done += step) {
-        step = done < FILL_SEED ? done : FILL_SEED;
+    while (done < bytes) {
+        const uint64_t step = done < FILL_SEED ? done : FILL_SEED;
         memcpy(to + done, to, step < bytes - done ? step : bytes - done);
+        done += step;
     }
 }
 
