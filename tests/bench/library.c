@@ -190,22 +190,19 @@ static void run_case(Tables *tables, const BenchDevices *devices, ambi_program *
     check_job(c, &job, &peer);
     char name[64];
     snprintf(name, sizeof name, "%s, 2^%d", c->name, bits);
-    double through_opencl = NAN;
-    if (devices->opencl_gpu && c->bits != SHORT_BITS) {
-        Job other = make_job(devices->opencl_gpu, program, c, bits, "");
-        check_job(c, &other, &peer);
-        through_opencl = time_job(c, &other, run_with_ambi);
-        release_job(&other);
-        ambi_device_trim(devices->opencl_gpu);
-    }
     const double seconds = time_job(c, &job, run_with_ambi);
     const uint64_t moved = input_bytes(&job) * (c->work == WORK_RANDOM ? 1 : 2);
     if (has_peer(c->work))
         bench_add_row(&tables->peers, name, seconds, time_job(c, &job, run_peer));
     else
         bench_add_row(&tables->copies, name, seconds, bench_copy_time(device, moved));
-    if (!isnan(through_opencl))
-        bench_add_row(&tables->paths, name, through_opencl, seconds);
+    if (devices->opencl_gpu && c->bits != SHORT_BITS) {
+        Job other = make_job(devices->opencl_gpu, program, c, bits, "");
+        check_job(c, &other, &peer);
+        bench_add_row(&tables->paths, name, time_job(c, &other, run_with_ambi), seconds);
+        release_job(&other);
+        ambi_device_trim(devices->opencl_gpu);
+    }
     release_job(&job);
     release_job(&peer);
     ambi_device_trim(device);
