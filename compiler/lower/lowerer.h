@@ -122,6 +122,10 @@ void note_products(Lowerer *l, const IrVar *var, const IrExpr *value); // of a `
 IrExpr *lower_joined(Lowerer *l, const Type *type, const IrExpr *expr);
 void hide_factors(Lowerer *l, const IrExpr *source, IrExpr *product);
 
+// zeros.c
+
+void hide_negated(Lowerer *l, IrExpr *expr);
+
 // overflow.c: for an expression of which ir_must_not_overflow holds, with its operands lowered.
 void check_overflow(Lowerer *l, const IrExpr *source, IrExpr **operands);
 

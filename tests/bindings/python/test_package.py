@@ -330,7 +330,7 @@ else:
 
 def test_a_forked_child_works_or_is_told_why_not(device):
     said = run(sys.executable, "-c", FORK, env={"AMBI_DEVICE": device}, check=True).stdout
-    assert said == "1\n" if device == "sim" else "do not survive `fork`" in said
+    assert said == "1\n" if device in ("sim", "cpu") else "do not survive `fork`" in said
 
 
 def test_an_array_of_more_than_2_to_the_31_elements():
