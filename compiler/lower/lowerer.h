@@ -124,7 +124,7 @@ void hide_factors(Lowerer *l, const IrExpr *source, IrExpr *product);
 
 // zeros.c
 
-void hide_negated(Lowerer *l, IrExpr *expr);
+IrExpr *keep_signs_of_zeros(Lowerer *l, IrExpr *expr);
 
 // overflow.c: for an expression of which ir_must_not_overflow holds, with its operands lowered.
 void check_overflow(Lowerer *l, const IrExpr *source, IrExpr **operands);

@@ -144,7 +144,7 @@ static IrExpr *lower_arithmetic(Lowerer *l, const IrExpr *expr) {
     if (ir_is_integer_division(expr))
         copy->operands[1] = safe_divisor(l, expr, copy->operands[1]);
     hide_factors(l, expr, copy);
-    hide_negated(l, copy);
+    copy = keep_signs_of_zeros(l, copy);
     spell_as_negation(copy);
     if ((target_has_bug(l->unit->target, BUG_PRODUCT_SIGN_BITS) && may_be_wide_product(copy)) ||
         (target_has_bug(l->unit->target, BUG_FALSE_DOT) && may_be_byte_product(expr)))

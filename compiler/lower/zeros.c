@@ -1,6 +1,8 @@
-// Keeps GCC from the negations that lose the sign of a zero; see BUG_NEGATED_ZERO. One that is
-// written as such is spelt so that it cannot be seen. This hides the operand of those that GCC
-// would find: of a product with -1, and of a difference from zero.
+// Keeps GCC from the negations that lose the sign of a zero; see BUG_NEGATED_ZERO.
+//
+// A negation is spelt so that GCC cannot see it, which costs an instruction, unless this marks it
+// as exact. The operand is hidden where GCC would find a negation that is not written: in a product
+// with -1, and in a difference from zero.
 #include "lower/lowerer.h"
 
 static bool has_lane(const IrExpr *expr, double value) {
@@ -18,16 +20,46 @@ static bool has_lane(const IrExpr *expr, double value) {
     return false;
 }
 
-void hide_negated(Lowerer *l, IrExpr *expr) {
+static void hide_beside(Lowerer *l, IrExpr *expr, uint32_t side, double constant) {
+    IrExpr **other = &expr->operands[1 - side];
+    if (has_lane(expr->operands[side], constant))
+        *other = make_operation(&l->b, OP_OPAQUE, (*other)->type, *other, NULL);
+}
+
+// `-a * b` becomes `-(a * b)`, which negates no `fma`.
+static IrExpr *guard_product(Lowerer *l, IrExpr *product) {
+    hide_beside(l, product, 0, -1);
+    hide_beside(l, product, 1, -1);
+    IrExpr *first = product->operands[0];
+    if (!ir_is_operation(first, OP_NEGATE) || product->operands[1]->kind == IR_CONSTANT)
+        return product;
+    product->operands[0] = first->operands[0];
+    first->operands[0] = product;
+    first->facts |= FACT_EXACT;
+    return first;
+}
+
+// The sign of a zero product is lost in a sum with any other number. And GCC leaves alone an `fma`
+// that has another use, as in a square.
+static void guard_fused(IrExpr *addend, IrExpr *factor, const IrExpr *other) {
+    if (ir_is_operation(factor, OP_NEGATE) &&
+        ((addend->kind == IR_CONSTANT && !has_lane(addend, 0)) ||
+         (other->kind == IR_VARIABLE && ir_same(factor->operands[0], other))))
+        factor->facts |= FACT_EXACT;
+}
+
+IrExpr *keep_signs_of_zeros(Lowerer *l, IrExpr *expr) {
     const Type *lane = type_lane(expr->type);
-    const bool subtracts = expr->operation == OP_SUBTRACT;
     if (!target_has_bug(l->unit->target, BUG_NEGATED_ZERO) || !type_is_float(lane) ||
-        lane->size < 4 ||
-        (!subtracts && expr->operation != OP_MULTIPLY && expr->operation != OP_DIVIDE))
-        return;
-    for (uint32_t side = 0; side < (subtracts ? 1 : 2); side++) {
-        IrExpr **other = &expr->operands[1 - side];
-        if (has_lane(expr->operands[side], subtracts ? 0 : -1))
-            *other = make_operation(&l->b, OP_OPAQUE, (*other)->type, *other, NULL);
-    }
+        lane->size < 4)
+        return expr;
+    if (expr->operation == OP_MULTIPLY)
+        return guard_product(l, expr);
+    if (expr->operation == OP_DIVIDE)
+        hide_beside(l, expr, 1, -1);
+    else if (expr->operation == OP_SUBTRACT)
+        hide_beside(l, expr, 0, 0);
+    else if (expr->operation == OP_ADD_PRODUCT)
+        guard_fused(expr->operands[0], expr->operands[1], expr->operands[2]);
+    return expr;
 }

@@ -17,7 +17,7 @@ static const OperationForm c_table[] = {
     INLINE(BIT_AND, "bool", AND(CAST("int", A), B)),
     INLINE(BIT_OR, "bool", OR(CAST("int", A), B)),
     HELPER(ABS, "signed", CHOICE(IS_NEGATIVE(A), AS_T(MINUS(ZERO, AS_W(A))), A)),
-    HELPER(NEGATE, "float BUG_NEGATED_ZERO",
+    HELPER(NEGATE, "float BUG_NEGATED_ZERO !exact",
            CALL("@FROM_BITS", XOR(BITS(A), LEFT(AS_U(WORD("1")), WORD("$M"))))),
     HELPER(OPAQUE, "float", CHOICE(SAME(A, A), A, WORD("NAN"))),
     EXTREME(MIN, "<", "min_of"),
