@@ -259,14 +259,17 @@ static void put_launch_note(Printer *printer, const LoweredKernel *kernel) {
 static void put_packed_entry(Printer *printer, const LoweredKernel *kernel, const char *symbol) {
     const IrVarList *parameters = &kernel->kernel->parameters;
     emit_end_line(printer);
+    emit_begin_line(printer, (Span){0});
     text_format(printer->out, "void %s_packed(void *const *arguments, int part, int parts) {",
                 symbol);
     emit_end_line(printer);
+    emit_begin_line(printer, (Span){0});
     text_format(printer->out, "    %s(", symbol);
     for (uint32_t i = 0; i < parameters->count; i++) {
         text_format(printer->out, "*(%s const *)arguments[%u],",
                     emit_memory_type(printer, parameters->items[i]->type), i);
         emit_end_line(printer);
+        emit_begin_line(printer, (Span){0});
         put(printer, "        ");
     }
     put(printer, "part, parts);");
