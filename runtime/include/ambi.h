@@ -103,7 +103,8 @@ const char *ambi_device_fallback_reason(const ambi_device *device);
 typedef void ambi_print_callback(void *context, const char *text, size_t length);
 void ambi_device_set_print(ambi_device *device, ambi_print_callback *callback, void *context);
 
-// Asked about every 10 ms by a thread that is running a host function, or a kernel on `sim`. An
+// Asked about every 10 ms by a thread that is running a host function, or a kernel on `sim`; on
+// `cpu`, also between the parts of a call's kernels, unless it writes a host array in place. An
 // answer other than 0 ends that call with AMBI_ERROR_INTERRUPTED, and the device goes on working.
 // It may release buffers and events, but must not use that stream. While one is set, a host
 // function that queues more than 30 commands keeps pace with the device. NULL, the default, asks
