@@ -9,13 +9,22 @@ static const char *const bug_names[] = {
 #undef BUG
 };
 
+static const char *const condition_names[] = {"exact", "natural",   "positive", "near", "shared",
+                                              "fast",  "unfusable", "computed", "easy"};
+
 static Condition condition_named(Word word) {
-    static const char *const names[] = {"exact", "natural",   "positive", "near", "shared",
-                                        "fast",  "unfusable", "computed", "easy"};
-    for (uint32_t i = 0; i < COUNT_OF(names); i++)
-        if (is_word(word, names[i]))
+    for (uint32_t i = 0; i < COUNT_OF(condition_names); i++)
+        if (is_word(word, condition_names[i]))
             return (Condition)(1U << i);
     return 0;
+}
+
+const char *emit_condition_suffix(Printer *printer, unsigned conditions) {
+    const char *suffix = "";
+    for (uint32_t i = 0; i < COUNT_OF(condition_names); i++)
+        if (conditions >> i & 1)
+            suffix = session_format(printer->session, "%s_%s", suffix, condition_names[i]);
+    return suffix;
 }
 
 const Type *emit_scalar_named(Word word) {

@@ -122,12 +122,9 @@ bool emit_begin_use_helper(Printer *printer, PrintedHelper *helper, Use use, con
         stem[i] = (char)(id[i] >= 'A' && id[i] <= 'Z' ? id[i] - 'A' + 'a' : id[i]);
     if (operation_info(use.operation)->operand_count == 0)
         return emit_begin_helper(printer, helper, "%s", stem);
-    const unsigned when = use.conditions;
-    return emit_begin_helper(printer, helper, "%s%s%s%s%s_%s%s%s", stem,
-                             when & WHEN_FAST ? "_fast" : "", when & WHEN_NEAR ? "_near" : "",
-                             when & WHEN_NATURAL ? "_natural" : "",
-                             when & WHEN_SHARED ? "_shared" : "", emit_type_key(printer, use.type),
-                             *detail ? "_by_" : "", detail);
+    return emit_begin_helper(printer, helper, "%s%s_%s%s%s", stem,
+                             emit_condition_suffix(printer, use.conditions),
+                             emit_type_key(printer, use.type), *detail ? "_by_" : "", detail);
 }
 
 // One operation rounds twice, but an f32 has so many more digits that the first cannot matter.

@@ -232,7 +232,8 @@ static inline bool is_word(Word word, const char *text) {
     return strlen(text) == word.length && memcmp(word.start, text, word.length) == 0;
 }
 
-const Type *emit_scalar_named(Word word); // or NULL
+const Type *emit_scalar_named(Word word);                                 // or NULL
+const char *emit_condition_suffix(Printer *printer, unsigned conditions); // as `_exact_fast`
 FoundForm emit_find_form(Printer *printer, Use use);
 
 // term.c
