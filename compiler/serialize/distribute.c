@@ -201,10 +201,12 @@ static IrStmt *distributed(Distribution *d, IrStmt *chain) {
 static bool rotate_loops(Distribution *d, IrStmt *chain) {
     bool has_changed = false;
     EACH_STATEMENT (stmt, chain) {
-        if (map_get_address(&d->nest.shared, stmt))
-            has_changed |= rotate_loops(d, stmt->body) | rotate_loops(d, stmt->otherwise);
-        else if (is_worth_sharing(&d->nest, stmt))
+        if (map_get_address(&d->nest.shared, stmt)) {
+            has_changed |= rotate_loops(d, stmt->body);
+            has_changed |= rotate_loops(d, stmt->otherwise);
+        } else if (is_worth_sharing(&d->nest, stmt)) {
             has_changed |= rotate_strided_loop(d->distributor->b, &d->nest, stmt);
+        }
     }
     return has_changed;
 }

@@ -18,7 +18,9 @@ bool sim_allocate(BackendDevice *device, MemoryKind kind, uint64_t bytes, Backen
         free(contents);
         return sim_out_of_memory(error);
     }
-    *made = (SimMemory){.base = {contents, kind == MEMORY_DEVICE ? NULL : contents, made, 0, 0},
+    *made = (SimMemory){.base = {.native = contents,
+                                 .host = kind == MEMORY_DEVICE ? NULL : contents,
+                                 .space = made},
                         .bytes = contents,
                         .size = bytes};
     *memory = &made->base;
