@@ -12,13 +12,13 @@ cd "$outside" || exit
 unset LD_LIBRARY_PATH LIBRARY_PATH PKG_CONFIG_PATH AMBI_DEVICE
 export AMBI_CACHE_DIR="$outside/cache"
 
-# behaviours BINDING COMMAND...: on sim, or on the device in BEHAVIOURS_DEVICE.
+# behaviours BINDING COMMAND...: on sim, and on cpu or the device in BEHAVIOURS_DEVICE.
 behaviours() (
     if mkdir locales && localedef -i de_DE -f UTF-8 locales/de_DE.UTF-8 2>/dev/null; then
         export LOCPATH="$outside/locales"
     fi
     python3 -B "$root/tests/bindings/run_behaviours.py" --ambi "$ambi" \
-        --device "${BEHAVIOURS_DEVICE:-sim}" "$@"
+        --device sim --device "${BEHAVIOURS_DEVICE:-cpu}" "$@"
 )
 
 # example LINE COMMAND...: on the default device, the command succeeds and its last line is LINE.

@@ -24,7 +24,7 @@ def behaviours():
 
 def devices(ambi):
     listing = subprocess.run([ambi, "devices", "--json"], capture_output=True, text=True).stdout
-    return ["sim", *sorted(set(re.findall(r'"((?:cuda|hip|opencl):\d+)"', listing)))]
+    return ["sim", *sorted(set(re.findall(r'"id": "((?:cuda|hip|opencl):\d+|cpu)"', listing)))]
 
 
 def complaints(result):
