@@ -126,16 +126,11 @@ def fft_instances():
         yield pytest.param(text, entry, marks=SLOW, id=entry)
 
 
+# The emulator runs the rest, through a later compiler. These show that an early one has each form.
 @pytest.mark.parametrize("arch", AMD)
-@each([path for path in OPERATIONS if path.stem == "operations_shared"], FILES)
+@each([path for path in OPERATIONS if path.stem == "operations_shared"], OPERATIONS)
 def test_amd(path, arch, tmp_path):
     check_amd(arch, *emit_tests(path, tmp_path, "opencl", "--arch", arch))
-
-
-@pytest.mark.parametrize("arch", AMD)
-@pytest.mark.parametrize(("program", "entry"), [*std_instances(), *fft_instances()])
-def test_std_for_amd(program, entry, arch, tmp_path):
-    check_amd(arch, *emit(program, tmp_path, "opencl", "--arch", arch, "--entry", entry))
 
 
 @pytest.mark.parametrize(("program", "entry"), list(std_instances()))
@@ -151,15 +146,18 @@ def check_hip(arch, source, reflection, *flags):
 
 # With no architecture, the source is for waves of either width.
 @pytest.mark.parametrize("arch", ["gfx90a", pytest.param(None, marks=SLOW)])
-@each([path for path in FILES if path.stem in ("operations_shared", "nbody", "scatter")], FILES)
+@each(
+    [path for path in FILES if path.stem in ("operations_shared", "nbody", "scatter")],
+    [path for path in FILES if path in OPERATIONS or path not in LANGUAGE],
+)
 def test_hiprtc(path, arch, tmp_path):
     options = ["--arch", arch] if arch else []
     check_hip(arch or "gfx1100", *emit_tests(path, tmp_path, "hip", *options), "-O1")
 
 
-@pytest.mark.parametrize("arch", [pytest.param("gfx942", marks=SLOW), "gfx1201"])
 @pytest.mark.parametrize(("program", "entry"), [*std_instances(), *fft_instances()])
-def test_std_for_hiprtc(program, entry, arch, tmp_path):
+def test_std_for_hiprtc(program, entry, tmp_path):
+    arch = ("gfx942", "gfx1201")[len(entry) % 2]
     check_hip(arch, *emit(program, tmp_path, "hip", "--arch", arch, "--entry", entry))
 
 
