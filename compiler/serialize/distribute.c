@@ -35,8 +35,7 @@ static bool may_fault(const Distributor *distributor, IrStmt *chain) {
 }
 
 static bool may_split(const Distributor *distributor, const ParallelNest *nest) {
-    return !distributor->is_for_debugger &&
-           nest->loops[nest->rank - 1]->most_threads >= FEWEST_LANES;
+    return !distributor->is_for_debugger && fills_a_vector(nest);
 }
 
 static bool is_independent(const Distributor *distributor, IrStmt *body) {
@@ -219,7 +218,7 @@ static void add_nest(Distributor *distributor, IrStmt *loop) {
     d.nest.loops[d.nest.rank++] = loop;
     while (loop->body && loop->body->most_threads)
         d.nest.loops[d.nest.rank++] = loop = loop->body;
-    IrStmt **body = &d.nest.loops[d.nest.rank - 1]->body;
+    IrStmt **body = &innermost_loop(&d.nest)->body;
     if (may_split(distributor, &d.nest))
         set_scalar_parts_apart(distributor, body);
     const ParallelNest blank = d.nest;

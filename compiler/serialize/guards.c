@@ -12,10 +12,6 @@ typedef struct {
     uint32_t depth; // of definitions, since which a variable may have changed
 } BoundSolver;
 
-static const IrStmt *innermost(const ParallelNest *nest) {
-    return nest->loops[nest->rank - 1];
-}
-
 // UNIT allows for wrapping, which a bound cannot.
 static bool keeps_order(const IrExpr *expr) {
     const Type *from = expr->operands[0]->type;
@@ -113,11 +109,11 @@ static bool take_comparison(Builder *b, const ParallelNest *nest, const IrExpr *
     if (!first || !limit)
         return false;
     if (!(outcomes & BELOW)) {
-        IrExpr *start = first_beyond(b, innermost(nest), first, limit, !(outcomes & EQUAL));
+        IrExpr *start = first_beyond(b, innermost_loop(nest), first, limit, !(outcomes & EQUAL));
         bounds->start = bounds->start ? make_binary(b, OP_MAX, bounds->start, start) : start;
     }
     if (!(outcomes & ABOVE)) {
-        IrExpr *end = first_beyond(b, innermost(nest), first, limit, outcomes & EQUAL);
+        IrExpr *end = first_beyond(b, innermost_loop(nest), first, limit, outcomes & EQUAL);
         bounds->end = bounds->end ? make_binary(b, OP_MIN, bounds->end, end) : end;
     }
     return true;
@@ -141,7 +137,7 @@ static IrExpr *take_tests(Builder *b, const ParallelNest *nest, IrExpr *test, bo
 bool take_guard(Builder *b, const ParallelNest *nest, IrStmt **stmt, ThreadBounds *bounds) {
     IrStmt *guard = *stmt;
     if (guard->kind != IR_IF || guard->otherwise || ir_contains(guard->value, IR_CALL) ||
-        innermost(nest)->most_threads < FEWEST_LANES)
+        !fills_a_vector(nest))
         return false;
     IrExpr *rest = take_tests(b, nest, guard->value, true, bounds);
     if (!bounds->start && !bounds->end)
@@ -159,7 +155,7 @@ bool rotate_strided_loop(Builder *b, const ParallelNest *nest, IrStmt *loop) {
         !type_is_signed_integer(loop->var->type) ||
         ir_count_statements(loop->body, IR_BREAK, IR_RETURN))
         return false;
-    const IrStmt *threads = innermost(nest);
+    const IrStmt *threads = innermost_loop(nest);
     IrExpr *first = solve(b, nest, loop->value);
     if (!first)
         return false;

@@ -51,6 +51,14 @@ typedef struct {
     bool meets, has_changed;
 } ParallelNest;
 
+static inline IrStmt *innermost_loop(const ParallelNest *nest) {
+    return nest->loops[nest->rank - 1];
+}
+
+static inline bool fills_a_vector(const ParallelNest *nest) {
+    return innermost_loop(nest)->most_threads >= FEWEST_LANES;
+}
+
 void classify_nest(ParallelNest *nest);
 // Whether the threads would do well to take each trip of the loop together.
 bool is_worth_sharing(const ParallelNest *nest, IrStmt *loop);

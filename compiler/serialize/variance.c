@@ -104,7 +104,7 @@ static void weigh_stmt(IrStmt *stmt, void *context) {
 
 bool is_worth_sharing(const ParallelNest *nest, IrStmt *loop) {
     Prospect prospect = {.nest = nest};
-    if (loop->kind != IR_FOR || nest->loops[nest->rank - 1]->most_threads < FEWEST_LANES)
+    if (loop->kind != IR_FOR || !fills_a_vector(nest))
         return false;
     ir_walk(loop->body, &(IrWalk){weigh_stmt, weigh_expr, &prospect});
     return !prospect.is_hopeless && prospect.scattered <= prospect.contiguous;
@@ -113,7 +113,7 @@ bool is_worth_sharing(const ParallelNest *nest, IrStmt *loop) {
 // Compilers unswitch only small loops, and cannot mask every kind of access.
 static bool is_worth_unswitching(const ParallelNest *nest, IrStmt *choice) {
     Prospect prospect = {.nest = nest};
-    if (choice->kind != IR_IF || nest->loops[nest->rank - 1]->most_threads < FEWEST_LANES)
+    if (choice->kind != IR_IF || !fills_a_vector(nest))
         return false;
     ir_walk(choice->body, &(IrWalk){weigh_stmt, weigh_expr, &prospect});
     ir_walk(choice->otherwise, &(IrWalk){weigh_stmt, weigh_expr, &prospect});
@@ -209,7 +209,7 @@ static bool mark_meetings(ParallelNest *nest, IrStmt *chain) {
 }
 
 void classify_nest(ParallelNest *nest) {
-    IrStmt *body = nest->loops[nest->rank - 1]->body;
+    IrStmt *body = innermost_loop(nest)->body;
     for (uint32_t i = 0; i < nest->rank; i++)
         declare_variable(nest, nest->loops[i]->var,
                          i + 1 == nest->rank ? VARIANCE_UNIT : VARIANCE_ROWS);

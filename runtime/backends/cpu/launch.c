@@ -82,13 +82,9 @@ static bool provide_stack(CpuQueue *queue, BackendError *error) {
     return true;
 }
 
-static size_t whole_units(size_t bytes, size_t unit) {
-    return (bytes + unit - 1) / unit * unit;
-}
-
 static size_t room_for(const LaunchArgument *argument) {
-    return whole_units(argument->kind == LAUNCH_VALUE ? argument->size : sizeof(void *),
-                       MEMORY_ALIGNMENT);
+    return round_up(argument->kind == LAUNCH_VALUE ? argument->size : sizeof(void *),
+                    MEMORY_ALIGNMENT);
 }
 
 static void *place_argument(const LaunchArgument *argument, char *place) {
@@ -104,14 +100,14 @@ static void *place_argument(const LaunchArgument *argument, char *place) {
 bool cpu_launch(BackendQueue *queue, const BackendLaunch *launch, BackendError *error) {
     CpuQueue *own = (CpuQueue *)queue;
     const uint32_t parts = launch->groups[0], count = launch->argument_count;
-    const size_t head = whole_units(sizeof(KernelTask) + count * sizeof(void *), MEMORY_ALIGNMENT);
+    const size_t head = round_up(sizeof(KernelTask) + count * sizeof(void *), MEMORY_ALIGNMENT);
     size_t bytes = head;
     for (uint32_t i = 0; i < count; i++)
         bytes += room_for(&launch->arguments[i]);
     if (bytes > LARGEST_TASK)
         return backend_fail(error, BACKEND_REFUSED, "the launch has too many arguments");
     // Processors prefetch within a page, and would take lines from a neighbour's slot.
-    const uint64_t stride = whole_units(launch->shared_bytes, SCRATCH_GRAIN);
+    const uint64_t stride = round_up(launch->shared_bytes, SCRATCH_GRAIN);
     if (!provide_stack(own, error) ||
         !provide_scratch(own, stride * (parts < own->pool->size ? parts : own->pool->size), error))
         return false;

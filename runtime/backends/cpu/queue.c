@@ -8,7 +8,7 @@ enum { RING_BYTES = 4 * LARGEST_TASK };
 void *cpu_reserve(CpuQueue *queue, size_t bytes, Task task) {
     const uint64_t room = RING_BYTES - queue->queued % RING_BYTES;
     const uint64_t start = queue->queued + (bytes > room ? room : 0);
-    task.end = start + (bytes + CPU_LINE - 1) / CPU_LINE * CPU_LINE;
+    task.end = start + round_up(bytes, CPU_LINE);
     if (task.end - atomic_load_explicit(&queue->done, memory_order_acquire) > RING_BYTES)
         workers_await(queue, task.end - RING_BYTES / 2, false);
     queue->queued = task.end;
