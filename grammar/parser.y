@@ -56,7 +56,7 @@ static void grammar_error(const Span *span, Parser *p, const char *message);
 %token <AstString> STRING
 %token <AstOperator> COMPOUND_ASSIGN
 %token OPEN_PAREN "(" OPEN_BRACKET "[" COLON ":" ASSIGN "=" COMMA "," SEMICOLON ";" CLOSE_PAREN ")"
-       CLOSE_BRACKET "]" OPEN_BRACE "{" CLOSE_BRACE "}" DOT "." DOTS ".." ARROW "->" AT "@"
+       CLOSE_BRACKET "]" OPEN_BRACE "{" CLOSE_BRACE "}" DOT "." DOTS ".." ELLIPSIS "..." OPEN_STEP ARROW "->" AT "@"
 %token QUESTION "?" OR "||" AND "&&" EQUAL "==" NOT_EQUAL "!=" LESS "<" LESS_EQUAL "<=" GREATER ">"
        GREATER_EQUAL ">=" BAR "|" CARET "^" AMPERSAND "&" SHIFT_LEFT "<<" SHIFT_RIGHT ">>" PLUS "+"
        MINUS "-" STAR "*" SLASH "/" PERCENT "%" NOT "!" TILDE "~"
@@ -80,7 +80,7 @@ static void grammar_error(const Span *span, Parser *p, const char *message);
 %token KIND_COUNT
 
 %type <AstName> name
-%type <AstExpr *> expr postfix primary annotation initializer result step
+%type <AstExpr *> expr postfix primary annotation initializer result step bound
 %type <AstExprList> elements element_list requirements
 %type <AstArg> arg index
 %type <AstArgList> args arg_list indexes index_list
@@ -338,7 +338,15 @@ index_list
     | index_list "," index { $$ = $1; APPEND($$, $3); }
     ;
 
-index: arg | expr ".." expr { $$ = (AstArg){.value = $1, .end = $3, .span = @$}; } ;
+index
+    : arg
+    | "..." expr                    { $$ = (AstArg){.value = $2, .is_leading = true, .span = @$}; }
+    | bound ".."                    { $$ = ast_range(p, $1, NULL, NULL, @$); }
+    | bound ".." expr step          { $$ = ast_range(p, $1, $3, $4, @$); }
+    | bound ".." OPEN_STEP expr     { $$ = ast_range(p, $1, NULL, $4, @$); }
+    ;
+
+bound: %empty { $$ = NULL; } | expr ;
 
 name: word { $$ = ast_name(p, @1); } ;
 

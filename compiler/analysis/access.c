@@ -134,7 +134,7 @@ static Subscript describe_subscript(const Describer *describer, const Form *form
 
 uint32_t view_row_rank(const IrVar *view) {
     uint32_t rank = view->type->count ? view->type->count - 1 : 0;
-    while (rank > 0 && view->dims[rank]->kind == IR_CONSTANT)
+    while (rank > view_first_packed(view) && view->dims[rank]->kind == IR_CONSTANT)
         rank--;
     return rank;
 }
@@ -167,6 +167,7 @@ static void add_access(Describer *describer, IrExpr *element, Access access) {
     access.view = viewed_parameter(view);
     access.indexes = access_indexes(describer->accesses, element);
     access.row_rank = access.view && view->kind == IR_VARIABLE ? view_row_rank(access.view) : last;
+    access.is_contiguous = access.view && view_first_packed(access.view) <= access.row_rank;
     access.loop = describer->loop;
     access.is_conditional = describer->conditions > 0;
     if (!describe_subscripts(describer, &access)) {

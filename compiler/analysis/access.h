@@ -4,6 +4,7 @@
 #define AMBI_ANALYSIS_ACCESS_H
 
 #include "analysis/ranges.h"
+#include "ir/layout.h"
 
 typedef uint16_t AxisSet; // a bit for each axis
 // A value that may follow any axis, since it comes from something that changes.
@@ -24,11 +25,12 @@ typedef struct {
     IrVar *view; // the kernel's parameter, or NULL for a view that could not be folded
     const Form *indexes;
     // Last dimensions of constant length, such as a pixel's channels, count as part of the one
-    // before them. That *run* is contiguous, and `row_rank` dimensions lie before it. A flattened
+    // before them. That is a *run*, and `row_rank` dimensions lie before it. A flattened
     // view is one run.
     uint32_t row_rank;
     Subscript *subscripts; // for those, and then for the position in the run
     const IrStmt *loop;    // the innermost around it, or NULL
+    bool is_contiguous;    // its run is, as that of a parameter with a last stride is not
     bool is_read, is_written;
     bool is_whole;       // rather than a part of the element, and not through a view or an atomic
     bool is_borrowed;    // by a view or an atomic

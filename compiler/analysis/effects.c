@@ -43,6 +43,9 @@ unsigned effects_of_node(const IrExpr *expr) {
     case IR_TARGET:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_DIMENSION:

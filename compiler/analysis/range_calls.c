@@ -2,6 +2,7 @@
 //
 // Callers are analysed before callees, so a body starts from what all of its calls have in common.
 #include "analysis/range_state.h"
+#include "ir/layout.h"
 
 Summary *range_summary(Analysis *analysis, IrFunction *function) {
     Session *session = analysis->session;
@@ -39,6 +40,9 @@ static void pass_view(Analysis *analysis, Summary *summary, const IrFunction *ca
         all->alignment = view->alignment;
     if (!summary->is_called || view->row_alignment < all->row_alignment)
         all->row_alignment = view->row_alignment;
+    const uint32_t strides = range_stride_alignment(view, view_first_packed(parameter));
+    if (!summary->is_called || strides < all->stride_alignment)
+        all->stride_alignment = strides;
     summary->may_be_refused |= view->may_be_invalid;
     summary->slots[parameter->id].view = view;
     for (uint32_t d = 0; d < parameter->type->count; d++) {
@@ -153,8 +157,12 @@ static void enter_kernel_view(Analysis *analysis, const IrVar *parameter, KnownV
     analysis->is_exact = false;
     if (premises->is_aligned)
         view->alignment = WIDEST_ACCESS;
-    if (premises->has_even_rows && rank > 1 && parameter->dims[rank - 1]->kind != IR_CONSTANT)
+    if (premises->has_even_rows && rank > 1 && view->first_packed < rank &&
+        parameter->dims[rank - 1]->kind != IR_CONSTANT)
         view->row_alignment = WIDEST_ACCESS;
+    const bool has_even_strides = premises->has_even_rows && view->first_packed < rank;
+    view->stride_alignment =
+        has_even_strides ? WIDEST_ACCESS : alignment_of(parameter->type->element->size);
     view->is_frozen = parameter->mode == MODE_IN &&
                       !ranges_may_alias(analysis->kernel, parameter, premises->is_distinct);
 }
@@ -162,11 +170,13 @@ static void enter_kernel_view(Analysis *analysis, const IrVar *parameter, KnownV
 static void enter_view(Analysis *analysis, const Summary *summary, uint32_t position) {
     const IrVar *parameter = analysis->function->parameters.items[position];
     KnownView view = range_new_view(analysis, parameter->type);
+    view.first_packed = view_first_packed(parameter);
     if (analysis->function == analysis->kernel) {
         enter_kernel_view(analysis, parameter, &view);
     } else {
         view.alignment = summary->views[position].alignment;
         view.row_alignment = summary->views[position].row_alignment;
+        view.stride_alignment = summary->views[position].stride_alignment;
         view.may_be_invalid = analysis->function->runs_after_refusal;
         for (uint32_t d = 0; d < parameter->type->count; d++) {
             view.dims[d] = range_of(analysis, parameter->dims[d]);

@@ -325,6 +325,9 @@ static Known evaluate(Analysis *analysis, IrExpr *expr) {
     case IR_SWIZZLE:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_VIEW_OF:

@@ -13,10 +13,12 @@ typedef struct {
 typedef struct {
     const Type *type;
     Known *dims;
-    uint32_t alignment;     // in bytes, of its first element
-    uint32_t row_alignment; // in bytes, of the length of its last dimension
-    bool may_be_invalid;    // it was made by an index that may have failed its check
-    bool is_frozen;         // nothing writes it during the launch
+    uint32_t alignment;        // in bytes, of its first element
+    uint32_t row_alignment;    // in bytes, of the length of its last dimension
+    uint32_t first_packed;     // as its Layout has it, or less exactly
+    uint32_t stride_alignment; // in bytes, of the strides before that dimension
+    bool may_be_invalid;       // it was made by an index that may have failed its check
+    bool is_frozen;            // nothing writes it during the launch
 } KnownView;
 
 typedef struct {
@@ -106,6 +108,8 @@ void range_mark(const Analysis *analysis, IrExpr *expr, unsigned facts);
 
 // range_views.c
 KnownView range_of_view(Analysis *analysis, IrExpr *expr);
+// In bytes, of every step along the dimensions before `end`.
+uint32_t range_stride_alignment(const KnownView *view, uint32_t end);
 KnownView range_new_view(Analysis *analysis, const Type *type);
 Known range_of_element(Analysis *analysis, IrExpr *element);
 Known range_of_index(Analysis *analysis, IrExpr *access, uint32_t operand, const Known *length);

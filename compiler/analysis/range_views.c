@@ -1,5 +1,6 @@
 // Range analysis of views: their dimensions, their alignment, and which accesses stay inside.
 #include "analysis/range_state.h"
+#include "ir/layout.h"
 
 static uint32_t lesser(uint32_t a, uint32_t b) {
     return a < b ? a : b;
@@ -9,12 +10,15 @@ KnownView range_new_view(Analysis *analysis, const Type *type) {
     return (KnownView){.type = type,
                        .dims = NEW_ARRAY(analysis->session, Known, type->count),
                        .alignment = type->element->alignment,
-                       .row_alignment = alignment_of(type->element->size)};
+                       .row_alignment = alignment_of(type->element->size),
+                       .stride_alignment = WIDEST_ACCESS};
 }
 
 // Of the distance to position `index` of dimension `dimension`.
 static uint32_t step_alignment(const KnownView *view, uint32_t dimension, const Known *index) {
     const uint32_t rank = view->type->count;
+    if (dimension < view->first_packed)
+        return view->stride_alignment;
     uint64_t bytes = alignment_of(view->type->element->size);
     for (uint32_t d = rank; --d > dimension;) {
         bytes = alignment_of(bytes * form_alignment(&view->dims[d].form, WIDEST_ACCESS));
@@ -22,6 +26,25 @@ static uint32_t step_alignment(const KnownView *view, uint32_t dimension, const 
             bytes = view->row_alignment;
     }
     return alignment_of(bytes * form_alignment(&index->form, WIDEST_ACCESS));
+}
+
+uint32_t range_stride_alignment(const KnownView *view, uint32_t end) {
+    const Known one = known_constant(1);
+    uint32_t alignment = WIDEST_ACCESS;
+    for (uint32_t d = 0; d < end; d++)
+        alignment = lesser(alignment, step_alignment(view, d, &one));
+    return alignment;
+}
+
+// A copy with dimensions of its own, of which those before `end` may be given any strides that
+// they now have.
+static KnownView loosened(Analysis *analysis, const KnownView *whole, uint32_t end) {
+    KnownView view = *whole;
+    view.dims = session_copy(analysis->session, whole->dims, whole->type->count * sizeof(Known));
+    view.first_packed = end > whole->first_packed ? end : whole->first_packed;
+    view.stride_alignment = range_stride_alignment(whole, view.first_packed);
+    view.is_frozen = false;
+    return view;
 }
 
 Known range_of_index(Analysis *analysis, IrExpr *access, uint32_t operand, const Known *length) {
@@ -87,7 +110,10 @@ static KnownView row_of(Analysis *analysis, IrExpr *row) {
     KnownView view = {.type = row->type,
                       .dims = whole.dims + row->operand_count - 1,
                       .alignment = whole.alignment,
-                      .row_alignment = whole.row_alignment};
+                      .row_alignment = whole.row_alignment,
+                      .stride_alignment = whole.stride_alignment};
+    const uint32_t taken = row->operand_count - 1;
+    view.first_packed = whole.first_packed > taken ? whole.first_packed - taken : 0;
     for (uint32_t d = 0; d + 1 < row->operand_count; d++) {
         const Known index = range_of_index(analysis, row, d + 1, &whole.dims[d]);
         view.alignment = lesser(view.alignment, step_alignment(&whole, d, &index));
@@ -95,30 +121,73 @@ static KnownView row_of(Analysis *analysis, IrExpr *row) {
     return view;
 }
 
+static void forget_rows(KnownView *view) {
+    view->row_alignment = alignment_of(view->type->element->size);
+}
+
 // A slice that fails is empty.
 static KnownView slice_of(Analysis *analysis, IrExpr *slice) {
     const KnownView whole = range_of_view(analysis, slice->operands[0]);
+    const uint32_t d = slice->number;
     const Known low = range_of(analysis, slice->operands[1]);
-    const Known high = range_of(analysis, slice->operands[2]);
-    const Known length = known_now(&whole.dims[0]);
-    KnownView view = range_new_view(analysis, slice->type);
-    for (uint32_t d = 1; d < slice->type->count; d++)
-        view.dims[d] = whole.dims[d];
-    view.alignment = lesser(whole.alignment, step_alignment(&whole, 0, &low));
-    if (slice->type->count > 1)
-        view.row_alignment = whole.row_alignment;
+    const Known high = slice->operand_count > 2 ? range_of(analysis, slice->operands[2])
+                                                : known_now(&whole.dims[d]);
+    const Known length = known_now(&whole.dims[d]);
+    KnownView view = loosened(analysis, &whole, d);
+    view.alignment = lesser(whole.alignment, step_alignment(&whole, d, &low));
+    if (d + 1 == slice->type->count)
+        forget_rows(&view);
+
     const bool is_safe = is_inside(&low, &high, &length);
     range_mark(analysis, slice, is_safe ? FACT_SAFE : 0);
     const Interval possible = {0, wide_max(0, length.range.high)};
     if (is_safe || slice->is_unchecked) {
-        view.dims[0] = known_sum(analysis, &high, -1, &low);
-        view.dims[0].range = interval_meet(possible, view.dims[0].range);
+        view.dims[d] = known_sum(analysis, &high, -1, &low);
+        view.dims[d].range = interval_meet(possible, view.dims[d].range);
     } else {
-        view.dims[0] = known_within(analysis, possible);
+        view.dims[d] = known_within(analysis, possible);
         // In a call that was refused, a length is whatever its parameter's dimension gives.
         if (!whole.may_be_invalid || known_at_least(&length, 0))
-            solver_assume(&analysis->solver, &view.dims[0].form, 0, &length.form);
+            solver_assume(&analysis->solver, &view.dims[d].form, 0, &length.form);
     }
+    view.may_be_invalid = false;
+    return view;
+}
+
+// A step that fails is replaced by 1, and a length below 0 by 0.
+static KnownView stepped(Analysis *analysis, IrExpr *expr) {
+    const KnownView whole = range_of_view(analysis, expr->operands[0]);
+    Known operands[] = {known_now(&whole.dims[expr->number]),
+                        range_of(analysis, expr->operands[1])};
+    const bool is_safe = known_at_least(&operands[1], 1);
+    range_mark(analysis, expr, is_safe ? FACT_SAFE : 0);
+    KnownView view = loosened(analysis, &whole, expr->number + 1);
+    const IrExpr division = {.kind = IR_OPERATION,
+                             .operation = OP_CEIL_DIV,
+                             .type = type_scalar(TYPE_I64),
+                             .operand_count = 2};
+    unsigned facts = 0;
+    view.dims[expr->number] =
+        is_safe && known_at_least(&operands[0], 0)
+            ? known_operation(analysis, &division, operands, &facts, &(Shortcut){SHORTCUT_NONE})
+            : known_within(analysis, (Interval){0, wide_max(0, operands[0].range.high)});
+    if (expr->number + 1 == expr->type->count)
+        forget_rows(&view);
+    view.may_be_invalid = false;
+    return view;
+}
+
+static KnownView permuted(Analysis *analysis, IrExpr *expr) {
+    const KnownView whole = range_of_view(analysis, expr->operands[0]);
+    uint32_t end = expr->type->count;
+    while (expr->order[end - 1] == end - 1)
+        end--;
+    KnownView view = loosened(analysis, &whole, end);
+    for (uint32_t d = 0; d < end; d++)
+        view.dims[d] = whole.dims[expr->order[d]];
+    if (end == expr->type->count)
+        forget_rows(&view);
+    view.may_be_invalid = false;
     return view;
 }
 
@@ -128,9 +197,9 @@ static Wide most_elements(const Analysis *analysis, const Type *view) {
 }
 
 // False if the count may not fit.
-static bool element_count(Analysis *analysis, const KnownView *view, Known *count) {
+static bool element_count(Analysis *analysis, const KnownView *view, uint32_t rank, Known *count) {
     *count = known_constant(1);
-    for (uint32_t d = 0; d < view->type->count; d++) {
+    for (uint32_t d = 0; d < rank; d++) {
         const Known side = known_now(&view->dims[d]);
         *count = known_product(analysis, count, &side);
         if (count->range.low < 0 || count->range.high > INT64_MAX)
@@ -143,11 +212,37 @@ static KnownView flattened(Analysis *analysis, IrExpr *expr) {
     const KnownView whole = range_of_view(analysis, expr->operands[0]);
     KnownView view = range_new_view(analysis, expr->type);
     view.alignment = whole.alignment;
-    if (!element_count(analysis, &whole, &view.dims[0]))
+    if (!element_count(analysis, &whole, whole.type->count, &view.dims[0]))
         view.dims[0] = known_within(analysis, interval_of_type(type_scalar(TYPE_I64)));
     else if (!whole.may_be_invalid)
         view.dims[0].range =
             interval_meet(view.dims[0].range, (Interval){0, most_elements(analysis, expr->type)});
+    return view;
+}
+
+static KnownView merged(Analysis *analysis, IrExpr *merge) {
+    const KnownView whole = range_of_view(analysis, merge->operands[0]);
+    const uint32_t count = merged_count(merge);
+    bool is_safe = true;
+    for (uint32_t i = 1; i < merge->operand_count; i++) {
+        const Known wanted = range_of(analysis, merge->operands[i]);
+        const Known given = known_now(&whole.dims[i - 1]);
+        is_safe &= known_equal(&wanted, &given);
+    }
+    range_mark(analysis, merge, is_safe ? FACT_SAFE : 0);
+    KnownView view = range_new_view(analysis, merge->type);
+    view.alignment = whole.alignment;
+    if (merge->type->count > 1)
+        view.row_alignment = whole.row_alignment;
+    if (whole.first_packed) {
+        const uint32_t end = whole.first_packed > count ? whole.first_packed : count;
+        view.first_packed = end + 1 - count;
+        view.stride_alignment = range_stride_alignment(&whole, end);
+    }
+    for (uint32_t d = 1; d < merge->type->count; d++)
+        view.dims[d] = whole.dims[d + count - 1];
+    if (!element_count(analysis, &whole, count, &view.dims[0]))
+        view.dims[0] = known_within(analysis, interval_of_type(type_scalar(TYPE_I64)));
     return view;
 }
 
@@ -163,8 +258,9 @@ static KnownView reshaped(Analysis *analysis, IrExpr *expr) {
         is_safe &= interval_within(view.dims[d].range, possible);
     }
     Known before, after;
-    is_safe = is_safe && element_count(analysis, &whole, &before) &&
-              element_count(analysis, &view, &after) && known_equal(&before, &after);
+    is_safe = is_safe && element_count(analysis, &whole, whole.type->count, &before) &&
+              element_count(analysis, &view, view.type->count, &after) &&
+              known_equal(&before, &after);
     range_mark(analysis, expr, is_safe ? FACT_SAFE : 0);
     view.may_be_invalid = !is_safe && expr->type->count == 0;
     for (uint32_t d = 0; !is_safe && !expr->is_unchecked && d < expr->type->count; d++) {
@@ -193,6 +289,9 @@ static KnownView either_view(Analysis *analysis, IrExpr *choice) {
     KnownView view = range_new_view(analysis, choice->type);
     view.alignment = lesser(a.alignment, b.alignment);
     view.row_alignment = lesser(a.row_alignment, b.row_alignment);
+    view.first_packed = a.first_packed > b.first_packed ? a.first_packed : b.first_packed;
+    view.stride_alignment = lesser(range_stride_alignment(&a, view.first_packed),
+                                   range_stride_alignment(&b, view.first_packed));
     for (uint32_t d = 0; d < choice->type->count; d++) {
         const Interval range = interval_join(a.dims[d].range, b.dims[d].range);
         view.dims[d] = form_equal(&a.dims[d].form, &b.dims[d].form) ? (Known){range, a.dims[d].form}
@@ -206,6 +305,9 @@ static KnownView view_by_kind(Analysis *analysis, IrExpr *expr) {
     case IR_VARIABLE: return *analysis->slots[expr->var->id].view;
     case IR_ROW: return row_of(analysis, expr);
     case IR_SLICE: return slice_of(analysis, expr);
+    case IR_STEP: return stepped(analysis, expr);
+    case IR_PERMUTE: return permuted(analysis, expr);
+    case IR_MERGE: return merged(analysis, expr);
     case IR_RESHAPE: return reshaped(analysis, expr);
     case IR_FLATTEN: return flattened(analysis, expr);
     case IR_VIEW_OF: return view_of_place(analysis, expr);

@@ -16,7 +16,8 @@ static bool has_signature(const IrFunction *callee) {
 }
 
 static bool can_fail(const IrExpr *expr) {
-    return expr->kind == IR_SLICE || expr->kind == IR_RESHAPE || ir_is_operation(expr, OP_LOAD) ||
+    return expr->kind == IR_SLICE || expr->kind == IR_STEP || expr->kind == IR_RESHAPE ||
+           (expr->kind == IR_MERGE && expr->operand_count > 1) || ir_is_operation(expr, OP_LOAD) ||
            ir_is_operation(expr, OP_STORE) || ir_is_integer_division(expr) ||
            (expr->kind == IR_CALL && has_signature(expr->callee));
 }
@@ -89,6 +90,9 @@ static bool node_is_speculatable(const IrExpr *expr) {
     case IR_ELEMENT:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_VIEW_OF:

@@ -1,5 +1,6 @@
 // Follows differences between threads through expressions and calls.
 #include "analysis/uniformity_flow.h"
+#include "ir/layout.h"
 
 static Node *join_operands(Flow *flow, const IrExpr *expr, uint32_t first) {
     Node *all = NULL;
@@ -89,16 +90,17 @@ static Reference part_of(Flow *flow, const IrExpr *expr) {
         part.is_whole = whole.is_whole && expr->kind == IR_ELEMENT && expr->operand_count == 1;
         return part;
     }
-    uint32_t rank = expr->type->count, old_rank = expr->operands[0]->type->count;
     part.dims = new_dims(flow);
     // A slice or a reshape that fails is empty, so its lengths follow all that its check does.
-    const bool keeps_rows = expr->kind == IR_ROW || expr->kind == IR_SLICE;
-    for (uint32_t i = 0; i < (keeps_rows ? 1 : old_rank); i++)
-        all = join(flow, all, dimension(&whole, i));
-    for (uint32_t i = 0; i < rank; i++)
-        part.dims[i] = keeps_rows ? dimension(&whole, old_rank - rank + i) : all;
-    if (expr->kind == IR_SLICE)
-        part.dims[0] = all;
+    for (uint32_t i = 0; i < expr->operands[0]->type->count; i++)
+        if (expr->kind == IR_SLICE || expr->kind == IR_STEP ? i == expr->number
+            : expr->kind == IR_MERGE                        ? i < merged_count(expr)
+                                                            : expr->kind > IR_MERGE)
+            all = join(flow, all, dimension(&whole, i));
+    for (uint32_t i = 0; i < expr->type->count; i++) {
+        const int from = view_kept_dimension(expr, i);
+        part.dims[i] = from < 0 ? all : dimension(&whole, (uint32_t)from);
+    }
     return part;
 }
 
@@ -112,6 +114,9 @@ Reference uniformity_reference(Flow *flow, const IrExpr *expr) {
     case IR_ELEMENT:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN: return part_of(flow, expr);
     case IR_CONSTANT:
@@ -304,6 +309,9 @@ Node *uniformity_value(Flow *flow, const IrExpr *expr) {
     case IR_CONSTRUCT:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_VIEW_OF:

@@ -1,6 +1,7 @@
 // Emits a program's kernels for a target, and keeps only what a user can ask of the result.
 #include "api/handle.h"
 #include "emit/emit.h"
+#include "schedule/layouts.h"
 
 #include <string.h>
 
@@ -37,6 +38,8 @@ typedef struct {
     Target target;
     const char *const *entries;
     size_t entry_count;
+    const char *const *strided;
+    size_t strided_count;
     Variant variant;
 
     Session work;
@@ -65,6 +68,37 @@ static KernelSet find_kernels(Session *session, const Emission *emission) {
                      "is known only at run time; name the kernel itself, with its arguments",
                      kernels.unsettled_entry->spelling);
     return kernels;
+}
+
+// `is_used` has a place for each of the names.
+static IrFunction *with_strides(Session *session, const Emission *emission, IrFunction *kernel,
+                                bool *is_used) {
+    ArgumentLayout *layouts = NULL;
+    for (uint32_t p = 0; p < kernel->parameters.count; p++)
+        for (size_t i = 0; i < emission->strided_count; i++) {
+            const IrVar *view = kernel->parameters.items[p];
+            if (view->mode == MODE_VALUE || strcmp(view->name, emission->strided[i]) != 0)
+                continue;
+            if (view->demand == DEMAND_DENSE)
+                report_error(session, view->span,
+                             "`%s` cannot have strides, since `%s` needs it to be contiguous",
+                             view->name, kernel->name);
+            layouts =
+                layouts ? layouts : NEW_ARRAY(session, ArgumentLayout, kernel->parameters.count);
+            layouts[p].layout = layout_strided(view->type->count);
+            is_used[i] = true;
+        }
+    return layouts ? kernel_for_layouts(session, kernel, layouts, true) : kernel;
+}
+
+static void give_strides(Session *session, const Emission *emission, IrFunctionList kernels) {
+    bool *is_used = NEW_ARRAY(session, bool, emission->strided_count);
+    for (uint32_t k = 0; k < kernels.count; k++)
+        kernels.items[k] = with_strides(session, emission, kernels.items[k], is_used);
+    for (size_t i = 0; i < emission->strided_count && !session->diagnostics.error_count; i++)
+        if (!is_used[i])
+            report_error(session, (Span){0}, "no kernel that is emitted has a view named `%s`",
+                         emission->strided[i]);
 }
 
 static const char *describe_check(Session *session, const FaultSite *site) {
@@ -122,6 +156,7 @@ static void emit_entries(Session *session, void *context) {
     const Options *choices = &emission->program->choices;
     const Target *target = &emission->target;
     const KernelSet kernels = find_kernels(session, emission);
+    give_strides(session, emission, kernels.list);
     for (uint32_t i = 0; i < kernels.list.count; i++)
         PUSH(session, emission->kernels,
              lower_kernel(session, kernels.list.items[i], target, choices, emission->variant));
@@ -209,15 +244,30 @@ static ambi_status run_emission(Emission *emission, ambi_output **output, ambi_e
 ambi_status ambi_emit(const ambi_program *program, const ambi_target *target,
                       const char *const *entries, size_t entry_count, uint32_t assumptions,
                       ambi_output **output, ambi_error **error) {
+    return ambi_emit_strided(program, target, entries, entry_count, assumptions, NULL, 0, output,
+                             error);
+}
+
+ambi_status ambi_emit_strided(const ambi_program *program, const ambi_target *target,
+                              const char *const *entries, size_t entry_count, uint32_t assumptions,
+                              const char *const *strided, size_t strided_count,
+                              ambi_output **output, ambi_error **error) {
     if (!output)
-        return api_fail_null(error, __func__, "output");
+        return api_fail_null(error, "ambi_emit", "output");
     *output = NULL;
+    for (size_t i = 0; i < strided_count; i++)
+        if (!strided || !strided[i])
+            return api_fail_null(error, __func__, "strided");
     if (!program || (!entries && entry_count))
-        return api_fail_null(error, __func__, program ? "entries" : "program");
+        return api_fail_null(error, "ambi_emit", program ? "entries" : "program");
     if (assumptions & ~(uint32_t)KNOWN_ASSUMPTIONS)
         return api_fail(error, AMBI_ERROR_USAGE, "unknown assumptions 0x%x",
                         assumptions & ~(uint32_t)KNOWN_ASSUMPTIONS);
-    Emission emission = {.program = program, .entries = entries, .entry_count = entry_count};
+    Emission emission = {.program = program,
+                         .entries = entries,
+                         .entry_count = entry_count,
+                         .strided = strided,
+                         .strided_count = strided_count};
     emission.variant = (assumptions & VARIANT_PROMISES) |
                        (assumptions & AMBI_ASSUME_EVEN_ROWS ? VARIANT_ALIGNED : 0);
     ambi_status status = api_target_read(target, &emission.target, error);

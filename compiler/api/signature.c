@@ -16,7 +16,7 @@ typedef struct {
     const char *name;
     Mode mode;
     const Type *type;
-    uint32_t rank;
+    uint32_t rank, flags;
     ReflectedDimension *dimensions;
 } ReflectedParameter;
 
@@ -47,6 +47,8 @@ static ReflectedParameter reflect_parameter(Session *session, const IrFunction *
         return parameter;
     parameter.type = var->type->element;
     parameter.rank = var->type->count;
+    parameter.flags = (var->has_leading_axes ? AMBI_LEADING_AXES : 0) |
+                      (var->demand == DEMAND_DENSE ? AMBI_DENSE : 0);
     parameter.dimensions = NEW_ARRAY(session, ReflectedDimension, parameter.rank);
     for (uint32_t i = 0; i < parameter.rank; i++)
         parameter.dimensions[i] = reflect_dimension(session, function, var->dims[i]);
@@ -160,6 +162,10 @@ const ambi_type *ambi_signature_parameter_type(const ambi_signature *signature, 
 
 size_t ambi_signature_parameter_rank(const ambi_signature *signature, size_t index) {
     return parameter_at(signature, index).rank;
+}
+
+uint32_t ambi_signature_parameter_flags(const ambi_signature *signature, size_t index) {
+    return parameter_at(signature, index).flags;
 }
 
 static ReflectedDimension dimension_at(const ambi_signature *signature, size_t index,

@@ -1,5 +1,6 @@
 // Brackets and dots after a value: elements, rows, slices, fields and lanes.
 #include "check/checker.h"
+#include "ir/layout.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -27,9 +28,9 @@ static IrExpr *index_operand(Checker *checker, const AstArg *arg, const IrExpr *
     return NULL;
 }
 
-bool check_run_in_range(Checker *checker, const IrExpr *view, const IrExpr *low, const IrExpr *high,
-                        Span span) {
-    const int64_t length = check_static_length(checker, view, 0);
+bool check_run_in_range(Checker *checker, const IrExpr *view, uint32_t dimension, const IrExpr *low,
+                        const IrExpr *high, Span span) {
+    const int64_t length = check_static_length(checker, view, dimension);
     const uint64_t limit = length == LENGTH_UNKNOWN ? INT64_MAX : (uint64_t)length;
     const uint64_t first = is_constant(low) ? low->bits : 0;
     const uint64_t last = is_constant(high) ? high->bits : limit;
@@ -40,19 +41,53 @@ bool check_run_in_range(Checker *checker, const IrExpr *view, const IrExpr *low,
     return false;
 }
 
-static IrExpr *slice(Checker *checker, IrExpr *base, const AstArg *arg, Span span) {
-    IrExpr *low = check_integer_i64(checker, check_expr(checker, arg->value), "a slice's bound");
-    IrExpr *high = check_integer_i64(checker, check_expr(checker, arg->end), "a slice's bound");
+static IrExpr *range_part(Checker *checker, const AstExpr *part, const char *role) {
+    return part ? check_integer_i64(checker, check_expr(checker, part), role) : NULL;
+}
+
+static IrExpr *cut(Checker *checker, IrExprKind kind, IrExpr *view, uint32_t dimension,
+                   IrExpr *first, IrExpr *second) {
+    IrExpr *part = ir_node(checker->session, kind, view->type, view->span, view, first, second);
+    part->number = dimension;
+    part->is_unchecked = checker->context->is_unchecked;
+    return part;
+}
+
+// So that `a[.., 0..n]` is known to be as contiguous as `a` is.
+static bool is_whole_dimension(Checker *checker, const IrExpr *view, uint32_t dimension,
+                               const IrExpr *low, const IrExpr *high) {
+    if (!is_constant(low) || low->bits)
+        return false;
+    if (!high || (dimension && is_constant(high) &&
+                  (int64_t)high->bits == check_static_length(checker, view, dimension) &&
+                  (int64_t)high->bits >= 0))
+        return true;
+    const IrVar *root = view->kind == IR_VARIABLE ? view->var : NULL;
+    return dimension && root && root->kind == VAR_PARAMETER && root->dims[dimension] &&
+           ir_same(root->dims[dimension], high);
+}
+
+static IrExpr *slice(Checker *checker, IrExpr *base, uint32_t dimension, const AstArg *arg) {
+    IrExpr *low = range_part(checker, arg->value, "a slice's bound");
+    IrExpr *high = range_part(checker, arg->end, "a slice's bound");
+    IrExpr *step = range_part(checker, arg->step, "a slice's step");
     if (base->type->kind != TYPE_VIEW && base->type->kind != TYPE_ARRAY) {
         check_error(checker, arg->span, "`%s` cannot be sliced", name_of(checker, base->type));
         return NULL;
     }
-    IrExpr *view = check_any_view(checker, typed(base, base->span));
-    if (!view || !low || !high || !check_run_in_range(checker, view, low, high, arg->span))
+    if (is_constant(step) && (int64_t)step->bits <= 0) {
+        check_error(checker, step->span, "a slice's step must be positive");
         return NULL;
-    IrExpr *sliced = ir_node(checker->session, IR_SLICE, view->type, span, view, low, high);
-    sliced->is_unchecked = checker->context->is_unchecked;
-    return sliced;
+    }
+    IrExpr *view = check_any_view(checker, typed(base, base->span));
+    if (!view || !low || (arg->end && !high) || (arg->step && !step) ||
+        !check_run_in_range(checker, view, dimension, low, high, arg->span))
+        return NULL;
+    if (!is_whole_dimension(checker, view, dimension, low, high))
+        view = cut(checker, IR_SLICE, view, dimension, low, high);
+    if (step && !(is_constant(step) && step->bits == 1))
+        view = cut(checker, IR_STEP, view, dimension, step, NULL);
+    return view;
 }
 
 static IrExpr *index_view(Checker *checker, IrExpr *view, const AstArg *args, uint32_t count,
@@ -87,52 +122,72 @@ static IrExpr *index_value(Checker *checker, IrExpr *base, const AstArg *arg, Sp
 
 static void check_for_errors(Checker *checker, const AstArgList *args, uint32_t first) {
     for (uint32_t i = first; i < args->count; i++) {
-        check_expr(checker, args->items[i].value);
-        if (args->items[i].end)
-            check_expr(checker, args->items[i].end);
+        const AstExpr *parts[] = {args->items[i].value, args->items[i].end, args->items[i].step};
+        for (size_t k = 0; k < COUNT_OF(parts); k++)
+            if (parts[k])
+                check_expr(checker, parts[k]);
     }
 }
 
-// Applies as many of the indexes from `*next` on as `base` takes at once.
-static IrExpr *index_step(Checker *checker, IrExpr *base, const AstExpr *expr, uint32_t *next) {
-    const AstArg *args = expr->args.items + *next;
-    const uint32_t left = expr->args.count - *next;
+// How far the subscripts in one pair of brackets have been applied.
+typedef struct {
+    const AstExpr *expr;
+    uint32_t next;
+    uint32_t kept; // dimensions, by ranges
+} Subscripts;
+
+static IrExpr *refuse_subscript(Checker *checker, const IrExpr *base, const Subscripts *at) {
+    const char *subject = text_of(checker, at->expr->base->span);
+    if (at->next == 1)
+        check_error(checker, at->expr->span, "`%s` is `%s`, which cannot be indexed", subject,
+                    name_of(checker, base->type));
+    else
+        check_error(checker, at->expr->args.items[at->next - 1].span,
+                    "too many indexes: `%s` has rank %u", subject, at->next - 1);
+    return NULL;
+}
+
+// An index that follows a range takes a row of the view that has its dimension first.
+static IrExpr *bring_forward(Checker *checker, IrExpr *view, uint32_t first, uint32_t count) {
+    uint8_t order[MAX_RANK];
+    for (uint32_t d = 0; d < view->type->count; d++)
+        order[d] = (uint8_t)(d < count ? first + d : d < first + count ? d - count : d);
+    return make_permuted(checker->session, view, order, view->span);
+}
+
+// Applies as many of the subscripts as `base` takes at once.
+static IrExpr *index_step(Checker *checker, IrExpr *base, Subscripts *at) {
+    const AstArg *args = at->expr->args.items + at->next;
+    const uint32_t left = at->expr->args.count - at->next++;
     const TypeKind kind = base->type->kind;
-    const bool is_first = (*next)++ == 0;
-    if (args->end && left > 1) {
-        check_error(checker, args->span,
-                    "only the last index may be a range: views are contiguous");
-        return NULL;
-    }
-    if (args->end)
-        return slice(checker, base, args, expr->span);
-    if (kind == TYPE_ARRAY || (kind == TYPE_VECTOR && is_first))
-        return index_value(checker, base, args, expr->span);
-    if (kind != TYPE_VIEW) {
-        const char *subject = text_of(checker, expr->base->span);
-        if (is_first)
-            check_error(checker, expr->span, "`%s` is `%s`, which cannot be indexed", subject,
-                        name_of(checker, base->type));
-        else
-            check_error(checker, args->span, "too many indexes: `%s` has rank %u", subject,
-                        *next - 1);
-        return NULL;
-    }
+    if (at->kept && at->kept == base->type->count)
+        return refuse_subscript(checker, base, at);
+    if (args->is_range)
+        return slice(checker, base, at->kept++, args);
+    if (kind == TYPE_ARRAY || (kind == TYPE_VECTOR && at->next == 1))
+        return index_value(checker, base, args, at->expr->span);
+    if (kind != TYPE_VIEW)
+        return refuse_subscript(checker, base, at);
     uint32_t count = 1;
-    while (count < left && count < base->type->count && !args[count].end)
+    while (count < left && at->kept + count < base->type->count && !args[count].is_range)
         count++;
-    *next += count - 1;
-    return index_view(checker, base, args, count, expr->span);
+    at->next += count - 1;
+    return index_view(checker, bring_forward(checker, base, at->kept, count), args, count,
+                      at->expr->span);
 }
 
 static Value index_data(Checker *checker, Value base, const AstExpr *expr) {
     IrExpr *part = check_settle(checker, base);
     if (part && !check_positional(checker, &expr->args, "[...]"))
         return poison(expr->span);
-    uint32_t next = 0;
-    while (part && next < expr->args.count)
-        part = index_step(checker, part, expr, &next);
-    check_for_errors(checker, &expr->args, next);
+    for (uint32_t i = 0; i < expr->args.count; i++)
+        part = check_no_leading_axes(checker, &expr->args.items[i]) ? part : NULL;
+    Subscripts at = {.expr = expr};
+    while (part && at.next < expr->args.count)
+        part = index_step(checker, part, &at);
+    check_for_errors(checker, &expr->args, at.next);
+    if (part && at.kept)
+        part->span = expr->span;
     return typed(part, expr->span);
 }
 

@@ -154,7 +154,7 @@ static bool check_run(Checker *checker, const BuiltinCall *call, IrExpr **operan
         return false;
     }
     const Bits end = (is_constant(index) ? index->bits : 0) + length;
-    return check_run_in_range(checker, view, index,
+    return check_run_in_range(checker, view, 0, index,
                               ir_scalar(checker->session, index->type, end, call->span),
                               call->span);
 }
@@ -187,7 +187,7 @@ static Value check_store(Checker *checker, const BuiltinCall *call) {
 
 static IrExpr *copy_source(Checker *checker, const BuiltinCall *call, const IrExpr *to) {
     IrExpr *from =
-        check_view_argument(checker, call->values[1], to->type, text_of(checker, to->span));
+        check_view_argument(checker, call->values[1], to->type, false, text_of(checker, to->span));
     for (uint32_t i = 0; from && !checker->context->expects_fault && i < to->type->count; i++) {
         const int64_t wanted = check_static_length(checker, to, i),
                       given = check_static_length(checker, from, i);
@@ -251,49 +251,6 @@ static Value check_len(Checker *checker, Value value, Span span) {
     return typed(view ? check_length(checker, view, 0, span) : NULL, span);
 }
 
-static IrExpr *new_shape(Checker *checker, IrExprKind kind, IrExpr *view, uint32_t rank,
-                         uint32_t operand_count, Span span) {
-    const Type *from = view->type;
-    const Type *type =
-        type_view(checker->session, from->element, rank, from->space, from->read_only);
-    IrExpr *shaped = ir_new_expr(checker->session, kind, type, span, operand_count);
-    shaped->operands[0] = view;
-    shaped->is_unchecked = checker->context->is_unchecked;
-    return shaped;
-}
-
-static Value check_flat(Checker *checker, Value value, Span span) {
-    IrExpr *view = check_any_view(checker, value);
-    return typed(view ? new_shape(checker, IR_FLATTEN, view, 1, 1, span) : NULL, span);
-}
-
-static Value check_reshape(Checker *checker, const AstExpr *call) {
-    const uint32_t count = call->args.count;
-    const Span span = call->span;
-    if (count < 2 || count > MAX_RANK + 1)
-        return check_fail(checker, span, "`reshape` takes a view, and 1 to %d dimensions",
-                          MAX_RANK);
-    IrExpr *view = check_any_view(checker, check_expr(checker, call->args.items[0].value));
-    IrExpr *shaped = view ? new_shape(checker, IR_RESHAPE, view, count - 1, count, span) : NULL;
-    for (uint32_t i = 1; i < count; i++) {
-        IrExpr *length =
-            check_least_length(checker, check_dimension(checker, call->args.items[i].value), 0);
-        if (shaped && length)
-            shaped->operands[i] = length;
-        else
-            shaped = NULL;
-    }
-    if (!shaped)
-        return poison(span);
-    const int64_t before = check_static_count(checker, view),
-                  after = check_static_count(checker, shaped);
-    if (before == after || before == LENGTH_UNKNOWN || after == LENGTH_UNKNOWN ||
-        checker->context->expects_fault)
-        return typed(shaped, span);
-    return check_fail(checker, span, "cannot reshape %" PRId64 " elements into %" PRId64, before,
-                      after);
-}
-
 static bool is_numeric(const Callable *callable) {
     if (callable->builtin != BUILTIN_OPERATION)
         return callable->builtin == BUILTIN_GEOMETRY;
@@ -311,7 +268,6 @@ static Value check_values(Checker *checker, const BuiltinCall *call) {
     switch (callable->builtin) {
     case BUILTIN_OPERATION: return check_row(checker, call);
     case BUILTIN_LEN: return check_len(checker, call->values[0], call->span);
-    case BUILTIN_FLAT: return check_flat(checker, call->values[0], call->span);
     case BUILTIN_BITCAST:
         if (!callable->arguments)
             return check_fail(checker, call->span, "`bitcast` needs a type: `bitcast[u32](x)`");
@@ -329,7 +285,10 @@ Value check_builtin_call(Checker *checker, const Callable *callable, const AstEx
     switch (callable->builtin) {
     case BUILTIN_ASSERT: return check_assert(checker, call);
     case BUILTIN_PRINT: return check_print(checker, call);
-    case BUILTIN_RESHAPE: return check_reshape(checker, call);
+    case BUILTIN_FLAT:
+    case BUILTIN_RESHAPE:
+    case BUILTIN_TRANSPOSED:
+    case BUILTIN_PERMUTED: return check_shape_call(checker, callable->builtin, call);
     case BUILTIN_VEC:
         return check_fail(checker, call->span,
                           "`vec` needs its type and lanes: `vec[f32, 3](...)`");

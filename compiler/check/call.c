@@ -54,7 +54,8 @@ static IrExpr *convert_argument(Checker *checker, const IrFunction *callee, cons
         return NULL;
     if (parameter->mode == MODE_VALUE)
         return check_coerce(checker, value, parameter->type);
-    IrExpr *view = check_view_argument(checker, value, parameter->type, parameter->name);
+    IrExpr *view = check_view_argument(checker, value, parameter->type, parameter->has_leading_axes,
+                                       parameter->name);
     if (!view ||
         (parameter->mode != MODE_IN && !check_writable(checker, view, value.span, "write to")))
         return NULL;
@@ -95,14 +96,30 @@ static bool shapes_may_match(Checker *checker, const IrFunction *callee, IrExpr 
     return true;
 }
 
-static IrExpr **convert_arguments(Checker *checker, const IrFunction *callee, const Value *values) {
+// A kernel or a host function packs what does not suit it, and a plain function cannot.
+static bool demands_are_met(Checker *checker, const IrFunction *callee, IrExpr *const *arguments) {
+    bool are_met = true;
+    for (uint32_t i = 0; callee->kind == FUNCTION_PLAIN && i < callee->parameters.count; i++) {
+        const IrVar *parameter = callee->parameters.items[i];
+        if (parameter->demand)
+            are_met &= check_demand(
+                checker, arguments[i], parameter->demand,
+                session_format(checker->session, "`%s` of `%s`", parameter->name, callee->name));
+    }
+    return are_met;
+}
+
+static IrExpr **convert_arguments(Checker *checker, IrFunction *callee, const Value *values) {
     IrExpr **arguments = NEW_ARRAY(checker->session, IrExpr *, callee->parameters.count);
     bool are_known = true;
     for (uint32_t i = 0; i < callee->parameters.count; i++) {
         arguments[i] = convert_argument(checker, callee, callee->parameters.items[i], values[i]);
         are_known &= arguments[i] != NULL;
     }
-    return are_known && shapes_may_match(checker, callee, arguments) ? arguments : NULL;
+    const bool suit = are_known && check_leading_axes(checker, callee, arguments) &&
+                      demands_are_met(checker, callee, arguments) &&
+                      shapes_may_match(checker, callee, arguments);
+    return suit ? arguments : NULL;
 }
 
 // What the callee needs, its caller needs too.

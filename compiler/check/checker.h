@@ -190,8 +190,8 @@ IrExpr *check_dimension(Checker *checker, const AstExpr *expr);
 Value check_brackets(Checker *checker, Value base, const AstExpr *expr);
 Value check_member(Checker *checker, Value base, const AstExpr *expr);
 // Reports a run of elements that constants show to lie outside a view. Either end may be NULL.
-bool check_run_in_range(Checker *checker, const IrExpr *view, const IrExpr *low, const IrExpr *high,
-                        Span span);
+bool check_run_in_range(Checker *checker, const IrExpr *view, uint32_t dimension, const IrExpr *low,
+                        const IrExpr *high, Span span);
 
 // ---- view.c
 
@@ -199,20 +199,31 @@ enum { LENGTH_UNKNOWN = -1 };
 
 int64_t check_static_length(Checker *checker, const IrExpr *view, uint32_t dimension);
 int64_t check_static_count(Checker *checker, const IrExpr *view);
-// A `let` that names a view keeps the lengths that are constants.
-void check_keep_lengths(Checker *checker, const IrVar *let, const IrExpr *view);
+// A `let` that names a view keeps its layout, and the lengths that are constants.
+void check_name_view(Checker *checker, IrVar *let, const IrExpr *view);
 // Of a view or a place.
 Space check_space_of(const IrExpr *expr);
 // Whether it only looks like a place, since a call that changes nothing leaves no trace in the IR.
 bool check_is_copy(Checker *checker, const IrExpr *place);
 // A view itself, or one of an array, or of a view's element at rank 0.
 IrExpr *check_any_view(Checker *checker, Value value);
-// `value` as a view of `wanted`'s element type and rank, in whatever space it is.
+// `value` as a view of `wanted`'s element type and rank, in whatever space it is. With leading
+// axes, it keeps its own rank.
 IrExpr *check_view_argument(Checker *checker, Value value, const Type *wanted,
-                            const char *parameter);
+                            bool has_leading_axes, const char *parameter);
 // Of a view or a place. `action` reads like "assign to".
 bool check_writable(Checker *checker, const IrExpr *expr, Span span, const char *action);
 IrExpr *check_length(Checker *checker, IrExpr *view, uint32_t dimension, Span span);
+
+// ---- shape.c
+
+// `flat`, `reshape`, `transposed` and `permuted`.
+Value check_shape_call(Checker *checker, Builtin builtin, const AstExpr *call);
+// Passes a demand on to the parameters that the view comes from, or reports that it cannot be met.
+// `user` reads like "`flat`".
+bool check_demand(Checker *checker, const IrExpr *view, LayoutDemand demand, const char *user);
+// Merges the leading axes of each argument whose parameter has them.
+bool check_leading_axes(Checker *checker, IrFunction *callee, IrExpr **arguments);
 
 // ---- types.c
 
@@ -235,7 +246,10 @@ typedef struct {
     const AstExpr *element;
     const AstArg *dims;
     uint32_t rank;
+    bool has_leading_axes;
 } ViewSyntax;
+
+bool check_no_leading_axes(Checker *checker, const AstArg *arg);
 
 ViewSyntax check_split_view(Checker *checker, const Global *owner, const AstExpr *type);
 // Whether a dimension is written as one that binds a size is.

@@ -76,6 +76,9 @@ static Bits compute_lane(const IrExpr *expr, uint32_t lane) {
     case IR_ELEMENT:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_DIMENSION:
@@ -142,6 +145,9 @@ IrExpr *check_fold(Checker *checker, IrExpr *expr) {
     case IR_ELEMENT:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_DIMENSION:

@@ -162,7 +162,7 @@ static int find_parameter(Checker *checker, const AstDecl *decl, const AstArg *a
                           uint32_t position) {
     const uint32_t count = decl->generics.count;
     const int found = arg->name.text ? check_generic_named(decl, arg->name.text) : (int)position;
-    if (arg->end) {
+    if (arg->is_range || arg->is_leading) {
         check_error(checker, arg->span, "a compile-time argument cannot be a range");
     } else if (found < 0) {
         Suggestion suggestion = {.written = arg->name.text};
@@ -223,7 +223,7 @@ static Value apply_builtin(Checker *checker, const Callable *callable, const Ast
         return check_fail(checker, span, "`%s` takes no compile-time arguments",
                           callable->spelling);
     const AstArg *arg = index->args.items;
-    if (index->args.count != 1 || arg->name.text || arg->end)
+    if (index->args.count != 1 || arg->name.text || arg->is_range || arg->is_leading)
         return check_fail(checker, span, "`%s` takes 1 compile-time argument", callable->spelling);
     Argument *argument = NEW(checker->session, Argument);
     int64_t length;

@@ -143,17 +143,46 @@ static bool is_all_literals(Value value) {
     return value.kind == VALUE_LIST || is_untyped(value);
 }
 
-static Shape shape_of(Checker *checker, Value value, uint32_t rank) {
+static uint32_t axis_count(const Type *type) {
+    uint32_t count = 0;
+    for (; type && type->kind == TYPE_ARRAY; type = type->element)
+        count++;
+    return type && type->kind == TYPE_VIEW ? type->count : count;
+}
+
+// How many of an argument's `axes` are the view's own. Leading ones take all that the element, as
+// it is written, does not.
+static uint32_t own_axes(Checker *checker, Global *global, ViewSyntax syntax, uint32_t axes) {
+    if (!syntax.has_leading_axes)
+        return syntax.rank;
+    for (ViewSyntax inner = syntax; inner.rank;) {
+        inner = check_split_view(checker, global, inner.element);
+        axes -= inner.rank < axes ? inner.rank : axes;
+    }
+    return axes + 1 < syntax.rank ? syntax.rank : axes;
+}
+
+// Gives the length of a view's axis to the dimension that it is, if it is one by itself.
+static void note_length(Shape *shape, ViewSyntax syntax, uint32_t own, uint32_t axis,
+                        int64_t length) {
+    const uint32_t dimension = axis + syntax.rank - own;
+    if (dimension < MAX_RANK && dimension >= syntax.has_leading_axes)
+        shape->dims[dimension] = length;
+}
+
+static Shape shape_of(Checker *checker, Global *global, Value value, ViewSyntax syntax) {
     Shape shape = {.type = check_natural_type(checker, value),
                    .is_literal = is_all_literals(value)};
-    for (uint32_t d = 0; d < rank && d < MAX_RANK && shape.type; d++) {
+    const uint32_t axes = axis_count(shape.type);
+    const uint32_t own =
+        is_view(value) && syntax.has_leading_axes ? axes : own_axes(checker, global, syntax, axes);
+    for (uint32_t d = 0; d < MAX_RANK; d++)
         shape.dims[d] = LENGTH_UNKNOWN;
-        if (is_view(value) && d < shape.type->count) {
-            shape.dims[d] = check_static_length(checker, value.expr, d);
-        } else if (shape.type->kind == TYPE_ARRAY) {
-            shape.dims[d] = shape.type->count;
-            shape.type = shape.type->element;
-        }
+    for (uint32_t d = 0; d < own && d < axes; d++) {
+        note_length(&shape, syntax, own, d,
+                    is_view(value) ? check_static_length(checker, value.expr, d)
+                                   : shape.type->count);
+        shape.type = is_view(value) ? shape.type : shape.type->element;
     }
     if (is_view(value) && shape.type)
         shape.type = shape.type->element;
@@ -180,8 +209,8 @@ bool check_infer(Checker *checker, Global *global, const AstParameterList *param
         return true;
     Shape *shapes = NEW_ARRAY(checker->session, Shape, parameters->count);
     for (uint32_t i = 0; i < parameters->count; i++) {
-        shapes[i] = shape_of(checker, values[i],
-                             check_parameter_syntax(checker, global, &parameters->items[i]).rank);
+        shapes[i] = shape_of(checker, global, values[i],
+                             check_parameter_syntax(checker, global, &parameters->items[i]));
         if (!shapes[i].type)
             return false;
     }
@@ -213,6 +242,21 @@ static const Type *hinted_element(Checker *checker, Global *global, const AstExp
     return type;
 }
 
+// Whether the element is written as a vector, or an array of them, whose lanes are a host's axis.
+static bool has_lanes(Checker *checker, Global *global, ViewSyntax syntax,
+                      const ArgumentHint *hint) {
+    while (syntax.rank)
+        syntax = check_split_view(checker, global, syntax.element);
+    const AstExpr *element = syntax.element;
+    if (element->kind == AST_INDEX) {
+        const Callable *template = check_template_named(checker, global, element->base);
+        return hint->rank && template && template->builtin == BUILTIN_VEC;
+    }
+    const bool is_fixed = element->kind == AST_NAME && generic_of(global, element) < 0;
+    const Value type = is_fixed ? check_type_expr(checker, element) : poison(element->span);
+    return hint->rank && type.kind == VALUE_TYPE && type.type->kind == TYPE_VECTOR;
+}
+
 void check_infer_from_hints(Checker *checker, Global *global, const EntryRequest *request,
                             Argument *arguments) {
     const AstParameterList *parameters = &global->decl->parameters;
@@ -222,10 +266,15 @@ void check_infer_from_hints(Checker *checker, Global *global, const EntryRequest
         if (!hint->scalar)
             continue;
         const ViewSyntax syntax = check_parameter_syntax(checker, global, &parameters->items[i]);
-        shapes[i].type = hinted_element(checker, global, syntax.element, hint, syntax.rank);
+        const uint32_t own = own_axes(
+            checker, global, syntax,
+            hint->rank - (syntax.has_leading_axes && has_lanes(checker, global, syntax, hint)));
+        shapes[i].type = hinted_element(checker, global, syntax.element, hint, own);
         shapes[i].is_literal = hint->is_weak;
         for (uint32_t d = 0; d < MAX_RANK; d++)
-            shapes[i].dims[d] = d < hint->rank ? hint->dims[d] : LENGTH_UNKNOWN;
+            shapes[i].dims[d] = LENGTH_UNKNOWN;
+        for (uint32_t d = 0; d < own && d < hint->rank; d++)
+            note_length(&shapes[i], syntax, own, d, hint->dims[d]);
     }
     infer(checker, global, parameters, shapes, arguments);
 }

@@ -49,7 +49,7 @@ static void check_variable(Checker *checker, const AstStmt *stmt, IrChain *out) 
     const VarKind kind = stmt->kind == AST_VAR ? VAR_MUTABLE : VAR_LET;
     IrVar *var = check_bind_variable(checker, binding->name, "variable", kind, type);
     if (initial && type->kind == TYPE_VIEW)
-        check_keep_lengths(checker, var, initial);
+        check_name_view(checker, var, initial);
     if (is_guessed && var)
         check_find_local(checker, var->name)->is_guessed = true;
     append_declaration(checker, var, initial, stmt->span, out);
@@ -157,7 +157,7 @@ static void initialise_buffer(Checker *checker, IrVar *buffer, Value value, IrCh
                              : buffer_contents(checker, buffer, value);
     if (source && !is_fill) {
         source = is_constant(source) ? source : check_hold(checker, "contents", source, out);
-        source = check_view_argument(checker, typed(source, value.span), type, buffer->name);
+        source = check_view_argument(checker, typed(source, value.span), type, false, buffer->name);
     }
     IrExpr *const operands[] = {ir_variable(checker->session, buffer, buffer->span), source};
     IrExpr *write = check_operation(checker, is_fill ? OP_FILL : OP_COPY, type_scalar(TYPE_VOID),

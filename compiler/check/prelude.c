@@ -52,6 +52,8 @@ static void declare_functions(Checker *checker) {
         [BUILTIN_LEN] = "len",
         [BUILTIN_FLAT] = "flat",
         [BUILTIN_RESHAPE] = "reshape",
+        [BUILTIN_TRANSPOSED] = "transposed",
+        [BUILTIN_PERMUTED] = "permuted",
         [BUILTIN_ASSERT] = "assert",
         [BUILTIN_PRINT] = "print",
     };

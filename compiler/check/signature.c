@@ -111,8 +111,13 @@ static void declare_parameters(Checker *checker, const InstanceKey *key) {
         PUSH(checker->session, function->parameters, var);
         if (var)
             var->mode = modes[parameters[i].mode];
-        if (var && var->mode != MODE_VALUE)
-            var->dims = NEW_ARRAY(checker->session, IrExpr *, var->type->count);
+        if (!var || var->mode == MODE_VALUE)
+            continue;
+        var->dims = NEW_ARRAY(checker->session, IrExpr *, var->type->count);
+        var->has_leading_axes =
+            check_parameter_syntax(checker, key->global, &parameters[i]).has_leading_axes;
+        // Assembly takes only the address of a view.
+        var->demand = check_ptx_attribute(decl) ? DEMAND_DENSE : DEMAND_NOTHING;
     }
 }
 
@@ -174,6 +179,9 @@ static void check_dimensions(Checker *checker, const Global *global) {
         for (uint32_t d = 0; d < syntax.rank; d++) {
             IrExpr *length = check_dimension(checker, syntax.dims[d].value);
             length = known_at_launch(checker, length, "a parameter's dimension", true);
+            if (length && (length->kind != IR_VARIABLE || length->var->kind != VAR_SIZE) &&
+                !check_no_leading_axes(checker, &syntax.dims[d]))
+                length = NULL;
             if (var)
                 var->dims[d] = check_least_length(checker, length, 0);
         }

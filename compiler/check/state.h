@@ -91,6 +91,8 @@ typedef enum {
     BUILTIN_LEN,
     BUILTIN_FLAT,
     BUILTIN_RESHAPE,
+    BUILTIN_TRANSPOSED,
+    BUILTIN_PERMUTED,
     BUILTIN_ASSERT,
     BUILTIN_PRINT,
 } Builtin;
@@ -268,6 +270,11 @@ typedef struct {
     uint32_t instantiations;          // in this request
 } Budget;
 
+typedef struct {
+    const IrExpr *view;
+    int64_t lengths[MAX_RANK]; // those that are constants
+} NamedView;
+
 struct Checker {
     Session *session;
     Observer observer; // or all zeros
@@ -288,8 +295,7 @@ struct Checker {
     Map arrays, records, callables, instances, identities, shared_keys, lane_functions;
     Map records_by_type, prelude_files;
     Map copies;      // the places that stand for a call's result, as that of `x` does in `f32(x)`
-    Map let_lengths; // from the IrVar of a `let` that names a view, to each dimension's static
-                     // length
+    Map named_views; // from the IrVar of a `let` to its NamedView
 };
 
 static inline Value poison(Span span) {

@@ -41,10 +41,17 @@ const Type *check_array_of(Checker *checker, const Type *element, uint64_t lengt
     return within_limit(checker, type, span);
 }
 
+bool check_no_leading_axes(Checker *checker, const AstArg *arg) {
+    if (arg->is_leading)
+        check_error(checker, arg->span,
+                    "`...` stands only before the size that is a view parameter's first dimension");
+    return !arg->is_leading;
+}
+
 static bool is_plain(Checker *checker, const AstArg *arg) {
-    if (arg->name.text || arg->end)
+    if (arg->name.text || arg->is_range)
         check_error(checker, arg->span, "a type's brackets hold neither a name nor a range here");
-    return !arg->name.text && !arg->end;
+    return !arg->name.text && !arg->is_range && check_no_leading_axes(checker, arg);
 }
 
 const Type *check_array_type(Checker *checker, const Type *element, const AstExpr *index) {
@@ -198,7 +205,8 @@ ViewSyntax check_split_view(Checker *checker, const Global *owner, const AstExpr
     if (type->kind != AST_INDEX || type->args.count == 0 ||
         check_template_named(checker, owner, type->base))
         return (ViewSyntax){.element = type};
-    return (ViewSyntax){type->base, type->args.items, type->args.count};
+    return (ViewSyntax){type->base, type->args.items, type->args.count,
+                        .has_leading_axes = owner && type->args.items[0].is_leading};
 }
 
 bool check_looks_like_size(const AstExpr *dimension) {
@@ -226,7 +234,7 @@ const Type *check_view_type(Checker *checker, ViewSyntax syntax, Space space, bo
                     MAX_RANK);
         return NULL;
     }
-    for (uint32_t i = 0; i < syntax.rank; i++)
+    for (uint32_t i = syntax.has_leading_axes; i < syntax.rank; i++)
         if (!is_plain(checker, &syntax.dims[i]))
             return NULL;
     return element ? type_view(checker->session, element, syntax.rank, space, read_only) : NULL;

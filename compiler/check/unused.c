@@ -41,6 +41,7 @@ void check_skip_expr(Checker *checker, const AstExpr *expr) {
         for (uint32_t i = 0; i < expr->args.count; i++) {
             check_skip_expr(checker, expr->args.items[i].value);
             check_skip_expr(checker, expr->args.items[i].end);
+            check_skip_expr(checker, expr->args.items[i].step);
         }
         break;
     case AST_MEMBER: check_skip_expr(checker, expr->base); break;

@@ -1,5 +1,6 @@
 // Views and places: where they live, whether they can be written, and what is known of their shape.
 #include "check/checker.h"
+#include "ir/layout.h"
 
 static int64_t constant_length(const IrExpr *length) {
     return is_constant(length) && (int64_t)length->bits >= 0 ? (int64_t)length->bits
@@ -15,8 +16,8 @@ static int64_t array_length(const Type *array, uint32_t dimension) {
 static int64_t variable_length(Checker *checker, const IrVar *var, uint32_t dimension) {
     if (var->dims)
         return constant_length(var->dims[dimension]);
-    const int64_t *lengths = map_get_address(&checker->let_lengths, var);
-    return lengths ? lengths[dimension] : LENGTH_UNKNOWN;
+    const NamedView *named = map_get_address(&checker->named_views, var);
+    return named ? named->lengths[dimension] : LENGTH_UNKNOWN;
 }
 
 static int64_t common_length(Checker *checker, const IrExpr *choice, uint32_t dimension) {
@@ -25,29 +26,9 @@ static int64_t common_length(Checker *checker, const IrExpr *choice, uint32_t di
                                                                                   : LENGTH_UNKNOWN;
 }
 
-int64_t check_static_length(Checker *checker, const IrExpr *view, uint32_t dimension) {
-    while (view->kind == IR_ROW || (view->kind == IR_SLICE && dimension > 0)) {
-        dimension += view->kind == IR_ROW ? view->operand_count - 1 : 0;
-        view = view->operands[0];
-    }
-    switch (view->kind) {
-    case IR_VARIABLE: return variable_length(checker, view->var, dimension);
-    case IR_CHOOSE: return common_length(checker, view, dimension);
-    case IR_VIEW_OF: return array_length(view->operands[0]->type, dimension);
-    case IR_RESHAPE: return constant_length(view->operands[dimension + 1]);
-    case IR_FLATTEN: return check_static_count(checker, view->operands[0]);
-    case IR_SLICE: {
-        const int64_t low = constant_length(view->operands[1]);
-        const int64_t high = constant_length(view->operands[2]);
-        return low != LENGTH_UNKNOWN && high >= low ? high - low : LENGTH_UNKNOWN;
-    }
-    default: return LENGTH_UNKNOWN;
-    }
-}
-
-int64_t check_static_count(Checker *checker, const IrExpr *view) {
+static int64_t static_product(Checker *checker, const IrExpr *view, uint32_t rank) {
     int64_t count = 1;
-    for (uint32_t i = 0; i < view->type->count; i++) {
+    for (uint32_t i = 0; i < rank; i++) {
         const int64_t length = check_static_length(checker, view, i);
         if (length == LENGTH_UNKNOWN || __builtin_mul_overflow(count, length, &count))
             return LENGTH_UNKNOWN;
@@ -55,11 +36,45 @@ int64_t check_static_count(Checker *checker, const IrExpr *view) {
     return count;
 }
 
-void check_keep_lengths(Checker *checker, const IrVar *let, const IrExpr *view) {
-    int64_t *lengths = NEW_ARRAY(checker->session, int64_t, view->type->count);
+static int64_t cut_length(Checker *checker, const IrExpr *cut) {
+    const int64_t first = constant_length(cut->operands[1]);
+    const int64_t end = cut->operand_count > 2
+                            ? constant_length(cut->operands[2])
+                            : check_static_length(checker, cut->operands[0], cut->number);
+    if (first == LENGTH_UNKNOWN || end == LENGTH_UNKNOWN)
+        return LENGTH_UNKNOWN;
+    if (cut->kind == IR_STEP)
+        return end ? (end - 1) / first + 1 : 0;
+    return end >= first ? end - first : LENGTH_UNKNOWN;
+}
+
+int64_t check_static_length(Checker *checker, const IrExpr *view, uint32_t dimension) {
+    for (int from; (from = view_kept_dimension(view, dimension)) >= 0; view = view->operands[0])
+        dimension = (uint32_t)from;
+    switch (view->kind) {
+    case IR_VARIABLE: return variable_length(checker, view->var, dimension);
+    case IR_CHOOSE: return common_length(checker, view, dimension);
+    case IR_VIEW_OF: return array_length(view->operands[0]->type, dimension);
+    case IR_RESHAPE: return constant_length(view->operands[dimension + 1]);
+    case IR_FLATTEN: return check_static_count(checker, view->operands[0]);
+    case IR_MERGE: return static_product(checker, view->operands[0], merged_count(view));
+    case IR_SLICE:
+    case IR_STEP: return cut_length(checker, view);
+    default: return LENGTH_UNKNOWN;
+    }
+}
+
+int64_t check_static_count(Checker *checker, const IrExpr *view) {
+    return static_product(checker, view, view->type->count);
+}
+
+void check_name_view(Checker *checker, IrVar *let, const IrExpr *view) {
+    NamedView *named = NEW(checker->session, NamedView);
+    named->view = view;
     for (uint32_t d = 0; d < view->type->count; d++)
-        lengths[d] = check_static_length(checker, view, d);
-    map_put_address(checker->session, &checker->let_lengths, let, lengths);
+        named->lengths[d] = check_static_length(checker, view, d);
+    let->layout = layout_of(view);
+    map_put_address(checker->session, &checker->named_views, let, named);
 }
 
 static void count_node(IrExpr *expr, void *count) {
@@ -201,14 +216,30 @@ static bool has_shape(const Type *type, const Type *element, uint32_t rank) {
     return rank == 0 && type == element;
 }
 
+// How many axes the value has around elements of that type, which may be arrays themselves.
+static uint32_t rank_around(Value value, const Type *element) {
+    int rank = 0;
+    for (; value.kind == VALUE_LIST; value = value.items[0])
+        rank++;
+    if (is_view(value))
+        return value.expr->type->count;
+    for (const Type *type = value.kind == VALUE_TYPED ? value.expr->type : NULL;
+         type && type->kind == TYPE_ARRAY; type = type->element)
+        rank++;
+    for (; element->kind == TYPE_ARRAY; element = element->element)
+        rank--;
+    return rank < 0 ? 0 : rank > MAX_RANK ? MAX_RANK : (uint32_t)rank;
+}
+
 IrExpr *check_view_argument(Checker *checker, Value value, const Type *wanted,
-                            const char *parameter) {
-    IrExpr *expr = settle_literal(checker, value, wanted->element, wanted->count);
+                            bool has_leading_axes, const char *parameter) {
+    const uint32_t own = rank_around(value, wanted->element);
+    const uint32_t rank = has_leading_axes && own + 1 >= wanted->count ? own : wanted->count;
+    IrExpr *expr = settle_literal(checker, value, wanted->element, rank);
     if (!expr)
         return NULL;
-    if (has_shape(expr->type, wanted->element, wanted->count))
-        return expr->type->kind == TYPE_VIEW ? expr
-                                             : view_of(checker, expr, wanted->count, value.span);
+    if (has_shape(expr->type, wanted->element, rank))
+        return expr->type->kind == TYPE_VIEW ? expr : view_of(checker, expr, rank, value.span);
     const bool needs_reshaping =
         expr->type->kind == TYPE_VIEW && expr->type->element == wanted->element && wanted->count;
     check_error(checker, value.span, "`%s` needs a view of `%s`, but is given `%s`%s", parameter,

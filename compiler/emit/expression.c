@@ -73,6 +73,9 @@ Space emit_space_of(const IrExpr *place) {
     case IR_ELEMENT:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_DIMENSION:
@@ -165,6 +168,9 @@ Precedence emit_place(Printer *printer, const IrExpr *place) {
     case IR_ELEMENT:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_DIMENSION:
@@ -325,6 +331,9 @@ Precedence emit_expr(Printer *printer, const IrExpr *expr) {
     case IR_ELEMENT:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_DIMENSION:

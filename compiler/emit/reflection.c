@@ -141,6 +141,9 @@ static const char *formula_head(const IrExpr *expr) {
     case IR_ELEMENT:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_DIMENSION:
@@ -208,7 +211,7 @@ static void put_parameters(Reflector *reflector, const IrFunction *kernel) {
             put_typed(reflector, parameter->type);
         else
             put_view(reflector, parameter);
-        text_put_char(out, '}');
+        text_put(out, parameter->has_leading_axes ? ", \"leading_axes\": true}" : "}");
     }
     text_put(out, "],\n      \"sizes\": [");
     for (uint32_t i = 0; i < kernel->sizes.count; i++)
@@ -227,6 +230,7 @@ static const char *pass_subject(const IrFunction *kernel, KernelArgument pass) {
     switch (pass.kind) {
     case ARGUMENT_VALUE:
     case ARGUMENT_VIEW:
+    case ARGUMENT_LAYOUT:
     case ARGUMENT_OFFSET: return kernel->parameters.items[pass.index]->name;
     case ARGUMENT_SIZE: return kernel->sizes.items[pass.index]->name;
     default: return NULL;
@@ -234,8 +238,8 @@ static const char *pass_subject(const IrFunction *kernel, KernelArgument pass) {
 }
 
 static void put_arguments(Reflector *reflector, const LoweredKernel *kernel) {
-    static const char *const kinds[] = {"value", "view",   "offset", "size",  "start",
-                                        "count", "shared", "fault",  "print", "tag"};
+    static const char *const kinds[] = {"value",  "view",  "offset", "size", "start", "count",
+                                        "shared", "fault", "print",  "tag",  "stride"};
     Text *out = reflector->out;
     text_put(out, ",\n      \"arguments\": [");
     for (uint32_t i = 0, listed = 0; i < kernel->kernel->parameters.count; i++) {
@@ -250,6 +254,8 @@ static void put_arguments(Reflector *reflector, const LoweredKernel *kernel) {
             put_member(out, ", ", "of", pass_subject(kernel->checked, pass));
         if (pass.kind == ARGUMENT_START || pass.kind == ARGUMENT_COUNT)
             text_format(out, ", \"axis\": %u", pass.index);
+        if (pass.kind == ARGUMENT_LAYOUT)
+            text_format(out, ", \"dimension\": %u", lowered_word(kernel, i).dimension);
         if (type->kind != TYPE_POINTER) {
             text_put(out, ", ");
             put_typed(reflector, type);

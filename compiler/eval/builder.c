@@ -19,7 +19,7 @@ FrameSlot eval_reserve(CodeBuilder *builder, uint64_t bytes) {
 
 uint32_t eval_slot_bytes(const Type *type) {
     if (type->kind == TYPE_VIEW)
-        return slot_of_dimension(0, type->count);
+        return sizeof(EvalView);
     return type->kind <= TYPE_F64 ? WORD_BYTES : (uint32_t)type->size;
 }
 
@@ -131,7 +131,7 @@ const Routine *eval_routine(CodeBuilder *builder, IrFunction *function) {
     routine->result = eval_temporary(builder, function->result);
     eval_check_call(builder);
     const uint32_t body_start = builder->code.count;
-    eval_chain(builder, function->body);
+    eval_body(builder, function);
     eval_finish(builder, body_start);
     map_put_address(builder->session, &builder->routines, function, routine);
     return routine;

@@ -21,6 +21,7 @@ typedef struct EvalBuilder {
     FrameSlot top;    // the first free slot; put it back to free those taken since
     FrameSlot target; // the value of IR_TARGET
     FrameSlot path;
+    FrameSlot is_packed; // or 0 if it never packs its parameters
     Loop *loop;
     uint32_t live_buffers;
     bool in_dimension; // or a kernel's range, where integers must not overflow
@@ -88,13 +89,13 @@ CodePlace eval_place(CodeBuilder *builder, IrExpr *expr);
 void eval_read(CodeBuilder *builder, const CodePlace *place, FrameSlot to);
 void eval_write(CodeBuilder *builder, const CodePlace *place, FrameSlot from);
 void eval_refer(CodeBuilder *builder, const CodePlace *place, FrameSlot to);
-// IR_ROW, IR_SLICE, IR_RESHAPE, IR_FLATTEN or IR_VIEW_OF.
+// For any view but a variable or a choice.
 void eval_view(CodeBuilder *builder, IrExpr *expr, FrameSlot to);
 // OP_LOAD or OP_STORE.
 void eval_block_access(CodeBuilder *builder, IrExpr *expr, FrameSlot to);
 
 // statement.c
-void eval_chain(CodeBuilder *builder, IrStmt *chain);
+void eval_body(CodeBuilder *builder, const IrFunction *function);
 
 // signature.c
 // Works out the dimensions of a `shared` array or a buffer in `view`; gives the slot of its bytes.

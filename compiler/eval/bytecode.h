@@ -2,7 +2,7 @@
 //
 // No function is recursive, so each value has one *slot*, a fixed offset in its thread's frame. A
 // function's slots lie above those of all that it calls. A slot holds a scalar as Bits, a view as
-// an EvalView cut to its rank, and any other value in its type's layout.
+// an EvalView, and any other value in its type's layout.
 #ifndef AMBI_EVAL_BYTECODE_H
 #define AMBI_EVAL_BYTECODE_H
 
@@ -65,14 +65,20 @@ typedef enum {
     BC_MIX,     // to = a hash of a and bits
     BC_REQUEST, // `expr` of a, b and c, at site `number`
 
-    BC_REFER,   // to = a reference to slot a
-    BC_ADVANCE, // to = reference a, moved by b times `size` bytes
-    BC_READ,    // to = `size` bytes at reference a plus the number c; b is the site's number
-    BC_WRITE,   // the reverse
-    BC_SHARED,  // to = a reference to `shared` array `number`, of a bytes
+    BC_REFER,    // to = a reference to slot a
+    BC_ADVANCE,  // to = reference a, moved by b times `size` bytes
+    BC_READ,     // to = `size` bytes at reference a plus the number c; b is the site's number
+    BC_WRITE,    // the reverse
+    BC_MOVE_RUN, // as one of those, for the `load` or `store` `expr` of view a from index c
+    BC_ARRANGE,  // gives the view `to` the row-major strides of the view `type`
+    BC_DERIVE,   // changes the view `to` as `expr` does, by a and b; a merge's EvalSplit goes in c
+    BC_SHARED,   // to = a reference to `shared` array `number`, of a bytes
 
     // These may fault. `expr` or `stmt` is their source.
-    BC_INDEX,         // to = c * b + a, if a is below b; it is operand `number`
+    BC_INDEX,         // to = a, if that is below b; it is operand `number`
+    BC_SUBSCRIPT,     // to = reference c, moved to index a, likewise, in a dimension of view b
+    BC_CHECK_STRIDE,  // a is a positive step
+    BC_CHECK_LEADING, // a, a length of a leading axis, is b
     BC_CHECK_SLICE,   // a..c of length b
     BC_CHECK_RESHAPE, // the `number` dimensions from a hold b elements
     BC_CHECK_DIVISOR, // a
@@ -94,7 +100,9 @@ typedef enum {
     BC_LAUNCH,   // `gather`
     BC_ALLOCATE, // the view `to`, for `var`, of a bytes; the word below links to the older buffer
     BC_RELEASE,  // the newest `number` buffers
-    BC_FILL,     // view a with b, for `expr`
+    BC_PACK,   // the parameters of `routine`; a has room for a pointer to each; to = whether it did
+    BC_UNPACK, // if a
+    BC_FILL,   // view a with b, for `expr`
     BC_TRANSFER, // view a from view b, for `expr`; may fault
     BC_COMPUTE_UNITS,
 } Opcode;
@@ -144,7 +152,7 @@ struct Routine {
     FrameSlot way_back, result;
     FrameSlot path; // what `uniform` needs: see EvalRequest
     FrameSlot end;
-    bool uses_uniform;
+    bool uses_uniform, is_signature;
 };
 
 // What the signature routine of an entry leaves in its `result`.
@@ -164,6 +172,10 @@ enum { SLOT_ZERO = 0, WORD_BYTES = sizeof(Bits) };
 
 static inline FrameSlot slot_of_dimension(FrameSlot view, uint32_t dimension) {
     return view + (uint32_t)sizeof(EvalReference) + dimension * WORD_BYTES;
+}
+
+static inline EvalView *frame_view(uint8_t *frame, FrameSlot slot) {
+    return (EvalView *)(frame + slot);
 }
 
 static inline Bits frame_get(const uint8_t *frame, FrameSlot slot) {
@@ -191,7 +203,7 @@ static inline void frame_set_reference(uint8_t *frame, FrameSlot slot, void *mem
 // What an instruction gives when the thread is to go on.
 #define EVAL_GOES_ON EVAL_PAUSED
 
-// checks.c: the instructions from BC_CHECK_SLICE to BC_COUNT_AXIS.
+// checks.c: the instructions from BC_CHECK_STRIDE to BC_COUNT_AXIS.
 EvalStatus eval_run_check(EvalThread *thread, const Instruction *in);
 // Notes the numbers of a fault, and gives EVAL_FAULTED.
 EvalStatus eval_fault(EvalThread *thread, Bits first, Bits second, Bits third);

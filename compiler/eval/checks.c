@@ -112,6 +112,8 @@ EvalStatus eval_run_check(EvalThread *thread, const Instruction *in) {
     const Bits c = frame_get(frame, in->c);
     switch (in->opcode) {
     case BC_CHECK_SLICE: return a <= c && c <= b ? EVAL_GOES_ON : eval_fault(thread, a, b, c);
+    case BC_CHECK_STRIDE: return expect(thread, (int64_t)a > 0, a, 0);
+    case BC_CHECK_LEADING: return expect(thread, a == b, a, b);
     case BC_CHECK_STEP: return expect(thread, widen(in->stmt->var->type, a) > 0, a, 0);
     case BC_CHECK_EXACT:
     case BC_CLAIM_EXACT:

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_CONSTANT_STEPS = 100000000, STEPS_BETWEEN_POLLS = 4096, SMALL_FRAME_WORDS = 256 };
+enum { MAX_CONSTANT_STEPS = 100000000, STEPS_BETWEEN_POLLS = 4096, SMALL_FRAME_WORDS = 512 };
 
 // A small frame lives on the C stack.
 typedef Bits SmallFrame[SMALL_FRAME_WORDS];
@@ -23,16 +23,18 @@ static void close_frame(uint8_t *frame, const SmallFrame small) {
         free(frame);
 }
 
-static void load_argument(uint8_t *to, const Type *type, const EvalArgument *argument) {
-    if (type_is_scalar(type)) {
+// A signature reads nothing of a view but its dimensions.
+static void load_argument(uint8_t *to, const Type *type, const EvalArgument *argument,
+                          bool is_for_signature) {
+    if (type_is_scalar(type))
         frame_set(to, 0, bits_load(type, argument->value));
-    } else if (type->kind != TYPE_VIEW) {
+    else if (type->kind != TYPE_VIEW)
         memcpy(to, argument->value, type->size);
-    } else {
-        frame_set_reference(to, 0, argument->view.memory, argument->view.offset);
+    else if (!is_for_signature)
+        *frame_view(to, 0) = argument->view;
+    else
         for (uint32_t i = 0; i < type->count; i++)
             frame_set(to, slot_of_dimension(0, i), (Bits)argument->view.dims[i]);
-    }
 }
 
 static void load_arguments(uint8_t *frame, const Routine *routine, const EvalArgument *arguments,
@@ -40,7 +42,8 @@ static void load_arguments(uint8_t *frame, const Routine *routine, const EvalArg
     const IrFunction *function = routine->function;
     for (uint32_t i = 0; i < function->parameters.count; i++) {
         const IrVar *parameter = function->parameters.items[i];
-        load_argument(frame + routine->variables[parameter->id], parameter->type, &arguments[i]);
+        load_argument(frame + routine->variables[parameter->id], parameter->type, &arguments[i],
+                      routine->is_signature);
     }
     for (uint32_t i = 0; i < function->sizes.count; i++)
         frame_set(frame, routine->variables[function->sizes.items[i]->id], (Bits)sizes[i]);
@@ -141,6 +144,9 @@ static void exchange_omitted(uint8_t *frame, const Routine *routine, EvalArgumen
             else
                 frame_set(frame, slot, (Bits)SIZE_UNKNOWN);
         }
+        if (are_known && arguments[p].shape_unknown)
+            view_make_contiguous(&arguments[p].view, parameter->type->count,
+                                 parameter->type->element->size);
     }
 }
 

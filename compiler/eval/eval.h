@@ -3,6 +3,7 @@
 #ifndef AMBI_EVAL_EVAL_H
 #define AMBI_EVAL_EVAL_H
 
+#include "eval/view.h"
 #include "ir/ir.h"
 
 // Evaluates a checked expression that refers to no variable into `result`, in the layout of its
@@ -16,12 +17,6 @@ typedef struct EvalCode EvalCode;
 // cheaper, and good only for eval_bind.
 const EvalCode *eval_compile(Session *session, IrFunction *function);
 const EvalCode *eval_compile_signature(Session *session, IrFunction *function);
-
-typedef struct {
-    void *memory;    // the runtime's own handle
-    uint64_t offset; // in bytes
-    int64_t dims[MAX_RANK];
-} EvalView;
 
 typedef struct {
     const void *value; // of a parameter with no mode, in its type's layout
@@ -63,11 +58,15 @@ typedef struct {
     bool (*read)(void *context, void *memory, uint64_t offset, void *to, uint64_t bytes,
                  Span where);
     bool (*write)(void *context, void *memory, uint64_t offset, const void *from, uint64_t bytes);
-    bool (*fill)(void *context, void *memory, uint64_t offset, const void *element,
-                 uint64_t element_bytes, uint64_t count);
-    // The two ranges may overlap.
-    bool (*copy)(void *context, void *to, uint64_t to_offset, void *from, uint64_t from_offset,
-                 uint64_t bytes, Span where);
+    // These two take views in any memory, of that type; those that are copied may overlap.
+    bool (*fill)(void *context, const EvalView *to, const Type *type, const void *element);
+    bool (*copy)(void *context, const EvalView *to, const EvalView *from, const Type *type,
+                 Span where);
+    // Around the body of a host function that has a LayoutDemand. `views` has the place of each
+    // view parameter, which `pack` may change. What is still packed when the run ends is the host's
+    // to drop.
+    bool (*pack)(void *context, const IrFunction *function, EvalView *const *views);
+    bool (*unpack)(void *context);
     // The arguments are not bound yet.
     bool (*launch)(void *context, const IrStmt *launch, const Bits *specializers,
                    EvalArgument *arguments);

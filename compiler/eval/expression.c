@@ -163,6 +163,9 @@ static void emit_value(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
         break;
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_VIEW_OF: eval_view(builder, expr, to); break;

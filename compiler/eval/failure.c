@@ -39,7 +39,7 @@ static void describe_index(const Report *report) {
     const IrExpr *expr = report->in->expr;
     const IrExpr *index = expr->operands[report->in->number];
     describe_fault(report,
-                   (FaultSite){FAULT_INDEX, index->span, expr->operands[0]->span,
+                   (FaultSite){FAULT_INDEX, index->span, ir_subject(expr, report->in->number),
                                .is_unsigned = index->type->kind == TYPE_U64},
                    index->facts & FACT_IN_RANGE);
 }
@@ -266,7 +266,12 @@ void eval_describe(const EvalThread *thread, EvalFailure *failure, const EvalArg
     const Report report = {thread,    thread->next - 1, thread->numbers, failure, &failure->message,
                            arguments, given_sizes};
     switch (report.in->opcode) {
-    case BC_INDEX: describe_index(&report); break;
+    case BC_INDEX:
+    case BC_SUBSCRIPT: describe_index(&report); break;
+    case BC_CHECK_STRIDE:
+    case BC_CHECK_LEADING:
+        describe_fault(&report, fault_of_view(report.in->expr), report.in->expr->facts & FACT_SAFE);
+        break;
     case BC_CHECK_SLICE: describe_operation(&report, FAULT_SLICE); break;
     case BC_CHECK_RESHAPE: describe_operation(&report, FAULT_RESHAPE); break;
     case BC_CHECK_DIVISOR: describe_operation(&report, FAULT_DIVISION); break;

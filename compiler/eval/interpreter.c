@@ -95,8 +95,8 @@ static EvalStatus access_from_host(EvalThread *thread, const Instruction *in, Ev
     return EVAL_GOES_ON;
 }
 
-static inline EvalStatus access_memory(EvalThread *thread, const Instruction *in) {
-    EvalReference at = frame_reference(thread->frame, in->a);
+static inline EvalStatus access_memory(EvalThread *thread, const Instruction *in,
+                                       EvalReference at) {
     at.offset += in->c;
     uint8_t *bytes = (uint8_t *)(uintptr_t)at.offset;
     if (at.memory) {
@@ -120,6 +120,48 @@ static inline EvalStatus access_memory(EvalThread *thread, const Instruction *in
     return EVAL_GOES_ON;
 }
 
+static EvalStatus move_run(EvalThread *thread, const Instruction *in) {
+    const EvalView *view = frame_view(thread->frame, in->a);
+    const uint64_t each = in->expr->operands[0]->type->element->size;
+    const bool is_whole = view_first_contiguous(view, 1, each) == 0;
+    int64_t index = (int64_t)frame_get(thread->frame, in->c);
+    Instruction move = {in->expr->operation == OP_STORE ? BC_WRITE : BC_READ, .to = in->to,
+                        .b = in->b, .size = is_whole ? in->size : (uint32_t)each, .expr = in->expr};
+    EvalStatus status = EVAL_GOES_ON;
+    for (; status == EVAL_GOES_ON && move.to < in->to + in->size; move.to += move.size)
+        status = access_memory(
+            thread, &move,
+            (EvalReference){view->memory, view->offset + view_distance(view, 0, index++)});
+    return status;
+}
+
+static void derive_view(uint8_t *frame, const Instruction *in) {
+    EvalView *view = frame_view(frame, in->to);
+    const IrExpr *expr = in->expr;
+    const uint32_t rank = expr->operands[0]->type->count;
+    const int64_t a = (int64_t)frame_get(frame, in->a), b = (int64_t)frame_get(frame, in->b);
+    if (expr->kind == IR_ROW) {
+        view_drop_first(view, rank, expr->operand_count - 1);
+    } else if (expr->kind == IR_SLICE) {
+        view_slice(view, expr->number, a, b);
+    } else if (expr->kind == IR_STEP) {
+        view_step(view, expr->number, a);
+    } else if (expr->kind == IR_PERMUTE) {
+        view_permute(view, rank, expr->order);
+    } else {
+        // Only a view that gains an axis may be split already.
+        const EvalView old = *view;
+        view_merge(view, (EvalSplit *)(frame + in->c), expr->type->count, merged_count(expr),
+                   old.dims, old.strides);
+        if (old.split) {
+            view->split = old.split;
+            view->split_dimension = old.split_dimension + 1;
+            view->split_start = old.split_start;
+            view->split_step = old.split_step;
+        }
+    }
+}
+
 static EvalStatus find_shared(EvalThread *thread, const Instruction *in) {
     EvalMemory *memory = NULL;
     if (!thread->device->find_shared(thread->device->context, in->number,
@@ -134,6 +176,10 @@ static EvalStatus run_uncommon(EvalThread *thread, const Instruction *in) {
     switch (in->opcode) {
     case BC_REQUEST: return EVAL_REQUESTED;
     case BC_SHARED: return find_shared(thread, in);
+    case BC_DERIVE: derive_view(frame, in); return EVAL_GOES_ON;
+    case BC_ARRANGE:
+        view_make_contiguous(frame_view(frame, in->to), in->type->count, in->type->element->size);
+        return EVAL_GOES_ON;
     case BC_NORMALIZE: eval_normalize(in->type, frame + in->to); return EVAL_GOES_ON;
     case BC_REFER:
         frame_set_reference(frame, in->to, NULL, (uintptr_t)(frame + in->a));
@@ -147,6 +193,17 @@ static inline void advance(uint8_t *frame, const Instruction *in) {
     const EvalReference from = frame_reference(frame, in->a);
     frame_set_reference(frame, in->to, from.memory,
                         from.offset + frame_get(frame, in->b) * in->size);
+}
+
+static inline EvalStatus subscript(EvalThread *thread, const Instruction *in) {
+    const EvalView *view = frame_view(thread->frame, in->b);
+    const Bits index = frame_get(thread->frame, in->a), length = (Bits)view->dims[in->number - 1];
+    if (index >= length)
+        return eval_fault(thread, index, length, 0);
+    const EvalReference from = frame_reference(thread->frame, in->c);
+    frame_set_reference(thread->frame, in->to, from.memory,
+                        from.offset + view_distance(view, in->number - 1, (int64_t)index));
+    return EVAL_GOES_ON;
 }
 
 // Gives how far to jump.
@@ -226,11 +283,16 @@ EvalStatus eval_thread_run(EvalThread *thread) {
         case BC_INDEX:
             if (A >= B)
                 status = eval_fault(thread, A, B, 0);
-            SET(C * B + A);
+            SET(A);
+            break;
+        case BC_SUBSCRIPT: status = subscript(thread, in); break;
+        case BC_MOVE_RUN:
+            status = move_run(thread, in);
+            fuel -= in->size / BYTES_IN_A_STEP;
             break;
         case BC_READ:
         case BC_WRITE:
-            status = access_memory(thread, in);
+            status = access_memory(thread, in, frame_reference(frame, in->a));
             fuel -= in->size / BYTES_IN_A_STEP;
             break;
         default: status = run_uncommon(thread, in);

@@ -14,16 +14,14 @@ static void emit_advance(CodeBuilder *builder, FrameSlot to, FrameSlot from, Fra
     EMIT(builder, ADVANCE, .to = to, .a = from, .b = count, .size = (uint32_t)element->size);
 }
 
-// The position of an IR_ELEMENT or IR_ROW among those that its view has.
-static FrameSlot emit_indexes(CodeBuilder *builder, IrExpr *expr, FrameSlot view) {
+// Gives `to` the reference to an IR_ELEMENT or IR_ROW, which has an index.
+static void emit_indexes(CodeBuilder *builder, IrExpr *expr, FrameSlot to, FrameSlot view) {
     FrameSlot indexes[MAX_RANK + 1];
     for (uint32_t i = 1; i < expr->operand_count; i++)
         indexes[i] = eval_operand(builder, expr->operands[i]);
-    const FrameSlot position = eval_reserve(builder, WORD_BYTES);
     for (uint32_t i = 1; i < expr->operand_count; i++)
-        EMIT(builder, INDEX, .to = position, .a = indexes[i], .b = slot_of_dimension(view, i - 1),
-             .c = i > 1 ? position : SLOT_ZERO, .number = i, .expr = expr);
-    return expr->operand_count > 1 ? position : SLOT_ZERO;
+        EMIT(builder, SUBSCRIPT, .to = to, .a = indexes[i], .b = view, .c = i > 1 ? to : view,
+             .number = i, .expr = expr);
 }
 
 static CodePlace element_place(CodeBuilder *builder, IrExpr *expr) {
@@ -31,7 +29,7 @@ static CodePlace element_place(CodeBuilder *builder, IrExpr *expr) {
     if (expr->operand_count > 1) {
         const FrameSlot view = place.base;
         place.base = new_reference(builder);
-        emit_advance(builder, place.base, view, emit_indexes(builder, expr, view), expr->type);
+        emit_indexes(builder, expr, place.base, view);
     }
     return place;
 }
@@ -121,6 +119,9 @@ static CodePlace find_place(CodeBuilder *builder, IrExpr *expr) {
     case IR_TARGET:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_DIMENSION:
@@ -182,50 +183,46 @@ void eval_refer(CodeBuilder *builder, const CodePlace *place, FrameSlot to) {
         EMIT(builder, REFER, .to = to, .a = place->base + place->offset);
 }
 
-// Gives `count` times the dimensions of a view from `first` on.
-static FrameSlot emit_product(CodeBuilder *builder, FrameSlot count, FrameSlot view, uint32_t first,
-                              uint32_t rank) {
-    const FrameSlot product = eval_reserve(builder, WORD_BYTES);
-    for (uint32_t i = first; i < rank; i++) {
-        eval_emit_scalar(builder, OP_MULTIPLY, i64_type(), product,
+static FrameSlot emit_count(CodeBuilder *builder, FrameSlot view, uint32_t rank) {
+    const FrameSlot count = eval_emit_constant(builder, 1);
+    for (uint32_t i = 0; i < rank; i++)
+        eval_emit_scalar(builder, OP_MULTIPLY, i64_type(), count,
                          (FrameSlot[3]){count, slot_of_dimension(view, i)});
-        count = product;
-    }
     return count;
 }
 
-// Moves a view on by `position` blocks, each of its last `kept` dimensions, and keeps those.
-static void emit_inner_view(CodeBuilder *builder, IrExpr *expr, FrameSlot to, FrameSlot view,
-                            FrameSlot position, uint32_t kept) {
-    const uint32_t rank = expr->operands[0]->type->count;
-    emit_advance(builder, to, view, emit_product(builder, position, view, rank - kept, rank),
-                 expr->type->element);
-    if (kept)
-        EMIT(builder, COPY, .to = slot_of_dimension(to, expr->type->count - kept),
-             .a = slot_of_dimension(view, rank - kept), .size = kept * WORD_BYTES);
-}
-
-static void emit_slice(CodeBuilder *builder, IrExpr *expr, FrameSlot to, FrameSlot view) {
-    const FrameSlot low = eval_operand(builder, expr->operands[1]);
-    const FrameSlot high = eval_operand(builder, expr->operands[2]);
-    EMIT(builder, CHECK_SLICE, .a = low, .b = slot_of_dimension(view, 0), .c = high, .expr = expr);
-    emit_inner_view(builder, expr, to, view, low, expr->type->count - 1);
-    eval_emit_scalar(builder, OP_SUBTRACT, i64_type(), slot_of_dimension(to, 0),
-                     (FrameSlot[3]){high, low});
-}
-
 // IR_RESHAPE or IR_FLATTEN.
-static void emit_reshape(CodeBuilder *builder, IrExpr *expr, FrameSlot to, FrameSlot view) {
-    const FrameSlot elements = emit_product(builder, eval_emit_constant(builder, 1), view, 0,
-                                            expr->operands[0]->type->count);
-    EMIT(builder, COPY, .to = to, .a = view, .size = sizeof(EvalReference));
+static void emit_reshape(CodeBuilder *builder, IrExpr *expr, FrameSlot view) {
+    const FrameSlot elements = emit_count(builder, view, expr->operands[0]->type->count);
     for (uint32_t i = 1; i < expr->operand_count; i++)
-        eval_into(builder, expr->operands[i], slot_of_dimension(to, i - 1));
+        eval_into(builder, expr->operands[i], slot_of_dimension(view, i - 1));
     if (expr->kind == IR_FLATTEN)
-        EMIT(builder, MOVE, .to = slot_of_dimension(to, 0), .a = elements);
+        EMIT(builder, MOVE, .to = slot_of_dimension(view, 0), .a = elements);
     else
-        EMIT(builder, CHECK_RESHAPE, .a = slot_of_dimension(to, 0), .b = elements,
+        EMIT(builder, CHECK_RESHAPE, .a = slot_of_dimension(view, 0), .b = elements,
              .number = expr->type->count, .expr = expr);
+    EMIT(builder, ARRANGE, .to = view, .type = expr->type);
+}
+
+static void emit_derivation(CodeBuilder *builder, IrExpr *expr, FrameSlot view) {
+    Instruction derive = {BC_DERIVE, .to = view, .expr = expr};
+    if (expr->kind == IR_ROW) {
+        emit_indexes(builder, expr, view, view);
+    } else if (expr->kind == IR_SLICE) {
+        const FrameSlot length = slot_of_dimension(view, expr->number);
+        derive.a = eval_operand(builder, expr->operands[1]);
+        derive.b = expr->operand_count > 2 ? eval_operand(builder, expr->operands[2]) : length;
+        EMIT(builder, CHECK_SLICE, .a = derive.a, .b = length, .c = derive.b, .expr = expr);
+    } else if (expr->kind == IR_STEP) {
+        derive.a = eval_operand(builder, expr->operands[1]);
+        EMIT(builder, CHECK_STRIDE, .a = derive.a, .expr = expr);
+    } else if (expr->kind == IR_MERGE) {
+        for (uint32_t i = 1; i < expr->operand_count; i++)
+            EMIT(builder, CHECK_LEADING, .a = slot_of_dimension(view, i - 1),
+                 .b = eval_operand(builder, expr->operands[i]), .expr = expr);
+        derive.c = eval_reserve(builder, sizeof(EvalSplit));
+    }
+    eval_emit(builder, derive);
 }
 
 static void emit_view_of(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
@@ -234,6 +231,7 @@ static void emit_view_of(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
     const Type *level = place.type;
     for (uint32_t i = 0; i < expr->type->count; i++, level = level->element)
         EMIT(builder, CONSTANT, .to = slot_of_dimension(to, i), .bits = level->count);
+    EMIT(builder, ARRANGE, .to = to, .type = expr->type);
 }
 
 void eval_view(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
@@ -241,28 +239,24 @@ void eval_view(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
         emit_view_of(builder, expr, to);
         return;
     }
-    const FrameSlot view = eval_operand(builder, expr->operands[0]);
-    if (expr->kind == IR_ROW)
-        emit_inner_view(builder, expr, to, view, emit_indexes(builder, expr, view),
-                        expr->type->count);
-    else if (expr->kind == IR_SLICE)
-        emit_slice(builder, expr, to, view);
+    eval_into(builder, expr->operands[0], to);
+    if (expr->kind == IR_RESHAPE || expr->kind == IR_FLATTEN)
+        emit_reshape(builder, expr, to);
     else
-        emit_reshape(builder, expr, to, view);
+        emit_derivation(builder, expr, to);
 }
 
+// The run is a slice, whose elements are moved at once if they are neighbours.
 void eval_block_access(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
     const bool stores = expr->operation == OP_STORE;
-    const FrameSlot view = eval_operand(builder, expr->operands[0]);
+    const FrameSlot run = eval_temporary(builder, expr->operands[0]->type);
+    eval_into(builder, expr->operands[0], run);
     const FrameSlot low = eval_operand(builder, expr->operands[1]);
     const FrameSlot value = stores ? eval_operand(builder, expr->operands[2]) : to;
-    const CodePlace place = {.expr = expr,
-                             .type = stores ? expr->operands[2]->type : expr->type,
-                             .is_indirect = true,
-                             .base = new_reference(builder)};
-    const FrameSlot high = eval_emit_constant(builder, place.type->count);
+    const Type *array = stores ? expr->operands[2]->type : expr->type;
+    const FrameSlot high = eval_emit_constant(builder, array->count);
     eval_emit_scalar(builder, OP_ADD, i64_type(), high, (FrameSlot[3]){low, high});
-    EMIT(builder, CHECK_SLICE, .a = low, .b = slot_of_dimension(view, 0), .c = high, .expr = expr);
-    emit_advance(builder, place.base, view, low, place.type->element);
-    emit_access(builder, &place, stores ? BC_WRITE : BC_READ, value, false);
+    EMIT(builder, CHECK_SLICE, .a = low, .b = slot_of_dimension(run, 0), .c = high, .expr = expr);
+    EMIT(builder, MOVE_RUN, .to = value, .a = run, .b = eval_add_site(builder, expr), .c = low,
+         .size = (uint32_t)array->size, .expr = expr);
 }

@@ -33,7 +33,7 @@ static EvalStatus launch_kernel(EvalThread *thread, const Gather *gather) {
         const uint8_t *value = thread->frame + gather->slots[launch->specializer_count + i];
         arguments[i] = (EvalArgument){0};
         if (type->kind == TYPE_VIEW)
-            memcpy(&arguments[i].view, value, slot_of_dimension(0, type->count));
+            memcpy(&arguments[i].view, value, sizeof(EvalView));
         else
             arguments[i].value = value;
     }
@@ -60,40 +60,26 @@ void eval_release_buffers(EvalThread *thread, uint32_t count) {
     }
 }
 
-static uint64_t element_count(const EvalThread *thread, FrameSlot view, const Type *type) {
-    return (uint64_t)eval_volume(thread->frame, slot_of_dimension(view, 0), type->count, 1);
-}
-
-static uint8_t *host_address(EvalReference reference) {
-    return (uint8_t *)(uintptr_t)reference.offset;
-}
-
 static EvalStatus fill_view(EvalThread *thread, const Instruction *in) {
-    const Type *type = in->expr->operands[0]->type;
-    const EvalReference to = frame_reference(thread->frame, in->a);
-    const uint64_t count = element_count(thread, in->a, type);
-    const uint64_t size = type->element->size;
-    const uint8_t *element = thread->frame + in->b;
     const EvalHost *host = thread->host;
-    if (to.memory && count)
-        return unless_stopped(
-            host->fill(host->context, to.memory, to.offset, element, size, count));
-    for (uint64_t i = 0; i < count; i++)
-        memmove(host_address(to) + i * size, element, size);
-    return EVAL_GOES_ON;
+    return unless_stopped(host->fill(host->context, frame_view(thread->frame, in->a),
+                                     in->expr->operands[0]->type, thread->frame + in->b));
 }
 
-static bool transfer_bytes(const EvalHost *host, EvalReference to, EvalReference from,
-                           uint64_t bytes, Span where) {
-    if (to.memory && from.memory)
-        return host->copy(host->context, to.memory, to.offset, from.memory, from.offset, bytes,
-                          where);
-    if (to.memory)
-        return host->write(host->context, to.memory, to.offset, host_address(from), bytes);
-    if (from.memory)
-        return host->read(host->context, from.memory, from.offset, host_address(to), bytes, where);
-    memmove(host_address(to), host_address(from), bytes);
-    return true;
+// Most calls have only contiguous views, and then the host hears nothing.
+static EvalStatus pack_arguments(EvalThread *thread, const Instruction *in) {
+    const IrFunction *function = in->routine->function;
+    EvalView **views = (EvalView **)(thread->frame + in->a);
+    bool is_strided = false;
+    for (uint32_t i = 0; i < function->parameters.count; i++) {
+        const IrVar *parameter = function->parameters.items[i];
+        views[i] = frame_view(thread->frame, in->routine->variables[parameter->id]);
+        is_strided |= parameter->demand && view_first_contiguous(views[i], parameter->type->count,
+                                                                 parameter->type->element->size);
+    }
+    frame_set(thread->frame, in->to, is_strided);
+    return unless_stopped(!is_strided ||
+                          thread->host->pack(thread->host->context, function, views));
 }
 
 static EvalStatus transfer_view(EvalThread *thread, const Instruction *in) {
@@ -104,10 +90,9 @@ static EvalStatus transfer_view(EvalThread *thread, const Instruction *in) {
         if (room != length)
             return eval_fault(thread, room, length, i);
     }
-    const uint64_t bytes = element_count(thread, in->a, type) * type->element->size;
-    return unless_stopped(
-        !bytes || transfer_bytes(thread->host, frame_reference(thread->frame, in->a),
-                                 frame_reference(thread->frame, in->b), bytes, in->expr->span));
+    const EvalHost *host = thread->host;
+    return unless_stopped(host->copy(host->context, frame_view(thread->frame, in->a),
+                                     frame_view(thread->frame, in->b), type, in->expr->span));
 }
 
 static EvalStatus run_service(EvalThread *thread, const Instruction *in) {
@@ -125,6 +110,11 @@ static EvalStatus run_service(EvalThread *thread, const Instruction *in) {
 
 // A service may take any time, so steps are no measure of when a host function should poll.
 EvalStatus eval_run_service(EvalThread *thread, const Instruction *in) {
+    if (in->opcode == BC_PACK)
+        return pack_arguments(thread, in);
+    if (in->opcode == BC_UNPACK)
+        return unless_stopped(!frame_get(thread->frame, in->a) ||
+                              thread->host->unpack(thread->host->context));
     const EvalStatus status = run_service(thread, in);
     return status == EVAL_GOES_ON && thread->host ? EVAL_PAUSED : status;
 }

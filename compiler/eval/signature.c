@@ -123,6 +123,7 @@ const Routine *eval_signature_routine(CodeBuilder *builder, IrFunction *function
     survey_shapes(&function->shared, &walk);
 
     Routine *routine = eval_begin(&survey, function, function->span);
+    routine->is_signature = true;
     routine->result = eval_reserve(builder, sizeof(CodeGeometry));
     emit_bindings(builder, function);
     for (uint32_t i = 0; i < function->sizes.count; i++)

@@ -10,6 +10,8 @@ struct Loop {
     FrameSlot outer_path;
 };
 
+static void eval_chain(CodeBuilder *builder, IrStmt *chain);
+
 static void land_all(CodeBuilder *builder, const JumpList *jumps) {
     for (uint32_t i = 0; i < jumps->count; i++)
         eval_land(builder, jumps->items[i]);
@@ -55,10 +57,12 @@ static void emit_declare(CodeBuilder *builder, IrStmt *stmt) {
     const FrameSlot slot = slot_of(builder, var);
     if (var->kind == VAR_BUFFER) {
         EMIT(builder, ALLOCATE, .to = slot, .a = eval_shape(builder, var, slot), .var = var);
+        EMIT(builder, ARRANGE, .to = slot, .type = var->type);
         builder->live_buffers++;
     } else if (var->kind == VAR_SHARED) {
         EMIT(builder, SHARED, .to = slot, .a = eval_shape(builder, var, slot),
              .number = shared_position(builder, var));
+        EMIT(builder, ARRANGE, .to = slot, .type = var->type);
     } else if (stmt->value) {
         eval_into(builder, stmt->value, slot);
     } else {
@@ -179,10 +183,23 @@ static void emit_loop_exit(CodeBuilder *builder, const IrStmt *stmt) {
     emit_jump(builder, stmt->kind == IR_BREAK ? &loop->breaks : &loop->continues);
 }
 
+static bool packs_arguments(const IrFunction *function) {
+    for (uint32_t i = 0; function->kind == FUNCTION_HOST && i < function->parameters.count; i++)
+        if (function->parameters.items[i]->demand)
+            return true;
+    return false;
+}
+
+static void emit_unpacking(CodeBuilder *builder) {
+    if (builder->is_packed)
+        EMIT(builder, UNPACK, .a = builder->is_packed);
+}
+
 static void emit_return(CodeBuilder *builder, IrStmt *stmt) {
     if (stmt->value)
         eval_into(builder, stmt->value, builder->routine->result);
     release_down_to(builder, 0);
+    emit_unpacking(builder);
     EMIT(builder, RETURN, .a = builder->routine->way_back);
 }
 
@@ -229,7 +246,7 @@ static void emit_statement(CodeBuilder *builder, IrStmt *stmt) {
     }
 }
 
-void eval_chain(CodeBuilder *builder, IrStmt *chain) {
+static void eval_chain(CodeBuilder *builder, IrStmt *chain) {
     const FrameSlot outer_top = builder->top;
     const uint32_t outer_buffers = builder->live_buffers;
     EACH_STATEMENT (stmt, chain) {
@@ -241,4 +258,13 @@ void eval_chain(CodeBuilder *builder, IrStmt *chain) {
     release_down_to(builder, outer_buffers);
     builder->live_buffers = outer_buffers;
     builder->top = outer_top;
+}
+
+void eval_body(CodeBuilder *builder, const IrFunction *function) {
+    builder->is_packed = packs_arguments(function) ? eval_reserve(builder, WORD_BYTES) : SLOT_ZERO;
+    if (builder->is_packed)
+        EMIT(builder, PACK, .to = builder->is_packed, .routine = builder->routine,
+             .a = eval_reserve(builder, function->parameters.count * sizeof(EvalView *)));
+    eval_chain(builder, function->body);
+    emit_unpacking(builder);
 }

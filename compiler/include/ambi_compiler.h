@@ -302,6 +302,12 @@ typedef enum ambi_assumption {
 ambi_status ambi_emit(const ambi_program *program, const ambi_target *target,
                       const char *const *entries, size_t entry_count, uint32_t assumptions,
                       ambi_output **output, ambi_error **error);
+// The same, but each view parameter that has one of these names takes a stride for each dimension.
+// It is an error if none has a name, or if one that has it is dense.
+ambi_status ambi_emit_strided(const ambi_program *program, const ambi_target *target,
+                              const char *const *entries, size_t entry_count, uint32_t assumptions,
+                              const char *const *strided, size_t strided_count,
+                              ambi_output **output, ambi_error **error);
 ambi_output *ambi_output_retain(ambi_output *output);
 void ambi_output_release(ambi_output *output);
 
@@ -370,6 +376,13 @@ ambi_mode ambi_signature_parameter_mode(const ambi_signature *signature, size_t 
 const ambi_type *ambi_signature_parameter_type(const ambi_signature *signature, size_t index);
 // 0 for a value.
 size_t ambi_signature_parameter_rank(const ambi_signature *signature, size_t index);
+
+typedef enum ambi_parameter_flag {
+    AMBI_LEADING_AXES = 1, // its first dimension is written `...name`
+    AMBI_DENSE = 2,        // an argument that is not contiguous is copied for it
+} ambi_parameter_flag;
+
+uint32_t ambi_signature_parameter_flags(const ambi_signature *signature, size_t index);
 // One dimension of a parameter: its source text (`n - k + 1`), the index of the size that it is or
 // else -1, and its value if it is a constant or else -1.
 const char *ambi_signature_dimension_text(const ambi_signature *signature, size_t index,

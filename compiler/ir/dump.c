@@ -7,8 +7,8 @@ static const char *expr_name(const IrExpr *expr) {
     static const char *const names[] = {
         "constant", "variable", "operation", "convert", "bitcast", "and",     "or",
         "choose",   "splat",    "construct", "field",   "swizzle", "index",   "call",
-        "target",   "element",  "row",       "slice",   "reshape", "flatten", "dimension",
-        "view_of",  "deref",    "offset",    "address"};
+        "target",   "element",  "row",       "slice",   "step",    "permute", "merge",
+        "reshape",  "flatten",  "dimension", "view_of", "deref",   "offset",  "address"};
     _Static_assert(COUNT_OF(names) == IR_ADDRESS + 1, "each kind needs a name");
     return expr->kind == IR_OPERATION ? operation_info(expr->operation)->id
            : expr->kind == IR_CALL    ? expr->callee->spelling
@@ -20,7 +20,8 @@ static void dump_expr(Text *out, const IrExpr *expr) {
         text_format(out, "%s.%u", expr->var->name, expr->var->id);
     else if (expr->kind == IR_CONSTANT && type_is_scalar(expr->type))
         value_print(out, expr->type, &expr->bits);
-    else if (expr->kind == IR_FIELD || expr->kind == IR_DIMENSION)
+    else if (expr->kind == IR_FIELD || expr->kind == IR_DIMENSION || expr->kind == IR_SLICE ||
+             expr->kind == IR_STEP)
         text_format(out, "%s%u", expr_name(expr), expr->number);
     else
         text_format(out, "%s", expr_name(expr));

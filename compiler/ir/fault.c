@@ -58,6 +58,12 @@ FaultSite fault_of_overflow(const IrExpr *expr) {
                        .is_unsigned = converts};
 }
 
+FaultSite fault_of_view(const IrExpr *expr) {
+    if (expr->kind == IR_STEP)
+        return (FaultSite){.kind = FAULT_STEP, .span = expr->operands[1]->span};
+    return (FaultSite){FAULT_SHAPE, expr->span, *expr->subjects, expr->callee->name, false};
+}
+
 static void describe_overflow(Text *out, const FaultSite *site, const int64_t *numbers) {
     text_format(out, "a length is out of range: `%s` of ", site->reason);
     put_number(out, numbers[0], site->is_unsigned);

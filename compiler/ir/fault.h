@@ -35,6 +35,7 @@ enum { FAULT_NUMBERS = 3 };
 
 // For an expression of which ir_must_not_overflow holds.
 FaultSite fault_of_overflow(const IrExpr *expr);
+FaultSite fault_of_view(const IrExpr *expr); // an IR_STEP or an IR_MERGE
 void fault_describe(Text *out, const FaultSite *site, const int64_t numbers[FAULT_NUMBERS]);
 
 // Appends the line that a `print` makes, line end included. `values` has one for each of `types`.

@@ -105,7 +105,10 @@ static bool same_payload(const IrExpr *a, const IrExpr *b) {
     case IR_OPERATION:
         return a->operation == b->operation && a->is_fast == b->is_fast && a->number == b->number;
     case IR_FIELD:
+    case IR_SLICE:
+    case IR_STEP:
     case IR_DIMENSION: return a->number == b->number;
+    case IR_PERMUTE: return memcmp(a->order, b->order, a->type->count) == 0;
     case IR_SWIZZLE:
         return memcmp(a->lanes, b->lanes, a->type->kind == TYPE_VECTOR ? a->type->count : 1) == 0;
     case IR_CONVERT:
@@ -119,7 +122,7 @@ static bool same_payload(const IrExpr *a, const IrExpr *b) {
     case IR_TARGET:
     case IR_ELEMENT:
     case IR_ROW:
-    case IR_SLICE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_VIEW_OF:
@@ -174,6 +177,9 @@ IrVar *ir_root(const IrExpr *expr) {
         case IR_ELEMENT:
         case IR_ROW:
         case IR_SLICE:
+        case IR_STEP:
+        case IR_PERMUTE:
+        case IR_MERGE:
         case IR_RESHAPE:
         case IR_FLATTEN:
         case IR_VIEW_OF:

@@ -30,6 +30,19 @@ typedef enum {
 
 typedef enum { MODE_VALUE, MODE_IN, MODE_OUT, MODE_INOUT } Mode;
 
+// How a view's elements lie; see layout.h. All zeros is contiguous and row-major.
+typedef struct {
+    // A step in dimension d passes over all of dimension d + 1 + inner[d], or over one element if
+    // that is the rank. Where nothing is known of it, this is INT8_MIN.
+    int8_t inner[MAX_RANK];
+    // A *split* dimension counts through several axes whose strides do not merge. Its position p
+    // lies at p * stride, plus p / period * jump for each of so many *carries*.
+    uint8_t carries[MAX_RANK];
+} Layout;
+
+// What a function needs of a view's layout. A launch or a host function packs one that lacks it.
+typedef enum { DEMAND_NOTHING, DEMAND_UNSPLIT, DEMAND_DENSE } LayoutDemand;
+
 typedef struct {
     const char *name; // the author's, or a hint for a made one; not unique
     const Type *type;
@@ -43,6 +56,9 @@ typedef struct {
     bool is_small;    // range analysis found that this integer always fits an i32
     // Of `shared` and `buffer`: what nothing has written must read as zero on a device.
     bool starts_as_zero;
+    bool has_leading_axes; // a parameter whose first dimension is written `...name`
+    uint8_t demand;        // a LayoutDemand
+    Layout layout;         // of a view; the checker takes each parameter to be contiguous
     Span span;
     // For a parameter, `shared` or `buffer` of view type: an i64 for each dimension. A parameter's
     // are made of constants, sizes and integer parameters, and a bare VAR_SIZE binds or matches it.
@@ -72,12 +88,18 @@ typedef enum {
     IR_CALL,      // `callee` of the arguments, one for each of its `parameters`
 
     // Only before lowering.
-    IR_TARGET,    // in a compound assignment's value: the target's old value, read first of all
-    IR_ELEMENT,   // (view, any integer for each dimension); so (view) alone at rank 0
-    IR_ROW,       // (view, integers for some leading dimensions): a view of the rest
-    IR_SLICE,     // (view, i64 low, i64 high) of the first dimension
-    IR_RESHAPE,   // (view, i64 for each new dimension), which must hold as many elements
-    IR_FLATTEN,   // (view) at rank 1
+    IR_TARGET,  // in a compound assignment's value: the target's old value, read first of all
+    IR_ELEMENT, // (view, any integer for each dimension); so (view) alone at rank 0
+    IR_ROW,     // (view, integers for some leading dimensions): a view of the rest
+    IR_SLICE,   // (view, i64 low, i64 high) of dimension `number`; with no `high`, to its end
+    IR_STEP,    // (view, i64 step), which must be positive: every so many in dimension `number`
+    IR_PERMUTE, // (view), whose dimension `order[d]` becomes dimension d
+    // (view) with its first dimensions, which may be none and are not split, as one. Any further
+    // operands are the i64 lengths that those must have, for the parameter of `callee` that
+    // `subjects` names.
+    IR_MERGE,
+    IR_RESHAPE,   // (contiguous view, i64 for each new dimension), which must hold as many elements
+    IR_FLATTEN,   // (contiguous view) at rank 1
     IR_DIMENSION, // (view), the i64 length of dimension `number`
     // (place, or IR_CONSTANT) as a view, whose dimensions are the outer `rank` levels of the
     // place's array type. At rank 0 it refers to the place itself. Never of a swizzle of several
@@ -97,7 +119,8 @@ typedef enum {
     // count is below the width, and no division is MIN / -1. Of IR_CONVERT: the value is kept.
     FACT_EXACT = 1 << 1,
     // It cannot fault. On an operand of IR_ELEMENT, IR_ROW or IR_INDEX see FACT_IN_RANGE instead.
-    // Otherwise: a division, slice, reshape, load, store, or the shapes and `requires` of a call.
+    // Otherwise: a division, slice, step, merge, reshape, load, store, or the shapes and `requires`
+    // of a call.
     FACT_SAFE = 1 << 2,
     FACT_IN_RANGE = 1 << 3, // of an index operand: it is within its dimension
 } Fact;
@@ -137,6 +160,7 @@ struct IrExpr {
         IrFunction *callee;
         uint32_t number;
         uint8_t lanes[MAX_LANES];
+        uint8_t order[MAX_RANK];
     };
     int64_t low, high;
     // Of an access whose views were folded: for each index, the view that its fault names.

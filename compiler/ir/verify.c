@@ -123,6 +123,9 @@ static bool derivation_is_typed(const IrExpr *expr) {
         return from->kind == TYPE_VIEW && rest + expr->type->count == from->count &&
                all_are_integers(expr, 1);
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
         return from->kind == TYPE_VIEW && all_have_type(expr, 1, type_scalar(TYPE_I64));
     case IR_FLATTEN: return from->kind == TYPE_VIEW;
@@ -165,6 +168,9 @@ static bool expr_is_typed(const IrExpr *expr) {
     case IR_ELEMENT:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_DIMENSION:

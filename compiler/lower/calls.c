@@ -31,7 +31,24 @@ IrVar *lower_variable(Lowerer *l, const IrVar *var, const Type *type) {
     return lowered;
 }
 
-void lower_parameter_view(Lowerer *l, const IrVar *parameter, IrVar *pointer, IrExpr *valid) {
+static void add_layout_parameters(Lowerer *l, uint32_t position, View *view) {
+    static const char *const names[] = {"stride", "start", "step", "period", "jump"};
+    const IrVar *parameter = l->source->parameters.items[position];
+    IrExprList words = {0};
+    for (LayoutWord word; layout_word(&parameter->layout, view->rank, words.count, &word);) {
+        const char *name = session_format(l->b.session, "%s_%s_%u", parameter->name,
+                                          names[word.kind], word.dimension);
+        const KernelArgument argument = {ARGUMENT_LAYOUT, position};
+        IrVar *var = l == l->unit->kernel
+                         ? add_passed(l->unit, name, offset_type(l, view), argument)
+                         : add_parameter(&l->b, name, offset_type(l, view));
+        PUSH(l->unit->scratch, words, make_ref(&l->b, var));
+    }
+    take_view_words(l, view, &parameter->layout, words.items);
+}
+
+void lower_parameter_view(Lowerer *l, uint32_t position, IrVar *pointer, IrExpr *valid) {
+    const IrVar *parameter = l->source->parameters.items[position];
     View view = {
         .pointer = make_ref(&l->b, pointer), .rank = parameter->type->count, .valid = valid};
     l->is_trusted = !l->source->runs_after_refusal;
@@ -45,6 +62,7 @@ void lower_parameter_view(Lowerer *l, const IrVar *parameter, IrVar *pointer, Ir
         view.dims[d] = length;
     }
     l->is_trusted = false;
+    add_layout_parameters(l, position, &view);
     bind_view(l, parameter, view);
 }
 
@@ -71,7 +89,8 @@ static void copy_shared_arguments(Lowerer *l) {
     }
 }
 
-// Its parameters are the source's, then the sizes, whether the call was valid, and the ambients.
+// Its parameters are the source's, then the sizes, whether the call was valid, the words of its
+// views' layouts, and the ambients.
 void lower_function(Lowering *unit, const IrFunction *source) {
     Lowerer *l = map_get_address(&unit->lowerers, source);
     Builder *b = &l->b;
@@ -81,8 +100,7 @@ void lower_function(Lowering *unit, const IrFunction *source) {
         source->runs_after_refusal ? make_ref(b, add_parameter(b, "valid", BOOL_TYPE)) : NULL;
     for (uint32_t i = 0; i < source->parameters.count; i++)
         if (source->parameters.items[i]->mode != MODE_VALUE)
-            lower_parameter_view(l, source->parameters.items[i], b->function->parameters.items[i],
-                                 valid);
+            lower_parameter_view(l, i, b->function->parameters.items[i], valid);
     copy_shared_arguments(l);
     lower_chain(l, source->body);
     b->function->body = b->out.first;
@@ -237,6 +255,15 @@ IrExpr *lower_call(Lowerer *l, const IrExpr *expr) {
     if (callee->runs_after_refusal) {
         arguments[count++] = call.guard ? call.guard : make_int(b, BOOL_TYPE, true);
         call.guard = NULL;
+    }
+    for (uint32_t i = 0; i < callee->parameters.count; i++) {
+        const IrVar *parameter = callee->parameters.items[i];
+        if (parameter->mode == MODE_VALUE)
+            continue;
+        const IrExprList words =
+            view_words(l, *call.bindings[parameter->id].view, &parameter->layout);
+        for (uint32_t k = 0; k < words.count; k++)
+            arguments[count++] = words.items[k];
     }
     for (uint32_t i = 0; i < lowered->ambients.count; i++)
         arguments[count++] = reach_ambient(l, lowered->ambients.items[i].ambient);

@@ -110,7 +110,7 @@ static void add_kernel_parameters(Lowerer *kernel) {
                              (KernelArgument){ARGUMENT_SIZE, i});
     for (uint32_t i = 0; i < declared; i++)
         if (pointers[i])
-            lower_parameter_view(kernel, source->parameters.items[i], pointers[i], NULL);
+            lower_parameter_view(kernel, i, pointers[i], NULL);
 }
 
 static void lower_functions(Lowering *unit, IrFunctionList functions) {
@@ -208,6 +208,16 @@ LoweredKernel *lower_kernel(Session *session, const IrFunction *kernel, const Ta
                      .result = result};
     session_with_scratch(session, run_passes, &unit);
     return !unit.is_refused && fits_target(&unit) ? result : NULL;
+}
+
+LayoutWord lowered_word(const LoweredKernel *kernel, uint32_t position) {
+    const KernelArgument *argument = &kernel->arguments[position], *first = argument;
+    while (first[-1].kind == ARGUMENT_LAYOUT && first[-1].index == argument->index)
+        first--;
+    const IrVar *view = kernel->checked->parameters.items[argument->index];
+    LayoutWord word = {0};
+    layout_word(&view->layout, view->type->count, (uint32_t)(argument - first), &word);
+    return word;
 }
 
 IrFunction *kernel_with_facts(Session *session, const IrFunction *kernel, const Target *target,

@@ -17,6 +17,7 @@ typedef enum {
     ARGUMENT_FAULT,  // the memory of a FaultRecord
     ARGUMENT_PRINT,  // the memory of a print buffer
     ARGUMENT_TAG,    // a u32 of the launcher's choice, which comes back in those two
+    ARGUMENT_LAYOUT, // the next word of the layout of parameter `index`; strides are in elements
     ARGUMENT_TOTAL,  // the product of the axes' lengths, an i64; only in a variant with a hint
 } KernelArgumentKind;
 
@@ -72,6 +73,9 @@ typedef struct {
 // outlive the result. NULL, with an error reported, if the target cannot run the kernel.
 LoweredKernel *lower_kernel(Session *session, const IrFunction *kernel, const Target *target,
                             const Options *options, Variant variant);
+
+// Which word the ARGUMENT_LAYOUT at that position is.
+LayoutWord lowered_word(const LoweredKernel *kernel, uint32_t position);
 
 // The groups to launch, for a binding none of whose counts is 0. False if there are too many.
 bool lowered_grid(const LoweredKernel *kernel, const EvalBinding *binding, uint32_t groups[3]);

@@ -6,11 +6,21 @@
 #include "ir/build.h"
 #include "lower/lower.h"
 
+// Of a split dimension: index i stands for the position `start + i * step`; see Layout.
+typedef struct {
+    IrExpr *start, *step;
+    uint32_t count;
+    IrExpr *periods[MAX_CARRIES], *jumps[MAX_CARRIES];
+} Split;
+
 // A view, taken apart. Each expression is a pattern to be copied where it is needed.
 typedef struct {
     IrExpr *pointer;
     IrExpr *array;          // if set, a place of nested arrays that holds the same elements
     IrExpr *dims[MAX_RANK]; // i32 or i64
+    // In elements. They are NULL for the last dimensions, as far as those are contiguous.
+    IrExpr *strides[MAX_RANK];
+    const Split *splits[MAX_RANK]; // or NULL
     uint32_t rank;
     IrExpr *valid; // false after a failed check, and then nothing may be touched; NULL for always
 } View;
@@ -141,15 +151,29 @@ View lower_view(Lowerer *l, const IrExpr *expr);
 // Checks the index operands of an IR_ELEMENT or IR_ROW into `*guard`.
 void lower_indexes(Lowerer *l, const IrExpr *expr, const View *view, IrExpr **indexes,
                    IrExpr **guard);
-IrExpr *view_offset(Lowerer *l, const View *view, IrExpr *const *indexes, uint32_t count);
 void bind_view(Lowerer *l, const IrVar *var, View view);
 const Type *pointer_for(Lowerer *l, const Type *view_type);
+
+// strides.c
+const Type *offset_type(const Lowerer *l, const View *view);
+// From the view's pointer to where its first `count` indexes lead.
+IrExpr *view_offset(Lowerer *l, const View *view, IrExpr *const *indexes, uint32_t count);
+// Spells out the strides of the dimensions before `end`.
+void loosen_view(Lowerer *l, View *view, uint32_t end);
+// For a slice, a step and a merge, before the dimensions change. The last takes `count` of them.
+void advance_view(Lowerer *l, View *view, uint32_t dimension, IrExpr *low);
+void stretch_view(Lowerer *l, View *view, uint32_t dimension, IrExpr *step);
+void merge_strides(Lowerer *l, View *view, const Layout *layout, uint32_t count);
+// The numbers that say where a view of some layout has its elements, as layout_word lists them.
+IrExprList view_words(Lowerer *l, View view, const Layout *layout);
+void take_view_words(Lowerer *l, View *view, const Layout *layout, IrExpr *const *words);
 
 // calls.c
 IrExpr *lower_call(Lowerer *l, const IrExpr *expr);
 Lowerer *lowerer_create(Lowering *unit, const IrFunction *source);
 IrVar *lower_variable(Lowerer *l, const IrVar *var, const Type *type);
-void lower_parameter_view(Lowerer *l, const IrVar *parameter, IrVar *pointer, IrExpr *valid);
+// It adds a parameter for each word of the view's layout.
+void lower_parameter_view(Lowerer *l, uint32_t position, IrVar *pointer, IrExpr *valid);
 void lower_function(Lowering *unit, const IrFunction *source);
 // `create` is called once, with the kernel's builder adding to its prologue.
 typedef IrExpr *AmbientMaker(Lowerer *kernel, const void *key);

@@ -183,6 +183,24 @@ static IrExpr *lower_by_alignment(Lowerer *l, const IrExpr *expr, IrExpr *narrow
     return NULL;
 }
 
+// In a view that is not contiguous. `value` is NULL for a load.
+static IrExpr *lower_run_by_elements(Lowerer *l, const Type *array, const View *view,
+                                     const IrExpr *first, IrExpr *value, IrExpr *guard) {
+    Builder *b = &l->b;
+    IrVar *loaded = value ? NULL : add_var(b, "block", array, NULL);
+    IrVar *k = make_variable(b, VAR_INDEX, "k", I32_TYPE);
+    IrChain outer = begin_chain(b);
+    IrExpr *index = make_cast(b, offset_type(l, view), make_copy(b, first));
+    index = make_exact(b, OP_ADD, index, make_ref(b, k));
+    IrExpr *element = make_deref(b, make_copy(b, view->pointer), view_offset(l, view, &index, 1));
+    IrExpr *part = make_index(b, value ? value : make_ref(b, loaded), make_ref(b, k));
+    add_assignment(b, value ? element : part, value ? part : element);
+    IrStmt *body = end_chain(b, (IrChain){0});
+    add_for(b, k, make_zero(b, I32_TYPE), make_int(b, I32_TYPE, array->count), NULL, body);
+    add_if(b, guard, end_chain(b, outer), NULL);
+    return loaded ? make_ref(b, loaded) : NULL;
+}
+
 IrExpr *lower_block_access(Lowerer *l, const IrExpr *expr) {
     Builder *b = &l->b;
     const bool is_store = expr->operation == OP_STORE;
@@ -194,6 +212,9 @@ IrExpr *lower_block_access(Lowerer *l, const IrExpr *expr) {
     IrExpr *guard = make_copy_if_any(b, view.valid);
     if (node_is_checked(l, expr))
         guard = make_both(b, guard, check_block(l, expr, &view, first, array->count));
+    const Layout layout = layout_of(expr->operands[0]);
+    if (!layout_merges(&layout, 0))
+        return lower_run_by_elements(l, array, &view, first, value, guard);
     IrExpr *pointer = make_offset(b, make_copy(b, view.pointer), view_offset(l, &view, &first, 1));
     const uint32_t widest = alignment_of(array->size);
     const bool can_be_wide = pointer->type->space >= SPACE_SHARED;

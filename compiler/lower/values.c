@@ -178,6 +178,9 @@ static IrExpr *lower_by_kind(Lowerer *l, const IrExpr *expr) {
     case IR_CONSTRUCT:
     case IR_ROW:
     case IR_SLICE:
+    case IR_STEP:
+    case IR_PERMUTE:
+    case IR_MERGE:
     case IR_RESHAPE:
     case IR_FLATTEN:
     case IR_VIEW_OF:

@@ -5,35 +5,6 @@ const Type *pointer_for(Lowerer *l, const Type *view_type) {
     return type_pointer(l->b.session, view_type->element, view_type->space, view_type->read_only);
 }
 
-static const Type *offset_type(const Lowerer *l, const View *view) {
-    // An offset that is cut to 32 bits is not affine to a C compiler, which then gives up on a
-    // loop.
-    if (l->unit->is_serial)
-        return I64_TYPE;
-    const bool is_small =
-        view->pointer->type->space != SPACE_DEVICE || (l->unit->variant & VARIANT_SMALL);
-    return is_small ? I32_TYPE : I64_TYPE;
-}
-
-// An element's offset is computed only once its indexes are in range, so it cannot overflow. That
-// of a row or a slice can, in an empty view or after a failed check, and must wrap.
-IrExpr *view_offset(Lowerer *l, const View *view, IrExpr *const *indexes, uint32_t count) {
-    Builder *b = &l->b;
-    const Type *type = offset_type(l, view);
-    IrExpr *(*arithmetic)(Builder *, Operation, IrExpr *, IrExpr *) =
-        count == view->rank ? make_exact : make_binary;
-    if (view->rank == 1 && indexes[0]->type->size == 4)
-        return make_copy(b, indexes[0]);
-    IrExpr *offset = make_cast(b, type, make_copy(b, indexes[0]));
-    for (uint32_t d = 1; d < view->rank; d++) {
-        offset =
-            arithmetic(b, OP_MULTIPLY, offset, make_cast(b, type, make_copy(b, view->dims[d])));
-        if (d < count)
-            offset = arithmetic(b, OP_ADD, offset, make_cast(b, type, make_copy(b, indexes[d])));
-    }
-    return offset;
-}
-
 void lower_indexes(Lowerer *l, const IrExpr *expr, const View *view, IrExpr **indexes,
                    IrExpr **guard) {
     Builder *b = &l->b;
@@ -56,6 +27,12 @@ static IrExpr *frozen_guard(Builder *b, IrExpr *guard) {
     return guard ? make_frozen(b, "valid", guard) : NULL;
 }
 
+static void take_dimension(View *to, uint32_t dimension, const View *from, uint32_t source) {
+    to->dims[dimension] = from->dims[source];
+    to->strides[dimension] = from->strides[source];
+    to->splits[dimension] = from->splits[source];
+}
+
 static View lower_row(Lowerer *l, const IrExpr *expr) {
     Builder *b = &l->b;
     const View whole = lower_view(l, expr->operands[0]);
@@ -69,7 +46,7 @@ static View lower_row(Lowerer *l, const IrExpr *expr) {
     row.pointer =
         make_offset(b, make_copy(b, whole.pointer), view_offset(l, &whole, indexes, taken));
     for (uint32_t d = 0; d < row.rank; d++)
-        row.dims[d] = whole.dims[d + taken];
+        take_dimension(&row, d, &whole, d + taken);
     return row;
 }
 
@@ -80,24 +57,95 @@ static IrExpr *make_at_most(Builder *b, const IrExpr *left, const IrExpr *right)
 static View lower_slice(Lowerer *l, const IrExpr *expr) {
     Builder *b = &l->b;
     View view = lower_view(l, expr->operands[0]);
-    if (!view.dims[0])
+    const IrExpr *whole = view.dims[expr->number];
+    if (!whole)
         report_bug(b->session, expr->span, "a slice of a view with no dimensions");
     IrExpr *low = lower_repeatable(l, "low", lower_compact(l, expr->operands[1]));
-    IrExpr *high = lower_repeatable(l, "high", lower_compact(l, expr->operands[2]));
+    IrExpr *high = expr->operand_count > 2
+                       ? lower_repeatable(l, "high", lower_compact(l, expr->operands[2]))
+                       : make_copy(b, whole);
     IrExpr *length = make_exact(b, OP_SUBTRACT, make_copy(b, high), make_copy(b, low));
     if (node_is_checked(l, expr)) {
         IrExpr *inside =
             make_and(b, make_at_most(b, make_zero(b, low->type), low), make_at_most(b, low, high));
-        inside = make_and(b, inside, make_at_most(b, high, view.dims[0]));
-        IrExpr *const numbers[] = {make_copy(b, low), make_copy(b, view.dims[0]),
-                                   make_copy(b, high)};
+        if (expr->operand_count > 2)
+            inside = make_and(b, inside, make_at_most(b, high, whole));
+        IrExpr *const numbers[] = {make_copy(b, low), make_copy(b, whole), make_copy(b, high)};
         const FaultSite site = {FAULT_SLICE, expr->span, expr->operands[0]->span, NULL, false};
         length = make_choice(b, fault_check(l, site, inside, numbers), length,
                              make_zero(b, length->type));
     }
-    view.pointer = make_offset(b, make_copy(b, view.pointer), view_offset(l, &view, &low, 1));
-    view.dims[0] = make_frozen(b, "length", make_cast(b, view.dims[0]->type, length));
+    advance_view(l, &view, expr->number, low);
+    view.dims[expr->number] = make_frozen(b, "length", make_cast(b, whole->type, length));
     view.array = NULL;
+    return view;
+}
+
+static View lower_step(Lowerer *l, const IrExpr *expr) {
+    Builder *b = &l->b;
+    View view = lower_view(l, expr->operands[0]);
+    IrExpr *step = make_frozen(b, "step", lower_compact(l, expr->operands[1]));
+    IrExpr *one = make_int(b, step->type, 1);
+    IrExpr *is_positive = make_at_most(b, one, step);
+    if (node_is_checked(l, expr))
+        is_positive = fault_check(l, fault_of_view(expr), is_positive,
+                                  (IrExpr *const[]){make_copy(b, step), NULL, NULL});
+    if (!(expr->facts & FACT_SAFE))
+        step = make_frozen(b, "step", make_choice(b, is_positive, step, one));
+    const IrExpr *whole = view.dims[expr->number];
+    IrExpr *length = make_binary(b, OP_MAX, make_copy(b, whole), make_zero(b, whole->type));
+    length = make_binary(b, OP_CEIL_DIV, length, make_copy(b, step));
+    stretch_view(l, &view, expr->number, step);
+    view.dims[expr->number] = make_frozen(b, "length", make_cast(b, whole->type, length));
+    view.array = NULL;
+    return view;
+}
+
+static View lower_permutation(Lowerer *l, const IrExpr *expr) {
+    View whole = lower_view(l, expr->operands[0]);
+    uint32_t end = whole.rank;
+    while (expr->order[end - 1] == end - 1)
+        end--;
+    loosen_view(l, &whole, end);
+    View view = whole;
+    for (uint32_t d = 0; d < end; d++)
+        take_dimension(&view, d, &whole, expr->order[d]);
+    view.array = NULL;
+    return view;
+}
+
+static void check_leading_axes(Lowerer *l, const IrExpr *merge, const View *view) {
+    Builder *b = &l->b;
+    for (uint32_t i = 1; node_is_checked(l, merge) && i < merge->operand_count; i++) {
+        IrExpr *wanted = lower_repeatable(l, "wanted", lower_compact(l, merge->operands[i]));
+        IrExpr *const numbers[] = {make_copy(b, view->dims[i - 1]), make_copy(b, wanted), NULL};
+        IrExpr *matches = make_binary(b, OP_EQUAL, make_copy(b, view->dims[i - 1]), wanted);
+        IrExpr *check = fault_check(l, fault_of_view(merge), matches, numbers);
+        if (check->kind != IR_CONSTANT)
+            add_stmt(b, IR_EVALUATE, check);
+    }
+}
+
+// The other dimensions may be empty, so the product of these need not be small.
+static View lower_merge(Lowerer *l, const IrExpr *merge) {
+    Builder *b = &l->b;
+    View whole = lower_view(l, merge->operands[0]);
+    const uint32_t count = merged_count(merge);
+    const Layout layout = layout_of(merge->operands[0]);
+    check_leading_axes(l, merge, &whole);
+    IrExpr *length = make_int(b, I64_TYPE, 1);
+    for (uint32_t d = 0; d < count; d++)
+        length = make_binary(b, OP_MULTIPLY, length, make_copy(b, whole.dims[d]));
+    View view = {.pointer = whole.pointer, .rank = merge->type->count, .valid = whole.valid};
+    if (count) {
+        merge_strides(l, &whole, &layout, count);
+        take_dimension(&view, 0, &whole, count - 1);
+    } else if (whole.rank && whole.strides[0]) {
+        view.strides[0] = make_zero(b, whole.strides[0]->type);
+    }
+    view.dims[0] = make_frozen(b, "length", length);
+    for (uint32_t d = 1; d < view.rank; d++)
+        take_dimension(&view, d, &whole, d + count - 1);
     return view;
 }
 
@@ -196,7 +244,7 @@ static View lower_view_of(Lowerer *l, const IrExpr *expr) {
     return view;
 }
 
-static IrStmt *assign_view(Lowerer *l, const View *to, const IrExpr *arm) {
+static IrStmt *assign_view(Lowerer *l, const View *to, const Layout *layout, const IrExpr *arm) {
     Builder *b = &l->b;
     const IrChain outer = begin_chain(b);
     const View from = lower_view(l, arm);
@@ -204,6 +252,9 @@ static IrStmt *assign_view(Lowerer *l, const View *to, const IrExpr *arm) {
     for (uint32_t d = 0; d < to->rank; d++)
         add_assignment(b, make_copy(b, to->dims[d]),
                        make_cast(b, to->dims[d]->type, make_copy(b, from.dims[d])));
+    const IrExprList places = view_words(l, *to, layout), words = view_words(l, from, layout);
+    for (uint32_t i = 0; i < words.count; i++)
+        add_assignment(b, places.items[i], words.items[i]);
     if (from.valid)
         add_assignment(b, make_copy(b, to->valid), make_copy(b, from.valid));
     return end_chain(b, outer);
@@ -217,8 +268,15 @@ static View lower_either_view(Lowerer *l, const IrExpr *expr) {
     for (uint32_t d = 0; d < view.rank; d++)
         view.dims[d] = make_ref(b, add_var(b, "length", I64_TYPE, NULL));
     view.valid = make_ref(b, add_var(b, "valid", BOOL_TYPE, make_int(b, BOOL_TYPE, true)));
-    IrStmt *if_true = assign_view(l, &view, expr->operands[1]);
-    add_if(b, condition, if_true, assign_view(l, &view, expr->operands[2]));
+    const Layout layout = layout_of(expr);
+    IrExprList words = {0};
+    for (LayoutWord word; layout_word(&layout, view.rank, words.count, &word);) {
+        IrVar *var = add_var(b, "stride", offset_type(l, &view), NULL);
+        PUSH(l->unit->scratch, words, make_ref(b, var));
+    }
+    take_view_words(l, &view, &layout, words.items);
+    IrStmt *if_true = assign_view(l, &view, &layout, expr->operands[1]);
+    add_if(b, condition, if_true, assign_view(l, &view, &layout, expr->operands[2]));
     return view;
 }
 
@@ -227,6 +285,9 @@ View lower_view(Lowerer *l, const IrExpr *expr) {
     case IR_VARIABLE: return *l->bindings[expr->var->id].view;
     case IR_ROW: return lower_row(l, expr);
     case IR_SLICE: return lower_slice(l, expr);
+    case IR_STEP: return lower_step(l, expr);
+    case IR_PERMUTE: return lower_permutation(l, expr);
+    case IR_MERGE: return lower_merge(l, expr);
     case IR_RESHAPE: return lower_reshape(l, expr);
     case IR_FLATTEN: return lower_flatten(l, expr);
     case IR_VIEW_OF: return lower_view_of(l, expr);

@@ -15,6 +15,7 @@ KernelUnit unit_create(Session *session, Session *scratch, const IrFunction *ker
     unit.kernel = unit.functions.items[unit.functions.count - 1];
     for (uint32_t i = 0; i < unit.functions.count; i++)
         ir_mark_exposed(unit.functions.items[i]);
+    layouts_propagate(unit.functions);
     return unit;
 }
 
@@ -29,6 +30,7 @@ void unit_changed(KernelUnit *unit, const char *pass) {
         ir_verify(unit->scratch, function, false);
         ir_mark_exposed(function);
     }
+    layouts_propagate(unit->functions);
 }
 
 void unit_analyse(KernelUnit *unit) {
@@ -47,8 +49,8 @@ const Accesses *unit_accesses(KernelUnit *unit) {
 // A node whose own fault names its own text keeps that, inside a conversion that does nothing.
 void replace_operand(Session *session, IrExpr **slot, IrExpr *value) {
     const bool has_own_site = ir_is_integer_division(value) || value->kind == IR_CALL ||
-                              value->kind == IR_SLICE || value->kind == IR_RESHAPE ||
-                              ir_is_operation(value, OP_LOAD);
+                              value->kind == IR_SLICE || value->kind == IR_MERGE ||
+                              value->kind == IR_RESHAPE || ir_is_operation(value, OP_LOAD);
     if (!has_own_site)
         value->span = (*slot)->span;
     else if (type_is_integer(value->type))

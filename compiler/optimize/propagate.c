@@ -114,11 +114,13 @@ static IrExpr *fold_dimension(Builder *b, const IrExpr *expr) {
         return NULL;
     if ((expr->facts & FACT_RANGE) && expr->low == expr->high)
         return make_int(b, I64_TYPE, expr->low);
-    const uint32_t taken = view->kind == IR_ROW ? view->operand_count - 1 : 0;
-    view = taken ? view->operands[0] : view;
-    if (view->kind != IR_VARIABLE || view->var->kind != VAR_PARAMETER)
+    int dimension = (int)expr->number;
+    for (; view->kind != IR_VARIABLE; view = view->operands[0])
+        if ((dimension = view_kept_dimension(view, (uint32_t)dimension)) < 0)
+            return NULL;
+    if (view->var->kind != VAR_PARAMETER)
         return NULL;
-    const IrExpr *length = view->var->dims[taken + expr->number];
+    const IrExpr *length = view->var->dims[dimension];
     return length->kind == IR_VARIABLE && length->var->kind == VAR_SIZE ? make_copy(b, length)
                                                                         : NULL;
 }

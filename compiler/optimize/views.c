@@ -1,4 +1,5 @@
 // Folds views of views, so that an access names the parameter or variable that it reaches.
+#include "analysis/effects.h"
 #include "analysis/safety.h"
 #include "optimize/optimize.h"
 
@@ -7,7 +8,7 @@ enum { LONGEST_PATTERN = 12 };
 
 static bool selects(const IrExpr *expr) {
     return ir_is_part(expr) || expr->kind == IR_ELEMENT || expr->kind == IR_ROW ||
-           expr->kind == IR_VIEW_OF || expr->kind == IR_FLATTEN;
+           expr->kind == IR_VIEW_OF || expr->kind == IR_FLATTEN || expr->kind == IR_PERMUTE;
 }
 
 // Whether it only selects from a variable or a constant, and so can be written out at each use.
@@ -40,7 +41,28 @@ static void freeze_path(Builder *b, IrExpr *path, const char *name) {
 }
 
 static bool is_safe_cut(const IrExpr *view) {
-    return (view->kind == IR_SLICE || view->kind == IR_RESHAPE) && !node_is_unproved(view);
+    return (view->kind == IR_SLICE || view->kind == IR_STEP || view->kind == IR_RESHAPE) &&
+           !node_is_unproved(view);
+}
+
+// Each cut of a block gets a `let`, so that all of them can be seen through.
+static bool keep_cut(Propagation *propagation, const IrVar *var, IrExpr *cut, const char *name) {
+    Builder *b = propagation->b;
+    IrExpr *whole = cut->operands[0];
+    if (!is_safe_cut(cut) || !(is_path(whole) || is_safe_cut(whole)))
+        return false;
+    if (is_path(whole)) {
+        freeze_path(b, whole, name);
+    } else {
+        IrVar *inner = make_variable(b, VAR_LET, var->name, whole->type);
+        if (!keep_cut(propagation, inner, whole, name))
+            return false;
+        add_declaration(b, inner, whole);
+        cut->operands[0] = ir_variable(b->session, inner, whole->span);
+    }
+    freeze_operands(b, cut, name);
+    map_put_address(b->session, &propagation->cuts, var, cut);
+    return true;
 }
 
 bool propagate_view(Propagation *propagation, IrStmt *declaration) {
@@ -52,11 +74,7 @@ bool propagate_view(Propagation *propagation, IrStmt *declaration) {
         map_put_address(b->session, &propagation->definitions, declaration->var, value);
         return true;
     }
-    if (is_safe_cut(value) && is_path(value->operands[0])) {
-        freeze_path(b, value->operands[0], name);
-        freeze_operands(b, value, name);
-        map_put_address(b->session, &propagation->cuts, declaration->var, value);
-    }
+    keep_cut(propagation, declaration->var, value, name);
     return false;
 }
 
@@ -77,20 +95,38 @@ static IrExpr *through_row(Builder *b, const IrExpr *access, const IrExpr *row) 
     return merged;
 }
 
-static IrExpr *through_slice(Builder *b, IrExpr *access, const IrExpr *slice) {
+// A copy of the access that reaches `view`, with its operands in that order unless it is NULL.
+static IrExpr *moved_to(Builder *b, const IrExpr *access, IrExpr *view, const uint8_t *order) {
     IrExpr *moved = ir_copy_node(b->session, access);
     Span *subjects = NEW_ARRAY(b->session, Span, access->operand_count - 1);
-    for (uint32_t i = 1; i < access->operand_count; i++) {
-        moved->operands[i] = access->operands[i];
-        subjects[i - 1] = ir_subject(access, i);
+    for (uint32_t d = 0; d + 1 < access->operand_count; d++) {
+        const uint32_t place = order ? order[d] : d;
+        moved->operands[place + 1] = access->operands[d + 1];
+        subjects[place] = ir_subject(access, d + 1);
     }
     moved->subjects = subjects;
-    moved->operands[0] = make_copy(b, slice->operands[0]);
-    moved->operands[1] = make_binary(b, OP_ADD, make_copy(b, slice->operands[1]),
-                                     make_cast(b, I64_TYPE, access->operands[1]));
-    moved->operands[1]->span = access->operands[1]->span;
-    moved->operands[1]->facts = FACT_IN_RANGE;
+    moved->operands[0] = view;
     return moved;
+}
+
+// An IR_SLICE or an IR_STEP.
+static IrExpr *through_cut(Builder *b, const IrExpr *access, const IrExpr *cut) {
+    IrExpr *moved = moved_to(b, access, make_copy(b, cut->operands[0]), NULL);
+    IrExpr **index = &moved->operands[cut->number + 1];
+    const Span span = (*index)->span;
+    *index = make_binary(b, cut->kind == IR_SLICE ? OP_ADD : OP_MULTIPLY,
+                         make_copy(b, cut->operands[1]), make_cast(b, I64_TYPE, *index));
+    (*index)->span = span;
+    (*index)->facts = FACT_IN_RANGE;
+    return moved;
+}
+
+// Of two indexes that are both out of range, either may be the one that is reported.
+static IrExpr *through_permutation(Builder *b, const IrExpr *element, const IrExpr *permute) {
+    for (uint32_t i = 1; i < element->operand_count; i++)
+        if (effects_of_expr(element->operands[i]) & EFFECTS_ORDERED)
+            return NULL;
+    return moved_to(b, element, permute->operands[0], permute->order);
 }
 
 IrExpr *make_flat(Builder *b, IrExpr *view) {
@@ -100,7 +136,7 @@ IrExpr *make_flat(Builder *b, IrExpr *view) {
 }
 
 static IrExpr *through_reshape(Builder *b, const IrExpr *element, const IrExpr *reshape) {
-    if (element->kind != IR_ELEMENT || node_is_unproved(element))
+    if (element->kind != IR_ELEMENT || element->operand_count < 2 || node_is_unproved(element))
         return NULL;
     IrExpr *place = make_cast(b, I64_TYPE, element->operands[1]);
     for (uint32_t i = 2; i < element->operand_count; i++)
@@ -145,11 +181,16 @@ IrExpr *fold_access(Propagation *propagation, IrExpr *access) {
     if (view->kind == IR_VIEW_OF && access->kind == IR_ELEMENT && view->type->count > 0 &&
         view->type->space == SPACE_CONSTANT && is_path(view))
         return through_place(b, access, view->operands[0]);
-    // An index that may be outside a slice must be checked against the slice's own length.
-    if (access->operand_count < 2 || index_is_unproved(access, 1))
-        return NULL;
+    if (view->kind == IR_PERMUTE && access->kind == IR_ELEMENT)
+        return through_permutation(b, access, view);
     const IrExpr *cut = cut_of(propagation, view);
-    return !cut                    ? NULL
-           : cut->kind == IR_SLICE ? through_slice(b, access, cut)
-                                   : through_reshape(b, access, cut);
+    if (!cut || cut->kind == IR_RESHAPE)
+        return cut ? through_reshape(b, access, cut) : NULL;
+    // An index that may be outside a slice must be checked against the slice's own length. The
+    // start of one that is written in place would be evaluated after the indexes before it.
+    const uint32_t operand = cut->number + 1;
+    const bool can_wait = operand == 1 || expr_is_invariant(cut->operands[1]);
+    return operand < access->operand_count && !index_is_unproved(access, operand) && can_wait
+               ? through_cut(b, access, cut)
+               : NULL;
 }

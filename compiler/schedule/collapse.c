@@ -22,7 +22,8 @@ static bool is_at_own_place(const IrFunction *kernel, const Access *access) {
 }
 
 static bool can_be_flat(const IrFunction *kernel, const Accesses *accesses, const IrVar *view) {
-    if (view->mode == MODE_VALUE || view->type->count < kernel->axes.count)
+    if (view->mode == MODE_VALUE || view->type->count < kernel->axes.count ||
+        view_first_packed(view))
         return false;
     for (uint32_t i = 0; i < kernel->axes.count; i++) {
         const IrAxis *axis = &kernel->axes.items[i];

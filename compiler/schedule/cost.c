@@ -99,7 +99,7 @@ static bool may_be_vector(const Weighing *w, const Access *access, int64_t place
     const Subscript *column = access_column(access);
     const uint32_t last = w->of->rank - 1;
     const int64_t reach = column->strides[last] * w->tile.counts[COLUMNS];
-    return access->view && access->is_whole && !(is_write && access->is_conditional) &&
+    return access->is_contiguous && access->is_whole && !(is_write && access->is_conditional) &&
            (rows_are_aligned(w, access) || w->tile.is_skewed) && (w->tile.is_adjacent || !reach) &&
            !(column->irregular >> last & 1) &&
            (!column->is_bounded || (place >= 0 && place < reach));

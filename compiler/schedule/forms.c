@@ -63,6 +63,8 @@ IrExpr *expr_of_form(Builder *b, const Form *form, const Map *scope) {
 }
 
 IrExpr *steps_before_row(Builder *b, const Access *access) {
+    if (view_first_packed(access->view))
+        return NULL;
     IrExpr *steps = make_zero(b, I64_TYPE);
     for (uint32_t d = 0; d < access->row_rank; d++) {
         IrExpr *row = expr_of_form(b, &access->indexes[d], NULL);

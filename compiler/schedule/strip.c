@@ -22,7 +22,8 @@ bool walks_row(const Access *access) {
     for (uint32_t d = 0; d < access->row_rank; d++)
         if (access->subscripts[d].loop_stride)
             return false;
-    return access->view && !access->is_borrowed && !column->is_bounded && column->loop_stride > 0 &&
+    return access->is_contiguous && !access->is_borrowed && !column->is_bounded &&
+           column->loop_stride > 0 &&
            (uint64_t)column->loop_stride * access->element->type->size <= WIDEST_ACCESS;
 }
 

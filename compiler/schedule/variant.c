@@ -11,30 +11,39 @@ enum {
     MOST_IDLE_IGNORED = 1 << 17,
 };
 
-static bool view_is_small(const IrVar *parameter, const int64_t *dims) {
+static bool view_is_small(const IrVar *parameter, const EvalView *view) {
     const uint32_t rank = parameter->type->count;
+    const uint64_t size = parameter->type->element->size;
     int64_t count = 1;
     for (uint32_t d = 0; d < rank; d++) {
-        if (dims[d] > (rank == 1 ? SMALL_LENGTH : SMALL_SIDE))
+        if (view->dims[d] > (rank == 1 ? SMALL_LENGTH : SMALL_SIDE))
             return false;
-        count = count > SMALL_ELEMENTS && dims[d] ? count : count * dims[d];
+        count = count > SMALL_ELEMENTS && view->dims[d] ? count : count * view->dims[d];
     }
-    return count <= SMALL_ELEMENTS;
+    if (count > SMALL_ELEMENTS || !view_first_packed(parameter))
+        return count <= SMALL_ELEMENTS;
+    return view_reach(view, rank, size).bytes / size <= SMALL_ELEMENTS &&
+           (!view->split || view->split->length <= SMALL_LENGTH);
 }
 
 // The first dimension of the rows whose alignment a kernel's code depends on; 0 if it has none. A
 // map kernel takes a row of pixels as one of channels, though nothing is promised of those.
 static uint32_t row_dimension(const IrFunction *kernel, const IrVar *parameter) {
-    const uint32_t first = parameter->mode == MODE_VALUE ? 0 : view_row_rank(parameter);
-    return kernel->kind == FUNCTION_MAP_KERNEL || first + 1 == parameter->type->count ? first : 0;
+    if (parameter->mode == MODE_VALUE || view_first_packed(parameter) == parameter->type->count)
+        return 0;
+    const uint32_t first = view_row_rank(parameter);
+    const bool matters = kernel->kind == FUNCTION_MAP_KERNEL ||
+                         first + 1 == parameter->type->count || view_first_packed(parameter);
+    return matters ? first : 0;
 }
 
-static bool rows_are_even(const IrFunction *kernel, const IrVar *parameter, const int64_t *dims) {
+static bool rows_are_even(const IrFunction *kernel, const IrVar *parameter, const EvalView *view) {
     const uint32_t first = row_dimension(kernel, parameter);
     uint64_t bytes = parameter->type->element->size;
     for (uint32_t d = first; d < parameter->type->count; d++)
-        bytes *= (uint64_t)dims[d];
-    return !first || bytes % WIDEST_ACCESS == 0;
+        bytes *= (uint64_t)view->dims[d];
+    const uint32_t strided = view_first_packed(parameter);
+    return !first || (bytes | (strided ? view_stride_bits(view, strided) : 0)) % WIDEST_ACCESS == 0;
 }
 
 Variant variant_completed(const IrFunction *kernel, Variant variant) {
@@ -116,8 +125,8 @@ Variant variant_for_launch(const IrFunction *kernel, const EvalArgument *argumen
         const IrVar *parameter = kernel->parameters.items[i];
         if (parameter->mode == MODE_VALUE)
             continue;
-        is_small &= view_is_small(parameter, arguments[i].view.dims);
-        is_even &= rows_are_even(kernel, parameter, arguments[i].view.dims);
+        is_small &= view_is_small(parameter, &arguments[i].view);
+        is_even &= rows_are_even(kernel, parameter, &arguments[i].view);
     }
     Variant variant = addresses | (is_even ? VARIANT_EVEN_ROWS : 0);
     if (kernel->kind == FUNCTION_MAP_KERNEL && kernel->axes.count) {

@@ -19,7 +19,8 @@ enum { CACHE_LINE = 128, SECTOR = 32 }; // in bytes
 
 // What a kernel's code may assume of its launches. With none of these it is right for all.
 typedef enum {
-    // Each view has fewer than 2^31 elements; its dimensions are at most 2^30 at rank 1, and 2^29
+    // Each view has, and spans, fewer than 2^31 elements; its dimensions are at most 2^30 at rank
+    // 1, and 2^29
     // above; each axis' ends are within 2^30 of zero; and the groups fit the hardware's grid.
     VARIANT_SMALL = 1 << 0,
     VARIANT_ALIGNED = 1 << 1, // each view starts at a multiple of 16 bytes

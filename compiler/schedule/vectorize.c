@@ -89,8 +89,8 @@ static uint32_t width_for(const Access *access, bool *is_aligned) {
 
 // Its place in the run stands for its inner indexes only if those are in range.
 static bool can_join_block(const Access *access) {
-    if (!access || !access->view || !access->is_whole || access->element->operand_count < 2 ||
-        !indexes_are_droppable(access))
+    if (!access || !access->is_contiguous || !access->is_whole ||
+        access->element->operand_count < 2 || !indexes_are_droppable(access))
         return false;
     for (uint32_t i = access->row_rank + 2; i < access->element->operand_count; i++)
         if (index_is_unproved(access->element, i))
@@ -207,6 +207,7 @@ static bool cannot_straddle(const VectorRegion *region, const VectorBlock *block
 static bool needs_realigning(VectorRegion *region, const VectorBlock *block) {
     const Type *element = block->first->element->type;
     return region->s->result.tile.is_skewed && block->first->row_rank &&
+           !view_first_packed(block->first->view) &&
            element->size * block->width == WIDEST_ACCESS && type_lane(element)->kind != TYPE_BOOL &&
            element->kind <= TYPE_VECTOR && vouch(region, block_can_realign(&region->s->b, block));
 }

@@ -51,11 +51,12 @@ typedef enum {
 // `+`, `<<`; empty for AST_OP_NONE.
 const char *ast_operator_text(AstOperator op);
 
-// `value`, `name = value`, or (only among an AST_INDEX's) `value..end`.
+// `value` or `name = value`; among an AST_INDEX's, also `value..end step step` and `...value`.
 typedef struct {
     AstName name;
-    AstExpr *value;
-    AstExpr *end; // NULL unless it is a range
+    AstExpr *value;      // a 0 that stands in no text, if a range has no start
+    AstExpr *end, *step; // or NULL
+    bool is_range, is_leading;
     Span span;
 } AstArg;
 

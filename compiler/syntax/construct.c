@@ -115,6 +115,7 @@ AstExpr *ast_apply(Parser *p, AstExprKind kind, AstExpr *base, AstArgList args, 
     for (uint32_t i = 0; i < args.count; i++) {
         hold_operand(p, expr, args.items[i].value);
         hold_operand(p, expr, args.items[i].end);
+        hold_operand(p, expr, args.items[i].step);
     }
     return expr;
 }
@@ -126,6 +127,12 @@ AstExpr *ast_member(Parser *p, AstExpr *base, AstName member, Span span) {
 }
 
 // Most lists have one argument, and so are not given room for more.
+AstArg ast_range(Parser *p, AstExpr *start, AstExpr *end, AstExpr *step, Span span) {
+    if (!start)
+        start = ast_leaf(p, AST_INTEGER, (Span){span.source, span.start, span.start});
+    return (AstArg){.value = start, .end = end, .step = step, .is_range = true, .span = span};
+}
+
 AstArgList ast_first_arg(Parser *p, AstArg arg) {
     return (AstArgList){session_copy(p->session, &arg, sizeof arg), 1, 1};
 }

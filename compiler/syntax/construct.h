@@ -17,6 +17,7 @@ AstExpr *ast_binary(Parser *p, AstExpr *left, AstOperator op, Span op_span, AstE
 AstExpr *ast_choose(Parser *p, AstExpr *condition, AstExpr *if_true, AstExpr *if_false, Span span);
 AstExpr *ast_apply(Parser *p, AstExprKind kind, AstExpr *base, AstArgList args, Span span);
 AstExpr *ast_member(Parser *p, AstExpr *base, AstName member, Span span);
+AstArg ast_range(Parser *p, AstExpr *start, AstExpr *end, AstExpr *step, Span span);
 AstArgList ast_first_arg(Parser *p, AstArg arg);
 
 AstBlock *ast_block(Parser *p);

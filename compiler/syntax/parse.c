@@ -107,6 +107,28 @@ static bool is_two_minus_signs(const Parser *p, Token token) {
            (token_is_name(next) || next.kind == TOKEN_OPEN_PAREN);
 }
 
+static bool is_in_square_brackets(const Parser *p) {
+    return p->depth && p->brackets[p->depth - 1].token.kind == TOKEN_OPEN_BRACKET;
+}
+
+// Anywhere else, `...` is another language's range or NumPy's ellipsis.
+static bool marks_leading_axes(const Parser *p, Token token) {
+    const int last = p->before[0].kind;
+    return token_is(p, token, "...") && is_in_square_brackets(p) &&
+           (last == TOKEN_OPEN_BRACKET || last == TOKEN_COMMA) &&
+           token_is_name(token_after(p, token));
+}
+
+// In `x[0..step]` and `x[0..step - 1]` it is a name; in `x[0.. step 2]` the range has no end.
+static bool is_step_of_open_range(const Parser *p, Token token) {
+    if (token.kind != TOKEN_STEP || p->before[0].kind != TOKEN_DOTS || !is_in_square_brackets(p))
+        return false;
+    const Token next = token_after(p, token), then = token_after(p, next);
+    if (next.kind == TOKEN_STEP)
+        return !token_is_name(then) && !token_is_number(then) && then.kind != TOKEN_OPEN_PAREN;
+    return token_is_name(next) || token_is_number(next);
+}
+
 static Token scan_token(Parser *p) {
     bool starts_line = p->resumes_line;
     p->resumes_line = false;
@@ -114,6 +136,10 @@ static Token scan_token(Parser *p) {
         Token token = lexer_scan(p->source->text, p->offset);
         if (token.kind == TOKEN_FOREIGN_OPERATOR && is_two_minus_signs(p, token))
             token = (Token){.kind = TOKEN_MINUS, .start = token.start, .end = token.start + 1};
+        else if (token.kind == TOKEN_FOREIGN_OPERATOR && marks_leading_axes(p, token))
+            token.kind = TOKEN_ELLIPSIS;
+        else if (is_step_of_open_range(p, token))
+            token.kind = TOKEN_OPEN_STEP;
         else if (token.kind == TOKEN_COMMENT && p->file)
             PUSH(p->session, p->file->comments, token_span(p, token));
         else if (token.kind >= TOKEN_DIRECTIVE)

@@ -133,7 +133,7 @@ static const char *foreign_operator_advice(const Parser *p, Token token) {
     static const char *const advice[][2] = {
         {"++", "write `+= 1`, as a statement of its own"},
         {"--", "write `-= 1`, as a statement of its own"},
-        {"...", "a range is `start..end`, and excludes its end"},
+        {"...", "a range is `start..end`, and excludes its end; a whole axis is `..`"},
         {"..=", "a range excludes its end, so write `start..end + 1`"},
         {"::", "a name from a module is written `module.name`"},
         {":=", "declare with `let` or `var`, and assign with `=`"},

@@ -78,6 +78,11 @@ ambi_arg ambi_matrix(ambi_arg arg, int64_t rows, int64_t columns) {
     return ambi_shaped(arg, 2, shape);
 }
 
+ambi_arg ambi_strided(ambi_arg arg, const int64_t *strides) {
+    arg.strides = strides;
+    return arg;
+}
+
 ambi_arg ambi_at(ambi_arg view, uint64_t offset) {
     view.offset = offset;
     return view;

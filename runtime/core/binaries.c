@@ -7,6 +7,7 @@
 
 #include "core/bytes.h"
 #include "core/digest.h"
+#include "core/view_copy.h"
 
 #include <stdatomic.h>
 #include <stdio.h>
@@ -137,6 +138,14 @@ bool binaries_has_arch(const ambi_program *program, const char *arch) {
     return first_with_arch(program, arch);
 }
 
+bool binaries_serve(const Plan *plan) {
+    const Backend *backend = plan->device->backend;
+    const char *arch = backend->compile ? plan->device->info.description.arch : NULL;
+    while (arch && !binaries_has_arch(plan->program, arch))
+        arch = backend->older_arch ? backend->older_arch(arch) : NULL;
+    return arch;
+}
+
 const void *binaries_find(const ambi_program *program, const char *arch,
                           const BuildRequest *request, size_t *size) {
     uint8_t digest[DIGEST_BYTES];
@@ -165,6 +174,7 @@ typedef struct {
     Target target;
     Session session;
     KernelSet kernels;
+    uint32_t own_count; // the rest of them pack strided arguments, and have one variant
     Text out;
 } Ahead;
 
@@ -192,6 +202,10 @@ static void find_kernels(Session *session, void *context) {
     }
     if (ahead->kernels.unsettled)
         refuse_unsettled(session, ahead);
+    ahead->own_count = ahead->kernels.list.count;
+    for (IrFunction *copy;
+         (copy = view_copy_kernel(session, ahead->kernels.list.count - ahead->own_count));)
+        PUSH(session, ahead->kernels.list, copy);
 }
 
 static void append_padded(Text *out, const void *bytes, size_t size, size_t room) {
@@ -216,9 +230,9 @@ static ambi_status append_record(Ahead *ahead, const Translation *translation,
 
 // Variants often come out alike, and are then stored once.
 static ambi_status append_kernel(Ahead *ahead, Session *session, const IrFunction *kernel,
-                                 ambi_error **error) {
+                                 size_t first_variant, ambi_error **error) {
     uint8_t digests[AHEAD_VARIANT_COUNT][DIGEST_BYTES];
-    for (size_t i = 0; i < AHEAD_VARIANT_COUNT; i++) {
+    for (size_t i = first_variant; i < AHEAD_VARIANT_COUNT; i++) {
         Translation translation = {.program = ahead->program,
                                    .kernel = kernel,
                                    .target = &ahead->target,
@@ -226,7 +240,7 @@ static ambi_status append_kernel(Ahead *ahead, Session *session, const IrFunctio
         TRY(translation_run(session, &translation, error));
         if (!digest_request(&translation.request, digests[i]))
             return api_fail_memory(error);
-        size_t first_alike = 0;
+        size_t first_alike = first_variant;
         while (memcmp(digests[first_alike], digests[i], DIGEST_BYTES) != 0)
             first_alike++;
         if (first_alike == i)
@@ -243,7 +257,8 @@ static ambi_status build_bundle(Ahead *ahead, ambi_bytes **binaries, ambi_error 
     for (uint32_t i = 0; i < ahead->kernels.list.count; i++) {
         Session session = {0};
         const ambi_status status =
-            append_kernel(ahead, &session, ahead->kernels.list.items[i], error);
+            append_kernel(ahead, &session, ahead->kernels.list.items[i],
+                          i < ahead->own_count ? 0 : AHEAD_VARIANT_COUNT - 1, error);
         session_free(&session);
         TRY(status);
     }

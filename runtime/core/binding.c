@@ -13,7 +13,7 @@ static bool is_number(const ambi_arg *arg) {
 
 static const char *flaw_of(const ambi_arg *arg) {
     if (arg->kind > AMBI_ARG_BUFFER || arg->flags > (AMBI_READ_ONLY | AMBI_FRESH) ||
-        (arg->reserved[0] | arg->reserved[1] | arg->reserved[2] | arg->reserved[3]))
+        (arg->reserved[0] | arg->reserved[1] | arg->reserved[2]))
         return "it is not initialized, or is for a later version of Ambi";
     if (arg->kind < AMBI_ARG_HOST)
         return arg->type > AMBI_F64 ? "a number's type is a scalar" : NULL;
@@ -120,14 +120,20 @@ static bool has_axes(const Type *type) {
     return type->kind == TYPE_VECTOR || type->kind == TYPE_ARRAY;
 }
 
+static void describe_shape(Text *out, const int64_t *shape, uint32_t rank) {
+    text_put_char(out, '[');
+    for (uint32_t axis = 0; axis < rank; axis++)
+        text_format(out, "%s%" PRId64, axis ? ", " : "", shape[axis]);
+    text_put_char(out, ']');
+}
+
 static void describe_memory(Text *out, const ambi_arg *arg) {
     if (arg->type == AMBI_STRUCT)
         text_format(out, "(%" PRIu64 " bytes)", arg->element_size);
     else
         text_put(out, type_scalar((TypeKind)arg->type)->name);
-    for (uint32_t axis = 0; axis < arg->rank; axis++)
-        text_format(out, "%s%" PRId64, axis ? ", " : "[", arg->shape[axis]);
-    text_put(out, arg->rank ? "]" : "");
+    if (arg->rank)
+        describe_shape(out, arg->shape, arg->rank);
 }
 
 static ambi_status refuse_type(const EntryCall *call, uint32_t index, ambi_error **error) {
@@ -140,7 +146,9 @@ static ambi_status refuse_type(const EntryCall *call, uint32_t index, ambi_error
         describe_memory(&words, arg);
     text_put(&words, ", but must be ");
     if (parameter->rank)
-        text_format(&words, "an array of rank %" PRIu32 " with elements of type ", parameter->rank);
+        text_format(&words, "an array of rank %" PRIu32 "%s with elements of type ",
+                    parameter->rank - parameter->has_leading_axes,
+                    parameter->has_leading_axes ? " or more" : "");
     else
         text_put(&words, is_number(arg) ? "a value that fits the type " : "of type ");
     type_print(&words, parameter->element);
@@ -153,32 +161,33 @@ static ambi_status refuse_type(const EntryCall *call, uint32_t index, ambi_error
 
 static bool has_rank(const ambi_arg *arg, const Parameter *parameter, uint32_t inner) {
     const bool is_boxed = !parameter->rank && arg->rank == inner + 1 && arg->shape[0] == 1;
-    return arg->rank == parameter->rank + inner || is_boxed;
+    return arg->rank == parameter->rank + inner || is_boxed ||
+           (parameter->has_leading_axes && arg->rank + 1 >= parameter->rank + inner);
 }
 
-// Whether the argument's axes are the parameter's, and then those of its element unless that is
-// given whole.
-static bool has_layout(const ambi_arg *arg, const Parameter *parameter) {
+// Whether the argument's axes are the parameter's, and then the `inner` ones of its element unless
+// that is given whole.
+static bool has_axes_of(const ambi_arg *arg, const Parameter *parameter, uint32_t *inner) {
     const Type *element = parameter->element;
     const bool is_opaque = arg->type == AMBI_STRUCT;
+    *inner = 0;
     if (is_opaque && arg->element_size == element->size && has_rank(arg, parameter, 0))
         return true;
-    uint32_t inner = 0;
     for (const Type *type = element; has_axes(type); type = type->element)
-        inner++;
-    if (!has_rank(arg, parameter, inner))
+        ++*inner;
+    if (!has_rank(arg, parameter, *inner))
         return false;
-    for (uint32_t axis = arg->rank - inner; axis < arg->rank; axis++, element = element->element)
+    for (uint32_t axis = arg->rank - *inner; axis < arg->rank; axis++, element = element->element)
         if (arg->shape[axis] != element->count)
             return false;
     return (uint32_t)element->kind == arg->type &&
            (!is_opaque || arg->element_size == element->size);
 }
 
-static bool count_bytes(const Parameter *parameter, const int64_t *dims, uint64_t *bytes) {
+static bool count_bytes(uint64_t each, const int64_t *dims, uint32_t rank, uint64_t *bytes) {
     bool overflows = false;
-    *bytes = parameter->element->size;
-    for (uint32_t axis = 0; axis < parameter->rank; axis++) {
+    *bytes = each;
+    for (uint32_t axis = 0; axis < rank; axis++) {
         if (!dims[axis]) {
             *bytes = 0;
             return true;
@@ -203,17 +212,21 @@ static ambi_status bind_number(EntryCall *call, uint32_t index, ambi_error **err
     for (uint64_t at = 0; at < slot->bytes; at += lane->size)
         bits_store(lane, slot->host + at, bits);
     slot->source = parameter->mode == MODE_VALUE ? SOURCE_VALUE : SOURCE_HOST;
+    slot->reach = (ViewReach){(uintptr_t)slot->host, slot->bytes};
     call->arguments[index].value = slot->host;
     return AMBI_OK;
 }
 
 // A value is copied, since the caller's may be misaligned or lie in an array that is written.
-static ambi_status bind_host(EntryCall *call, uint32_t index, ambi_error **error) {
+static ambi_status bind_host(EntryCall *call, uint32_t index, const SizedView *given,
+                             ambi_error **error) {
     const Parameter *parameter = &call->plan->parameters[index];
     ArgumentSlot *slot = &call->slots[index];
     if (!slot->arg->data && slot->bytes)
         return refuse(call, index, error, "points at NULL");
     slot->host = slot->arg->data;
+    slot->reach = view_reach(&given->at, given->rank, given->element_bytes);
+    slot->reach.start += (uintptr_t)slot->host;
     slot->source = parameter->mode == MODE_VALUE ? SOURCE_VALUE : SOURCE_HOST;
     if (slot->source == SOURCE_HOST)
         return AMBI_OK;
@@ -229,7 +242,8 @@ static ambi_status bind_host(EntryCall *call, uint32_t index, ambi_error **error
     return AMBI_OK;
 }
 
-static ambi_status bind_buffer(EntryCall *call, uint32_t index, ambi_error **error) {
+static ambi_status bind_buffer(EntryCall *call, uint32_t index, const SizedView *given,
+                               ambi_error **error) {
     const Parameter *parameter = &call->plan->parameters[index];
     ArgumentSlot *slot = &call->slots[index];
     const ambi_buffer *buffer = slot->arg->buffer;
@@ -242,11 +256,13 @@ static ambi_status bind_buffer(EntryCall *call, uint32_t index, ambi_error **err
         return refuse(call, index, error, "is a buffer of another device");
     if (buffer->is_pinned)
         return refuse(call, index, error, "is pinned host memory: pass it as an array, or copy it");
-    if (offset > buffer->size || slot->bytes > buffer->size - offset)
+    const ViewReach reach = view_reach(&given->at, given->rank, given->element_bytes);
+    const uint64_t start = offset + reach.start;
+    if (offset > buffer->size || start > buffer->size || reach.bytes > buffer->size - start)
         return refuse(call, index, error,
-                      "is out of range: %" PRIu64 " bytes at offset %" PRIu64
+                      "is out of range: %" PRIu64 " bytes at offset %" PRId64
                       " of a buffer of %" PRIu64,
-                      slot->bytes, offset, buffer->size);
+                      reach.bytes, (int64_t)start, buffer->size);
     EvalView *view = &call->arguments[index].view;
     view->memory = buffer->block;
     view->offset = buffer->offset + offset;
@@ -255,8 +271,81 @@ static ambi_status bind_buffer(EntryCall *call, uint32_t index, ambi_error **err
         buffer->block->memory->forbidden & KERNELS_WRITE)
         return refuse(call, index, error, "is CL_MEM_READ_ONLY, but may be written");
     const uint32_t alignment = parameter->element->alignment;
-    if (slot->bytes && (buffer->block->memory->address + view->offset) & (alignment - 1))
+    const uint64_t steps =
+        slot->bytes && slot->arg->strides ? view_stride_bits(&given->at, given->rank) : 0;
+    if (slot->bytes && ((buffer->block->memory->address + view->offset) | steps) & (alignment - 1))
         return refuse(call, index, error, "is not aligned to %" PRIu32 " bytes", alignment);
+    return AMBI_OK;
+}
+
+// Whether its elements are less than 2^62 bytes apart.
+static bool strides_are_moderate(const ambi_arg *arg) {
+    Wide reach = 0;
+    for (uint32_t axis = 0; axis < arg->rank; axis++) {
+        const Wide distance = (Wide)arg->strides[axis] * (arg->shape[axis] - 1);
+        reach += wide_min(distance < 0 ? -distance : distance, INT64_MAX);
+    }
+    return reach < (Wide)1 << 62;
+}
+
+// The first `axes` of the argument, as a view of that rank.
+static bool describe_axes(EntryCall *call, const ambi_arg *arg, uint32_t axes, SizedView *view) {
+    if (axes == view->rank) {
+        memcpy(view->at.dims, arg->shape, axes * sizeof(int64_t));
+        memcpy(view->at.strides, arg->strides, axes * sizeof(int64_t));
+        return true;
+    }
+    EvalSplit *split = scratch_take(&call->scratch, sizeof *split);
+    if (split)
+        view_merge(&view->at, split, view->rank, axes + 1 - view->rank, arg->shape, arg->strides);
+    return split != NULL;
+}
+
+// `given` has the parameter's view, and becomes one of scalars if its elements are not contiguous.
+static ambi_status bind_strides(EntryCall *call, uint32_t index, uint32_t inner, SizedView *given,
+                                ambi_error **error) {
+    const Parameter *parameter = &call->plan->parameters[index];
+    ArgumentSlot *slot = &call->slots[index];
+    const ambi_arg *arg = slot->arg;
+    if (!strides_are_moderate(arg))
+        return refuse(call, index, error, "has strides that reach past any memory");
+    uint64_t scalar = given->element_bytes;
+    bool is_whole = true;
+    for (uint32_t axis = arg->rank - inner; axis < arg->rank; axis++) {
+        scalar /= (uint64_t)arg->shape[axis];
+        is_whole &= arg->shape[axis] == 1 || arg->strides[axis] == (int64_t)scalar;
+    }
+    if (!is_whole && (parameter->mode == MODE_VALUE || index == declared_count(call)))
+        return refuse(call, index, error, "is a value, so it must be contiguous");
+    if (!is_whole)
+        *given = (SizedView){.rank = arg->rank < MAX_RANK ? arg->rank : MAX_RANK,
+                             .element_bytes = scalar};
+    if (given->rank && !describe_axes(call, arg, arg->rank - (is_whole ? inner : 0), given))
+        return api_fail_memory(error);
+    if (parameter->mode >= MODE_OUT && view_overlaps_itself(given))
+        return refuse(call, index, error, "overlaps itself, but may be written");
+    if (is_whole)
+        call->arguments[index].view = given->at;
+    else if ((slot->scattered = scratch_take(&call->scratch, sizeof *given)))
+        *slot->scattered = *given;
+    return call->scratch.failed ? api_fail_memory(error) : AMBI_OK;
+}
+
+static ambi_status bind_dimensions(EntryCall *call, uint32_t index, uint32_t axes,
+                                   ambi_error **error) {
+    const Parameter *parameter = &call->plan->parameters[index];
+    ArgumentSlot *slot = &call->slots[index];
+    EvalView *view = &call->arguments[index].view;
+    const int64_t *shape = slot->arg->shape;
+    uint64_t rows = 0;
+    slot->leading = shape;
+    slot->leading_count = parameter->has_leading_axes ? axes + 1 - parameter->rank : 1;
+    if (!count_bytes(parameter->element->size, shape, axes, &slot->bytes) ||
+        !count_bytes(1, shape, slot->leading_count, &rows))
+        return refuse(call, index, error, "is larger than any memory");
+    for (uint32_t d = 0; d < parameter->rank; d++)
+        view->dims[d] = d ? shape[d + slot->leading_count - 1] : (int64_t)rows;
+    view_make_contiguous(view, parameter->rank, parameter->element->size);
     return AMBI_OK;
 }
 
@@ -264,19 +353,20 @@ static ambi_status bind_memory(EntryCall *call, uint32_t index, ambi_error **err
     const Parameter *parameter = &call->plan->parameters[index];
     ArgumentSlot *slot = &call->slots[index];
     const ambi_arg *arg = slot->arg;
-    if (!has_layout(arg, parameter))
+    uint32_t inner;
+    if (!has_axes_of(arg, parameter, &inner))
         return refuse_type(call, index, error);
     if (parameter->mode >= MODE_OUT && arg->flags & AMBI_READ_ONLY)
         return refuse(call, index, error, "is read-only, but may be written");
     slot->is_fresh = arg->flags & AMBI_FRESH;
     if (slot->is_fresh && parameter->mode != MODE_OUT)
         return refuse(call, index, error, "is marked fresh, but is not an `out` parameter");
-    if (!count_bytes(parameter, arg->shape, &slot->bytes))
-        return refuse(call, index, error, "is larger than any memory");
-    for (uint32_t axis = 0; axis < parameter->rank; axis++)
-        call->arguments[index].view.dims[axis] = arg->shape[axis];
-    return arg->kind == AMBI_ARG_HOST ? bind_host(call, index, error)
-                                      : bind_buffer(call, index, error);
+    TRY(bind_dimensions(call, index, arg->rank - inner, error));
+    SizedView given = {call->arguments[index].view, parameter->rank, parameter->element->size};
+    if (arg->strides && slot->bytes)
+        TRY(bind_strides(call, index, inner, &given, error));
+    return arg->kind == AMBI_ARG_HOST ? bind_host(call, index, &given, error)
+                                      : bind_buffer(call, index, &given, error);
 }
 
 static ambi_status bind_one(EntryCall *call, uint32_t index, ambi_error **error) {
@@ -284,6 +374,7 @@ static ambi_status bind_one(EntryCall *call, uint32_t index, ambi_error **error)
     // Clearing all the dimensions, few of which are used, took a tenth of a launch's time.
     EvalArgument *argument = &call->arguments[index];
     argument->value = argument->view.memory = NULL;
+    argument->view.split = NULL;
     argument->view.offset = 0;
     argument->shape_unknown = false;
     if (slot->arg && slot->arg->kind != AMBI_ARG_OMITTED)
@@ -297,14 +388,52 @@ static ambi_status bind_one(EntryCall *call, uint32_t index, ambi_error **error)
     return AMBI_OK;
 }
 
+// The first argument that was given for leading axes of the same name; else `index` itself.
+static uint32_t first_namesake(const EntryCall *call, uint32_t index) {
+    IrVar *const *parameters = call->plan->function->parameters.items;
+    for (uint32_t i = 0; i < declared_count(call); i++)
+        if (parameters[i]->has_leading_axes && call->slots[i].source != SOURCE_OMITTED &&
+            parameters[i]->dims[0]->var == parameters[index]->dims[0]->var)
+            return i;
+    return index;
+}
+
+static ambi_status match_leading_axes(EntryCall *call, uint32_t index, ambi_error **error) {
+    ArgumentSlot *slot = &call->slots[index];
+    const uint32_t first = first_namesake(call, index);
+    const ArgumentSlot *model = &call->slots[first];
+    if (slot->source == SOURCE_OMITTED) {
+        slot->leading = first == index ? call->arguments[index].view.dims : model->leading;
+        slot->leading_count = first == index ? 1 : model->leading_count;
+        return slot->leading_count + call->plan->parameters[index].rank - 1 > AMBI_MAX_AXES
+                   ? refuse(call, index, error, "would have more than AMBI_MAX_AXES axes")
+                   : AMBI_OK;
+    }
+    if (slot->leading_count == model->leading_count &&
+        memcmp(slot->leading, model->leading, slot->leading_count * sizeof(int64_t)) == 0)
+        return AMBI_OK;
+    Text shapes = {0};
+    describe_shape(&shapes, slot->leading, slot->leading_count);
+    text_format(&shapes, ", but `%s` has ", call->plan->parameters[first].name);
+    describe_shape(&shapes, model->leading, model->leading_count);
+    const ambi_status status = refuse(
+        call, index, error, "has a shape mismatch: its leading axes are %s", text_string(&shapes));
+    text_free(&shapes);
+    return status;
+}
+
 static ambi_status bind_shapes(EntryCall *call, ambi_error **error) {
     const Plan *plan = call->plan;
+    for (uint32_t i = 0; i < plan->parameter_count; i++)
+        if (plan->parameters[i].has_leading_axes)
+            TRY(match_leading_axes(call, i, error));
     EvalFailure failure = {0};
     if (!eval_bind(plan->code, call->arguments, &call->binding, &failure))
         return fail_evaluation(error, AMBI_ERROR_REFUSED, &failure, (Span){0});
     for (uint32_t i = 0; i < plan->parameter_count; i++)
         if (call->slots[i].source == SOURCE_OMITTED &&
-            !count_bytes(&plan->parameters[i], call->arguments[i].view.dims, &call->slots[i].bytes))
+            !count_bytes(plan->parameters[i].element->size, call->arguments[i].view.dims,
+                         plan->parameters[i].rank, &call->slots[i].bytes))
             return refuse(call, i, error, "would be larger than any memory");
     return AMBI_OK;
 }
@@ -315,6 +444,8 @@ ambi_status binding_open(EntryCall *call, Plan *plan, const ambi_arg *args, size
     const uint32_t size_count = plan->function->sizes.count;
     scratch_open(scratch);
     call->plan = plan;
+    call->packing.views = NULL;
+    call->packing.count = 0;
     call->slots = scratch_take(scratch, plan->parameter_count * sizeof(ArgumentSlot));
     call->arguments = scratch_take(scratch, plan->parameter_count * sizeof(EvalArgument));
     call->binding.sizes = scratch_take(scratch, size_count * sizeof(int64_t));
@@ -333,7 +464,11 @@ ambi_status binding_open(EntryCall *call, Plan *plan, const ambi_arg *args, size
 ambi_arg binding_shape(const EntryCall *call, uint32_t index) {
     const Parameter *parameter = &call->plan->parameters[index];
     ambi_arg whole = {.type = AMBI_STRUCT, .element_size = parameter->element->size};
-    whole = ambi_shaped(whole, parameter->rank, call->arguments[index].view.dims);
+    const ArgumentSlot *slot = &call->slots[index];
+    if (parameter->has_leading_axes)
+        whole = ambi_shaped(whole, slot->leading_count, slot->leading);
+    for (uint32_t d = parameter->has_leading_axes; d < parameter->rank; d++)
+        whole.shape[whole.rank++] = call->arguments[index].view.dims[d];
     ambi_arg scalars = whole;
     const Type *type = parameter->element;
     for (; has_axes(type) && scalars.rank < AMBI_MAX_AXES; type = type->element)

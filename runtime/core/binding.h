@@ -2,7 +2,7 @@
 #ifndef AMBI_CORE_BINDING_H
 #define AMBI_CORE_BINDING_H
 
-#include "core/plan.h"
+#include "core/packing.h"
 #include "core/scratch.h"
 
 // Where a view's elements are, as the caller gave it.
@@ -11,10 +11,16 @@ typedef enum { SOURCE_VALUE, SOURCE_OMITTED, SOURCE_HOST, SOURCE_BUFFER } Source
 typedef struct {
     const ambi_arg *arg; // NULL if there was none
     SourceKind source;
-    bool is_fresh; // it counts as zeros
-    bool is_lent;  // the device works in the host's own array
-    char *host;
-    uint64_t bytes;
+    bool is_fresh;   // it counts as zeros
+    bool is_lent;    // the device works in the host's own array
+    char *host;      // its first element
+    uint64_t bytes;  // of its elements
+    ViewReach reach; // on the host
+    // The axes that its first dimension stands for, if that is written `...name`.
+    const int64_t *leading;
+    uint32_t leading_count;
+    // Its scalars, if those of one element are not contiguous. Its own view then has no strides.
+    SizedView *scattered;
     Block *borrowed; // for the caller to give back
 } ArgumentSlot;
 
@@ -25,6 +31,7 @@ typedef struct {
     EvalArgument *arguments; // likewise; a view's memory is set only if it is a buffer
     EvalBinding binding;
     const ambi_arg *repeatable; // see Launch; the caller sets it
+    Packing packing;            // of the arguments that staging cannot move as they are
     Scratch scratch;
 } EntryCall;
 
@@ -38,6 +45,8 @@ ambi_status binding_open(EntryCall *call, Plan *plan, const ambi_arg *args, size
                          ambi_error **error);
 
 static inline void binding_close(EntryCall *call) {
+    if (call->packing.count)
+        packing_close(&call->packing);
     scratch_close(&call->scratch);
 }
 

@@ -85,6 +85,29 @@ static bool load_attached(Build *build, Translation *translation) {
     return arch;
 }
 
+static bool has_binary(const Plan *plan, const IrFunction *kernel) {
+    const Backend *backend = plan->device->backend;
+    const DeviceDescription *device = &plan->device->info.description;
+    Translation any = {.program = plan->program,
+                       .kernel = kernel,
+                       .target = &device->target,
+                       .variant = binaries_variant(kernel, AHEAD_VARIANT_COUNT - 1)};
+    Session session = {0};
+    const char *arch = translation_run(&session, &any, NULL) == AMBI_OK ? device->arch : NULL;
+    while (arch && !binaries_find(plan->program, arch, &any.request, &(size_t){0}))
+        arch = backend->older_arch ? backend->older_arch(arch) : NULL;
+    session_free(&session);
+    return arch;
+}
+
+bool build_is_ahead(const Plan *plan, Kernel *kernel) {
+    if (!binaries_serve(plan))
+        return false;
+    if (atomic_load(&kernel->aheadness) == AHEAD_UNKNOWN)
+        atomic_store(&kernel->aheadness, has_binary(plan, kernel->function) ? AHEAD_YES : AHEAD_NO);
+    return atomic_load(&kernel->aheadness) == AHEAD_YES;
+}
+
 static void note_origin(const Build *build, const char *origin, ambi_counter counter) {
     device_count(build->plan->device, counter, 1);
     device_log(build->plan->device, "%s %s (variant %u)", origin, build->function->spelling,

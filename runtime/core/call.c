@@ -55,7 +55,7 @@ static ambi_status run(EntryCall *call, ambi_stream *stream, bool waits, ambi_er
     const Launch kernel = {stream,         plan,
                            plan->kernel,   call->arguments,
                            &call->binding, plan->function->span,
-                           &call->scratch, call->repeatable};
+                           &call->scratch, .repeatable = call->repeatable};
     const Launch *launch = plan->kernel ? &kernel : NULL;
     TRY(staging_begin(call, stream, launch, error));
     return waits && stream->device->interrupt && stream->device->backend->watch &&
@@ -79,6 +79,10 @@ static ambi_status run_to_the_end(EntryCall *call, ambi_stream *stream, ambi_err
     }
     if (failure)
         return fail_again(error, failure);
+    if (call->packing.count) {
+        TRY(packing_finish(&call->packing, error));
+        TRY(stream_wait(stream, error));
+    }
     deliver_result(call);
     return AMBI_OK;
 }
@@ -91,7 +95,9 @@ static ambi_status run_queued(EntryCall *call, ambi_stream *stream, ambi_error *
                                "the argument `%s` is on the host, and a launch copies nothing: "
                                "pass a buffer, or make a call",
                                call->plan->parameters[i].name);
-    const ambi_status status = run(call, stream, false, error);
+    ambi_status status = run(call, stream, false, error);
+    if (status == AMBI_OK)
+        status = packing_finish(&call->packing, error);
     staging_end(call, stream);
     if (status == AMBI_OK)
         deliver_result(call);

@@ -45,10 +45,14 @@ static void copy_simulation(Session *session, const IrFunction *kernel, SimLaunc
     const IrVarList *parameters = &kernel->parameters;
     EvalArgument *arguments =
         session_copy(session, launch->arguments, parameters->count * sizeof *arguments);
-    for (uint32_t i = 0; i < parameters->count; i++)
+    for (uint32_t i = 0; i < parameters->count; i++) {
+        EvalArgument *argument = &arguments[i];
         if (parameters->items[i]->mode == MODE_VALUE)
-            arguments[i].value =
-                session_copy(session, arguments[i].value, parameters->items[i]->type->size);
+            argument->value =
+                session_copy(session, argument->value, parameters->items[i]->type->size);
+        else if (argument->view.split)
+            argument->view.split = session_copy(session, argument->view.split, sizeof(EvalSplit));
+    }
     EvalBinding *binding = session_copy(session, launch->binding, sizeof *binding);
     binding->sizes = session_copy(session, binding->sizes, kernel->sizes.count * sizeof(int64_t));
     launch->arguments = arguments;

@@ -4,7 +4,16 @@
 #include "core/clearing.h"
 #include "core/interrupt.h"
 #include "core/launch.h"
-#include "core/transfer.h"
+#include "core/packing.h"
+
+#include <stdlib.h>
+
+// Of a call that is running.
+typedef struct PackedCall {
+    struct PackedCall *outer;
+    Packing packing;
+    PackedView views[];
+} PackedCall;
 
 typedef struct {
     ambi_stream *stream;
@@ -12,6 +21,7 @@ typedef struct {
     ambi_error **error;
     ambi_status status; // of the callback that ended the run
     Throttle throttle;
+    PackedCall *packed; // the innermost
 } Host;
 
 static bool proceed(Host *host, ambi_status status) {
@@ -54,34 +64,17 @@ static void on_release(void *context, void *memory) {
     stream_give_back(host->stream, memory);
 }
 
-// An earlier fault comes first, since sim has skipped the launches after it.
-static ambi_status check_written(const Host *host, const Block *block, uint64_t offset,
-                                 uint64_t bytes, const Block *to, Span where) {
-    const Backend *backend = host->stream->device->backend;
-    BackendError cause = {.span = where};
-    if (!backend->check_written ||
-        backend->check_written(block->memory, offset, bytes, to ? to->memory : NULL, &cause))
-        return AMBI_OK;
-    const ambi_status earlier = stream_wait(host->stream, host->error);
-    if (earlier == AMBI_OK)
-        return fail_backend(host->error, &cause);
-    backend_error_free(&cause);
-    return earlier;
-}
-
-static ambi_status read_checked(const Host *host, Block *block, uint64_t offset, void *to,
-                                uint64_t bytes, Span where) {
-    if (stream_is_building_graph(host->stream))
-        return api_fail_at(host->error, AMBI_ERROR_USAGE, SEVERITY_ERROR, where,
-                           "%s, which cannot wait for this value",
-                           stream_describe_graph(host->stream));
-    TRY(transfer_read(host->stream, to, block, offset, bytes, host->error));
-    return check_written(host, block, offset, bytes, NULL, where);
+static Mover mover_at(const Host *host, Span where) {
+    return (Mover){host->stream, host->plan, where};
 }
 
 static bool on_read(void *context, void *memory, uint64_t offset, void *to, uint64_t bytes,
                     Span where) {
-    return proceed(context, read_checked(context, memory, offset, to, bytes, where));
+    Host *host = context;
+    const Mover mover = mover_at(host, where);
+    return proceed(host, view_copy(&mover, &(SizedView){{.offset = (uintptr_t)to}, 0, bytes},
+                                   &(SizedView){{.memory = memory, .offset = offset}, 0, bytes},
+                                   host->error));
 }
 
 static bool on_write(void *context, void *memory, uint64_t offset, const void *from,
@@ -91,49 +84,63 @@ static bool on_write(void *context, void *memory, uint64_t offset, const void *f
                           transfer_write(host->stream, memory, offset, from, bytes, host->error));
 }
 
-static bool on_fill(void *context, void *memory, uint64_t offset, const void *element,
-                    uint64_t element_bytes, uint64_t count) {
+static bool on_fill(void *context, const EvalView *to, const Type *type, const void *element) {
     Host *host = context;
-    return proceed_queued(host, transfer_fill(host->stream, memory, offset, element, element_bytes,
-                                              count, host->error));
+    const Mover mover = mover_at(host, host->plan->function->span);
+    const SizedView view = sized_view(to, type);
+    host->throttle.queued += to->memory != NULL;
+    return proceed(host, view_fill(&mover, &view, element, host->error));
 }
 
-static bool on_copy(void *context, void *to, uint64_t to_offset, void *from, uint64_t from_offset,
-                    uint64_t bytes, Span where) {
+static bool on_copy(void *context, const EvalView *to, const EvalView *from, const Type *type,
+                    Span where) {
     Host *host = context;
-    return proceed(host, check_written(host, from, from_offset, bytes, to, where)) &&
-           proceed_queued(host, transfer_copy(host->stream, to, to_offset, from, from_offset, bytes,
-                                              host->error));
+    const Mover mover = mover_at(host, where);
+    const SizedView target = sized_view(to, type), source = sized_view(from, type);
+    host->throttle.queued += to->memory != NULL;
+    return proceed(host, view_copy(&mover, &target, &source, host->error));
 }
 
-static ambi_status bind_and_launch(const Host *host, Kernel *kernel, EvalArgument *arguments,
-                                   Span where, Scratch *scratch) {
-    const uint32_t size_count = kernel->function->sizes.count;
-    EvalBinding binding;
-    binding.sizes = scratch_take(scratch, size_count * sizeof(int64_t));
-    if (!binding.sizes)
-        return api_fail_memory(host->error);
-    for (uint32_t i = 0; i < size_count; i++)
-        binding.sizes[i] = SIZE_UNKNOWN;
-    EvalFailure failure = {0};
-    if (!eval_bind(kernel->signature, arguments, &binding, &failure))
-        return fail_evaluation(host->error, AMBI_ERROR_REFUSED, &failure, where);
-    const Launch launch = {host->stream, host->plan, kernel,  arguments,
-                           &binding,     where,      scratch, NULL};
-    return launch_kernel(&launch, host->error);
+static bool on_pack(void *context, const IrFunction *function, EvalView *const *views) {
+    Host *host = context;
+    const uint32_t count = function->parameters.count;
+    PackedCall *call = malloc(sizeof *call + count * sizeof *call->views);
+    if (!call)
+        return proceed(host, api_fail_memory(host->error));
+    *call = (PackedCall){host->packed,
+                         {mover_at(host, function->span), function->name, call->views, count}};
+    host->packed = call;
+    for (uint32_t i = 0; i < count; i++)
+        call->views[i] = packing_describe(function->parameters.items[i], views[i]);
+    if (!proceed(host, packing_begin(&call->packing, host->error)))
+        return false;
+    for (uint32_t i = 0; i < count; i++)
+        if (call->views[i].is_packed)
+            *views[i] = call->views[i].packed.at;
+    return true;
 }
 
-static bool on_launch(void *context, const IrStmt *launch, const Bits *specializers,
+static void drop_packed(Host *host) {
+    PackedCall *call = host->packed;
+    host->packed = call->outer;
+    packing_close(&call->packing);
+    free(call);
+}
+
+static bool on_unpack(void *context) {
+    Host *host = context;
+    proceed(host, packing_finish(&host->packed->packing, host->error));
+    drop_packed(host);
+    return host->status == AMBI_OK;
+}
+
+static bool on_launch(void *context, const IrStmt *stmt, const Bits *specializers,
                       EvalArgument *arguments) {
     Host *host = context;
-    Kernel *kernel = NULL;
-    if (!proceed(host, plan_kernel_at(host->plan, launch, specializers, &kernel, host->error)))
-        return false;
-    Scratch scratch;
-    scratch_open(&scratch);
-    const ambi_status status = bind_and_launch(host, kernel, arguments, launch->span, &scratch);
-    scratch_close(&scratch);
-    return proceed_queued(host, status);
+    Launch launch = {host->stream, host->plan, .where = stmt->span};
+    return proceed(host,
+                   plan_kernel_at(host->plan, stmt, specializers, &launch.kernel, host->error)) &&
+           proceed_queued(host, launch_unbound(launch, arguments, NULL, host->error));
 }
 
 // What earlier kernels printed comes first.
@@ -158,6 +165,8 @@ ambi_status host_run(ambi_stream *stream, Plan *plan, const EvalArgument *argume
         .write = on_write,
         .fill = on_fill,
         .copy = on_copy,
+        .pack = on_pack,
+        .unpack = on_unpack,
         .launch = on_launch,
         .print = on_print,
         .poll = on_poll,
@@ -166,6 +175,8 @@ ambi_status host_run(ambi_stream *stream, Plan *plan, const EvalArgument *argume
     EvalFailure failure = {0};
     const EvalStatus ending =
         eval_host_function(plan->code, arguments, binding, &callbacks, result, &failure);
+    while (host.packed)
+        drop_packed(&host);
     throttle_close(stream, &host.throttle);
     switch (ending) {
     case EVAL_DONE: return AMBI_OK;

@@ -2,19 +2,32 @@
 #include "core/launch.h"
 
 #include "core/build.h"
+#include "core/overlap.h"
 #include "core/repeat.h"
+#include "core/strided.h"
 #include "core/transfer.h"
 #include "core/use.h"
 
 #include <string.h>
 
-static Extent extent_of(const IrVar *parameter, const EvalView *view) {
-    if (parameter->mode == MODE_VALUE)
+static SizedView view_at(const Launch *launch, uint32_t index) {
+    return sized_view(&launch->arguments[index].view,
+                      launch->kernel->function->parameters.items[index]->type);
+}
+
+static bool is_strided(const Launch *launch, uint32_t index) {
+    const Type *type = launch->kernel->function->parameters.items[index]->type;
+    return type->kind == TYPE_VIEW &&
+           view_first_contiguous(&launch->arguments[index].view, type->count, type->element->size);
+}
+
+static Extent extent_of(const Launch *launch, uint32_t index) {
+    const Type *type = launch->kernel->function->parameters.items[index]->type;
+    const EvalView *view = &launch->arguments[index].view;
+    if (type->kind != TYPE_VIEW)
         return (Extent){0};
-    uint64_t bytes = parameter->type->element->size;
-    for (uint32_t axis = 0; axis < parameter->type->count; axis++)
-        bytes *= (uint64_t)view->dims[axis];
-    return transfer_extent(view->memory, view->offset, bytes);
+    const ViewReach reach = view_reach(view, type->count, type->element->size);
+    return transfer_extent(view->memory, reach.start, reach.bytes);
 }
 
 static bool may_share(const IrFunction *kernel, uint32_t first, uint32_t second) {
@@ -27,15 +40,17 @@ static bool may_share(const IrFunction *kernel, uint32_t first, uint32_t second)
     return false;
 }
 
-static ambi_status judge_overlap(const Launch *launch, const Extent *extents, uint32_t first,
-                                 uint32_t second, ambi_error **error) {
+static ambi_status judge_overlap(const Launch *launch, uint32_t first, uint32_t second,
+                                 Variant *addresses, ambi_error **error) {
     const IrFunction *kernel = launch->kernel->function;
     const IrVar *a = kernel->parameters.items[first], *b = kernel->parameters.items[second];
+    const SizedView x = view_at(launch, first), y = view_at(launch, second);
     const bool is_in_place = may_share(kernel, first, second);
-    if (is_in_place && extents[first].start == extents[second].start &&
-        a->type->element == b->type->element && a->type->count == b->type->count &&
-        memcmp(launch->arguments[first].view.dims, launch->arguments[second].view.dims,
-               a->type->count * sizeof(int64_t)) == 0)
+    if (is_in_place && a->type->element == b->type->element && views_are_same(&x, &y)) {
+        *addresses &= ~(Variant)VARIANT_DISTINCT;
+        return AMBI_OK;
+    }
+    if (!views_overlap(&x, &y))
         return AMBI_OK;
     return api_fail_at(error, AMBI_ERROR_REFUSED, SEVERITY_ERROR, launch->where,
                        "the arguments `%s` and `%s` of `%s` overlap, and it may write `%s`%s",
@@ -50,16 +65,16 @@ static ambi_status check_addresses(const Launch *launch, Extent *extents, Varian
     const IrVarList *parameters = &launch->kernel->function->parameters;
     *addresses = VARIANT_ALIGNED | VARIANT_DISTINCT;
     for (uint32_t i = 0; i < parameters->count; i++) {
-        extents[i] = extent_of(parameters->items[i], &launch->arguments[i].view);
-        if (extents[i].start % MEMORY_ALIGNMENT)
+        const EvalView *view = &launch->arguments[i].view;
+        extents[i] = extent_of(launch, i);
+        if (!extents[i].bytes)
+            continue;
+        if (transfer_extent(view->memory, view->offset, 1).start % MEMORY_ALIGNMENT)
             *addresses &= ~(Variant)VARIANT_ALIGNED;
-        for (uint32_t j = 0; extents[i].bytes && j < i; j++) {
-            if (!extents_overlap(extents[j], extents[i]) ||
-                (parameters->items[i]->mode == MODE_IN && parameters->items[j]->mode == MODE_IN))
-                continue;
-            TRY(judge_overlap(launch, extents, j, i, error));
-            *addresses &= ~(Variant)VARIANT_DISTINCT;
-        }
+        for (uint32_t j = 0; j < i; j++)
+            if (extents_overlap(extents[j], extents[i]) &&
+                (parameters->items[i]->mode != MODE_IN || parameters->items[j]->mode != MODE_IN))
+                TRY(judge_overlap(launch, j, i, addresses, error));
     }
     return AMBI_OK;
 }
@@ -107,7 +122,8 @@ static bool is_empty(const Launch *launch) {
 
 // sim stops at a fault, and skips the launches after it.
 static bool is_overwritten(const Launch *launch, uint32_t index) {
-    return launch->kernel->overwrites[index] && !launch->stream->device->backend->launch_ir;
+    return launch->kernel->overwrites[index] && !is_strided(launch, index) &&
+           !launch->stream->device->backend->launch_ir;
 }
 
 static ambi_status use_all(const Launch *launch, const Extent *extents, ambi_error **error) {
@@ -158,6 +174,11 @@ static LaunchArgument pass_one(const Launch *launch, const Extent *extents, cons
     case ARGUMENT_SIZE: return pass_number(type, (Bits)binding->sizes[index], storage);
     case ARGUMENT_START: return pass_number(type, (Bits)binding->starts[index], storage);
     case ARGUMENT_COUNT: return pass_number(type, (Bits)binding->counts[index], storage);
+    case ARGUMENT_LAYOUT: {
+        const SizedView view = view_at(launch, index);
+        const LayoutWord word = lowered_word(build->lowered, position);
+        return pass_number(type, (Bits)view_word(&view.at, view.element_bytes, word), storage);
+    }
     case ARGUMENT_TOTAL:
         return pass_number(type, (Bits)variant_index_count(launch->kernel->function, binding),
                            storage);
@@ -234,41 +255,11 @@ static Variant choose_variant(const Launch *launch, const Extent *extents, Varia
     return writes_remotely(launch, extents) ? VARIANT_REMOTE | (variant & KEPT_IF_REMOTE) : variant;
 }
 
-// Checks the views, and gives their extents. `build` is NULL if there is nothing to run.
-static ambi_status choose_build(const Launch *launch, Extent **extents, const Build **build,
-                                ambi_error **error) {
-    const IrFunction *kernel = launch->kernel->function;
-    *build = NULL;
-    if (!(*extents = scratch_take(launch->scratch, kernel->parameters.count * sizeof **extents)))
-        return api_fail_memory(error);
-    Variant addresses;
-    TRY(check_addresses(launch, *extents, &addresses, error));
-    for (uint32_t i = 0; i < kernel->parameters.count; i++)
-        if ((*extents)[i].bytes)
-            TRY(check_readable(launch, i, error));
-    if (is_empty(launch))
-        return AMBI_OK;
-    const Variant variant = launch->stream->device->backend->launch_ir
-                                ? 0
-                                : choose_variant(launch, *extents, addresses);
-    return build_find(launch->plan, launch->kernel, variant, build, error);
-}
-
-ambi_status launch_may_fault(const Launch *launch, bool *may_fault, ambi_error **error) {
-    Extent *extents;
-    const Build *build;
-    TRY(choose_build(launch, &extents, &build, error));
-    *may_fault = build && build->may_fault;
-    return AMBI_OK;
-}
-
-ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
+static ambi_status submit(const Launch *launch, const Extent *extents, const Build *build,
+                          ambi_error **error) {
     const ambi_device *device = launch->stream->device;
-    Extent *extents;
     Command command;
-    TRY(choose_build(launch, &extents, &command.build, error));
-    if (!command.build)
-        return AMBI_OK;
+    command.build = build;
     if (launch->binding->sized_shared_bytes)
         TRY(build_check_shared(command.build, launch->binding->sized_shared_bytes, launch->where,
                                error));
@@ -290,4 +281,58 @@ ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
         repeat_remember(launch->stream, launch->plan, launch->repeatable, launch->arguments,
                         &command);
     return AMBI_OK;
+}
+
+ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
+    const uint32_t count = launch->kernel->function->parameters.count;
+    Extent *extents = scratch_take(launch->scratch, count * sizeof *extents);
+    if (!extents)
+        return api_fail_memory(error);
+    Variant addresses;
+    bool has_strides = false;
+    TRY(check_addresses(launch, extents, &addresses, error));
+    for (uint32_t i = 0; i < count; i++) {
+        has_strides |= is_strided(launch, i);
+        if (extents[i].bytes)
+            TRY(check_readable(launch, i, error));
+    }
+    if (is_empty(launch))
+        return AMBI_OK;
+    if (has_strides && !launch->is_laid_out)
+        return strided_launch(launch, error);
+    const Variant variant =
+        launch->stream->device->backend->launch_ir ? 0 : choose_variant(launch, extents, addresses);
+    const Build *build;
+    TRY(build_find(launch->plan, launch->kernel, variant, &build, error));
+    if (!launch->may_fault)
+        return submit(launch, extents, build, error);
+    *launch->may_fault |= build->may_fault;
+    return AMBI_OK;
+}
+
+static ambi_status bind_and_launch(Launch *launch, EvalArgument *arguments, const int64_t *sizes,
+                                   ambi_error **error) {
+    const uint32_t size_count = launch->kernel->function->sizes.count;
+    EvalBinding binding;
+    binding.sizes = scratch_take(launch->scratch, size_count * sizeof(int64_t));
+    if (!binding.sizes)
+        return api_fail_memory(error);
+    for (uint32_t i = 0; i < size_count; i++)
+        binding.sizes[i] = sizes ? sizes[i] : SIZE_UNKNOWN;
+    EvalFailure failure = {0};
+    if (!eval_bind(launch->kernel->signature, arguments, &binding, &failure))
+        return fail_evaluation(error, AMBI_ERROR_REFUSED, &failure, launch->where);
+    launch->arguments = arguments;
+    launch->binding = &binding;
+    return launch_kernel(launch, error);
+}
+
+ambi_status launch_unbound(Launch launch, EvalArgument *arguments, const int64_t *sizes,
+                           ambi_error **error) {
+    Scratch scratch;
+    scratch_open(&scratch);
+    launch.scratch = &scratch;
+    const ambi_status status = bind_and_launch(&launch, arguments, sizes, error);
+    scratch_close(&scratch);
+    return status;
 }

@@ -90,6 +90,7 @@ static void list_parameters(Plan *plan) {
             .mode = var->mode,
             .rank = is_view ? var->type->count : 0,
             .element = is_view ? var->type->element : var->type,
+            .has_leading_axes = var->has_leading_axes,
             .is_overwritten = plan->kernel && plan->kernel->overwrites[i],
             .is_in_signature = mentioned && mentioned[var->id],
         };
@@ -233,5 +234,46 @@ ambi_status plan_kernel_at(Plan *plan, const IrStmt *launch, const Bits *special
     const ambi_status status = find_site(&site, error);
     scratch_close(&scratch);
     *kernel = site.kernel;
+    return status;
+}
+
+typedef struct {
+    Plan *plan;
+    const Kernel *parent;
+    _Atomic(Kernel *) *list;
+    KernelMaker *maker;
+    const void *key;
+    size_t key_bytes;
+} Derivation;
+
+static Kernel *find_derived(const Derivation *wanted) {
+    Kernel *kernel = atomic_load_explicit(wanted->list, memory_order_acquire);
+    while (kernel && (kernel->maker != wanted->maker ||
+                      memcmp(kernel->key, wanted->key, wanted->key_bytes) != 0))
+        kernel = kernel->next;
+    return kernel;
+}
+
+static void derive(Session *session, void *context) {
+    const Derivation *wanted = context;
+    IrFunction *function = wanted->maker(session, wanted->parent, wanted->key);
+    Kernel *kernel = kernel_of(wanted->plan, checked(session, function, (Span){0}));
+    kernel->maker = wanted->maker;
+    kernel->key = session_copy(session, wanted->key, wanted->key_bytes);
+    kernel->next = atomic_load(wanted->list);
+    atomic_store_explicit(wanted->list, kernel, memory_order_release);
+}
+
+ambi_status plan_derive(Plan *plan, Kernel *parent, KernelMaker *maker, const void *key,
+                        size_t key_bytes, Kernel **kernel, ambi_error **error) {
+    Derivation wanted = {plan,  parent, parent ? &parent->derived : &plan->derived,
+                         maker, key,    key_bytes};
+    if ((*kernel = find_derived(&wanted)))
+        return AMBI_OK;
+    pthread_mutex_lock(&plan->lock);
+    const ambi_status status =
+        find_derived(&wanted) ? AMBI_OK : run_step(plan, derive, &wanted, error);
+    pthread_mutex_unlock(&plan->lock);
+    *kernel = find_derived(&wanted);
     return status;
 }

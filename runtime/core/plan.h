@@ -21,12 +21,25 @@ struct Build {
     Build *next; // of the plan's, in the order built
 };
 
-typedef struct {
+typedef struct Kernel Kernel;
+
+// Makes a function from a kernel, which may be NULL, and some bytes. Under session_run_deep.
+typedef IrFunction *KernelMaker(Session *session, const Kernel *parent, const void *key);
+
+typedef enum { AHEAD_UNKNOWN, AHEAD_NO, AHEAD_YES } Aheadness;
+
+struct Kernel {
     IrFunction *function;
     const EvalCode *signature;
     bool *overwrites; // for each parameter: every launch writes all of it and reads none
+    _Atomic int aheadness;
+    // Those that plan_derive has made from it, and what this one was made by.
+    _Atomic(Kernel *) derived;
+    Kernel *next;
+    KernelMaker *maker;
+    const void *key;
     _Atomic(const Build *) builds[BUILT_VARIANT_COUNT];
-} Kernel;
+};
 
 // As a host sees it.
 typedef struct {
@@ -35,6 +48,7 @@ typedef struct {
     Mode mode;
     uint32_t rank;
     const Type *element;
+    bool has_leading_axes;
     bool is_overwritten;  // by the kernel
     bool is_in_signature; // of a kernel: a shape, a `requires` or its geometry depends on it
 } Parameter;
@@ -61,6 +75,7 @@ struct Plan {
     TuneAxisList tune_axes;
     ambi_tuning *tuning; // the device's when it was made, or NULL
     Plan *next_recent;
+    _Atomic(Kernel *) derived; // from no kernel
 
     pthread_mutex_t lock; // for the rest; taken after a stream's
     Session session;
@@ -75,5 +90,9 @@ ambi_status plan_create(ambi_device *device, const ambi_program *program,
 // The kernel that one of the host function's statements launches.
 ambi_status plan_kernel_at(Plan *plan, const IrStmt *launch, const Bits *specializers,
                            Kernel **kernel, ambi_error **error);
+
+// The kernel that `maker` makes of these, once for each key. Its keys are all of one size.
+ambi_status plan_derive(Plan *plan, Kernel *parent, KernelMaker *maker, const void *key,
+                        size_t key_bytes, Kernel **kernel, ambi_error **error);
 
 #endif

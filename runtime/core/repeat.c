@@ -33,7 +33,7 @@ struct Repeats {
 };
 
 static bool can_keep(ambi_stream *stream, const Parameter *parameter, const ambi_arg *arg) {
-    if (arg->name || arg->flags & AMBI_FRESH || arg->kind == AMBI_ARG_HOST)
+    if (arg->name || arg->strides || arg->flags & AMBI_FRESH || arg->kind == AMBI_ARG_HOST)
         return false;
     if (parameter->mode == MODE_VALUE)
         return type_is_scalar(parameter->element);

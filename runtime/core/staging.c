@@ -4,6 +4,8 @@
 #include "core/batch.h"
 #include "core/transfer.h"
 
+#include <stdlib.h>
+
 // Host arrays that overlap, directly or through others. They go to the device as one, so that they
 // overlap there too, and the same rules apply to them as to buffers.
 typedef struct {
@@ -12,7 +14,7 @@ typedef struct {
 } Cluster;
 
 static Extent host_extent(const ArgumentSlot *slot) {
-    return (Extent){NULL, (uintptr_t)slot->host, slot->source == SOURCE_HOST ? slot->bytes : 0};
+    return (Extent){NULL, slot->reach.start, slot->source == SOURCE_HOST ? slot->reach.bytes : 0};
 }
 
 static bool is_member(const ArgumentSlot *slot, Extent cluster) {
@@ -154,8 +156,10 @@ static ambi_status check_can_fail(const EntryCall *call, const Launch *launch, b
         if (call->slots[i].source == SOURCE_BUFFER && call->slots[i].bytes &&
             !batch_trace(launch->stream, call->arguments[i].view.memory, false))
             return api_fail_memory(error);
+    Launch question = *launch;
+    question.may_fault = can_fail;
     *can_fail = stream_may_fail(launch->stream);
-    return *can_fail ? AMBI_OK : launch_may_fault(launch, can_fail, error);
+    return *can_fail ? AMBI_OK : launch_kernel(&question, error);
 }
 
 // Which checks a kernel keeps depends on its views, so they are first lent, and then taken back.
@@ -173,14 +177,92 @@ static ambi_status place_safely(EntryCall *call, ambi_stream *stream, const Laun
     return place_views(call, stream, false, error);
 }
 
+// As the caller gave it.
+static SizedView given_view(const EntryCall *call, uint32_t index) {
+    const ArgumentSlot *slot = &call->slots[index];
+    const EvalView *bound = &call->arguments[index].view;
+    SizedView view = slot->scattered
+                         ? *slot->scattered
+                         : sized_view(bound, call->plan->function->parameters.items[index]->type);
+    view.at.memory = bound->memory;
+    view.at.offset = slot->source == SOURCE_HOST ? (uintptr_t)slot->host : bound->offset;
+    return view;
+}
+
+// A host's array moves whole, gaps and all, unless those are most of it, or it has to come back:
+// what lies in them is not the call's to write.
+static bool is_awkward(const EntryCall *call, uint32_t index) {
+    const ArgumentSlot *slot = &call->slots[index];
+    const Parameter *parameter = &call->plan->parameters[index];
+    if (slot->scattered || slot->source != SOURCE_HOST || !slot->arg->strides || !slot->bytes)
+        return slot->scattered;
+    const EvalView *view = &call->arguments[index].view;
+    if (view_stride_bits(view, parameter->rank) % parameter->element->alignment)
+        return true;
+    if (parameter->mode != MODE_IN)
+        return slot->reach.bytes != slot->bytes;
+    return slot->reach.bytes / 2 > slot->bytes && !call->plan->device->backend->reaches_host_memory;
+}
+
+static void take_packed(EntryCall *call, uint32_t index) {
+    const EvalView *packed = &call->packing.views[index].packed.at;
+    const Parameter *parameter = &call->plan->parameters[index];
+    ArgumentSlot *slot = &call->slots[index];
+    EvalView *view = &call->arguments[index].view;
+    view_make_contiguous(view, parameter->rank, parameter->element->size);
+    view->memory = packed->memory;
+    view->offset = packed->offset;
+    slot->host = (char *)(uintptr_t)packed->offset;
+    slot->reach = (ViewReach){packed->offset, slot->bytes};
+}
+
+static ambi_status pack_awkward(EntryCall *call, ambi_stream *stream, ambi_error **error) {
+    const IrFunction *function = call->plan->function;
+    const uint32_t count = declared_count(call);
+    bool packs = false;
+    for (uint32_t i = 0; i < count; i++)
+        packs |= is_awkward(call, i);
+    PackedView *views = packs ? scratch_take(&call->scratch, count * sizeof *views) : NULL;
+    if (!views)
+        return packs ? api_fail_memory(error) : AMBI_OK;
+    for (uint32_t i = 0; i < count; i++) {
+        const Parameter *parameter = &call->plan->parameters[i];
+        views[i] = call->slots[i].source < SOURCE_HOST
+                       ? (PackedView){0}
+                       : (PackedView){parameter->name, given_view(call, i),
+                                      parameter->mode != MODE_IN, .is_needed = is_awkward(call, i)};
+    }
+    call->packing = (Packing){{stream, call->plan, function->span}, function->name, views, count};
+    TRY(packing_begin(&call->packing, error));
+    for (uint32_t i = 0; i < count; i++)
+        if (views[i].is_packed)
+            take_packed(call, i);
+    return AMBI_OK;
+}
+
+// A host's array that is still strided has no gaps, and keeps its layout on the device.
+static ambi_status clear_fresh(const EntryCall *call, ambi_stream *stream, uint32_t index,
+                               ambi_error **error) {
+    const Parameter *parameter = &call->plan->parameters[index];
+    const SizedView view = {call->arguments[index].view, parameter->rank, parameter->element->size};
+    const ViewReach reach = view_reach(&view.at, view.rank, view.element_bytes);
+    if (reach.bytes == call->slots[index].bytes)
+        return transfer_clear(stream, view.at.memory, reach.start, reach.bytes, error);
+    void *zeros = calloc(1, view.element_bytes);
+    const ambi_status status =
+        zeros ? view_fill(&(Mover){stream, call->plan, parameter->span}, &view, zeros, error)
+              : api_fail_memory(error);
+    free(zeros);
+    return status;
+}
+
 ambi_status staging_begin(EntryCall *call, ambi_stream *stream, const Launch *launch,
                           ambi_error **error) {
+    TRY(pack_awkward(call, stream, error));
     TRY(place_safely(call, stream, launch, error));
-    for (uint32_t i = 0; i < declared_count(call); i++) {
-        const EvalView *view = &call->arguments[i].view;
+    for (uint32_t i = 0; i < declared_count(call); i++)
         if (call->slots[i].is_fresh && !call->plan->parameters[i].is_overwritten)
-            TRY(transfer_clear(stream, view->memory, view->offset, call->slots[i].bytes, error));
-    }
+            TRY(clear_fresh(call, stream, i, error));
     return AMBI_OK;
 }
 
@@ -195,8 +277,9 @@ ambi_status staging_fetch(const EntryCall *call, ambi_stream *stream, ambi_error
             continue;
         if (stream_may_fail(stream))
             TRY(stream_wait(stream, error));
-        TRY(transfer_download(stream, slot->host, view->memory, view->offset, slot->bytes, true,
-                              error));
+        const uint64_t before = (uintptr_t)slot->host - slot->reach.start;
+        TRY(transfer_download(stream, slot->host - before, view->memory, view->offset - before,
+                              slot->bytes, true, error));
     }
     return AMBI_OK;
 }

@@ -209,7 +209,7 @@ typedef enum ambi_arg_kind {
     AMBI_ARG_UNSIGNED = 2, // in `value.u`
     AMBI_ARG_FLOAT = 3,    // in `value.f`
     AMBI_ARG_BOOL = 4,     // in `value.u`
-    AMBI_ARG_HOST = 5,     // contiguous row-major memory at `data`: an array, or any value
+    AMBI_ARG_HOST = 5,     // memory at `data`: an array, or any value
     AMBI_ARG_BUFFER = 6,   // the same in `buffer`, from `offset`
 } ambi_arg_kind;
 
@@ -234,7 +234,8 @@ enum { AMBI_MAX_AXES = 12 };
 // vector or an array, by the element's own, down to a scalar or a struct of `element_size` bytes.
 // With AMBI_STRUCT those further axes may be left out: each element is then `element_size` bytes in
 // the layout of the parameter's element, whatever that is. An array of one element will do for a
-// parameter with no dimensions.
+// parameter with no dimensions. A first dimension that is written `...name` takes any number of
+// axes.
 typedef struct ambi_arg {
     uint32_t kind;  // ambi_arg_kind
     uint32_t flags; // ambi_arg_flag
@@ -253,7 +254,15 @@ typedef struct ambi_arg {
     uint64_t offset;
     uint64_t element_size;
     int64_t shape[AMBI_MAX_AXES];
-    uint64_t reserved[4];
+    union {
+        // NULL for contiguous row-major memory. Otherwise, for each axis, the bytes from one
+        // element to the next, which may be negative, or 0 for an `in` parameter. `data` or
+        // `offset` is then that of the element whose indexes are all 0. They are read during the
+        // call.
+        const int64_t *strides;
+        uint64_t reserved_for_strides;
+    };
+    uint64_t reserved[3];
 } ambi_arg;
 
 ambi_arg ambi_int(int64_t value);
@@ -276,6 +285,8 @@ ambi_arg ambi_struct_view(size_t element_size, ambi_buffer *buffer, int64_t leng
 // Each gives a changed copy. The shape replaces the length, and is copied.
 ambi_arg ambi_shaped(ambi_arg arg, size_t rank, const int64_t *shape);
 ambi_arg ambi_matrix(ambi_arg arg, int64_t rows, int64_t columns);
+// One stride for each axis of the shape, in bytes. They are not copied.
+ambi_arg ambi_strided(ambi_arg arg, const int64_t *strides);
 ambi_arg ambi_at(ambi_arg view, uint64_t offset);
 ambi_arg ambi_named(const char *name, ambi_arg arg);
 ambi_arg ambi_read_only(ambi_arg arg);
@@ -303,8 +314,9 @@ const ambi_signature *ambi_entry_signature(const ambi_entry *entry);
 
 // Checks the arguments' types and shapes, and the entry's `requires`, and runs nothing. `shapes`
 // has room for one for each parameter of the signature, and receives its `type`, `element_size`,
-// `rank` and `shape`, with the lanes of a vector as a last axis. To supply an `out` that was
-// omitted, add `kind`, and `data` or `buffer`.
+// `rank` and `shape`, with the lanes of a vector as a last axis. An omitted `out` has the leading
+// axes of the arguments that share their name. To supply an `out` that was omitted, add `kind`, and
+// `data` or `buffer`.
 ambi_status ambi_entry_shapes(ambi_entry *entry, const ambi_arg *args, size_t count,
                               ambi_arg *shapes, ambi_error **error);
 

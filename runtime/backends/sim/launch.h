@@ -19,6 +19,7 @@ typedef struct {
     const IrVar *var;
     const char *buffer_name; // if it is part of a `buffer`
     uint64_t start, size;    // in bytes of the memory
+    bool is_strided;         // so that not all of those are its own
     uint8_t *written;        // see SimMemory
     SimTime born;            // older accesses were to an earlier group's copy
     // For each scalar, its latest plain and atomic accesses. NULL where no race can be found.

@@ -16,9 +16,11 @@ static Region region_of_view(const IrVar *parameter, const EvalView *view) {
     region.memory = (EvalMemory){memory->bytes, memory->written != NULL};
     region.written = memory->written;
     region.buffer_name = memory->name;
-    region.size = parameter->type->element->size;
-    for (uint32_t i = 0; i < parameter->type->count; i++)
-        region.size *= (uint64_t)view->dims[i];
+    const Type *type = parameter->type;
+    const ViewReach reach = view_reach(view, type->count, type->element->size);
+    region.start = reach.start;
+    region.size = reach.bytes;
+    region.is_strided = view_first_contiguous(view, type->count, type->element->size);
     return region;
 }
 

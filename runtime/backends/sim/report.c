@@ -30,7 +30,9 @@ static void put_thread(Text *out, const SimRun *launch, ThreadId id) {
 static void put_element(Text *out, const SimAccess *access) {
     const Region *region = access->region;
     const Type *view = region->var->type;
-    if (view->count)
+    if (region->is_strided)
+        text_put(out, "an element of ");
+    else if (view->count)
         text_format(out, "element %" PRIu64 " of ",
                     (access->offset - region->start) / view->element->size);
     text_format(out, "`%s`", region->var->name);
