@@ -56,6 +56,9 @@ typedef struct {
 
 // Under session_run_deep. It reports what is wrong with the entry.
 void api_add_kernels(Session *session, Checker *checker, const char *entry, KernelSet *kernels);
+// Replaces each that reduces by the group kernels that serve any launch of it.
+void api_tile_reductions(Session *session, const Target *target, const Options *options,
+                         IrFunctionList *kernels);
 
 // One pointer that the runtime may hang on a program, released with the program's memory. Safe
 // from any thread: the first to attach wins, and all get back what is attached.

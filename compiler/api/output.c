@@ -155,8 +155,9 @@ static void emit_entries(Session *session, void *context) {
     Emission *emission = context;
     const Options *choices = &emission->program->choices;
     const Target *target = &emission->target;
-    const KernelSet kernels = find_kernels(session, emission);
+    KernelSet kernels = find_kernels(session, emission);
     give_strides(session, emission, kernels.list);
+    api_tile_reductions(session, target, choices, &kernels.list);
     for (uint32_t i = 0; i < kernels.list.count; i++)
         PUSH(session, emission->kernels,
              lower_kernel(session, kernels.list.items[i], target, choices, emission->variant));

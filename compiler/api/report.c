@@ -1,6 +1,7 @@
 // Checks a program for a target, and finds the kernels that its entries stand for.
 #include "api/handle.h"
 #include "emit/emit.h"
+#include "reduce/reduce.h"
 
 #include <string.h>
 
@@ -51,6 +52,21 @@ void api_add_kernels(Session *session, Checker *checker, const char *entry, Kern
     for (uint32_t i = 0; i < reached.count; i++)
         if (is_first_visit(session, kernels, reached.items[i]))
             ir_walk(reached.items[i]->body, &walk);
+}
+
+void api_tile_reductions(Session *session, const Target *target, const Options *options,
+                         IrFunctionList *kernels) {
+    IrFunctionList launched = {0};
+    for (uint32_t i = 0; i < kernels->count && !session->diagnostics.error_count; i++) {
+        IrFunction *kernel = kernels->items[i];
+        const ReductionSurvey *survey = reduction_survey(session, kernel, target, options);
+        ReductionTile tile;
+        if (survey && reduction_tile(survey, NULL, NULL, &tile))
+            kernel = reduction_kernel(session, survey, &tile);
+        for (; kernel; kernel = kernel->finish)
+            PUSH(session, launched, kernel);
+    }
+    *kernels = launched;
 }
 
 static bool is_known_warning(const ambi_program *program, const Diagnostic *warning) {
@@ -128,6 +144,7 @@ static void check_for_target(Session *session, void *context) {
         if (!ambi_declaration_needs_generics(program->entries.items[i]))
             api_add_kernels(session, checker, program->entries.items[i]->syntax->name.text,
                             &kernels);
+    api_tile_reductions(session, &check->target, &program->choices, &kernels.list);
     for (uint32_t i = 0; i < kernels.list.count; i++)
         try_kernel(session, check, kernels.list.items[i]);
 }

@@ -76,8 +76,9 @@ static int64_t needed_length(const IrExpr *dimension, int64_t given, int64_t *bo
 
 // What constants do not settle is checked when the call runs.
 static bool shapes_may_match(Checker *checker, const IrFunction *callee, IrExpr *const *arguments) {
-    // Sizes are the first variables of their function.
-    int64_t *bound = NEW_ARRAY(checker->session, int64_t, callee->sizes.count);
+    // Sizes and parameters are the first variables of their function.
+    int64_t *bound =
+        NEW_ARRAY(checker->session, int64_t, callee->sizes.count + callee->parameters.count);
     for (uint32_t i = 0; i < callee->parameters.count && !checker->context->expects_fault; i++) {
         const IrVar *parameter = callee->parameters.items[i];
         for (uint32_t d = 0; parameter->mode != MODE_VALUE && d < parameter->type->count; d++) {

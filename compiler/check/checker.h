@@ -86,8 +86,6 @@ void check_warn(Checker *checker, Span span, const char *format, ...) PRINTF_LIK
 void check_warn_c_order(Checker *checker, const AstExpr *type, const Type *element);
 // Of a loop over a size in a kernel that has no indexes.
 void check_warn_serial(Checker *checker, const AstLoop *loop, IrExpr *start, IrExpr *end);
-// Of a place that every index of a map kernel assigns.
-void check_warn_race(Checker *checker, IrExpr *target, Span span);
 // Of `1 / 9`, which is 0, where that is not an error.
 void check_warn_zero_quotient(Checker *checker, Value value);
 // Of a built-in that is called as a statement, but only gives a value.

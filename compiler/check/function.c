@@ -2,6 +2,7 @@
 #include "analysis/effects.h"
 #include "analysis/uniformity.h"
 #include "check/checker.h"
+#include "reduce/reduce.h"
 #include "schedule/axis_order.h"
 
 #include <inttypes.h>
@@ -77,6 +78,14 @@ static void check_group(Checker *checker, Instance *instance) {
     checker->context->is_incomplete |= checker->session->diagnostics.error_count != errors_before;
 }
 
+static void check_map(Checker *checker, IrFunction *kernel) {
+    const uint32_t errors_before = checker->session->diagnostics.error_count;
+    reductions_find(checker->session, kernel,
+                    !checker->has_target && !kernel->span.source->is_library);
+    checker->context->is_incomplete |= checker->session->diagnostics.error_count != errors_before;
+    axis_order_choose(checker->session, kernel);
+}
+
 static void check_body(Checker *checker, const AstDecl *decl) {
     Instance *instance = checker->context->instance;
     IrFunction *function = &instance->function;
@@ -95,7 +104,7 @@ static void check_body(Checker *checker, const AstDecl *decl) {
     if (function->kind == FUNCTION_GROUP_KERNEL)
         check_group(checker, instance);
     if (function->kind == FUNCTION_MAP_KERNEL)
-        axis_order_choose(checker->session, function);
+        check_map(checker, function);
 }
 
 static void enter_function(Checker *checker, Context *context, Instance *instance,

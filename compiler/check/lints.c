@@ -53,37 +53,6 @@ void check_warn_serial(Checker *checker, const AstLoop *loop, IrExpr *start, IrE
             kernel->name);
 }
 
-static bool may_have_many_indexes(const IrFunction *kernel) {
-    for (uint32_t i = 0; i < kernel->axes.count; i++) {
-        const IrAxis *axis = &kernel->axes.items[i];
-        if (axis->start && axis->end &&
-            !(is_constant(axis->start) && is_constant(axis->end) &&
-              axis->end->bits - axis->start->bits <= 1))
-            return true;
-    }
-    return false;
-}
-
-static void find_varying(IrExpr *expr, void *found) {
-    const bool is_local = expr->kind == IR_VARIABLE && expr->var->kind != VAR_PARAMETER &&
-                          expr->var->kind != VAR_SIZE;
-    *(bool *)found |= is_local || effects_of_node(expr) & EFFECTS_ORDERED;
-}
-
-void check_warn_race(Checker *checker, IrExpr *target, Span span) {
-    const IrFunction *kernel = current_function(checker);
-    if (kernel->kind != FUNCTION_MAP_KERNEL || checker->context->is_guarded ||
-        !may_have_many_indexes(kernel))
-        return;
-    bool varies = false;
-    ir_walk_expr(target, &(IrWalk){.expr = find_varying, .context = &varies});
-    if (!varies)
-        check_warn(checker, span,
-                   "every index of `%s` writes `%s` at once, which is a data race; to combine "
-                   "values, use an atomic such as `atomic_add`, or a reduction such as `std.sum`",
-                   kernel->name, text_of(checker, span));
-}
-
 void check_warn_zero_quotient(Checker *checker, Value value) {
     if (!value.is_inexact || !exact_is_zero(value.integer))
         return;

@@ -135,7 +135,6 @@ bool check_while(Checker *checker, const AstStmt *stmt, IrChain *out) {
     IrExpr *condition = check_condition(checker, check_expr(checker, stmt->repeat.condition));
     IrStmt *repeat = check_new_stmt(checker, IR_WHILE, stmt->span, condition);
     EnclosingLoop loop = {0};
-    checker->context->is_guarded = true;
     check_loop_body(checker, stmt->repeat.body, &loop, &repeat->body);
     ir_append(out, repeat);
     const bool may_be_endless = !condition || (is_constant(condition) && condition->bits);

@@ -233,8 +233,6 @@ struct Context {
     bool is_incomplete;
     bool uses_target;
     uint32_t unrolled_count;
-    bool is_guarded; // by a condition, so that not every run of the body need get here
-    uint32_t jump_count;
     EnclosingLoop *loop;
     LIST(NameBinding) unused;
 };

@@ -43,7 +43,6 @@ static void check_assignment(Checker *checker, const AstStmt *stmt, IrChain *out
         stmt->assign.op == AST_OP_SHIFT_LEFT || stmt->assign.op == AST_OP_SHIFT_RIGHT;
     if (!target || (!is_shift && check_blame_guess(checker, typed(target, span), value)))
         return;
-    check_warn_race(checker, target, span);
     if (stmt->assign.op != AST_OP_NONE) {
         const Span whole = {span.source, span.start, value.span.end};
         const Value old =
@@ -112,7 +111,6 @@ static bool check_arms(Checker *checker, const AstStmt *stmt, IrStmt **slot) {
         if (!arm->is_const) {
             IrExpr *condition = check_condition(checker, check_expr(checker, arm->condition));
             *slot = check_new_stmt(checker, IR_IF, arm->span, condition);
-            checker->context->is_guarded = true;
             reaches_end |= check_block(checker, arm->body, &(*slot)->body);
             slot = &(*slot)->otherwise;
             continue;
@@ -158,17 +156,10 @@ static bool check_stmt(Checker *checker, const AstStmt *stmt, IrChain *out) {
 
 bool check_block(Checker *checker, const AstBlock *block, IrStmt **chain) {
     const uint32_t outer = check_open_scope(checker);
-    Context *context = checker->context;
     IrChain out = {0};
     bool reaches_end = true;
-    for (uint32_t i = 0; i < block->stmts.count; i++) {
-        const AstStmt *stmt = block->stmts.items[i];
-        const bool was_guarded = context->is_guarded;
-        const uint32_t jumps_before = context->jump_count;
-        reaches_end &= check_stmt(checker, stmt, &out);
-        context->jump_count += stmt->kind >= AST_BREAK;
-        context->is_guarded = was_guarded || context->jump_count != jumps_before;
-    }
+    for (uint32_t i = 0; i < block->stmts.count; i++)
+        reaches_end &= check_stmt(checker, block->stmts.items[i], &out);
     check_close_scope(checker, outer);
     *chain = out.first;
     return reaches_end;

@@ -7,8 +7,6 @@
 #include <inttypes.h>
 #include <stddef.h>
 
-enum { REFLECTION_VERSION = 1 };
-
 typedef struct {
     Session *session;
     Text *out;
@@ -206,7 +204,7 @@ static void put_parameters(Reflector *reflector, const IrFunction *kernel) {
         const IrVar *parameter = kernel->parameters.items[i];
         begin_item(out, i, 8);
         text_format(out, "\"name\": \"%s\", \"mode\": \"%s\", ", parameter->name,
-                    modes[parameter->mode]);
+                    parameter->is_made ? "scratch" : modes[parameter->mode]);
         if (parameter->mode == MODE_VALUE)
             put_typed(reflector, parameter->type);
         else
@@ -388,9 +386,20 @@ static void put_structs(Reflector *reflector) {
     text_put_char(out, ']');
 }
 
-static void put_file_members(Text *out, const Emitted *emitted, const Target *target) {
-    text_format(out, "{\n  \"format\": \"ambi-reflection\",\n  \"version\": %d,\n",
-                REFLECTION_VERSION);
+// A host that knows only version 1 could not launch a kernel with strides or scratch memory.
+static int version_for(LoweredKernel *const *kernels, uint32_t count) {
+    for (uint32_t k = 0; k < count; k++)
+        for (uint32_t i = 0; i < kernels[k]->checked->parameters.count; i++) {
+            const IrVar *parameter = kernels[k]->checked->parameters.items[i];
+            if (parameter->mode != MODE_VALUE &&
+                (parameter->is_made || view_first_packed(parameter)))
+                return 2;
+        }
+    return 1;
+}
+
+static void put_file_members(Text *out, const Emitted *emitted, const Target *target, int version) {
+    text_format(out, "{\n  \"format\": \"ambi-reflection\",\n  \"version\": %d,\n", version);
     text_format(out, "  \"target\": \"%s\",\n  \"warp\": %u,\n",
                 dialect_info(target->dialect)->name, target->warp);
     text_put(out, "  \"build_flags\": [");
@@ -410,13 +419,15 @@ static void put_file_members(Text *out, const Emitted *emitted, const Target *ta
 void emit_reflection(Session *session, Text *out, const Emitted *emitted,
                      LoweredKernel *const *kernels, uint32_t count, const Target *target) {
     Reflector reflector = {.session = session, .out = out, .target = target};
-    put_file_members(out, emitted, target);
+    put_file_members(out, emitted, target, version_for(kernels, count));
     text_put(out, "  \"kernels\": [");
     for (uint32_t i = 0; i < count; i++) {
         const LoweredKernel *kernel = kernels[i];
         begin_item(out, i, 4);
         put_member(out, "\n      ", "name", kernel->checked->spelling);
         put_member(out, ",\n      ", "symbol", emitted->symbols[i]);
+        if (kernel->checked->finish)
+            put_member(out, ",\n      ", "then", kernel->checked->finish->spelling);
         put_parameters(&reflector, kernel->checked);
         put_assumptions(out, kernel, target);
         put_arguments(&reflector, kernel);

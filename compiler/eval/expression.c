@@ -99,6 +99,8 @@ static void emit_request(CodeBuilder *builder, IrExpr *expr, FrameSlot to) {
     FrameSlot x[3] = {SLOT_ZERO};
     for (uint32_t i = 0; i < expr->operand_count; i++)
         x[i] = request_operand(builder, expr, i);
+    if (expr->operation == OP_ACCUMULATE && expr->accumulation.channel)
+        builder->outline.has_ordered_terms = true;
     if (expr->operation == OP_UNIFORM)
         x[1] = builder->path;
     const FrameSlot result = eval_temporary(builder, expr->type);

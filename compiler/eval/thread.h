@@ -37,6 +37,7 @@ typedef struct {
 typedef struct {
     const IrFunction *function;
     uint32_t frame_bytes;
+    bool has_ordered_terms;     // of a reduction
     LIST(const IrExpr *) sites; // that may touch shared or device memory
     LIST(EvalShared) shared;
 } EvalOutline;

@@ -39,7 +39,7 @@ IrExpr *make_node(Builder *b, IrExprKind kind, const Type *type, IrExpr *first, 
 }
 
 IrExpr *make_cast(Builder *b, const Type *type, IrExpr *value) {
-    if (value->kind == IR_CONSTANT && type_is_scalar(type))
+    if (value->kind == IR_CONSTANT && type_is_scalar(type) && value->type != type)
         return ir_scalar(b->session, type, arithmetic_convert(value->type, type, value->bits),
                          value->span);
     const bool undoes_widening = value->kind == IR_CONVERT && value->type == I64_TYPE &&
@@ -101,6 +101,12 @@ IrExpr *make_not(Builder *b, IrExpr *condition) {
 IrExpr *make_operation(Builder *b, Operation operation, const Type *type, IrExpr *first,
                        IrExpr *second) {
     return ir_operation(b->session, operation, type, b->span, first, second, NULL);
+}
+
+IrExpr *make_accumulation(Builder *b, Operation combine, IrExpr *place, IrExpr *term) {
+    IrExpr *accumulation = make_operation(b, OP_ACCUMULATE, VOID_TYPE, place, term);
+    accumulation->accumulation.combine = (uint8_t)combine;
+    return accumulation;
 }
 
 IrExpr *identity_of(Operation operation, IrExpr *left, IrExpr *right) {

@@ -47,6 +47,7 @@ IrExpr *make_call(Builder *b, IrFunction *callee, IrExpr *const *arguments);
 IrExpr *make_not(Builder *b, IrExpr *condition);
 IrExpr *make_operation(Builder *b, Operation operation, const Type *type, IrExpr *first,
                        IrExpr *second);
+IrExpr *make_accumulation(Builder *b, Operation combine, IrExpr *place, IrExpr *term);
 // The operand that an integer operation gives back unchanged, or NULL.
 IrExpr *identity_of(Operation operation, IrExpr *left, IrExpr *right);
 // Of the operands' type, or bool for a comparison. Where an i32 meets an i64 it is widened.

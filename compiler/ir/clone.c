@@ -90,8 +90,7 @@ static IrAxisList clone_axes(Cloner *cloner, IrAxisList axes) {
     return copies;
 }
 
-static IrFunction *clone_function(Session *session, const IrFunction *function,
-                                  const Map *callees) {
+IrFunction *clone_function(Session *session, const IrFunction *function, const Map *callees) {
     IrFunction *copy = session_copy(session, function, sizeof *function);
     Cloner cloner = {.session = session, .owner = copy, .callees = callees};
     copy->variable_count = 0;
@@ -119,4 +118,9 @@ IrFunctionList clone_reachable(Session *session, const IrFunction *root) {
         functions.items[i] = copy;
     }
     return functions;
+}
+
+IrFunction *clone_root(Session *session, const IrFunction *root) {
+    const IrFunctionList functions = clone_reachable(session, root);
+    return functions.items[functions.count - 1];
 }

@@ -23,5 +23,8 @@ IrStmt *clone_chain(Cloner *cloner, const IrStmt *chain);
 
 // A copy of each of ir_reachable(root), calling each other.
 IrFunctionList clone_reachable(Session *session, const IrFunction *root);
+IrFunction *clone_root(Session *session, const IrFunction *root); // the last of those
+// It calls the copies in `callees`, or if that is NULL the same functions.
+IrFunction *clone_function(Session *session, const IrFunction *function, const Map *callees);
 
 #endif

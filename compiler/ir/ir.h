@@ -161,6 +161,12 @@ struct IrExpr {
         uint32_t number;
         uint8_t lanes[MAX_LANES];
         uint8_t order[MAX_RANK];
+
+        struct {
+            uint8_t combine; // an Operation
+            bool is_compensated;
+            uint16_t channel; // of its view, from 1; 0 if the order does not matter
+        } accumulation;       // see reduce/reduce.h
     };
     int64_t low, high;
     // Of an access whose views were folded: for each index, the view that its fault names.
@@ -214,10 +220,11 @@ struct IrStmt {
     // is a fault unless positive. After lowering it is C's loop, and `end` and `step` are constants
     // or variables that do not change; the index cannot overflow.
     bool counts_down;
-    bool is_rare;      // of an `if`: its test seldom holds
-    bool is_unchecked; // written in an @unchecked declaration
-    uint8_t facts;     // FACT_SAFE: the step is positive, or the assertion holds.
-                       // FACT_EXACT: a step past the last index fits the type.
+    bool is_rare;       // of an `if`: its test seldom holds
+    bool is_whole_tile; // of an `if` in a reduction: its `otherwise` is right for any thread
+    bool is_unchecked;  // written in an @unchecked declaration
+    uint8_t facts;      // FACT_SAFE: the step is positive, or the assertion holds.
+                        // FACT_EXACT: a step past the last index fits the type.
     Span span;
     IrStmt *next;
     IrVar *var;
@@ -309,7 +316,9 @@ struct IrFunction {
     LIST(IrInPlace) in_place;
     IrVarList shared; // every VAR_SHARED that its own body declares
     IrStmt *body;
-    const IrPtx *ptx; // or NULL
+    const IrPtx *ptx;   // or NULL
+    IrFunction *finish; // see reduction_kernel; or NULL
+    bool is_reduction;  // it came from that
     uint32_t variable_count;
     unsigned effects; // Effect flags, its callees' included
     bool is_fast;     // declared in `fast` mode
@@ -427,6 +436,13 @@ bool ir_must_not_overflow(const IrExpr *expr);
 // The variable that a place or view is part of; NULL if there is none, or it may be one of two.
 IrVar *ir_root(const IrExpr *expr);
 uint32_t ir_axis_length(const IrAxis *axis); // of a thread axis
+// Whether constants show that it has one index at most.
+static inline bool ir_axis_is_single(const IrAxis *axis) {
+    return axis->start->kind == IR_CONSTANT && axis->end->kind == IR_CONSTANT &&
+           ((int64_t)axis->end->bits <= (int64_t)axis->start->bits ||
+            axis->end->bits - axis->start->bits == 1);
+}
+
 uint32_t ir_group_size(const IrFunction *kernel);
 
 // Calls `visit` on the slot of each expression that a statement itself holds, in the order of

@@ -146,7 +146,12 @@ void lower_write(Lowerer *l, const IrExpr *source, IrExpr *place, IrExpr *value)
 IrExpr *lower_atomic(Lowerer *l, const IrExpr *expr);
 IrExpr *lower_block_access(Lowerer *l, const IrExpr *expr);
 
+// accumulate.c
+IrExpr *lower_accumulation(Lowerer *l, const IrExpr *expr);
+
 // views.c
+// So that the place can be copied, without running its checks again.
+void freeze_indexes(Builder *b, IrExpr *place);
 View lower_view(Lowerer *l, const IrExpr *expr);
 // Checks the index operands of an IR_ELEMENT or IR_ROW into `*guard`.
 void lower_indexes(Lowerer *l, const IrExpr *expr, const View *view, IrExpr **indexes,

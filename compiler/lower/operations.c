@@ -158,7 +158,8 @@ IrExpr *lower_operation(Lowerer *l, const IrExpr *expr) {
         return lower_group_operation(l, expr);
     switch (info->signature) {
     case SIGNATURE_ATOMIC:
-    case SIGNATURE_ATOMIC_STORE: return lower_atomic(l, expr);
+    case SIGNATURE_ATOMIC_STORE:
+        return (expr->operation == OP_ACCUMULATE ? lower_accumulation : lower_atomic)(l, expr);
     case SIGNATURE_LOAD:
     case SIGNATURE_STORE: return lower_block_access(l, expr);
     default: return lower_arithmetic(l, expr);

@@ -219,8 +219,7 @@ static View view_of_array(Lowerer *l, IrExpr *place, const Type *view_type) {
     return view;
 }
 
-// The place is copied into each use of the view, so its indexes must not run checks again.
-static void freeze_indexes(Builder *b, IrExpr *place) {
+void freeze_indexes(Builder *b, IrExpr *place) {
     for (; ir_is_part(place) || place->kind == IR_DEREFERENCE; place = place->operands[0]) {
         if (place->operand_count == 2)
             place->operands[1] = make_frozen(b, "index", place->operands[1]);

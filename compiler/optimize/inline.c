@@ -134,8 +134,7 @@ static void check_signature(Inliner *inliner, Cloner *cloner, const IrExpr *call
         head.body = NULL;
         head.result = VOID_TYPE;
         head.effects = 0;
-        const IrFunctionList copies = clone_reachable(inliner->unit->scratch, &head);
-        callee->signature = copies.items[copies.count - 1];
+        callee->signature = clone_root(inliner->unit->scratch, &head);
     }
     IrExpr *check = ir_new_expr(b->session, IR_CALL, VOID_TYPE, call->span, call->operand_count);
     check->callee = callee->signature;

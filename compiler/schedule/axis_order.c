@@ -51,31 +51,49 @@ static bool has_conflict(const AxisWeights *weights) {
     return false;
 }
 
+static AxisWeights weigh_axes(KernelUnit *unit) {
+    AxisWeights weights = {.kernel = unit->kernel};
+    const Accesses *accesses = unit_accesses(unit);
+    for (uint32_t i = 0; i < accesses->list.count; i++)
+        weigh_access(&weights, accesses->list.items[i]);
+    return weights;
+}
+
+// The cheapest first. Of equals the last comes first, and those that no subscript follows come
+// last.
+static void rank_axes(const AxisWeights *weights, uint8_t *ranking) {
+    uint64_t costs[MAX_RANK];
+    for (uint32_t a = 0; a < weights->kernel->axes.count; a++) {
+        const uint64_t cost = weights->seen >> a & 1 ? weights->costs[a] : UINT64_MAX;
+        uint32_t place = a;
+        for (; place > 0 && costs[place - 1] >= cost; place--) {
+            ranking[place] = ranking[place - 1];
+            costs[place] = costs[place - 1];
+        }
+        ranking[place] = (uint8_t)a;
+        costs[place] = cost;
+    }
+}
+
+void axis_order_rank(KernelUnit *unit, uint8_t *ranking) {
+    const AxisWeights weights = weigh_axes(unit);
+    rank_axes(&weights, ranking);
+}
+
 static void order_axes(Session *scratch, void *context) {
-    AxisWeights weights = {.kernel = context};
-    IrAxis *axes = weights.kernel->axes.items;
-    const uint32_t rank = weights.kernel->axes.count;
-    KernelUnit unit = unit_create(scratch, scratch, weights.kernel);
+    IrAxisList *axes = &((IrFunction *)context)->axes;
+    KernelUnit unit = unit_create(scratch, scratch, context);
     unit.premises = (Premises){.is_small = true, .is_distinct = true, .warp = 1};
     unit.is_scheduled = true;
     optimize_spelling(&unit);
-    const Accesses *accesses = unit_accesses(&unit);
-    for (uint32_t i = 0; i < accesses->list.count; i++)
-        weigh_access(&weights, accesses->list.items[i]);
-    if (accesses->hidden || weights.seen != (1U << rank) - 1 || has_conflict(&weights))
+    const AxisWeights weights = weigh_axes(&unit);
+    if (unit.accesses->hidden || weights.seen != (1U << axes->count) - 1 || has_conflict(&weights))
         return;
-    // The costliest first, and equals as they were written.
-    for (uint32_t i = 1; i < rank; i++) {
-        const IrAxis axis = axes[i];
-        const uint64_t cost = weights.costs[i];
-        uint32_t place = i;
-        for (; place > 0 && weights.costs[place - 1] < cost; place--) {
-            axes[place] = axes[place - 1];
-            weights.costs[place] = weights.costs[place - 1];
-        }
-        axes[place] = axis;
-        weights.costs[place] = cost;
-    }
+    uint8_t ranking[MAX_RANK];
+    rank_axes(&weights, ranking);
+    const IrAxis *written = session_copy(scratch, axes->items, axes->count * sizeof *written);
+    for (uint32_t i = 0; i < axes->count; i++)
+        axes->items[axes->count - 1 - i] = written[ranking[i]];
 }
 
 void axis_order_choose(Session *session, IrFunction *kernel) {

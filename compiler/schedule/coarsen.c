@@ -1,9 +1,5 @@
 // Thread coarsening: rewrites a map kernel over indexes as one over tiles of them.
-//
-// The indexes of a tile go through the body together, statement by statement (unroll-and-jam). What
-// does not follow an axis is done once for all the indexes along it, so a loop that they all run
-// alike stays one loop, with a register for each index.
-#include "ir/clone.h"
+#include "schedule/jam.h"
 #include "schedule/scheduler.h"
 
 // One axis, cut into tiles. A tile's indexes are `first + k * stride`, k below `count`.
@@ -12,22 +8,6 @@ typedef struct {
     IrExpr *first;
     uint32_t count, stride;
 } Cut;
-
-// Some of a tile's indexes: a bit for each.
-typedef uint64_t Positions;
-
-typedef struct {
-    Scheduler *s;
-    const Accesses *accesses;
-    Cut cuts[TILE_RANK];
-    uint32_t rank, size;
-    Cloner cloners[MOST_IN_TILE]; // for each position, columns varying fastest
-    IrExpr *active[MOST_IN_TILE]; // at a masked edge: whether the position is within the axes
-} Coarsener;
-
-#define EACH_POSITION(position, positions)                                                         \
-    for (uint32_t position = 0; position < MOST_IN_TILE; position++)                               \
-        if ((positions) >> position & 1)
 
 static IrExpr *start_of(Builder *b, const Cut *cut) {
     return make_unchecked_copy(b, cut->axis.start);
@@ -104,147 +84,34 @@ static IrStmt *loop_over(Builder *b, const Cut *cut, IrStmt *body) {
     return end_chain(b, outer);
 }
 
-static uint32_t coordinate(const Coarsener *c, uint32_t position, uint32_t t) {
-    for (uint32_t inner = 0; inner < t; inner++)
-        position /= c->cuts[inner].count;
-    return position % c->cuts[t].count;
-}
-
-// Those of `all` that are level with its first along the axes.
-static Positions first_alike(const Coarsener *c, Positions all, AxisSet axes) {
-    const uint32_t first = (uint32_t)__builtin_ctzll(all);
-    for (uint32_t t = 0; t < TILE_RANK && t < c->rank; t++)
-        if (axes & (ANY_AXIS | 1U << (c->rank - 1 - t)))
-            EACH_POSITION(position, all)
-    if (coordinate(c, position, t) != coordinate(c, first, t))
-        all &= ~((Positions)1 << position);
-    return all;
-}
-
-static bool is_changing_element(const Coarsener *c, const IrExpr *expr) {
-    const IrVar *view = expr->kind == IR_ELEMENT ? viewed_parameter(expr->operands[0]) : NULL;
-    return view && c->accesses->follows[view->id];
-}
-
-static void mask_reads(Coarsener *c, IrExpr **slot, const IrExpr *active) {
-    Builder *b = &c->s->b;
-    IrExpr *expr = *slot;
-    for (uint32_t i = 0; i < expr->operand_count; i++)
-        mask_reads(c, &expr->operands[i], active);
-    if (is_changing_element(c, expr))
-        *slot = make_choice(b, make_copy(b, active), expr, make_zero(b, expr->type));
-}
-
-static void add_masked(Coarsener *c, IrStmt *stmt, const IrExpr *active) {
-    Builder *b = &c->s->b;
-    if (active && stmt->target && is_changing_element(c, ir_whole(stmt->target))) {
-        add_if(b, make_copy(b, active), stmt, NULL);
-        return;
-    }
-    IrExpr **slots[] = {&stmt->target, &stmt->value, &stmt->end, &stmt->step};
-    for (size_t i = 0; active && i < COUNT_OF(slots); i++)
-        if (*slots[i])
-            mask_reads(c, slots[i], active);
-    ir_append(&b->out, stmt);
-}
-
-static void spell_out_target(Builder *b, IrExpr **slot, const IrExpr *target) {
-    if ((*slot)->kind == IR_TARGET) {
-        *slot = make_copy(b, target);
-        return;
-    }
-    for (uint32_t i = 0; i < (*slot)->operand_count; i++)
-        spell_out_target(b, &(*slot)->operands[i], target);
-}
-
-// Whether all the values can come before all the stores, with the first fault unchanged.
-static bool can_split(const Coarsener *c, const IrStmt *stmt) {
-    if (stmt->kind != IR_ASSIGN || c->active[0] || !is_changing_element(c, stmt->target))
-        return false;
-    const Access *access = map_get_address(&c->accesses->by_element, stmt->target);
-    return indexes_are_droppable(access) && !(effects_of_expr(stmt->value) & EFFECTS_ORDERED) &&
-           (access->is_read || !node_is_unproved(stmt->target) || !expr_may_fault(stmt->value));
-}
-
-// With no store between them, the reads of a view that changes can still be one vector.
-static void add_values_then_stores(Coarsener *c, const IrStmt *stmt, Positions all) {
-    Builder *b = &c->s->b;
-    const char *name = session_format(b->session, "%s_value", ir_root(stmt->target)->name);
-    IrChain stores = {0};
-    EACH_POSITION(position, all) {
-        IrStmt *store = clone_stmt(&c->cloners[position], stmt);
-        spell_out_target(b, &store->value, store->target);
-        store->value = make_frozen(b, name, store->value);
-        ir_append(&stores, store);
-    }
-    ir_append(&b->out, stores.first);
-}
-
-static IrStmt *jammed_chain(Coarsener *c, IrStmt *chain, Positions all);
-
-static void add_shared(Coarsener *c, const IrStmt *stmt, Positions together) {
-    const uint32_t first = (uint32_t)__builtin_ctzll(together);
-    IrStmt head = *stmt;
-    head.body = head.otherwise = NULL;
-    IrStmt *copy = clone_stmt(&c->cloners[first], &head);
-    EACH_POSITION(position, stmt->var ? together : 0)
-    clone_replace(&c->cloners[position], stmt->var, make_ref(&c->s->b, copy->var));
-    copy->body = jammed_chain(c, stmt->body, together);
-    copy->otherwise = jammed_chain(c, stmt->otherwise, together);
-    if (copy->kind == IR_IF && c->cuts[COLUMNS].count > 1 && (together >> first & 2))
-        map_put_address(c->s->unit->scratch, &c->s->shared_ifs, copy, copy);
-    add_masked(c, copy, c->active[first]);
-}
-
-static IrStmt *jammed_chain(Coarsener *c, IrStmt *chain, Positions all) {
-    Builder *b = &c->s->b;
-    const IrChain outer = begin_chain(b);
-    EACH_STATEMENT (stmt, chain) {
-        b->span = stmt->span;
-        if ((all & (all - 1)) && can_split(c, stmt)) {
-            add_values_then_stores(c, stmt, all);
-            continue;
-        }
-        const AxisSet axes = statement_follows(c->accesses, stmt);
-        for (Positions left = all, together; left; left &= ~together) {
-            together = first_alike(c, left, axes);
-            add_shared(c, stmt, together);
-        }
-    }
-    return end_chain(b, outer);
-}
-
-static void bind_indexes(Coarsener *c, uint32_t t, bool is_masked) {
-    Builder *b = &c->s->b;
-    const Cut *cut = &c->cuts[t];
+static void bind_indexes(Jam *jam, const Cut *cut, uint32_t axis, bool is_masked) {
+    Builder *b = jam->b;
     for (uint32_t k = 0; cut->count > 1 && k < cut->count; k++) {
         IrExpr *index = index_in(b, cut, k);
         if (is_masked)
             index = make_binary(b, OP_MIN, make_binary(b, OP_MAX, index, start_of(b, cut)),
                                 make_plus(b, end_of(b, cut), -1));
-        index = make_ref(b, add_let(b, cut->axis.index->name, index));
-        for (uint32_t position = 0; position < c->size; position++) {
-            if (coordinate(c, position, t) != k)
-                continue;
-            clone_replace(&c->cloners[position], cut->axis.index, index);
-            if (is_masked)
-                c->active[position] = make_and(b, c->active[position], is_within(b, cut, k, k));
-        }
+        jam_replace(jam, axis, k, cut->axis.index,
+                    make_ref(b, add_let(b, cut->axis.index->name, index)));
+        for (uint32_t position = 0; is_masked && position < jam->size; position++)
+            if (jam_coordinate(jam, position, axis) == k)
+                jam->active[position] = make_and(b, jam->active[position], is_within(b, cut, k, k));
     }
 }
 
-static IrStmt *jammed_tile(Coarsener *c, IrStmt *body, bool is_masked) {
-    Builder *b = &c->s->b;
-    const IrChain outer = begin_chain(b);
-    Positions all = 0;
-    for (uint32_t position = 0; position < c->size; position++) {
-        c->cloners[position] = (Cloner){.session = b->session, .owner = b->function};
-        all |= (Positions)1 << position;
-    }
+static IrStmt *jammed_tile(Scheduler *s, const Accesses *accesses, const Cut *cuts,
+                           bool is_masked) {
+    const uint32_t rank = s->unit->kernel->axes.count;
+    Jam *jam = NEW(s->unit->scratch, Jam);
+    *jam = (Jam){&s->b, s->unit->scratch, accesses, &s->shared_ifs, .rank = rank};
+    for (uint32_t a = 0; a < rank; a++)
+        jam->counts[a] = rank - 1 - a < TILE_RANK ? cuts[rank - 1 - a].count : 1;
+    jam_begin(jam);
+    const IrChain outer = begin_chain(&s->b);
     for (uint32_t t = TILE_RANK; t-- > 0;)
-        bind_indexes(c, t, is_masked);
-    ir_append(&b->out, jammed_chain(c, body, all));
-    return end_chain(b, outer);
+        bind_indexes(jam, &cuts[t], rank - 1 - t, is_masked);
+    ir_append(&s->b.out, jam_chain(jam, s->unit->kernel->body));
+    return end_chain(&s->b, outer);
 }
 
 // Tiles are counted in an axis' own direction, so these tell range analysis that it is not empty.
@@ -258,28 +125,29 @@ bool coarsen_threads(Scheduler *s) {
     Builder *b = &s->b;
     IrFunction *kernel = s->unit->kernel;
     const Tile *tile = &s->result.tile;
-    Coarsener *c = NEW(s->unit->scratch, Coarsener);
-    *c =
-        (Coarsener){s, unit_accesses(s->unit), .rank = kernel->axes.count, .size = tile_size(tile)};
-    remark(s, kernel->span, "coarsened: a thread takes %u indexes, in %u %s of %u", c->size,
-           c->size / tile->counts[COLUMNS], c->size == tile->counts[COLUMNS] ? "row" : "rows",
+    const Accesses *accesses = unit_accesses(s->unit);
+    const uint32_t size = tile_size(tile);
+    Cut cuts[TILE_RANK];
+    remark(s, kernel->span, "coarsened: a thread takes %u indexes, in %u %s of %u", size,
+           size / tile->counts[COLUMNS], size == tile->counts[COLUMNS] ? "row" : "rows",
            tile->counts[COLUMNS]);
     b->span = kernel->span;
     IrExpr *is_whole = NULL;
     for (uint32_t t = TILE_RANK; t-- > 0;) {
-        c->cuts[t] = cut_axis(s, t);
-        is_whole = make_and(b, is_whole, is_within(b, &c->cuts[t], 0, c->cuts[t].count - 1));
-        require_indexes(b, &c->cuts[t]);
+        cuts[t] = cut_axis(s, t);
+        is_whole = make_and(b, is_whole, is_within(b, &cuts[t], 0, cuts[t].count - 1));
+        require_indexes(b, &cuts[t]);
     }
     if (tile->masks_edges && !tile->is_adjacent) {
-        ir_append(&b->out, jammed_tile(c, kernel->body, true));
+        ir_append(&b->out, jammed_tile(s, accesses, cuts, true));
     } else {
         s->whole = add_stmt(b, IR_IF, is_whole);
-        s->whole->body = jammed_tile(c, kernel->body, false);
-        s->whole->otherwise = tile->masks_edges ? jammed_tile(c, kernel->body, true) : kernel->body;
+        s->whole->body = jammed_tile(s, accesses, cuts, false);
+        s->whole->otherwise =
+            tile->masks_edges ? jammed_tile(s, accesses, cuts, true) : kernel->body;
         b->span = kernel->span;
         for (uint32_t t = 0; !tile->masks_edges && t < TILE_RANK; t++)
-            s->whole->otherwise = loop_over(b, &c->cuts[t], s->whole->otherwise);
+            s->whole->otherwise = loop_over(b, &cuts[t], s->whole->otherwise);
     }
     kernel->body = end_chain(b, (IrChain){0});
     return true;

@@ -7,6 +7,7 @@
 #include "analysis/effects.h"
 #include "ir/build.h"
 #include "ir/clone.h"
+#include "reduce/reduce.h"
 #include "schedule/axis_order.h"
 
 #include <stdlib.h>
@@ -75,8 +76,7 @@ static void lay_out_parameter(Cloner *cloner, IrVar *parameter, const ArgumentLa
 
 IrFunction *kernel_for_layouts(Session *session, const IrFunction *kernel,
                                const ArgumentLayout *layouts, bool keeps_axes) {
-    const IrFunctionList functions = clone_reachable(session, kernel);
-    IrFunction *copy = functions.items[functions.count - 1];
+    IrFunction *copy = clone_root(session, kernel);
     Cloner cloner = {.session = session, .owner = copy};
     for (uint32_t i = 0; i < copy->parameters.count; i++)
         if (copy->parameters.items[i]->mode != MODE_VALUE)
@@ -84,7 +84,7 @@ IrFunction *kernel_for_layouts(Session *session, const IrFunction *kernel,
     if (cloner.replacements.count) {
         copy->shared = (IrVarList){0};
         copy->body = clone_chain(&cloner, copy->body);
-        if (copy->kind == FUNCTION_MAP_KERNEL && !keeps_axes)
+        if (copy->kind == FUNCTION_MAP_KERNEL && !keeps_axes && !reductions_are_ordered(copy))
             axis_order_choose(session, copy);
     }
     return copy;

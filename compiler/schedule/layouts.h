@@ -17,7 +17,7 @@ ArgumentLayout argument_layout(EvalView *view, const Type *type);
 int64_t view_word(const EvalView *view, uint64_t element_bytes, LayoutWord word);
 
 // Under session_run_deep. A copy that takes such arguments, one for each parameter. Its axes may be
-// in another order, unless it `keeps_axes`.
+// in another order, unless it `keeps_axes` or a reduction's order follows them.
 IrFunction *kernel_for_layouts(Session *session, const IrFunction *kernel,
                                const ArgumentLayout *layouts, bool keeps_axes);
 // `copy(in from: U[...], out to: U[...])`, for unsigned integers of that size.

@@ -116,6 +116,23 @@ static void schedule_map_on_cpu(Scheduler *s) {
     run(s, cut_in_strips, "cut in strips");
 }
 
+static void find_whole_tile(IrStmt *stmt, void *s) {
+    if (stmt->is_whole_tile)
+        ((Scheduler *)s)->whole = stmt;
+}
+
+// Its threads are coarsened already.
+static void schedule_reduction(Scheduler *s) {
+    IrFunction *kernel = s->unit->kernel;
+    remark(s, kernel->span, "reduced: %u %s a tile of indexes%s", ir_group_size(kernel),
+           ir_group_size(kernel) == 1 ? "thread combines" : "threads combine",
+           kernel->finish ? ", and a second launch combines the tiles" : "");
+    ir_walk(kernel->body, &(IrWalk){.stmt = find_whole_tile, .context = s});
+    if (s->whole && (s->result.variant & VARIANT_ALIGNED))
+        run(s, vectorize_accesses, "vectorize");
+    s->whole = NULL;
+}
+
 static void finish_for_gpu(Scheduler *s) {
     if (s->unit->is_scheduled && (s->result.variant & VARIANT_ALIGNED))
         run(s, vectorize_accesses, "vectorize");
@@ -140,6 +157,8 @@ Schedule schedule_kernel(KernelUnit *unit, const Target *target, const Options *
     const bool is_serial = target_is_serial(target);
     if (is_map)
         (is_serial ? schedule_map_on_cpu : schedule_map)(&s);
+    if (unit->kernel->is_reduction)
+        schedule_reduction(&s);
     if (((variant & VARIANT_SMALL) || is_serial) && !options->unchecked)
         run(&s, version_loops, "version loops");
     if (!is_serial)

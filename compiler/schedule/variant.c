@@ -32,7 +32,7 @@ static uint32_t row_dimension(const IrFunction *kernel, const IrVar *parameter) 
     if (parameter->mode == MODE_VALUE || view_first_packed(parameter) == parameter->type->count)
         return 0;
     const uint32_t first = view_row_rank(parameter);
-    const bool matters = kernel->kind == FUNCTION_MAP_KERNEL ||
+    const bool matters = kernel->kind == FUNCTION_MAP_KERNEL || kernel->is_reduction ||
                          first + 1 == parameter->type->count || view_first_packed(parameter);
     return matters ? first : 0;
 }

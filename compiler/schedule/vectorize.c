@@ -423,7 +423,7 @@ bool vectorize_accesses(Scheduler *s) {
     Map scope = {0};
     const VectorRegion top = {s, unit_accesses(s->unit), &scope, .changed = &changed};
     IrFunction *kernel = s->unit->kernel;
-    if (!(kernel->effects & EFFECT_ATOMIC))
+    if (!(kernel->effects & EFFECT_ATOMIC) || kernel->is_reduction)
         kernel->body = vectorize_chain(&top, kernel->body, true, false);
     s->b.out = (IrChain){0};
     return changed;

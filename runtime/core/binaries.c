@@ -202,6 +202,8 @@ static void find_kernels(Session *session, void *context) {
     }
     if (ahead->kernels.unsettled)
         refuse_unsettled(session, ahead);
+    api_tile_reductions(session, &ahead->target, api_program_options(ahead->program),
+                        &ahead->kernels.list);
     ahead->own_count = ahead->kernels.list.count;
     for (IrFunction *copy;
          (copy = view_copy_kernel(session, ahead->kernels.list.count - ahead->own_count));)

@@ -3,6 +3,7 @@
 
 #include "core/binaries.h"
 #include "core/cache.h"
+#include "core/reduction.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -100,12 +101,17 @@ static bool has_binary(const Plan *plan, const IrFunction *kernel) {
     return arch;
 }
 
-bool build_is_ahead(const Plan *plan, Kernel *kernel) {
+ambi_status build_is_ahead(Plan *plan, Kernel *kernel, bool *is_ahead, ambi_error **error) {
+    *is_ahead = false;
     if (!binaries_serve(plan))
-        return false;
+        return AMBI_OK;
+    Kernel *portable = NULL;
+    TRY(reduction_portable(plan, kernel, &portable, error));
     if (atomic_load(&kernel->aheadness) == AHEAD_UNKNOWN)
-        atomic_store(&kernel->aheadness, has_binary(plan, kernel->function) ? AHEAD_YES : AHEAD_NO);
-    return atomic_load(&kernel->aheadness) == AHEAD_YES;
+        atomic_store(&kernel->aheadness,
+                     has_binary(plan, portable->function) ? AHEAD_YES : AHEAD_NO);
+    *is_ahead = atomic_load(&kernel->aheadness) == AHEAD_YES;
+    return AMBI_OK;
 }
 
 static void note_origin(const Build *build, const char *origin, ambi_counter counter) {

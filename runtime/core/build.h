@@ -7,7 +7,7 @@
 ambi_status build_missing(Plan *plan, Kernel *kernel, Variant variant, const Build **build,
                           ambi_error **error);
 // Whether it runs from attached binaries, so that nothing derived from it should need a compiler.
-bool build_is_ahead(const Plan *plan, Kernel *kernel);
+ambi_status build_is_ahead(Plan *plan, Kernel *kernel, bool *is_ahead, ambi_error **error);
 void build_free(Build *build);
 // Refuses a group that needs more shared memory than the device has.
 ambi_status build_check_shared(const Build *build, uint64_t sized_bytes, Span where,

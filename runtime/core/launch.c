@@ -3,6 +3,7 @@
 
 #include "core/build.h"
 #include "core/overlap.h"
+#include "core/reduction.h"
 #include "core/repeat.h"
 #include "core/strided.h"
 #include "core/transfer.h"
@@ -300,6 +301,11 @@ ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
         return AMBI_OK;
     if (has_strides && !launch->is_laid_out)
         return strided_launch(launch, error);
+    bool is_done = false;
+    if (launch->kernel->survey)
+        TRY(reduction_launch(launch, &is_done, error));
+    if (is_done)
+        return AMBI_OK;
     const Variant variant =
         launch->stream->device->backend->launch_ir ? 0 : choose_variant(launch, extents, addresses);
     const Build *build;

@@ -48,6 +48,8 @@ static Kernel *kernel_of(Plan *plan, IrFunction *function) {
     kernel = NEW(session, Kernel);
     kernel->function = function;
     kernel->signature = eval_compile_signature(session, function);
+    kernel->survey = reduction_survey(session, function, &plan->device->info.description.target,
+                                      api_program_options(plan->program));
     kernel->overwrites = NEW_ARRAY(session, bool, function->parameters.count);
     for (uint32_t i = 0; i < function->parameters.count; i++) {
         const IrVar *parameter = function->parameters.items[i];

@@ -32,6 +32,7 @@ struct Kernel {
     IrFunction *function;
     const EvalCode *signature;
     bool *overwrites; // for each parameter: every launch writes all of it and reads none
+    const ReductionSurvey *survey; // or NULL
     _Atomic int aheadness;
     // Those that plan_derive has made from it, and what this one was made by.
     _Atomic(Kernel *) derived;

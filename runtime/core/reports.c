@@ -52,6 +52,19 @@ static bool make_print_memory(ambi_device *device, BackendMemory **memory, Backe
     return false;
 }
 
+ambi_status reports_arrivals(ambi_device *device, Reports *reports, BackendMemory **memory,
+                             ambi_error **error) {
+    BackendError cause = {0};
+    const bool exists =
+        reports->arrivals || (device->backend->allocate(device->driver, MEMORY_DEVICE, WORD,
+                                                        &reports->arrivals, &cause) &&
+                              service_clear(device, reports->arrivals, WORD, &cause));
+    if (!exists)
+        free_memory_at(device, &reports->arrivals);
+    *memory = reports->arrivals;
+    return backend_outcome(exists, &cause, error);
+}
+
 // Where the suspect with this tag is, or would go.
 static size_t suspect_position(const Reports *reports, uint32_t tag) {
     size_t low = 0, high = reports->suspect_count;
@@ -198,4 +211,5 @@ void reports_free(ambi_device *device, Reports *reports) {
     free(reports->suspects);
     free_memory_at(device, &reports->fault_memory);
     free_memory_at(device, &reports->print_memory);
+    free_memory_at(device, &reports->arrivals);
 }

@@ -13,6 +13,7 @@ typedef struct Build Build;
 // its owner changes it under the device's `reports_lock`.
 typedef struct {
     BackendMemory *fault_memory, *print_memory;
+    BackendMemory *arrivals;                 // see reports_arrivals
     bool may_have_faulted, may_have_printed; // since the last wait
     // The kernels that may have, in order of tag, each with a reference to its plan.
     const Build **suspects;
@@ -23,6 +24,9 @@ typedef struct {
 // Readies them for a launch of a kernel that has checks or prints.
 ambi_status reports_expect(ambi_device *device, Reports *reports, const Build *build,
                            ambi_error **error);
+// A word in which a reduction counts the groups that have ended. It is 0 between launches.
+ambi_status reports_arrivals(ambi_device *device, Reports *reports, BackendMemory **memory,
+                             ambi_error **error);
 // A wait calls this before its queue finishes, which saves a round trip.
 bool reports_request(ambi_device *device, Reports *reports, BackendQueue *queue,
                      BackendError *cause);

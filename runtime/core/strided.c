@@ -31,14 +31,14 @@ static ambi_status launch_laid_out(Launch launch, EvalArgument *arguments, ambi_
 }
 
 // Kernels count strides in elements. One that was built ahead knows none.
-static bool must_be_packed(const Launch *launch, const SizedView *view) {
+static bool must_be_packed(const SizedView *view, bool is_ahead) {
     if (sized_is_contiguous(view))
         return false;
     ViewAxis axes[MAX_VIEW_AXES];
     for (uint32_t i = view_axes(&view->at, view->rank, axes); i-- > 0;)
         if (axes[i].stride % (int64_t)view->element_bytes)
             return true;
-    return build_is_ahead(launch->plan, launch->kernel);
+    return is_ahead;
 }
 
 static ambi_status launch_packed(const Launch *launch, Packing *packing, EvalArgument *arguments,
@@ -61,12 +61,13 @@ ambi_status strided_launch(const Launch *launch, ambi_error **error) {
                        count};
     if (!arguments || !packing.views)
         return api_fail_memory(error);
-    bool packs = false;
+    bool packs = false, is_ahead = false;
+    TRY(build_is_ahead(launch->plan, launch->kernel, &is_ahead, error));
     for (uint32_t i = 0; i < count; i++) {
         PackedView *view = &packing.views[i];
         arguments[i] = launch->arguments[i];
         *view = packing_describe(kernel->parameters.items[i], &arguments[i].view);
-        view->is_needed |= must_be_packed(launch, &view->given);
+        view->is_needed |= must_be_packed(&view->given, is_ahead);
         packs |= view->is_needed;
     }
     if (packs && launch->may_fault) {

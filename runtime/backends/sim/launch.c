@@ -50,7 +50,9 @@ static bool open_group(SimRun *launch, SimGroup *group) {
 // Groups take turns only if they can tell, which is through atomics.
 static bool open_groups(SimRun *launch) {
     const uint32_t wanted =
-        launch->outline->function->effects & EFFECT_ATOMIC ? MAX_RESIDENT_GROUPS : 1;
+        (launch->outline->function->effects & EFFECT_ATOMIC) && !launch->is_in_order
+            ? MAX_RESIDENT_GROUPS
+            : 1;
     while (launch->resident_count < wanted && launch->resident_count < launch->group_count)
         if (!open_group(launch, &launch->groups[launch->resident_count++]))
             return false;
@@ -66,6 +68,7 @@ static void close_launch(SimRun *launch) {
         free(group->warps);
         free(group->frames);
     }
+    sim_close_totals(launch);
     sim_close_views(launch);
     sim_table_clear(&launch->fences);
 }
@@ -81,6 +84,7 @@ bool sim_run(const SimDevice *device, const EvalCode *code, const SimLaunch *req
                      .group_size = ir_group_size(eval_outline(code)->function),
                      .warp = device->base.description.target.warp};
     launch.services = (EvalDevice){&launch, sim_observe, sim_find_shared, request->printed};
+    launch.is_in_order = launch.outline->has_ordered_terms;
     launch.thread_bits = bits_to_count(launch.group_size);
     launch.warp_bits = bits_to_count(launch.warp);
 

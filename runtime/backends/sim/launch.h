@@ -12,6 +12,7 @@ typedef uint64_t SimTime;
 typedef uint64_t ThreadId;
 
 typedef struct ShadowPage ShadowPage;
+typedef struct SimTotal SimTotal;
 
 // A view that the kernel was given, or one group's copy of a `shared` array.
 typedef struct {
@@ -97,6 +98,10 @@ typedef struct {
     int64_t steps; // since the caller was last asked whether to stop
     SimTime now;
     SimTable fences;
+    // Of ordered reductions, which run their indexes one after another: by address, and as a list.
+    bool is_in_order;
+    SimTable totals;
+    SimTotal *newest_total;
     uint64_t changes; // rises when memory changes or a thread ends
     const IrExpr *last_poll;
 } SimRun;
@@ -112,6 +117,10 @@ void sim_indexes(const SimRun *launch, ThreadId id, int64_t indexes[2 * MAX_RANK
 
 // requests.c: answers the running thread's request, or leaves it waiting.
 bool sim_answer(SimRun *launch);
+
+// reduction.c. The second gives each scalar its totals.
+bool sim_add_term(SimRun *launch, const IrExpr *site, uint8_t *bytes, Bits term);
+void sim_close_totals(SimRun *launch);
 
 // region.c
 bool sim_open_views(SimRun *launch, const EvalArgument *arguments);

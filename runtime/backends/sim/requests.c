@@ -152,6 +152,39 @@ static bool do_atomic(SimRun *launch) {
     return true;
 }
 
+// A swizzle of several lanes is referred to by its whole vector.
+static uint32_t lane_in_memory(const IrExpr *place, uint32_t lane) {
+    for (; place->kind == IR_SWIZZLE && place->type->kind == TYPE_VECTOR;
+         place = place->operands[0])
+        lane = place->lanes[lane];
+    return lane;
+}
+
+static bool accumulate(SimRun *launch) {
+    const EvalRequest *request = &launch->thread->request;
+    const IrExpr *site = request->expr;
+    const Type *type = site->operands[0]->type, *scalar = type_lane(type);
+    EvalReference place;
+    memcpy(&place, request->operands[0], sizeof place);
+    for (uint32_t lane = 0; lane < type->size / scalar->size; lane++) {
+        const SimAccess access = {
+            place.memory, place.offset + lane_in_memory(site->operands[0], lane) * scalar->size,
+            scalar->size, ACCESS_ATOMIC_WRITE, request->site};
+        uint8_t *bytes = access.region->memory.bytes + access.offset;
+        const Bits term =
+            bits_load(scalar, (const uint8_t *)request->operands[1] + lane * scalar->size);
+        const Bits operands[] = {bits_load(scalar, bytes), term};
+        if (!sim_observe_atomic(launch, &access, true))
+            return false;
+        if (!site->accumulation.channel)
+            bits_store(scalar, bytes,
+                       arithmetic_apply((Operation)site->accumulation.combine, scalar, operands));
+        else if (!sim_add_term(launch, site, bytes, term))
+            return false;
+    }
+    return true;
+}
+
 bool sim_answer(SimRun *launch) {
     const SimThread *thread = launch->thread;
     const Operation operation = thread->request.expr->operation;
@@ -160,6 +193,7 @@ bool sim_answer(SimRun *launch) {
     case OP_LANE: give_bits(thread, thread->index & (launch->warp - 1)); return true;
     case OP_WARP_INDEX: give_bits(thread, thread->index >> launch->warp_bits); return true;
     case OP_UNIFORM: return check_uniform(launch);
+    case OP_ACCUMULATE: return accumulate(launch);
     case OP_FENCE: return sim_note_fence(launch);
     default:
         if (operation_has(operation, TRAIT_ATOMIC))

@@ -177,7 +177,8 @@ bool sim_schedule(SimRun *launch) {
     if (!launch->group_count)
         return true;
     const Shuffle thread_order = start_shuffle(launch->device->order, launch->group_size);
-    Shuffle group_order = start_shuffle(launch->device->order, launch->group_count);
+    Shuffle group_order =
+        start_shuffle(launch->is_in_order ? 0 : launch->device->order, launch->group_count);
     uint64_t random = launch->device->order;
     uint64_t started = 0;
     uint64_t ended = 0;

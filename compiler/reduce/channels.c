@@ -1,0 +1,240 @@
+// Reads the patterns of subscripts, and sorts a view's accumulations by them.
+#include "reduce/channels.h"
+
+#include "analysis/effects.h"
+#include "analysis/safety.h"
+
+enum { LARGEST_OFFSET = 40, MOST_CHANNELS = 1024, MOST_UNCOMPENSATED = 32 };
+
+typedef struct EnclosingLoops {
+    const IrStmt *loop;
+    const struct EnclosingLoops *outer;
+} EnclosingLoops;
+
+struct PatternFinder {
+    Session *scratch;
+    Builder b;
+    Map patterns; // of the axes, the loops' indexes and the `let`s that have one
+    Map uniform;  // the variables that are the same for every index
+    Map loops;    // around each statement
+};
+
+static void count_node(IrExpr *expr, void *count) {
+    (void)expr;
+    ++*(uint32_t *)count;
+}
+
+static bool is_fixed(const Pattern *pattern) {
+    return pattern->axis < 0 && !pattern->loop;
+}
+
+static bool is_argument(const IrVar *var) {
+    return var->kind == VAR_SIZE || (var->kind == VAR_PARAMETER && var->mode <= MODE_IN);
+}
+
+// A copy in terms of the parameters, which a host can evaluate; or NULL.
+static IrExpr *fixed_copy(PatternFinder *finder, const IrExpr *expr) {
+    Builder *b = &finder->b;
+    const Pattern *named =
+        expr->kind == IR_VARIABLE ? map_get_address(&finder->patterns, expr->var) : NULL;
+    if (named)
+        return is_fixed(named) ? make_cast(b, expr->type, make_copy(b, named->offset)) : NULL;
+    const bool is_arithmetic = expr->kind == IR_OPERATION || expr->kind == IR_CONVERT;
+    if (!type_is_integer(expr->type) || !(is_arithmetic || expr->kind == IR_CONSTANT ||
+                                          (expr->kind == IR_VARIABLE && is_argument(expr->var))))
+        return NULL;
+    IrExpr *copy = ir_copy_node(b->session, expr);
+    for (uint32_t i = 0; i < expr->operand_count; i++)
+        if (!(copy->operands[i] = fixed_copy(finder, expr->operands[i])))
+            return NULL;
+    return copy;
+}
+
+static bool read_fixed(PatternFinder *finder, const IrExpr *expr, Pattern *pattern) {
+    uint32_t nodes = 0;
+    ir_walk_expr((IrExpr *)expr, &(IrWalk){.expr = count_node, .context = &nodes});
+    IrExpr *copy = nodes <= LARGEST_OFFSET ? fixed_copy(finder, expr) : NULL;
+    if (!copy || !expr_is_speculatable(copy))
+        return false;
+    *pattern = (Pattern){make_cast(&finder->b, I64_TYPE, copy), -1, NULL};
+    return true;
+}
+
+// An index that is cut to 32 bits is itself until it is out of any view's range, provided that its
+// axis starts within them.
+static bool keeps_value(const PatternFinder *finder, const IrExpr *conversion,
+                        const Pattern *pattern) {
+    const IrExpr *start =
+        pattern->axis < 0 ? NULL : finder->b.function->axes.items[pattern->axis].start;
+    return conversion->type->size == sizeof(int64_t) ||
+           (conversion->type == I32_TYPE &&
+            (!start || (start->kind == IR_CONSTANT && start->bits < INT32_MAX)));
+}
+
+static bool read_pattern(PatternFinder *finder, const IrExpr *expr, Pattern *pattern) {
+    Builder *b = &finder->b;
+    const Pattern *named =
+        expr->kind == IR_VARIABLE ? map_get_address(&finder->patterns, expr->var) : NULL;
+    if (named) {
+        *pattern = *named;
+        return true;
+    }
+    if (read_fixed(finder, expr, pattern))
+        return true;
+    if (expr->kind == IR_CONVERT)
+        return type_is_integer(expr->operands[0]->type) &&
+               read_pattern(finder, expr->operands[0], pattern) &&
+               keeps_value(finder, expr, pattern);
+    if ((!ir_is_operation(expr, OP_ADD) && !ir_is_operation(expr, OP_SUBTRACT)) ||
+        (expr->type != I64_TYPE && expr->type != I32_TYPE))
+        return false;
+    Pattern added;
+    const bool is_second = read_fixed(finder, expr->operands[1], &added);
+    if ((!is_second &&
+         (expr->operation != OP_ADD || !read_fixed(finder, expr->operands[0], &added))) ||
+        !read_pattern(finder, expr->operands[!is_second], pattern))
+        return false;
+    pattern->offset = make_binary(b, expr->operation, make_copy(b, pattern->offset), added.offset);
+    return true;
+}
+
+static bool is_uniform(const PatternFinder *finder, const IrExpr *expr) {
+    if (expr->kind == IR_VARIABLE)
+        return is_argument(expr->var) || map_get_address(&finder->uniform, expr->var);
+    if (expr->kind == IR_DIMENSION && viewed_parameter(expr->operands[0]))
+        return true;
+    bool holds = !(effects_of_node(expr) & EFFECTS_ORDERED);
+    for (uint32_t i = 0; holds && i < expr->operand_count; i++)
+        holds = is_uniform(finder, expr->operands[i]);
+    return holds;
+}
+
+static void name_pattern(PatternFinder *finder, const IrVar *var, Pattern pattern) {
+    uint32_t nodes = 0;
+    ir_walk_expr(pattern.offset, &(IrWalk){.expr = count_node, .context = &nodes});
+    if (nodes <= LARGEST_OFFSET)
+        map_put_address(finder->scratch, &finder->patterns, var,
+                        session_copy(finder->scratch, &pattern, sizeof pattern));
+}
+
+static void read_variable(PatternFinder *finder, const IrStmt *stmt) {
+    const bool is_loop = stmt->kind == IR_FOR;
+    if (!is_loop && (stmt->var->kind != VAR_LET || !stmt->value))
+        return;
+    Pattern pattern = {make_zero(&finder->b, I64_TYPE), -1, stmt};
+    const bool is_same =
+        is_uniform(finder, stmt->value) &&
+        (!is_loop || (is_uniform(finder, stmt->end) && is_uniform(finder, stmt->step)));
+    if (is_same)
+        map_put_address(finder->scratch, &finder->uniform, stmt->var, finder);
+    if (is_loop ? is_same
+                : type_is_integer(stmt->var->type) && read_pattern(finder, stmt->value, &pattern))
+        name_pattern(finder, stmt->var, pattern);
+}
+
+static void read_chain(PatternFinder *finder, IrStmt *chain, EnclosingLoops *around) {
+    EACH_STATEMENT (stmt, chain) {
+        if (stmt->var)
+            read_variable(finder, stmt);
+        if (around)
+            map_put_address(finder->scratch, &finder->loops, stmt, around);
+        const EnclosingLoops inner = {stmt, around};
+        read_chain(finder, stmt->body,
+                   ir_is_loop(stmt) ? session_copy(finder->scratch, &inner, sizeof inner) : around);
+        read_chain(finder, stmt->otherwise, around);
+    }
+}
+
+PatternFinder *patterns_find(KernelUnit *unit) {
+    PatternFinder *finder = NEW(unit->scratch, PatternFinder);
+    *finder = (PatternFinder){.scratch = unit->scratch, .b = builder_for(unit, unit->kernel)};
+    for (uint32_t a = 0; a < unit->kernel->axes.count; a++)
+        name_pattern(finder, unit->kernel->axes.items[a].index,
+                     (Pattern){make_zero(&finder->b, I64_TYPE), (int)a, NULL});
+    read_chain(finder, unit->kernel->body, NULL);
+    return finder;
+}
+
+// Whether one index may give one element many terms.
+static bool repeats_often(const PatternFinder *finder, const Channel *channel, const IrStmt *site) {
+    Wide trips = 1;
+    for (const EnclosingLoops *around = map_get_address(&finder->loops, site);
+         around && trips <= MOST_UNCOMPENSATED; around = around->outer) {
+        bool is_key = false;
+        for (uint32_t d = 0; d < channel->view->type->count; d++)
+            is_key |= channel->patterns[d].loop == around->loop;
+        if (!is_key)
+            trips *= constant_trips(around->loop) < 0 ? INT64_MAX : constant_trips(around->loop);
+    }
+    return trips > MOST_UNCOMPENSATED;
+}
+
+static bool read_channel(PatternFinder *finder, IrVar *view, const Accumulation *site,
+                         Channel *channel) {
+    const IrExpr *place = whole_vector(site->place);
+    *channel = (Channel){.view = view, .place = place, .combine = site->combine};
+    for (; ir_is_part(place); place = place->operands[0]) {
+        const Type *whole = place->operands[0]->type;
+        const IrExpr *index = place->kind == IR_INDEX ? place->operands[1] : NULL;
+        if (index && (index->kind != IR_CONSTANT || index->bits >= whole->count))
+            return false;
+        channel->place_offset +=
+            type_part_offset(whole, index ? (uint32_t)index->bits : place->number);
+    }
+    if (place->operands[0]->kind != IR_VARIABLE || place->operands[0]->var != view)
+        return false;
+    for (uint32_t d = 0; d < view->type->count; d++) {
+        Pattern *pattern = &channel->patterns[d];
+        if (!read_pattern(finder, place->operands[d + 1], pattern))
+            return false;
+        channel->kept |= pattern->axis < 0 ? 0 : 1U << pattern->axis;
+        channel->has_keys |= pattern->loop != NULL;
+    }
+    return true;
+}
+
+static bool is_same_channel(const Channel *a, const Channel *b) {
+    bool same = a->place_offset == b->place_offset;
+    for (uint32_t d = 0; same && d < a->view->type->count; d++)
+        same = a->patterns[d].axis == b->patterns[d].axis &&
+               a->patterns[d].loop == b->patterns[d].loop &&
+               ir_same(a->patterns[d].offset, b->patterns[d].offset);
+    return same;
+}
+
+// 0 unless an earlier reading has numbered it, which then holds however the code has changed since.
+static uint32_t channel_number(const IrStmt *site) {
+    return ir_is_operation(site->value, OP_ACCUMULATE) ? site->value->accumulation.channel : 0;
+}
+
+static Channel *find_channel(ChannelList channels, const Channel *wanted, uint32_t number) {
+    for (uint32_t i = 0; i < channels.count; i++)
+        if (number ? channel_number(channels.items[i]->sites.items[0].stmt) == number
+                   : is_same_channel(channels.items[i], wanted))
+            return channels.items[i];
+    return NULL;
+}
+
+ChannelList channels_of(PatternFinder *finder, IrVar *view, const ViewUses *uses) {
+    ChannelList channels = {0};
+    for (const Accumulation *site = uses->sites.items; site < uses->sites.items + uses->sites.count;
+         site++) {
+        Channel read;
+        if (!site->is_direct || !read_channel(finder, view, site, &read) ||
+            channels.count == MOST_CHANNELS)
+            return (ChannelList){0};
+        const uint32_t number = channel_number(site->stmt);
+        Channel *channel = find_channel(channels, &read, number);
+        if (!channel) {
+            channel = session_copy(finder->scratch, &read, sizeof read);
+            PUSH(finder->scratch, channels, channel);
+        }
+        channel->is_ordered = number != 0;
+        channel->is_compensated |= number ? site->stmt->value->accumulation.is_compensated
+                                          : site->combine == OP_ADD &&
+                                                type_is_float(type_lane(site->place->type)) &&
+                                                repeats_often(finder, channel, site->stmt);
+        PUSH(finder->scratch, channel->sites, *site);
+    }
+    return channels;
+}

@@ -1,0 +1,40 @@
+// The channels of a kernel whose accumulations name its parameters.
+#ifndef AMBI_REDUCE_CHANNELS_H
+#define AMBI_REDUCE_CHANNELS_H
+
+#include "reduce/uses.h"
+
+// A subscript that is the same in all of a launch, but for one axis or loop at most.
+typedef struct {
+    IrExpr *offset;     // an i64 made of parameters
+    int axis;           // which is added to it; or -1
+    const IrStmt *loop; // whose index is; or NULL. Such a subscript is a *key*.
+} Pattern;
+
+typedef struct {
+    IrVar *view;
+    const IrExpr *place;   // at one site: the scalar or whole vector that it is in
+    uint64_t place_offset; // in its element
+    Pattern patterns[MAX_RANK];
+    Operation combine;
+    AxisSet kept; // the axes that its subscripts name
+    bool is_ordered, is_compensated, has_keys;
+    LIST(Accumulation) sites;
+} Channel;
+
+typedef LIST(Channel *) ChannelList;
+
+typedef struct PatternFinder PatternFinder;
+
+PatternFinder *patterns_find(KernelUnit *unit);
+// Those of one view, in the order of the code; none unless each of its sites has a pattern.
+ChannelList channels_of(PatternFinder *finder, IrVar *view, const ViewUses *uses);
+
+// The scalar or vector that a place is, or is some lanes of.
+static inline IrExpr *whole_vector(IrExpr *place) {
+    while (ir_is_part(place) && place->operands[0]->type->kind == TYPE_VECTOR)
+        place = place->operands[0];
+    return place;
+}
+
+#endif
