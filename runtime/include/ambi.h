@@ -254,14 +254,10 @@ typedef struct ambi_arg {
     uint64_t offset;
     uint64_t element_size;
     int64_t shape[AMBI_MAX_AXES];
-    union {
-        // NULL for contiguous row-major memory. Otherwise, for each axis, the bytes from one
-        // element to the next, which may be negative, or 0 for an `in` parameter. `data` or
-        // `offset` is then that of the element whose indexes are all 0. They are read during the
-        // call.
-        const int64_t *strides;
-        uint64_t reserved_for_strides;
-    };
+    // NULL for contiguous row-major memory. Otherwise, for each axis, the bytes from one element to
+    // the next, which may be negative, or 0 for an `in` parameter. `data` or `offset` is then that
+    // of the element whose indexes are all 0. They are read during the call.
+    const int64_t *strides;
     uint64_t reserved[3];
 } ambi_arg;
 
