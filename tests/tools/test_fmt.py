@@ -18,6 +18,15 @@ CASES = {
         "kernel k() groups threads in (1) threads t in 2 requires -n < 0 {"
         " for step in step step -1 {} }",
     ),
+    "slices": (
+        "const A=a[ .. ,j,2 .. , .. n,lo .. hi step 2,1 ..step 2,..step k,..];",
+        "const A = a[.., j, 2.., ..n, lo..hi step 2, 1.. step 2, .. step k, ..];",
+    ),
+    "`step` after a range's dots": (
+        "const A=a[.. step,.. step -1,.. step (),.. step step 2,..step step,..step step -1];",
+        "const A = a[..step, ..step - 1, ..step(), ..step step 2, .. step step, .. step step - 1];",
+    ),
+    "leading axes": ("fn f(in x:T[ ... rows,n]){}", "fn f(in x: T[...rows, n]) {}"),
     "tokens stay apart": ("const A=1 .x+a[0 .. .5];", "const A = 1 .x + a[0.. .5];"),
     "blocks": (
         "\n\nfn f()\n{\n\n\tif a{b();}\nelse{c();d();}\n\n\n@unroll for i in 2{ }\n\n}fn g(){}",
@@ -52,7 +61,7 @@ CASES = {
     ),
 }
 TOKEN = re.compile(
-    r'//.*\n|/\*[\s\S]*?\*/|"(?:\\.|[^"\\])*"|`[^`]*`|\.\.|\.?\d(?:[eEpP][-+]|\.?\w)*|\w+'
+    r'//.*\n|/\*[\s\S]*?\*/|"(?:\\.|[^"\\])*"|`[^`]*`|\.\.\.?|\.?\d(?:[eEpP][-+]|\.?\w)*|\w+'
     r"|->|&&|\|\||(?:<<|>>|[-+*/%&^|<>=!])=?|\S"
 )
 
@@ -72,6 +81,7 @@ def test_any_layout_keeps_its_tokens_and_settles_at_once(ambi, tmp_path):
     chance, texts = random.Random(1), {}
     gaps = ["\n", "\n\n\n", "\t", " /* a */ ", "   // b\n", "\n// c\n\n", " /* d\n e */ "]
     sources = [*ROOT.glob("stdlib/*.ambi"), *ROOT.glob("examples/*.ambi")]
+    sources.append(ROOT / "tests/language/strided_views.ambi")
     for number, source in enumerate(sorted(sources) * 3):
         choices = gaps + [" "] * (10, 100, 5000)[number // len(sources)]
         pieces = [token + chance.choice(choices) for token in TOKEN.findall(source.read_text())]

@@ -60,6 +60,14 @@ def marked(word):
         (typed("let mass = 1; let z = Body(pos = 0, ma$ss = mass);"), "mass: f32", ""),
         (typed("let z = twice[$T = f32](1);"), "T: number", ""),
         (marked("T: num$ber"), "number", "Any scalar integer or float type."),
+        ("fn f(in x: f32[...ro$ws, n]) {}", "rows: i64", ""),
+        ("fn f(in x: f32[...rows, n]) { let c = $x[.., 0]; }", "in x: f32[...rows, n]", ""),
+        ("fn f(in x: f32[m, n], k: i32) { let c = x[.. step $k]; }", "k: i32", ""),
+        (
+            typed("let z = trans$posed("),
+            "transposed",
+            "`transposed(a)`: a with its last two axes swapped; of an array, a copy.",
+        ),
         ("@math(fa$st) fn f() {}", "fast", "The hardware's approximations."),
     ],
     ids=lambda value: value[:20],
@@ -81,6 +89,7 @@ def test_hover(client, text, signature, documentation):
         ("let z = 1 +\n        2 * twice(1) * body.$", "pos mass"),
         ("if i > 0 {} else if body.$ {} else {}", "pos mass"),
         ("y.$", ""),
+        ("let z = bodies[1.. step 2][0].$", "pos mass"),
     ],
 )
 def test_completion_of_members(client, line, wanted):
@@ -100,6 +109,8 @@ def test_completion_offers_what_is_in_scope(client, line):
     [
         ("kernel k[T: type](in x: T[n], out y: $", "T x n"),
         ("kernel k(in x: f32[n]) groups g in $", "x n"),
+        ("kernel k(in x: f32[...rows, n], out y: f32[...$", "rows n"),
+        ("fn f(in x: f32[m, n]) {\n    let y = $", "transposed permuted"),
         ("kernel k(in x: f32[n]) for i in n {\n    for j in 2 {\n        $", "x n i j"),
         ("fn f(a: i32) {\n    let b = a +\n    var c: f32[\n    g(a > 0 ? [$", "a b c"),
         ("fn (a: i32) {\n    let b = 1;\n    $\n}", "b"),
@@ -248,3 +259,9 @@ def test_neovim(tmp_path):
         "symbols": ["std", "Body", "UNIT", "twice", "pull"],
         "formatted": typed(line.replace("wrong", "0")).splitlines(),
     }
+
+
+def test_the_definition_of_leading_axes(client):
+    text = "kernel k(in x: f32[...rows, n], out y: f32[...rows]) for i in ro$ws { y[i] = 0; }"
+    found = client.at_mark("definition", text)["range"]
+    assert (found["start"]["character"], found["end"]["character"]) == (22, 26)

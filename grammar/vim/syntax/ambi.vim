@@ -33,7 +33,7 @@ syntax match ambiFunction "\.\@1<!\<\%(shuffle_down\|shuffle_up\|shuffle_xor\|si
 syntax match ambiFunction "\.\@1<!\<\%(sin\|sinh\|sizeof\|smoothstep\|sqrt\|store\)\ze\s*[[(]"
 syntax match ambiFunction "\.\@1<!\<\%(tan\|tanh\|thread_index\|trunc\|uniform\|vec\)\ze\s*[[(]"
 syntax match ambiFunction "\.\@1<!\<\%(warp_all\|warp_any\|warp_barrier\)\ze\s*[[(]"
-syntax match ambiFunction "\.\@1<!\<\%(warp_index\)\ze\s*[[(]"
+syntax match ambiFunction "\.\@1<!\<\%(warp_index\|permuted\|transposed\)\ze\s*[[(]"
 syntax match ambiAttribute "@\h\w*"
 syntax match ambiNumber "\%(\<\d[0-9_]*\%(\.\d[0-9_]*\)\?\|[.[:alnum:]_]\@1<!\.\d[0-9_]*\)\%([eE][-+]\?\d\+\)\?"
 syntax match ambiNumber "\<0\%([bB][01_]\+\|[xX][[:xdigit:]_]*\%(\.[[:xdigit:]_]\+\)\?\%([pP][-+]\?\d\+\)\?\)"

@@ -36,16 +36,17 @@ static bool is_trivia(Token token) {
     return token.kind == TOKEN_LINE_END || token.kind == TOKEN_COMMENT;
 }
 
-static int kind_after(const char *text, Token token) {
+static Token scan_after(const char *text, Token token) {
     do
         token = lexer_scan(text, token.end);
     while (is_trivia(token));
-    return token.kind;
+    return token;
 }
 
 Token layout_scan(const char *text, uint32_t offset) {
     const Token token = lexer_scan(text, offset);
-    const bool is_last_comma = token.kind == TOKEN_COMMA && token_closes(kind_after(text, token));
+    const bool is_last_comma =
+        token.kind == TOKEN_COMMA && token_closes(scan_after(text, token).kind);
     return is_last_comma ? lexer_scan(text, token.end) : token;
 }
 
@@ -65,6 +66,23 @@ static Piece scan_piece(const char *text, Token before) {
     piece.token = token;
     piece.width = layout_width(text, token.start, token.end);
     return piece;
+}
+
+// The scanner leaves two kinds to their context: `...`, and the `step` of `x[1.. step 2]`. In
+// `x[1..step]` and `x[1..step step 2]` the first `step` is a name.
+static int kind_in_context(const Reader *reader, Token before, Token token) {
+    const char *text = reader->layout.text;
+    if (token.kind == TOKEN_FOREIGN_OPERATOR && text[token.start] == '.')
+        return TOKEN_ELLIPSIS;
+    if (token.kind != TOKEN_STEP || before.kind != TOKEN_DOTS ||
+        reader->levels[reader->depth].enclosure != IN_INDEX)
+        return token.kind;
+    const Token next = scan_after(text, token), then = scan_after(text, next);
+    const bool is_range_end =
+        next.kind == TOKEN_STEP
+            ? token_is_name(then) || token_is_number(then) || then.kind == TOKEN_OPEN_PAREN
+            : !token_is_name(next) && !token_is_number(next);
+    return is_range_end ? TOKEN_STEP : TOKEN_OPEN_STEP;
 }
 
 // Of a token that follows an operand.
@@ -89,7 +107,7 @@ static Gap infix_gap(const Reader *reader, Token token) {
     case TOKEN_THREADS:
     case TOKEN_REQUIRES: return reader->depth == 0 ? GAP_CLAUSE : GAP_CLOSED;
     case TOKEN_STEP: // `out step: f32` names a parameter
-        return kind_after(reader->layout.text, token) == TOKEN_COLON ? GAP_CLOSED : GAP_COMMA;
+        return scan_after(reader->layout.text, token).kind == TOKEN_COLON ? GAP_CLOSED : GAP_COMMA;
     default:
         return token.kind >= TOKEN_EQUAL && token.kind <= TOKEN_GREATER_EQUAL ? GAP_COMPARE
                                                                               : GAP_CLOSED;
@@ -141,7 +159,8 @@ static bool is_spaced(const Reader *reader, Token before, const Piece *piece) {
     if (kind == TOKEN_CLOSE_PAREN || kind == TOKEN_CLOSE_BRACKET || kind == TOKEN_COMMA ||
         kind == TOKEN_SEMICOLON)
         return false;
-    if (piece->has_comment || needs_space(reader->layout.text, before, piece->token))
+    if (piece->has_comment || kind == TOKEN_OPEN_STEP ||
+        needs_space(reader->layout.text, before, piece->token))
         return true;
     if (reader->is_prefix || gap_opens(piece->gap))
         return false;
@@ -150,7 +169,8 @@ static bool is_spaced(const Reader *reader, Token before, const Piece *piece) {
     case TOKEN_OPEN_BRACKET: return !reader->ends_operand;
     case TOKEN_COLON: return piece->gap == GAP_CHOOSE;
     case TOKEN_CLOSE_BRACE: return piece->gap == GAP_BLOCK_END;
-    default: return kind != TOKEN_DOT && kind != TOKEN_DOTS;
+    case TOKEN_DOTS: return before.kind == TOKEN_COMMA;
+    default: return kind != TOKEN_DOT;
     }
 }
 
@@ -224,8 +244,8 @@ static void advance(Reader *reader, Piece *piece, uint32_t at) {
     const bool is_keyword =
         piece->gap == GAP_CLAUSE || (piece->gap == GAP_COMMA && reader->ends_operand);
     reader->is_prefix = token.kind == TOKEN_DOT || token.kind == TOKEN_DOTS ||
-                        token.kind == TOKEN_AT || token.kind == TOKEN_NOT ||
-                        token.kind == TOKEN_TILDE ||
+                        token.kind == TOKEN_ELLIPSIS || token.kind == TOKEN_AT ||
+                        token.kind == TOKEN_NOT || token.kind == TOKEN_TILDE ||
                         (token.kind == TOKEN_MINUS && !reader->ends_operand);
     reader->ends_operand = (token_is_name(token) && !is_keyword) || token_is_number(token) ||
                            token.kind == TOKEN_STRING || token.kind == TOKEN_TRUE ||
@@ -244,6 +264,7 @@ Layout layout_read(Session *session, const char *text) {
     PUSH(session, layout->pieces, before);
     do {
         Piece piece = scan_piece(text, before.token);
+        piece.token.kind = kind_in_context(reader, before.token, piece.token);
         piece.gap = find_gap(reader, before.token.kind, piece.token);
         piece.is_spaced = is_spaced(reader, before.token, &piece);
         piece.gap_width += piece.is_spaced;

@@ -21,6 +21,8 @@ static const struct {
     {"len", "`len(a)`: the first dimension of a view or an array."},
     {"flat", "`flat(a)`: all of a view, at rank 1."},
     {"reshape", "`reshape(x, m, n)`: the same elements in another shape."},
+    {"transposed", "`transposed(a)`: a with its last two axes swapped; of an array, a copy."},
+    {"permuted", "`permuted(a, 2, 0, 1)`: a with its axes in this order; of an array, a copy."},
     {"assert", "`assert(condition)` or `assert(condition, \"why\")`: a fault unless it holds."},
     {"print", "`print(\"x = {}\", x)`: writes a line, from a kernel or on the host."},
     {"dot", "`dot(a, b)`: the sum of the products of their lanes."},
