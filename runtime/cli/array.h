@@ -60,6 +60,11 @@ static inline size_t layout_offset(const Layout *layout, size_t part) {
                                        : layout->members[part].offset;
 }
 
+// How many axes it adds to an array that is unfolded.
+static inline int layout_axes(const Layout *layout) {
+    return layout->kind == LAYOUT_LIST ? 1 + layout_axes(layout->element) : 0;
+}
+
 // A scalar's bits, a signed integer's extended by its sign.
 uint64_t scalar_load(const Layout *scalar, const void *memory);
 void scalar_store(const Layout *scalar, void *memory, uint64_t bits);

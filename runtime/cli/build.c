@@ -46,8 +46,26 @@ static void note_left_out(Command *command, const ambi_program *program) {
     }
 }
 
+typedef void EntryWriter(Header *header, const char *name, const char *spelling,
+                         const ambi_signature *signature);
+
+static bool write_entries(Header *header, Words entries, Words names, EntryWriter *write) {
+    for (size_t i = 0; i < entries.count; i++) {
+        ambi_signature *signature = NULL;
+        if (ambi_reflect(header->program, NULL, entries.items[i], &signature,
+                         &header->command->error))
+            return false;
+        header->met = json_object();
+        write(header, names.items[i], entries.items[i], signature);
+        json_decref(header->met);
+        ambi_signature_release(signature);
+    }
+    return true;
+}
+
+// Entries choose their names first, so that nothing derived from another displaces one. What takes
+// layouts chooses last, so that the other names are those of headers that did not have it.
 static bool add_entries(Header *header, Words entries) {
-    // Entries choose their names first, so that nothing derived from another displaces one.
     Words names = {0};
     for (size_t i = 0; i < entries.count; i++) {
         const char *spelling = entries.items[i];
@@ -57,17 +75,8 @@ static bool add_entries(Header *header, Words entries) {
                                            ? c_word(header->arena, spelling, strlen(spelling))
                                            : own));
     }
-    for (size_t i = 0; i < entries.count; i++) {
-        ambi_signature *signature = NULL;
-        if (ambi_reflect(header->program, NULL, entries.items[i], &signature,
-                         &header->command->error))
-            return false;
-        header->met = json_object();
-        header_add_entry(header, names.items[i], entries.items[i], signature);
-        json_decref(header->met);
-        ambi_signature_release(signature);
-    }
-    return true;
+    return write_entries(header, entries, names, header_add_entry) &&
+           write_entries(header, entries, names, header_add_strided);
 }
 
 static bool add_loader(Header *header, Text *out, const char *name) {
@@ -88,13 +97,14 @@ static bool add_loader(Header *header, Text *out, const char *name) {
 
 static void put_opening(Header *header, Text *out, const char *loader) {
     const char *prefix = header->prefix;
-    c_comment(out,
-              arena_format(header->arena,
-                           "Made by `ambi build` from %s. Edit that, not this.\n"
-                           "%s compiles the embedded program. For each entry, %s_NAME runs it on "
-                           "host memory\nand waits, and %s_NAME_launch queues it on buffers, "
-                           "after %s_NAME_prepare.",
-                           header->command->operands.items[0], loader, prefix, prefix, prefix));
+    c_comment(
+        out,
+        arena_format(header->arena,
+                     "Made by `ambi build` from %s. Edit that, not this.\n"
+                     "%s compiles the embedded program. For each entry, %s_NAME runs it on "
+                     "host memory\nand waits, and %s_NAME_launch queues it on buffers, "
+                     "after %s_NAME_prepare.\nTheir _strided forms take a layout after each view.",
+                     header->command->operands.items[0], loader, prefix, prefix, prefix));
     text_format(out,
                 "#ifndef AMBI_HEADER_FORMAT_%s\n#define AMBI_HEADER_FORMAT_%s %d\n\n"
                 "#include <ambi.h>\n#include <stdbool.h>\n#include <stdint.h>\n"

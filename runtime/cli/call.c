@@ -226,6 +226,9 @@ static bool read_parameter(Builder *builder, const ambi_signature *signature, si
     const Input *input = find_input(builder, parameter->name);
     if (!input)
         return true;
+    if (ambi_signature_parameter_flags(signature, index) & AMBI_LEADING_AXES &&
+        !input_choose_rank(&command->arena, input, &parameter->array, &command->why))
+        return false;
     if (!input_read(&command->arena, input, builder->seed, &parameter->array, &command->why))
         return false;
     call->args[index] = host_arg(parameter);
@@ -253,6 +256,8 @@ static bool allocate_outputs(Call *call) {
         Array *array = &call->parameters[i].array;
         if (call->args[i].kind != AMBI_ARG_OMITTED)
             continue;
+        array->rank =
+            (int)shapes[i].rank - (shapes[i].type == AMBI_STRUCT ? 0 : layout_axes(array->element));
         memcpy(array->shape, shapes[i].shape, (size_t)array->rank * sizeof *array->shape);
         if (!array_allocate(&command->arena, array, &command->why))
             return false;

@@ -46,13 +46,14 @@ static bool check_not_empty(Command *command, const ambi_program *program,
 static bool emit_program(Command *command, const ambi_program *program, const ambi_target *target) {
     const char *named = command_option(command, OPTION_OUTPUT), *path = named ? named : "-";
     const char *reflection = command_option(command, OPTION_REFLECT);
-    const Words entries = command->options[OPTION_ENTRY];
+    const Words entries = command->options[OPTION_ENTRY],
+                strided = command->options[OPTION_STRIDED];
     ambi_output *output = NULL;
     const bool done =
         load_check_entries(command, program) &&
         load_check_outputs(command, program, path, reflection) &&
-        !ambi_emit(program, target, entries.items, entries.count, load_assumptions(command),
-                   &output, &command->error) &&
+        !ambi_emit_strided(program, target, entries.items, entries.count, load_assumptions(command),
+                           strided.items, strided.count, &output, &command->error) &&
         check_not_empty(command, program, output) &&
         write_string(command, path, ambi_output_text(output)) &&
         (!reflection || write_string(command, reflection, ambi_output_reflection(output)));
@@ -84,12 +85,13 @@ const Subcommand EMIT_SUBCOMMAND = {
     .least_operands = 1,
     .most_operands = 1,
     .options = SOURCE_OPTIONS | OPTION_BIT(TARGET) | OPTION_BIT(OUTPUT) | OPTION_BIT(ENTRY) |
-               OPTION_BIT(ARCH) | OPTION_BIT(ASSUME) | OPTION_BIT(REFLECT) | OPTION_BIT(DEVICE),
-    .repeatable = OPTION_BIT(ENTRY) | OPTION_BIT(ASSUME),
+               OPTION_BIT(ARCH) | OPTION_BIT(ASSUME) | OPTION_BIT(REFLECT) | OPTION_BIT(DEVICE) |
+               OPTION_BIT(STRIDED),
+    .repeatable = OPTION_BIT(ENTRY) | OPTION_BIT(ASSUME) | OPTION_BIT(STRIDED),
     .details =
         "Writes kernels as C, CUDA, HIP or OpenCL C that needs no library: each --entry,\n"
         "or else every kernel that needs no compile-time argument. The code is right for any\n"
-        "arguments, unless --assume promises more.",
+        "contiguous arguments, unless --assume promises more or --strided allows more.",
     .example = "examples/transpose.ambi --target cuda --entry 'transpose[f32]'",
     .run = run_emit,
 };

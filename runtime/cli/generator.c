@@ -60,6 +60,14 @@ static void fill(Generator *generator, const Layout *layout, unsigned char *memo
         fill(generator, layout_part(layout, i), memory + layout_offset(layout, i));
 }
 
+int generator_rank(const char *text) {
+    const char *lengths = strchr(text, ':') + 1;
+    int rank = *lengths != '\0';
+    for (; *lengths; lengths++)
+        rank += *lengths == 'x';
+    return rank;
+}
+
 static bool read_shape(const char *text, Array *array, Text *why) {
     int rank = 0;
     for (bool more = *text != '\0'; more; rank++) {

@@ -6,6 +6,8 @@
 
 // Whether a value starts with `zeros:`, `ones:`, `iota:` or `random:`.
 bool generator_named(const char *text);
+// How many lengths it gives.
+int generator_rank(const char *text);
 // Fills in the shape and the data of an array whose element and rank are set. `name` goes into the
 // random numbers, so that two parameters differ under one seed.
 bool generator_read(Arena *arena, const char *text, const char *name, uint64_t seed, Array *array,

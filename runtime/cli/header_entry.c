@@ -77,11 +77,11 @@ static const char *c_type(Header *header, const ambi_type *type) {
     return json_string_value(json_object_get(header->met, address));
 }
 
-// One of an entry's two ways to be called, as it is put together.
+// One of an entry's ways to be called, as it is put together.
 typedef struct {
     Header *header;
     const ambi_signature *signature;
-    bool on_buffers;
+    bool on_buffers, with_layouts;
     json_t *names;
     Text parameters, lengths, shapes, args;
     size_t axes;
@@ -89,6 +89,13 @@ typedef struct {
 
 static const char *local_name(Function *function, const char *name) {
     return c_local_name(function->header->arena, name, function->header->prefix, true);
+}
+
+static const char *new_local_name(Function *function, const char *wanted) {
+    const char *name = local_name(function, wanted);
+    while (!set_add(function->names, name))
+        name = arena_format(function->header->arena, "%s_", name);
+    return name;
 }
 
 static void add_value(Function *function, const char *name, const ambi_type *type) {
@@ -127,11 +134,9 @@ static const char *dimension(Function *function, size_t index, size_t axis) {
         return arena_format(arena, "%" PRId64, constant);
     if (is_parameter(signature, text))
         return arena_format(arena, "(int64_t)%s", local_name(function, text));
-    const char *name =
-        local_name(function, arena_format(arena, "%s_length%zu",
-                                          ambi_signature_parameter_name(signature, index), axis));
-    while (!set_add(function->names, name))
-        name = arena_format(arena, "%s_", name);
+    const char *name = new_local_name(
+        function,
+        arena_format(arena, "%s_length%zu", ambi_signature_parameter_name(signature, index), axis));
     text_format(&function->lengths, "    int64_t %s, ", name);
     c_comment(&function->lengths, text);
     return name;
@@ -155,6 +160,24 @@ static const char *memory_arg(Function *function, const char *name, const ambi_t
                         ambi_type_size(type), name);
 }
 
+static void add_sized_arg(Function *function, const char *memory, size_t index) {
+    const size_t rank = ambi_signature_parameter_rank(function->signature, index);
+    text_format(&function->args, "ambi_shaped(%s, %zu, shapes + %zu)", memory, rank,
+                function->axes);
+    for (size_t axis = 0; axis < rank; axis++, function->axes++)
+        text_format(&function->shapes, "%s, ", dimension(function, index, axis));
+}
+
+static void add_laid_out_arg(Function *function, const char *memory, const char *view) {
+    const char *name =
+        new_local_name(function, arena_format(function->header->arena, "%s_layout", view));
+    text_format(&function->parameters, "%s %s, ", function->header->layout, name);
+    text_format(&function->args,
+                "ambi_at(ambi_strided(\n            ambi_shaped(%s, %s.rank, %s.shape),\n"
+                "            %s.strides), %s.offset)",
+                memory, name, name, name, name);
+}
+
 static void add_view(Function *function, const char *name, size_t index) {
     const ambi_type *type = ambi_signature_parameter_type(function->signature, index);
     const size_t rank = ambi_signature_parameter_rank(function->signature, index);
@@ -165,15 +188,21 @@ static void add_view(Function *function, const char *name, size_t index) {
     else
         text_format(&function->parameters, "    %s%s *%s, ", read_only ? "const " : "",
                     c_type(function->header, type), name);
-    text_format(&function->args, "ambi_shaped(%s, %zu, shapes + %zu)",
-                memory_arg(function, name, type, read_only), rank, function->axes);
+    const char *memory = memory_arg(function, name, type, read_only);
+    if (function->with_layouts && rank)
+        add_laid_out_arg(function, memory, name);
+    else
+        add_sized_arg(function, memory, index);
+    const bool leads =
+        ambi_signature_parameter_flags(function->signature, index) & AMBI_LEADING_AXES;
     Text shape = {0};
-    for (size_t axis = 0; axis < rank; axis++, function->axes++) {
-        text_format(&function->shapes, "%s, ", dimension(function, index, axis));
-        text_format(&shape, "%s%s%s", axis ? ", " : "[",
+    for (size_t axis = 0; axis < rank; axis++)
+        text_format(&shape, "%s%s%s",
+                    axis    ? ", "
+                    : leads ? "[..."
+                            : "[",
                     ambi_signature_dimension_text(function->signature, index, axis),
                     axis + 1 == rank ? "]" : "");
-    }
     c_comment(&function->parameters, rank ? text_string(&shape) : "one value");
     text_free(&shape);
 }
@@ -183,7 +212,7 @@ static void add_parameters(Function *function) {
     const size_t count = ambi_signature_parameter_count(signature);
     for (size_t i = 0; i < count; i++)
         set_add(function->names, local_name(function, ambi_signature_parameter_name(signature, i)));
-    for (size_t i = 0; i < ambi_signature_size_count(signature); i++) {
+    for (size_t i = 0; !function->with_layouts && i < ambi_signature_size_count(signature); i++) {
         const char *name = local_name(function, ambi_signature_size_name(signature, i));
         set_add(function->names, name);
         text_format(&function->lengths, "    int64_t %s,\n", name);
@@ -199,11 +228,25 @@ static void add_parameters(Function *function) {
     }
 }
 
-// `spelling` is a C string; without it the function takes buffers and a prepared entry.
+static const char *quote(Header *header, const char *spelling) {
+    Text text = {0};
+    c_string(&text, spelling);
+    return arena_take(header->arena, &text);
+}
+
+static const char *claim_beside(Header *header, const char *name, const char *suffix) {
+    const char *stem = name + strlen(header->prefix) + 1;
+    return header_claim(header, arena_format(header->arena, "%s_%s", stem, suffix));
+}
+
+// Without `spelling`, the function takes buffers and a prepared entry.
 static void put_function(Header *header, const char *name, const char *spelling,
-                         const ambi_signature *signature) {
-    Function function = {
-        .header = header, .signature = signature, .on_buffers = !spelling, .names = json_object()};
+                         const ambi_signature *signature, bool with_layouts) {
+    Function function = {.header = header,
+                         .signature = signature,
+                         .on_buffers = !spelling,
+                         .with_layouts = with_layouts,
+                         .names = json_object()};
     Text *out = &header->functions;
     const size_t count = ambi_signature_parameter_count(signature);
     add_parameters(&function);
@@ -221,7 +264,7 @@ static void put_function(Header *header, const char *name, const char *spelling,
     if (count)
         text_format(out, "    const ambi_arg args[] = {\n%s    };\n", args);
     if (spelling)
-        text_format(out, "    return ambi_call(device, program, %s, ", spelling);
+        text_format(out, "    return ambi_call(device, program, %s, ", quote(header, spelling));
     else
         text_put(out, "    return ambi_entry_launch(entry, stream, ");
     text_format(out, "%s, %zu, error);\n}\n\n", count ? "args" : "NULL", count);
@@ -230,20 +273,40 @@ static void put_function(Header *header, const char *name, const char *spelling,
 void header_add_entry(Header *header, const char *name, const char *spelling,
                       const ambi_signature *signature) {
     const char *doc = ambi_declaration_doc(ambi_program_find_entry(header->program, spelling));
-    const char *stem = name + strlen(header->prefix) + 1;
-    Text text = {0};
-    c_string(&text, spelling);
-    const char *quoted = arena_take(header->arena, &text);
     if (doc)
         c_comment(&header->functions, doc);
-    put_function(header, name, quoted, signature);
+    put_function(header, name, spelling, signature, false);
     text_format(&header->functions,
                 "static inline ambi_status %s(\n"
                 "    ambi_device *device, ambi_program *program, ambi_entry **entry,\n"
                 "    ambi_error **error) {\n"
                 "    return ambi_entry_prepare(device, program, %s, NULL, 0, entry, error);\n"
                 "}\n\n",
-                header_claim(header, arena_format(header->arena, "%s_prepare", stem)), quoted);
-    put_function(header, header_claim(header, arena_format(header->arena, "%s_launch", stem)), NULL,
-                 signature);
+                claim_beside(header, name, "prepare"), quote(header, spelling));
+    put_function(header, claim_beside(header, name, "launch"), NULL, signature, false);
+}
+
+static void define_layout(Header *header) {
+    header->layout = header_claim(header, "layout");
+    text_format(&header->types,
+                "typedef struct %s {\n"
+                "    size_t rank;\n"
+                "    int64_t shape[AMBI_MAX_AXES];\n"
+                "    const int64_t *strides; /* in bytes; NULL if it is contiguous */\n"
+                "    uint64_t offset;        /* into a buffer, in bytes; 0 for host memory */\n"
+                "} %s;\n\n",
+                header->layout, header->layout);
+}
+
+void header_add_strided(Header *header, const char *name, const char *spelling,
+                        const ambi_signature *signature) {
+    size_t axes = 0;
+    for (size_t i = 0; i < ambi_signature_parameter_count(signature); i++)
+        axes += ambi_signature_parameter_rank(signature, i);
+    if (!axes)
+        return;
+    if (!header->layout)
+        define_layout(header);
+    put_function(header, claim_beside(header, name, "strided"), spelling, signature, true);
+    put_function(header, claim_beside(header, name, "launch_strided"), NULL, signature, true);
 }

@@ -47,18 +47,23 @@ const Layout *input_layout(Arena *arena, const ambi_type *type) {
     return list;
 }
 
-// A file named `12` or `true` must not change what a command means.
-static bool names_file(const char *text) {
-    if (file_has_extension(text, ".npy") || file_has_extension(text, ".png") ||
-        strcmp(text, "-") == 0 || *text == '/')
-        return true;
+static bool spells_scalar(const char *text) {
     Text ignored = {0};
     uint64_t bits;
     const bool is_scalar =
         literal_scalar(text, strlen(text), layout_scalar("f64"), &bits, &ignored) ||
         literal_scalar(text, strlen(text), layout_scalar("bool"), &bits, &ignored);
     text_free(&ignored);
-    return !is_scalar && *text != '[' && !generator_named(text) && access(text, F_OK) == 0;
+    return is_scalar;
+}
+
+// A file named `12` or `true` must not change what a command means.
+static bool names_file(const char *text) {
+    if (file_has_extension(text, ".npy") || file_has_extension(text, ".png") ||
+        strcmp(text, "-") == 0 || *text == '/')
+        return true;
+    return !spells_scalar(text) && *text != '[' && !generator_named(text) &&
+           access(text, F_OK) == 0;
 }
 
 // Puts `name=value: ` before the reason.
@@ -106,6 +111,28 @@ static bool refuse_word(Arena *arena, const char *text, int rank, Text *why) {
         return REFUSE(why, "a generated value is written as in zeros:4x4%s", suggestion);
     text_put(why, "there is no such file, and ");
     return literal_refuse_rank(rank, why);
+}
+
+static int rank_given(const Input *input, const Array *declared) {
+    const char *text = input->text;
+    if (input->kind == INPUT_PNG) // its channels are an axis only where one more is needed
+        return declared->rank > 3 ? 3 : 2;
+    if (input->kind == INPUT_NPY)
+        return input->file.rank + layout_axes(input->file.element) - layout_axes(declared->element);
+    if (generator_named(text))
+        return generator_rank(text);
+    const bool is_literal = strchr(text, '[') || spells_scalar(text);
+    return is_literal ? literal_rank(text, declared->element, declared->rank) : declared->rank;
+}
+
+bool input_choose_rank(Arena *arena, const Input *input, Array *array, Text *why) {
+    const int least = array->rank - 1;
+    array->rank = rank_given(input, array);
+    if (array->rank >= least && array->rank <= AMBI_MAX_AXES)
+        return true;
+    text_format(why, "it has too %s axes: the parameter takes an array of %s, of rank %d to %d",
+                array->rank < least ? "few" : "many", array->element->name, least, AMBI_MAX_AXES);
+    return blame(arena, input, why);
 }
 
 bool input_read(Arena *arena, const Input *input, uint64_t seed, Array *array, Text *why) {

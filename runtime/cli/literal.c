@@ -185,6 +185,18 @@ static bool parse_axis(Parser *parser, int axis) {
     return true;
 }
 
+int literal_rank(const char *text, const Layout *element, int usual) {
+    Parser parser = {.at = text};
+    int depth = 0;
+    while (accept(&parser, '['))
+        depth++;
+    if (*parser.at == ']')
+        return depth > usual ? depth : usual;
+    for (; !layout_is_scalar(element); element = layout_part(element, 0))
+        depth--;
+    return depth;
+}
+
 bool literal_read(Arena *arena, const char *text, Array *array, Text *why) {
     Parser parser = {.at = text, .array = array, .why = why};
     for (int axis = 0; axis < array->rank; axis++)

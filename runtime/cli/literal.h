@@ -6,6 +6,8 @@
 
 // Fills in the shape and the data of an array whose element and rank are set.
 bool literal_read(Arena *arena, const char *text, Array *array, Text *why);
+// The rank that its opening brackets show. An empty list shows too little, and has `usual` or more.
+int literal_rank(const char *text, const Layout *element, int usual);
 // Reads one number of a given type, which must hold it.
 bool literal_scalar(const char *text, size_t length, const Layout *scalar, uint64_t *bits,
                     Text *why);

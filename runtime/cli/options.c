@@ -13,6 +13,7 @@ const Option OPTIONS[OPTION_COUNT] = {
     [OPTION_ARCH] = {"arch", 0, "ARCH", "for an architecture, such as sm_90 or gfx90a", NULL},
     [OPTION_ASSUME] = {"assume", 0, "FACT", "a promise about every launch",
                        "small aligned even-rows distinct device-memory"},
+    [OPTION_STRIDED] = {"strided", 0, "NAME", "views of this name take strides", NULL},
     [OPTION_REFLECT] = {"reflect", 0, "FILE", "also write the calling convention, as JSON", NULL},
     [OPTION_DEPFILE] = {"depfile", 0, "FILE", "also write what it depends on, for make", NULL},
     [OPTION_PREFIX] = {"prefix", 0, "NAME", "start C names with this, not the file name", NULL},

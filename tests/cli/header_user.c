@@ -28,7 +28,17 @@ static int on_host_memory(void) {
     return kernels_load_(device, program, weights, 5, 2, sums, 2, NULL) != AMBI_ERROR_REFUSED;
 }
 
+static int on_columns(void) {
+    uint8_t x[6] = {1, 2, 3, 4, 5, 6};
+    const int64_t strides[2] = {4, 1};
+    const kernels_layout layout = {2, {2, 2}, strides, 0};
+    const int failed = kernels_double_u8_strided(device, program, x, layout, &error);
+    printf("%d %d %d %d %d %d\n", x[0], x[1], x[2], x[3], x[4], x[5]);
+    return failed;
+}
+
 static int on_buffers(void) {
+    const kernels_layout second = {0, {0}, NULL, 1};
     uint8_t bytes[2] = {1, 2};
     ambi_entry *entry = NULL;
     ambi_buffer *buffer = NULL;
@@ -37,6 +47,7 @@ static int on_buffers(void) {
                        ambi_buffer_write(buffer, 0, bytes, 2, NULL, &error) ||
                        kernels_double_u8_launch(entry, NULL, buffer, 2, &error) ||
                        kernels_double_u8_launch(entry, NULL, buffer, 2, &error) ||
+                       kernels_double_u8_launch_strided(entry, NULL, buffer, second, &error) ||
                        ambi_buffer_read(buffer, 0, bytes, 2, NULL, &error);
     printf("%d %d\n", bytes[0], bytes[1]);
     ambi_buffer_release(buffer);
@@ -46,7 +57,7 @@ static int on_buffers(void) {
 
 int main(void) {
     const int failed = ambi_device_open(NULL, &device, &error) || kernels_load(&program, &error) ||
-                       on_host_memory() || on_buffers();
+                       on_host_memory() || on_columns() || on_buffers();
     if (error)
         fprintf(stderr, "%s\n", ambi_error_message(error));
     else

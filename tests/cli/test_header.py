@@ -25,7 +25,7 @@ kernel move(in new: body.Body[n], int: f32x3, error: f16, out args: body.Body[n]
 kernel load(class: i32[2], class_: i32, size_t: i32, out __FILE__: i32[size_t + 1])
     for i in size_t + 1 { __FILE__[i] = class[i % 2] + class_; }
 host fn answer() -> i32 { return body.ANSWER + far.ONE; }
-kernel double[T: number](inout x: T[n]) for i in n { x[i] *= 2; }
+kernel double[T: number](inout x: T[...n]) for i in n { x[i] *= 2; }
 host fn nothing() { }
 """,
     "lib/body.ambi": """
@@ -36,7 +36,7 @@ pub const ANSWER = 40 + far.ONE;
     "elsewhere/far.ambi": "pub const ONE = 1;",
 }
 ENTRIES = ["move", "load", "answer", "double[u8]", "nothing"]
-PRINTED = "2 66 8 0.25\n105 105 42 144\n4 8\n"
+PRINTED = "2 66 8 0.25\n105 105 42 144\n2 4 3 4 10 12\n4 16\n"
 
 
 def build_user(ambi, folder, compiler, *words):
@@ -115,6 +115,12 @@ def test_prefixes(ambi, tmp_path, words, name):
     assert name in (tmp_path / words[1]).read_text()
 
 
+def test_layouts_take_no_name_from_what_an_entry_declares(ambi):
+    source = "kernel f(in x: u8[n]) {} struct layout { a: u8 } kernel g(x: layout) {}"
+    header = ambi("build", "-", "-o", "-", input=source, check=True).stdout
+    assert "kernels_layout x," in header and "kernels_layout_ x_layout," in header
+
+
 def test_a_failed_build_writes_nothing(ambi, tmp_path):
     words = ["build", "-", "-o", "k.h", "--depfile", "k.d"]
     assert_refused(ambi(*words, input="host fn f() { g(); }", cwd=tmp_path), "`g`")
@@ -126,4 +132,4 @@ def test_a_struct_is_described_once_however_often_it_is_nested(ambi):
     structs = "".join(f"struct S{i} {{ a: S{i + 1}, b: S{i + 1} }}\n" for i in range(29))
     source = structs + "struct S29 { a: u8 }\nkernel k(in _x: S0[n]) {}"
     header = ambi("build", "-", "-o", "-", input=source, check=True, timeout=10).stdout
-    assert header.count("typedef struct") == 30
+    assert header.count("typedef struct kernels_S") == 30

@@ -190,3 +190,15 @@ def test_a_command_killed_while_it_saves_leaves_nothing(tmp_path):
     words = ["f", "x=[1]", "--save", f"y={folder}/y.npy"]
     result = run_source(copier("f32"), *words, env={"LD_PRELOAD": tmp_path / "kill.so"})
     assert (result.returncode, list(folder.iterdir())) == (-signal.SIGKILL, [])
+
+
+@pytest.mark.parametrize("shape", [(2,), (3, 2), (4, 1, 3, 2)])
+def test_an_omitted_result_is_saved_with_the_leading_axes(ambi, tmp_path, shape):
+    x = np.random.default_rng(1).random(shape, np.float32)
+    np.save(tmp_path / "x.npy", np.asfortranarray(x))
+    words = ["x=x.npy", "--save", "y=y.npy"]
+    run_source(copier("f32x2", "...n"), "f", *words, cwd=tmp_path, check=True)
+    assert np.array_equal(np.load(tmp_path / "y.npy"), x)
+    words = ["sum_rows", "a=x.npy", "--save", "totals=y.npy", "--device", "sim"]
+    ambi("run", "std", *words, cwd=tmp_path, check=True)
+    assert np.array_equal(np.load(tmp_path / "y.npy"), x.sum(axis=-1))

@@ -104,3 +104,12 @@ def test_a_bad_picture_is_explained(tmp_path):
     ]:
         (tmp_path / "x.png").write_bytes(content)
         assert_refused(run_source(copier(element, "h, w"), "f", "x=x.png", cwd=tmp_path), words)
+
+
+@pytest.mark.parametrize(
+    ("element", "dimensions"), [("u8x3", "...n"), ("u8x3", "...b, h, w"), ("u8", "...b, h, w, c")]
+)
+def test_leading_axes_keep_the_shape_of_a_picture(tmp_path, element, dimensions):
+    pixels = noise((2, 4, 3))
+    (tmp_path / "a.png").write_bytes(encode(pixels))
+    assert copied(element, dimensions, tmp_path / "a.png") == pixels.tolist()

@@ -145,3 +145,34 @@ def test_print_stays_out_of_json():
     assert run_source(source, "f").stdout == "hello\ny = 7\n"
     result = run_source(source, "f", "--json")
     assert (result.stdout, result.stderr) == ('{"y": 7}\n', "hello\n")
+
+
+@pytest.mark.parametrize(
+    ("element", "dimensions", "text", "expected"),
+    [
+        ("i32", "...n", "7", 7),
+        ("i32", "...n", "[]", []),
+        ("i32", "...n", "[ [[1], [2]] ]", [[[1], [2]]]),
+        ("i32", "...m, n", "[1, 2]", [1, 2]),
+        ("i32", "...m, n", "iota:2x1x2", [[[0, 1]], [[2, 3]]]),
+        ("i32x2", "...n", "[1, 2]", [1, 2]),
+        ("i32x2", "...n", "[[], []]", [[], []]),
+        ("i32x2", "...n", "iota:1x1", [[[0, 1]]]),
+        ("Body", "...n", "[[[1, [2, 3], 4]]]", [[{"tag": 1, "pos": [2, 3], "mass": 4}]]),
+    ],
+)
+def test_leading_axes_take_any_rank(element, dimensions, text, expected):
+    assert copied(element, dimensions, text, declarations=BODY) == expected
+
+
+@pytest.mark.parametrize(
+    ("dimensions", "text", "words"),
+    [
+        ("...l, m, n", "[1]", "too few axes: the parameter takes an array of i32, of rank 2 to 12"),
+        ("...n", "ones:1" + "x1" * 12, "too many axes"),
+        ("...n", "[[1], 2]", "rank 2"),
+        ("...n", "absent", "no such file"),
+    ],
+)
+def test_what_leading_axes_refuse(dimensions, text, words):
+    assert_refused(run_source(copier("i32", dimensions), "f", f"x={text}"), words)

@@ -55,3 +55,38 @@ def test_c_host(tmp_path):
     run("gcc", EXAMPLE / "host_c.c", "-o", host, *flags, check=True)
     assert run(host, check=True).stdout == "sum = 99000\n"
     assert run(host, 100).stdout == "index 100 is out of range (length 100)\n"
+
+
+STRIDED = """kernel add(in x: i32[m, n], inout y: i32[m, n])
+    for i in m, j in n { y[i, j] += x[i, j]; }"""
+STRIDED_HOST = """
+#include "out.c"
+#include <stdio.h>
+int main(void) {
+    int x[] = {1, 2, 3, 4, 5, 6}, y[8] = {0};
+    add_ambi(%s, 0, 1);
+    for (int i = 0; i < 8; i++)
+        printf("%%d ", y[i]);
+}
+"""
+
+
+def test_strided_code_takes_the_strides_that_reflection_lists(tmp_path):
+    need("cc")
+    reflection = emit(STRIDED, tmp_path, "c", "--strided", "x", "--strided", "y")[1]
+    values = {"x": "x", "y": "y + 4", "m": "2", "n": "3"}
+    strides = {"x": ["1", "2"], "y": ["-4", "1"]}
+    arguments = [
+        strides[each["of"]][each["dimension"]] if each["pass"] == "stride" else values[each["of"]]
+        for each in reflection["kernels"][0]["arguments"]
+    ]
+    (tmp_path / "host.c").write_text(STRIDED_HOST % ", ".join(arguments))
+    run("cc", "host.c", "-o", "host", cwd=tmp_path, check=True)
+    assert run(tmp_path / "host").stdout == "2 4 6 0 1 3 5 0 "
+
+
+def test_only_a_view_that_is_not_dense_can_be_strided(ambi):
+    source = "kernel k(out x: i32[m, n]) { flat(x)[0] = 1; }"
+    for name, words in ("x", "needs it to be contiguous"), ("m", "has a view named `m`"):
+        result = ambi("emit", "-", "--target", "c", "--strided", name, input=source)
+        assert result.returncode == 1 and words in result.stderr
