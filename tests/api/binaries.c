@@ -64,6 +64,14 @@ TEST(attached_binaries_serve_any_arguments) {
     assert_int_equal(ambi_device_counter(device, AMBI_COUNT_BUILDS), 0);
     // A CPU's code is the same at any alignment.
     assert_int_equal(ambi_device_counter(device, AMBI_COUNT_LOADS), backend_is("cpu") ? 2 : 3);
+
+    const ambi_arg evens = ambi_strided(ambi_view(AMBI_I32, x, 2), (int64_t[]){8});
+    const ambi_arg odds_back = ambi_at(ambi_strided(evens, (int64_t[]){-8}), 12);
+    OK(ambi_call(device, program, "double", ARGS(evens, odds_back), &error));
+    OK(ambi_call(device, program, "double", ARGS(evens, evens), &error));
+    OK(ambi_call(device, program, "bump_aside", ARGS(odds_back), &error));
+    expect_contents(x, NULL, INTS(-4, 26, 24, -1, 6));
+    assert_int_equal(ambi_device_counter(device, AMBI_COUNT_BUILDS), 0);
     ambi_buffer_release(x);
 }
 
