@@ -27,7 +27,8 @@ class Arg(c.Structure):
         ("offset", c.c_uint64),
         ("element_size", c.c_uint64),
         ("shape", c.c_int64 * 12),
-        ("reserved", c.c_uint64 * 4),
+        ("strides", c.POINTER(c.c_int64)),
+        ("reserved", c.c_uint64 * 3),
     ]
 
 
@@ -89,10 +90,14 @@ class Device(Handle):
         )
 
     def call(self, entry, *values):
-        """Calls an entry on integers and on arrays, which it updates even after a fault."""
+        """Calls an entry on integers and on arrays, which it updates even after a fault.
+
+        A pair is an array and a view of it, whose last axis is the bytes of one element.
+        """
         with ExitStack() as stack:
             arguments, transfers = (Arg * len(values))(), []
             for i, value in enumerate(values):
+                value, view = value if isinstance(value, tuple) else (value, None)
                 if not isinstance(value, np.ndarray):
                     arguments[i] = Arg(kind=ARG_SIGNED, value=value)
                     continue
@@ -103,6 +108,11 @@ class Device(Handle):
                 arguments[i] = library().ambi_struct_view(
                     c.c_size_t(value.strides[0]), buffer, c.c_int64(len(value))
                 )
+                if view is not None:
+                    arguments[i].rank = rank = view.ndim - 1
+                    arguments[i].shape[:rank] = view.shape[:rank]
+                    arguments[i].strides = (c.c_int64 * rank)(*view.strides[:rank])
+                    arguments[i].offset = view.ctypes.data - value.ctypes.data
             try:
                 attempt("ambi_entry_call", entry, None, arguments, c.c_size_t(len(values)))
             finally:

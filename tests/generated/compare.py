@@ -10,6 +10,9 @@ saved, with the command that repeats it. The exit status is 1 if any differs, cr
 
 `--family maps`, which runs only when named, has stencils, filters, products and other kernels that
 reach each schedule. Each has a build to itself, in some spelling, and is launched at six sizes.
+`--family reductions` is the same for kernels that accumulate into views.
+
+In every family, half of the programs pass strided arguments.
 """
 
 import argparse
@@ -27,16 +30,18 @@ sys.path.insert(1, str(Path(__file__).resolve().parent.parent))
 import judge  # noqa: E402
 import maps  # noqa: E402
 import programs  # noqa: E402
+import reductions  # noqa: E402
 from tree import render  # noqa: E402
 
 from harness import BUILD, nvrtc_library  # noqa: E402
 
-KERNELS = {**programs.BODIES, "maps": 1}  # in a program of each family
-FIRST_MAP = 1_000_000  # the number of the first program of that family
+KERNELS = {**programs.BODIES, "maps": 1, "reductions": 1}  # in a program of each family
+SPAN = 1_000_000  # each of these modules has so many numbers for its programs
+MODULES = (programs, maps, reductions)
 
 
 def generate(seed, number):
-    return (maps if number >= FIRST_MAP else programs).generate(seed, number)
+    return MODULES[number // SPAN].generate(seed, number)
 
 
 def save(options, number, program, difference):
@@ -44,6 +49,8 @@ def save(options, number, program, difference):
     variables = "".join(f"{name}=1 " for name in judge.SETTINGS[setting])
     path = options.out / f"{options.seed}-{number}.ambi"
     repeat = f"ambi run {path} run which={difference.body} --device {device}"
+    if program.givens:  # the command cannot pass those
+        repeat = f"{sys.argv[0]} --seed {options.seed} --program {number} --device {device}"
     notes = [difference.symptom, variables + repeat]
     notes += difference.detail.split("\n")[:40]
     options.out.mkdir(parents=True, exist_ok=True)
@@ -174,12 +181,12 @@ def parse_arguments():
 
 def program_numbers(kernels, families):
     for turn in itertools.count():
-        for number, family in ((turn, programs.family_of(turn)), (FIRST_MAP + turn, "maps")):
+        for module, family in enumerate((programs.family_of(turn), "maps", "reductions")):
             if kernels <= 0:
                 return
             if family in families:
                 kernels -= KERNELS[family]
-                yield number
+                yield module * SPAN + turn
 
 
 def main():

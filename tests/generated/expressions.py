@@ -30,6 +30,7 @@ class View:
     dims: tuple  # the text of each length, which is at least 1
     is_mutable: bool = False  # by this thread, at any index
     is_uniform: bool = False
+    may_flatten: bool = True
 
 
 @dataclass
@@ -277,7 +278,39 @@ class Expressions:
         )
         return expression(None, shape, self.any(self.scalar_kind(INTS), depth))
 
+    def turned(self, view):
+        """Often the same view with its axes in another order."""
+        rank = len(view.dims)
+        if rank < 2 or self.chance(0.7):
+            return view
+        whole = view.name + "[..]" * view.dims[0].isdigit()  # an array would be copied
+        if self.chance(0.5):
+            order, name = [*range(rank - 2), rank - 1, rank - 2], f"transposed({whole})"
+        else:
+            order = self.random.sample(range(rank), rank)
+            name = f"permuted({whole}, {', '.join(map(str, order))})"
+        dims = tuple(view.dims[axis] for axis in order)
+        return replace(view, name=name, dims=dims, may_flatten=False)
+
+    def cut(self, length):
+        """A range that holds at least one index."""
+        bounds = self.pick("..", "..", "{}..", f"{{}}..{length}", "..{} + 1", "0..{} + 1")
+        ends = [self.index(length, 0) for _ in range(bounds.count("{}"))]
+        if self.chance(0.7):
+            return expression(None, bounds, *ends)
+        if self.chance(0.7):
+            return expression(None, f"{bounds} step {self.pick(1, 2, 2, 3)}", *ends)
+        return expression(None, bounds + " step 1 + ({} & 3)", *ends, self.any(I64, 0))
+
+    def part_along(self, view, kept):
+        """A range in each of the axes that are kept, and an index in each other."""
+        parts = [
+            self.cut(n) if axis in kept else self.index(n, 0) for axis, n in enumerate(view.dims)
+        ]
+        return expression(None, f"{view.name}[{', '.join(['{}'] * len(parts))}]", *parts)
+
     def element_of(self, view, depth):
+        view = self.turned(view)
         indexes = [self.index(length, depth) for length in view.dims]
         shape = self.pick(", ", ", ", "][").join(["{}"] * len(indexes))
         return expression(view.element, f"{view.name}[{shape}]", *indexes)
@@ -323,14 +356,18 @@ class Expressions:
 
     def row_of(self, view):
         """A view of rank 1, with at least one element, within `view`."""
-        if len(view.dims) > 1 and self.chance(0.3):
+        if view.may_flatten and self.chance(0.3 if len(view.dims) > 1 else 0.15):
             return expression(None, f"flat({view.name})")
-        leading = [self.index(length, 0) for length in view.dims[:-1]]
-        shape, length = view.name + "[{}]" * len(leading), view.dims[-1]
-        if self.chance(0.4):
-            return expression(None, shape, *leading)
-        shape += self.pick(f"[{{}}..{length}]", "[0..{} + 1]")
-        return expression(None, shape, *leading, self.index(length, 0))
+        if self.chance(0.25):
+            leading = [self.index(length, 0) for length in view.dims[:-1]]
+            return expression(None, view.name + "[{}]" * len(leading), *leading)
+        if self.chance(0.2):
+            lines = self.line_of(view), self.line_of(view)
+            return expression(None, "({} ? {} : {})", self.condition(0), *lines)
+        return self.line_of(view)
+
+    def line_of(self, view):
+        return self.part_along(self.turned(view), [self.random.randrange(len(view.dims))])
 
     def argument(self, parameter, depth):
         if isinstance(parameter, Variable):

@@ -72,7 +72,8 @@ def ways_for(program, devices, is_thorough):
             yield device, "collapsed"
         if is_thorough:
             yield device, "no analysis"
-        if is_thorough and program.family == "stream" and not is_serial(device):
+        runs_plain = program.family == "reductions" or (is_thorough and program.family == "stream")
+        if runs_plain and not is_serial(device):
             yield device, "plain"
 
 
@@ -86,15 +87,17 @@ def with_one_nan(array, kind):
 
 
 def run_body(device, entry, program, body):
-    outputs = program.outputs
-    arrays = [np.zeros((o.length, o.kind.lanes), f"u{o.kind.lane.bits // 8}") for o in outputs]
+    arrays = [output.zeros() for output in program.outputs]
+    pairs = [given.make() for given in program.givens]
     outcome = Outcome()
     PRINTED.clear()
     try:
-        device.call(entry, body, *arrays)
+        device.call(entry, body, *arrays, *pairs)
     except libambi.AmbiError as error:
         outcome = Outcome(error.status, str(error))
-    outcome.arrays = [with_one_nan(array, o.kind) for array, o in zip(arrays, outputs)]
+    arrays += [whole for whole, _ in pairs]
+    described = program.outputs + program.givens
+    outcome.arrays = [with_one_nan(array, each.kind) for array, each in zip(arrays, described)]
     outcome.printed = sorted(PRINTED)
     return outcome
 
@@ -139,13 +142,14 @@ def judge(program, expected, found):
             f"sim: {expected.message or 'no fault'}\nhere: {found.message or 'no fault'}",
         )
     for number, output in enumerate(program.outputs):
-        wanted, got = expected.arrays[number], found.arrays[number]
+        got = found.arrays[number]
         if got[: output.start].any() or got[output.start + output.count :].any():
             return "a write outside an argument", f"output {number}"
+    for number, (wanted, got) in enumerate(zip(expected.arrays, found.arrays)):
         if not expected.status and not np.array_equal(wanted, got):
             at = np.argwhere(wanted != got)[0]
             values = f"sim has {wanted[tuple(at)]:#x}, this has {got[tuple(at)]:#x}"
-            return "other bits", f"output {number}, element {at[0] - output.start}: {values}"
+            return "other bits", f"array {number}, element {at[0]}: {values}"
     if not expected.status and expected.printed != found.printed:
         pairs = itertools.zip_longest(expected.printed, found.printed)
         wanted, got = next(pair for pair in pairs if pair[0] != pair[1])

@@ -5,10 +5,12 @@ output lies among random elements that must keep their values, and some argument
 """
 
 import math
+from contextlib import contextmanager
 from dataclasses import dataclass
 from random import Random
 
 import kinds
+import layouts
 from kinds import F32, I32, I64
 from programs import MARGIN, Output, Program
 from spellings import GUARDS, SPELLINGS, Speller, Subscript, View
@@ -93,10 +95,14 @@ def convert(value, source, target):
 class Builder:
     """Only `self.speller` knows the spelling, and it has random numbers of its own."""
 
+    family = "maps"
+    spellings = ("direct", *SPELLINGS)
+
     def __init__(self, seed, number, spelling):
-        random = self.random = Random(f"maps/{seed}/{number}")
+        random = self.random = Random(f"{self.family}/{seed}/{number}")
+        self.chooser, self.givens = layouts.Chooser(Random(f"layouts/{seed}/{number}")), []
         theirs = Random(f"spelling/{seed}/{number}")
-        self.speller = Speller(spelling or theirs.choice(("direct", *SPELLINGS)), theirs)
+        self.speller = Speller(spelling or theirs.choice(self.spellings), theirs)
         lanes = random.choice((1, 1, 1, 1, 1, 1, 1, 2, 3, 4))
         stored = random.choice((*kinds.NUMBERS, *kinds.FLOATS, U8, U8, U8, F32, F32, F32))
         wider = [F32] if stored.is_float else [I32, F32]
@@ -122,11 +128,13 @@ class Builder:
             axes[-1] = Axis(Dim(extra=random.randint(2, 4)), 0, 0, 0)
         return axes
 
-    def add_view(self, dims, kind=None, mode="in"):
+    def add_view(self, dims, kind=None, mode="in", layout=None):
         name = f"{'x' if mode == 'in' else 'y'}{len(self.views)}"
         kind = kind or (self.stored if self.chance(0.85) else self.kind)
-        layout = self.random.choice(self.layouts) if len(dims) > 1 else "natural"
-        self.views.append(View(name, mode, kind, tuple(dims), layout))
+        layout = layout or (self.random.choice(self.layouts) if len(dims) > 1 else "natural")
+        may_lead = layout != "linear" and [*dims[:1]] == [Dim("n0")]
+        placement = self.chooser.placement(1 if layout == "linear" else len(dims), may_lead)
+        self.views.append(View(name, mode, kind, tuple(dims), layout, placement))
         return self.views[-1]
 
     def read(self, view, subscripts):
@@ -343,10 +351,22 @@ class Builder:
         if is_loop:
             self.speller.line("}")
 
+    @contextmanager
+    def sometimes_conditional(self, probability):
+        is_conditional = self.chance(probability)
+        if is_conditional:
+            self.speller.line(f"if {self.condition()} {{")
+        yield
+        if is_conditional:
+            self.speller.line("}")
+
+    def name_axes(self, names):
+        for axis, name in zip(self.axes, names):
+            axis.index = f"({plus(name, -axis.shift)})" if axis.shift else name
+
     def write_body(self, indexes):
         random, speller = self.random, self.speller
-        for axis, name in zip(self.axes, speller.indexes(indexes)):
-            axis.index = f"({plus(name, -axis.shift)})" if axis.shift else name
+        self.name_axes(speller.indexes(indexes))
         if self.chance(0.08):
             speller.line(f"if !({self.condition()}) {{ return; }}")
         value = self.term()
@@ -354,12 +374,8 @@ class Builder:
             value = random.choice(("({} + {})", "({} - gain * {})")).format(value, self.term())
         speller.line(f"let result = gain * {value};")
         for _ in range(random.choice((1, 1, 1, 2))):
-            is_conditional = self.chance(0.15)
-            if is_conditional:
-                speller.line(f"if {self.condition()} {{")
-            self.store()
-            if is_conditional:
-                speller.line("}")
+            with self.sometimes_conditional(0.15):
+                self.store()
 
     def choose_sizes(self, launch):
         """The first two launches are as large as may be, and the first has rows of 16s."""
@@ -388,20 +404,34 @@ class Builder:
             view.name: view.declare() for view in self.views
         }
 
-    def pass_view(self, view, skew, may_fault):
+    def give(self, view, shapes):
+        """Gives its argument, if the view's data are to come from outside the program."""
+        most = [max(lengths) for lengths in zip(*shapes)]
+        if view.name in self.limits or not (
+            given := self.chooser.given(view.placement, view.name, view.mode, view.kind, most)
+        ):
+            return None
+        self.givens.append(given)
+        return f"{view.name}[{', '.join(f'..{length}' for length in view.declared)}]"
+
+    def initialize(self, view, region):
+        if view.kind.form == "struct":
+            return f"fill({region}, {kinds.compose(view.kind, '312'[: len(view.kind.parts)])});"
+        numbers = f"{self.random.getrandbits(32)}, {self.limits.get(view.name, 0)}"
+        return f"randomize[{view.kind}, {view.kind.lane}]({numbers}, {region});"
+
+    def pass_view(self, view, placement, skew, may_fault):
         """Gives the host's lines that make a view's data, and its argument."""
-        name, count = view.name, " * ".join(view.lengths)
+        name, count = view.name, " * ".join(placement.stored(view.declared)) or "1"
         start = FENCE + skew + (0 if view.mode == "in" else MARGIN)
         setup = [f"buffer {name}: {view.kind}[{count} + {start + FENCE}];"] * (view.mode == "in")
         region = f"{name}[{start - FENCE - skew}..{count} + {start + FENCE}]"
-        numbers = f"{self.random.getrandbits(32)}, {self.limits.get(name, 0)}"
-        setup.append(f"randomize[{view.kind}, {view.kind.lane}]({numbers}, {region});")
+        setup.append(self.initialize(view, region))
         if view is self.bad_index and may_fault:
             place = f"{name}[{start} + {count} / 2]"
             setup.append(f"if which == {LAUNCHES - 1} {{ {place} = {view.kind}(rows); }}")
         part = f"{name}[{start}..{start} + {count}]"
-        is_linear = view.layout == "linear"
-        return setup, part if is_linear else f"reshape({part}, {', '.join(view.lengths)})"
+        return setup, placement.argument(part, view.declared) if view.dims else f"{name}[{start}]"
 
     def host_function(self, sizes, values, may_fault):
         launches = [self.choose_sizes(launch) for launch in range(LAUNCHES)]
@@ -410,14 +440,20 @@ class Builder:
         outputs, is_aligned = {}, self.chance(0.65)
         for view in self.views:
             skew = 0 if is_aligned else self.random.choice((0, 1, 2, 3, 4, 8))
-            setup, argument = self.pass_view(view, skew, may_fault)
+            shapes = [view.shape_at(launch) for launch in launches]
+            if argument := self.give(view, shapes):
+                arguments.append(argument)
+                continue
+            placement = view.placement or layouts.contiguous(len(view.declared))
+            setup, argument = self.pass_view(view, placement, skew, may_fault)
             body += setup
             arguments.append(argument)
             if view.mode != "in":
-                most = max(math.prod(dim.at(launch) for dim in view.dims) for launch in launches)
+                most = max(map(placement.count, shapes))
                 outputs[view.name] = Output(view.kind, MARGIN, most + skew + 2 * FENCE)
-        declared = ", ".join(f"out {name}: {o.kind}[{o.length}]" for name, o in outputs.items())
-        head = f"host fn run(which: i32, {declared}) {{"
+        declared = [f"out {name}: {o.kind}[{o.length}]" for name, o in outputs.items()]
+        declared += [given.declare() for given in self.givens]
+        head = f"host fn run(which: i32, {', '.join(declared)}) {{"
         return [head, *body, f"subject({', '.join(arguments)});", "}"], [*outputs.values()]
 
     def build(self):
@@ -437,7 +473,7 @@ class Builder:
         texts = [*"\n".join(parts).split("\n"), PRELUDE]
         root = lines(Node(text.replace("{", "{{").replace("}", "}}")) for text in texts)
         faults = [False] * (LAUNCHES - 1) + [may_fault]
-        return Program("maps", root, outputs, faults, len(self.axes) > 1)
+        return Program(self.family, root, outputs, faults, len(self.axes) > 1, self.givens)
 
 
 def generate(seed, number, spelling=None):

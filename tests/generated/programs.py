@@ -6,10 +6,12 @@ Each output is a slice, often misaligned, of an array whose margins must stay ze
 
 import itertools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from random import Random
 
 import kinds
+import layouts
+import numpy as np
 from expressions import Function, Scope, Variable, View
 from kinds import BOOL, I32, I64, U32, U64, Kind
 from statements import Group, Position, Statements, Tally, observe
@@ -41,6 +43,10 @@ class Output:
     def length(self):
         return self.start + self.count + MARGIN
 
+    def zeros(self):
+        bits = 8 if self.kind.form == "struct" else self.kind.lane.bits
+        return np.zeros((self.length, self.kind.bits // bits), f"u{bits // 8}")
+
 
 @dataclass
 class Program:
@@ -49,6 +55,7 @@ class Program:
     outputs: list
     may_fault: list  # for each body
     has_several_axes: bool  # and is a map kernel
+    givens: list  # the arguments of `run` that follow the outputs
 
 
 def family_of(number):
@@ -62,7 +69,8 @@ class Builder:
         self.names = itertools.count()
         self.declarations = [text(PRELUDE)]
         self.parameters, self.arguments, self.setup = ["which: i32"], ["which"], []
-        self.outputs, self.output_names = [], []
+        self.outputs, self.output_names, self.givens = [], [], []
+        self.chooser = layouts.Chooser(Random(f"layouts/{seed}/{number}"))
         self.attributes = "@math(reproducible)"
         self.scope = Scope()
         self.tallies, self.shared = [], []
@@ -92,9 +100,23 @@ class Builder:
         self.setup.append(f"buffer {name}: {kind}[{count}] = spread[{kind}, {count}]([{pool}]);")
 
     def pass_view(self, mode, view, start, shape):
-        part = f"{view.name}[{start}..{start + math.prod(shape)}]"
-        self.parameters.append(f"{mode} {view.name}: {view.element}[{', '.join(view.dims)}]")
-        self.arguments.append(f"reshape({part}, {', '.join(map(str, shape))})")
+        """Gives how many elements the host is to hold for it, or None if it is given them."""
+        placement = self.chooser.placement(len(shape), may_lead=view.dims[0] == "n0")
+        # What is flattened is packed, and then the kernel sees no strides.
+        view.may_flatten = not placement or self.random.random() < 0.1
+        dims = "..." * bool(placement and placement.factor) + ", ".join(view.dims)
+        self.parameters.append(f"{mode} {view.name}: {view.element}[{dims}]")
+        is_tally = any(tally.view is view for tally in self.tallies)  # its sums must be exact
+        if not is_tally and (
+            given := self.chooser.given(placement, view.name, mode, view.element, shape)
+        ):
+            self.givens.append(given)
+            self.arguments.append(view.name)
+            return None
+        placement = placement or layouts.contiguous(len(shape))
+        part = f"{view.name}[{start}..{start + placement.count(shape)}]"
+        self.arguments.append(placement.argument(part, [*map(str, shape)]))
+        return placement.count(shape)
 
     def offset(self):
         return 0 if self.is_aligned else self.random.randint(0, 3)
@@ -102,16 +124,18 @@ class Builder:
     def add_input(self, name, dims, shape):
         view = View(name, self.element_kind("scalar", "vector", "struct"), dims, is_uniform=True)
         start = self.offset()
-        self.fill(name, view.element, start + math.prod(shape))
-        self.pass_view("in", view, start, shape)
+        if count := self.pass_view("in", view, start, shape):
+            self.fill(name, view.element, start + count)
         self.scope.views.append(view)
         return view
 
     def add_output(self, mode, view, shape):
-        output = Output(view.element, MARGIN + self.offset(), math.prod(shape))
+        start = MARGIN + self.offset()
+        output = Output(view.element, start, self.pass_view(mode, view, start, shape))
+        if not output.count:
+            return
         self.outputs.append(output)
         self.output_names.append(view.name)
-        self.pass_view(mode, view, output.start, shape)
         if mode == "inout":
             self.fill(f"old_{view.name}", view.element, output.count)
             end = output.start + output.count
@@ -141,7 +165,7 @@ class Builder:
             rows = [kind.parts[0] for kind in self.palette if kind.form == "array"][:1]
             is_mutable = bool(rows) and random.random() < 0.4
             element = rows[0] if is_mutable else random.choice(self.scope.views).element
-            view = View("items", element, ("count",), is_mutable)
+            view = View("items", element, ("count",), is_mutable, may_flatten=False)
             words.append(f"{'inout' if is_mutable else 'in'} items: {element}[count]")
             parameters.append(view)
             scope.views.append(view)
@@ -197,17 +221,18 @@ class Builder:
 
     def add_twin(self, view, own):
         """Passes the last output a second time, to be read in place."""
-        self.parameters.append(f"in twin: {view.element}[{', '.join(view.dims)}]")
+        self.parameters.append(f"in twin: {self.parameters[-1].partition(': ')[2]}")
         self.arguments.append(self.arguments[-1])
         self.attributes += f" @in_place(twin, {view.name})"
         self.scope.variables.append(Variable(f"twin[{own}]", view.element))
 
     def add_own_row(self, dims, shape, own):
-        """Gives each thread a row of device memory to write as it likes."""
-        length = self.random.choice((4, 8, 9))
-        rows = View("rows", self.element_kind("scalar", "vector"), (*dims, str(length)))
-        self.add_output("inout", rows, [*shape, length])
-        self.scope.views.append(View(f"rows[{own}]", rows.element, (str(length),), True))
+        """Gives each thread a row or a matrix of device memory to write as it likes."""
+        lengths = self.random.choice(((4,), (8,), (9,), (4, 2), (3, 3)))
+        inner = tuple(map(str, lengths))
+        rows = View("rows", self.element_kind("scalar", "vector"), (*dims, *inner))
+        self.add_output("inout", rows, [*shape, *lengths])
+        self.scope.views.append(replace(rows, name=f"rows[{own}]", dims=inner, is_mutable=True))
 
     def group_geometry(self):
         threads, count = self.random.choice(THREADS), self.random.randint(1, 3)
@@ -231,7 +256,7 @@ class Builder:
         writer = self.writer(self.scope)
         writer.owes_fault, writer.tallies = may_fault, self.tallies
         writer.may_print = self.family != "stream"  # a kernel that prints is not coarsened
-        has_digest = "digest" in self.output_names
+        has_digest = any(" digest:" in parameter for parameter in self.parameters)
 
         def leave():
             return [text(f"digest[{own}] = hash;")] * has_digest + [text("return;")]
@@ -310,13 +335,14 @@ class Builder:
         kernel = text(head + " «var hash: u64;\n{}\n{}»", lines(self.shared), lines(bodies))
         root = text("{}\n{}\n{}", lines(self.declarations), kernel, self.host_function())
         has_several_axes = self.family != "group" and len(shape) > 1
-        return Program(self.family, root, self.outputs, may_fault, has_several_axes)
+        return Program(self.family, root, self.outputs, may_fault, has_several_axes, self.givens)
 
     def host_function(self):
         outputs = zip(self.output_names, self.outputs)
-        words = ", ".join(f"out {name}: {o.kind}[{o.length}]" for name, o in outputs)
+        words = [f"out {name}: {o.kind}[{o.length}]" for name, o in outputs]
+        words += [given.declare() for given in self.givens]
         body = "\n".join([*self.setup, f"subject({', '.join(self.arguments)});"])
-        return text(f"host fn run(which: i32, {words}) «{body}»")
+        return text(f"host fn run(which: i32, {', '.join(words)}) «{body}»")
 
 
 def generate(seed, number):

@@ -1,13 +1,14 @@
 """The ways to spell one map kernel. They differ in how an element is named, never in arithmetic."""
 
 import itertools
+import math
 from dataclasses import dataclass
 
 from kinds import Kind
 
 STYLES = ("direct", "lets", "helpers", "rows", "slices", "structs")
-# `outlined` moves the whole body to a function, and `mixed` chooses afresh at each access.
-SPELLINGS = (*STYLES, "outlined", "mixed")
+# `outlined` moves the whole body to a function, and `mixed` chooses a style at each access.
+SPELLINGS = (*STYLES, "columns", "outlined", "mixed")
 
 # What becomes of a subscript `j` that may lie outside its dimension `n`: it is moved inside...
 MOVES = {
@@ -37,14 +38,25 @@ class View:
     kind: Kind
     dims: tuple
     layout: str = "natural"  # or "flattened" by `flat`, or "linear": declared with rank 1
+    placement: object = None  # of its argument, if that is not contiguous
 
     def declare(self, dims=None):
         separator = " * " if self.layout == "linear" else ", "
-        return f"{self.mode} {self.name}: {self.kind}[{separator.join(dims or self.lengths)}]"
+        dots = "..." * bool(not dims and self.placement and self.placement.factor)
+        shape = f"[{dots}{separator.join(dims or self.lengths)}]" * bool(self.dims)
+        return f"{self.mode} {self.name}: {self.kind}{shape}"
 
     @property
     def lengths(self):
         return [*map(str, self.dims)]
+
+    @property
+    def declared(self):
+        return [f"({' * '.join(self.lengths)})"] if self.layout == "linear" else self.lengths
+
+    def shape_at(self, sizes):
+        shape = [dim.at(sizes) for dim in self.dims]
+        return [math.prod(shape)] if self.layout == "linear" else shape
 
 
 def operand(text):
@@ -134,6 +146,20 @@ class Speller:
             part = view.name + "".join(f"[{place}]" for place in outer)
         return f"{self.let('part', part) if may_declare and self.either() else part}[{at}]"
 
+    def through_strides(self, view, places):
+        """An element by way of its column, of a step, or of another order of the axes."""
+        axis, roll = self.random.randrange(len(places)), self.random.random()
+        if roll < 0.4:
+            order = self.random.sample(range(len(places)), len(places))
+            turned = f"permuted({view.name}, {', '.join(map(str, order))})"
+            if order == [1, 0]:
+                turned = f"transposed({view.name})"
+            return f"{turned}[{', '.join(places[axis] for axis in order)}]"
+        cut, at = "..", places[axis]
+        if roll < 0.5:
+            cut, at = f"{at}.. step 2", "0"
+        return f"{view.name}[{', '.join([*places[:axis], cut, *places[axis + 1 :]])}][{at}]"
+
     def place(self, view, subscripts, style):
         places, guards = resolve(subscripts, view.lengths)
         if style == "lets":
@@ -143,6 +169,8 @@ class Speller:
         if style in ("rows", "slices"):
             # A row that a guard protects cannot be named ahead of it.
             found = self.through_part(view, places, subscripts[-1].window, style, not guards)
+        elif style == "columns" and view.layout == "natural":
+            found = self.through_strides(view, places)
         else:
             found = element(view, places, view.lengths)
         return f"({' && '.join(guards)} ? {found} : {view.kind}(0))" if guards else found

@@ -98,8 +98,11 @@ class Statements(Expressions):
     def bind(self, value, is_mutable=False, is_uniform=False):
         name, kind = self.fresh(), value.kind
         self.scope.variables.append(Variable(name, kind, is_mutable, is_uniform))
-        if kind.form == "array" and kind.parts[0].form != "array":
-            self.scope.views.append(View(name, kind.parts[0], (str(len(kind.parts)),), is_mutable))
+        element, dims = kind, ()
+        while element.form == "array":
+            element, dims = element.parts[0], (*dims, str(len(element.parts)))
+        if dims:
+            self.scope.views.append(View(name, element, dims, is_mutable))
         return text(f"{'var' if is_mutable else 'let'} {name}: {kind} = {{}};", value)
 
     def declaration(self, _):
@@ -136,11 +139,13 @@ class Statements(Expressions):
         if not self.scope.views:
             return None
         view, name = self.random.choice(self.scope.views), self.fresh("s")
-        row = self.row_of(view)
-        self.scope.views.append(View(name, view.element, (f"len({name})",), view.is_mutable))
-        # Without `flat`, this would copy an array that is a variable.
-        is_array = str(row) == view.name and view.dims[0].isdigit()
-        return text(f"let {name} = {'flat({})' if is_array else '{}'};", row)
+        axes = range(len(view.dims))
+        kept = self.random.sample(axes, self.random.choice(axes) + 1)
+        part = self.part_along(self.turned(view), kept) if len(kept) > 1 else self.row_of(view)
+        dims = tuple(f"len({name}{'[0]' * axis})" for axis in range(len(kept)))
+        self.scope.views.append(View(name, view.element, dims, view.is_mutable, may_flatten=False))
+        # Without a range, this would copy an array that is a variable.
+        return text(f"let {name} = {{}}{'[..]' * view.dims[0].isdigit()};", part)
 
     def apart(self, position):
         """The position under a condition that may vary."""
@@ -194,8 +199,8 @@ class Statements(Expressions):
         whole, first = self.row_of(view), self.index(view.dims[-1], 1)
         start = self.pick("{}", "{} / 4 * 4", f"{{}} / {count} * {count}", "{} - 1")
         guard = f"{at} >= 0 && {at} + {count} <= len({row})"
-        # Without `flat`, this would copy an array that is a variable.
-        shape = f"let {row} = flat({{}});\nlet {at} = {start};\nif {guard} «{{}}»"
+        # Without a range, this would copy an array that is a variable.
+        shape = f"let {row} = {{}}[..];\nlet {at} = {start};\nif {guard} «{{}}»"
         return text(shape, whole, first, self.block_access(view, row, at, count))
 
     def printed(self, _):
@@ -287,7 +292,11 @@ class Statements(Expressions):
             return text(shape, self.any(kind, 1))
         view = self.random.choice(self.scope.views)
         row, length = view.name + "[0]" * (len(view.dims) - 1), view.dims[-1]
-        if roll < 0.36 and view.element.is_int and view.element.form == "scalar":
+        if len(view.dims) > 1 and self.chance(0.4):
+            row, length = f"{view.name}[..{', 0' * (len(view.dims) - 1)}]", view.dims[0]
+        if roll < 0.33:
+            return text(f"hash += u64(len({row}[.. step i64({{}}) % 4]));", self.any(I64, 1))
+        if roll < 0.38 and view.element.is_int and view.element.form == "scalar":
             at = self.fresh("j")
             search = f"while {row}[{at}] != 77 «{at} += 1;»"
             return text(f"var {at} = {{}};\n{search}\nhash += u64({at});", self.index(length, 0))
