@@ -7,11 +7,11 @@ import torch
 import ambi
 
 kernels = ambi.compile("""
-kernel forward[T: float](in x: T[n], out y: T[n]) for i in n {
+kernel forward[T: float](in x: T[... n], out y: T[... n]) for i in n {
     y[i] = max(x[i], 0) + log1p(exp(-abs(x[i])));
 }
 
-kernel backward[T: float](in x: T[n], in dy: T[n], out dx: T[n]) for i in n {
+kernel backward[T: float](in x: T[... n], in dy: T[... n], out dx: T[... n]) for i in n {
     dx[i] = dy[i] / (1 + exp(-x[i]));
 }
 """)
@@ -21,12 +21,12 @@ def elementwise(kernel: ambi.Entry, *inputs: torch.Tensor) -> torch.Tensor:
     """On a GPU it is queued on the current stream, as any of PyTorch's own operations is."""
     output = like(*inputs)
     run = kernel.launch if output.is_cuda else kernel
-    run(*(tensor.contiguous().view(-1) for tensor in inputs), output.view(-1))
+    run(*inputs, output)
     return output
 
 
 def like(x: torch.Tensor, *_: torch.Tensor) -> torch.Tensor:
-    return torch.empty_like(x, memory_format=torch.contiguous_format)
+    return torch.empty_like(x)
 
 
 def forward(x: torch.Tensor) -> torch.Tensor:
@@ -51,7 +51,7 @@ softplus.register_autograd(
 
 if __name__ == "__main__":
     where = "cuda" if torch.cuda.is_available() else "cpu"
-    x = torch.linspace(-30, 30, 6000, device=where).reshape(60, 100).requires_grad_()
+    x = torch.linspace(-30, 30, 6000, device=where).reshape(60, 100).T.requires_grad_()
     y = softplus(x)
     y.sum().backward()
     torch.testing.assert_close(y, torch.nn.functional.softplus(x))

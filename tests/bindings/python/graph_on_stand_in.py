@@ -39,7 +39,8 @@ class Theirs:
     def __init__(self, values):
         self.memory = storage.array(values, np.int32)
         storage.wait()
-        self.shape, self.strides, self.dtype = self.memory.shape, (4,), self.memory.dtype
+        self.shape, self.strides = self.memory.shape, self.memory.strides
+        self.dtype = self.memory.dtype
         self.data = SimpleNamespace(ptr=ambi._core.take_tensor(self.__dlpack__())[1], device_id=0)
 
     def __dlpack_device__(self):
@@ -118,6 +119,14 @@ def check_an_output_is_lent_and_not_from_their_pool():
     assert y.values() == [1, 2]
 
 
+def check_the_cuda_array_interface():
+    x = ours([[1, 2, 3], [4, 5, 6]])
+    view = x.T[::-1]
+    whole, part = x.__cuda_array_interface__, view.__cuda_array_interface__
+    assert (whole["strides"], part["strides"], part["shape"]) == (None, (-4, 12), (3, 2))
+    assert (part["data"], part["typestr"]) == ((whole["data"][0] + 8, False), "<i4")
+
+
 def check_a_stream_is_not_forgotten_while_it_is_captured():
     ambi._context.MOST_BORROWED_STREAMS = 1
     x, y = Theirs([1]), ours([0])
@@ -133,4 +142,5 @@ def check_a_stream_is_not_forgotten_while_it_is_captured():
 check_each_way_joins_the_graph()
 check_arrays_come_and_go()
 check_an_output_is_lent_and_not_from_their_pool()
+check_the_cuda_array_interface()
 check_a_stream_is_not_forgotten_while_it_is_captured()

@@ -41,6 +41,27 @@ def pass_in_place_on_the_current_stream(array):
         gpu.wait()
 
 
+def pass_with_strides(array):
+    twice.launch(array([0]), array([0]))
+    for is_quick, run in ((False, twice), (True, twice.launch)):
+        a = array([[1, 0], [2, 0], [3, 0]])
+        x, y = a[::-1, 0], a[:, 1]
+        run(x, y)
+        gpu.wait()
+        assert (a.tolist(), x.streams) == ([[1, 6], [2, 4], [3, 2]], [] if is_quick else [-1])
+        with pytest.raises(ambi.RefusedError, match="overlap"):
+            run(x[:2], a[:2, 0])
+    assert gpu.counters.uploaded == gpu.counters.downloaded == 0
+
+
+def pytorchs_strides():
+    pass_with_strides(theirs.install_torch())
+
+
+def cupys_strides():
+    pass_with_strides(theirs.install_cupy())
+
+
 def pytorch():
     pass_in_place_on_the_current_stream(theirs.install_torch())
 
@@ -62,6 +83,18 @@ def pytorchs_graph():
     assert ours[1].tolist() == [8, 16]
 
 
+def an_assignment_joins_a_graph():
+    theirs.install_torch()
+    a = gpu.array(range(12), np.int32)
+    gpu.wait()
+    with theirs.capture() as replay:
+        a[::-1] = a
+        a[::2] = -1
+    assert a.tolist() == list(range(12))
+    replay()
+    assert a.tolist() == [-1, 10, -1, 8, -1, 6, -1, 4, -1, 2, -1, 0]
+
+
 def a_library_with_no_stream():
     x = Lender([1, 2])
     assert twice(x).tolist() == [2, 4] and x.streams == [gpu.stream.native]
@@ -76,6 +109,8 @@ def lending():
     for stream in (None, -1, 0, array.stream.native):
         owner, address, *_ = ambi._core.take_tensor(array.__dlpack__(stream=stream))
         assert list((theirs.c_int32 * 2).from_address(address)) == [1, 2]
+    _, last, _, shape, strides, _ = ambi._core.take_tensor(array[::-1].__dlpack__())
+    assert (last - address, shape, strides) == (4, [2], [-1])
     for stream in (1, 2, -2):
         with pytest.raises(ValueError, match="ROCm's stream 0 is 0"):
             array.__dlpack__(stream=stream)

@@ -71,7 +71,8 @@ class Lender:
     """A library with no current stream. `streams` has those that it was asked to export to."""
 
     def __init__(self, values, ordinal=0):
-        self.memory = storage[ordinal].array(values, np.int32)
+        is_view = isinstance(values, ambi.Array)
+        self.memory = values if is_view else storage[ordinal].array(values, np.int32)
         storage[ordinal].wait()
         self.device, self.streams = Place(ordinal), []
         self.address = ambi._core.take_tensor(self.capsule())[1]
@@ -87,6 +88,9 @@ class Lender:
         self.streams.append(stream)
         return self.capsule()
 
+    def __getitem__(self, index):
+        return type(self)(self.memory[index], self.device.index)
+
     def tolist(self):
         return self.memory.tolist()
 
@@ -94,7 +98,8 @@ class Lender:
 class Ndarray(Lender):
     def __init__(self, values, ordinal=0):
         super().__init__(values, ordinal)
-        self.shape, self.strides, self.dtype = self.memory.shape, (4,), self.memory.dtype
+        self.shape, self.strides = self.memory.shape, self.memory.strides
+        self.dtype = self.memory.dtype
         self.data = SimpleNamespace(ptr=self.address, device_id=ordinal)
 
 

@@ -132,8 +132,8 @@ def test_what_cannot_be_read_in_place_is_refused(library):
     matrix = library.array(np.ones((4, 4), np.int32))
     program.saxpy.launch(1, x, y)
     wrong = [
-        (lambda: program.saxpy.launch(1, x[::2], y[:32]), "`x`.*not contiguous"),
-        (lambda: program.row_sums.launch(matrix.T, matrix[0] * 1), "`a`.*not contiguous"),
+        (lambda: program.saxpy.launch(1, x[:16:2], x[:8]), "overlap"),
+        (lambda: program.saxpy.launch(1, x, library.module.broadcast_to(y[:1], (64,))), "itself"),
         (lambda: program.saxpy.launch(1, matrix.reshape(16), y[:16]), "`x`.*i32"),
         (lambda: program.saxpy.launch(1, x[:8], x[4:12]), "overlap"),
         (lambda: program.saxpy.on("sim").launch(1, x, y), "not on sim"),
@@ -144,6 +144,41 @@ def test_what_cannot_be_read_in_place_is_refused(library):
     program.saxpy.launch(1, x[:0], y[:0])
     program.saxpy.launch(1, x[1:3], y[3:5])
     assert y[:6].tolist() == [2, 2, 2, 3, 3, 2]
+
+
+@pytest.mark.parametrize("run", [program.totals, program.totals.launch], ids=["call", "launch"])
+def test_strided_arrays_pass_without_a_copy(library, run):
+    host = np.arange(120, dtype=np.float32).reshape(4, 5, 6)
+    cuts = [lambda a: a[1:, ::2, 1:5], lambda a: a.swapaxes(0, 2), lambda a: a[2, :, 3]]
+    if isinstance(library, CuPy):
+        cuts.append(lambda a: a[::-1, :, ::-2])
+    x, wanted = library.array(host), [cut(host).sum(-1) for cut in cuts]
+    for cut, sums in zip(cuts, wanted):
+        both = library.array(np.full((*sums.shape, 2), -1, np.float32))
+        before = transfers()
+        made = run(cut(x))
+        run(cut(x), both[..., 1])
+        assert transfers() == before and type(made) is type(x)
+        assert made.tolist() == both[..., 1].tolist() == sums.tolist()
+        assert (both[..., 0] == -1).all()
+    assert run(library.module.broadcast_to(x[0, 0], (3, 6))).tolist() == [15] * 3
+
+
+def test_views_of_one_array_may_interleave(library):
+    x = library.array(np.arange(6, dtype=np.float32))
+    for run in (program.saxpy, program.saxpy.launch):
+        run(1, x[::2], x[1::2])
+    assert x.tolist() == [0, 1, 2, 7, 4, 13]
+
+
+def test_a_view_is_lent_and_borrowed_with_its_strides(library):
+    for borrow in (library.from_dlpack, library.array):
+        x = ambi.device("cuda:0").zeros((2, 4), np.float32)
+        theirs = borrow(x.T[1::2])
+        theirs[1] = 3
+        again = ambi.from_dlpack(theirs)
+        again[0, 1] = 5
+        assert again.strides == (8, 16) and x.tolist() == [[0, 0, 0, 3], [0, 5, 0, 3]]
 
 
 def test_a_quick_launch_reads_each_type(library):

@@ -135,7 +135,7 @@ def test_a_wrong_argument_is_named(call, words):
         call()
 
 
-def test_a_copy_of_a_strided_array_hides_no_overlap():
+def test_strided_arrays_may_interleave_but_not_overlap():
     x = np.arange(6, dtype=np.float32)
     repeated = np.lib.stride_tricks.as_strided(x, (3,), (0,))
     for pair in ((x[::2], x[::2]), (x[::-1], x), (x, x[::-1]), (np.ones(3, "f4"), repeated)):
@@ -184,8 +184,6 @@ def test_an_array_s_views_share_its_memory(device):
         row.fill(2**15)
     with pytest.raises(ValueError, match="cannot copy"):
         row.copy_from(np.zeros(3, np.uint16))
-    with pytest.raises(IndexError):
-        row[::2]
 
 
 def test_filling_with_a_complex_number_or_a_struct():

@@ -38,7 +38,7 @@ class Place:
                 return ambi.from_dlpack(tensor)
             copy = ambi.from_dlpack(tensor.detach(), device=ambi.device("sim"))
         ambi._autograd.hasten()
-        return ambi.Array(copy._context, copy._buffer, copy.shape, copy.dtype, tensor=tensor)
+        return ambi.Array(copy._context, copy._buffer, copy._axes, copy.dtype, tensor=tensor)
 
 
 @pytest.fixture(
@@ -260,3 +260,13 @@ def test_a_call_under_torch_compile_is_a_graph_break(where):
 def test_the_example():
     result = run(sys.executable, ROOT / "examples/python/torch_softplus.py", check=True)
     assert "match PyTorch's" in result.stdout
+
+
+def test_strided_tensors_and_leading_axes(where):
+    x = torch.arange(24.0, device=where).reshape(2, 3, 4)
+    for view in (x.permute(2, 0, 1), x[:, 1:, ::2], x[0, 0].expand(5, 1, 4), x[1, :, 2]):
+        made = program.totals(view)
+        assert torch.equal(torch.as_tensor(made, device=where), view.sum(-1))
+    y = torch.zeros(3, 4, device=where)
+    program.totals(x, y.T[::2])
+    assert y.tolist() == [[6, 0, 54, 0], [22, 0, 70, 0], [38, 0, 86, 0]]

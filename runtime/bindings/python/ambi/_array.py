@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
+import numbers
 import operator
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, SupportsIndex
@@ -11,11 +13,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _autograd, _core, _export, _libraries, _literals
+from ._axes import Axes, stand_in
 from ._context import Context
 from ._errors import RefusedError
 from ._info import DeviceType
 from ._tracing import untraced
-from ._types import READ_ONLY, DType, host_view, layout_of
+from ._types import BFLOAT16_BITS, READ_ONLY, STRUCT, DType, Layout, host_view, layout_of
 from ._values import Values
 
 if TYPE_CHECKING:
@@ -34,39 +37,47 @@ def as_shape(shape: SupportsIndex | Iterable[SupportsIndex]) -> tuple[int, ...]:
 def allocate(context: Context, stream: _core.Handle, shape: tuple[int, ...], dtype: DType) -> Array:
     shape, dtype = shape + dtype.shape, dtype.base
     buffer = _core.create_buffer(stream, math.prod(shape) * dtype.itemsize)
-    return Array(context, buffer, shape, dtype)
+    return Array(context, buffer, Axes.row_major(shape, dtype.itemsize), dtype)
+
+
+@functools.cache
+def copier(size: int) -> _core.Launcher:
+    """Copies elements of that many bytes between any two layouts."""
+    view = f"u8[{size}][...n]"
+    text = f"host fn assign(out target: {view}, in source: {view}) {{ copy(target, source); }}"
+    return _core.Launcher(_core.compile(b"<Array>", text.encode(), (0, False, False), ()), "assign")
 
 
 class Array(_core.View, Values):
-    """A contiguous array in a device's memory. Make one with a `Device` or with `from_dlpack`.
+    """An array in a device's memory. Make one with a `Device` or with `from_dlpack`.
 
+    It is indexed, transposed and assigned to as NumPy's are, and its views share its memory.
     Work on an array is kept in order, even if it moves from one stream to another. Operators
     and conversions wait, and answer as NumPy does for a copy on the host.
     """
 
-    __slots__ = ("_context", "_dtype", "_flags", "_offset", "_shape")
+    __slots__ = ("_axes", "_context", "_dtype", "_flags", "_lent")
 
     def __init__(
         self,
         context: Context,
         buffer: _core.Handle,
-        shape: tuple[int, ...],
+        axes: Axes,
         dtype: DType,
-        offset: int = 0,
         flags: int = 0,
         tensor: Any = None,
     ) -> None:
-        layout = layout_of(dtype)
-        axes = shape + layout.lanes
-        super().__init__(
-            buffer, offset, layout.kind, layout.size, axes, flags, layout.is_plain, tensor
-        )
-        self._context, self._shape, self._dtype = context, shape, dtype
-        self._offset, self._flags = offset, flags
+        super().__init__(buffer, *layout_of(dtype).describe(*axes), flags, tensor)
+        self._context, self._axes, self._dtype, self._flags = context, axes, dtype, flags
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._shape
+        return self._axes.shape
+
+    @property
+    def strides(self) -> tuple[int, ...]:
+        """In bytes."""
+        return self._axes.strides
 
     @property
     def dtype(self) -> DType:
@@ -74,11 +85,11 @@ class Array(_core.View, Values):
 
     @property
     def ndim(self) -> int:
-        return len(self._shape)
+        return len(self.shape)
 
     @property
     def size(self) -> int:
-        return math.prod(self._shape)
+        return math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
@@ -113,71 +124,132 @@ class Array(_core.View, Values):
             _core.lend(buffer, self._context.current_stream(replayer) or buffer.parent)
         return buffer.parent
 
-    def _view(self, shape: tuple[int, ...], start: int = 0, flags: int = 0) -> Array:
-        offset = self._offset + start * self._dtype.itemsize
-        flags |= self._flags
-        return Array(self._context, self._buffer, shape, self._dtype, offset, flags, self._tensor)
+    def _view(self, axes: Axes | None = None, flags: int = 0) -> Array:
+        axes, flags = axes or self._axes, flags | self._flags
+        return Array(self._context, self._buffer, axes, self._dtype, flags, self._tensor)
 
     def _copy(self, stream: _core.Handle) -> Array:
-        made = allocate(self._context, stream, self._shape, self._dtype)
+        made = allocate(self._context, stream, self.shape, self._dtype)
         self._copy_to(made)
         return made
 
+    def _packed(self) -> Array:
+        return self if self._is_contiguous else self.copy()
+
+    @untraced
+    def copy(self) -> Array:
+        """Queues a row-major copy, on the same device."""
+        return self._copy(self._settle())
+
     def __len__(self) -> int:
-        if not self._shape:
+        if not self.shape:
             raise TypeError("an array of rank 0 has no length")
-        return self._shape[0]
+        return self.shape[0]
 
     def __iter__(self) -> Iterator[Array]:
         return map(self.__getitem__, range(len(self)))
 
-    def __getitem__(self, index: SupportsIndex | slice) -> Array:
-        """A row, or a range of rows, in the same memory."""
-        rows, row = range(len(self)), self._shape[1:]
-        if isinstance(index, bool):
-            raise TypeError("an Array's index is an integer or a slice, not a mask")
-        if not isinstance(index, slice):
-            if not -len(rows) <= operator.index(index) < len(rows):
-                raise IndexError(f"index {index} is out of range for the length {len(rows)}")
-            return self._view(row, rows[index] * math.prod(row))
-        rows = rows[index]
-        if rows.step != 1:
-            raise IndexError("an Array is contiguous, so a slice of it has no step")
-        return self._view((len(rows), *row), rows.start * math.prod(row))
+    def __getitem__(self, index: Any) -> Array:
+        """A view, by NumPy's basic indexing. One element is a view of rank 0."""
+        return self._view(self._axes.indexed(index))
+
+    @untraced
+    def __setitem__(self, index: Any, value: Array | ArrayLike) -> None:
+        """Casts and broadcasts as NumPy does. The value may overlap the elements that it sets."""
+        if not isinstance(value, Array) or value.dtype != self._dtype:
+            dtypes = (self._dtype, getattr(value, "dtype", np.dtype(object)))
+            if dtypes.count(BFLOAT16_BITS) == 1:
+                raise TypeError("bf16 numbers need the ml_dtypes package")
+            value = _core.exactly(np.asarray, value, self._dtype)
+        self[index]._assign(value)
+
+    @property
+    def T(self) -> Array:
+        return self.transpose()
+
+    def transpose(self, *axes: Any) -> Array:
+        """A view with the axes in this order, or else in reverse."""
+        order = axes[0] if len(axes) == 1 and not isinstance(axes[0], numbers.Integral) else axes
+        is_given = axes and order is not None
+        return self._view(self._axes.permuted(order if is_given else range(self.ndim)[::-1]))
+
+    def swapaxes(self, first: int, second: int) -> Array:
+        stand_in(self.shape).swapaxes(first, second)
+        order = list(range(self.ndim))
+        order[first], order[second] = order[second], order[first]
+        return self.transpose(order)
 
     def reshape(self, *shape: Any) -> Array:
-        """The same memory in another shape, which is given as for NumPy's method."""
-        return self._view(np.broadcast_to(False, (self.size,)).reshape(*shape).shape)
+        """As NumPy's method: a view if strides can express the shape, and else a copy."""
+        lengths = stand_in((self.size,)).reshape(*shape).shape
+        axes = self._axes.reshaped(lengths, self._dtype.itemsize)
+        return self._view(axes) if axes else self.copy().reshape(lengths)
 
     @untraced
     def numpy(self) -> NDArray[Any]:
-        """Waits, and gives a copy on the host."""
-        copy = np.empty(self._shape, self._dtype)
-        _core.copy(host_view(copy), self, self._settle())
+        """Waits, and gives a row-major copy on the host."""
+        copy, packed = np.empty(self.shape, self._dtype), self._packed()
+        _core.copy(host_view(copy), packed, packed._settle())
         return copy
 
     @untraced
     def copy_from(self, source: Array | ArrayLike) -> None:
         """Takes the values of an array of the same shape and dtype, on the host or any device."""
         if not isinstance(source, Array):
-            source = np.asarray(source, order="C")
-        if (source.shape, source.dtype) != (self._shape, self._dtype):
+            source = np.asarray(source)
+        if (source.shape, source.dtype) != (self.shape, self._dtype):
             raise ValueError(
                 f"cannot copy {source.dtype} of shape {source.shape} "
-                f"into {self._dtype} of shape {self._shape}"
+                f"into {self._dtype} of shape {self.shape}"
             )
+        self._assign(source)
+
+    def _assign(self, source: Array | NDArray[Any]) -> None:
+        """From the same dtype, in a shape that broadcasts."""
+        if source.shape not in (self.shape, ()):
+            Axes(source.shape, source.strides).broadcast(self.shape)
         self._begin_write()
-        if isinstance(source, Array):
+        if isinstance(source, Array) and source._context is self._context:
             source._copy_to(self)
+        elif isinstance(source, np.ndarray) and source.size == 1 and self._is_contiguous:
+            self._fill(source.tobytes())
         else:
-            _core.copy(self, host_view(source), self._settle())
+            self._fetch(source)
+
+    def _fill(self, pattern: bytes) -> None:
+        self._settle()
+        _core.fill(self._buffer, self._axes.offset, pattern, self.nbytes // len(pattern))
+
+    def _fetch(self, source: Array | NDArray[Any]) -> None:
+        """Only contiguous memory can reach the device, where it is then spread out."""
+        is_direct = self._is_contiguous and source.shape == self.shape
+        near = (
+            self
+            if is_direct
+            else allocate(self._context, self._settle(), source.shape, self._dtype)
+        )
+        if isinstance(source, Array):
+            source._packed()._copy_to(near)
+        else:
+            _core.copy(near, host_view(np.asarray(source, order="C")), near._settle())
+        if not is_direct:
+            near._copy_to(self)
 
     def _copy_to(self, target: Array) -> None:
+        """For another device, both must be contiguous and of one shape."""
         stream = self._settle()
         if target._context is not self._context:
             _core.wait_stream(stream)
-        _core.copy(target, self, target._settle())
+        if self._is_contiguous and target._is_contiguous and self.shape == target.shape:
+            _core.copy(target, self, target._settle())
+        else:
+            items = [target._opaque(target._axes), self._opaque(self._axes.broadcast(target.shape))]
+            entry = copier(self._dtype.itemsize)._prepare(self._context.handle, items)
+            _core.run(entry, target._settle(), items, [], False)
         self._settle()
+
+    def _opaque(self, axes: Axes) -> _core.View:
+        return _core.View(self._buffer, *Layout(STRUCT, self._dtype.itemsize).describe(*axes), 0)
 
     @untraced
     def fill(self, value: Any) -> None:
@@ -192,12 +264,7 @@ class Array(_core.View, Values):
             pattern = _core.exactly(_literals.pack, value, element, 0).tobytes()
         except ValueError as problem:
             raise ValueError(f"the value {problem}") from None
-        self._fill(pattern)
-
-    def _fill(self, pattern: bytes) -> None:
-        self._begin_write()
-        self._settle()
-        _core.fill(self._buffer, self._offset, pattern, self.nbytes // len(pattern))
+        self._assign(np.ndarray((), self._dtype, pattern))
 
     def _begin_write(self) -> None:
         if self._flags & READ_ONLY:
@@ -221,13 +288,19 @@ class Array(_core.View, Values):
 
     def __repr__(self) -> str:
         state = "closed" if self._source is None else f"on {self._context.info.id}"
-        return f"<ambi.Array of {self._dtype}, shape {self._shape}, {state}>"
+        return f"<ambi.Array of {self._dtype}, shape {self.shape}, {state}>"
 
     def __reduce__(self) -> Any:
         raise TypeError("an ambi.Array stays on its device: pickle its numpy()")
 
     def __dlpack_device__(self) -> tuple[DeviceType, int]:
         return _export.place_of(self._context)
+
+    @property
+    def __cuda_array_interface__(self) -> dict[str, Any]:
+        # The borrower holds only this object, which may be closed meanwhile.
+        self._lent, interface = _export.cuda_interface(self)
+        return interface
 
     @untraced
     def __dlpack__(

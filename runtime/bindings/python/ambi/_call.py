@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import _autograd, _context, _core, _literals, _strided
+from . import _autograd, _context, _core, _literals
 from ._array import Array, allocate
 from ._context import Context
 from ._errors import RefusedError
 from ._foreign import Foreign
-from ._source import OUT
+from ._source import OUT, VALUE
 from ._types import (
     FRESH,
     READ_ONLY,
@@ -86,7 +86,6 @@ class Call:
         self.stream = self.choose_stream()
         # Nothing runs during a capture, so there a call is a launch.
         self.waits = waits and not self.captured
-        self.copies: dict[int, NDArray[Any]] = {}
         self.items = [self.make_item(index) for index in range(len(self.values))]
 
     def refusal(self, index: int, problem: str) -> RefusedError:
@@ -141,34 +140,13 @@ class Call:
                 value = self.values[index] = self.borrow(value)
         if not isinstance(value, np.ndarray):
             return None if isinstance(value, Literal) else value
-        array = value if value.flags.c_contiguous else self.copy(index)
+        # Ambi takes any layout for a view, but only C's for a value.
+        if index < len(self.parameters) and self.parameters[index].mode == VALUE:
+            value = np.asarray(value, order="C")
         try:
-            return host_view(array, 0 if value.flags.writeable else READ_ONLY)
+            return host_view(value, 0 if value.flags.writeable else READ_ONLY)
         except ValueError as problem:
             raise self.refusal(index, f"cannot be used: {problem}") from None
-
-    def copy(self, index: int) -> NDArray[Any]:
-        """A view that is given twice has one copy, so Ambi's rules on overlap apply to it."""
-        place = _strided.place_of(self.values[index])
-        twins = (
-            copy for at, copy in self.copies.items() if _strided.place_of(self.values[at]) == place
-        )
-        twin = next(twins, None)
-        self.copies[index] = np.ascontiguousarray(self.values[index]) if twin is None else twin
-        return self.copies[index]
-
-    def check_overlaps(self, index: int) -> None:
-        """Of an array that was copied."""
-        value = self.values[index]
-        if self.is_written(index) and value.flags.writeable and _strided.may_overlap_itself(value):
-            raise self.refusal(index, "may be written, but its elements overlap")
-        for at, (parameter, other) in enumerate(zip(self.parameters, self.values)):
-            is_apart = (
-                isinstance(other, np.ndarray) and self.copies.get(at) is not self.copies[index]
-            )
-            is_written = self.is_written(index) or self.is_written(at)
-            if is_apart and is_written and _strided.may_overlap(value, other):
-                raise self.refusal(index, f"overlaps `{parameter.name}`, and one may be written")
 
     def borrow(self, value: Foreign) -> Array | NDArray[Any]:
         if value.gpu is None:
@@ -187,31 +165,29 @@ class Call:
                 self.check_element(index, value.dtype)
             if not self.waits:
                 self.check_on_device(index)
-            if index in self.copies:
-                self.check_overlaps(index)
         for index in self.tensors:
             self.check_gradient(index)
         outputs = self.make_outputs()
         for index in filter(self.is_written, self.tensors):
             _autograd.note_write(self.tensors[index])
         _core.run(self.prepared, self.stream, self.items, self.named, self.waits)
-        for index, copy in self.copies.items():
-            if self.is_written(index):
-                self.values[index][...] = copy
         if not self.waits:
             self.hold_back_lenders()
         results = tuple(self.finish(output) for output in outputs)
         return results if len(results) > 1 else results[0] if results else None
 
-    def element(self, index: int) -> tuple[DType, int]:
-        description, rank = _core.parameter(self.prepared, index)
-        return from_description(description), rank
+    def element(self, index: int) -> DType:
+        return from_description(_core.parameter(self.prepared, index)[0])
 
     def pack(self, index: int, value: Any) -> _core.View:
         if self.is_written(index):
             raise self.refusal(index, f"is a {type(value).__name__}, but must be an array")
+        description, rank, has_leading_axes = _core.parameter(self.prepared, index)
+        element = from_description(description)
+        if has_leading_axes:
+            rank = _literals.rank_of(value, element, rank)
         try:
-            return host_view(_core.exactly(_literals.pack, value, *self.element(index)))
+            return host_view(_core.exactly(_literals.pack, value, element, rank))
         except ValueError as problem:
             raise self.refusal(index, str(problem)) from None
 
@@ -219,7 +195,7 @@ class Call:
         """Ambi sees only the size of a struct, and a complex number as one more axis."""
         if layout_of(dtype).is_plain:
             return
-        element, _ = self.element(index)
+        element = self.element(index)
         wanted = element.base if layout_of(dtype).kind == STRUCT else as_complex(element)
         if wanted is None or dtype != wanted:
             raise self.refusal(index, f"has elements of {dtype}, but they must be {element}")
@@ -230,7 +206,7 @@ class Call:
             _autograd.check_untracked(self.tensors[index])
         except BufferError as problem:
             written = filter(self.is_written, range(len(self.parameters)))
-            if any(holds_floats(self.element(at)[0]) for at in written):
+            if any(holds_floats(self.element(at)) for at in written):
                 raise self.refusal(index, f"cannot be used: {problem}") from None
 
     def check_on_device(self, index: int) -> None:
@@ -253,7 +229,7 @@ class Call:
         return [self.make_output(index, shapes[index]) for index in omitted]
 
     def make_output(self, index: int, dimensions: list[int]) -> Any:
-        element, _ = self.element(index)
+        element = self.element(index)
         arrays = [value for value in self.values if isinstance(value, (Array, np.ndarray))]
         if element.shape and any(array.dtype.kind == "c" for array in arrays):
             paired = as_complex(element)
@@ -270,7 +246,7 @@ class Call:
             self.own.append(output)
         else:
             output = memory = np.empty(shape, dtype)
-        fresh = memory._view(shape, flags=FRESH) if isinstance(memory, Array) else None
+        fresh = memory._view(flags=FRESH) if isinstance(memory, Array) else None
         self.items[index] = host_view(memory, FRESH) if isinstance(memory, np.ndarray) else fresh
         return output
 

@@ -179,7 +179,7 @@ def from_dlpack(array: Any, /, *, device: Device | None = None, copy: bool | Non
 
     It is copied if `copy` is true, or to reach another `device`, as an array on the host must be.
     """
-    source = array._view(array.shape) if isinstance(array, Array) else _foreign.borrow(array)
+    source = array._view() if isinstance(array, Array) else _foreign.borrow(array)
     home = source.device if isinstance(source, Array) else None
     target = device or home
     if target is None:

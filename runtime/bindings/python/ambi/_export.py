@@ -41,10 +41,28 @@ def export(
     gpu = array._context.gpu
     if gpu is None or place != gpu:
         raise BufferError(f"DLPack cannot share {array!r} there; numpy() copies it")
+    if not copy and any(stride % array.dtype.itemsize for _, stride in array._axes.runs()):
+        raise BufferError("DLPack counts strides in whole elements, and the array's are not")
     if array._flags & READ_ONLY and not is_versioned and not copy:
         raise BufferError("the array is read-only, and the borrower's DLPack cannot say so")
     lent = lend(array, gpu, native_of(stream, gpu), bool(copy))
     return _core.export_tensor(lent, place, code, is_versioned, bool(copy))
+
+
+def cuda_interface(array: Array) -> tuple[_core.Handle, dict[str, Any]]:
+    """Lends it as DLPack does to stream 0, and gives what keeps the memory alive too."""
+    place = place_of(array._context)
+    if place[0] != DeviceType.CUDA or array.dtype.kind not in "biufc":
+        raise AttributeError(f"{array!r} has no __cuda_array_interface__")
+    owner, address, *_, is_read_only = _core.take_tensor(export(array, None, True, place, False))
+    return owner, {
+        "version": 3,
+        "data": (address, is_read_only),
+        "typestr": array.dtype.str,
+        "shape": array.shape,
+        "strides": None if array._is_contiguous else array.strides,
+        "stream": None,
+    }
 
 
 def native_of(stream: int | None, gpu: Gpu) -> int:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from types import SimpleNamespace
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from numpy.typing import NDArray
 
 from . import _autograd, _context, _core
 from ._array import Array
+from ._axes import Axes
 from ._context import Context
 from ._export import NO_STREAM
 from ._info import DeviceType, Gpu
@@ -30,15 +30,8 @@ class Tensor(NamedTuple):
     owner: _core.Handle
     address: int
     dtype: DType
-    shape: tuple[int, ...]
-    strides: list[int]
+    axes: Axes
     is_read_only: bool
-
-    def is_contiguous(self) -> bool:
-        return 0 in self.shape or all(
-            self.shape[axis] == 1 or stride == math.prod(self.shape[axis + 1 :])
-            for axis, stride in enumerate(self.strides)
-        )
 
 
 class Foreign:
@@ -63,20 +56,22 @@ class Foreign:
             raise BufferError(f"Ambi has no type for {getattr(self.array, 'dtype', code)}")
         is_read_only = is_read_only or not self.library.is_writable
         dtype = named(DLPACK_NAMES[code])
-        return Tensor(owner, address, dtype, tuple(shape), strides, is_read_only)
+        axes = Axes.row_major(tuple(shape), dtype.itemsize)
+        if strides:
+            axes = Axes(axes.shape, self.library.strides_of(self.array, strides, dtype.itemsize))
+        return Tensor(owner, address, dtype, axes, is_read_only)
 
     def on_host(self) -> NDArray[Any]:
         """As np.from_dlpack, which knows no bfloat16."""
         tensor = self.take()
-        if 0 in tensor.shape:
-            return np.empty(tensor.shape, tensor.dtype)
-        size = tensor.dtype.itemsize
+        if 0 in tensor.axes.shape:
+            return np.empty(tensor.axes.shape, tensor.dtype)
         interface = {
             "version": 3,
             "data": (tensor.address, tensor.is_read_only),
-            "typestr": f"V{size}",
-            "shape": tensor.shape,
-            "strides": tuple(stride * size for stride in tensor.strides) or None,
+            "typestr": f"V{tensor.dtype.itemsize}",
+            "shape": tensor.axes.shape,
+            "strides": tensor.axes.strides,
         }
         holder = SimpleNamespace(owner=tensor.owner, __array_interface__=interface)
         return np.asarray(holder).view(tensor.dtype)
@@ -94,15 +89,14 @@ class Foreign:
         tensor = self.take(
             stream=NO_STREAM if current else _core.native_stream(stream) or self.gpu.stream_zero
         )
-        if not tensor.is_contiguous():
-            raise BufferError("it is on a GPU and is not contiguous; pass a contiguous copy")
         self.library.hasten(type(self.array))
-        size = math.prod(tensor.shape) * tensor.dtype.itemsize
+        lowest, size = tensor.axes.reach(tensor.dtype.itemsize)
+        address, axes = tensor.address + lowest, tensor.axes._replace(offset=-lowest)
         is_in_order = current and current is launch and not tensor.is_read_only
-        buffer = _core.wrap_in_order(stream, tensor.address, size) if is_in_order else None
-        buffer = buffer or _core.wrap_buffer(stream, tensor.address, size, tensor.owner)
+        buffer = _core.wrap_in_order(stream, address, size) if is_in_order else None
+        buffer = buffer or _core.wrap_buffer(stream, address, size, tensor.owner)
         flags = READ_ONLY if tensor.is_read_only else 0
-        return Array(context, buffer, tensor.shape, tensor.dtype, 0, flags, self._tensor)
+        return Array(context, buffer, axes, tensor.dtype, flags, self._tensor)
 
 
 @untraced

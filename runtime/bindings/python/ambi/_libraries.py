@@ -27,6 +27,10 @@ class Library:
         except TypeError:
             return array.__dlpack__(**options)
 
+    def strides_of(self, array: Any, exported: list[int], size: int) -> tuple[int, ...]:
+        """In bytes."""
+        return tuple(stride * size for stride in exported)
+
     def gpu_type(self) -> DeviceType | None:
         """Whose streams its own are. A build for ROCm goes on saying `cuda` in its interface."""
         return None
@@ -102,6 +106,10 @@ class CuPy(Library):
     def export(self, array: Any, **options: int) -> object:
         with array.device:
             return super().export(array, **options)
+
+    def strides_of(self, array: Any, exported: list[int], size: int) -> tuple[int, ...]:
+        """They need not be whole elements, which is all that DLPack can say."""
+        return tuple(array.strides)
 
     def gpu_type(self) -> DeviceType:
         return DeviceType.ROCM if sys.modules["cupy"].cuda.runtime.is_hip else DeviceType.CUDA

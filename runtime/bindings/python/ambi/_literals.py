@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._types import BFLOAT16_BITS, DType, name_of
+from ._types import BFLOAT16_BITS, STRUCT, DType, layout_of, name_of
+
+MAX_AXES = 12
 
 
 def pack(value: Any, element: DType, rank: int) -> NDArray[Any]:
@@ -24,8 +26,25 @@ def pack(value: Any, element: DType, rank: int) -> NDArray[Any]:
     return packed
 
 
+def rank_of(value: Any, element: DType, declared: int) -> int:
+    """For a parameter with leading axes, by the first elements. Here a tuple is a whole struct."""
+    is_struct, depth = layout_of(element.base).kind == STRUCT, 0
+    while is_sequence(value) and not (is_struct and isinstance(value, tuple)) and depth < MAX_AXES:
+        if not len(value):
+            return max(depth + 1, declared)
+        value, depth = value[0], depth + 1
+    has_lanes = bool(element.shape) and isinstance(value, (complex, np.complexfloating))
+    return max(depth + has_lanes - len(element.shape), declared - 1)
+
+
+def is_sequence(value: Any) -> bool:
+    return (
+        value.ndim > 0 if isinstance(value, np.ndarray) else isinstance(value, (list, tuple, range))
+    )
+
+
 def sequence(value: Any) -> Any:
-    if isinstance(value, (list, tuple, range)) or (isinstance(value, np.ndarray) and value.ndim):
+    if is_sequence(value):
         return value
     raise ValueError(f"holds {value!r} where a sequence must be")
 

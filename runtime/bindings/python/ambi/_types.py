@@ -70,6 +70,14 @@ class Layout(NamedTuple):
     def is_plain(self) -> bool:
         return self.kind != STRUCT and not self.lanes
 
+    def describe(
+        self, shape: tuple[int, ...], strides: tuple[int, ...], offset: int = 0
+    ) -> tuple[int, int, bool, tuple[int, ...], tuple[int, ...], int]:
+        """As `_core.View` takes an array."""
+        if self.lanes:
+            shape, strides = shape + self.lanes, (*strides, self.size)
+        return self.kind, self.size, self.is_plain, shape, strides, offset
+
 
 @functools.cache
 def layout_of(dtype: DType) -> Layout:
@@ -85,10 +93,7 @@ def layout_of(dtype: DType) -> Layout:
 
 
 def host_view(array: NDArray[Any], flags: int = 0) -> _core.View:
-    """For a contiguous array."""
-    layout = layout_of(array.dtype)
-    shape = array.shape + layout.lanes
-    return _core.View(array, 0, layout.kind, layout.size, shape, flags, layout.is_plain)
+    return _core.View(array, *layout_of(array.dtype).describe(array.shape, array.strides), flags)
 
 
 def holds_floats(dtype: DType) -> bool:

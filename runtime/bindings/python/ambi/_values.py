@@ -34,7 +34,7 @@ class Values(NDArrayOperatorsMixin):
         """Every operator comes here."""
         written = inputs[:1] if method == "at" else named.get("out", ())
         if any(isinstance(array, Values) for array in written):
-            raise TypeError("NumPy cannot write to an ambi.Array: use a kernel, or copy_from")
+            raise TypeError("NumPy cannot write to an ambi.Array: use a kernel, or assign to it")
         named = {name: on_host(value) for name, value in named.items()}
         return getattr(ufunc, method)(*map(on_host, inputs), **named)
 

@@ -54,7 +54,8 @@ typedef struct {
     PyObject *source; // NULL once it is closed
     PyObject *tensor; // PyTorch's, if that is whose memory this is; else NULL
     ambi_arg arg;
-    uint64_t bytes;
+    int64_t strides[AMBI_MAX_AXES]; // which `arg` points at, unless it is contiguous
+    uint64_t bytes;                 // of its elements, without any gaps
     bool is_plain; // its element is a scalar, so Ambi's checks of its type are enough
 } View;
 
@@ -107,6 +108,8 @@ bool autograd_note_writes(PyObject *const *tensors, size_t count);
 
 // memory.c
 extern PyType_Spec memory_view_spec;
+// Points the argument at them unless they are row-major, for which launches are quicker.
+void memory_set_strides(ambi_arg *arg, const int64_t *strides);
 // The argument that a view stands for, and in `*pin` what must be kept until it has been used.
 typedef struct {
     Handle *buffer;
@@ -119,12 +122,13 @@ bool memory_order(Handle *buffer, Handle *stream);
 
 // foreign.c: arrays that PyTorch or CuPy keep on a GPU, read without the cost of `__dlpack__`.
 typedef struct {
-    void *address;
-    uint64_t bytes;
+    void *address;  // of the lowest element
+    uint64_t bytes; // from there to the end of the highest
     int32_t ordinal;
 } Foreign;
 // These give false or NULL, and raise nothing, for what must go the long way.
-bool foreign_read(PyObject *array, PyObject *library, ambi_arg *arg, Foreign *foreign);
+bool foreign_read(PyObject *array, PyObject *library, ambi_arg *arg, int64_t strides[AMBI_MAX_AXES],
+                  Foreign *foreign);
 Handle *foreign_current_stream(PyObject *library, int32_t ordinal); // a new reference
 ambi_buffer *foreign_wrap(Handle *device, const Foreign *foreign);  // likewise
 bool foreign_is_torch(PyObject *library);

@@ -87,7 +87,8 @@ static void fill_export(Export *export, const ambi_arg *arg, DLTensor tensor, bo
     int64_t stride = 1;
     for (int32_t axis = tensor.ndim; axis-- > 0; stride *= arg->shape[axis]) {
         export->shape[axis] = arg->shape[axis];
-        export->strides[axis] = stride;
+        export->strides[axis] =
+            arg->strides ? arg->strides[axis] / (tensor.dtype.bits / 8) : stride;
     }
     export->legacy = (DLManagedTensor){tensor, export, delete_legacy};
     export->versioned = (DLManagedTensorVersioned){

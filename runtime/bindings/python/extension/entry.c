@@ -37,7 +37,32 @@ static bool is_wide(const ambi_arg *arg) {
     return arg->kind == AMBI_ARG_SIGNED && arg->value.i != (int32_t)arg->value.i;
 }
 
+static bool has_leading_axes(const ambi_signature *signature, size_t index) {
+    return ambi_signature_parameter_flags(signature, index) & AMBI_LEADING_AXES;
+}
+
+// How many of an argument's axes are not those of its element.
+static int64_t outer_rank(const ambi_signature *signature, size_t index, const ambi_arg *arg) {
+    const ambi_type *type = ambi_signature_parameter_type(signature, index);
+    int64_t rank = arg->rank;
+    if (arg->type == AMBI_STRUCT && arg->element_size == ambi_type_size(type))
+        return rank;
+    for (; ambi_type_kind(type) == AMBI_VECTOR || ambi_type_kind(type) == AMBI_ARRAY; rank--)
+        type = ambi_type_part(type, 0);
+    return rank;
+}
+
 // A length can have decided a compile-time argument only if it is a constant of the signature.
+static bool may_decide(const ambi_signature *signature, size_t index, const ambi_arg *arg,
+                       uint32_t axis) {
+    const int64_t rank = (int64_t)ambi_signature_parameter_rank(signature, index);
+    int64_t dimension = axis;
+    if (has_leading_axes(signature, index))
+        dimension -= outer_rank(signature, index, arg) - rank;
+    return dimension >= rank || (dimension >= 0 && ambi_signature_dimension_constant(
+                                                       signature, index, (size_t)dimension) >= 0);
+}
+
 static bool infers_alike(const ambi_signature *signature, size_t index, const ambi_arg *known,
                          const ambi_arg *arg) {
     const bool are_memory = known->kind >= AMBI_ARG_HOST && arg->kind >= AMBI_ARG_HOST;
@@ -45,9 +70,7 @@ static bool infers_alike(const ambi_signature *signature, size_t index, const am
         known->rank != arg->rank || is_wide(known) != is_wide(arg))
         return false;
     for (uint32_t axis = 0; axis < arg->rank; axis++)
-        if (known->shape[axis] != arg->shape[axis] &&
-            (axis >= ambi_signature_parameter_rank(signature, index) ||
-             ambi_signature_dimension_constant(signature, index, axis) >= 0))
+        if (known->shape[axis] != arg->shape[axis] && may_decide(signature, index, known, axis))
             return false;
     return true;
 }
@@ -192,14 +215,15 @@ static PyObject *parameter(PyObject *Py_UNUSED(module), PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "O&n", handle_as_entry, &entry, &index))
         return NULL;
     const ambi_signature *signature = ambi_entry_signature(entry->raw);
-    return Py_BuildValue("Nn",
+    return Py_BuildValue("NnN",
                          describe_type(ambi_signature_parameter_type(signature, (size_t)index)),
-                         (Py_ssize_t)ambi_signature_parameter_rank(signature, (size_t)index));
+                         (Py_ssize_t)ambi_signature_parameter_rank(signature, (size_t)index),
+                         PyBool_FromLong(has_leading_axes(signature, (size_t)index)));
 }
 
-static PyObject *list_dimensions(const ambi_arg *shape, size_t rank) {
+static PyObject *list_dimensions(const ambi_arg *shape, int64_t rank) {
     PyObject *list = PyList_New(0);
-    for (size_t axis = 0; list && axis < rank; axis++)
+    for (int64_t axis = 0; list && axis < rank; axis++)
         handle_append(&list, PyLong_FromLongLong(shape->shape[axis]));
     return list;
 }
@@ -214,8 +238,7 @@ static PyObject *list_shapes(ambi_entry *entry, const Arguments *given) {
     (void)ambi_entry_shapes(entry, given->args, given->count, found, &error);
     PyObject *list = error ? handle_raise(error) : PyList_New(0);
     for (size_t i = 0; list && i < count; i++)
-        handle_append(&list,
-                      list_dimensions(&found[i], ambi_signature_parameter_rank(signature, i)));
+        handle_append(&list, list_dimensions(&found[i], outer_rank(signature, i, &found[i])));
     PyMem_Free(found);
     return list;
 }

@@ -23,15 +23,20 @@ static const Scalar SCALARS[] = {
     [AMBI_F64] = {kDLFloat, 64, 12},
 };
 
-// Strides count `unit` bytes, and none means row-major.
-static bool measure(ambi_arg *arg, const int64_t *strides, int64_t unit, Foreign *foreign) {
-    int64_t bytes = SCALARS[arg->type].bits / 8;
-    arg->element_size = (uint64_t)bytes;
-    for (uint32_t axis = arg->rank; axis-- > 0; bytes *= arg->shape[axis])
-        if (strides && arg->shape[axis] != 1 && strides[axis] * unit != bytes)
+// Moves the address back to the lowest element, where the wrapped range starts.
+static bool measure(ambi_arg *arg, const int64_t *strides, Foreign *foreign) {
+    foreign->bytes = arg->element_size = SCALARS[arg->type].bits / 8;
+    for (uint32_t axis = 0; axis < arg->rank; axis++) {
+        if (arg->shape[axis] <= 0)
             return false;
-    foreign->bytes = (uint64_t)bytes;
-    return arg->type != AMBI_NONE && bytes > 0 && foreign->address;
+        const uint64_t span = (uint64_t)strides[axis] * (uint64_t)(arg->shape[axis] - 1);
+        foreign->bytes += strides[axis] < 0 ? -span : span;
+        arg->offset += strides[axis] < 0 ? -span : 0;
+    }
+    memory_set_strides(arg, strides);
+    const bool has_memory = foreign->address != NULL;
+    foreign->address = (void *)((uintptr_t)foreign->address - arg->offset);
+    return arg->type != AMBI_NONE && has_memory;
 }
 
 static PyObject *interface_of(PyObject *library) {
@@ -60,22 +65,25 @@ static bool may_be_negated(PyObject *tensor) {
     return may_be;
 }
 
-static bool read_torch(PyObject *array, PyObject *library, ambi_arg *arg, Foreign *foreign) {
+static bool read_torch(PyObject *array, PyObject *library, ambi_arg *arg, int64_t *strides,
+                       Foreign *foreign) {
     const DLPackExchangeAPI *api = exchange_api(library);
     DLTensor tensor;
     if (!api || !api->dltensor_from_py_object_no_sync ||
         api->dltensor_from_py_object_no_sync(array, &tensor) != 0 ||
         tensor.device.device_type != gpu_type_of(library) || tensor.dtype.lanes != 1 ||
-        tensor.ndim > AMBI_MAX_AXES || may_be_negated(array))
+        tensor.ndim > AMBI_MAX_AXES || (tensor.ndim && !tensor.strides) || may_be_negated(array))
         return false;
     for (uint32_t kind = AMBI_BOOL; kind <= AMBI_F64; kind++)
         if (SCALARS[kind].code == tensor.dtype.code && SCALARS[kind].bits == tensor.dtype.bits)
             arg->type = kind;
-    for (; arg->rank < (uint32_t)tensor.ndim; arg->rank++)
+    for (; arg->rank < (uint32_t)tensor.ndim; arg->rank++) {
         arg->shape[arg->rank] = tensor.shape[arg->rank];
+        strides[arg->rank] = tensor.strides[arg->rank] * (tensor.dtype.bits / 8);
+    }
     foreign->address = (char *)tensor.data + tensor.byte_offset;
     foreign->ordinal = tensor.device.device_id;
-    return measure(arg, tensor.strides, tensor.dtype.bits / 8, foreign);
+    return true;
 }
 
 // -1 on failure.
@@ -95,7 +103,7 @@ static bool axes_attribute(PyObject *object, PyObject *name, int64_t *numbers, u
     return *count == size && !PyErr_Occurred();
 }
 
-static bool read_cupy(PyObject *array, ambi_arg *arg, Foreign *foreign) {
+static bool read_cupy(PyObject *array, ambi_arg *arg, int64_t *strides, Foreign *foreign) {
     PyObject *data = PyObject_GetAttr(array, core.names.data);
     PyObject *dtype = data ? PyObject_GetAttr(array, core.names.dtype) : NULL;
     foreign->address = (void *)(intptr_t)integer_attribute(data, core.names.ptr);
@@ -106,20 +114,21 @@ static bool read_cupy(PyObject *array, ambi_arg *arg, Foreign *foreign) {
     for (uint32_t kind = AMBI_BOOL; kind <= AMBI_F64; kind++)
         if (SCALARS[kind].numpy_number == number)
             arg->type = kind;
-    int64_t strides[AMBI_MAX_AXES] = {0};
     uint32_t stride_count = 0;
     return axes_attribute(array, core.names.shape, arg->shape, &arg->rank) &&
            axes_attribute(array, core.names.strides, strides, &stride_count) &&
-           measure(arg, strides, 1, foreign);
+           stride_count == arg->rank;
 }
 
-bool foreign_read(PyObject *array, PyObject *library, ambi_arg *arg, Foreign *foreign) {
+bool foreign_read(PyObject *array, PyObject *library, ambi_arg *arg, int64_t strides[AMBI_MAX_AXES],
+                  Foreign *foreign) {
     *arg = (ambi_arg){.kind = AMBI_ARG_BUFFER};
-    const bool is_read = foreign_is_torch(library) ? read_torch(array, library, arg, foreign)
-                                                   : read_cupy(array, arg, foreign);
+    const bool is_read = foreign_is_torch(library)
+                             ? read_torch(array, library, arg, strides, foreign)
+                             : read_cupy(array, arg, strides, foreign);
     if (!is_read)
         PyErr_Clear();
-    return is_read;
+    return is_read && measure(arg, strides, foreign);
 }
 
 static PyObject *current_native(PyObject *library, PyObject *ordinal) {

@@ -7,9 +7,10 @@ enum { MOST_QUICK_ARGUMENTS = 24 };
 typedef struct {
     size_t count;
     ambi_arg args[MOST_QUICK_ARGUMENTS];
-    Handle *buffers[MOST_QUICK_ARGUMENTS];      // NULL for all but Ambi's arrays
-    ambi_buffer *wrapped[MOST_QUICK_ARGUMENTS]; // NULL for all but another library's
-    PyObject *written[MOST_QUICK_ARGUMENTS];    // PyTorch's tensors
+    int64_t strides[MOST_QUICK_ARGUMENTS][AMBI_MAX_AXES]; // of another library's arrays
+    Handle *buffers[MOST_QUICK_ARGUMENTS];                // NULL for all but Ambi's arrays
+    ambi_buffer *wrapped[MOST_QUICK_ARGUMENTS];           // NULL for all but another library's
+    PyObject *written[MOST_QUICK_ARGUMENTS];              // PyTorch's tensors
     size_t written_count;
     bool has_buffers;
     uint32_t is_written; // as in the launcher
@@ -36,7 +37,7 @@ static bool take_view(Quick *quick, const View *view, size_t index) {
 
 static bool take_foreign(Quick *quick, PyObject *array, PyObject *library, size_t index) {
     Foreign foreign;
-    if (!foreign_read(array, library, &quick->args[index], &foreign) ||
+    if (!foreign_read(array, library, &quick->args[index], quick->strides[index], &foreign) ||
         (foreign_is_torch(library) && !take_tensor(quick, array, index)))
         return false;
     if (!quick->library) {

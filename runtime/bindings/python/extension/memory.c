@@ -15,19 +15,41 @@ static bool read_shape(PyObject *shape, ambi_arg *arg, uint64_t *bytes) {
     return is_sound;
 }
 
+static bool read_strides(PyObject *tuple, uint32_t rank, int64_t *strides) {
+    for (uint32_t axis = 0; axis < rank && !PyErr_Occurred(); axis++) {
+        PyObject *stride = PyTuple_GetItem(tuple, axis);
+        strides[axis] = stride ? PyLong_AsLongLong(stride) : 0;
+    }
+    return !PyErr_Occurred();
+}
+
+void memory_set_strides(ambi_arg *arg, const int64_t *strides) {
+    uint64_t bytes = arg->element_size;
+    bool is_contiguous = true;
+    for (uint32_t axis = arg->rank; axis-- > 0; bytes *= (uint64_t)arg->shape[axis])
+        is_contiguous &= arg->shape[axis] == 1 || (uint64_t)strides[axis] == bytes;
+    arg->strides = is_contiguous || !bytes ? NULL : strides;
+}
+
 static int initialize_view(PyObject *self, PyObject *arguments, PyObject *Py_UNUSED(keywords)) {
     View *view = (View *)self;
-    PyObject *source = NULL, *shape = NULL, *tensor = Py_None;
+    PyObject *source = NULL, *shape = NULL, *strides = NULL, *tensor = Py_None;
     unsigned long long offset = 0, element_size = 0;
     uint64_t bytes = 0;
     int is_plain = 0;
     ambi_arg arg = {.kind = AMBI_ARG_HOST};
-    if (!PyArg_ParseTuple(arguments, "OKIKO!Ip|O", &source, &offset, &arg.type, &element_size,
-                          &PyTuple_Type, &shape, &arg.flags, &is_plain, &tensor))
+    if (view->arg.kind) {
+        PyErr_SetString(PyExc_TypeError, "an array's layout cannot be changed");
+        return -1;
+    }
+    if (!PyArg_ParseTuple(arguments, "OIKpO!O!KI|O", &source, &arg.type, &element_size, &is_plain,
+                          &PyTuple_Type, &shape, &PyTuple_Type, &strides, &offset, &arg.flags,
+                          &tensor))
         return -1;
     arg.element_size = element_size;
-    if (!read_shape(shape, &arg, &bytes))
+    if (!read_shape(shape, &arg, &bytes) || !read_strides(strides, arg.rank, view->strides))
         return -1;
+    memory_set_strides(&arg, view->strides);
     if (Py_TYPE(source) == core.handle_type) {
         const Handle *buffer = handle_cast(source, HANDLE_BUFFER);
         if (!buffer)
@@ -36,14 +58,11 @@ static int initialize_view(PyObject *self, PyObject *arguments, PyObject *Py_UNU
         arg.buffer = buffer->raw;
         arg.offset = offset;
     }
-    PyObject *former = view->source, *former_tensor = view->tensor;
     view->source = Py_NewRef(source);
     view->tensor = tensor == Py_None ? NULL : Py_NewRef(tensor);
     view->arg = arg;
     view->bytes = bytes;
     view->is_plain = is_plain;
-    Py_XDECREF(former);
-    Py_XDECREF(former_tensor);
     return 0;
 }
 
@@ -71,6 +90,10 @@ static PyObject *get_tensor(PyObject *self, void *Py_UNUSED(closure)) {
     return Py_NewRef(tensor ? tensor : Py_None);
 }
 
+static PyObject *get_is_contiguous(PyObject *self, void *Py_UNUSED(closure)) {
+    return PyBool_FromLong(!((View *)self)->arg.strides);
+}
+
 PyType_Spec memory_view_spec = {
     .name = "ambi._core.View",
     .basicsize = sizeof(View),
@@ -83,6 +106,7 @@ PyType_Spec memory_view_spec = {
             {Py_tp_methods, (PyMethodDef[]){{"_close", close_view, METH_NOARGS, NULL}, {0}}},
             {Py_tp_getset, (PyGetSetDef[]){{.name = "_source", .get = get_source},
                                            {.name = "_tensor", .get = get_tensor},
+                                           {.name = "_is_contiguous", .get = get_is_contiguous},
                                            {0}}},
             {0},
         },
@@ -100,7 +124,8 @@ bool memory_pin(const View *view, ambi_arg *arg, Pin *pin) {
         pin->buffer = (Handle *)Py_NewRef(view->source);
         return true;
     }
-    if (PyObject_GetBuffer(view->source, &pin->host, PyBUF_SIMPLE) < 0)
+    if (PyObject_GetBuffer(view->source, &pin->host, arg->strides ? PyBUF_STRIDES : PyBUF_SIMPLE) <
+        0)
         return false;
     arg->data = pin->host.buf;
     arg->flags |= pin->host.readonly ? AMBI_READ_ONLY : 0;
@@ -223,8 +248,8 @@ static PyObject *copy(PyObject *Py_UNUSED(module), PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "O!O!O&", core.view_type, &to, core.view_type, &from,
                           handle_as_stream, &stream))
         return NULL;
-    if (to->bytes != from->bytes)
-        return PyErr_Format(PyExc_ValueError, "the arrays differ in size");
+    if (to->bytes != from->bytes || to->arg.strides || from->arg.strides)
+        return PyErr_Format(PyExc_ValueError, "the arrays are not contiguous and of one size");
     ambi_arg args[2];
     Pin pins[2] = {0};
     PyObject *result = memory_pin(to, &args[0], &pins[0]) && memory_pin(from, &args[1], &pins[1])
