@@ -15,6 +15,9 @@ public sealed class Arg
     internal RawArg Raw { get; private set; }
     internal Element? Element { get; private init; }
     internal long[] Shape { get; private set; } = [];
+    // Both in bytes. Only Strided sets them.
+    internal long[]? Strides { get; private set; }
+    internal long Offset { get; private set; }
     internal Func<MemoryHandle>? Pin { get; private init; }
     internal BufferHandle? Buffer { get; private init; }
 
@@ -54,13 +57,36 @@ public sealed class Arg
     /// <summary>With a row-major shape of just as many elements.</summary>
     public Arg Shaped(params ReadOnlySpan<long> shape)
     {
-        var arg = Copy();
-        arg.Shape = shape.ToArray();
-        if (Element is null)
-            throw AmbiException.Refusal("only an array or a buffer can be given a shape");
+        var arg = WithShape(shape);
         if (Count(arg.Shape) != Count(Shape))
             throw AmbiException.Refusal(
                 $"the shape [{string.Join(", ", arg.Shape)}] does not suit {Count(Shape)} elements");
+        return arg;
+    }
+
+    /// <summary>
+    /// A view whose element (i, j, ...) is the one at <c>offset + i * strides[0] + j * strides[1] + ...</c>. A stride
+    /// may be negative, or 0 for an <c>in</c> parameter.
+    /// </summary>
+    public Arg Strided(long offset, ReadOnlySpan<long> shape, ReadOnlySpan<long> strides)
+    {
+        var arg = WithShape(shape);
+        if (shape.Length != strides.Length || arg.Shape.Any(length => length < 0))
+            throw AmbiException.Refusal("each axis needs a stride, and a length of 0 or more");
+        arg.Strides = new long[shape.Length];
+        if (arg.Shape.Contains(0))
+            return arg;
+        BigInteger low = offset, high = offset;
+        foreach (var (axis, length) in arg.Shape.Index())
+        {
+            var stride = length == 1 ? 0 : strides[axis];
+            var span = (BigInteger)stride * (length - 1);
+            (low, high) = span < 0 ? (low + span, high) : (low, high + span);
+            arg.Strides[axis] = stride * Element!.Size;
+        }
+        if (low < 0 || high >= Count(Shape))
+            throw AmbiException.Refusal($"the view reaches from element {low} to {high}, outside its {Count(Shape)}");
+        arg.Offset = offset * Element!.Size;
         return arg;
     }
 
@@ -73,6 +99,15 @@ public sealed class Arg
     }
 
     private Arg Copy() => (Arg)MemberwiseClone();
+
+    private Arg WithShape(ReadOnlySpan<long> shape)
+    {
+        if (Element is null || Strides is not null)
+            throw AmbiException.Refusal("only an array or a buffer can be given a shape, and not a strided view");
+        var arg = Copy();
+        arg.Shape = shape.ToArray();
+        return arg;
+    }
 
     private static BigInteger Count(long[] shape) => shape.Aggregate(BigInteger.One, (total, n) => total * n);
 

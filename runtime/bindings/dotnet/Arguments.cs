@@ -45,15 +45,20 @@ internal sealed unsafe class Arguments : IDisposable
         if (arg.Name is not null)
             raw.Name = Hold(Encoding.UTF8.GetBytes(arg.Name + '\0').AsMemory().Pin());
         if (arg.Pin is not null)
-            raw.Data = Hold(arg.Pin());
+            raw.Data = Hold(arg.Pin()) + (nint)arg.Offset;
         if (arg.Buffer is not null)
-            raw.Buffer = Hold(Native.ambi_buffer_retain(arg.Buffer));
+            (raw.Buffer, raw.Offset) = (Hold(Native.ambi_buffer_retain(arg.Buffer)), arg.Offset);
         if (arg.Element is not { } element)
             return raw;
         long[] shape = [.. arg.Shape, .. element.Axes];
         if (shape.Length > RawArg.MaxAxes)
             throw AmbiException.Refusal($"an array may have at most {RawArg.MaxAxes} axes");
         shape.CopyTo(new Span<long>(raw.Shape, RawArg.MaxAxes));
+        if (arg.Strides is not null)
+        {
+            long[] strides = [.. arg.Strides, .. element.Axes.Select(lanes => element.Size / lanes)];
+            raw.Strides = Hold(strides.AsMemory().Pin());
+        }
         return raw with { Type = element.Kind, ElementSize = element.Size, Rank = shape.Length };
     }
 }

@@ -24,7 +24,8 @@ internal unsafe struct RawArg
     public long Offset;
     public long ElementSize;
     public fixed long Shape[MaxAxes];
-    public fixed long Reserved[4];
+    public nint Strides;
+    public fixed long Reserved[3];
 }
 
 /// <summary>The C API.</summary>

@@ -20,6 +20,7 @@ type Arg struct {
 	name    string
 	element *element // of memory
 	shape   []int    // without the element's axes
+	strides []int    // in bytes; nil unless it is from Strided
 	buffer  *handle[*C.ambi_buffer]
 	err     error
 }
@@ -33,17 +34,69 @@ func Named(name string, value any) Arg {
 
 // Shaped gives a slice or a buffer a row-major shape, which must have just as many elements.
 func Shaped(array any, shape ...int) Arg {
-	arg := argOf(array)
+	arg := wholeArray(array)
 	switch {
 	case arg.err != nil:
-	case arg.element == nil:
-		arg.err = refuse("only a slice or a buffer can be given a shape")
 	case product(shape).Cmp(product(arg.shape)) != 0:
 		arg.err = refuse("the shape %v does not suit %v elements", shape, product(arg.shape))
 	default:
 		arg.shape = slices.Clone(shape)
 	}
 	return arg
+}
+
+// Strided gives a view of a slice or a buffer, whose element (i, j, ...) is the one at
+// offset + i*strides[0] + j*strides[1] + ... A stride may be negative, or 0 for an `in` parameter.
+func Strided(array any, offset int, shape, strides []int) Arg {
+	arg := wholeArray(array)
+	if arg.err == nil {
+		arg.err = checkReach(product(arg.shape), offset, shape, strides)
+	}
+	if arg.err != nil {
+		return arg
+	}
+	arg.shape, arg.strides = slices.Clone(shape), make([]int, len(shape))
+	if slices.Contains(shape, 0) {
+		return arg
+	}
+	size := int(arg.element.size)
+	for axis, length := range shape {
+		if length > 1 {
+			arg.strides[axis] = strides[axis] * size
+		}
+	}
+	if arg.raw.kind == C.AMBI_ARG_BUFFER {
+		arg.raw.offset = C.uint64_t(offset * size)
+	} else if arg.raw.data != nil {
+		arg.raw.data = unsafe.Add(arg.raw.data, offset*size)
+	}
+	return arg
+}
+
+func wholeArray(array any) Arg {
+	arg := argOf(array)
+	if arg.err == nil && (arg.element == nil || arg.strides != nil) {
+		arg.err = refuse("only a slice or a buffer can be given a shape, and not a strided view")
+	}
+	return arg
+}
+
+func checkReach(count *big.Int, offset int, shape, strides []int) error {
+	if len(shape) != len(strides) || slices.ContainsFunc(shape, func(n int) bool { return n < 0 }) {
+		return refuse("each axis needs a stride, and a length of 0 or more")
+	}
+	low, high := big.NewInt(int64(offset)), big.NewInt(int64(offset))
+	for axis, length := range shape {
+		if span := product([]int{strides[axis], length - 1}); span.Sign() < 0 {
+			low.Add(low, span)
+		} else {
+			high.Add(high, span)
+		}
+	}
+	if !slices.Contains(shape, 0) && (low.Sign() < 0 || high.Cmp(count) >= 0) {
+		return refuse("the view reaches from element %v to %v, outside its %v", low, high, count)
+	}
+	return nil
 }
 
 // ReadOnly marks a slice or a buffer so that a parameter that may write to it refuses it.
@@ -150,5 +203,23 @@ func (a Arg) lower(s *scope) (raw C.ambi_arg, err error) {
 	raw.rank = C.uint32_t(len(shape))
 	raw._type = C.uint32_t(a.element.kind)
 	raw.element_size = C.uint64_t(a.element.size)
+	if len(a.strides) > 0 {
+		raw = C.ambi_strided(raw, a.lowerStrides(s))
+	}
 	return raw, nil
+}
+
+// lowerStrides adds those of the element's own axes.
+func (a Arg) lowerStrides(s *scope) *C.int64_t {
+	var strides []C.int64_t
+	for _, stride := range a.strides {
+		strides = append(strides, C.int64_t(stride))
+	}
+	size := int(a.element.size)
+	for _, length := range a.element.axes {
+		size /= max(length, 1)
+		strides = append(strides, C.int64_t(size))
+	}
+	s.pinner.Pin(&strides[0])
+	return &strides[0]
 }

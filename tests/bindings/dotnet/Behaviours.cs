@@ -171,6 +171,45 @@ Behaviour("strided", () =>
     float[] y = [1, 1, 1, 1];
     program.Call("saxpy", 2, Floats(1, 2), Arg.Of(y.AsMemory(1, 2)));
     Same(y, [1, 3, 5, 1]);
+    y = new float[6];
+    program.Call("saxpy", 1, Every(Floats(1, 2, 3), 2, 3, -1), Every(y, 0, 3, 2));
+    Same(y, [3, 0, 2, 0, 1, 0]);
+    Gives([6, 15], program, "row_sums", Arg.Of(Ints(1, 4, 2, 5, 3, 6)).Strided(0, [2, 3], [1, 2]));
+    Gives([25f, 25], program, "square", Every(Floats(5), 0, 2, 0));
+    var points = new Vector3[3];
+    program.Call("shift", new Vector3(1, 2, 3), Every(points, 2, 2, -2));
+    Same(points, [new(1, 2, 3), default, new(1, 2, 3)]);
+});
+Behaviour("strided_buffers", () =>
+{
+    using var a = device.Upload([1f, 0, 2, 0, 3, 0]);
+    program.Prepare("square").Launch(Every(a, 4, 3, -2), Every(a, 1, 3, 2));
+    Same(a.ToArray(), [1, 9, 2, 4, 3, 1]);
+    Refused("overlap", "square", Every(a, 0, 3, 1), Every(a, 0, 3, 2));
+});
+Behaviour("strided_bounds", () =>
+{
+    foreach (var x in new object[] { Arg.Of(new float[9].AsMemory(2, 4)), device.Allocate<float>(4) })
+    {
+        foreach (var (offset, length, stride) in new[] { (0, 3, 2), (1, 3, -1), (0, 5, 1L << 62) })
+            Fails(AmbiStatus.Refused, () => Every(x, offset, length, stride), "outside");
+        Fails(AmbiStatus.Refused, () => Every(x, 0, -1, 1), "0 or more");
+        Fails(AmbiStatus.Refused, () => Arg.Of(x).Strided(0, [2], []), "a stride");
+        Fails(AmbiStatus.Refused, () => Every(x, 0, 9, 0).Shaped(9), "strided view");
+        Refused("overlaps itself", "square", Floats(1, 2), Every(x, 0, 2, 0));
+        Gives(Floats(), program, "square", Every(x, 9, 0, 1));
+    }
+});
+Behaviour("leading_axes", () =>
+{
+    int[,,] a = { { { 1, 2 } }, { { 3, 4 } } };
+    var sums = Ints(0, 0);
+    program.Call("totals", a, Arg.Of(sums).Shaped(2, 1));
+    Same(sums, [3, 7]);
+    program.Call("totals", a, null);
+    program.Call("totals", Ints(1, 2), Arg.Of(sums).Strided(1, [], []));
+    Same(sums, [3, 3]);
+    Refused("leading axes", "totals", a, sums);
 });
 Behaviour("read_only", () =>
 {
@@ -300,6 +339,9 @@ static void Behaviour(string name, Action body)
 
 static float[] Floats(params float[] values) => values;
 static int[] Ints(params int[] values) => values;
+
+static Arg Every(object array, long offset, long length, long stride) =>
+    Arg.Of(array).Strided(offset, [length], [stride]);
 
 static void Holds(bool condition, [CallerArgumentExpression(nameof(condition))] string problem = "")
 {

@@ -55,6 +55,10 @@ func get[T any](value T, err error) T {
 	return value
 }
 
+func every(array any, offset, length, stride int) ambi.Arg {
+	return ambi.Strided(array, offset, []int{length}, []int{stride})
+}
+
 func errorOf[T any](_ T, err error) error { return err }
 
 func equal[T any](got, want T) {
@@ -256,6 +260,41 @@ var behaviours = map[string]func(){
 		y := floats{1, 1, 1, 1}
 		must(program.Call("saxpy", 2, floats{1, 2}, y[1:3]))
 		equal(y, floats{1, 3, 5, 1})
+		y = make(floats, 6)
+		must(program.Call("saxpy", 1, every(floats{1, 2, 3}, 2, 3, -1), every(y, 0, 3, 2)))
+		equal(y, floats{3, 0, 2, 0, 1, 0})
+		gives(ints{6, 15}, program, "row_sums", ambi.Strided(ints{1, 4, 2, 5, 3, 6}, 0, []int{2, 3}, []int{1, 2}))
+		gives(floats{25, 25}, program, "square", every(floats{5}, 0, 2, 0))
+		points := make([][3]float32, 3)
+		must(program.Call("shift", [3]float32{1, 2, 3}, every(points, 2, 2, -2)))
+		equal(points, [][3]float32{{1, 2, 3}, {}, {1, 2, 3}})
+	},
+	"strided_buffers": func() {
+		a, square := get(ambi.Upload(device, floats{1, 0, 2, 0, 3, 0})), get(program.Prepare("square"))
+		must(square.Launch(every(a, 4, 3, -2), every(a, 1, 3, 2)))
+		equal(get(a.Read()), floats{1, 9, 2, 4, 3, 1})
+		refused(square.Launch(every(a, 0, 3, 1), every(a, 0, 3, 2)), "overlap")
+	},
+	"strided_bounds": func() {
+		for _, x := range []any{make(floats, 4, 9), get(ambi.NewBuffer[float32](device, 4))} {
+			for _, view := range []ambi.Arg{every(x, 0, 3, 2), every(x, 1, 3, -1), every(x, 0, 5, 1<<62)} {
+				refused(program.Call("square", view, nil), "outside")
+			}
+			refused(program.Call("square", every(x, 0, -1, 1), nil), "0 or more")
+			refused(program.Call("square", ambi.Strided(x, 0, []int{2}, nil), nil), "a stride")
+			refused(program.Call("square", ambi.Shaped(every(x, 0, 9, 0), 9), nil), "strided view")
+			refused(program.Call("square", floats{1, 2}, every(x, 0, 2, 0)), "overlaps itself")
+			gives(floats{}, program, "square", every(x, 9, 0, 1))
+		}
+	},
+	"leading_axes": func() {
+		a, sums := ambi.Shaped(ints{1, 2, 3, 4}, 2, 1, 2), ints{0, 0}
+		must(program.Call("totals", a, ambi.Shaped(sums, 2, 1)))
+		equal(sums, ints{3, 7})
+		must(program.Call("totals", a, nil))
+		must(program.Call("totals", ints{1, 2}, &sums[1]))
+		equal(sums, ints{3, 3})
+		refused(program.Call("totals", a, sums), "leading axes")
 	},
 	"read_only": func() {
 		gives(floats{2}, program, "saxpy", 2, ambi.ReadOnly(floats{1}))

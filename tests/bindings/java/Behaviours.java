@@ -54,6 +54,10 @@ public final class Behaviours {
         return Arg.of(values).as(Scalar.U32);
     }
 
+    private static Arg every(Object array, long offset, long length, long stride) {
+        return Arg.of(array).strided(offset, new long[] {length}, new long[] {stride});
+    }
+
     private static void same(Object got, Object want) {
         if (!Objects.deepEquals(got, want))
             throw new AssertionError("these differ: " +
@@ -301,6 +305,50 @@ public final class Behaviours {
         Arg front = Arg.of(MemorySegment.ofArray(y).asSlice(0, 8), JAVA_FLOAT);
         Arg middle = Arg.of(MemorySegment.ofArray(y).asSlice(4, 8), JAVA_FLOAT);
         refused("overlaps", "saxpy", 2, front, middle);
+        y = new float[6];
+        program.call("saxpy", 1, every(floats(1, 2, 3), 2, 3, -1), every(y, 0, 3, 2));
+        same(y, floats(3, 0, 2, 0, 1, 0));
+        program.call("square", every(y, 0, 3, 2), every(y, 1, 3, 2));
+        same(y, floats(3, 9, 2, 4, 1, 1));
+        gives(ints(6, 15), program, "row_sums",
+              Arg.of(ints(1, 4, 2, 5, 3, 6)).strided(0, new long[] {2, 3}, new long[] {1, 2}));
+        gives(floats(25, 25), program, "square", every(floats(5), 0, 2, 0));
+        float[] points = new float[9];
+        program.call("shift", floats(1, 2, 3),
+                     every(Arg.of(MemorySegment.ofArray(points), F32X3), 2, 2, -2));
+        same(points, floats(1, 2, 3, 0, 0, 0, 1, 2, 3));
+    }
+
+    public void stridedBuffers() {
+        Buffer a = device.upload(floats(1, 0, 2, 0, 3, 0));
+        program.prepare("square").launch(every(a, 4, 3, -2), every(a, 1, 3, 2));
+        same(a.read(new float[6]), floats(1, 9, 2, 4, 3, 1));
+        refused("overlap", "square", every(a, 0, 3, 1), every(a, 0, 3, 2));
+        fails(REFUSED, () -> a.write(every(new float[6], 5, 6, -1)), "strided view");
+    }
+
+    public void stridedBounds() {
+        for (Object x : List.of(new float[4], device.allocate(Scalar.F32, 4))) {
+            fails(REFUSED, () -> every(x, 0, 3, 2), "outside");
+            fails(REFUSED, () -> every(x, 1, 3, -1), "outside");
+            fails(REFUSED, () -> every(x, 0, 5, 1L << 62), "outside");
+            fails(REFUSED, () -> every(x, 0, -1, 1), "0 or more");
+            fails(REFUSED, () -> Arg.of(x).strided(0, new long[1], new long[0]), "a stride");
+            fails(REFUSED, () -> every(x, 0, 9, 0).shaped(9), "strided view");
+            refused("overlaps itself", "square", floats(1, 2), every(x, 0, 2, 0));
+            gives(floats(), program, "square", every(x, 9, 0, 1));
+        }
+    }
+
+    public void leadingAxes() {
+        Arg a = Arg.of(ints(1, 2, 3, 4)).shaped(2, 1, 2);
+        int[] sums = new int[2];
+        program.call("totals", a, Arg.of(sums).shaped(2, 1));
+        same(sums, ints(3, 7));
+        program.call("totals", a, null);
+        program.call("totals", ints(1, 2), Arg.of(sums).strided(1, new long[0], new long[0]));
+        same(sums, ints(3, 3));
+        refused("leading axes", "totals", a, sums);
     }
 
     public void readOnly() {

@@ -191,6 +191,33 @@ def check_strided():
     program.saxpy(1, f32(7), y[3:4])
     assert y.tolist() == [3, 0, 2, 7, 1, 0]
     assert program.row_sums(np.asfortranarray(i32([1, 2, 3], [4, 5, 6]))).tolist() == [6, 15]
+    program.saxpy(1, np.broadcast_to(f32(5), 2), y[:2])
+    assert y.tolist() == [8, 5, 2, 7, 1, 0]
+
+
+def check_strided_buffers():
+    a = ambi.device().array(f32(1, 0, 2, 0, 3, 0))
+    program.square.launch(a[4::-2], a[1::2])
+    assert a.tolist() == [1, 9, 2, 4, 3, 1]
+    with refused("overlap"):
+        program.square(a[:3], a[::2])
+
+
+def check_strided_bounds():
+    a = ambi.device().zeros((2, 3), np.float32)
+    for index in ((0, 3), (-3, 0)):
+        with pytest.raises(IndexError, match="out of range"):
+            a[index]
+    assert program.square(a[1, 7:]).tolist() == []
+    with refused("overlaps itself"):
+        program.square(f32(1, 2), np.lib.stride_tricks.as_strided(f32(0), (2,), (0,)))
+
+
+def check_leading_axes():
+    a = i32(1, 2, 3, 4).reshape(2, 1, 2)
+    assert program.totals(a).tolist() == [[3], [7]] and program.totals(a[0, 0]) == 3
+    with refused("leading axes"):
+        program.totals(a, i32(0, 0))
 
 
 def check_read_only():

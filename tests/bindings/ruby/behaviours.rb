@@ -35,6 +35,7 @@ end
 def device = Ambi.device
 def program = @program ||= Ambi.compile_file(PATH)
 def f32(*values) = Ambi::Packed.from(:f32, values)
+def every(array, offset, length, stride) = array.strided([length], [stride], offset:)
 def body(pos, id, mass) = { pos:, id:, mass: }
 def resident_bytes = File.read('/proc/self/statm').split[1].to_i * Etc.sysconf(Etc::SC_PAGESIZE)
 def same(got, want) = got == want || raise("got #{got.inspect}, not #{want.inspect}")
@@ -251,6 +252,38 @@ behaviour :strided do
   part = y[1, 2]
   program.saxpy(2, [1, 2], part)
   same [part, y], [[4, 7], [1, 2, 3, 4]]
+  y = Ambi::Packed.new(:f32, 6)
+  program.saxpy(1, every(f32(1, 2, 3), 2, 3, -1), every(y, 0, 3, 2))
+  same y, [3, 0, 2, 0, 1, 0]
+  same program.totals(f32(1, 4, 2, 5, 3, 6).strided([2, 3], [1, 2])), [6, 15]
+  same program.square(every(f32(5), 0, 2, 0)), [25, 25]
+end
+
+behaviour :strided_buffers do
+  a = device.upload(:f32, [1, 0, 2, 0, 3, 0])
+  program.launch(:square, every(a, 4, 3, -2), every(a, 1, 3, 2))
+  same a, [1, 9, 2, 4, 3, 1]
+  refused('overlap') { program.square(every(a, 0, 3, 1), every(a, 0, 3, 2)) }
+end
+
+behaviour :strided_bounds do
+  [f32(0, 0, 0, 0), device.buffer(:f32, 4)].each do |x|
+    [[0, 3, 2], [1, 3, -1], [0, 5, 2**62]].each { |view| refused('outside') { every(x, *view) } }
+    refused('shape') { every(x, 0, -1, 1) }
+    refused('a stride') { x.strided([2], []) }
+    refused('overlaps itself') { program.square([1, 2], every(x, 0, 2, 0)) }
+    same program.square(every(x, 9, 0, 1)), []
+    refused('read-only') { program.square([1], every(x.freeze, 0, 1, 1)) }
+  end
+end
+
+behaviour :leading_axes do
+  a = [[[1, 2]], [[3, 4]]]
+  same [program.totals(a), program.totals([1, 2])], [[[3], [7]], 3]
+  same program.launch(:totals, device.upload(:i32, a)), [[3], [7]]
+  refused('leading axes') { program.totals(a, [0, 0]) }
+  swap = 'kernel k(in x: i32x2[...n], out y: i32x2[...n]) for i in n { y[i] = x[i].yx; }'
+  same Ambi.compile(swap).k(a), [[[2, 1]], [[4, 3]]]
 end
 
 behaviour :read_only do

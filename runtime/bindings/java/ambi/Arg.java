@@ -14,13 +14,21 @@ public final class Arg {
     /** Null unless the value is memory. */
     final Element element;
     final long[] shape;
+    /** Null unless it is from {@link #strided}. */
+    final Strides strides;
     final boolean isReadOnly;
 
     private Arg(String name, Object value, Element element, long[] shape, boolean isReadOnly) {
+        this(name, value, element, shape, null, isReadOnly);
+    }
+
+    private Arg(String name, Object value, Element element, long[] shape, Strides strides,
+                boolean isReadOnly) {
         this.name = name;
         this.value = value;
         this.element = element;
         this.shape = shape;
+        this.strides = strides;
         this.isReadOnly = isReadOnly;
     }
 
@@ -49,7 +57,7 @@ public final class Arg {
     /** An argument, or a size that no input fixes, by name. Such arguments come last. */
     public static Arg named(String name, Object value) {
         Arg arg = of(value);
-        return new Arg(Objects.requireNonNull(name), arg.value, arg.element, arg.shape,
+        return new Arg(Objects.requireNonNull(name), arg.value, arg.element, arg.shape, arg.strides,
                        arg.isReadOnly);
     }
 
@@ -82,14 +90,26 @@ public final class Arg {
         return new Arg(name, value, element, copy, isReadOnly);
     }
 
+    /**
+     * A view whose element (i, j, ...) is the one at {@code offset + i * strides[0] + j *
+     * strides[1]
+     * + ...}. A stride may be negative, or 0 for an {@code in} parameter.
+     */
+    public Arg strided(long offset, long[] shape, long[] strides) {
+        long[] copy = shape.clone();
+        long count = bytes() / element.bytes();
+        return new Arg(name, value, element, copy,
+                       Strides.within(count, element.bytes(), offset, copy, strides), isReadOnly);
+    }
+
     /** With the same bits as a type that Java lacks: an int[] as U32, a short[] as F16. */
     public Arg as(Scalar type) {
-        return new Arg(name, value, elementOfArray().as(type), shape, isReadOnly);
+        return new Arg(name, value, elementOfArray().as(type), shape, strides, isReadOnly);
     }
 
     /** So that a parameter that may write to it refuses it. */
     public Arg readOnly() {
-        return new Arg(name, value, element, shape, true);
+        return new Arg(name, value, element, shape, strides, true);
     }
 
     Element elementOfArray() {
@@ -99,6 +119,8 @@ public final class Arg {
     }
 
     long bytes() {
+        if (strides != null)
+            throw AmbiException.refusal("a strided view can only be an argument of an entry");
         return elementOfArray().bytes(shape);
     }
 

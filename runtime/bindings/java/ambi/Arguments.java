@@ -17,7 +17,8 @@ import java.util.stream.LongStream;
 final class Arguments {
     // The layout of an ambi_arg.
     private static final long KIND = 0, FLAGS = 4, TYPE = 8, RANK = 12, NAME = 16, VALUE = 24;
-    private static final long DATA = 32, BUFFER = 40, ELEMENT_SIZE = 56, SHAPE = 64, SIZE = 192;
+    private static final long DATA = 32, BUFFER = 40, OFFSET = 48, ELEMENT_SIZE = 56, SHAPE = 64;
+    private static final long STRIDES = 160, SIZE = 192;
     private static final int MAX_AXES = 12, READ_ONLY = 1;
 
     private enum Kind { OMITTED, SIGNED, UNSIGNED, FLOAT, BOOL, HOST, BUFFER }
@@ -97,12 +98,17 @@ final class Arguments {
         to.set(JAVA_INT, FLAGS, arg.isReadOnly ? READ_ONLY : 0);
         to.set(JAVA_INT, TYPE, arg.element.kind());
         to.set(JAVA_LONG, ELEMENT_SIZE, arg.element.bytes());
+        long offset = arg.strides == null ? 0 : arg.strides.offset();
+        if (arg.strides != null)
+            to.set(ADDRESS, STRIDES,
+                   scope.copy(MemorySegment.ofArray(arg.strides.through(arg.element))));
         if (arg.value instanceof Buffer buffer) {
+            to.set(JAVA_LONG, OFFSET, offset);
             to.set(JAVA_INT, KIND, Kind.BUFFER.ordinal());
             to.set(ADDRESS, BUFFER, buffer.handle.borrow(scope));
         } else {
             to.set(JAVA_INT, KIND, Kind.HOST.ordinal());
-            to.set(ADDRESS, DATA, copyOf((MemorySegment)arg.value));
+            to.set(ADDRESS, DATA, copyOf((MemorySegment)arg.value).asSlice(offset));
         }
     }
 
@@ -119,24 +125,32 @@ final class Arguments {
                             : parameters.stream().map(Parameter::name).toList().indexOf(name);
     }
 
-    private List<MemorySegment> written(List<Parameter> parameters) {
-        List<MemorySegment> written = new ArrayList<>();
+    private List<Arg> written(List<Parameter> parameters) {
+        List<Arg> written = new ArrayList<>();
         for (int i = 0; i < count; i++) {
-            if (!(given.get(i).value instanceof MemorySegment memory))
+            if (!(given.get(i).value instanceof MemorySegment))
                 continue;
             int place = place(i, parameters);
             if (place >= 0 && place < parameters.size() && parameters.get(place).isWritten())
-                written.add(memory);
+                written.add(given.get(i));
         }
         return written;
     }
 
     /** Makes the call on the copies, and if it succeeds brings back what it may have written. */
     void run(List<Parameter> parameters, Runnable call) {
-        List<MemorySegment> written = written(parameters);
-        written.forEach(this::refuseOverlap);
+        List<Arg> written = written(parameters);
+        written.forEach(arg -> refuseOverlap((MemorySegment)arg.value));
         call.run();
-        written.forEach(memory -> memory.copyFrom(copyOf(memory)));
+        written.forEach(this::bringBack);
+    }
+
+    private void bringBack(Arg arg) {
+        MemorySegment memory = (MemorySegment)arg.value;
+        if (arg.strides == null)
+            memory.copyFrom(copyOf(memory));
+        else
+            arg.strides.copy(copyOf(memory), memory, arg.shape, arg.element.bytes());
     }
 
     /** Separate copies would hide it from the library. */

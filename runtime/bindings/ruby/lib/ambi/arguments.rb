@@ -24,7 +24,7 @@ module Ambi
 
     def initialize(count)
       @memory = FFI::MemoryPointer.new(Native::Arg, count + 1)
-      @names = []
+      @kept = []
       @buffers = []
     end
 
@@ -42,7 +42,7 @@ module Ambi
 
     def set_value(arg, value)
       case value
-      when Packed, Buffer then set_array(arg, value)
+      when Packed, Buffer, View then set_array(arg, value)
       when Hint then value.shape ? set_array(arg, value) : set_hint(arg, value.element)
       when true, false then set_number(arg, BOOL, :u, value ? 1 : 0)
       when Numeric then set_number(arg, *number(value))
@@ -53,8 +53,10 @@ module Ambi
     def text(name)
       raise RefusedError, "#{name.inspect} holds a NUL character" if name.include?("\0")
 
-      @names.push(Native.memory(name)).last
+      keep(name)
     end
+
+    def keep(bytes) = @kept.push(Native.memory(bytes)).last
 
     def number(value)
       return [SIGNED, :i, value] if value.is_a?(Integer) && value.bit_length < 64
@@ -77,9 +79,20 @@ module Ambi
     def set_array(arg, array)
       arg[:type] = array.element.kind
       arg[:element_size] = array.element.bytesize
-      arg[:rank] = array.shape.size
-      array.shape.each_with_index { |length, axis| arg[:shape][axis] = length }
-      set_place(arg, array)
+      set_shape(arg, array.shape)
+      array.is_a?(View) ? set_view(arg, array) : set_place(arg, array)
+    end
+
+    def set_shape(arg, shape)
+      arg[:rank] = shape.size
+      shape.each_with_index { |length, axis| arg[:shape][axis] = length }
+    end
+
+    def set_view(arg, view)
+      set_place(arg, view.whole)
+      arg[:flags] = READ_ONLY if view.frozen?
+      arg[:strides] = keep(view.byte_strides.pack('q*'))
+      arg[view.whole.is_a?(Buffer) ? :offset : :data] += view.byte_offset
     end
 
     def set_place(arg, array)

@@ -5,7 +5,7 @@ module Ambi
   Hint = Struct.new(:element, :shape) do
     def self.of(value)
       case value
-      when Packed, Buffer then new(value.element, value.shape)
+      when Packed, Buffer, View then new(value.element, value.shape)
       when Array then new(scalar_of(value), Types.shape_of(value))
       when Numeric, true, false then new(scalar_of([value]), nil)
       end

@@ -20,7 +20,8 @@ module Ambi
     class Arg < FFI::Struct
       layout :kind, :uint32, :flags, :uint32, :type, :uint32, :rank, :uint32, :name, :pointer,
              :value, Value, :data, :pointer, :buffer, :pointer, :offset, :uint64,
-             :element_size, :uint64, :shape, [:int64, MAX_AXES], :reserved, [:uint64, 4]
+             :element_size, :uint64, :shape, [:int64, MAX_AXES], :strides, :pointer,
+             :reserved, [:uint64, 3]
     end
 
     # These take an error last and give a status. Other threads run meanwhile.
@@ -63,7 +64,7 @@ module Ambi
       string: %w[signature_parameter_name type_part_name],
       pointer: %w[device_list_at program_entry signature_parameter_type type_part],
       size_t: %w[signature_parameter_rank type_part_offset],
-      int: %w[signature_parameter_mode]
+      int: %w[signature_parameter_mode signature_parameter_flags]
     }.each do |result, names|
       names.each { |name| attach_function "ambi_#{name}", %i[pointer size_t], result }
     end

@@ -1,8 +1,13 @@
 # frozen_string_literal: true
 
 module Ambi
-  # Compares by value, as an Array does, with a Packed, a Buffer or nested Arrays.
+  # What a Packed and a Buffer share.
   module Values
+    # A View whose element (i, j, ...) is the one at <tt>offset + i * strides[0] + j * strides[1] +
+    # ...</tt> in row-major order. A stride may be negative, or 0 for an `in` parameter.
+    def strided(shape, strides, offset: 0) = View.new(self, shape, strides, offset)
+
+    # Compares by value, as an Array does, with a Packed, a Buffer or nested Arrays.
     def ==(other)
       return other.shape == shape && other.to_a == to_a if other.is_a?(Values)
 

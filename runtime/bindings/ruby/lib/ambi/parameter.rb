@@ -4,6 +4,7 @@ module Ambi
   # One parameter of a prepared entry, which says how to pack Ruby's Arrays and Hashes.
   class Parameter
     OUT = 2
+    LEADING_AXES = 1
 
     attr_reader :name, :type
 
@@ -11,18 +12,19 @@ module Ambi
       @name = Native.utf8(Native.ambi_signature_parameter_name(signature, index)).to_sym
       @mode = Native.ambi_signature_parameter_mode(signature, index)
       @rank = Native.ambi_signature_parameter_rank(signature, index)
+      @leading = Native.ambi_signature_parameter_flags(signature, index).anybits?(LEADING_AXES)
       @type = Types.reflect(Native.ambi_signature_parameter_type(signature, index))
     end
 
     def out? = @mode == OUT
     def written? = @mode >= OUT
 
-    # Of an ambi_arg that is for this parameter.
-    def shape_in(arg) = arg[:shape].first(@rank)
+    # Of an ambi_arg that is for this parameter, in which a struct is one whole element.
+    def shape_in(arg) = arg[:shape].first(arg[:rank] - (arg[:type] == Native::STRUCT ? 0 : axes))
 
     def convert(value)
       case value
-      when Packed, Buffer then match(value)
+      when Packed, Buffer, View then match(value)
       when Enumerable, ->(it) { it.respond_to?(:each_pair) } then pack(value)
       when Integer then value.bit_length < 64 ? value : huge(value)
       else value
@@ -33,6 +35,17 @@ module Ambi
 
     private
 
+    # How many the element has of its own.
+    def axes = Types.split(type).last.size
+
+    # Leading axes are as many as the Arrays' depth leaves for them.
+    def rank_of(value)
+      return @rank unless @leading
+
+      shape = Types.shape_of(value)
+      shape.include?(0) ? [shape.size, @rank].max : [shape.size - axes, @rank - 1].max
+    end
+
     # The library checks a struct's size, and this its fields.
     def match(array)
       return array if array.element.is_a?(Types::Scalar) || array.element == Types.split(type).first
@@ -42,8 +55,9 @@ module Ambi
 
     # Only an Array can be given what the entry writes.
     def pack(value)
-      shape = Types.shape_of(value, @rank)
-      packed = Packed.from(type, value, shape: shape.fill(0, shape.size...@rank))
+      rank = rank_of(value)
+      shape = Types.shape_of(value, rank)
+      packed = Packed.from(type, value, shape: shape.fill(0, shape.size...rank))
       value.is_a?(Array) && !value.frozen? ? packed : packed.freeze
     end
 
