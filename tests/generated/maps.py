@@ -36,7 +36,7 @@ const for lane in sizeof(T) / sizeof(Lane) {
 state = state * 1664525 + 1013904223;
 let bits = i64(state >> 8);
 var value = Lane(limit > 0 ? bits % limit : bits * 0x9E3779B97F4A7);
-const if is_float(Lane) { value = Lane(f64(bits % 4001 - 2000) / 997); }
+const if is_float(Lane) { if limit == 0 { value = Lane(f64(bits % 4001 - 2000) / 997); } }
 const if T == Lane { pool[i] = value; } else { pool[i][lane] = value; }
 }
 }

@@ -53,7 +53,7 @@ static const char HINTS[] = "#ifndef AMBI_PRAGMA\n"
 
 static void preamble(Text *out, unsigned needs) {
     text_put(out, "#include <math.h>\n#include <stdbool.h>\n");
-    text_put(out, needs & NEED_ATOMICS ? "#include <stdatomic.h>\n" : "");
+    text_put(out, needs & NEED_ATOMICS ? "#include <stdatomic.h>\n#include <stddef.h>\n" : "");
     text_put(out, needs & NEED_WORDS ? "#include <string.h>\n" : "");
     put_diagnostics(out, needs);
     text_put(out, IF_GCC_FUSES "#pragma GCC push_options\n"
