@@ -11,7 +11,7 @@ CUDA_RUNTIME_LIBS = $(CUDA_LIBS) -lcudart_static -lstdc++ -lrt $(SYSTEM_LIBS)
 HARNESS = $(BENCH_BUILD)/harness.o $(BUILD)/libambi.so
 
 # Those that time a CUDA device are listed apart. Some need NVIDIA's driver even to start.
-BENCHMARKS = $(addprefix $(BENCH_BUILD)/,kernels gallery cpu_overheads)
+BENCHMARKS = $(addprefix $(BENCH_BUILD)/,kernels layouts reductions gallery cpu_overheads)
 CUDA_BENCHMARKS = $(if $(NVCC),$(addprefix $(BENCH_BUILD)/,library matmul fft overheads))
 BASELINES = $(addprefix $(BENCH_BUILD)/baselines_,opencl.o openmp.o $(if $(NVCC),cuda.o))
 
@@ -36,6 +36,8 @@ $(BENCH_BUILD)/%_names.inc:
 $(BENCH_BUILD)/kernels: $(addprefix $(BENCH_BUILD)/,workloads.o operands.o)
 $(BENCH_BUILD)/kernels $(BENCH_BUILD)/gallery: $(BASELINES)
 $(BENCH_BUILD)/kernels $(BENCH_BUILD)/gallery: PEER_LIBS = -lOpenCL -lffi -lgomp $(if $(NVCC),$(CUDA_RUNTIME_LIBS))
+$(BENCH_BUILD)/reductions: $(addprefix $(BENCH_BUILD)/reductions_,openmp.o $(if $(NVCC),cuda.o))
+$(BENCH_BUILD)/reductions: PEER_LIBS = -lgomp $(if $(NVCC),$(CUDA_RUNTIME_LIBS))
 $(BENCH_BUILD)/cpu_overheads: $(BENCH_BUILD)/saxpy_openmp.o
 $(BENCH_BUILD)/cpu_overheads: PEER_LIBS = -lgomp
 $(BENCH_BUILD)/library: $(BENCH_BUILD)/library_cub.o
