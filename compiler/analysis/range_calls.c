@@ -155,12 +155,13 @@ static void enter_kernel_view(Analysis *analysis, const IrVar *parameter, KnownV
     for (uint32_t d = 0; d < rank; d++)
         view->dims[d] = launch_value(analysis, parameter->dims[d], (Interval){0, longest});
     analysis->is_exact = false;
-    if (premises->is_aligned)
+    if (premises->is_aligned && view_minds_alignment(parameter))
         view->alignment = WIDEST_ACCESS;
-    if (premises->has_even_rows && rank > 1 && view->first_packed < rank &&
+    const bool has_even_rows = premises->has_even_rows && view_minds_alignment(parameter);
+    if (has_even_rows && rank > 1 && view->first_packed < rank &&
         parameter->dims[rank - 1]->kind != IR_CONSTANT)
         view->row_alignment = WIDEST_ACCESS;
-    const bool has_even_strides = premises->has_even_rows && view->first_packed < rank;
+    const bool has_even_strides = has_even_rows && view->first_packed < rank;
     view->stride_alignment =
         has_even_strides ? WIDEST_ACCESS : alignment_of(parameter->type->element->size);
     view->is_frozen = parameter->mode == MODE_IN &&

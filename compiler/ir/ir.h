@@ -52,6 +52,7 @@ typedef struct {
     bool is_made;     // by the compiler, so an author's variable has the first claim to the name
     bool no_alias;    // lowered pointer: nothing else reaches memory that is written through it
     bool is_exposed;  // a `var` that a view or an atomic may write; see ir_mark_exposed
+    bool takes_totals; // a view that a reduction updates, an element at a time
     bool is_expanded; // it has an element for each thread, which is written before it is read
     bool is_small;    // range analysis found that this integer always fits an i32
     // Of `shared` and `buffer`: what nothing has written must read as zero on a device.
@@ -441,6 +442,13 @@ static inline bool ir_axis_is_single(const IrAxis *axis) {
     return axis->start->kind == IR_CONSTANT && axis->end->kind == IR_CONSTANT &&
            ((int64_t)axis->end->bits <= (int64_t)axis->start->bits ||
             axis->end->bits - axis->start->bits == 1);
+}
+
+// Whether it is a view whose address counts for a launch's alignment. One scalar is never moved in
+// a vector, and nor are totals.
+static inline bool view_minds_alignment(const IrVar *parameter) {
+    const Type *type = parameter->type;
+    return type->kind == TYPE_VIEW && !parameter->takes_totals && (type->count || !type_is_scalar(type->element));
 }
 
 uint32_t ir_group_size(const IrFunction *kernel);

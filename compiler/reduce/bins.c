@@ -6,10 +6,23 @@
 typedef struct {
     IrVar *view;
     Operation combine;
+    IrExpr *identity; // of the elements that they stand for
 } Bins;
 
-const Type *bin_type(const Type *element) {
+static bool only_counts(const ViewUses *uses) {
+    enum { MOST_SITES = 8, LARGEST_STEP = 15 };
+    EACH_ITEM (site, uses->sites)
+        if (site->combine != OP_ADD || site->factors[1] || site->factors[0]->kind != IR_CONSTANT ||
+            site->factors[0]->bits > LARGEST_STEP)
+            return false;
+    return uses->sites.count <= MOST_SITES;
+}
+
+// In shared memory, GPUs have fast atomics only for 32 bits.
+const Type *bin_type(const ViewUses *uses, const Type *element, bool has_few_terms) {
     const Type *lane = type_lane(element);
+    if (has_few_terms && type_is_integer(element) && only_counts(uses))
+        return I32_TYPE;
     if (lane->size >= sizeof(uint32_t) || type_is_float(lane))
         return reduction_type(element);
     const Type *word = type_is_signed_integer(lane) ? I32_TYPE : U32_TYPE;
@@ -19,7 +32,7 @@ const Type *bin_type(const Type *element) {
 static IrExpr *element_count(Builder *b, const IrVar *view) {
     IrExpr *count = long_of(b, 1);
     for (uint32_t d = 0; d < view->type->count; d++)
-        count = make_binary(b, OP_MULTIPLY, count, make_unchecked_copy(b, view->dims[d]));
+        count = times(b, count, make_unchecked_copy(b, view->dims[d]));
     return count;
 }
 
@@ -41,7 +54,7 @@ Map add_bins(Reducer *r, IrStmt *body) {
     Builder *b = &r->b;
     Map all = {0};
     for (uint32_t i = 0; i < r->binned.count; i++) {
-        IrVar *view = r->binned.items[i];
+        IrVar *view = r->binned.items[i].view;
         const uint32_t rank = view->type->count;
         if (!(r->tile->binned >> i & 1))
             continue;
@@ -49,14 +62,15 @@ Map add_bins(Reducer *r, IrStmt *body) {
         for (uint32_t d = 0; d < rank; d++)
             dims[d] = make_unchecked_copy(b, view->dims[d]);
         dims[rank] = long_of(b, 1 << r->tile->bin_copies);
-        Bins bins = {view, OP_ADD};
+        Bins bins = {view, OP_ADD, NULL};
         ir_walk(body, &(IrWalk){.stmt = find_combination, .context = &bins});
         bins.view = add_shared(b, session_format(b->session, "%s_bins", view->name),
-                               bin_type(view->type->element), rank + 1, dims);
+                               r->binned.items[i].type, rank + 1, dims);
+        bins.identity = make_cast(b, r->binned.items[i].type, identity_for(b, bins.combine, view->type->element));
         Sweep sweep =
             sweep_begin(r, shifted_up(b, element_count(b, view), r->tile->bin_copies), 0, 0);
         add_assignment(b, flat_bin(b, bins.view, sweep.key),
-                       identity_for(b, bins.combine, bins.view->type->element));
+                       make_copy(b, bins.identity));
         sweep_end(r, &sweep);
         map_put_address(r->unit.scratch, &all, view,
                         session_copy(r->unit.scratch, &bins, sizeof bins));
@@ -92,7 +106,7 @@ static void send_site(IrStmt *stmt, void *context) {
     }
     bin->operands[0] = make_ref(b, bins->view);
     bin->operands[count] =
-        bits_of(b, make_ref(b, sender->r->thread), 0, sender->r->tile->bin_copies);
+        bits_of(b, make_ref(b, sender->r->thread), floor_log(sender->r->threads), 0, sender->r->tile->bin_copies);
     bin->subjects = subjects;
     bin->is_unchecked = site.place->is_unchecked;
     stmt->value = make_accumulation(b, site.combine, bin,
@@ -110,7 +124,7 @@ static IrExpr *has_terms(Builder *b, const Bins *bins, const IrExpr *total) {
         return NULL;
     return make_operation(
         b, OP_NOT_EQUAL, BOOL_TYPE, make_node(b, IR_BITCAST, bits, make_copy(b, total), NULL),
-        make_node(b, IR_BITCAST, bits, identity_for(b, bins->combine, total->type), NULL));
+        make_node(b, IR_BITCAST, bits, make_copy(b, bins->identity), NULL));
 }
 
 static void add_flush(Reducer *r, IrVar *view, const Bins *bins) {
@@ -118,10 +132,11 @@ static void add_flush(Reducer *r, IrVar *view, const Bins *bins) {
     Sweep sweep = sweep_begin(r, element_count(b, view), 0, 0);
     const uint32_t copies = 1U << r->tile->bin_copies;
     IrExpr *terms[32], *subscripts[MAX_RANK], *rest = sweep.key;
-    for (uint32_t k = 0; k < copies; k++)
-        terms[k] =
-            flat_bin(b, bins->view,
-                     make_plus(b, shifted_up(b, make_copy(b, sweep.key), r->tile->bin_copies), k));
+    // Neighbouring threads start at other copies, which are in other banks.
+    for (uint32_t k = 0; k < copies; k++) {
+        IrExpr *copy = bits_of(b, make_plus(b, make_copy(b, sweep.key), k), 63, 0, r->tile->bin_copies);
+        terms[k] = flat_bin(b, bins->view, plus(b, shifted_up(b, make_copy(b, sweep.key), r->tile->bin_copies), copy));
+    }
     IrExpr *total = make_frozen(b, "total", pairwise(b, bins->combine, terms, copies));
     for (uint32_t d = view->type->count; d-- > 0;) {
         IrExpr *length = at_least(b, make_unchecked_copy(b, view->dims[d]), 1);
@@ -141,5 +156,5 @@ void add_flushes(Reducer *r, const Map *bins) {
         add_barrier_for(r);
     for (uint32_t i = 0; i < r->binned.count; i++)
         if (r->tile->binned >> i & 1)
-            add_flush(r, r->binned.items[i], map_get_address(bins, r->binned.items[i]));
+            add_flush(r, r->binned.items[i].view, map_get_address(bins, r->binned.items[i].view));
 }

@@ -31,7 +31,7 @@ static bool is_authors_atomic(const Channel *channel) {
 
 static Reduction plan_reduction(const Reducer *r, const Channel *channel) {
     Reduction plan = {channel, reduction_type(channel->place->type),
-                      .is_private = !channel->is_ordered && !channel->is_compensated};
+                      .is_private = !channel->is_ordered && !channel->is_compensated && !is_jammed(r)};
     bool is_whole = true;
     for (uint32_t a = r->axes.count; a-- > 0;) {
         const TileSide side = r->tile->sides[a];
@@ -42,9 +42,11 @@ static Reduction plan_reduction(const Reducer *r, const Channel *channel) {
         plan.folded |= is_whole || !channel->is_ordered ? 1U << a : 0;
         is_whole &= side.covers;
     }
-    for (uint32_t a = 0; a < r->axes.count; a++)
-        plan.sides[a] =
-            (uint8_t)(plan.is_private ? r->tile->sides[a].lanes : side_bits(r->tile->sides[a]));
+    for (uint32_t a = 0; a < r->axes.count; a++) {
+        const TileSide side = r->tile->sides[a];
+        plan.in_registers[a] = (uint8_t)bits_in_registers(r->survey, r->tile, channel->kept, a);
+        plan.sides[a] = (uint8_t)(plan.is_private ? side.lanes : side_bits(side) - plan.in_registers[a]);
+    }
     const bool is_alone = is_whole && is_only_channel(r, channel);
     plan.leaves_partials = channel->is_ordered && !is_alone;
     plan.is_atomic = !channel->is_ordered && (!is_alone || is_authors_atomic(channel));
@@ -75,14 +77,13 @@ void plan_reductions(Reducer *r) {
 }
 
 static IrExpr *cell_count(Reducer *r, const Reduction *reduction) {
-    return make_binary(&r->b, OP_MULTIPLY, key_count(&r->b, reduction->channel),
+    return times(&r->b, key_count(&r->b, reduction->channel),
                        long_of(&r->b, reduction->row));
 }
 
 IrExpr *cells_of_a_group(Reducer *r) {
     IrExpr *count = NULL;
-    for (const Reduction *each = r->reductions.items;
-         each < r->reductions.items + r->reductions.count; each++)
+    EACH_ITEM (each, r->reductions)
         if (!each->is_shared)
             count = count ? plus(&r->b, count, cell_count(r, each)) : cell_count(r, each);
     return count;
@@ -97,7 +98,7 @@ IrExpr *kept_count(Reducer *r, const Channel *channel) {
     IrExpr *count = key_count(&r->b, channel);
     for (uint32_t a = 0; a < r->axes.count; a++)
         if (channel->kept >> a & 1)
-            count = make_binary(&r->b, OP_MULTIPLY, count, at_least(&r->b, axis_length(r, a), 0));
+            count = times(&r->b, count, at_least(&r->b, axis_length(r, a), 0));
     return count;
 }
 
@@ -105,7 +106,7 @@ IrExpr *partial_count(Reducer *r, const Reduction *reduction) {
     IrExpr *count = kept_count(r, reduction->channel);
     for (uint32_t a = 0; a < r->axes.count; a++)
         if (!(reduction->channel->kept >> a & 1))
-            count = make_binary(&r->b, OP_MULTIPLY, count, partials_along(r, reduction, a));
+            count = times(&r->b, count, partials_along(r, reduction, a));
     return count;
 }
 
@@ -138,8 +139,7 @@ static IrExpr *take_scratch(Reducer *r, Map *views, const Type *type, IrExpr *co
 void place_reductions(Reducer *r, IrVar *group, const IrExpr *groups) {
     Builder *b = &r->b;
     Map views = {0};
-    for (Reduction *each = r->reductions.items; each < r->reductions.items + r->reductions.count;
-         each++) {
+    EACH_ITEM (each, r->reductions) {
         IrExpr *cells = cell_count(r, each);
         if (each->leaves_partials)
             each->first_partial =
@@ -147,7 +147,7 @@ void place_reductions(Reducer *r, IrVar *group, const IrExpr *groups) {
         if (!each->is_shared)
             each->first_cell =
                 take_scratch(r, &views, each->type,
-                             make_binary(b, OP_MULTIPLY, make_copy(b, groups), make_copy(b, cells)),
+                             times(b, make_copy(b, groups), make_copy(b, cells)),
                              &each->cells);
         if (!group)
             continue;
@@ -160,28 +160,33 @@ void place_reductions(Reducer *r, IrVar *group, const IrExpr *groups) {
                 ? long_of(b, 0)
                 : make_frozen(b, "first_cell",
                               plus(b, each->first_cell,
-                                   make_binary(b, OP_MULTIPLY, make_ref(b, group), cells)));
+                                   times(b, make_ref(b, group), cells)));
     }
 }
 
 IrExpr *cell_at(Reducer *r, const Reduction *reduction, IrExpr *key, IrExpr *place) {
     Builder *b = &r->b;
-    IrExpr *row = make_binary(b, OP_MULTIPLY, make_copy(b, key), long_of(b, reduction->row));
+    IrExpr *row = times(b, make_copy(b, key), long_of(b, reduction->row));
     IrExpr *index = plus(b, plus(b, make_copy(b, reduction->first_cell), row), place);
     return element_at(b, reduction->cells, &index);
 }
 
 // Slots lie as memory does, so that neighbouring threads write neighbours.
-IrExpr *slot_of_index(Reducer *r, const Reduction *reduction) {
+IrExpr *slot_at(Reducer *r, const Reduction *reduction, IrExpr *const *slots) {
     Builder *b = &r->b;
-    if (reduction->is_private)
-        return make_cast(b, I64_TYPE, make_ref(b, r->thread));
     IrExpr *slot = long_of(b, 0);
     for (uint32_t i = 0, below = 0; i < r->axes.count; i++) {
         const uint32_t axis = r->survey->ranking[i];
         if (reduction->sides[axis])
-            slot = plus(b, shifted_up(b, make_ref(b, r->offsets[axis]), below), slot);
+            slot = plus(b, shifted_up(b, slots[axis], below), slot);
         below += reduction->sides[axis];
     }
     return slot;
+}
+
+IrExpr *slot_of_index(Reducer *r, const Reduction *reduction) {
+    IrExpr *offsets[MAX_RANK];
+    for (uint32_t a = 0; a < r->axes.count; a++)
+        offsets[a] = make_ref(&r->b, r->offsets[a]);
+    return reduction->is_private ? make_cast(&r->b, I64_TYPE, make_ref(&r->b, r->thread)) : slot_at(r, reduction, offsets);
 }

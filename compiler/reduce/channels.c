@@ -217,8 +217,7 @@ static Channel *find_channel(ChannelList channels, const Channel *wanted, uint32
 
 ChannelList channels_of(PatternFinder *finder, IrVar *view, const ViewUses *uses) {
     ChannelList channels = {0};
-    for (const Accumulation *site = uses->sites.items; site < uses->sites.items + uses->sites.count;
-         site++) {
+    EACH_ITEM (site, uses->sites) {
         Channel read;
         if (!site->is_direct || !read_channel(finder, view, site, &read) ||
             channels.count == MOST_CHANNELS)

@@ -108,8 +108,7 @@ static AxisSet axes_in_dimension(const KernelUnit *unit, const FunctionUses *use
                                  const ViewUses *view, uint32_t dimension, AxisSet known) {
     const Form *first = &forms_of(unit, view->sites.items)[dimension];
     Interval constants = {first->constant, first->constant};
-    for (const Accumulation *site = view->sites.items; site < view->sites.items + view->sites.count;
-         site++) {
+    EACH_ITEM (site, view->sites) {
         const Form *form = &forms_of(unit, site)[dimension];
         if (!form_is_parallel(form, first) ||
             !is_polynomial(uses, element_of(site)->operands[dimension + 1],

@@ -94,8 +94,7 @@ static KernelUnit transparent_copy(Session *scratch, const IrFunction *kernel) {
 
 static bool has_inexact_order(const ViewUses *view) {
     bool found = false;
-    for (const Accumulation *site = view->sites.items; site < view->sites.items + view->sites.count;
-         site++)
+    EACH_ITEM (site, view->sites)
         found |= site->place && type_is_float(type_lane(site->place->type)) &&
                  (site->combine == OP_ADD || site->combine == OP_MULTIPLY);
     return found;

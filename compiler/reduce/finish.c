@@ -83,7 +83,7 @@ static IrExpr *find_box(const Finisher *f, IrExpr **firsts, IrExpr **lengths) {
                           make_dimension(b, make_ref(b, f->model->view), d));
         lengths[d] = make_frozen(
             b, "length", at_least(b, make_binary(b, OP_SUBTRACT, end, make_copy(b, firsts[d])), 0));
-        count = make_binary(b, OP_MULTIPLY, count, make_copy(b, lengths[d]));
+        count = times(b, count, make_copy(b, lengths[d]));
     }
     return make_frozen(b, "elements", count);
 }
@@ -101,7 +101,7 @@ static IrExpr *match_element(const Finisher *f, const Channel *channel, IrExpr *
                         : axis < 0                ? long_of(b, 1)
                                                   : axis_length(f->r, (uint32_t)axis);
         if (channel->patterns[d].loop)
-            key = plus(b, make_binary(b, OP_MULTIPLY, key, make_copy(b, count)),
+            key = plus(b, times(b, key, make_copy(b, count)),
                        make_copy(b, position));
         if (axis >= 0 && positions[axis])
             matches = make_and(
@@ -136,8 +136,8 @@ static IrExpr *partial_at(Builder *b, const Partials *partials, IrExpr *position
                                             shift(b, OP_SHIFT_LEFT, position, partials->bits[i])));
         exists = make_and(b, exists, less(b, digit, make_copy(b, partials->counts[i])));
         index =
-            plus(b, index, make_binary(b, OP_MULTIPLY, make_copy(b, digit), make_copy(b, stride)));
-        stride = make_binary(b, OP_MULTIPLY, stride, make_copy(b, partials->counts[i]));
+            plus(b, index, times(b, make_copy(b, digit), make_copy(b, stride)));
+        stride = times(b, stride, make_copy(b, partials->counts[i]));
     }
     return make_choice(b, exists, element_at(b, reduction->partials, &index),
                        identity_for(b, reduction->channel->combine, reduction->type));
@@ -177,9 +177,9 @@ static void add_subtree(const Finisher *f, const Partials *partials, IrVar *tota
     IrExpr *terms[BATCH_BYTES];
     for (uint32_t k = 0; k < f->batch; k++) {
         IrExpr *offset =
-            make_plus(b, make_binary(b, OP_MULTIPLY, make_ref(b, batch), long_of(b, f->batch)), k);
+            make_plus(b, times(b, make_ref(b, batch), long_of(b, f->batch)), k);
         IrExpr *position = plus(
-            b, make_binary(b, OP_MULTIPLY, make_copy(b, f->lane), make_copy(b, length)), offset);
+            b, times(b, make_copy(b, f->lane), make_copy(b, length)), offset);
         terms[k] = make_frozen(
             b, "partial", partial_at(b, partials, position, less(b, offset, make_copy(b, length))));
     }
@@ -205,7 +205,7 @@ static void add_join(const Finisher *f, IrVar *total) {
                                 make_plus(b, shifted_up(b, make_copy(b, half), 1), -1));
     IrExpr *other =
         plus(b, make_copy(b, own),
-             make_binary(b, OP_MULTIPLY, make_copy(b, half), make_copy(b, f->elements_in_group)));
+             times(b, make_copy(b, half), make_copy(b, f->elements_in_group)));
     IrChain test = begin_chain(b);
     add_assignment(b, element_at(b, f->exchange, &own), make_ref(b, total));
     add_if(b, make_binary(b, OP_EQUAL, make_copy(b, place), half), end_chain(b, test), NULL);
@@ -274,7 +274,7 @@ static void find_element(Finisher *f, IrVar *part, const IrExpr *elements, IrExp
         make_binary(b, OP_BIT_AND, thread, make_plus(b, make_copy(b, f->elements_in_group), -1));
     IrExpr *rest = make_frozen(
         b, "element",
-        plus(b, make_binary(b, OP_MULTIPLY, make_ref(b, part), make_copy(b, f->elements_in_group)),
+        plus(b, times(b, make_ref(b, part), make_copy(b, f->elements_in_group)),
              own));
     f->is_inside = make_frozen(b, "is_inside", less(b, rest, make_copy(b, elements)));
     for (uint32_t d = f->model->view->type->count; d-- > 0;) {
@@ -353,8 +353,7 @@ void add_finish(Reducer *r, IrExpr *first, IrExpr *step) {
 IrExpr *groups_to_finish(Reducer *r) {
     Builder *b = &r->b;
     IrExpr *work = long_of(b, 0);
-    for (const Reduction *each = r->reductions.items;
-         each < r->reductions.items + r->reductions.count; each++)
+    EACH_ITEM (each, r->reductions)
         if (each->leaves_partials)
             work = make_binary(b, OP_MAX, work, partial_count(r, each));
     const int64_t in_group = r->threads > 1 ? 2 * r->threads : 1 << 16;

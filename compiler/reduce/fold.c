@@ -102,9 +102,9 @@ static void add_partial(Reducer *r, const Reduction *reduction, IrExpr *const *p
     IrExpr *index = long_of(b, 0);
     for (uint32_t a = 0; a < r->axes.count; a++)
         if (!(reduction->channel->kept >> a & 1))
-            index = plus(b, make_binary(b, OP_MULTIPLY, index, partials_along(r, reduction, a)),
+            index = plus(b, times(b, index, partials_along(r, reduction, a)),
                          make_copy(b, positions[a]));
-    index = plus(b, make_binary(b, OP_MULTIPLY, index, kept_count(r, reduction->channel)),
+    index = plus(b, times(b, index, kept_count(r, reduction->channel)),
                  kept_position(r, reduction->channel, positions, key));
     index = plus(b, make_copy(b, reduction->first_partial), index);
     add_assignment(b, element_at(b, reduction->partials, &index), total);
@@ -115,9 +115,9 @@ IrExpr *kept_position(Reducer *r, const Channel *channel, IrExpr *const *positio
     IrExpr *index = long_of(b, 0);
     for (uint32_t a = 0; a < r->axes.count; a++)
         if (channel->kept >> a & 1)
-            index = plus(b, make_binary(b, OP_MULTIPLY, index, axis_length(r, a)),
+            index = plus(b, times(b, index, axis_length(r, a)),
                          make_copy(b, positions[a]));
-    return plus(b, make_binary(b, OP_MULTIPLY, index, key_count(b, channel)), make_copy(b, key));
+    return plus(b, times(b, index, key_count(b, channel)), make_copy(b, key));
 }
 
 static void add_delivery(Reducer *r, const Folding *folding) {
@@ -136,7 +136,7 @@ static void add_delivery(Reducer *r, const Folding *folding) {
             continue;
         IrExpr *offset = below < inner && folding->sides[a]
                              ? make_copy(b, sweep.inner)
-                             : bits_of(b, sweep.outer, below - inner, folding->sides[a]);
+                             : bits_of(b, sweep.outer, bits_below(r, folding, MAX_RANK) - inner, below - inner, folding->sides[a]);
         positions[a] = make_frozen(
             b, "position",
             plus(b, shifted_up(b, make_copy(b, r->corners[a]), side_bits(r->tile->sides[a])),

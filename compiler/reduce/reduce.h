@@ -25,9 +25,9 @@ bool reductions_are_ordered(const IrFunction *kernel);
 const Type *reduction_type(const Type *type);
 
 // A side of a group's tile: each thread takes `repeats` runs of `run` neighbours, with the runs of
-// all the other `lanes` between them. They are logarithms to base 2.
+// all the other `lanes` between them, in each of its `turns`. They are logarithms to base 2.
 typedef struct {
-    uint8_t run, lanes, repeats;
+    uint8_t run, lanes, repeats, turns;
     bool covers; // the whole axis
 } TileSide;
 

@@ -5,7 +5,9 @@
 #include "reduce/channels.h"
 #include "reduce/reduce.h"
 
-enum { MOST_BINNED = 8, LOG_RADIX = 3 };
+enum { MOST_BINNED = 8, LOG_RADIX = 3, LOG_MOST_EACH = 4, LOG_MOST_TURNS = 4 };
+// A group on a GPU takes no more, so its counts fit 32 bits.
+enum { MOST_TILES_FOR_BINS = 256 };
 
 // Enough of a channel to choose a tile.
 typedef struct {
@@ -15,6 +17,14 @@ typedef struct {
     uint8_t open_keys;   // a bit for each dimension that is a key over all of a run-time length
     bool is_ordered;
 } ChannelSketch;
+
+typedef struct {
+    IrVar *view;
+    uint32_t position; // of that parameter
+    const Type *type;  // of its bins
+} Binned;
+
+typedef LIST(Binned) BinnedList;
 
 struct ReductionSurvey {
     const IrFunction *kernel;
@@ -26,7 +36,7 @@ struct ReductionSurvey {
     bool always_tiles;         // for tests
     bool has_own_terms;        // as against its author's atomics alone
     LIST(ChannelSketch) channels;
-    LIST(uint32_t) binned; // the positions of parameters
+    BinnedList binned;
 };
 
 // A channel in a tile. Its terms go to *cells*: for each key a row, which has a *slot* for each
@@ -35,11 +45,13 @@ typedef struct {
     const Channel *channel;
     const Type *type;
     uint8_t sides[MAX_RANK]; // of its slots, as logarithms
+    uint8_t in_registers[MAX_RANK]; // of the runs that a thread folds into one slot
     AxisSet folded;          // the axes that a group reduces
     bool is_private;         // a thread combines all of its terms in one variable
     bool leaves_partials;    // for the finish
     bool is_atomic;          // or else it updates its view itself
     bool is_shared;          // its cells are, rather than in scratch memory
+    bool is_assigned_once; // its `term` is, and so needs no start
     uint32_t row;            // in cells
     IrVar *term, *lost;      // of an index, unless it has keys; `lost` is Kahan's
     IrVar *cells, *partials;
@@ -50,7 +62,7 @@ typedef struct {
     KernelUnit unit;
     Builder b;
     ChannelList channels;
-    IrVarList binned;
+    BinnedList binned;
     // The rest is for one tile.
     const ReductionSurvey *survey;
     const ReductionTile *tile;
@@ -63,7 +75,26 @@ typedef struct {
 } Reducer;
 
 static inline uint32_t side_bits(TileSide side) {
-    return (uint32_t)side.run + side.lanes + side.repeats;
+    return (uint32_t)side.run + side.lanes + side.repeats + side.turns;
+}
+
+static inline bool tile_is_jammed(const ReductionSurvey *survey, const ReductionTile *tile) {
+    bool has_several = false;
+    for (uint32_t a = 0; a < MAX_RANK; a++)
+        has_several |= tile->sides[a].run || tile->sides[a].repeats;
+    return survey->log_jam && has_several;
+}
+
+static inline bool is_jammed(const Reducer *r) {
+    return tile_is_jammed(r->survey, r->tile);
+}
+
+static inline uint32_t floor_log(uint64_t value) {
+    return 63 - (uint32_t)__builtin_clzll(value | 1);
+}
+
+static inline uint32_t lesser(uint32_t a, uint32_t b) {
+    return a < b ? a : b;
 }
 
 static inline IrExpr *long_of(Builder *b, int64_t value) {
@@ -72,6 +103,11 @@ static inline IrExpr *long_of(Builder *b, int64_t value) {
 
 static inline IrExpr *shifted_up(Builder *b, IrExpr *value, uint32_t bits) {
     return make_binary(b, OP_MULTIPLY, value, long_of(b, (int64_t)1 << bits));
+}
+
+// The product of values that cannot fault.
+static inline IrExpr *times(Builder *b, IrExpr *left, IrExpr *right) {
+    return is_constant(left, 0) || is_constant(right, 0) ? long_of(b, 0) : make_binary(b, OP_MULTIPLY, left, right);
 }
 
 static inline IrExpr *plus(Builder *b, IrExpr *left, IrExpr *right) {
@@ -88,10 +124,21 @@ static inline void add_barrier_for(Reducer *r) {
 }
 
 // survey.c: a working copy of the kernel, with its channels and the views that could have bins.
-Reducer reducer_open(Session *session, Session *scratch, const IrFunction *kernel);
+Reducer reducer_open(Session *session, Session *scratch, const IrFunction *kernel, const Target *target);
+
+// tiling.c: the logarithm of the neighbours along the axis that a thread folds before it has a slot.
+uint32_t bits_in_registers(const ReductionSurvey *survey, const ReductionTile *tile, AxisSet kept, uint32_t axis);
+
+// sites.c
+void declare_terms(Reducer *r, bool are_private);
+IrStmt *redirected_body(Reducer *r); // of one index
+
+// indexes.c
+void add_indexes(Reducer *r, IrStmt *body);
+IrStmt *slot_stores(Reducer *r, bool are_private, bool stores_identity);
 
 // terms.c. Each expression that takes no variable is one that a host can evaluate.
-IrExpr *bits_of(Builder *b, const IrExpr *value, uint32_t first, uint32_t count);
+IrExpr *bits_of(Builder *b, const IrExpr *value, uint32_t width, uint32_t first, uint32_t count);
 IrExpr *identity_for(Builder *b, Operation combine, const Type *type);
 IrExpr *combined(Builder *b, Operation combine, IrExpr *left, IrExpr *right);
 IrExpr *pairwise(Builder *b, Operation combine, IrExpr **terms, uint32_t count);
@@ -129,6 +176,7 @@ IrExpr *partials_along(Reducer *r, const Reduction *reduction, uint32_t axis);
 IrExpr *partial_count(Reducer *r, const Reduction *reduction);
 IrExpr *kept_count(Reducer *r, const Channel *channel);
 IrExpr *cell_at(Reducer *r, const Reduction *reduction, IrExpr *key, IrExpr *place);
+IrExpr *slot_at(Reducer *r, const Reduction *reduction, IrExpr *const *slots); // along each axis
 IrExpr *slot_of_index(Reducer *r, const Reduction *reduction);
 uint32_t slot_count(const Reduction *reduction);
 
@@ -138,7 +186,7 @@ void add_folds(Reducer *r);
 IrExpr *kept_position(Reducer *r, const Channel *channel, IrExpr *const *positions, IrExpr *key);
 
 // bins.c
-const Type *bin_type(const Type *element);
+const Type *bin_type(const ViewUses *uses, const Type *element, bool has_few_terms);
 Map add_bins(Reducer *r, IrStmt *body); // by view
 void send_to_bins(Reducer *r, const Map *bins, IrStmt *body);
 void add_flushes(Reducer *r, const Map *bins);

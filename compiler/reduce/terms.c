@@ -5,13 +5,13 @@
 
 #include <math.h>
 
-IrExpr *bits_of(Builder *b, const IrExpr *value, uint32_t first, uint32_t count) {
+IrExpr *bits_of(Builder *b, const IrExpr *value, uint32_t width, uint32_t first, uint32_t count) {
     if (!count)
         return long_of(b, 0);
     IrExpr *high = make_cast(b, I64_TYPE, make_copy(b, value));
     if (first)
         high = make_binary(b, OP_SHIFT_RIGHT, high, long_of(b, first));
-    return make_binary(b, OP_BIT_AND, high, long_of(b, ((int64_t)1 << count) - 1));
+    return first + count == width ? high : make_binary(b, OP_BIT_AND, high, long_of(b, ((int64_t)1 << count) - 1));
 }
 
 // A NaN loses to every number, and only -0.0 leaves both zeros as they are.
@@ -110,7 +110,7 @@ IrExpr *key_count(Builder *b, const Channel *channel) {
     IrExpr *count = long_of(b, 1);
     for (uint32_t d = 0; d < channel->view->type->count; d++)
         if (channel->patterns[d].loop)
-            count = make_binary(b, OP_MULTIPLY, count, keys_along(b, channel, d));
+            count = times(b, count, keys_along(b, channel, d));
     return count;
 }
 
@@ -144,18 +144,19 @@ Sweep sweep_begin(Reducer *r, IrExpr *keys, uint32_t outer, uint32_t inner) {
         return sweep;
     }
     IrExpr *count = shifted_up(b, keys, outer + inner);
-    sweep.indexes[0] = make_variable(b, VAR_INDEX, "turn", I64_TYPE);
     sweep.ends[0] = make_binary(b, OP_CEIL_DIV, make_copy(b, count), long_of(b, r->threads));
-    IrExpr *first =
-        make_binary(b, OP_MULTIPLY, make_ref(b, sweep.indexes[0]), long_of(b, r->threads));
-    IrExpr *item = plus(b, first, make_ref(b, r->thread));
-    sweep.guard = make_binary(b, OP_LESS, make_copy(b, item), count);
+    IrExpr *item = make_cast(b, I64_TYPE, make_ref(b, r->thread));
+    if (!is_constant(sweep.ends[0], 1)) {
+        sweep.indexes[0] = make_variable(b, VAR_INDEX, "turn", I64_TYPE);
+        item = plus(b, times(b, make_ref(b, sweep.indexes[0]), long_of(b, r->threads)), item);
+    }
+    if (count->kind != IR_CONSTANT || count->bits % r->threads)
+        sweep.guard = make_binary(b, OP_LESS, make_copy(b, item), count);
     item = make_frozen(b, "item", item);
-    sweep.key = is_constant(keys, 1)
-                    ? long_of(b, 0)
-                    : make_binary(b, OP_SHIFT_RIGHT, item, long_of(b, outer + inner));
-    sweep.outer = bits_of(b, item, inner, outer);
-    sweep.inner = bits_of(b, item, 0, inner);
+    const uint32_t width = is_constant(keys, 1) ? outer + inner : 63;
+    sweep.key = bits_of(b, item, width, outer + inner, width - outer - inner);
+    sweep.outer = bits_of(b, item, width, inner, outer);
+    sweep.inner = bits_of(b, item, width, 0, inner);
     return sweep;
 }
 

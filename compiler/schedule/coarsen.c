@@ -91,11 +91,7 @@ static void bind_indexes(Jam *jam, const Cut *cut, uint32_t axis, bool is_masked
         if (is_masked)
             index = make_binary(b, OP_MIN, make_binary(b, OP_MAX, index, start_of(b, cut)),
                                 make_plus(b, end_of(b, cut), -1));
-        jam_replace(jam, axis, k, cut->axis.index,
-                    make_ref(b, add_let(b, cut->axis.index->name, index)));
-        for (uint32_t position = 0; is_masked && position < jam->size; position++)
-            if (jam_coordinate(jam, position, axis) == k)
-                jam->active[position] = make_and(b, jam->active[position], is_within(b, cut, k, k));
+        jam_bind(jam, axis, k, cut->axis.index, index, is_masked ? is_within(b, cut, k, k) : NULL);
     }
 }
 

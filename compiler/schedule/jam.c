@@ -28,10 +28,47 @@ uint32_t jam_coordinate(const Jam *jam, uint32_t position, uint32_t axis) {
     return position % jam->counts[axis];
 }
 
-void jam_replace(Jam *jam, uint32_t axis, uint32_t k, const IrVar *var, IrExpr *value) {
-    for (uint32_t position = 0; position < jam->size; position++)
-        if (jam_coordinate(jam, position, axis) == k)
-            clone_replace(&jam->cloners[position], var, value);
+void jam_bind(Jam *jam, uint32_t axis, uint32_t k, const IrVar *index, IrExpr *value, const IrExpr *is_active) {
+    Builder *b = jam->b;
+    IrVar *own = add_let(b, index->name, value);
+    for (uint32_t position = 0; position < jam->size; position++) {
+        if (jam_coordinate(jam, position, axis) != k)
+            continue;
+        clone_replace(&jam->cloners[position], index, make_ref(b, own));
+        jam->active[position] = make_and(b, jam->active[position], make_copy_if_any(b, is_active));
+        jam->is_masked |= is_active != NULL;
+    }
+}
+
+static void find_unchecked_code(IrExpr *expr, void *found) {
+    IrExpr checked = *expr;
+    checked.is_unchecked = false;
+    *(bool *)found |= expr->is_unchecked && node_is_unproved(&checked);
+}
+
+// Of its author's, that might go wrong.
+static bool has_unchecked_code(const KernelUnit *unit) {
+    bool found = false;
+    EACH_ITEM (each, unit->functions)
+        if (*each == unit->kernel || !(*each)->span.source || !(*each)->span.source->is_library)
+            ir_walk((*each)->body, &(IrWalk){.expr = find_unchecked_code, .context = &found});
+    return found;
+}
+
+bool jam_can_mask(KernelUnit *unit, const bool *is_exempt) {
+    const Accesses *accesses = unit_accesses(unit);
+    const bool minds_zeros = unit->kernel->may_fault || has_unchecked_code(unit);
+    for (uint32_t p = 0; p < unit->kernel->parameters.count; p++) {
+        const IrVar *view = unit->kernel->parameters.items[p];
+        if (!accesses->follows[view->id] || (is_exempt && is_exempt[p]))
+            continue;
+        uint32_t plain = 0;
+        EACH_ITEM (each, accesses->list)
+            plain += (*each)->view == view && !(*each)->is_borrowed && !((*each)->is_read && minds_zeros);
+        if (plain != accesses->mentions[view->id])
+            return false;
+    }
+    return true;
 }
 
 // Those of `all` that are level with its first along the axes.
@@ -61,7 +98,8 @@ static void mask_reads(Jam *jam, IrExpr **slot, const IrExpr *active) {
 
 static void add_masked(Jam *jam, IrStmt *stmt, const IrExpr *active) {
     Builder *b = jam->b;
-    if (active && stmt->target && is_changing_element(jam, ir_whole(stmt->target))) {
+    const bool is_atomic = stmt->kind == IR_EVALUATE && (effects_of_node(stmt->value) & EFFECT_ATOMIC);
+    if (active && (is_atomic || (stmt->target && is_changing_element(jam, ir_whole(stmt->target))))) {
         add_if(b, make_copy(b, active), stmt, NULL);
         return;
     }
@@ -83,7 +121,7 @@ static void spell_out_target(Builder *b, IrExpr **slot, const IrExpr *target) {
 
 // Whether all the values can come before all the stores, with the first fault unchanged.
 static bool can_split(const Jam *jam, const IrStmt *stmt) {
-    if (stmt->kind != IR_ASSIGN || jam->active[0] || !is_changing_element(jam, stmt->target))
+    if (stmt->kind != IR_ASSIGN || jam->is_masked || !is_changing_element(jam, stmt->target))
         return false;
     const Access *access = map_get_address(&jam->accesses->by_element, stmt->target);
     return indexes_are_droppable(access) && !(effects_of_expr(stmt->value) & EFFECTS_ORDERED) &&

@@ -21,25 +21,12 @@ static bool may_reshape(const Scheduler *s) {
            ir_size(body) <= LARGEST_BODY && ir_depth(body) <= DEEPEST_BODY;
 }
 
-static void find_unchecked_code(IrExpr *expr, void *found) {
-    IrExpr checked = *expr;
-    checked.is_unchecked = false;
-    *(bool *)found |= expr->is_unchecked && node_is_unproved(&checked);
-}
-
 static void optimize_map(Scheduler *s) {
     KernelUnit *unit = s->unit;
     if (remove_kernel_returns(unit))
         unit_changed(unit, "remove returns");
     optimize_loops(unit);
     unit_accesses(unit);
-    for (uint32_t i = 0; i < unit->functions.count; i++) {
-        IrFunction *function = unit->functions.items[i];
-        if (function == unit->kernel || !function->span.source ||
-            !function->span.source->is_library)
-            ir_walk(function->body,
-                    &(IrWalk){.expr = find_unchecked_code, .context = &s->has_unchecked_code});
-    }
     run(s, promote_stores, "promote");
 }
 
@@ -128,9 +115,9 @@ static void schedule_reduction(Scheduler *s) {
            ir_group_size(kernel) == 1 ? "thread combines" : "threads combine",
            kernel->finish ? ", and a second launch combines the tiles" : "");
     ir_walk(kernel->body, &(IrWalk){.stmt = find_whole_tile, .context = s});
+    s->result.tile.is_skewed = (s->result.variant & (VARIANT_SMALL | VARIANT_EVEN_ROWS)) == VARIANT_SMALL;
     if (s->whole && (s->result.variant & VARIANT_ALIGNED))
         run(s, vectorize_accesses, "vectorize");
-    s->whole = NULL;
 }
 
 static void finish_for_gpu(Scheduler *s) {

@@ -15,7 +15,6 @@ typedef struct {
     IrStmt *whole;  // the `if` that runs a whole tile, or a strip's interior; or NULL
     Map shared_ifs; // those that several columns of a tile pass through together
     Map remarked;
-    bool has_unchecked_code; // of its author's, that might go wrong
 } Scheduler;
 
 // True if it has changed the IR.

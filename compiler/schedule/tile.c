@@ -1,5 +1,6 @@
 // Chooses a map kernel's tile: the cheapest of those that are possible.
 #include "schedule/cost.h"
+#include "schedule/jam.h"
 
 enum { MOST_UNSEEN = 4 }; // indexes in a tile, where the model cannot see some accesses
 // Each doubling of a tile must win this much, in the square of its time.
@@ -14,25 +15,6 @@ bool axes_are_moderate(const IrFunction *kernel) {
             return false;
     }
     return true;
-}
-
-// An index outside the axes repeats one inside, and reads zeros from the views that may change.
-static bool can_mask(const CostModel *model) {
-    const IrFunction *kernel = model->s->unit->kernel;
-    uint32_t unexplained = 0;
-    for (uint32_t i = 0; i < kernel->parameters.count; i++)
-        if (model->accesses->follows[kernel->parameters.items[i]->id])
-            unexplained += model->accesses->mentions[kernel->parameters.items[i]->id];
-    for (uint32_t i = 0; i < model->accesses->list.count; i++) {
-        const Access *access = model->accesses->list.items[i];
-        if (!access->view || !model->accesses->follows[access->view->id])
-            continue;
-        if (access->is_borrowed ||
-            (access->is_read && (kernel->may_fault || model->s->has_unchecked_code)))
-            return false;
-        unexplained--;
-    }
-    return unexplained == 0;
 }
 
 static bool walks_own_row(const CostModel *model, const Access *access) {
@@ -64,7 +46,7 @@ static bool can_coarsen(CostModel *model) {
                "not coarsened: this loop may run longer for one index than for the next");
     else if (kernel->effects & (EFFECT_ATOMIC | EFFECT_PRINTS))
         remark(s, kernel->span, "not coarsened: the kernel prints or uses atomics");
-    else if (model->shape.has_long_loop && !can_mask(model))
+    else if (model->shape.has_long_loop && !jam_can_mask(s->unit, NULL))
         remark(s, kernel->span,
                "not coarsened: the kernel has loops, and reads or hands on a view that it writes");
     else if (serial)

@@ -29,7 +29,7 @@ static bool view_is_small(const IrVar *parameter, const EvalView *view) {
 // The first dimension of the rows whose alignment a kernel's code depends on; 0 if it has none. A
 // map kernel takes a row of pixels as one of channels, though nothing is promised of those.
 static uint32_t row_dimension(const IrFunction *kernel, const IrVar *parameter) {
-    if (parameter->mode == MODE_VALUE || view_first_packed(parameter) == parameter->type->count)
+    if (!view_minds_alignment(parameter) || view_first_packed(parameter) == parameter->type->count)
         return 0;
     const uint32_t first = view_row_rank(parameter);
     const bool matters = kernel->kind == FUNCTION_MAP_KERNEL || kernel->is_reduction ||

@@ -70,7 +70,8 @@ static ambi_status check_addresses(const Launch *launch, Extent *extents, Varian
         extents[i] = extent_of(launch, i);
         if (!extents[i].bytes)
             continue;
-        if (transfer_extent(view->memory, view->offset, 1).start % MEMORY_ALIGNMENT)
+        if (view_minds_alignment(parameters->items[i]) &&
+            transfer_extent(view->memory, view->offset, 1).start % MEMORY_ALIGNMENT)
             *addresses &= ~(Variant)VARIANT_ALIGNED;
         for (uint32_t j = 0; j < i; j++)
             if (extents_overlap(extents[j], extents[i]) &&

@@ -179,7 +179,7 @@ static BackendKernel *prepare_kernel(Session *session, IrFunction *kernel,
 static Variant address_variant(const IrFunction *kernel, const EvalArgument *arguments) {
     Variant variant = VARIANT_ALIGNED | VARIANT_DISTINCT;
     for (uint32_t i = 0; i < kernel->parameters.count; i++)
-        if (kernel->parameters.items[i]->type->kind == TYPE_VIEW &&
+        if (view_minds_alignment(kernel->parameters.items[i]) &&
             arguments[i].view.offset % MEMORY_ALIGNMENT)
             variant &= ~(Variant)VARIANT_ALIGNED;
     for (uint32_t i = 0; i < kernel->in_place.count; i++) {
