@@ -78,8 +78,9 @@ void session_rewind(Session *session, SessionMark mark);
     }
 
 // `item` points at each in turn. The list must not grow meanwhile.
-#define EACH_ITEM(item, list) \
-    for (__typeof__(*(list).items) *item = (list).items; item && item < (list).items + (list).count; item++)
+#define EACH_ITEM(item, list)                                                                      \
+    for (__typeof__(*(list).items) *item = (list).items;                                           \
+         item && item < (list).items + (list).count; item++)
 
 // `value` must not itself push to the list.
 #define PUSH(session, list, value)                                                                 \

@@ -51,17 +51,20 @@ static int64_t cut_length(Checker *checker, const IrExpr *cut) {
 int64_t check_static_length(Checker *checker, const IrExpr *view, uint32_t dimension) {
     for (int from; (from = view_kept_dimension(view, dimension)) >= 0; view = view->operands[0])
         dimension = (uint32_t)from;
-    switch (view->kind) {
-    case IR_VARIABLE: return variable_length(checker, view->var, dimension);
-    case IR_CHOOSE: return common_length(checker, view, dimension);
-    case IR_VIEW_OF: return array_length(view->operands[0]->type, dimension);
-    case IR_RESHAPE: return constant_length(view->operands[dimension + 1]);
-    case IR_FLATTEN: return check_static_count(checker, view->operands[0]);
-    case IR_MERGE: return static_product(checker, view->operands[0], merged_count(view));
-    case IR_SLICE:
-    case IR_STEP: return cut_length(checker, view);
-    default: return LENGTH_UNKNOWN;
-    }
+    if (view->kind == IR_VARIABLE)
+        return variable_length(checker, view->var, dimension);
+    if (view->kind == IR_CHOOSE)
+        return common_length(checker, view, dimension);
+    if (view->kind == IR_VIEW_OF)
+        return array_length(view->operands[0]->type, dimension);
+    if (view->kind == IR_RESHAPE)
+        return constant_length(view->operands[dimension + 1]);
+    if (view->kind == IR_FLATTEN)
+        return check_static_count(checker, view->operands[0]);
+    if (view->kind == IR_MERGE)
+        return static_product(checker, view->operands[0], merged_count(view));
+    return view->kind == IR_SLICE || view->kind == IR_STEP ? cut_length(checker, view)
+                                                           : LENGTH_UNKNOWN;
 }
 
 int64_t check_static_count(Checker *checker, const IrExpr *view) {

@@ -88,8 +88,7 @@ static inline bool is_narrow(const Type *type) {
 }
 
 static inline bool has_ptx(const Printer *printer) {
-    const WarpStyle style = printer->target->warp_style;
-    return style == WARP_STYLE_CUDA || style == WARP_STYLE_PTX;
+    return target_has_ptx(printer->target);
 }
 
 static inline bool has_bug(const Printer *printer, VendorBug bug) {

@@ -71,6 +71,8 @@ static const OperationForm ptx_table[] = {
               "uint r; @ASM volatile(\"{ .reg .pred p; setp.ne.u32 p, %1, 0; "
               "vote.sync.ballot.b32 %0, p, -1; }\" : \"=r\"(r) : \"r\"((uint)a) : \"memory\"); "
               "return r;"),
+    INTRINSIC(ACTIVE_LANES, "ptx",
+              "int r; @ASM volatile(\"activemask.b32 %0;\" : \"=r\"(r)); return r;"),
     INTRINSIC(WARP_BARRIER, "ptx", "@ASM volatile(\"bar.warp.sync -1;\" ::: \"memory\");"),
 
     INTRINSIC(ATOMIC_ADD, "float ptx f32|sm60",

@@ -101,6 +101,8 @@ static void put_declaration(Printer *printer, const IrStmt *stmt) {
         return;
     }
     emit_variable(printer, var);
+    if (var->is_written_first && !stmt->value)
+        return;
     put(printer, " = ");
     emit_initializer(printer, var->type, stmt->value);
 }

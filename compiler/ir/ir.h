@@ -47,14 +47,14 @@ typedef struct {
     const char *name; // the author's, or a hint for a made one; not unique
     const Type *type;
     VarKind kind;
-    Mode mode;        // of a parameter
-    uint32_t id;      // below its function's variable_count
-    bool is_made;     // by the compiler, so an author's variable has the first claim to the name
-    bool no_alias;    // lowered pointer: nothing else reaches memory that is written through it
-    bool is_exposed;  // a `var` that a view or an atomic may write; see ir_mark_exposed
+    Mode mode;         // of a parameter
+    uint32_t id;       // below its function's variable_count
+    bool is_made;      // by the compiler, so an author's variable has the first claim to the name
+    bool no_alias;     // lowered pointer: nothing else reaches memory that is written through it
+    bool is_exposed;   // a `var` that a view or an atomic may write; see ir_mark_exposed
     bool takes_totals; // a view that a reduction updates, an element at a time
-    bool is_expanded; // it has an element for each thread, which is written before it is read
-    bool is_small;    // range analysis found that this integer always fits an i32
+    bool is_written_first; // an array that needs no zeros, since no element is read unwritten
+    bool is_small;         // range analysis found that this integer always fits an i32
     // Of `shared` and `buffer`: what nothing has written must read as zero on a device.
     bool starts_as_zero;
     bool has_leading_axes; // a parameter whose first dimension is written `...name`
@@ -448,7 +448,8 @@ static inline bool ir_axis_is_single(const IrAxis *axis) {
 // a vector, and nor are totals.
 static inline bool view_minds_alignment(const IrVar *parameter) {
     const Type *type = parameter->type;
-    return type->kind == TYPE_VIEW && !parameter->takes_totals && (type->count || !type_is_scalar(type->element));
+    return type->kind == TYPE_VIEW && !parameter->takes_totals &&
+           (type->count || !type_is_scalar(type->element));
 }
 
 uint32_t ir_group_size(const IrFunction *kernel);

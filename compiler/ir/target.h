@@ -151,4 +151,8 @@ bool target_has_bug(const Target *target, VendorBug bug);
 // Whether a callee that writes the variable that such an argument came from must first copy it.
 bool target_shares_argument(const Target *target, const Type *type);
 
+static inline bool target_has_ptx(const Target *target) {
+    return target->warp_style == WARP_STYLE_CUDA || target->warp_style == WARP_STYLE_PTX;
+}
+
 #endif

@@ -27,6 +27,7 @@ IrVar *lower_variable(Lowerer *l, const IrVar *var, const Type *type) {
     const VarKind kind = var->kind == VAR_SIZE ? VAR_PARAMETER : var->kind;
     IrVar *lowered = ir_new_var(l->b.session, l->b.function, kind, var->name, type, var->span);
     lowered->is_made = var->is_made;
+    lowered->is_written_first = var->is_written_first;
     l->bindings[var->id].value = ir_variable(l->unit->scratch, lowered, l->b.span);
     return lowered;
 }

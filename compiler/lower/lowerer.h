@@ -148,6 +148,9 @@ IrExpr *lower_block_access(Lowerer *l, const IrExpr *expr);
 
 // accumulate.c
 IrExpr *lower_accumulation(Lowerer *l, const IrExpr *expr);
+// For an `atomic_add` whose result is unused: whether the lanes of a warp should add up first.
+bool is_crowded_sum(const Lowerer *l, const IrExpr *expr);
+void lower_crowded_sum(Lowerer *l, const IrExpr *expr);
 
 // views.c
 // So that the place can be copied, without running its checks again.

@@ -159,7 +159,9 @@ static void lower_statement(Lowerer *l, IrStmt *stmt) {
     case IR_BLOCK: lower_nested_block(l, stmt); break;
     case IR_DECLARE: lower_declaration(l, stmt); break;
     case IR_ASSIGN: lower_assignment(l, stmt); break;
-    case IR_EVALUATE: lower_discarded(l, stmt->value); break;
+    case IR_EVALUATE:
+        (is_crowded_sum(l, stmt->value) ? lower_crowded_sum : lower_discarded)(l, stmt->value);
+        break;
     case IR_WHILE: lower_while(l, stmt); break;
     case IR_FOR: lower_for(l, stmt); break;
     case IR_RETURN: lower_return(l, stmt); break;

@@ -9,7 +9,7 @@
 #include "ir/build.h"
 
 // A working copy of a kernel and its callees, with what has been worked out about it.
-typedef struct KernelUnit {
+typedef struct {
     Session *session;
     Session *scratch; // for what the IR does not refer to
     IrFunction *kernel;

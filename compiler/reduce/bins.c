@@ -66,11 +66,11 @@ Map add_bins(Reducer *r, IrStmt *body) {
         ir_walk(body, &(IrWalk){.stmt = find_combination, .context = &bins});
         bins.view = add_shared(b, session_format(b->session, "%s_bins", view->name),
                                r->binned.items[i].type, rank + 1, dims);
-        bins.identity = make_cast(b, r->binned.items[i].type, identity_for(b, bins.combine, view->type->element));
+        bins.identity = make_cast(b, r->binned.items[i].type,
+                                  identity_for(b, bins.combine, view->type->element));
         Sweep sweep =
             sweep_begin(r, shifted_up(b, element_count(b, view), r->tile->bin_copies), 0, 0);
-        add_assignment(b, flat_bin(b, bins.view, sweep.key),
-                       make_copy(b, bins.identity));
+        add_assignment(b, flat_bin(b, bins.view, sweep.key), make_copy(b, bins.identity));
         sweep_end(r, &sweep);
         map_put_address(r->unit.scratch, &all, view,
                         session_copy(r->unit.scratch, &bins, sizeof bins));
@@ -105,8 +105,8 @@ static void send_site(IrStmt *stmt, void *context) {
         subjects[i - 1] = ir_subject(site.place, i);
     }
     bin->operands[0] = make_ref(b, bins->view);
-    bin->operands[count] =
-        bits_of(b, make_ref(b, sender->r->thread), floor_log(sender->r->threads), 0, sender->r->tile->bin_copies);
+    bin->operands[count] = bits_of(b, make_ref(b, sender->r->thread), floor_log(sender->r->threads),
+                                   0, sender->r->tile->bin_copies);
     bin->subjects = subjects;
     bin->is_unchecked = site.place->is_unchecked;
     stmt->value = make_accumulation(b, site.combine, bin,
@@ -122,9 +122,9 @@ static IrExpr *has_terms(Builder *b, const Bins *bins, const IrExpr *total) {
     const Type *bits = type_unsigned(total->type->size);
     if (!type_is_scalar(total->type))
         return NULL;
-    return make_operation(
-        b, OP_NOT_EQUAL, BOOL_TYPE, make_node(b, IR_BITCAST, bits, make_copy(b, total), NULL),
-        make_node(b, IR_BITCAST, bits, make_copy(b, bins->identity), NULL));
+    return make_operation(b, OP_NOT_EQUAL, BOOL_TYPE,
+                          make_node(b, IR_BITCAST, bits, make_copy(b, total), NULL),
+                          make_node(b, IR_BITCAST, bits, make_copy(b, bins->identity), NULL));
 }
 
 static void add_flush(Reducer *r, IrVar *view, const Bins *bins) {
@@ -134,8 +134,11 @@ static void add_flush(Reducer *r, IrVar *view, const Bins *bins) {
     IrExpr *terms[32], *subscripts[MAX_RANK], *rest = sweep.key;
     // Neighbouring threads start at other copies, which are in other banks.
     for (uint32_t k = 0; k < copies; k++) {
-        IrExpr *copy = bits_of(b, make_plus(b, make_copy(b, sweep.key), k), 63, 0, r->tile->bin_copies);
-        terms[k] = flat_bin(b, bins->view, plus(b, shifted_up(b, make_copy(b, sweep.key), r->tile->bin_copies), copy));
+        IrExpr *copy =
+            bits_of(b, make_plus(b, make_copy(b, sweep.key), k), 63, 0, r->tile->bin_copies);
+        terms[k] =
+            flat_bin(b, bins->view,
+                     plus(b, shifted_up(b, make_copy(b, sweep.key), r->tile->bin_copies), copy));
     }
     IrExpr *total = make_frozen(b, "total", pairwise(b, bins->combine, terms, copies));
     for (uint32_t d = view->type->count; d-- > 0;) {

@@ -31,7 +31,8 @@ static bool is_authors_atomic(const Channel *channel) {
 
 static Reduction plan_reduction(const Reducer *r, const Channel *channel) {
     Reduction plan = {channel, reduction_type(channel->place->type),
-                      .is_private = !channel->is_ordered && !channel->is_compensated && !is_jammed(r)};
+                      .is_private =
+                          !channel->is_ordered && !channel->is_compensated && !is_jammed(r)};
     bool is_whole = true;
     for (uint32_t a = r->axes.count; a-- > 0;) {
         const TileSide side = r->tile->sides[a];
@@ -45,7 +46,8 @@ static Reduction plan_reduction(const Reducer *r, const Channel *channel) {
     for (uint32_t a = 0; a < r->axes.count; a++) {
         const TileSide side = r->tile->sides[a];
         plan.in_registers[a] = (uint8_t)bits_in_registers(r->survey, r->tile, channel->kept, a);
-        plan.sides[a] = (uint8_t)(plan.is_private ? side.lanes : side_bits(side) - plan.in_registers[a]);
+        plan.sides[a] =
+            (uint8_t)(plan.is_private ? side.lanes : side_bits(side) - plan.in_registers[a]);
     }
     const bool is_alone = is_whole && is_only_channel(r, channel);
     plan.leaves_partials = channel->is_ordered && !is_alone;
@@ -55,7 +57,7 @@ static Reduction plan_reduction(const Reducer *r, const Channel *channel) {
     uint32_t first_fold = 0;
     for (uint32_t a = 0; a < r->axes.count; a++)
         if ((plan.folded >> a & 1) && plan.sides[a])
-            first_fold = plan.sides[a] < LOG_RADIX ? plan.sides[a] : LOG_RADIX;
+            first_fold = lesser(plan.sides[a], r->threads > 1 ? LOG_RADIX : 1);
     plan.row = slots + (channel->has_keys && channel->is_compensated ? slots
                         : first_fold                                 ? slots >> first_fold
                                                                      : 0);
@@ -77,8 +79,7 @@ void plan_reductions(Reducer *r) {
 }
 
 static IrExpr *cell_count(Reducer *r, const Reduction *reduction) {
-    return times(&r->b, key_count(&r->b, reduction->channel),
-                       long_of(&r->b, reduction->row));
+    return times(&r->b, key_count(&r->b, reduction->channel), long_of(&r->b, reduction->row));
 }
 
 IrExpr *cells_of_a_group(Reducer *r) {
@@ -147,8 +148,7 @@ void place_reductions(Reducer *r, IrVar *group, const IrExpr *groups) {
         if (!each->is_shared)
             each->first_cell =
                 take_scratch(r, &views, each->type,
-                             times(b, make_copy(b, groups), make_copy(b, cells)),
-                             &each->cells);
+                             times(b, make_copy(b, groups), make_copy(b, cells)), &each->cells);
         if (!group)
             continue;
         if (each->is_shared)
@@ -159,8 +159,7 @@ void place_reductions(Reducer *r, IrVar *group, const IrExpr *groups) {
             each->is_shared
                 ? long_of(b, 0)
                 : make_frozen(b, "first_cell",
-                              plus(b, each->first_cell,
-                                   times(b, make_ref(b, group), cells)));
+                              plus(b, each->first_cell, times(b, make_ref(b, group), cells)));
     }
 }
 
@@ -188,5 +187,6 @@ IrExpr *slot_of_index(Reducer *r, const Reduction *reduction) {
     IrExpr *offsets[MAX_RANK];
     for (uint32_t a = 0; a < r->axes.count; a++)
         offsets[a] = make_ref(&r->b, r->offsets[a]);
-    return reduction->is_private ? make_cast(&r->b, I64_TYPE, make_ref(&r->b, r->thread)) : slot_at(r, reduction, offsets);
+    return reduction->is_private ? make_cast(&r->b, I64_TYPE, make_ref(&r->b, r->thread))
+                                 : slot_at(r, reduction, offsets);
 }

@@ -101,8 +101,7 @@ static IrExpr *match_element(const Finisher *f, const Channel *channel, IrExpr *
                         : axis < 0                ? long_of(b, 1)
                                                   : axis_length(f->r, (uint32_t)axis);
         if (channel->patterns[d].loop)
-            key = plus(b, times(b, key, make_copy(b, count)),
-                       make_copy(b, position));
+            key = plus(b, times(b, key, make_copy(b, count)), make_copy(b, position));
         if (axis >= 0 && positions[axis])
             matches = make_and(
                 b, matches,
@@ -135,8 +134,7 @@ static IrExpr *partial_at(Builder *b, const Partials *partials, IrExpr *position
                                 make_binary(b, OP_SUBTRACT, make_copy(b, digit),
                                             shift(b, OP_SHIFT_LEFT, position, partials->bits[i])));
         exists = make_and(b, exists, less(b, digit, make_copy(b, partials->counts[i])));
-        index =
-            plus(b, index, times(b, make_copy(b, digit), make_copy(b, stride)));
+        index = plus(b, index, times(b, make_copy(b, digit), make_copy(b, stride)));
         stride = times(b, stride, make_copy(b, partials->counts[i]));
     }
     return make_choice(b, exists, element_at(b, reduction->partials, &index),
@@ -171,15 +169,13 @@ static void add_subtree(const Finisher *f, const Partials *partials, IrVar *tota
     IrExpr *length =
         make_frozen(b, "share", shift(b, OP_SHIFT_LEFT, long_of(b, 1), at_least(b, bits, 0)));
     IrVar *stack = add_var(b, "subtrees", type_array(b->session, f->type, STACK), NULL);
-    stack->is_expanded = true;
+    stack->is_written_first = true;
     IrVar *batch = make_variable(b, VAR_INDEX, "batch", I64_TYPE);
     const IrChain outer = begin_chain(b);
     IrExpr *terms[BATCH_BYTES];
     for (uint32_t k = 0; k < f->batch; k++) {
-        IrExpr *offset =
-            make_plus(b, times(b, make_ref(b, batch), long_of(b, f->batch)), k);
-        IrExpr *position = plus(
-            b, times(b, make_copy(b, f->lane), make_copy(b, length)), offset);
+        IrExpr *offset = make_plus(b, times(b, make_ref(b, batch), long_of(b, f->batch)), k);
+        IrExpr *position = plus(b, times(b, make_copy(b, f->lane), make_copy(b, length)), offset);
         terms[k] = make_frozen(
             b, "partial", partial_at(b, partials, position, less(b, offset, make_copy(b, length))));
     }
@@ -203,9 +199,8 @@ static void add_join(const Finisher *f, IrVar *total) {
         make_frozen(b, "half", shift(b, OP_SHIFT_LEFT, long_of(b, 1), make_ref(b, level)));
     IrExpr *place = make_binary(b, OP_BIT_AND, make_copy(b, f->lane),
                                 make_plus(b, shifted_up(b, make_copy(b, half), 1), -1));
-    IrExpr *other =
-        plus(b, make_copy(b, own),
-             times(b, make_copy(b, half), make_copy(b, f->elements_in_group)));
+    IrExpr *other = plus(b, make_copy(b, own),
+                         times(b, make_copy(b, half), make_copy(b, f->elements_in_group)));
     IrChain test = begin_chain(b);
     add_assignment(b, element_at(b, f->exchange, &own), make_ref(b, total));
     add_if(b, make_binary(b, OP_EQUAL, make_copy(b, place), half), end_chain(b, test), NULL);
@@ -272,10 +267,9 @@ static void find_element(Finisher *f, IrVar *part, const IrExpr *elements, IrExp
     IrExpr *thread = make_cast(b, I64_TYPE, make_ref(b, f->r->thread));
     IrExpr *own =
         make_binary(b, OP_BIT_AND, thread, make_plus(b, make_copy(b, f->elements_in_group), -1));
-    IrExpr *rest = make_frozen(
-        b, "element",
-        plus(b, times(b, make_ref(b, part), make_copy(b, f->elements_in_group)),
-             own));
+    IrExpr *rest =
+        make_frozen(b, "element",
+                    plus(b, times(b, make_ref(b, part), make_copy(b, f->elements_in_group)), own));
     f->is_inside = make_frozen(b, "is_inside", less(b, rest, make_copy(b, elements)));
     for (uint32_t d = f->model->view->type->count; d-- > 0;) {
         IrExpr *length = at_least(b, make_copy(b, lengths[d]), 1);

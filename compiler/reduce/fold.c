@@ -18,34 +18,117 @@ static uint32_t bits_below(const Reducer *r, const Folding *folding, uint32_t ax
     return bits;
 }
 
-// False if there is nothing left to fold.
-static bool add_step(Reducer *r, Folding *folding) {
+// Some neighbouring bits of a slot's number, which are the next to be folded.
+typedef struct {
+    uint32_t inner, count;
+} Step;
+
+// They may belong to several axes.
+static Step take_step(const Reducer *r, Folding *folding, uint32_t most) {
+    Step step = {0};
+    for (uint32_t axis = r->axes.count; axis-- > 0 && step.count < most;) {
+        if (!(folding->reduction->folded >> axis & 1) || !folding->sides[axis])
+            continue;
+        if (step.count && bits_below(r, folding, axis) != step.inner)
+            break;
+        const uint32_t taken = lesser(folding->sides[axis], most - step.count);
+        step = (Step){bits_below(r, folding, axis), step.count + taken};
+        folding->sides[axis] = (uint8_t)(folding->sides[axis] - taken);
+    }
+    return step;
+}
+
+static uint32_t other_half(const Folding *folding) {
+    return folding->first ? 0 : slot_count(folding->reduction);
+}
+
+// Where a few kept slots lie between the terms, the lanes of a warp would read from the same banks.
+// Each swaps some subtrees with their siblings, which leaves the total as it is. NULL for no swaps.
+static IrExpr *bank_swaps(Reducer *r, const IrExpr *outer, Step step) {
+    enum { LOG_BANKS = 5 };
+    if (r->threads == 1 || !step.inner || step.inner >= LOG_BANKS)
+        return NULL;
+    const uint32_t in_other_banks = LOG_BANKS - lesser(LOG_BANKS, step.inner + step.count);
+    return make_frozen(
+        &r->b, "swaps",
+        shifted_up(&r->b, bits_of(&r->b, outer, 63, in_other_banks, step.count), step.inner));
+}
+
+static void add_radix(Reducer *r, Folding *folding, Step step) {
     Builder *b = &r->b;
     const Reduction *reduction = folding->reduction;
-    uint32_t axis = r->axes.count;
-    while (axis-- > 0 && !((reduction->folded >> axis & 1) && folding->sides[axis]))
-        continue;
-    if (axis >= r->axes.count)
-        return false;
-    const uint32_t radix = folding->sides[axis] < LOG_RADIX ? folding->sides[axis] : LOG_RADIX;
-    const uint32_t inner = bits_below(r, folding, axis),
-                   next = folding->first ? 0 : slot_count(reduction);
-    folding->sides[axis] = (uint8_t)(folding->sides[axis] - radix);
     Sweep sweep = sweep_begin(r, key_count(b, reduction->channel),
-                              bits_below(r, folding, MAX_RANK) - inner, inner);
-    IrExpr *from =
-        plus(b, shifted_up(b, make_copy(b, sweep.outer), inner + radix), make_copy(b, sweep.inner));
+                              bits_below(r, folding, MAX_RANK) - step.inner, step.inner);
+    IrExpr *from = plus(b, shifted_up(b, make_copy(b, sweep.outer), step.inner + step.count),
+                        make_copy(b, sweep.inner));
     from = make_frozen(b, "from", from);
     IrExpr *terms[1 << LOG_RADIX];
-    for (uint32_t k = 0; k < 1U << radix; k++)
+    IrExpr *swaps = bank_swaps(r, sweep.outer, step);
+    for (uint32_t k = 0; k < 1U << step.count; k++) {
+        IrExpr *offset =
+            swaps ? make_binary(b, OP_BIT_XOR, make_copy(b, swaps), long_of(b, k << step.inner))
+                  : long_of(b, k << step.inner);
         terms[k] = cell_at(r, reduction, sweep.key,
-                           make_plus(b, make_copy(b, from), folding->first + (k << inner)));
-    IrExpr *to = make_plus(b, plus(b, shifted_up(b, sweep.outer, inner), sweep.inner), next);
+                           plus(b, make_copy(b, from), make_plus(b, offset, folding->first)));
+    }
+    IrExpr *to = make_plus(b, plus(b, shifted_up(b, sweep.outer, step.inner), sweep.inner),
+                           other_half(folding));
     add_assignment(b, cell_at(r, reduction, sweep.key, to),
-                   pairwise(b, reduction->channel->combine, terms, 1U << radix));
+                   pairwise(b, reduction->channel->combine, terms, 1U << step.count));
     sweep_end(r, &sweep);
-    folding->first = next;
+    folding->first = other_half(folding);
+}
+
+// Adds neighbours as a CPU's vectors do it fastest, within each 16 bytes. Of each two vectors of
+// 32, it leaves the sums of their first halves and then those of their second halves.
+static void add_pairs_in_lanes(Reducer *r, Folding *folding, uint32_t log_slots,
+                               uint32_t log_lane) {
+    Builder *b = &r->b;
+    const Reduction *reduction = folding->reduction;
+    Sweep sweep = sweep_begin(r, key_count(b, reduction->channel), log_slots - log_lane - 2, 0);
+    for (uint32_t k = 0; k < 2U << log_lane; k++) {
+        const uint32_t pairs = 1U << (log_lane - 1), quarter = k / pairs;
+        const uint32_t from = ((quarter % 2 * 2 + quarter / 2) << log_lane) + k % pairs * 2;
+        IrExpr *terms[2];
+        for (uint32_t i = 0; i < 2; i++)
+            terms[i] = cell_at(r, reduction, sweep.key,
+                               make_plus(b, shifted_up(b, make_copy(b, sweep.outer), log_lane + 2),
+                                         folding->first + from + i));
+        IrExpr *to = make_plus(b, shifted_up(b, make_copy(b, sweep.outer), log_lane + 1),
+                               other_half(folding) + k);
+        add_assignment(b, cell_at(r, reduction, sweep.key, to),
+                       pairwise(b, reduction->channel->combine, terms, 2));
+    }
+    sweep_end(r, &sweep);
+    folding->first = other_half(folding);
+}
+
+// Once each half of a vector has one sum left, the halves are added.
+static bool add_step_in_lanes(Reducer *r, Folding *folding) {
+    const Type *type = folding->reduction->type;
+    const uint32_t log_slots = bits_below(r, folding, MAX_RANK),
+                   log_lane = floor_log(WIDEST_ACCESS / type->size);
+    if (r->threads > 1 || !type_is_float(type) || log_slots < 2 * log_lane + 2)
+        return false;
+    Folding after = *folding;
+    const Step step = take_step(r, &after, log_lane + 1);
+    if (step.inner || step.count <= log_lane)
+        return false;
+    for (uint32_t level = 0; level < log_lane; level++)
+        add_pairs_in_lanes(r, &after, log_slots - level, log_lane);
+    add_radix(r, &after, (Step){log_lane, 1});
+    *folding = after;
     return true;
+}
+
+// False if there is nothing left to fold.
+static bool add_step(Reducer *r, Folding *folding) {
+    if (add_step_in_lanes(r, folding))
+        return true;
+    const Step step = take_step(r, folding, LOG_RADIX);
+    if (step.count)
+        add_radix(r, folding, step);
+    return step.count;
 }
 
 // Gives each key's subscript, and whether the element exists.
@@ -115,8 +198,7 @@ IrExpr *kept_position(Reducer *r, const Channel *channel, IrExpr *const *positio
     IrExpr *index = long_of(b, 0);
     for (uint32_t a = 0; a < r->axes.count; a++)
         if (channel->kept >> a & 1)
-            index = plus(b, times(b, index, axis_length(r, a)),
-                         make_copy(b, positions[a]));
+            index = plus(b, times(b, index, axis_length(r, a)), make_copy(b, positions[a]));
     return plus(b, times(b, index, key_count(b, channel)), make_copy(b, key));
 }
 
@@ -136,7 +218,8 @@ static void add_delivery(Reducer *r, const Folding *folding) {
             continue;
         IrExpr *offset = below < inner && folding->sides[a]
                              ? make_copy(b, sweep.inner)
-                             : bits_of(b, sweep.outer, bits_below(r, folding, MAX_RANK) - inner, below - inner, folding->sides[a]);
+                             : bits_of(b, sweep.outer, bits_below(r, folding, MAX_RANK) - inner,
+                                       below - inner, folding->sides[a]);
         positions[a] = make_frozen(
             b, "position",
             plus(b, shifted_up(b, make_copy(b, r->corners[a]), side_bits(r->tile->sides[a])),

@@ -2,6 +2,8 @@
 #include "reduce/reducer.h"
 #include "schedule/jam.h"
 
+enum { LOG_SHORT_LOOP = 2 };
+
 // Where a thread's indexes are along one axis.
 typedef struct {
     IrExpr *origin; // the first index of the tile
@@ -19,15 +21,18 @@ static ThreadSide thread_side(Reducer *r, uint32_t axis) {
     for (uint32_t i = 0; r->survey->ranking[i] != axis; i++)
         below += r->tile->sides[r->survey->ranking[i]].lanes;
     IrExpr *passed = shifted_up(b, make_copy(b, r->corners[axis]), side_bits(side));
-    IrExpr *origin = plus(b, make_unchecked_copy(b, r->axes.items[axis].start), make_copy(b, passed));
+    IrExpr *origin =
+        plus(b, make_unchecked_copy(b, r->axes.items[axis].start), make_copy(b, passed));
     ThreadSide thread = {.turn = side.turns ? make_variable(b, VAR_INDEX, "turn", I64_TYPE) : NULL};
     thread.origin = make_frozen(b, session_format(b->session, "%s_origin", name), origin);
     thread.room = make_frozen(b, session_format(b->session, "%s_room", name),
                               make_binary(b, OP_SUBTRACT, axis_length(r, axis), passed));
-    thread.slot = make_frozen(b, session_format(b->session, "%s_lane", name),
-                              bits_of(b, make_ref(b, r->thread), floor_log(r->threads), below, side.lanes));
+    thread.slot =
+        make_frozen(b, session_format(b->session, "%s_lane", name),
+                    bits_of(b, make_ref(b, r->thread), floor_log(r->threads), below, side.lanes));
     if (thread.turn)
-        thread.slot = plus(b, shifted_up(b, make_ref(b, thread.turn), side.lanes + side.repeats), thread.slot);
+        thread.slot = plus(b, shifted_up(b, make_ref(b, thread.turn), side.lanes + side.repeats),
+                           thread.slot);
     thread.own = shifted_up(b, make_copy(b, thread.slot), side.run);
     return thread;
 }
@@ -37,15 +42,19 @@ static IrExpr *offset_of(Builder *b, const ThreadSide *thread, TileSide side, ui
     return make_plus(b, make_copy(b, thread->own), (repeat << (side.run + side.lanes)) + in_run);
 }
 
-// Whether the first of a turn's indexes is within the axes, or the last.
+// Whether the first of a turn's indexes is within the axis, or the last.
+static IrExpr *is_inside_along(Reducer *r, const ThreadSide *thread, uint32_t axis, bool is_last) {
+    const TileSide side = r->tile->sides[axis];
+    IrExpr *offset =
+        offset_of(&r->b, thread, side, is_last ? (1U << (side.run + side.repeats)) - 1 : 0);
+    return make_binary(&r->b, OP_LESS, offset, make_copy(&r->b, thread->room));
+}
+
 static IrExpr *is_inside(Reducer *r, const ThreadSide *threads, bool is_last) {
     IrExpr *test = NULL;
-    for (uint32_t a = 0; a < r->axes.count; a++) {
-        const TileSide side = r->tile->sides[a];
-        IrExpr *offset = offset_of(&r->b, &threads[a], side, is_last ? (1U << (side.run + side.repeats)) - 1 : 0);
-        if (side_bits(side))
-            test = make_and(&r->b, test, make_binary(&r->b, OP_LESS, offset, make_copy(&r->b, threads[a].room)));
-    }
+    for (uint32_t a = 0; a < r->axes.count; a++)
+        if (side_bits(r->tile->sides[a]))
+            test = make_and(&r->b, test, is_inside_along(r, &threads[a], a, is_last));
     return test;
 }
 
@@ -64,37 +73,54 @@ static void add_loop(Builder *b, IrVar *index, IrExpr *start, IrExpr *end, int64
     add_for(b, index, start, end, long_of(b, step), end_chain(b, (IrChain){0}));
 }
 
-// Runs `body` for the thread's offsets in turn: all of them, or only those within the axes.
-static IrStmt *in_turn(Reducer *r, const ThreadSide *threads, IrStmt *body, bool is_clipped) {
+// Wraps the chain so far in the loops over one axis, from `start` of the thread's offsets to `end`.
+static void add_loops_over(Reducer *r, uint32_t axis, const IrExpr *start, const IrExpr *end) {
+    Builder *b = &r->b;
+    const TileSide side = r->tile->sides[axis];
+    IrVar *offset = r->offsets[axis];
+    // A loop of constant length is unrolled, and then has no prologue for vectors.
+    if (side.run + side.repeats <= LOG_SHORT_LOOP && side_bits(side) && end->kind != IR_CONSTANT) {
+        add_if(b, make_binary(b, OP_LESS, make_ref(b, offset), make_copy(b, end)),
+               end_chain(b, (IrChain){0}), NULL);
+        end = long_of(b, 1 << side_bits(side));
+    }
+    if (offset->kind == VAR_LET) {
+        IrStmt *inner = end_chain(b, (IrChain){0});
+        add_declaration(b, offset, make_copy(b, start));
+        ir_append(&b->out, inner);
+        return;
+    }
+    IrVar *run = side.run && side.repeats ? make_variable(b, VAR_INDEX, "run", I64_TYPE) : offset;
+    IrExpr *first = run == offset ? make_copy(b, start) : make_ref(b, run);
+    if (side.run)
+        add_loop(b, offset, first,
+                 make_binary(b, OP_MIN, make_plus(b, make_copy(b, first), 1 << side.run),
+                             make_copy(b, end)),
+                 1);
+    if (side.repeats)
+        add_loop(b, run, make_copy(b, start),
+                 make_binary(b, OP_MIN, long_of(b, 1 << side_bits(side)), make_copy(b, end)),
+                 1 << (side.run + side.lanes));
+    b->out.last->unroll = r->threads > 1;
+}
+
+// Gives the identity to the thread's slots if it has any past the end of the axis. The only thread
+// of a group leaves out those before that end.
+static void clear_past_end(Reducer *r, const ThreadSide *threads, uint32_t axis) {
     Builder *b = &r->b;
     const IrChain outer = begin_chain(b);
-    ir_append(&b->out, body);
-    for (uint32_t i = 0; i < r->axes.count; i++) {
-        const uint32_t axis = r->survey->ranking[i];
-        const TileSide side = r->tile->sides[axis];
-        const IrExpr *room = is_clipped ? threads[axis].room : long_of(b, 1 << side_bits(side));
-        IrVar *offset = r->offsets[axis];
-        IrVar *run =
-            side.run && side.repeats ? make_variable(b, VAR_INDEX, "run", I64_TYPE) : offset;
-        IrExpr *first = run == offset ? make_copy(b, threads[axis].own) : make_ref(b, run);
-        if (!side.run && !side.repeats) {
-            IrStmt *inner = end_chain(b, (IrChain){0});
-            add_declaration(b, offset, first);
-            add_if(b, is_clipped && side.lanes ? make_binary(b, OP_LESS, make_ref(b, offset), make_copy(b, room)) : NULL, inner, NULL);
-        }
-        if (side.run)
-            add_loop(b, offset, first,
-                     make_binary(b, OP_MIN, make_plus(b, make_copy(b, first), 1 << side.run),
-                                 make_copy(b, room)),
-                     1);
-        if (side.repeats)
-            add_loop(b, run, make_copy(b, threads[axis].own),
-                     make_binary(b, OP_MIN, long_of(b, 1 << side_bits(side)), make_copy(b, room)),
-                     1 << (side.run + side.lanes));
-        if (side.run || side.repeats)
-            b->out.last->unroll = r->threads > 1;
+    ir_append(&b->out, slot_stores(r, false, true));
+    for (uint32_t i = 0; b->out.first && i < r->axes.count; i++) {
+        const uint32_t a = r->survey->ranking[i];
+        add_loops_over(r, a,
+                       a == axis && r->threads == 1 ? at_least(b, make_copy(b, threads[a].room), 0)
+                                                    : threads[a].own,
+                       long_of(b, 1 << side_bits(r->tile->sides[a])));
     }
-    return end_chain(b, outer);
+    IrStmt *clears =
+        clone_chain(&(Cloner){.session = b->session, .owner = b->function}, end_chain(b, outer));
+    if (clears)
+        add_if(b, make_not(b, is_inside_along(r, &threads[axis], axis, true)), clears, NULL);
 }
 
 static void add_in_turn(Reducer *r, const ThreadSide *threads, IrStmt *body) {
@@ -102,24 +128,28 @@ static void add_in_turn(Reducer *r, const ThreadSide *threads, IrStmt *body) {
     for (uint32_t a = 0; a < r->axes.count; a++)
         if (!r->tile->sides[a].run && !r->tile->sides[a].repeats)
             r->offsets[a]->kind = VAR_LET;
-    IrStmt *clears = slot_stores(r, false, true);
-    IrExpr *is_whole = is_inside(r, threads, true);
-    if (clears && is_whole)
-        add_if(b, make_not(b, is_whole),
-               clone_chain(&(Cloner){.session = b->session, .owner = b->function}, in_turn(r, threads, clears, false)), NULL);
+    for (uint32_t a = 0; a < r->axes.count; a++)
+        if (side_bits(r->tile->sides[a]))
+            clear_past_end(r, threads, a);
     const IrChain outer = begin_chain(b);
     for (uint32_t a = 0; a < r->axes.count; a++) {
         r->axes.items[a].index->kind = VAR_LET;
-        add_declaration(b, r->axes.items[a].index, plus(b, make_copy(b, threads[a].origin), make_ref(b, r->offsets[a])));
+        add_declaration(b, r->axes.items[a].index,
+                        plus(b, make_copy(b, threads[a].origin), make_ref(b, r->offsets[a])));
     }
     ir_append(&b->out, body);
     ir_append(&b->out, slot_stores(r, false, false));
-    IrStmt *loops = in_turn(r, threads, end_chain(b, outer), true);
+    for (uint32_t i = 0; i < r->axes.count; i++) {
+        const uint32_t axis = r->survey->ranking[i];
+        add_loops_over(r, axis, threads[axis].own, threads[axis].room);
+    }
+    IrStmt *loops = end_chain(b, outer);
     ir_append(&b->out, loops);
 }
 
 // The total of the terms that a thread folds itself, from the axis inward.
-static IrExpr *folded_terms(Jam *jam, const Reduction *reduction, uint32_t position, uint32_t axis) {
+static IrExpr *folded_terms(Jam *jam, const Reduction *reduction, uint32_t position,
+                            uint32_t axis) {
     Builder *b = jam->b;
     const Operation combine = reduction->channel->combine;
     if (axis == jam->rank)
@@ -146,13 +176,15 @@ static IrExpr *cell_of_position(Reducer *r, const ThreadSide *threads, const Jam
         const uint32_t k = jam_coordinate(jam, position, a);
         if (k % (1U << reduction->in_registers[a]))
             return NULL;
-        slots[a] = reduction->in_registers[a] ? make_plus(b, make_copy(b, threads[a].slot), k >> side.run << side.lanes)
-                                              : offset_of(b, &threads[a], side, k);
+        slots[a] = reduction->in_registers[a]
+                       ? make_plus(b, make_copy(b, threads[a].slot), k >> side.run << side.lanes)
+                       : offset_of(b, &threads[a], side, k);
     }
     return cell_at(r, reduction, long_of(b, 0), slot_at(r, reduction, slots));
 }
 
-static void bind_indexes(Reducer *r, const ThreadSide *thread, Jam *jam, uint32_t axis, bool is_masked) {
+static void bind_indexes(Reducer *r, const ThreadSide *thread, Jam *jam, uint32_t axis,
+                         bool is_masked) {
     Builder *b = &r->b;
     const IrVar *index = r->axes.items[axis].index;
     for (uint32_t i = 0; i < jam->counts[axis]; i++) {
@@ -160,7 +192,9 @@ static void bind_indexes(Reducer *r, const ThreadSide *thread, Jam *jam, uint32_
         const uint32_t k = is_masked ? jam->counts[axis] - 1 - i : i;
         IrExpr *offset = offset_of(b, thread, r->tile->sides[axis], k), *is_active = NULL;
         if (is_masked && k)
-            is_active = make_frozen(b, "is_inside", make_binary(b, OP_LESS, make_copy(b, offset), make_copy(b, thread->room)));
+            is_active = make_frozen(
+                b, "is_inside",
+                make_binary(b, OP_LESS, make_copy(b, offset), make_copy(b, thread->room)));
         if (is_masked && side_bits(r->tile->sides[axis]))
             offset = make_binary(b, OP_MIN, offset, make_plus(b, make_copy(b, thread->room), -1));
         jam_bind(jam, axis, k, index, plus(b, make_copy(b, thread->origin), offset), is_active);
@@ -184,8 +218,9 @@ static IrStmt *jammed(Reducer *r, const ThreadSide *threads, IrStmt *body, bool 
         for (uint32_t position = 0; position < jam->size; position++) {
             IrExpr *cell = cell_of_position(r, threads, jam, each, position);
             if (cell)
-                add_assignment(b, cell, body ? folded_terms(jam, each, position, 0)
-                                             : identity_for(b, each->channel->combine, each->type));
+                add_assignment(b, cell,
+                               body ? folded_terms(jam, each, position, 0)
+                                    : identity_for(b, each->channel->combine, each->type));
         }
     return end_chain(b, outer);
 }
@@ -193,7 +228,8 @@ static IrStmt *jammed(Reducer *r, const ThreadSide *threads, IrStmt *body, bool 
 static void add_jammed(Reducer *r, const ThreadSide *threads, IrStmt *body) {
     Builder *b = &r->b;
     const IrChain outer = begin_chain(b);
-    add_if(b, is_inside(r, threads, false), jammed(r, threads, body, true), jammed(r, threads, NULL, false));
+    add_if(b, is_inside(r, threads, false), jammed(r, threads, body, true),
+           jammed(r, threads, NULL, false));
     IrStmt *edge = end_chain(b, (IrChain){0});
     add_if(b, is_inside(r, threads, true), jammed(r, threads, body, false), edge);
     b->out.last->is_whole_tile = true;
@@ -201,7 +237,8 @@ static void add_jammed(Reducer *r, const ThreadSide *threads, IrStmt *body) {
         const uint32_t axis = r->survey->ranking[i];
         if (!threads[axis].turn)
             continue;
-        add_loop(b, threads[axis].turn, long_of(b, 0), long_of(b, 1 << r->tile->sides[axis].turns), 1);
+        add_loop(b, threads[axis].turn, long_of(b, 0), long_of(b, 1 << r->tile->sides[axis].turns),
+                 1);
         b->out.last->unroll = 1;
     }
     IrStmt *turns = end_chain(b, outer);

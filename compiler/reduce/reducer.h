@@ -44,16 +44,16 @@ struct ReductionSurvey {
 typedef struct {
     const Channel *channel;
     const Type *type;
-    uint8_t sides[MAX_RANK]; // of its slots, as logarithms
+    uint8_t sides[MAX_RANK];        // of its slots, as logarithms
     uint8_t in_registers[MAX_RANK]; // of the runs that a thread folds into one slot
-    AxisSet folded;          // the axes that a group reduces
-    bool is_private;         // a thread combines all of its terms in one variable
-    bool leaves_partials;    // for the finish
-    bool is_atomic;          // or else it updates its view itself
-    bool is_shared;          // its cells are, rather than in scratch memory
-    bool is_assigned_once; // its `term` is, and so needs no start
-    uint32_t row;            // in cells
-    IrVar *term, *lost;      // of an index, unless it has keys; `lost` is Kahan's
+    AxisSet folded;                 // the axes that a group reduces
+    bool is_private;                // a thread combines all of its terms in one variable
+    bool leaves_partials;           // for the finish
+    bool is_atomic;                 // or else it updates its view itself
+    bool is_shared;                 // its cells are, rather than in scratch memory
+    bool is_assigned_once;          // its `term` is, and so needs no start
+    uint32_t row;                   // in cells
+    IrVar *term, *lost;             // of an index, unless it has keys; `lost` is Kahan's
     IrVar *cells, *partials;
     IrExpr *first_cell, *first_partial;
 } Reduction;
@@ -107,7 +107,8 @@ static inline IrExpr *shifted_up(Builder *b, IrExpr *value, uint32_t bits) {
 
 // The product of values that cannot fault.
 static inline IrExpr *times(Builder *b, IrExpr *left, IrExpr *right) {
-    return is_constant(left, 0) || is_constant(right, 0) ? long_of(b, 0) : make_binary(b, OP_MULTIPLY, left, right);
+    return is_constant(left, 0) || is_constant(right, 0) ? long_of(b, 0)
+                                                         : make_binary(b, OP_MULTIPLY, left, right);
 }
 
 static inline IrExpr *plus(Builder *b, IrExpr *left, IrExpr *right) {
@@ -124,10 +125,13 @@ static inline void add_barrier_for(Reducer *r) {
 }
 
 // survey.c: a working copy of the kernel, with its channels and the views that could have bins.
-Reducer reducer_open(Session *session, Session *scratch, const IrFunction *kernel, const Target *target);
+Reducer reducer_open(Session *session, Session *scratch, const IrFunction *kernel,
+                     const Target *target);
 
-// tiling.c: the logarithm of the neighbours along the axis that a thread folds before it has a slot.
-uint32_t bits_in_registers(const ReductionSurvey *survey, const ReductionTile *tile, AxisSet kept, uint32_t axis);
+// tiling.c: the logarithm of the neighbours along the axis that a thread folds before it has a
+// slot.
+uint32_t bits_in_registers(const ReductionSurvey *survey, const ReductionTile *tile, AxisSet kept,
+                           uint32_t axis);
 
 // sites.c
 void declare_terms(Reducer *r, bool are_private);

@@ -70,9 +70,11 @@ static void redirect_site(Reducer *r, const Reduction *reduction, const Accumula
             key ? cell_at(r, reduction, key,
                           make_plus(b, slot_of_index(r, reduction), slot_count(reduction)))
                 : make_ref(b, reduction->lost);
-        add_compensated(b, sum, same_lanes(b, site->place, lost, false), make_frozen(b, "term", term));
+        add_compensated(b, sum, same_lanes(b, site->place, lost, false),
+                        make_frozen(b, "term", term));
     } else {
-        add_assignment(b, sum, combined(b, channel->combine, make_copy(b, sum), make_frozen(b, "term", term)));
+        add_assignment(
+            b, sum, combined(b, channel->combine, make_copy(b, sum), make_frozen(b, "term", term)));
     }
     ir_append(&b->out, site->stmt->next);
     IrStmt *first = end_chain(b, outer);
@@ -82,7 +84,8 @@ static void redirect_site(Reducer *r, const Reduction *reduction, const Accumula
 // Whether each index has exactly one term.
 static bool has_one_term(const Reducer *r, const Reduction *reduction) {
     const Accumulation *site = reduction->channel->sites.items;
-    if (reduction->is_private || reduction->channel->sites.count > 1 || whole_vector(site->place) != site->place)
+    if (reduction->is_private || reduction->channel->sites.count > 1 ||
+        whole_vector(site->place) != site->place)
         return false;
     const IrStmt *stmt = r->unit.kernel->body;
     while (stmt && stmt != site->stmt)

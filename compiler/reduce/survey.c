@@ -1,7 +1,6 @@
 // Finds what a kernel has to combine.
 #include "analysis/effects.h"
 #include "reduce/reducer.h"
-#include "schedule/axis_order.h"
 #include "schedule/jam.h"
 
 enum { LARGEST_JAM = 6000, BYTES_IN_FLIGHT = 128 };
@@ -44,7 +43,8 @@ static bool has_loops(const KernelUnit *unit) {
     return false;
 }
 
-Reducer reducer_open(Session *session, Session *scratch, const IrFunction *kernel, const Target *target) {
+Reducer reducer_open(Session *session, Session *scratch, const IrFunction *kernel,
+                     const Target *target) {
     Reducer r = {.unit = unit_create(session, scratch, kernel)};
     KernelUnit *unit = &r.unit;
     r.b = builder_for(unit, unit->kernel);
@@ -73,7 +73,8 @@ Reducer reducer_open(Session *session, Session *scratch, const IrFunction *kerne
         } else if (may_wait && is_only_accumulated(own) && can_have_bins(view, own) &&
                    r.binned.count < MOST_BINNED) {
             const bool has_few_terms = !target_is_serial(target) && !has_loops(unit);
-            PUSH(scratch, r.binned, ((Binned){view, p, bin_type(own, view->type->element, has_few_terms)}));
+            PUSH(scratch, r.binned,
+                 ((Binned){view, p, bin_type(own, view->type->element, has_few_terms)}));
         }
     }
     return r;
@@ -110,7 +111,8 @@ static uint32_t jam_for_reads(const Accesses *accesses, uint32_t log_vector) {
     EACH_ITEM (each, accesses->list)
         if ((*each)->is_read && !(*each)->is_borrowed && (*each)->element->operand_count > 1)
             bytes += (*each)->element->type->size;
-    const uint32_t least = log_vector > 2 ? log_vector : 2, fitting = floor_log(BYTES_IN_FLIGHT / (bytes ? bytes : 1));
+    const uint32_t least = log_vector > 2 ? log_vector : 2,
+                   fitting = floor_log(BYTES_IN_FLIGHT / (bytes ? bytes : 1));
     return lesser(LOG_MOST_EACH, fitting > least ? fitting : least);
 }
 
@@ -141,7 +143,8 @@ static void survey_kernel(Session *scratch, void *context) {
     const Surveying *job = context;
     ReductionSurvey *survey = job->survey;
     Reducer r = reducer_open(scratch, scratch, survey->kernel, &survey->target);
-    bool may_jam = job->may_jam, *is_combined = NEW_ARRAY(scratch, bool, survey->kernel->parameters.count);
+    bool may_jam = job->may_jam,
+         *is_combined = NEW_ARRAY(scratch, bool, survey->kernel->parameters.count);
     EACH_ITEM (channel, r.channels) {
         PUSH(job->session, survey->channels, sketch_channel(&r, *channel));
         is_combined[position_of(r.unit.kernel, (*channel)->view)] = true;
@@ -163,7 +166,8 @@ static void survey_kernel(Session *scratch, void *context) {
     ir_walk(body, &(IrWalk){discount_site, count_leftover, &left});
     survey->has_own_terms = left.has_own_terms;
     if (may_jam && !survey->is_heavy && !left.unmatched && jam_can_mask(&r.unit, is_combined))
-        survey->log_jam = (uint8_t)lesser(jam_for_reads(r.unit.accesses, survey->log_vector), floor_log(LARGEST_JAM / (ir_size(body) + 1)));
+        survey->log_jam = (uint8_t)lesser(jam_for_reads(r.unit.accesses, survey->log_vector),
+                                          floor_log(LARGEST_JAM / (ir_size(body) + 1)));
 }
 
 const ReductionSurvey *reduction_survey(Session *session, const IrFunction *kernel,
@@ -178,4 +182,3 @@ const ReductionSurvey *reduction_survey(Session *session, const IrFunction *kern
     survey->always_tiles = options->always_coarsen;
     return survey->channels.count || survey->binned.count ? survey : NULL;
 }
-

@@ -11,7 +11,9 @@ IrExpr *bits_of(Builder *b, const IrExpr *value, uint32_t width, uint32_t first,
     IrExpr *high = make_cast(b, I64_TYPE, make_copy(b, value));
     if (first)
         high = make_binary(b, OP_SHIFT_RIGHT, high, long_of(b, first));
-    return first + count == width ? high : make_binary(b, OP_BIT_AND, high, long_of(b, ((int64_t)1 << count) - 1));
+    return first + count == width
+               ? high
+               : make_binary(b, OP_BIT_AND, high, long_of(b, ((int64_t)1 << count) - 1));
 }
 
 // A NaN loses to every number, and only -0.0 leaves both zeros as they are.

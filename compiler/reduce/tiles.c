@@ -16,13 +16,13 @@ static void find_corners(Reducer *r, IrExpr *tile) {
     Builder *b = &r->b;
     for (uint32_t i = 0; i < r->axes.count; i++) {
         const uint32_t axis = r->survey->ranking[i];
-                IrExpr *tiles = make_frozen(b, "tiles", at_least(b, tiles_along(r, axis), 1));
+        IrExpr *tiles = make_frozen(b, "tiles", at_least(b, tiles_along(r, axis), 1));
         IrExpr *corner =
             i + 1 == r->axes.count
                 ? make_binary(b, OP_MIN, tile, make_plus(b, make_copy(b, tiles), -1))
                 : make_binary(b, OP_REMAINDER, make_copy(b, tile), make_copy(b, tiles));
-        r->corners[axis] =
-            r->tile->sides[axis].covers ? long_of(b, 0) : make_frozen(b, tile_name(r, axis), corner);
+        r->corners[axis] = r->tile->sides[axis].covers ? long_of(b, 0)
+                                                       : make_frozen(b, tile_name(r, axis), corner);
         if (i + 1 < r->axes.count)
             tile = make_frozen(b, "outer", make_binary(b, OP_DIVIDE, tile, tiles));
     }
@@ -43,11 +43,17 @@ static IrExpr *group_count(Reducer *r) {
     Builder *b = &r->b;
     if (!takes_several_tiles(r))
         return tile_count(r);
-    IrExpr *most = long_of(b, r->threads == 1 ? CPU_GROUPS : GPU_GROUPS), *cells = cells_of_a_group(r);
+    IrExpr *most = long_of(b, r->threads == 1 ? CPU_GROUPS : GPU_GROUPS),
+           *cells = cells_of_a_group(r);
     if (cells)
-        most = make_binary(b, OP_MIN, most, at_least(b, make_binary(b, OP_DIVIDE, long_of(b, MOST_CELLS), at_least(b, cells, 1)), 1));
+        most = make_binary(
+            b, OP_MIN, most,
+            at_least(b, make_binary(b, OP_DIVIDE, long_of(b, MOST_CELLS), at_least(b, cells, 1)),
+                     1));
     if (r->tile->binned && r->threads > 1)
-        most = make_binary(b, OP_MAX, most, make_binary(b, OP_CEIL_DIV, tile_count(r), long_of(b, MOST_TILES_FOR_BINS)));
+        most = make_binary(
+            b, OP_MAX, most,
+            make_binary(b, OP_CEIL_DIV, tile_count(r), long_of(b, MOST_TILES_FOR_BINS)));
     return make_binary(b, OP_MIN, tile_count(r), most);
 }
 
@@ -212,7 +218,8 @@ static IrAxisList add_tiles(Reducer *r, IrVar *group) {
     if (r->reductions.count)
         add_barrier_for(r);
     IrStmt *one_tile = end_chain(b, outer);
-    add_for(b, tile, make_ref(b, group), tile_count(r), at_least(b, group_count(r), 1), one_tile)->unroll = 1;
+    add_for(b, tile, make_ref(b, group), tile_count(r), at_least(b, group_count(r), 1), one_tile)
+        ->unroll = 1;
     add_flushes(r, &bins);
     return one_axis(b, group, group_count(r));
 }

@@ -19,7 +19,8 @@ static uint32_t excess(uint32_t value, uint32_t over) {
     return value > over ? value - over : 0;
 }
 
-uint32_t bits_in_registers(const ReductionSurvey *survey, const ReductionTile *tile, AxisSet kept, uint32_t axis) {
+uint32_t bits_in_registers(const ReductionSurvey *survey, const ReductionTile *tile, AxisSet kept,
+                           uint32_t axis) {
     if ((kept >> axis & 1) || !tile_is_jammed(survey, tile))
         return 0;
     for (uint32_t inner = axis + 1; inner < survey->kernel->axes.count; inner++) {
@@ -35,8 +36,8 @@ typedef struct {
     ReductionTile *tile;
     uint64_t counts[MAX_RANK];
     uint32_t rank, log_total;
-    bool is_bound;     // to one launch
-    AxisSet kept; // by the channel that has the most to reduce
+    bool is_bound; // to one launch
+    AxisSet kept;  // by the channel that has the most to reduce
     AxisSet kept_by_any;
     uint32_t lanes, each; // the bits that are yet to be dealt out
 } Tiler;
@@ -65,16 +66,17 @@ static uint32_t bits_without_waste(const Tiler *tiler, uint32_t axis) {
 static void deal_to_axis(Tiler *tiler, uint32_t axis, bool may_run) {
     TileSide *side = &tiler->tile->sides[axis];
     const bool could_cover = ceil_log(tiler->counts[axis]) <= side_bits(*side) + tiler->lanes;
-    const uint32_t least = excess(LOG_LINE, side_bits(*side)), tidy = bits_without_waste(tiler, axis);
+    const uint32_t least = excess(LOG_LINE, side_bits(*side)),
+                   tidy = bits_without_waste(tiler, axis);
     deal(tiler, axis, &side->lanes, could_cover ? LOG_THREADS : tidy > least ? tidy : least);
     if (target_is_serial(&tiler->survey->target)) {
-        deal(tiler, axis, &side->repeats, LOG_CPU_TILE);
+        deal(tiler, axis, &side->repeats,
+             ceil_log(tiler->counts[axis]) < LOG_CPU_ROW ? LOG_CPU_ROW : tidy);
         return;
     }
     const uint32_t row = side_bits(tiler->tile->sides[tiler->survey->ranking[0]]);
-    if (may_run)
-        deal(tiler, axis, &side->run, lesser(bits_without_waste(tiler, axis),
-                                             row >= LOG_SECTOR ? LOG_MOST_EACH : excess(tiler->survey->log_vector, row)));
+    if (may_run && row >= LOG_SECTOR)
+        deal(tiler, axis, &side->run, bits_without_waste(tiler, axis));
     deal(tiler, axis, &side->repeats, bits_without_waste(tiler, axis));
 }
 
@@ -82,14 +84,21 @@ static void deal_to_axis(Tiler *tiler, uint32_t axis, bool may_run) {
 static void deal_to_fastest(Tiler *tiler, uint32_t axis) {
     TileSide *side = &tiler->tile->sides[axis];
     const uint64_t count = tiler->counts[axis];
-    const uint32_t vector = tiler->is_bound && tiler->survey->log_jam ? tiler->survey->log_vector : 0;
+    const uint32_t vector =
+        tiler->is_bound && tiler->survey->log_jam ? tiler->survey->log_vector : 0;
     if (target_is_serial(&tiler->survey->target)) {
-        deal(tiler, axis, &side->repeats, lesser(LOG_CPU_ROW, tiler->each * 2 / 3));
+        const uint32_t tidy = bits_without_waste(tiler, axis);
+        deal(tiler, axis, &side->repeats,
+             lesser(lesser(LOG_CPU_ROW, tiler->each * 2 / 3),
+                    tidy > LOG_CPU_ROW - 1 ? tidy : LOG_CPU_ROW - 1));
         return;
     }
-    deal(tiler, axis, &side->run, count >> vector >> (LOG_LINE + 1) ? vector : lesser(vector, (uint32_t)__builtin_ctzll(count)));
+    deal(tiler, axis, &side->run,
+         count >> vector >> (LOG_LINE + 1) ? vector
+                                           : lesser(vector, (uint32_t)__builtin_ctzll(count)));
     deal(tiler, axis, &side->lanes, excess(LOG_LINE, side->run));
-    deal(tiler, axis, &side->lanes, lesser(bits_without_waste(tiler, axis), LOG_LINE - side->lanes));
+    deal(tiler, axis, &side->lanes,
+         lesser(bits_without_waste(tiler, axis), LOG_LINE - side->lanes));
 }
 
 // Neighbouring threads lie along the axis that memory does. Then the tile grows in the order of the
@@ -110,7 +119,9 @@ static void deal_out(Tiler *tiler) {
 }
 
 static uint64_t cell_budget(const Target *target) {
-    return (uint64_t)wide_min(target_is_serial(target) ? CPU_CELL_BYTES : GPU_CELL_BYTES, target->shared_bytes / 2) * 8 / 9;
+    return (uint64_t)wide_min(target_is_serial(target) ? CPU_CELL_BYTES : GPU_CELL_BYTES,
+                              target->shared_bytes / 2) *
+           8 / 9;
 }
 
 static bool cells_fit(const Tiler *tiler) {
@@ -118,7 +129,8 @@ static bool cells_fit(const Tiler *tiler) {
     EACH_ITEM (channel, tiler->survey->channels) {
         uint32_t bits = 0;
         for (uint32_t a = 0; a < tiler->rank; a++)
-            bits += side_bits(tiler->tile->sides[a]) - bits_in_registers(tiler->survey, tiler->tile, channel->kept, a);
+            bits += side_bits(tiler->tile->sides[a]) -
+                    bits_in_registers(tiler->survey, tiler->tile, channel->kept, a);
         bytes += channel->open_keys ? 0 : channel->slot_bytes << bits;
     }
     return bytes <= cell_budget(&tiler->survey->target);
@@ -129,7 +141,9 @@ static void deal_turns(Tiler *tiler) {
     uint32_t bits = 0;
     for (uint32_t a = 0; a < tiler->rank; a++)
         bits += side_bits(tiler->tile->sides[a]);
-    tiler->each = tiler->survey->always_tiles ? 1 : lesser(LOG_MOST_TURNS, excess(tiler->log_total, bits + LOG_MANY_GROUPS));
+    tiler->each = tiler->survey->always_tiles
+                      ? 1
+                      : lesser(LOG_MOST_TURNS, excess(tiler->log_total, bits + LOG_MANY_GROUPS));
     for (uint32_t axis = tiler->rank; axis-- > 0;)
         for (uint32_t turn = 0; turn < LOG_MOST_TURNS && !(tiler->kept >> axis & 1); turn++) {
             const TileSide before = tiler->tile->sides[axis];
@@ -202,11 +216,13 @@ static void choose_bins(const Tiler *tiler, const EvalArgument *arguments) {
     const ReductionSurvey *survey = tiler->survey;
     const bool is_serial = target_is_serial(&survey->target);
     const uint64_t room =
-        wide_min(is_serial ? CPU_CELL_BYTES : GPU_BIN_BYTES, survey->target.shared_bytes / 3 * (survey->channels.count ? 1 : 2));
+        wide_min(is_serial ? CPU_CELL_BYTES : GPU_BIN_BYTES,
+                 survey->target.shared_bytes / 3 * (survey->channels.count ? 1 : 2));
     uint64_t used = 0;
     for (uint32_t i = 0; i < survey->binned.count; i++) {
         const Binned *binned = &survey->binned.items[i];
-        const uint64_t count = bin_count(binned->view, arguments ? &arguments[binned->position] : NULL);
+        const uint64_t count =
+            bin_count(binned->view, arguments ? &arguments[binned->position] : NULL);
         const uint64_t bytes = count * binned->type->size;
         const bool is_slow =
             !is_serial && type_is_float(type_lane(binned->type)) && bytes > FLOAT_BIN_BYTES;
@@ -217,10 +233,14 @@ static void choose_bins(const Tiler *tiler, const EvalArgument *arguments) {
         used += bytes;
         tiler->tile->binned |= (uint8_t)(1U << i);
     }
-    // Each copy must be cleared and added, so there are no more bytes of them than terms for a group.
-    const uint64_t terms = (uint64_t)1 << (arguments && !survey->always_tiles ? excess(tiler->log_total, LOG_THREADS + 2) : LOG_NOMINAL_LENGTH + 1);
+    // Each copy must be cleared and added, so there are no more bytes of them than terms for a
+    // group.
+    const uint64_t terms = (uint64_t)1 << (arguments && !survey->always_tiles
+                                               ? excess(tiler->log_total, LOG_THREADS + 2)
+                                               : LOG_NOMINAL_LENGTH + 1);
     if (used && !is_serial)
-        tiler->tile->bin_copies = (uint8_t)lesser(LOG_LINE, floor_log((uint64_t)wide_min(room, terms) / used));
+        tiler->tile->bin_copies =
+            (uint8_t)lesser(LOG_LINE, floor_log((uint64_t)wide_min(room, terms) / used));
 }
 
 // The last group then has little to do, and takes less time than a launch.
@@ -247,7 +267,8 @@ static bool may_finish_alone(const Tiler *tiler) {
 bool reduction_tile(const ReductionSurvey *survey, const EvalArgument *arguments,
                     const EvalBinding *binding, ReductionTile *tile) {
     *tile = (ReductionTile){0};
-    Tiler tiler = {survey, tile, .rank = survey->kernel->axes.count, .is_bound = binding, .kept = ANY_AXIS * 2 - 1};
+    Tiler tiler = {survey, tile, .rank = survey->kernel->axes.count, .is_bound = binding,
+                   .kept = ANY_AXIS * 2 - 1};
     Wide total = 1;
     for (uint32_t a = 0; a < tiler.rank; a++) {
         const IrAxis *axis = &survey->kernel->axes.items[a];

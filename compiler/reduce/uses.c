@@ -65,7 +65,7 @@ static bool selects_memory(const IrExpr *expr) {
            (expr->type->kind == TYPE_VIEW && expr->operand_count && expr->kind != IR_CHOOSE);
 }
 
-static void add_origin(Session *session, OriginList *list, Origin origin) {
+static void add_origin(Session *session, OriginList *list, ViewOrigin origin) {
     for (uint32_t i = 0; i < list->count; i++)
         if (list->items[i].view == origin.view) {
             list->items[i].is_whole &= origin.is_whole;
@@ -87,9 +87,9 @@ static void add_origins(Session *session, const FunctionUses *uses, const IrExpr
     const OriginList *named = map_get_address(&uses->origins, expr->var);
     for (uint32_t i = 0; named && i < named->count; i++)
         add_origin(session, list,
-                   (Origin){named->items[i].view, is_whole && named->items[i].is_whole});
+                   (ViewOrigin){named->items[i].view, is_whole && named->items[i].is_whole});
     if (expr->var->kind == VAR_PARAMETER)
-        add_origin(session, list, (Origin){expr->var, is_whole});
+        add_origin(session, list, (ViewOrigin){expr->var, is_whole});
 }
 
 OriginList origins_of(Session *session, const FunctionUses *uses, const IrExpr *expr) {

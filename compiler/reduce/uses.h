@@ -22,9 +22,9 @@ typedef struct {
 typedef struct {
     IrVar *view;
     bool is_whole;
-} Origin;
+} ViewOrigin;
 
-typedef LIST(Origin) OriginList;
+typedef LIST(ViewOrigin) OriginList;
 
 typedef struct {
     ViewUses *views; // by variable id

@@ -1,7 +1,7 @@
 // Weighs each axis of a map kernel by how far a step along it moves through memory.
 #include "schedule/axis_order.h"
 
-#include "optimize/optimize.h"
+#include "schedule/jam.h"
 
 #include <stdlib.h>
 

@@ -4,13 +4,8 @@
 
 #include "ir/ir.h"
 
-struct KernelUnit;
-
 // The indexes of a map kernel run in any order, so this changes no meaning. The last axis varies
 // fastest. The author's order stays unless the body's own subscripts show a better one.
 void axis_order_choose(Session *session, IrFunction *kernel);
-
-// Lists the axes from the one whose steps through memory are shortest.
-void axis_order_rank(struct KernelUnit *unit, uint8_t *ranking);
 
 #endif

@@ -28,7 +28,8 @@ uint32_t jam_coordinate(const Jam *jam, uint32_t position, uint32_t axis) {
     return position % jam->counts[axis];
 }
 
-void jam_bind(Jam *jam, uint32_t axis, uint32_t k, const IrVar *index, IrExpr *value, const IrExpr *is_active) {
+void jam_bind(Jam *jam, uint32_t axis, uint32_t k, const IrVar *index, IrExpr *value,
+              const IrExpr *is_active) {
     Builder *b = jam->b;
     IrVar *own = add_let(b, index->name, value);
     for (uint32_t position = 0; position < jam->size; position++) {
@@ -64,7 +65,8 @@ bool jam_can_mask(KernelUnit *unit, const bool *is_exempt) {
             continue;
         uint32_t plain = 0;
         EACH_ITEM (each, accesses->list)
-            plain += (*each)->view == view && !(*each)->is_borrowed && !((*each)->is_read && minds_zeros);
+            plain += (*each)->view == view && !(*each)->is_borrowed &&
+                     !((*each)->is_read && minds_zeros);
         if (plain != accesses->mentions[view->id])
             return false;
     }
@@ -76,9 +78,9 @@ static Positions first_alike(const Jam *jam, Positions all, AxisSet axes) {
     const uint32_t first = (uint32_t)__builtin_ctzll(all);
     for (uint32_t a = 0; a < jam->rank; a++)
         if (jam->counts[a] > 1 && (axes & (ANY_AXIS | 1U << a)))
-            EACH_POSITION(position, all)
-    if (jam_coordinate(jam, position, a) != jam_coordinate(jam, first, a))
-        all &= ~((Positions)1 << position);
+            EACH_POSITION (position, all)
+                if (jam_coordinate(jam, position, a) != jam_coordinate(jam, first, a))
+                    all &= ~((Positions)1 << position);
     return all;
 }
 
@@ -98,8 +100,10 @@ static void mask_reads(Jam *jam, IrExpr **slot, const IrExpr *active) {
 
 static void add_masked(Jam *jam, IrStmt *stmt, const IrExpr *active) {
     Builder *b = jam->b;
-    const bool is_atomic = stmt->kind == IR_EVALUATE && (effects_of_node(stmt->value) & EFFECT_ATOMIC);
-    if (active && (is_atomic || (stmt->target && is_changing_element(jam, ir_whole(stmt->target))))) {
+    const bool is_atomic =
+        stmt->kind == IR_EVALUATE && (effects_of_node(stmt->value) & EFFECT_ATOMIC);
+    if (active &&
+        (is_atomic || (stmt->target && is_changing_element(jam, ir_whole(stmt->target))))) {
         add_if(b, make_copy(b, active), stmt, NULL);
         return;
     }
@@ -133,7 +137,7 @@ static void add_values_then_stores(Jam *jam, const IrStmt *stmt, Positions all) 
     Builder *b = jam->b;
     const char *name = session_format(b->session, "%s_value", ir_root(stmt->target)->name);
     IrChain stores = {0};
-    EACH_POSITION(position, all) {
+    EACH_POSITION (position, all) {
         IrStmt *store = clone_stmt(&jam->cloners[position], stmt);
         spell_out_target(b, &store->value, store->target);
         store->value = make_frozen(b, name, store->value);
@@ -149,8 +153,8 @@ static void add_together(Jam *jam, const IrStmt *stmt, Positions together) {
     IrStmt head = *stmt;
     head.body = head.otherwise = NULL;
     IrStmt *copy = clone_stmt(&jam->cloners[first], &head);
-    EACH_POSITION(position, stmt->var ? together : 0)
-    clone_replace(&jam->cloners[position], stmt->var, make_ref(jam->b, copy->var));
+    EACH_POSITION (position, stmt->var ? together : 0)
+        clone_replace(&jam->cloners[position], stmt->var, make_ref(jam->b, copy->var));
     copy->body = jammed_chain(jam, stmt->body, together);
     copy->otherwise = jammed_chain(jam, stmt->otherwise, together);
     if (copy->kind == IR_IF && jam->counts[jam->rank - 1] > 1 && (together >> first & 2))

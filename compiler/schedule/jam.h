@@ -21,12 +21,17 @@ typedef struct {
 
 void jam_begin(Jam *jam);
 uint32_t jam_coordinate(const Jam *jam, uint32_t position, uint32_t axis);
-// Gives the index its value at the positions that are `k`th along the axis. `is_active` may be NULL.
-void jam_bind(Jam *jam, uint32_t axis, uint32_t k, const IrVar *index, IrExpr *value, const IrExpr *is_active);
+// Gives the index its value at the positions that are `k`th along the axis. `is_active` may be
+// NULL.
+void jam_bind(Jam *jam, uint32_t axis, uint32_t k, const IrVar *index, IrExpr *value,
+              const IrExpr *is_active);
 // An index outside the axes repeats one inside, and reads zeros from the views that may change.
 // `is_exempt`, unless NULL, marks the parameters that are only accumulated into.
 bool jam_can_mask(KernelUnit *unit, const bool *is_exempt);
 
 IrStmt *jam_chain(Jam *jam, IrStmt *chain);
+
+// axis_order.c: lists the axes from the one whose steps through memory are shortest.
+void axis_order_rank(KernelUnit *unit, uint8_t *ranking);
 
 #endif

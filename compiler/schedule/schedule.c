@@ -115,7 +115,8 @@ static void schedule_reduction(Scheduler *s) {
            ir_group_size(kernel) == 1 ? "thread combines" : "threads combine",
            kernel->finish ? ", and a second launch combines the tiles" : "");
     ir_walk(kernel->body, &(IrWalk){.stmt = find_whole_tile, .context = s});
-    s->result.tile.is_skewed = (s->result.variant & (VARIANT_SMALL | VARIANT_EVEN_ROWS)) == VARIANT_SMALL;
+    s->result.tile.is_skewed =
+        (s->result.variant & (VARIANT_SMALL | VARIANT_EVEN_ROWS)) == VARIANT_SMALL;
     if (s->whole && (s->result.variant & VARIANT_ALIGNED))
         run(s, vectorize_accesses, "vectorize");
 }

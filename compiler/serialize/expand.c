@@ -113,7 +113,7 @@ static IrExpr *element_of(const ScalarExpander *expander, RegionVariable *carrie
         const IrChain outer = b->out;
         b->out = distributor->arrays;
         carried->array = add_var(b, var->name, type_array(b->session, type, threads), NULL);
-        carried->array->is_expanded = true;
+        carried->array->is_written_first = true;
         distributor->arrays = b->out;
         b->out = outer;
     }

@@ -51,7 +51,7 @@ static void move_to_frame(IrStmt *stmt, void *context) {
         return;
     }
     b->span = stmt->span;
-    if (!var->is_expanded)
+    if (!var->is_written_first)
         add_assignment(b, make_ref(b, var), stmt->value ? stmt->value : make_zero(b, var->type));
     ir_append(&b->out, stmt->next);
     stmt->next = end_chain(b, (IrChain){0});

@@ -106,11 +106,12 @@ static Peer make_peer(const Case *c, const Arguments *all, ambi_buffer *spare) {
 // OpenMP's sums of floats are the less accurate.
 static void check(const char *label, const Arguments *actual, const Arguments *expected) {
     const ambi_arg *output = &actual->args[actual->count - 1];
-    const double tolerance = output->type == AMBI_F32 ? (run.devices.cpu ? 1e-2 : 1e-5)
-                             : output->type == AMBI_F64 ? 1e-9 : 0;
-    const int64_t wrong = bench_mismatches(output->type, output->buffer,
-                                           expected->args[actual->count - 1].buffer,
-                                           actual->output_count, tolerance);
+    const double tolerance = output->type == AMBI_F32   ? (run.devices.cpu ? 1e-2 : 1e-5)
+                             : output->type == AMBI_F64 ? 1e-9
+                                                        : 0;
+    const int64_t wrong =
+        bench_mismatches(output->type, output->buffer, expected->args[actual->count - 1].buffer,
+                         actual->output_count, tolerance);
     if (wrong)
         bench_fail("%s: %lld results differ from the peer's", label, (long long)wrong);
 }
@@ -128,7 +129,8 @@ static void race_peer(const char *label, const Case *c, const Arguments *all, Pe
 
 static void time_through_opencl(const char *label, const Case *c, double cuda_seconds) {
     const Arguments all = make_arguments(run.devices.opencl_gpu, c);
-    bench_add_row(&run.paths, label, time_entry(run.devices.opencl_gpu, c->name, &all), cuda_seconds);
+    bench_add_row(&run.paths, label, time_entry(run.devices.opencl_gpu, c->name, &all),
+                  cuda_seconds);
     release(&all);
     ambi_device_trim(run.devices.opencl_gpu);
 }
@@ -138,7 +140,9 @@ static void run_case(const char *label, const Case *c) {
     const Arguments all = make_arguments(device, c), expected = make_arguments(device, c);
     const uint64_t vectors = c->work == WORK_CG ? 3 * (uint64_t)all.output_count : 0;
     ambi_buffer *spare = bench_buffer(device, (vectors + 2 * CG_STEPS + 1) * sizeof(double));
-    BenchRun *run_peer = run.devices.cpu ? peer_run_openmp : c->work >= WORK_GESUMMV ? peer_run_cuda : NULL;
+    BenchRun *run_peer = run.devices.cpu           ? peer_run_openmp
+                         : c->work >= WORK_GESUMMV ? peer_run_cuda
+                                                   : NULL;
     char library[32];
     snprintf(library, sizeof library, "std_%s", c->name);
     if (run_peer)

@@ -43,7 +43,8 @@ __global__ void gesummv(const float *R a, const float *R b, const float *R x, fl
         y[i] = 1.5F * sa + 1.2F * sb;
 }
 
-__global__ void wrms(const double *R a, const double *R b, const double *R w, double *total, int n) {
+__global__ void wrms(const double *R a, const double *R b, const double *R w, double *total,
+                     int n) {
     double sum = 0;
     EACH(i, n) {
         const double d = (a[i] - b[i]) * w[i];
@@ -52,7 +53,8 @@ __global__ void wrms(const double *R a, const double *R b, const double *R w, do
     block_add(sum, total);
 }
 
-__global__ void cg_start(const double *R b, double *R u, double *R r, double *R p, double *s, int n) {
+__global__ void cg_start(const double *R b, double *R u, double *R r, double *R p, double *s,
+                         int n) {
     double rr = 0;
     EACH(i, n) {
         u[i] = 0;
@@ -74,8 +76,8 @@ __global__ void cg_laplace(const double *R p, double *R ap, double *s, int h, in
     block_add(sum, s + 1);
 }
 
-__global__ void cg_advance(const double *R p, const double *R ap, double *R u, double *R r, double *s,
-                           int n) {
+__global__ void cg_advance(const double *R p, const double *R ap, double *R u, double *R r,
+                           double *s, int n) {
     const double alpha = s[0] / s[1];
     double rr = 0;
     EACH(i, n) {
@@ -111,7 +113,8 @@ void peer_run_cuda(void *context) {
     const int groups = min(peer->groups, (peer->m * peer->n + THREADS - 1) / THREADS);
     if (peer->work == WORK_GESUMMV)
         gesummv<<<(peer->m + WARPS - 1) / WARPS, dim3(32, WARPS), 0, stream>>>(
-            (float *)in[0], (float *)in[1], (float *)in[2], (float *)peer->output, peer->m, peer->n);
+            (float *)in[0], (float *)in[1], (float *)in[2], (float *)peer->output, peer->m,
+            peer->n);
     else if (peer->work == WORK_WRMS)
         wrms<<<groups, THREADS, 0, stream>>>((double *)in[0], (double *)in[1], (double *)in[2],
                                              (double *)peer->output, peer->n);

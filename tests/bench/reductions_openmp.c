@@ -1,4 +1,5 @@
-// The peers of reductions on a CPU, with OpenMP's `reduction` clause. Each has ended when it returns.
+// The peers of reductions on a CPU, with OpenMP's `reduction` clause. Each has ended when it
+// returns.
 #include "reductions.h"
 
 static void total(const float *restrict a, float *restrict s, int n) {

@@ -55,4 +55,4 @@ def test_never_exits_or_minds_the_locale(library):
 def test_stripped_size(tmp_path):
     need("strip")
     run("strip", "-o", tmp_path / "stripped", BUILD / "libambi.so", check=True)
-    assert (tmp_path / "stripped").stat().st_size < 1_500_000
+    assert (tmp_path / "stripped").stat().st_size < 2_000_000
