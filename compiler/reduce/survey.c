@@ -1,6 +1,7 @@
 // Finds what a kernel has to combine.
 #include "analysis/effects.h"
 #include "reduce/reducer.h"
+#include "schedule/axis_order.h"
 #include "schedule/jam.h"
 
 enum { LARGEST_JAM = 6000, BYTES_IN_FLIGHT = 128 };
@@ -159,7 +160,7 @@ static void survey_kernel(Session *scratch, void *context) {
         return;
     optimize_loops(&r.unit);
     IrStmt *body = r.unit.kernel->body;
-    axis_order_rank(&r.unit, survey->ranking);
+    axis_order_rank(r.unit.kernel, unit_accesses(&r.unit), survey->ranking);
     survey->log_vector = vector_along(unit_accesses(&r.unit), survey->ranking[0]);
     survey->is_heavy = has_loops(&r.unit);
     Leftovers left = {0};

@@ -1,7 +1,7 @@
 // Weighs each axis of a map kernel by how far a step along it moves through memory.
 #include "schedule/axis_order.h"
 
-#include "schedule/jam.h"
+#include "optimize/optimize.h"
 
 #include <stdlib.h>
 
@@ -11,7 +11,7 @@ enum { WRITE_WEIGHT = 2, LOOP_WEIGHT = 16 };
 enum { ACROSS_DIMENSION = 40, IRREGULAR = 6 };
 
 typedef struct {
-    IrFunction *kernel;
+    const IrFunction *kernel;
     AxisSet seen;            // in some subscript
     AxisSet wider[MAX_RANK]; // those that take longer steps than each axis in some access
     uint64_t costs[MAX_RANK];
@@ -51,9 +51,8 @@ static bool has_conflict(const AxisWeights *weights) {
     return false;
 }
 
-static AxisWeights weigh_axes(KernelUnit *unit) {
-    AxisWeights weights = {.kernel = unit->kernel};
-    const Accesses *accesses = unit_accesses(unit);
+static AxisWeights weigh_axes(const IrFunction *kernel, const Accesses *accesses) {
+    AxisWeights weights = {.kernel = kernel};
     for (uint32_t i = 0; i < accesses->list.count; i++)
         weigh_access(&weights, accesses->list.items[i]);
     return weights;
@@ -75,8 +74,8 @@ static void rank_axes(const AxisWeights *weights, uint8_t *ranking) {
     }
 }
 
-void axis_order_rank(KernelUnit *unit, uint8_t *ranking) {
-    const AxisWeights weights = weigh_axes(unit);
+void axis_order_rank(const IrFunction *kernel, const Accesses *accesses, uint8_t *ranking) {
+    const AxisWeights weights = weigh_axes(kernel, accesses);
     rank_axes(&weights, ranking);
 }
 
@@ -86,7 +85,7 @@ static void order_axes(Session *scratch, void *context) {
     unit.premises = (Premises){.is_small = true, .is_distinct = true, .warp = 1};
     unit.is_scheduled = true;
     optimize_spelling(&unit);
-    const AxisWeights weights = weigh_axes(&unit);
+    const AxisWeights weights = weigh_axes(unit.kernel, unit_accesses(&unit));
     if (unit.accesses->hidden || weights.seen != (1U << axes->count) - 1 || has_conflict(&weights))
         return;
     uint8_t ranking[MAX_RANK];

@@ -31,7 +31,4 @@ bool jam_can_mask(KernelUnit *unit, const bool *is_exempt);
 
 IrStmt *jam_chain(Jam *jam, IrStmt *chain);
 
-// axis_order.c: lists the axes from the one whose steps through memory are shortest.
-void axis_order_rank(KernelUnit *unit, uint8_t *ranking);
-
 #endif

@@ -29,7 +29,8 @@ static const char variable_advice[] =
     "a variable is declared as `let x = 1.0;`, or as `var x: f32 = 1;` if it changes";
 static const char array_advice[] = "an array is declared as `var a: f32[4];`";
 static const char view_advice[] = NO_POINTERS "memory is passed as a view, such as `in x: f32[n]`";
-static const char slice_advice[] = "a slice is written `x[lo..hi]`, and a whole row `a[i]`";
+static const char slice_advice[] =
+    "a slice is written `x[lo..hi]`, a whole row `a[i]`, and a column `a[.., j]`";
 static const char loop_advice[] =
     "a loop is written `for i in 0..n { ... }`, with `step 2` if need be, or `while true { ... }`";
 static const char generic_advice[] =

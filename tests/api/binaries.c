@@ -2,7 +2,7 @@
 #include "support.h"
 
 static ambi_bytes *build_ahead(const char *arch) {
-    const char *entries[] = {"bump_aside", "double[i32]"};
+    const char *entries[] = {"bump_aside", "double[i32]", "add_up"};
     ambi_bytes *binaries = NULL;
     const ambi_status status =
         ambi_binaries_build(program, arch, entries, COUNT(entries), &binaries, &error);
@@ -71,6 +71,12 @@ TEST(attached_binaries_serve_any_arguments) {
     OK(ambi_call(device, program, "double", ARGS(evens, evens), &error));
     OK(ambi_call(device, program, "bump_aside", ARGS(odds_back), &error));
     expect_contents(x, NULL, INTS(-4, 26, 24, -1, 6));
+
+    float total = 2;
+    OK(ambi_buffer_fill(x, 0, &(float){0.25F}, sizeof total, MANY, NULL, &error));
+    OK(ambi_call(device, program, "add_up",
+                 ARGS(ambi_view(AMBI_F32, x, MANY - 4), ambi_array(AMBI_F32, &total, 1)), &error));
+    assert_true(total == MANY / 4 + 1);
     assert_int_equal(ambi_device_counter(device, AMBI_COUNT_BUILDS), 0);
     ambi_buffer_release(x);
 }

@@ -85,6 +85,40 @@ def test_strided_code_takes_the_strides_that_reflection_lists(tmp_path):
     assert run(tmp_path / "host").stdout == "2 4 6 0 1 3 5 0 "
 
 
+SUM = "kernel sum(in x: f32[n], inout total: f32) for i in n { total += x[i]; }"
+SUM_HOST = """
+#include "out.c"
+#include <stdio.h>
+enum { N = 100000 };
+float x[N], total = 1, scratch[N];
+_Alignas(64) char shared[1 << 18];
+int main(void) {
+    for (int i = 0; i < N; i++)
+        x[i] = 0.5;
+    %s
+    printf("%%.1f", total);
+}
+"""
+
+
+def test_a_reduction_takes_scratch_memory_and_a_second_launch(tmp_path):
+    need("cc")
+    reflection = emit(SUM, tmp_path, "c")[1]
+    first, second = reflection["kernels"]
+    assert (reflection["version"], first["then"]) == (2, second["name"])
+    assert first["parameters"] == second["parameters"]
+    *_, scratch = first["parameters"]
+    assert (scratch["mode"], scratch["type"]) == ("scratch", "f32")
+    values = {"x": "x", "total": "&total", "n": "N", scratch["name"]: "scratch", None: "shared"}
+    calls = [
+        f"{kernel['symbol']}({', '.join(values[a.get('of')] for a in kernel['arguments'])}, 0, 1);"
+        for kernel in (first, second)
+    ]
+    (tmp_path / "host.c").write_text(SUM_HOST % " ".join(calls))
+    run("cc", "host.c", "-o", "host", cwd=tmp_path, check=True)
+    assert run(tmp_path / "host").stdout == "50001.0"
+
+
 def test_only_a_view_that_is_not_dense_can_be_strided(ambi):
     source = "kernel k(out x: i32[m, n]) { flat(x)[0] = 1; }"
     for name, words in ("x", "needs it to be contiguous"), ("m", "has a view named `m`"):

@@ -27,6 +27,12 @@ def test_a_device_agrees_with_sim_at_greater_length(device, tmp_path):
     run(*COMPARE, "--seed", 2, *options, "--jobs", 2, "--out", tmp_path, check=True, timeout=600)
 
 
+@pytest.mark.parametrize("count", [3, pytest.param(60, marks=pytest.mark.slow)])
+def test_reductions_agree_with_sim(device, count, tmp_path):
+    options = ("--family", "reductions", "--kernels", count, "--jobs", 2, "--out", tmp_path)
+    run(*COMPARE, *options, *("--device", device) * (device != "sim"), check=True, timeout=600)
+
+
 def test_a_wrong_line_a_wrong_bit_a_stray_write_and_a_wrong_fault_are_noticed():
     program = generate(1, 0)
     source, body = render(program.root), program.may_fault.index(False)
