@@ -52,7 +52,7 @@ typedef struct {
     bool is_made;      // by the compiler, so an author's variable has the first claim to the name
     bool no_alias;     // lowered pointer: nothing else reaches memory that is written through it
     bool is_exposed;   // a `var` that a view or an atomic may write; see ir_mark_exposed
-    bool takes_totals; // a view that a reduction updates, an element at a time
+    bool takes_totals; // a reduction updates this view by elements, or is yet to read this term
     bool is_written_first; // an array that needs no zeros, since no element is read unwritten
     bool is_small;         // range analysis found that this integer always fits an i32
     // Of `shared` and `buffer`: what nothing has written must read as zero on a device.

@@ -24,7 +24,8 @@ static void find_work(IrExpr *expr, void *found) {
 
 // Whether the statement can go altogether.
 static bool prune_declaration(Pruner *pruner, IrStmt *stmt) {
-    if (pruner->uses[stmt->var->id] || (!pruner->is_lowered && stmt->var->kind == VAR_SHARED))
+    if (pruner->uses[stmt->var->id] || stmt->var->takes_totals ||
+        (!pruner->is_lowered && stmt->var->kind == VAR_SHARED))
         return false;
     if (!stmt->value)
         return true;

@@ -79,7 +79,8 @@ static void add_loops_over(Reducer *r, uint32_t axis, const IrExpr *start, const
     const TileSide side = r->tile->sides[axis];
     IrVar *offset = r->offsets[axis];
     // A loop of constant length is unrolled, and then has no prologue for vectors.
-    if (side.run + side.repeats <= LOG_SHORT_LOOP && side_bits(side) && end->kind != IR_CONSTANT) {
+    if (side.run + side.repeats <= LOG_SHORT_LOOP && side_bits(side) &&
+        !is_constant(end, 1 << side_bits(side))) {
         add_if(b, make_binary(b, OP_LESS, make_ref(b, offset), make_copy(b, end)),
                end_chain(b, (IrChain){0}), NULL);
         end = long_of(b, 1 << side_bits(side));

@@ -100,6 +100,7 @@ void declare_terms(Reducer *r, bool are_private) {
             continue;
         const char *name = session_format(b->session, "%s_term", each->channel->view->name);
         each->term = make_variable(b, VAR_MUTABLE, name, each->type);
+        each->term->takes_totals = true;
         each->is_assigned_once = has_one_term(r, each);
         if (each->is_assigned_once)
             each->term->kind = VAR_LET;

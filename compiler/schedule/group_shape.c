@@ -20,12 +20,21 @@ static bool rows_share_reads(Scheduler *s) {
     return false;
 }
 
+static bool writes_across_rows(Scheduler *s) {
+    const Accesses *accesses = unit_accesses(s->unit);
+    EACH_ITEM (each, accesses->list)
+        if ((*each)->is_written && access_is_uncoalesced(*each, s->unit->kernel->axes.count - 1))
+            return true;
+    return false;
+}
+
 static uint32_t threads_across(Scheduler *s) {
     const uint32_t *counts = s->result.tile.counts;
     Map weights = {0};
-    // A squarer warp uses more of what it fetches from both rows and columns.
+    // A squarer warp uses more of what it fetches from both rows and columns. What it only reads
+    // across rows waits in the cache for the next warp.
     if (kernel_is_crosswise(s) && !(s->result.variant & VARIANT_FEW_ROWS))
-        return THREADS_CROSSWISE;
+        return THREADS_CROSSWISE * (writes_across_rows(s) ? 1 : 2);
     // Neighbours in two dimensions tend to take the same time, so a squarer warp also waits less.
     if (body_shape(s, &weights).diverges)
         return 16;
