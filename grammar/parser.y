@@ -142,6 +142,7 @@ result: %empty { $$ = NULL; } | "->" postfix { $$ = $2; } ;
 geometry
     : %empty                       { $$ = ast_kernel(p, (AstAxisList){0}, (AstAxisList){0}); }
     | "for" axes                   { $$ = ast_kernel(p, $2, (AstAxisList){0}); }
+    | "groups" axes                { $$ = ast_kernel(p, $2, (AstAxisList){0}); $$->is_tiled = true; }
     | "groups" axes "threads" axes { $$ = ast_kernel(p, $2, $4); }
     ;
 

@@ -22,7 +22,7 @@ bool check_in_group(Checker *checker, const char *name, Span span, Span reason) 
         return true;
     }
     const char *hint =
-        is_inside(checker, FUNCTION_MAP_KERNEL) ? "; give this kernel `groups` and `threads`" : "";
+        !is_inside(checker, FUNCTION_MAP_KERNEL) ? "" : current_function(checker)->is_tiled ? "; give this kernel `threads`" : "; give this kernel `groups` and `threads`";
     Diagnostic *error =
         check_error(checker, span, "`%s` works only in a group kernel%s", name, hint);
     if (reason.source != span.source || reason.start != span.start)
@@ -96,6 +96,8 @@ static Value check_exchange(Checker *checker, const BuiltinCall *call) {
 
 static Value check_reduction(Checker *checker, const BuiltinCall *call) {
     IrExpr *truths = check_settle_data(checker, call->values[0]);
+    if (truths && truths->type->kind == TYPE_ARRAY)
+        truths = check_all_or_any(checker, call->operation, truths, call->span).expr;
     if (!truths || !check_domain(checker, &call->callable->op, truths->type, call->values[0].span))
         return poison(call->span);
     if (truths->type->kind == TYPE_BOOL)
@@ -147,12 +149,6 @@ static bool check_run(Checker *checker, const BuiltinCall *call, IrExpr **operan
     const IrExpr *index = operands[1] = check_integer(checker, call->values[1], "an index");
     if (!view || !index)
         return false;
-    if (view->type->count != 1) {
-        check_error(checker, call->values[0].span,
-                    "`%s` needs a view of rank 1, not `%s`; use `flat`",
-                    operation_info(call->operation)->name, name_of(checker, view->type));
-        return false;
-    }
     const Bits end = (is_constant(index) ? index->bits : 0) + length;
     return check_run_in_range(checker, view, 0, index,
                               ir_scalar(checker->session, index->type, end, call->span),
@@ -258,8 +254,25 @@ static bool is_numeric(const Callable *callable) {
     return info->signature <= SIGNATURE_SELECT && !(info->traits & TRAIT_IN_GROUP);
 }
 
-static Value check_values(Checker *checker, const BuiltinCall *call) {
+// A run of a view of rank 1 is an operation of its own.
+static bool is_transfer(const BuiltinCall *call) {
     const Callable *callable = call->callable;
+    if (callable->builtin != BUILTIN_OPERATION || (call->operation != OP_LOAD && call->operation != OP_STORE))
+        return callable->builtin >= BUILTIN_LOAD_PADDED;
+    if (call->count != callable->op.operand_count)
+        return true;
+    const uint32_t rank = is_view(call->values[0]) ? call->values[0].expr->type->count : check_shape_of(call->values[0]).rank;
+    return rank != 1 || check_shape_of(call->values[1]).rank || check_given_shape(callable).rank > 1;
+}
+
+Value check_builtin_values(Checker *checker, const Callable *callable, Value *values, uint32_t count, Span span) {
+    const BuiltinCall *call = &(BuiltinCall){callable, callable->op.operation, values, count, span};
+    if (is_transfer(call))
+        return check_transfer(checker, callable, values, count, span);
+    if (callable->builtin >= BUILTIN_IOTA)
+        return check_array_call(checker, callable, values, count, span);
+    if (callable->builtin >= BUILTIN_FLAT || callable->builtin == BUILTIN_VEC)
+        return check_fail(checker, span, "`%s` is not a function of values", callable->spelling);
     const uint32_t wanted = callable->op.name ? callable->op.operand_count : 1;
     if (!check_arity(checker, callable->spelling, call->count, wanted, call->span))
         return poison(call->span);
@@ -293,8 +306,6 @@ Value check_builtin_call(Checker *checker, const Callable *callable, const AstEx
         return check_fail(checker, call->span,
                           "`vec` needs its type and lanes: `vec[f32, 3](...)`");
     default:
-        return check_values(checker, &(BuiltinCall){callable, callable->op.operation,
-                                                    check_arguments(checker, &call->args),
-                                                    call->args.count, call->span});
+        return check_builtin_values(checker, callable, check_arguments(checker, &call->args), call->args.count, call->span);
     }
 }

@@ -35,7 +35,25 @@ static IrExpr *convert_lanes(Checker *checker, Value value, const Type *lane) {
     return NULL;
 }
 
+static IrExpr *convert(Checker *checker, const Type *type, Value value);
+
+static IrExpr *convert_elements(Checker *checker, const Type *type, Value value) {
+    const Shape shape = check_shape_of(value);
+    if (value.kind == VALUE_LIST && !value.choice) {
+        value.items = session_copy(checker->session, value.items, value.item_count * sizeof(Value));
+        for (uint32_t i = 0; i < value.item_count; i++)
+            value.items[i] = typed(convert(checker, type, value.items[i]), value.items[i].span);
+    }
+    IrExpr *array = settle_toward(checker, value, type);
+    if (!array || type_is_scalar(shape_of(array->type).element))
+        return check_spread(checker, array, &shape, type);
+    check_error(checker, value.span, "cannot convert %s to `%s`", check_describe(checker, typed(array, value.span)), type->name);
+    return NULL;
+}
+
 static IrExpr *convert(Checker *checker, const Type *type, Value value) {
+    if (type_is_scalar(type) && check_shape_of(value).rank)
+        return convert_elements(checker, type, value);
     IrExpr *expr = convert_lanes(checker, value, type_lane(type));
     if (!expr)
         return NULL;
@@ -177,7 +195,7 @@ Value check_construct(Checker *checker, const Type *type, const AstExpr *call, V
     if (!check_arity(checker, name, count, 1, span))
         return poison(span);
     if (type->kind == TYPE_ARRAY)
-        return typed(check_coerce(checker, values[0], type), span);
+        return typed(check_filled(checker, values[0], type), span);
     return typed(convert(checker, type, values[0]), span);
 }
 

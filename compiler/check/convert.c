@@ -55,8 +55,13 @@ static const char *conversion_hint(Checker *checker, Value value, const Type *ty
         return session_format(checker->session, "; write `%s(...)` for a vector", type->name);
     if (value.kind != VALUE_TYPED && !is_untyped(value))
         return "";
-    if (is_untyped(value) && type->kind == TYPE_ARRAY)
-        return "; list each element, or leave a `var` to start as zeros";
+    if (is_untyped(value) && type->kind == TYPE_ARRAY && !check_shape_of(value).rank)
+        return session_format(checker->session, "; `%s(...)` fills an array", name_of(checker, type));
+    if (type->kind == TYPE_ARRAY && value.kind == VALUE_TYPED && type_is_scalar(shape_of(type).element) &&
+        value.expr->type->kind == TYPE_ARRAY && shape_of(value.expr->type).element != shape_of(type).element)
+        return session_format(checker->session, "; convert it with `%s(...)`", shape_of(type).element->name);
+    if (check_shape_of(value).rank)
+        return "";
     const bool is_number = is_untyped(value) || type_is_scalar(type_lane(value.expr->type));
     if (!is_number || !type_is_scalar(type_lane(type)) ||
         (check_lanes(value) > 1 && check_lanes(value) != lanes_in(type)))
@@ -109,9 +114,12 @@ bool check_real(Checker *checker, Value constant, double *real) {
     return converted != NULL;
 }
 
-static IrExpr *coerce_untyped(Checker *checker, Value value, const Type *type) {
-    const Type *lane = type_lane(type);
+static IrExpr *coerce_untyped(Checker *checker, Value value, const Type *whole) {
+    const Shape shape = check_shape_of(value);
+    const Type *type = shape.rank ? shape_of(whole).element : whole, *lane = type_lane(type);
     const bool is_number = type_is_integer(lane) || type_is_float(lane);
+    if (check_shaped(checker, &shape, type, value.span) != whole)
+        return refuse(checker, value, whole);
     if (!is_number || (check_lanes(value) > 1 && check_lanes(value) != lanes_in(type)))
         return refuse(checker, value, type);
     if (check_needs_float(value) && !type_is_float(lane)) {
@@ -124,7 +132,7 @@ static IrExpr *coerce_untyped(Checker *checker, Value value, const Type *type) {
     IrExpr *expr = value.kind == VALUE_INTEGER ? coerce_integer(checker, value, lane)
                    : value.kind == VALUE_FLOAT ? coerce_float(checker, value, lane)
                                                : check_resume(checker, value, lane);
-    return expr ? check_cast(checker, type, expr) : NULL;
+    return !expr ? NULL : shape.rank ? check_spread(checker, expr, &shape, type) : check_cast(checker, type, expr);
 }
 
 static IrExpr *coerce_arms(Checker *checker, Value list, const Type *type) {
@@ -163,6 +171,9 @@ IrExpr *check_coerce(Checker *checker, Value value, const Type *type) {
         return coerce_untyped(checker, value, type);
     if (value.kind == VALUE_LIST)
         return coerce_list(checker, value, type);
+    IrExpr *widened = value.kind == VALUE_TYPED ? check_widened(checker, value, type) : NULL;
+    if (widened)
+        return widened;
     if (value.kind != VALUE_TYPED || !check_converts(value.expr->type, type))
         return refuse(checker, value, type);
     return value.expr->type == type ? value.expr : check_cast(checker, type, value.expr);
@@ -204,9 +215,7 @@ static const Type *widest_type(Checker *checker, const Value *values, uint32_t c
     return widest->expr->type;
 }
 
-typedef LIST(Value) Elements;
-
-static void gather_elements(Session *session, const Value *row, Elements *elements) {
+static void gather_elements(Session *session, const Value *row, ValueList *elements) {
     for (; row->choice; row = &row->choice[2])
         gather_elements(session, &row->choice[1], elements);
     for (uint32_t i = 0; i < row->item_count; i++)
@@ -218,7 +227,7 @@ static const Type *common_row_type(Checker *checker, const Value *rows, uint32_t
                                    const char *role, Span span) {
     const uint32_t length = rows[0].item_count;
     const bool is_alone = count == 1 && !rows[0].choice;
-    Elements items = {0};
+    ValueList items = {0};
     for (uint32_t i = 0; i < count; i++) {
         if (rows[i].kind != VALUE_LIST || rows[i].item_count != length) {
             check_mismatch(checker, rows[i],
@@ -254,7 +263,8 @@ const Type *check_common_type(Checker *checker, const Value *values, uint32_t co
         return common_row_type(checker, values, count, role, span);
     const Type *type = first_typed ? widest_type(checker, values, count, role, span, first_typed)
                                    : type_scalar(needs_float ? TYPE_F32 : TYPE_I32);
-    return type && type_is_scalar(type) ? with_lanes(type, lanes) : type;
+    const Shape shape = first_typed ? (Shape){0} : check_shape_of(values[0]);
+    return check_shaped(checker, &shape, type && type_is_scalar(type) ? with_lanes(type, lanes) : type, span);
 }
 
 const Type *check_natural_type(Checker *checker, Value value) {
@@ -306,7 +316,7 @@ IrExpr *check_condition(Checker *checker, Value value) {
     if (type && type->kind == TYPE_BOOL)
         return value.expr;
     const char *hint = "";
-    if (type && type_lane(type)->kind == TYPE_BOOL)
+    if (type && type_lane(shape_of(type).element)->kind == TYPE_BOOL)
         hint = "; use `all` or `any`, or `&`, `|` and `select` lane by lane";
     else if (is_untyped(value) || (type && type_is_scalar(type)))
         hint = "; a number is not a condition, so compare it: `!= 0`";

@@ -123,7 +123,8 @@ static void enter_function(Checker *checker, Context *context, Instance *instanc
                                       .spelling = context->title ? context->title : decl->name.text,
                                       .span = decl->name.span,
                                       .is_fast = context->math == MATH_FAST,
-                                      .is_made = key->global->home->is_prelude};
+                                      .is_tiled = decl->is_tiled,
+.is_made = key->global->home->is_prelude};
 }
 
 // After an error, what looks unused is more likely misspelt.

@@ -89,7 +89,10 @@ Argument *check_unknown_arguments(Checker *checker, const AstDecl *decl) {
     return arguments;
 }
 
-static bool is_function(const Callable *callable) {
+bool check_is_function(Value value) {
+    if (value.kind != VALUE_CALLABLE)
+        return false;
+    const Callable *callable = value.callable;
     if (!callable->global)
         return callable->builtin != BUILTIN_VEC;
     for (uint32_t i = 0; callable->arguments && i < callable->global->decl->generics.count; i++)
@@ -152,7 +155,7 @@ static Argument read_argument(Checker *checker, const AstGeneric *generic, const
     if (kind != GENERIC_FUNCTION)
         return type_argument(checker, generic, expr);
     const Value value = check_expr(checker, expr);
-    if (value.kind == VALUE_CALLABLE && is_function(value.callable))
+    if (check_is_function(value))
         return (Argument){.kind = ARGUMENT_CALLABLE, .callable = value.callable};
     check_mismatch(checker, value, "a function");
     return (Argument){.kind = ARGUMENT_UNKNOWN};
@@ -217,24 +220,19 @@ static Value apply_builtin(Checker *checker, const Callable *callable, const Ast
     const Span span = index->span;
     if (callable->builtin == BUILTIN_VEC)
         return type_value(check_vector_type(checker, index), span);
-    const bool is_load =
-        callable->builtin == BUILTIN_OPERATION && callable->op.operation == OP_LOAD;
-    if (callable->arguments || (!is_load && callable->builtin != BUILTIN_BITCAST))
-        return check_fail(checker, span, "`%s` takes no compile-time arguments",
-                          callable->spelling);
+    if (callable->arguments || (!check_has_array_arguments(callable) && callable->builtin != BUILTIN_BITCAST))
+        return check_fail(checker, span, "`%s` takes no compile-time arguments", callable->spelling);
+    if (callable->builtin != BUILTIN_BITCAST) {
+        uint32_t count;
+        const Argument *arguments = check_array_arguments(checker, callable, index, &count);
+        return arguments ? with_arguments(checker, callable, arguments, count, span) : poison(span);
+    }
     const AstArg *arg = index->args.items;
     if (index->args.count != 1 || arg->name.text || arg->is_range || arg->is_leading)
         return check_fail(checker, span, "`%s` takes 1 compile-time argument", callable->spelling);
     Argument *argument = NEW(checker->session, Argument);
-    int64_t length;
-    if (!is_load)
-        *argument = (Argument){.kind = ARGUMENT_TYPE, .type = check_type(checker, arg->value)};
-    else if (check_constant_integer(checker, arg->value, "the count", 1, MAX_VALUE_BYTES - 1,
-                                    &length))
-        *argument = (Argument){.kind = ARGUMENT_INTEGER, .bits = (Bits)length};
-    if (!argument->type && !argument->bits)
-        return poison(span);
-    return with_arguments(checker, callable, argument, 1, span);
+    *argument = (Argument){.kind = ARGUMENT_TYPE, .type = check_type(checker, arg->value)};
+    return argument->type ? with_arguments(checker, callable, argument, 1, span) : poison(span);
 }
 
 Value check_apply(Checker *checker, const Callable *callable, const AstExpr *index) {

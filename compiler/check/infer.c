@@ -16,7 +16,7 @@ typedef struct {
     const Type *type;
     int64_t dims[MAX_RANK];
     bool is_literal;
-} Shape;
+} GivenShape;
 
 typedef struct {
     Checker *checker;
@@ -109,7 +109,7 @@ static void match(Inference *inference, const AstExpr *pattern, const Type *type
     }
 }
 
-static Evidence evidence_of(const AstParameter *parameter, const Shape *shape) {
+static Evidence evidence_of(const AstParameter *parameter, const GivenShape *shape) {
     if (shape->is_literal)
         return EVIDENCE_LITERAL;
     const bool may_convert = parameter->mode == AST_MODE_VALUE &&
@@ -118,7 +118,7 @@ static Evidence evidence_of(const AstParameter *parameter, const Shape *shape) {
 }
 
 static void infer(Checker *checker, Global *global, const AstParameterList *parameters,
-                  const Shape *shapes, Argument *arguments) {
+                  const GivenShape *shapes, Argument *arguments) {
     Inference inference = {checker, global, arguments, EVIDENCE_EXACT,
                            NEW_ARRAY(checker->session, bool, global->decl->generics.count)};
     for (; inference.evidence <= EVIDENCE_LITERAL; inference.evidence++) {
@@ -163,15 +163,15 @@ static uint32_t own_axes(Checker *checker, Global *global, ViewSyntax syntax, ui
 }
 
 // Gives the length of a view's axis to the dimension that it is, if it is one by itself.
-static void note_length(Shape *shape, ViewSyntax syntax, uint32_t own, uint32_t axis,
+static void note_length(GivenShape *shape, ViewSyntax syntax, uint32_t own, uint32_t axis,
                         int64_t length) {
     const uint32_t dimension = axis + syntax.rank - own;
     if (dimension < MAX_RANK && dimension >= syntax.has_leading_axes)
         shape->dims[dimension] = length;
 }
 
-static Shape shape_of(Checker *checker, Global *global, Value value, ViewSyntax syntax) {
-    Shape shape = {.type = check_natural_type(checker, value),
+static GivenShape given_shape(Checker *checker, Global *global, Value value, ViewSyntax syntax) {
+    GivenShape shape = {.type = check_natural_type(checker, value),
                    .is_literal = is_all_literals(value)};
     const uint32_t axes = axis_count(shape.type);
     const uint32_t own =
@@ -207,9 +207,9 @@ bool check_infer(Checker *checker, Global *global, const AstParameterList *param
                  const Value *values, Argument *arguments) {
     if (global->decl->generics.count == 0)
         return true;
-    Shape *shapes = NEW_ARRAY(checker->session, Shape, parameters->count);
+    GivenShape *shapes = NEW_ARRAY(checker->session, GivenShape, parameters->count);
     for (uint32_t i = 0; i < parameters->count; i++) {
-        shapes[i] = shape_of(checker, global, values[i],
+        shapes[i] = given_shape(checker, global, values[i],
                              check_parameter_syntax(checker, global, &parameters->items[i]));
         if (!shapes[i].type)
             return false;
@@ -260,7 +260,7 @@ static bool has_lanes(Checker *checker, Global *global, ViewSyntax syntax,
 void check_infer_from_hints(Checker *checker, Global *global, const EntryRequest *request,
                             Argument *arguments) {
     const AstParameterList *parameters = &global->decl->parameters;
-    Shape *shapes = NEW_ARRAY(checker->session, Shape, parameters->count);
+    GivenShape *shapes = NEW_ARRAY(checker->session, GivenShape, parameters->count);
     for (uint32_t i = 0; i < parameters->count && i < request->hint_count; i++) {
         const ArgumentHint *hint = &request->hints[i];
         if (!hint->scalar)

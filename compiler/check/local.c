@@ -42,7 +42,7 @@ static void check_variable(Checker *checker, const AstStmt *stmt, IrChain *out) 
             value = check_fail(checker, value.span,
                                "a `var` cannot hold a view; name it with `let`, which can also "
                                "choose: `let from = even ? a : b;`");
-        initial = binding->type ? check_coerce(checker, value, type) : check_settle(checker, value);
+        initial = binding->type ? check_filled(checker, value, type) : check_settle(checker, value);
         type = initial ? initial->type : type;
         is_guessed = !binding->type && is_untyped(value);
     }

@@ -16,6 +16,19 @@ static uint32_t joined_count(const Operator *op) {
     return signature_of(op) == SIGNATURE_SHIFT ? 1 : op->operand_count - first_joined(op);
 }
 
+bool check_is_joined(const Operator *op, uint32_t operand) {
+    return operand - first_joined(op) < joined_count(op);
+}
+
+const char *check_operator_word(Checker *checker, const Operator *op) {
+    if (op->builtin != BUILTIN_OPERATION)
+        return op->name;
+    char *word = session_format(checker->session, "%s", operation_info(op->operation)->id);
+    for (char *letter = word; *letter; letter++)
+        *letter = (char)(*letter >= 'A' && *letter <= 'Z' ? *letter - 'A' + 'a' : *letter);
+    return word;
+}
+
 static const char *domain_words(unsigned domain) {
     switch (domain) {
     case DOMAIN_BOOLS: return "`bool`";
@@ -158,17 +171,17 @@ IrExpr *check_resume(Checker *checker, Value value, const Type *lane) {
         return ir_scalar(checker->session, type, deferred->last_bits, value.span);
     session_check_stack(checker->session, value.span);
     check_spend(checker, 1, value.span);
-    const Value result = build(checker, &deferred->op, deferred->operands, type, value.span);
+    const Value result = (deferred->shape.rank ? check_lifted : build)(checker, &deferred->op, deferred->operands, type, value.span);
     if (result.kind == VALUE_POISON)
         return NULL;
-    if (is_constant(result.expr) && type_is_scalar(type)) {
+    if (is_constant(result.expr) && type_is_scalar(result.expr->type)) {
         deferred->last_type = type;
         deferred->last_bits = result.expr->bits;
     }
     return result.expr;
 }
 
-static bool is_known(Value value) {
+bool check_is_known(Value value) {
     if (value.kind == VALUE_DEFERRED)
         return value.deferred->is_constant;
     return value.kind != VALUE_TYPED || is_constant(value.expr);
@@ -185,7 +198,7 @@ static Value defer(Checker *checker, const Operator *op, const Value *operands, 
         const Value operand = deferred->operands[i] = operands[i];
         if (check_lanes(operand) > deferred->lanes)
             deferred->lanes = check_lanes(operand);
-        deferred->is_constant &= is_known(operand);
+        deferred->is_constant &= check_is_known(operand);
         if (i >= first_joined(op) + joined_count(op))
             continue;
         deferred->needs_float |= check_needs_float(operand);
@@ -243,7 +256,7 @@ static void widen_operands(Checker *checker, const Operator *op, Value *operands
 static bool operands_are_values(Checker *checker, const Operator *op, const Value *operands) {
     for (uint32_t i = 0; i < op->operand_count; i++) {
         const Value operand = operands[i];
-        const bool is_list = operand.kind == VALUE_LIST && op->builtin == BUILTIN_CHOOSE;
+        const bool is_list = operand.kind == VALUE_LIST && op->builtin != BUILTIN_GEOMETRY;
         if (operand.kind == VALUE_POISON)
             return false;
         if (is_list || is_untyped(operand) || (operand.kind == VALUE_TYPED && !is_view(operand)))
@@ -266,18 +279,46 @@ static bool all_untyped(const Value *values, uint32_t count) {
 
 // Whether the operator can wait for its context's type: its result has that type, and its operands
 // do not rule it out already.
-static bool can_wait(const Operator *op, const Value *joined) {
+static bool can_wait(const Operator *op, const Value *joined, uint32_t count) {
     if (signature_of(op) == SIGNATURE_TEST || !(op->domain & DOMAIN_NUMBERS))
         return false;
-    for (uint32_t i = 0; i < joined_count(op); i++)
+    for (uint32_t i = 0; i < count; i++)
         if (check_needs_float(joined[i]) && !(op->domain & DOMAIN_FLOATS))
             return false;
     return true;
 }
 
+// `? :` chooses whole values, and geometry takes vectors.
+static bool is_on_arrays(const Operator *op, const Value *operands) {
+    bool has_array = false;
+    for (uint32_t i = 0; i < op->operand_count; i++)
+        has_array |= op->builtin == BUILTIN_OPERATION && check_shape_of(operands[i]).rank;
+    return has_array;
+}
+
+static Value check_on_arrays(Checker *checker, const Operator *op, const Value *operands, Span span) {
+    const Value sum = op->operation == OP_ADD ? check_sum_of_products(checker, operands, span) : poison(span);
+    const ValueList leaves = check_leaves(checker, operands + first_joined(op), joined_count(op));
+    Shape shape;
+    if (sum.kind != VALUE_POISON || !check_broadcast(checker, operands, op->operand_count, op->name, span, &shape))
+        return sum;
+    if (all_untyped(leaves.items, leaves.count) && can_wait(op, leaves.items, leaves.count)) {
+        const Value deferred = defer(checker, op, operands, span);
+        deferred.deferred->shape = shape;
+        deferred.deferred->is_constant = false;
+        EACH_ITEM (leaf, leaves)
+            deferred.deferred->needs_float |= check_needs_float(*leaf);
+        return deferred;
+    }
+    const Type *type = check_common_type(checker, leaves.items, leaves.count, op->name, span);
+    return type ? check_lifted(checker, op, operands, type, span) : poison(span);
+}
+
 Value check_operator(Checker *checker, const Operator *op, Value *operands, Span span) {
     if (!operands_are_values(checker, op, operands))
         return poison(span);
+    if (is_on_arrays(op, operands))
+        return check_on_arrays(checker, op, operands, span);
     if (checker->context->in_dimension)
         widen_operands(checker, op, operands);
     const Value *joined = operands + first_joined(op);
@@ -286,7 +327,7 @@ Value check_operator(Checker *checker, const Operator *op, Value *operands, Span
     if (has_no_type && op->builtin == BUILTIN_OPERATION && !first_joined(op) &&
         check_fold_untyped(checker, op->operation, operands, span, &folded))
         return folded;
-    if (has_no_type && can_wait(op, joined))
+    if (has_no_type && can_wait(op, joined, joined_count(op)))
         return defer(checker, op, operands, span);
     const Type *type = check_common_type(checker, joined, joined_count(op), op->name, span);
     if (!type)
@@ -396,6 +437,10 @@ Value check_choose(Checker *checker, Value *operands, Span span) {
         return check_fail(
             checker, operands[0].span,
             "the condition of a choice between types or functions must be a constant");
+    for (int i = 1; i < 3; i++)
+        if (operands[i].kind == VALUE_DEFERRED && operands[i].deferred->shape.rank)
+            operands[i] = typed(operands[3 - i].kind == VALUE_TYPED ? check_coerce(checker, operands[i], operands[3 - i].expr->type)
+                                                                    : check_settle(checker, operands[i]), operands[i].span);
     if (is_view(operands[1]) && is_view(operands[2]))
         return choose_view(checker, operands, span);
     if (operands[1].kind == VALUE_LIST && operands[2].kind == VALUE_LIST &&

@@ -56,6 +56,14 @@ static void declare_functions(Checker *checker) {
         [BUILTIN_PERMUTED] = "permuted",
         [BUILTIN_ASSERT] = "assert",
         [BUILTIN_PRINT] = "print",
+        [BUILTIN_IOTA] = "iota",
+        [BUILTIN_MAP] = "map",
+        [BUILTIN_SUM] = "sum",
+        [BUILTIN_REDUCE] = "reduce",
+        [BUILTIN_MATMUL] = "matmul",
+        [BUILTIN_LOAD_PADDED] = "load_padded",
+        [BUILTIN_STORE_CLIPPED] = "store_clipped",
+        [BUILTIN_ADD_CLIPPED] = "add_clipped",
     };
     for (Builtin builtin = BUILTIN_VEC; builtin < COUNT_OF(names); builtin++) {
         const bool is_private = builtin >= BUILTIN_LANE_TYPE && builtin <= BUILTIN_BITS_TYPE;

@@ -239,6 +239,13 @@ Value check_unknown_name(Checker *checker, const char *name, Span span, const ch
                       suggestion.best ? check_suggest(checker, &suggestion) : advice);
 }
 
+// Of the kernel or host function in hand, if that could not call itself.
+static bool is_own_name(Checker *checker, const Global *global) {
+    const AstDecl *decl = global->decl;
+    return checker->context->instance && current_function(checker)->name == decl->name.text &&
+           (decl->kind == AST_DECL_KERNEL || (decl->kind == AST_DECL_HOST_FN && !decl->generics.count));
+}
+
 Value check_name(Checker *checker, const char *name, Span span) {
     NameBinding *binding = check_find_local(checker, name);
     if (binding)
@@ -248,7 +255,7 @@ Value check_name(Checker *checker, const char *name, Span span) {
     if (checker->context->home->is_prelude && check_builtin_name(checker, name, span, &builtin))
         return builtin;
     Global *global = check_find_global(checker, checker->context->home, name);
-    if (global)
+    if (global && !(is_own_name(checker, global) && map_get_string(&checker->builtins, name)))
         return use_global(checker, global, span);
     return check_builtin_name(checker, name, span, &builtin)
                ? builtin

@@ -119,55 +119,13 @@ static bool read_order(Checker *checker, const AstExpr *call, uint32_t rank, uin
     return true;
 }
 
-static IrExpr *indexed(Checker *checker, IrVar *array, IrVar *const *indexes, uint32_t rank) {
-    IrExpr *part = ir_variable(checker->session, array, array->span);
-    for (uint32_t d = 0; d < rank; d++) {
-        part = ir_node(checker->session, IR_INDEX, part->type->element, array->span, part,
-                       ir_variable(checker->session, indexes[d], array->span), NULL);
-        part->is_unchecked = true;
-    }
-    return part;
-}
-
-static IrStmt *loop_around(Checker *checker, IrVar *index, uint32_t length, IrStmt *body) {
-    Session *session = checker->session;
-    IrStmt *loop =
-        check_new_stmt(checker, IR_FOR, index->span, ir_zero(session, index->type, index->span));
-    loop->var = index;
-    loop->end = ir_scalar(session, index->type, length, index->span);
-    loop->step = ir_scalar(session, index->type, 1, index->span);
-    loop->body = body;
-    return loop;
-}
-
-// An array is a value, so a function of the compiler's own copies it.
+// An array is a value, so it is copied.
 static IrExpr *permuted_array(Checker *checker, IrExpr *array, const uint8_t *order, Span span) {
-    Session *session = checker->session;
-    const uint32_t rank = rank_of(array->type);
-    uint32_t lengths[MAX_RANK] = {0};
-    const Type *type = array->type;
-    for (uint32_t d = 0; d < rank; d++, type = type->element)
-        lengths[d] = type->count;
-    for (uint32_t d = rank; d-- > 0;)
-        type = check_array_of(checker, type, lengths[order[d]], span);
-    IrFunction *function = check_make_function(checker, "permuted", type, &array, 1);
-    IrVar *result = ir_new_var(session, function, VAR_MUTABLE, "result", type, span);
-    IrVar *from[MAX_RANK] = {0}, *to[MAX_RANK] = {0};
-    for (uint32_t d = 0; d < rank; d++)
-        from[order[d]] = to[d] =
-            ir_new_var(session, function, VAR_INDEX, "i", type_scalar(TYPE_I32), span);
-    IrStmt *copy = check_new_stmt(checker, IR_ASSIGN, span,
-                                  indexed(checker, function->parameters.items[0], from, rank));
-    copy->target = indexed(checker, result, to, rank);
-    for (uint32_t d = rank; d-- > 0;)
-        copy = loop_around(checker, to[d], lengths[order[d]], copy);
-    copy->next = check_new_stmt(checker, IR_RETURN, span, ir_variable(session, result, span));
-    function->body = check_new_stmt(checker, IR_DECLARE, span, NULL);
-    function->body->var = result;
-    function->body->next = copy;
-    IrExpr *call = ir_node(session, IR_CALL, type, span, array, NULL, NULL);
-    call->callee = function;
-    return call;
+    const Shape given = shape_of(array->type);
+    Shape shape = given;
+    for (uint32_t d = 0; d < shape.rank; d++)
+        shape.lengths[d] = given.lengths[order[d]];
+    return array_permuted(checker->session, array, order, check_shaped(checker, &shape, shape.element, span), span);
 }
 
 static IrExpr *check_permutation(Checker *checker, Value value, Builtin builtin,

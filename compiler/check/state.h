@@ -13,6 +13,7 @@
 #include "base/map.h"
 #include "check/check.h"
 #include "check/exact.h"
+#include "ir/arrays.h"
 #include "syntax/program.h"
 
 enum { MAX_CALL_DEPTH = 256, MAX_INSTANTIATIONS = 100000, MAX_OPERANDS = 3 };
@@ -71,6 +72,8 @@ struct Value {
     };
 };
 
+typedef LIST(Value) ValueList;
+
 typedef enum {
     BUILTIN_NONE,      // a declaration
     BUILTIN_OPERATION, // a row of the table
@@ -95,6 +98,14 @@ typedef enum {
     BUILTIN_PERMUTED,
     BUILTIN_ASSERT,
     BUILTIN_PRINT,
+    BUILTIN_IOTA,
+    BUILTIN_MAP,
+    BUILTIN_SUM,
+    BUILTIN_REDUCE,
+    BUILTIN_MATMUL,
+    BUILTIN_LOAD_PADDED,
+    BUILTIN_STORE_CLIPPED,
+    BUILTIN_ADD_CLIPPED,
 } Builtin;
 
 // Whatever takes numbers, converts them to one type, and passes its context on to them.
@@ -110,6 +121,7 @@ struct Deferred {
     Operator op;
     Value operands[MAX_OPERANDS];
     uint32_t lanes; // more than 1 if a condition or a shift's count is a vector
+    Shape shape;    // if an operand is a list, or a condition or a count is an array
     bool needs_float, needs_integer;
     bool is_constant;
     // Named constants share their parts, so each remembers its last result.

@@ -52,7 +52,7 @@ static void check_assignment(Checker *checker, const AstStmt *stmt, IrChain *out
         value.span = right;
     }
     ir_append(out, check_new_stmt(checker, IR_ASSIGN, stmt->span,
-                                  check_coerce(checker, value, target->type)));
+                                  check_filled(checker, value, target->type)));
     out->last->target = target;
 }
 

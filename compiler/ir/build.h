@@ -48,6 +48,8 @@ IrExpr *make_not(Builder *b, IrExpr *condition);
 IrExpr *make_operation(Builder *b, Operation operation, const Type *type, IrExpr *first,
                        IrExpr *second);
 IrExpr *make_accumulation(Builder *b, Operation combine, IrExpr *place, IrExpr *term);
+// `sum + left * right` as `matmul` takes it, in the type of the sum.
+IrExpr *make_product_step(Builder *b, IrExpr *sum, IrExpr *left, IrExpr *right);
 // The operand that an integer operation gives back unchanged, or NULL.
 IrExpr *identity_of(Operation operation, IrExpr *left, IrExpr *right);
 // Of the operands' type, or bool for a comparison. Where an i32 meets an i64 it is widened.

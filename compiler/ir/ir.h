@@ -302,6 +302,29 @@ typedef struct {
     uint32_t toolkit; // 1206 if CUDA's compilers before 12.6 must compile the body instead; or 0
 } IrPtx;
 
+// What a function that the compiler made does with whole arrays; see arrays.h.
+typedef enum {
+    ARRAY_NONE,
+    ARRAY_MAP,     // gives each element from those of its operands, from its indexes, or by a gather
+    ARRAY_LOAD,    // (view, i64 for each dimension) and, if it is clipped, the pad
+    ARRAY_STORE,   // (view, i64 for each dimension, array)
+    ARRAY_SCATTER, // the same with some arrays of indexes
+    ARRAY_ADD,     // either of those two, accumulating
+    ARRAY_PERMUTE,
+    ARRAY_REDUCE,
+    ARRAY_PRODUCT,
+} ArrayKind;
+
+typedef enum { START_NONE, START_BEFORE, START_AFTER } ArrayStart;
+
+enum { ALL_AXES = MAX_RANK };
+
+typedef struct {
+    uint8_t kind, rank, axis, start, order[MAX_RANK];
+    bool is_clipped, allows_tf32;
+    IrFunction *combine;
+} ArrayOperation;
+
 // One instance of a declaration: its compile-time arguments and its views' spaces are settled.
 struct IrFunction {
     FunctionKind kind;
@@ -320,6 +343,8 @@ struct IrFunction {
     const IrPtx *ptx;   // or NULL
     IrFunction *finish; // see reduction_kernel; or NULL
     bool is_reduction;  // it came from that
+    ArrayOperation array;
+    bool is_tiled; // a map kernel of which a group may take each index
     uint32_t variable_count;
     unsigned effects; // Effect flags, its callees' included
     bool is_fast;     // declared in `fast` mode

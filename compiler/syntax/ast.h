@@ -252,6 +252,7 @@ typedef struct {
     AstExpr *type; // of a constant, or a function's result
     AstExpr *value;
     AstAxisList axes;    // after `for` or `groups`; any number
+    bool is_tiled;       // a kernel with `groups` and no `threads`
     AstAxisList threads; // a kernel is a group kernel if it has any
     AstExprList requirements;
     AstBlock *body;
