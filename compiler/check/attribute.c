@@ -10,6 +10,8 @@ typedef enum {
     ATTRIBUTE_TUNE,
     ATTRIBUTE_IN_PLACE,
     ATTRIBUTE_FAULTS,
+    ATTRIBUTE_THREADS,
+    ATTRIBUTE_STAGES,
     ATTRIBUTE_PTX, // private to the library
     ATTRIBUTE_UNKNOWN,
 } Attribute;
@@ -20,7 +22,10 @@ enum {
     ON_TEST = 1 << AST_DECL_TEST,
     ON_LOOP = ON_TEST << 1,
     ON_DECLARATION = ON_LOOP - 1,
+    ON_TILE_KERNEL = ON_LOOP << 1,
     MAX_UNROLL = 1024,
+    MAX_TILE_THREADS = 1024,
+    MAX_STAGES = 8,
 };
 
 static const struct {
@@ -35,6 +40,8 @@ static const struct {
     {"tune", ON_ENTRY, "a kernel or a host function", "@tune(TILE = [16, 32])"},
     {"in_place", ON_KERNEL, "a kernel", "@in_place(x, y)"},
     {"faults", ON_TEST, "a test", "@faults(\"text\")"},
+    {"threads", ON_TILE_KERNEL, "a kernel with `groups` and no `threads`", "@threads(256)"},
+    {"stages", ON_TILE_KERNEL, "a kernel with `groups` and no `threads`", "@stages(3)"},
     {"ptx", 1 << AST_DECL_FN, "a `fn`", "@ptx(\"text\")"},
 };
 
@@ -103,6 +110,8 @@ static bool apply(Checker *checker, Attribute kind, const AstAttribute *attribut
         checker->context->expects_fault = true;
         return has_arguments(attribute, 1, AST_STRING);
     case ATTRIBUTE_IN_PLACE: return has_arguments(attribute, 2, AST_NAME);
+    case ATTRIBUTE_THREADS:
+    case ATTRIBUTE_STAGES: return attribute->args.count == 1 && !attribute->args.items[0].name.text;
     case ATTRIBUTE_TUNE: return attribute->args.count > 0;
     default: return true;
     }
@@ -110,11 +119,12 @@ static bool apply(Checker *checker, Attribute kind, const AstAttribute *attribut
 
 void check_attributes(Checker *checker, const AstDecl *decl) {
     unsigned seen = 0;
+    const unsigned place = 1U << decl->kind | (decl->is_tiled ? ON_TILE_KERNEL : 0);
     checker->context->math = checker->options.math;
     checker->context->is_unchecked = checker->options.unchecked;
     for (uint32_t i = 0; i < decl->attributes.count; i++) {
         const AstAttribute *attribute = &decl->attributes.items[i];
-        if (!apply(checker, placed_kind(checker, attribute, 1U << decl->kind, &seen), attribute))
+        if (!apply(checker, placed_kind(checker, attribute, place, &seen), attribute))
             report_form(checker, attribute);
     }
     const bool is_sim = checker->has_target && checker->target.capabilities.is_simulated;
@@ -244,4 +254,21 @@ TuneAxisList check_tune(Checker *checker, Global *global) {
         }
     }
     return axes;
+}
+
+TileRequest check_tile_hints(Checker *checker, const AstDecl *decl) {
+    TileRequest request = {0};
+    EACH_ITEM (attribute, decl->attributes) {
+        const Attribute kind = kind_of(attribute);
+        const bool is_threads = kind == ATTRIBUTE_THREADS;
+        int64_t count;
+        if ((!is_threads && kind != ATTRIBUTE_STAGES) || attribute->args.count != 1 ||
+            !check_constant_integer(checker, attribute->args.items[0].value, is_threads ? "a count of threads" : "a count of stages",
+                                    1, is_threads ? MAX_TILE_THREADS : MAX_STAGES, &count))
+            continue;
+        if (is_threads && (count & (count - 1)))
+            check_error(checker, attribute->span, "a tile kernel's threads must be a power of two");
+        *(is_threads ? &request.threads : &request.stages) = (uint32_t)count;
+    }
+    return request;
 }

@@ -254,20 +254,21 @@ static bool is_numeric(const Callable *callable) {
     return info->signature <= SIGNATURE_SELECT && !(info->traits & TRAIT_IN_GROUP);
 }
 
-// A run of a view of rank 1 is an operation of its own.
-static bool is_transfer(const BuiltinCall *call) {
+// A run of a view of rank 1 is an operation of its own, unless a group is to share it out.
+static bool is_transfer(Checker *checker, const BuiltinCall *call) {
     const Callable *callable = call->callable;
     if (callable->builtin != BUILTIN_OPERATION || (call->operation != OP_LOAD && call->operation != OP_STORE))
         return callable->builtin >= BUILTIN_LOAD_PADDED;
     if (call->count != callable->op.operand_count)
         return true;
     const uint32_t rank = is_view(call->values[0]) ? call->values[0].expr->type->count : check_shape_of(call->values[0]).rank;
-    return rank != 1 || check_shape_of(call->values[1]).rank || check_given_shape(callable).rank > 1;
+    const bool is_tiled = is_inside(checker, FUNCTION_MAP_KERNEL) && current_function(checker)->is_tiled;
+    return rank != 1 || is_tiled || check_shape_of(call->values[1]).rank || check_given_shape(callable).rank > 1;
 }
 
 Value check_builtin_values(Checker *checker, const Callable *callable, Value *values, uint32_t count, Span span) {
     const BuiltinCall *call = &(BuiltinCall){callable, callable->op.operation, values, count, span};
-    if (is_transfer(call))
+    if (is_transfer(checker, call))
         return check_transfer(checker, callable, values, count, span);
     if (callable->builtin >= BUILTIN_IOTA)
         return check_array_call(checker, callable, values, count, span);

@@ -3,6 +3,7 @@
 #define AMBI_CHECK_CHECKER_H
 
 #include "check/state.h"
+#include "tile/tile.h"
 
 // ---- report.c
 
@@ -405,6 +406,12 @@ void check_in_place(Checker *checker, const AstDecl *decl);
 int32_t check_unroll(Checker *checker, const AstLoop *loop);
 const AstAttribute *check_ptx_attribute(const AstDecl *decl); // or NULL
 TuneAxisList check_tune(Checker *checker, Global *global);
+TileRequest check_tile_hints(Checker *checker, const AstDecl *decl);
+
+// ---- tiles.c
+
+// Schedules the tile kernel in hand, where the target has groups of threads.
+void check_schedule_tiles(Checker *checker, TileRequest *request);
 
 // ---- ptx.c
 

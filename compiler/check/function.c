@@ -83,13 +83,15 @@ static void check_map(Checker *checker, IrFunction *kernel) {
     reductions_find(checker->session, kernel,
                     !checker->has_target && !kernel->span.source->is_library);
     checker->context->is_incomplete |= checker->session->diagnostics.error_count != errors_before;
-    axis_order_choose(checker->session, kernel);
+    if (!kernel->is_tiled)
+        axis_order_choose(checker->session, kernel);
 }
 
 static void check_body(Checker *checker, const AstDecl *decl) {
     Instance *instance = checker->context->instance;
     IrFunction *function = &instance->function;
 
+    TileRequest tiles = check_tile_hints(checker, decl);
     const bool reaches_end = check_block(checker, decl->body, &function->body);
     if (reaches_end && decl->type) {
         Span end = decl->body->span;
@@ -105,6 +107,8 @@ static void check_body(Checker *checker, const AstDecl *decl) {
         check_group(checker, instance);
     if (function->kind == FUNCTION_MAP_KERNEL)
         check_map(checker, function);
+    if (function->is_tiled && !checker->context->is_incomplete)
+        check_schedule_tiles(checker, &tiles);
 }
 
 static void enter_function(Checker *checker, Context *context, Instance *instance,

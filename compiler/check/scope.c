@@ -257,9 +257,10 @@ Value check_name(Checker *checker, const char *name, Span span) {
     Global *global = check_find_global(checker, checker->context->home, name);
     if (global && !(is_own_name(checker, global) && map_get_string(&checker->builtins, name)))
         return use_global(checker, global, span);
-    return check_builtin_name(checker, name, span, &builtin)
-               ? builtin
-               : check_unknown_name(checker, name, span, "");
+    if (check_builtin_name(checker, name, span, &builtin))
+        return builtin;
+    global = span.source->is_library ? check_find_global(checker, &checker->prelude, name) : NULL;
+    return global ? use_global(checker, global, span) : check_unknown_name(checker, name, span, "");
 }
 
 Value check_module_member(Checker *checker, Value module, AstName member, Span span) {

@@ -344,6 +344,8 @@ struct IrFunction {
     IrFunction *finish; // see reduction_kernel; or NULL
     bool is_reduction;  // it came from that
     ArrayOperation array;
+    const char *tile_remark; // on what its schedule did, at `tile_span`; or NULL
+    Span tile_span;
     bool is_tiled; // a map kernel of which a group may take each index
     uint32_t variable_count;
     unsigned effects; // Effect flags, its callees' included

@@ -63,8 +63,12 @@ static bool holds_index(const Type *type) {
 // The library's functions are left alone unless they hide a map kernel's accesses.
 static bool hides_something(const IrFunction *callee, const KernelUnit *unit) {
     const bool is_own = callee->span.source && !callee->span.source->is_library;
+    if (unit->keeps_arrays && (callee->array.kind || callee->result->kind == TYPE_ARRAY))
+        return !callee->array.kind;
     for (uint32_t i = 0; i < callee->parameters.count; i++) {
         const Type *type = callee->parameters.items[i]->type;
+        if (type->kind == TYPE_ARRAY && unit->keeps_arrays)
+            return true;
         if (type->kind == TYPE_VIEW && unit->is_scheduled &&
             (is_own || type->space == SPACE_DEVICE))
             return true;
@@ -97,7 +101,7 @@ static Callee *describe(Inliner *inliner, const IrFunction *function) {
 }
 
 static bool can_inline(Inliner *inliner, const IrExpr *expr) {
-    if (expr->kind != IR_CALL || expr->callee->is_fast != inliner->b.function->is_fast)
+    if (expr->kind != IR_CALL || (expr->callee->is_fast != inliner->b.function->is_fast && !inliner->unit->keeps_arrays))
         return false;
     const Callee *callee = describe(inliner, expr->callee);
     // A body that is checked anyway needs its signature only for what that tells range analysis.
@@ -229,6 +233,7 @@ static void inline_call(InlineSite *site, IrExpr **slot, uint32_t earlier) {
         return;
     const Callee *callee = describe(inliner, call->callee);
     inliner->budget -= callee->size + 1;
+    b->function->is_fast &= call->callee->is_fast;
     Cloner cloner = {.session = b->session, .owner = b->function};
     bind_arguments(b, &cloner, call);
     if (node_is_unproved(call))

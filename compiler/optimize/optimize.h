@@ -17,6 +17,7 @@ typedef struct {
     Premises premises;
     // The scheduler will reshape it. Otherwise it keeps its author's shape, except to lose checks.
     bool is_scheduled;
+    bool keeps_arrays; // their functions are not inlined, but any that take or give one are
     bool has_facts;
     const Accesses *accesses; // or NULL
     bool dumps;               // the IR after each pass, to standard error

@@ -136,6 +136,8 @@ Schedule schedule_kernel(KernelUnit *unit, const Target *target, const Options *
                    .b = builder_for(unit, unit->kernel)};
     const bool is_map = unit->kernel->kind == FUNCTION_MAP_KERNEL && unit->kernel->axes.count;
     set_variant(&s, variant);
+    if (unit->kernel->tile_remark)
+        remark(&s, unit->kernel->tile_span, "%s", unit->kernel->tile_remark);
     if (options->no_analysis || options->debug) {
         fit_group(&s, THREADS_ACROSS);
         return s.result;

@@ -1,0 +1,150 @@
+// Each thread does the work of an array's function for its own elements.
+#include "tile/distributor.h"
+
+#include "analysis/safety.h"
+
+typedef struct {
+    Distributor *d;
+    const IrFunction *callee;
+    Cloner cloner;
+    Shape shape;
+    Spread spread;
+    Share *shares;     // for each operand that is an array
+    IrExpr **operands; // for each of the others
+    Share result;
+} ElementJob;
+
+static void bind_operand(ElementJob *job, uint32_t position, IrExpr *operand) {
+    Distributor *d = job->d;
+    Builder *b = &d->b;
+    const IrVar *parameter = job->callee->parameters.items[position];
+    if (is_array(operand)) {
+        const Shape shape = shape_of(operand->type);
+        const Spread spread = spread_projected(&job->spread, &shape);
+        job->shares[position] = distribute(d, operand, &spread);
+        return;
+    }
+    IrExpr *value = job->operands[position] = make_frozen(b, parameter->mode ? "view" : "operand", for_every_thread(d, operand));
+    value->span = operand->span;
+    clone_replace(&job->cloner, parameter, value);
+    for (uint32_t axis = 0; parameter->mode && axis < parameter->type->count; axis++)
+        clone_replace(&job->cloner, parameter->dims[axis]->var, make_dimension(b, make_copy(b, value), axis));
+    if (!parameter->mode)
+        add_barrier_after(d, operand);
+}
+
+static void add_each_element(ElementJob *job) {
+    Distributor *d = job->d;
+    Builder *b = &d->b;
+    IrVar *indexes[MAX_RANK];
+    const IrStmt *work = array_loop_work(job->callee, indexes);
+    RegisterLoop loop = registers_begin(d, &job->spread);
+    const IrChain outer = begin_chain(b);
+    for (uint32_t axis = 0; axis < job->shape.rank; axis++)
+        clone_replace(&job->cloner, indexes[axis], coordinate_of(d, &loop, job->shape.rank - 1 - axis));
+    for (uint32_t i = 0; i < job->callee->parameters.count; i++)
+        if (job->shares[i].registers) {
+            clone_replace(&job->cloner, work->var, register_of(d, &loop, &job->shares[i]));
+            work = work->next;
+        }
+    for (; work && (work->next || !job->result.registers); work = work->next)
+        ir_append(&b->out, clone_stmt(&job->cloner, work));
+    if (work)
+        add_assignment(b, register_of(d, &loop, &job->result), clone_expr(&job->cloner, work->value));
+    add_if(b, is_real_element(d, &loop, &job->shape), end_chain(b, outer), NULL);
+    registers_end(d, &loop, 1);
+}
+
+// In the view's dimension, which the block's axes are the last of. `offset` may be NULL.
+static IrExpr *index_along(const ElementJob *job, uint32_t dimension, IrExpr *offset) {
+    Builder *b = &job->d->b;
+    IrExpr *origin = make_copy(b, job->operands[dimension + 1]);
+    return offset ? make_binary(b, OP_ADD, origin, make_cast(b, I64_TYPE, offset)) : origin;
+}
+
+// Whether all of the thread's elements are in both the array and the view.
+static IrExpr *is_interior(const ElementJob *job) {
+    Distributor *d = job->d;
+    Builder *b = &d->b;
+    const uint32_t rank = job->operands[0]->type->count;
+    IrExpr *test = NULL;
+    for (uint32_t dimension = 0; dimension < rank; dimension++) {
+        const uint32_t axis = rank - 1 - dimension, length = length_from_last(&job->shape, axis);
+        IrExpr *last = corner_of(d, &job->spread, axis, true);
+        IrExpr *room = make_binary(b, OP_SUBTRACT, make_dimension(b, make_copy(b, job->operands[0]), dimension), make_cast(b, I64_TYPE, make_copy(b, last)));
+        test = make_and(b, test, make_binary(b, OP_GREATER_EQUAL, index_along(job, dimension, corner_of(d, &job->spread, axis, false)), make_zero(b, I64_TYPE)));
+        test = make_and(b, test, make_binary(b, OP_LESS, index_along(job, dimension, NULL), room));
+        if (length & (length - 1))
+            test = make_and(b, test, make_binary(b, OP_LESS, last, int_of(b, length)));
+    }
+    return test;
+}
+
+static IrExpr *row_of(const ElementJob *job, const RegisterLoop *loop) {
+    Builder *b = &job->d->b;
+    const Type *type = job->operands[0]->type;
+    if (type->count == 1)
+        return make_copy(b, job->operands[0]);
+    IrExpr *row = ir_new_expr(b->session, IR_ROW, type_view(b->session, type->element, 1, type->space, type->read_only), b->span, type->count);
+    row->operands[0] = make_copy(b, job->operands[0]);
+    for (uint32_t dimension = 0; dimension + 1 < type->count; dimension++)
+        row->operands[dimension + 1] = index_along(job, dimension, coordinate_of(job->d, loop, type->count - 1 - dimension));
+    row->is_unchecked = true;
+    return row;
+}
+
+static IrExpr *part_of_run(Builder *b, IrExpr *first, uint32_t k) {
+    first->operands[1] = make_plus(b, first->operands[1], k);
+    return first;
+}
+
+static void add_each_run(ElementJob *job, const Share *share, uint32_t run) {
+    Distributor *d = job->d;
+    Builder *b = &d->b;
+    const Type *type = type_array(b->session, share->shape.element, run);
+    RegisterLoop loop = registers_begin(d, &share->spread);
+    IrExpr *column = index_along(job, job->operands[0]->type->count - 1, coordinate_of(d, &loop, 0));
+    IrExpr *values = job->result.registers ? NULL : ir_new_expr(b->session, IR_CONSTRUCT, type, b->span, run);
+    for (uint32_t k = 0; values && k < run; k++)
+        values->operands[k] = part_of_run(b, register_of(d, &loop, share), k);
+    IrExpr *move = ir_operation(b->session, values ? OP_STORE : OP_LOAD, values ? VOID_TYPE : type, b->span, row_of(job, &loop), column, values);
+    move->is_unchecked = true;
+    IrVar *loaded = values ? NULL : add_let(b, "run", move);
+    if (values)
+        add_stmt(b, IR_EVALUATE, move);
+    for (uint32_t k = 0; loaded && k < run; k++)
+        add_assignment(b, part_of_run(b, register_of(d, &loop, share), k), make_index(b, make_ref(b, loaded), int_of(b, k)));
+    registers_end(d, &loop, run);
+}
+
+// A thread whose part of a block is inside the view needs no tests, and moves it in vectors.
+static void add_block(ElementJob *job) {
+    Builder *b = &job->d->b;
+    const Share *share = job->result.registers ? &job->result : &job->shares[job->callee->parameters.count - 1];
+    const uint32_t run = 1U << spread_run(&share->spread), widest = widest_block(share->shape.element);
+    const IrChain outer = begin_chain(b);
+    add_each_run(job, share, run < widest ? run : widest);
+    IrStmt *runs = end_chain(b, (IrChain){0});
+    add_each_element(job);
+    IrStmt *elements = end_chain(b, outer);
+    add_if(b, is_interior(job), runs, elements);
+}
+
+Share distribute_loop(Distributor *d, IrExpr *call, const Spread *wanted) {
+    Builder *b = &d->b;
+    const uint32_t count = call->operand_count;
+    ElementJob job = {d, call->callee, {.session = b->session, .owner = b->function}, array_loop_shape(call->callee), spread_of(d, call, wanted),
+                      NEW_ARRAY(d->unit.scratch, Share, count), NEW_ARRAY(d->unit.scratch, IrExpr *, count), .result.registers = NULL};
+    for (uint32_t i = 0; i < count; i++)
+        bind_operand(&job, i, call->operands[i]);
+    b->span = call->span;
+    if (is_array(call))
+        job.result = new_share(d, call->callee->name, &job.shape, &job.spread);
+    const IrChain outer = begin_chain(b);
+    const ArrayKind kind = array_kind_of(call);
+    (kind == ARRAY_LOAD || kind == ARRAY_STORE ? add_block : add_each_element)(&job);
+    add_if(b, is_array(call) ? NULL : is_owner(d, &job.spread), end_chain(b, outer), NULL);
+    if (count && call->operands[0]->type->kind == TYPE_VIEW)
+        add_barrier_after(d, call->operands[0]);
+    return job.result;
+}
