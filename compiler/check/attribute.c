@@ -263,8 +263,9 @@ TileRequest check_tile_hints(Checker *checker, const AstDecl *decl) {
         const bool is_threads = kind == ATTRIBUTE_THREADS;
         int64_t count;
         if ((!is_threads && kind != ATTRIBUTE_STAGES) || attribute->args.count != 1 ||
-            !check_constant_integer(checker, attribute->args.items[0].value, is_threads ? "a count of threads" : "a count of stages",
-                                    1, is_threads ? MAX_TILE_THREADS : MAX_STAGES, &count))
+            !check_constant_integer(checker, attribute->args.items[0].value,
+                                    is_threads ? "a count of threads" : "a count of stages", 1,
+                                    is_threads ? MAX_TILE_THREADS : MAX_STAGES, &count))
             continue;
         if (is_threads && (count & (count - 1)))
             check_error(checker, attribute->span, "a tile kernel's threads must be a power of two");

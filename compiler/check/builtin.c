@@ -21,8 +21,10 @@ bool check_in_group(Checker *checker, const char *name, Span span, Span reason) 
             checker->context->instance->needs.group = reason;
         return true;
     }
-    const char *hint =
-        !is_inside(checker, FUNCTION_MAP_KERNEL) ? "" : current_function(checker)->is_tiled ? "; give this kernel `threads`" : "; give this kernel `groups` and `threads`";
+    const char *hint = !is_inside(checker, FUNCTION_MAP_KERNEL) ? ""
+                       : current_function(checker)->is_tiled
+                           ? "; give this kernel `threads`"
+                           : "; give this kernel `groups` and `threads`";
     Diagnostic *error =
         check_error(checker, span, "`%s` works only in a group kernel%s", name, hint);
     if (reason.source != span.source || reason.start != span.start)
@@ -257,16 +259,21 @@ static bool is_numeric(const Callable *callable) {
 // A run of a view of rank 1 is an operation of its own, unless a group is to share it out.
 static bool is_transfer(Checker *checker, const BuiltinCall *call) {
     const Callable *callable = call->callable;
-    if (callable->builtin != BUILTIN_OPERATION || (call->operation != OP_LOAD && call->operation != OP_STORE))
+    if (callable->builtin != BUILTIN_OPERATION ||
+        (call->operation != OP_LOAD && call->operation != OP_STORE))
         return callable->builtin >= BUILTIN_LOAD_PADDED;
     if (call->count != callable->op.operand_count)
         return true;
-    const uint32_t rank = is_view(call->values[0]) ? call->values[0].expr->type->count : check_shape_of(call->values[0]).rank;
-    const bool is_tiled = is_inside(checker, FUNCTION_MAP_KERNEL) && current_function(checker)->is_tiled;
-    return rank != 1 || is_tiled || check_shape_of(call->values[1]).rank || check_given_shape(callable).rank > 1;
+    const uint32_t rank = is_view(call->values[0]) ? call->values[0].expr->type->count
+                                                   : check_shape_of(call->values[0]).rank;
+    const bool is_tiled =
+        is_inside(checker, FUNCTION_MAP_KERNEL) && current_function(checker)->is_tiled;
+    return rank != 1 || is_tiled || check_shape_of(call->values[1]).rank ||
+           check_given_shape(callable).rank > 1;
 }
 
-Value check_builtin_values(Checker *checker, const Callable *callable, Value *values, uint32_t count, Span span) {
+Value check_builtin_values(Checker *checker, const Callable *callable, Value *values,
+                           uint32_t count, Span span) {
     const BuiltinCall *call = &(BuiltinCall){callable, callable->op.operation, values, count, span};
     if (is_transfer(checker, call))
         return check_transfer(checker, callable, values, count, span);
@@ -307,6 +314,7 @@ Value check_builtin_call(Checker *checker, const Callable *callable, const AstEx
         return check_fail(checker, call->span,
                           "`vec` needs its type and lanes: `vec[f32, 3](...)`");
     default:
-        return check_builtin_values(checker, callable, check_arguments(checker, &call->args), call->args.count, call->span);
+        return check_builtin_values(checker, callable, check_arguments(checker, &call->args),
+                                    call->args.count, call->span);
     }
 }

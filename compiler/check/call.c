@@ -238,13 +238,16 @@ Value check_call_values(Checker *checker, const Callable *callable, Value *value
     return call_function(checker, global, generics, values, span);
 }
 
-Value check_call_with(Checker *checker, const Callable *callable, Value *values, uint32_t count, Span span) {
+Value check_call_with(Checker *checker, const Callable *callable, Value *values, uint32_t count,
+                      Span span) {
     if (!callable->global)
         return check_builtin_values(checker, callable, values, count, span);
     const AstDecl *decl = callable->global->decl;
     if (decl->kind != AST_DECL_FN)
         return check_fail(checker, span, "`%s` is not a plain `fn`", decl->name.text);
-    return check_arity(checker, decl->name.text, count, decl->parameters.count, span) ? check_call_values(checker, callable, values, span) : poison(span);
+    return check_arity(checker, decl->name.text, count, decl->parameters.count, span)
+               ? check_call_values(checker, callable, values, span)
+               : poison(span);
 }
 
 // An argument may be labelled, but keeps its place, so that the order of evaluation is plain.

@@ -173,8 +173,8 @@ IrExpr *check_operation(Checker *checker, Operation operation, const Type *type,
                         IrExpr *const *operands);
 bool check_domain(Checker *checker, const Operator *op, const Type *type, Span span);
 
-bool check_is_joined(const Operator *op, uint32_t operand); // it shares the others' type
-bool check_is_known(Value value);                            // before the program runs
+bool check_is_joined(const Operator *op, uint32_t operand);            // it shares the others' type
+bool check_is_known(Value value);                                      // before the program runs
 const char *check_operator_word(Checker *checker, const Operator *op); // to name a function by
 
 // ---- array.c
@@ -182,7 +182,8 @@ const char *check_operator_word(Checker *checker, const Operator *op); // to nam
 Shape check_shape_of(Value value); // whose element is NULL unless the value has a type
 const char *check_shape_text(Checker *checker, const Shape *shape);
 const Type *check_shaped(Checker *checker, const Shape *shape, const Type *element, Span span);
-bool check_broadcast(Checker *checker, const Value *values, uint32_t count, const char *role, Span span, Shape *shape);
+bool check_broadcast(Checker *checker, const Value *values, uint32_t count, const char *role,
+                     Span span, Shape *shape);
 // Values that stand for the elements of these, where only their types matter.
 ValueList check_leaves(Checker *checker, const Value *values, uint32_t count);
 // False if an operand is poison.
@@ -197,18 +198,22 @@ IrExpr *check_widened(Checker *checker, Value value, const Type *type);
 // As check_coerce, but it also broadcasts.
 IrExpr *check_filled(Checker *checker, Value value, const Type *type);
 // The operator on each element. `type` is for the operands that have none.
-Value check_lifted(Checker *checker, const Operator *op, const Value *values, const Type *type, Span span);
+Value check_lifted(Checker *checker, const Operator *op, const Value *values, const Type *type,
+                   Span span);
 // `s + matmul(a, b)` with its sums starting from `s`; poison, with no error, for any other sum.
 Value check_sum_of_products(Checker *checker, const Value *values, Span span);
 
 // ---- array_call.c and array_access.c
 
 bool check_has_array_arguments(const Callable *callable);
-Argument *check_array_arguments(Checker *checker, const Callable *callable, const AstExpr *index, uint32_t *count);
+Argument *check_array_arguments(Checker *checker, const Callable *callable, const AstExpr *index,
+                                uint32_t *count);
 Shape check_given_shape(const Callable *callable);
-Value check_array_call(Checker *checker, const Callable *callable, Value *values, uint32_t count, Span span);
+Value check_array_call(Checker *checker, const Callable *callable, Value *values, uint32_t count,
+                       Span span);
 Value check_all_or_any(Checker *checker, Operation operation, IrExpr *array, Span span);
-Value check_transfer(Checker *checker, const Callable *callable, const Value *values, uint32_t count, Span span);
+Value check_transfer(Checker *checker, const Callable *callable, const Value *values,
+                     uint32_t count, Span span);
 
 // ---- expression.c
 
@@ -304,7 +309,8 @@ Value check_bitcast(Checker *checker, const Type *type, Value value, Span span);
 // ---- builtin.c
 
 Value check_builtin_call(Checker *checker, const Callable *callable, const AstExpr *call);
-Value check_builtin_values(Checker *checker, const Callable *callable, Value *values, uint32_t count, Span span);
+Value check_builtin_values(Checker *checker, const Callable *callable, Value *values,
+                           uint32_t count, Span span);
 // Notes that what is at `span` works only in a group kernel. False after an error.
 bool check_in_group(Checker *checker, const char *name, Span span, Span reason);
 IrStmt *check_evaluate_stmt(Checker *checker, IrExpr *expr);
@@ -364,7 +370,8 @@ Value check_call(Checker *checker, const AstExpr *call);
 Value check_call_values(Checker *checker, const Callable *callable, Value *values, Span span);
 
 // Of a built-in too, with any number of arguments.
-Value check_call_with(Checker *checker, const Callable *callable, Value *values, uint32_t count, Span span);
+Value check_call_with(Checker *checker, const Callable *callable, Value *values, uint32_t count,
+                      Span span);
 
 // ---- launch.c
 

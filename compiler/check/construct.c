@@ -47,7 +47,8 @@ static IrExpr *convert_elements(Checker *checker, const Type *type, Value value)
     IrExpr *array = settle_toward(checker, value, type);
     if (!array || type_is_scalar(shape_of(array->type).element))
         return check_spread(checker, array, &shape, type);
-    check_error(checker, value.span, "cannot convert %s to `%s`", check_describe(checker, typed(array, value.span)), type->name);
+    check_error(checker, value.span, "cannot convert %s to `%s`",
+                check_describe(checker, typed(array, value.span)), type->name);
     return NULL;
 }
 

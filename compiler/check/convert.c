@@ -56,10 +56,13 @@ static const char *conversion_hint(Checker *checker, Value value, const Type *ty
     if (value.kind != VALUE_TYPED && !is_untyped(value))
         return "";
     if (is_untyped(value) && type->kind == TYPE_ARRAY && !check_shape_of(value).rank)
-        return session_format(checker->session, "; `%s(...)` fills an array", name_of(checker, type));
-    if (type->kind == TYPE_ARRAY && value.kind == VALUE_TYPED && type_is_scalar(shape_of(type).element) &&
-        value.expr->type->kind == TYPE_ARRAY && shape_of(value.expr->type).element != shape_of(type).element)
-        return session_format(checker->session, "; convert it with `%s(...)`", shape_of(type).element->name);
+        return session_format(checker->session, "; `%s(...)` fills an array",
+                              name_of(checker, type));
+    if (type->kind == TYPE_ARRAY && value.kind == VALUE_TYPED &&
+        type_is_scalar(shape_of(type).element) && value.expr->type->kind == TYPE_ARRAY &&
+        shape_of(value.expr->type).element != shape_of(type).element)
+        return session_format(checker->session, "; convert it with `%s(...)`",
+                              shape_of(type).element->name);
     if (check_shape_of(value).rank)
         return "";
     const bool is_number = is_untyped(value) || type_is_scalar(type_lane(value.expr->type));
@@ -132,7 +135,9 @@ static IrExpr *coerce_untyped(Checker *checker, Value value, const Type *whole) 
     IrExpr *expr = value.kind == VALUE_INTEGER ? coerce_integer(checker, value, lane)
                    : value.kind == VALUE_FLOAT ? coerce_float(checker, value, lane)
                                                : check_resume(checker, value, lane);
-    return !expr ? NULL : shape.rank ? check_spread(checker, expr, &shape, type) : check_cast(checker, type, expr);
+    return !expr        ? NULL
+           : shape.rank ? check_spread(checker, expr, &shape, type)
+                        : check_cast(checker, type, expr);
 }
 
 static IrExpr *coerce_arms(Checker *checker, Value list, const Type *type) {
@@ -264,7 +269,8 @@ const Type *check_common_type(Checker *checker, const Value *values, uint32_t co
     const Type *type = first_typed ? widest_type(checker, values, count, role, span, first_typed)
                                    : type_scalar(needs_float ? TYPE_F32 : TYPE_I32);
     const Shape shape = first_typed ? (Shape){0} : check_shape_of(values[0]);
-    return check_shaped(checker, &shape, type && type_is_scalar(type) ? with_lanes(type, lanes) : type, span);
+    return check_shaped(checker, &shape,
+                        type && type_is_scalar(type) ? with_lanes(type, lanes) : type, span);
 }
 
 const Type *check_natural_type(Checker *checker, Value value) {

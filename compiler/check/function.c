@@ -128,7 +128,7 @@ static void enter_function(Checker *checker, Context *context, Instance *instanc
                                       .span = decl->name.span,
                                       .is_fast = context->math == MATH_FAST,
                                       .is_tiled = decl->is_tiled,
-.is_made = key->global->home->is_prelude};
+                                      .is_made = key->global->home->is_prelude};
 }
 
 // After an error, what looks unused is more likely misspelt.

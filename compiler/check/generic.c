@@ -220,8 +220,10 @@ static Value apply_builtin(Checker *checker, const Callable *callable, const Ast
     const Span span = index->span;
     if (callable->builtin == BUILTIN_VEC)
         return type_value(check_vector_type(checker, index), span);
-    if (callable->arguments || (!check_has_array_arguments(callable) && callable->builtin != BUILTIN_BITCAST))
-        return check_fail(checker, span, "`%s` takes no compile-time arguments", callable->spelling);
+    if (callable->arguments ||
+        (!check_has_array_arguments(callable) && callable->builtin != BUILTIN_BITCAST))
+        return check_fail(checker, span, "`%s` takes no compile-time arguments",
+                          callable->spelling);
     if (callable->builtin != BUILTIN_BITCAST) {
         uint32_t count;
         const Argument *arguments = check_array_arguments(checker, callable, index, &count);

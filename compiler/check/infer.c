@@ -172,7 +172,7 @@ static void note_length(GivenShape *shape, ViewSyntax syntax, uint32_t own, uint
 
 static GivenShape given_shape(Checker *checker, Global *global, Value value, ViewSyntax syntax) {
     GivenShape shape = {.type = check_natural_type(checker, value),
-                   .is_literal = is_all_literals(value)};
+                        .is_literal = is_all_literals(value)};
     const uint32_t axes = axis_count(shape.type);
     const uint32_t own =
         is_view(value) && syntax.has_leading_axes ? axes : own_axes(checker, global, syntax, axes);
@@ -210,7 +210,7 @@ bool check_infer(Checker *checker, Global *global, const AstParameterList *param
     GivenShape *shapes = NEW_ARRAY(checker->session, GivenShape, parameters->count);
     for (uint32_t i = 0; i < parameters->count; i++) {
         shapes[i] = given_shape(checker, global, values[i],
-                             check_parameter_syntax(checker, global, &parameters->items[i]));
+                                check_parameter_syntax(checker, global, &parameters->items[i]));
         if (!shapes[i].type)
             return false;
     }

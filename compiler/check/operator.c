@@ -171,7 +171,8 @@ IrExpr *check_resume(Checker *checker, Value value, const Type *lane) {
         return ir_scalar(checker->session, type, deferred->last_bits, value.span);
     session_check_stack(checker->session, value.span);
     check_spend(checker, 1, value.span);
-    const Value result = (deferred->shape.rank ? check_lifted : build)(checker, &deferred->op, deferred->operands, type, value.span);
+    const Value result = (deferred->shape.rank ? check_lifted : build)(
+        checker, &deferred->op, deferred->operands, type, value.span);
     if (result.kind == VALUE_POISON)
         return NULL;
     if (is_constant(result.expr) && type_is_scalar(result.expr->type)) {
@@ -296,11 +297,14 @@ static bool is_on_arrays(const Operator *op, const Value *operands) {
     return has_array;
 }
 
-static Value check_on_arrays(Checker *checker, const Operator *op, const Value *operands, Span span) {
-    const Value sum = op->operation == OP_ADD ? check_sum_of_products(checker, operands, span) : poison(span);
+static Value check_on_arrays(Checker *checker, const Operator *op, const Value *operands,
+                             Span span) {
+    const Value sum =
+        op->operation == OP_ADD ? check_sum_of_products(checker, operands, span) : poison(span);
     const ValueList leaves = check_leaves(checker, operands + first_joined(op), joined_count(op));
     Shape shape;
-    if (sum.kind != VALUE_POISON || !check_broadcast(checker, operands, op->operand_count, op->name, span, &shape))
+    if (sum.kind != VALUE_POISON ||
+        !check_broadcast(checker, operands, op->operand_count, op->name, span, &shape))
         return sum;
     if (all_untyped(leaves.items, leaves.count) && can_wait(op, leaves.items, leaves.count)) {
         const Value deferred = defer(checker, op, operands, span);
@@ -439,8 +443,10 @@ Value check_choose(Checker *checker, Value *operands, Span span) {
             "the condition of a choice between types or functions must be a constant");
     for (int i = 1; i < 3; i++)
         if (operands[i].kind == VALUE_DEFERRED && operands[i].deferred->shape.rank)
-            operands[i] = typed(operands[3 - i].kind == VALUE_TYPED ? check_coerce(checker, operands[i], operands[3 - i].expr->type)
-                                                                    : check_settle(checker, operands[i]), operands[i].span);
+            operands[i] = typed(operands[3 - i].kind == VALUE_TYPED
+                                    ? check_coerce(checker, operands[i], operands[3 - i].expr->type)
+                                    : check_settle(checker, operands[i]),
+                                operands[i].span);
     if (is_view(operands[1]) && is_view(operands[2]))
         return choose_view(checker, operands, span);
     if (operands[1].kind == VALUE_LIST && operands[2].kind == VALUE_LIST &&

@@ -243,7 +243,8 @@ Value check_unknown_name(Checker *checker, const char *name, Span span, const ch
 static bool is_own_name(Checker *checker, const Global *global) {
     const AstDecl *decl = global->decl;
     return checker->context->instance && current_function(checker)->name == decl->name.text &&
-           (decl->kind == AST_DECL_KERNEL || (decl->kind == AST_DECL_HOST_FN && !decl->generics.count));
+           (decl->kind == AST_DECL_KERNEL ||
+            (decl->kind == AST_DECL_HOST_FN && !decl->generics.count));
 }
 
 Value check_name(Checker *checker, const char *name, Span span) {

@@ -125,7 +125,8 @@ static IrExpr *permuted_array(Checker *checker, IrExpr *array, const uint8_t *or
     Shape shape = given;
     for (uint32_t d = 0; d < shape.rank; d++)
         shape.lengths[d] = given.lengths[order[d]];
-    return array_permuted(checker->session, array, order, check_shaped(checker, &shape, shape.element, span), span);
+    return array_permuted(checker->session, array, order,
+                          check_shaped(checker, &shape, shape.element, span), span);
 }
 
 static IrExpr *check_permutation(Checker *checker, Value value, Builtin builtin,

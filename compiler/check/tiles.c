@@ -4,8 +4,10 @@
 static Argument *given_arguments(Checker *checker, const Global *global, const HelperCall *call) {
     Argument *arguments = check_given_arguments(checker, &global->callable);
     for (uint32_t i = 0; i < call->given_count; i++)
-        arguments[i] = call->given[i].type ? (Argument){.kind = ARGUMENT_TYPE, .type = call->given[i].type}
-                                           : (Argument){.kind = ARGUMENT_TUNED, .bits = (Bits)call->given[i].number};
+        arguments[i] =
+            call->given[i].type
+                ? (Argument){.kind = ARGUMENT_TYPE, .type = call->given[i].type}
+                : (Argument){.kind = ARGUMENT_TUNED, .bits = (Bits)call->given[i].number};
     return arguments;
 }
 
@@ -42,7 +44,8 @@ static IrExpr *call_helper_by_name(void *context, const HelperCall *call) {
 void check_schedule_tiles(Checker *checker, TileRequest *request) {
     const Target *target = &checker->target;
     checker->context->uses_target = true;
-    if (!checker->has_target || target_is_serial(target) || (target->capabilities.is_simulated && !checker->options.always_coarsen))
+    if (!checker->has_target || target_is_serial(target) ||
+        (target->capabilities.is_simulated && !checker->options.always_coarsen))
         return;
     request->target = target;
     request->call = call_helper_by_name;

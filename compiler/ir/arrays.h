@@ -14,8 +14,8 @@ typedef struct {
 Shape shape_of(const Type *type); // its element is still an array if it has over MAX_RANK axes
 uint64_t shape_count(const Shape *shape);
 
-// A function that does something for each element of a shape. Its body has a loop for each axis. The
-// innermost first declares the element of each operand that is an array, which is broadcast.
+// A function that does something for each element of a shape. Its body has a loop for each axis.
+// The innermost first declares the element of each operand that is an array, which is broadcast.
 typedef struct {
     Session *session;
     IrFunction *function;
@@ -37,11 +37,14 @@ IrStmt *array_loop_work(const IrFunction *function, IrVar **indexes);
 Shape array_loop_shape(const IrFunction *function);
 
 // Each of these gives a call, with a result of that type.
-IrExpr *array_permuted(Session *session, IrExpr *array, const uint8_t *order, const Type *type, Span span);
+IrExpr *array_permuted(Session *session, IrExpr *array, const uint8_t *order, const Type *type,
+                       Span span);
 // `axis` is ALL_AXES, or one that stays with length 1. `combine` takes two elements.
-IrExpr *array_reduced(Session *session, IrExpr *array, IrFunction *combine, uint32_t axis, const Type *type, Span span);
+IrExpr *array_reduced(Session *session, IrExpr *array, IrFunction *combine, uint32_t axis,
+                      const Type *type, Span span);
 // `operands` are two matrices, with the sums' start before or after them as `start` says.
-IrExpr *array_product(Session *session, IrExpr *const *operands, ArrayStart start, const Type *type, Span span);
+IrExpr *array_product(Session *session, IrExpr *const *operands, ArrayStart start, const Type *type,
+                      Span span);
 
 static inline ArrayKind array_kind_of(const IrExpr *expr) {
     return expr->kind == IR_CALL ? (ArrayKind)expr->callee->array.kind : ARRAY_NONE;

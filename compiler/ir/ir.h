@@ -305,9 +305,9 @@ typedef struct {
 // What a function that the compiler made does with whole arrays; see arrays.h.
 typedef enum {
     ARRAY_NONE,
-    ARRAY_MAP,     // gives each element from those of its operands, from its indexes, or by a gather
-    ARRAY_LOAD,    // (view, i64 for each dimension) and, if it is clipped, the pad
-    ARRAY_STORE,   // (view, i64 for each dimension, array)
+    ARRAY_MAP,   // gives each element from those of its operands, from its indexes, or by a gather
+    ARRAY_LOAD,  // (view, i64 for each dimension) and, if it is clipped, the pad
+    ARRAY_STORE, // (view, i64 for each dimension, array)
     ARRAY_SCATTER, // the same with some arrays of indexes
     ARRAY_ADD,     // either of those two, accumulating
     ARRAY_PERMUTE,

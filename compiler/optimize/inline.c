@@ -101,7 +101,8 @@ static Callee *describe(Inliner *inliner, const IrFunction *function) {
 }
 
 static bool can_inline(Inliner *inliner, const IrExpr *expr) {
-    if (expr->kind != IR_CALL || (expr->callee->is_fast != inliner->b.function->is_fast && !inliner->unit->keeps_arrays))
+    if (expr->kind != IR_CALL ||
+        (expr->callee->is_fast != inliner->b.function->is_fast && !inliner->unit->keeps_arrays))
         return false;
     const Callee *callee = describe(inliner, expr->callee);
     // A body that is checked anyway needs its signature only for what that tells range analysis.

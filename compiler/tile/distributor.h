@@ -14,9 +14,9 @@ typedef struct {
     uint8_t axis, bit;
 } IndexBit;
 
-// Which thread holds each element of an array, and in which of its *registers*. Each axis is padded to
-// a power of two. Each bit of an element's indexes is then a bit of its register's number or of its
-// thread's. Threads that differ only in bits of NO_AXIS hold the same elements.
+// Which thread holds each element of an array, and in which of its *registers*. Each axis is padded
+// to a power of two. Each bit of an element's indexes is then a bit of its register's number or of
+// its thread's. Threads that differ only in bits of NO_AXIS hold the same elements.
 typedef struct {
     uint8_t register_bits;
     IndexBit registers[MOST_REGISTER_BITS], threads[MOST_THREAD_BITS];
@@ -31,11 +31,11 @@ typedef struct {
 
 typedef struct {
     Share share;
-    bool is_whole;   // every thread has all of it, as in a map kernel
+    bool is_whole; // every thread has all of it, as in a map kernel
     bool has_spread;
     uint32_t uses, uses_as_factor;
-    IrExpr *value;   // of a `let`
-    IrVar *staged;   // the view of shared memory that it lies in, if only products use it
+    IrExpr *value; // of a `let`
+    IrVar *staged; // the view of shared memory that it lies in, if only products use it
 } ArrayVariable;
 
 // Shared memory for one type of element.
@@ -61,8 +61,8 @@ typedef struct {
     Map arrays;     // each variable's ArrayVariable
     Map prefetched; // from a load to the view of the stage that holds it
     LIST(Pool *) pools;
-    IrStmt *next_fetch;  // which is yet to be placed, where it overlaps a product
-    bool has_copies;     // under way, that nothing has waited for
+    IrStmt *next_fetch; // which is yet to be placed, where it overlaps a product
+    bool has_copies;    // under way, that nothing has waited for
     uint32_t loop_depth;
     const char *refusal; // why there is no schedule
     Span refused_at;
@@ -172,7 +172,8 @@ Share distribute_product(Distributor *d, IrExpr *call);
 // Gives `count` tiles in a row, and the length of each.
 IrVar *add_tiles(Distributor *d, const Shape *shape, uint32_t count, uint32_t *length);
 void add_fetch(Distributor *d, const IrExpr *load, IrExpr *const *operands, IrExpr *tile);
-IrExpr *call_helper(Distributor *d, const char *name, const HelperArgument *given, uint32_t count, IrExpr **operands);
+IrExpr *call_helper(Distributor *d, const char *name, const HelperArgument *given, uint32_t count,
+                    IrExpr **operands);
 IrExpr *slice_of(Builder *b, IrExpr *view, IrExpr *first, uint32_t length);
 
 // ---- pipeline.c. False if the loop has no loads that can run ahead.

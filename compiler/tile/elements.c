@@ -24,11 +24,13 @@ static void bind_operand(ElementJob *job, uint32_t position, IrExpr *operand) {
         job->shares[position] = distribute(d, operand, &spread);
         return;
     }
-    IrExpr *value = job->operands[position] = make_frozen(b, parameter->mode ? "view" : "operand", for_every_thread(d, operand));
+    IrExpr *value = job->operands[position] =
+        make_frozen(b, parameter->mode ? "view" : "operand", for_every_thread(d, operand));
     value->span = operand->span;
     clone_replace(&job->cloner, parameter, value);
     for (uint32_t axis = 0; parameter->mode && axis < parameter->type->count; axis++)
-        clone_replace(&job->cloner, parameter->dims[axis]->var, make_dimension(b, make_copy(b, value), axis));
+        clone_replace(&job->cloner, parameter->dims[axis]->var,
+                      make_dimension(b, make_copy(b, value), axis));
     if (!parameter->mode)
         add_barrier_after(d, operand);
 }
@@ -41,7 +43,8 @@ static void add_each_element(ElementJob *job) {
     RegisterLoop loop = registers_begin(d, &job->spread);
     const IrChain outer = begin_chain(b);
     for (uint32_t axis = 0; axis < job->shape.rank; axis++)
-        clone_replace(&job->cloner, indexes[axis], coordinate_of(d, &loop, job->shape.rank - 1 - axis));
+        clone_replace(&job->cloner, indexes[axis],
+                      coordinate_of(d, &loop, job->shape.rank - 1 - axis));
     for (uint32_t i = 0; i < job->callee->parameters.count; i++)
         if (job->shares[i].registers) {
             clone_replace(&job->cloner, work->var, register_of(d, &loop, &job->shares[i]));
@@ -50,7 +53,8 @@ static void add_each_element(ElementJob *job) {
     for (; work && (work->next || !job->result.registers); work = work->next)
         ir_append(&b->out, clone_stmt(&job->cloner, work));
     if (work)
-        add_assignment(b, register_of(d, &loop, &job->result), clone_expr(&job->cloner, work->value));
+        add_assignment(b, register_of(d, &loop, &job->result),
+                       clone_expr(&job->cloner, work->value));
     add_if(b, is_real_element(d, &loop, &job->shape), end_chain(b, outer), NULL);
     registers_end(d, &loop, 1);
 }
@@ -71,8 +75,14 @@ static IrExpr *is_interior(const ElementJob *job) {
     for (uint32_t dimension = 0; dimension < rank; dimension++) {
         const uint32_t axis = rank - 1 - dimension, length = length_from_last(&job->shape, axis);
         IrExpr *last = corner_of(d, &job->spread, axis, true);
-        IrExpr *room = make_binary(b, OP_SUBTRACT, make_dimension(b, make_copy(b, job->operands[0]), dimension), make_cast(b, I64_TYPE, make_copy(b, last)));
-        test = make_and(b, test, make_binary(b, OP_GREATER_EQUAL, index_along(job, dimension, corner_of(d, &job->spread, axis, false)), make_zero(b, I64_TYPE)));
+        IrExpr *room = make_binary(b, OP_SUBTRACT,
+                                   make_dimension(b, make_copy(b, job->operands[0]), dimension),
+                                   make_cast(b, I64_TYPE, make_copy(b, last)));
+        test = make_and(
+            b, test,
+            make_binary(b, OP_GREATER_EQUAL,
+                        index_along(job, dimension, corner_of(d, &job->spread, axis, false)),
+                        make_zero(b, I64_TYPE)));
         test = make_and(b, test, make_binary(b, OP_LESS, index_along(job, dimension, NULL), room));
         if (length & (length - 1))
             test = make_and(b, test, make_binary(b, OP_LESS, last, int_of(b, length)));
@@ -85,10 +95,13 @@ static IrExpr *row_of(const ElementJob *job, const RegisterLoop *loop) {
     const Type *type = job->operands[0]->type;
     if (type->count == 1)
         return make_copy(b, job->operands[0]);
-    IrExpr *row = ir_new_expr(b->session, IR_ROW, type_view(b->session, type->element, 1, type->space, type->read_only), b->span, type->count);
+    IrExpr *row = ir_new_expr(b->session, IR_ROW,
+                              type_view(b->session, type->element, 1, type->space, type->read_only),
+                              b->span, type->count);
     row->operands[0] = make_copy(b, job->operands[0]);
     for (uint32_t dimension = 0; dimension + 1 < type->count; dimension++)
-        row->operands[dimension + 1] = index_along(job, dimension, coordinate_of(job->d, loop, type->count - 1 - dimension));
+        row->operands[dimension + 1] =
+            index_along(job, dimension, coordinate_of(job->d, loop, type->count - 1 - dimension));
     row->is_unchecked = true;
     return row;
 }
@@ -103,25 +116,31 @@ static void add_each_run(ElementJob *job, const Share *share, uint32_t run) {
     Builder *b = &d->b;
     const Type *type = type_array(b->session, share->shape.element, run);
     RegisterLoop loop = registers_begin(d, &share->spread);
-    IrExpr *column = index_along(job, job->operands[0]->type->count - 1, coordinate_of(d, &loop, 0));
-    IrExpr *values = job->result.registers ? NULL : ir_new_expr(b->session, IR_CONSTRUCT, type, b->span, run);
+    IrExpr *column =
+        index_along(job, job->operands[0]->type->count - 1, coordinate_of(d, &loop, 0));
+    IrExpr *values =
+        job->result.registers ? NULL : ir_new_expr(b->session, IR_CONSTRUCT, type, b->span, run);
     for (uint32_t k = 0; values && k < run; k++)
         values->operands[k] = part_of_run(b, register_of(d, &loop, share), k);
-    IrExpr *move = ir_operation(b->session, values ? OP_STORE : OP_LOAD, values ? VOID_TYPE : type, b->span, row_of(job, &loop), column, values);
+    IrExpr *move = ir_operation(b->session, values ? OP_STORE : OP_LOAD, values ? VOID_TYPE : type,
+                                b->span, row_of(job, &loop), column, values);
     move->is_unchecked = true;
     IrVar *loaded = values ? NULL : add_let(b, "run", move);
     if (values)
         add_stmt(b, IR_EVALUATE, move);
     for (uint32_t k = 0; loaded && k < run; k++)
-        add_assignment(b, part_of_run(b, register_of(d, &loop, share), k), make_index(b, make_ref(b, loaded), int_of(b, k)));
+        add_assignment(b, part_of_run(b, register_of(d, &loop, share), k),
+                       make_index(b, make_ref(b, loaded), int_of(b, k)));
     registers_end(d, &loop, run);
 }
 
 // A thread whose part of a block is inside the view needs no tests, and moves it in vectors.
 static void add_block(ElementJob *job) {
     Builder *b = &job->d->b;
-    const Share *share = job->result.registers ? &job->result : &job->shares[job->callee->parameters.count - 1];
-    const uint32_t run = 1U << spread_run(&share->spread), widest = widest_block(share->shape.element);
+    const Share *share =
+        job->result.registers ? &job->result : &job->shares[job->callee->parameters.count - 1];
+    const uint32_t run = 1U << spread_run(&share->spread),
+                   widest = widest_block(share->shape.element);
     const IrChain outer = begin_chain(b);
     add_each_run(job, share, run < widest ? run : widest);
     IrStmt *runs = end_chain(b, (IrChain){0});
@@ -133,8 +152,14 @@ static void add_block(ElementJob *job) {
 Share distribute_loop(Distributor *d, IrExpr *call, const Spread *wanted) {
     Builder *b = &d->b;
     const uint32_t count = call->operand_count;
-    ElementJob job = {d, call->callee, {.session = b->session, .owner = b->function}, array_loop_shape(call->callee), spread_of(d, call, wanted),
-                      NEW_ARRAY(d->unit.scratch, Share, count), NEW_ARRAY(d->unit.scratch, IrExpr *, count), .result.registers = NULL};
+    ElementJob job = {d,
+                      call->callee,
+                      {.session = b->session, .owner = b->function},
+                      array_loop_shape(call->callee),
+                      spread_of(d, call, wanted),
+                      NEW_ARRAY(d->unit.scratch, Share, count),
+                      NEW_ARRAY(d->unit.scratch, IrExpr *, count),
+                      .result.registers = NULL};
     for (uint32_t i = 0; i < count; i++)
         bind_operand(&job, i, call->operands[i]);
     b->span = call->span;

@@ -1,4 +1,5 @@
-// Where threads need each other's elements: to change a spread, to index an array, and to reduce one.
+// Where threads need each other's elements: to change a spread, to index an array, and to reduce
+// one.
 #include "tile/distributor.h"
 
 // A thread takes up to 2^5 values from the others at once.
@@ -18,7 +19,9 @@ Pool *pool_for(Distributor *d, const Type *element) {
 static IrExpr *exchange_at(Distributor *d, const Pool *pool, IrExpr *position) {
     Builder *b = &d->b;
     position = make_frozen(b, "position", position);
-    IrExpr *index = make_binary(b, OP_ADD, position, make_binary(b, OP_SHIFT_RIGHT, make_copy(b, position), int_of(b, LOG_BANKS)));
+    IrExpr *index =
+        make_binary(b, OP_ADD, position,
+                    make_binary(b, OP_SHIFT_RIGHT, make_copy(b, position), int_of(b, LOG_BANKS)));
     IrExpr *element = make_node(b, IR_ELEMENT, pool->element, make_ref(b, pool->exchange), index);
     element->is_unchecked = true;
     return element;
@@ -32,7 +35,9 @@ static const Pool *publish(Distributor *d, const Share *share) {
         count <<= share->spread.threads[t].axis != NO_AXIS;
     count += count >> LOG_BANKS;
     if (!pool->exchange)
-        pool->exchange = make_variable(b, VAR_SHARED, "exchange", type_view(b->session, pool->element, 1, SPACE_SHARED, false));
+        pool->exchange =
+            make_variable(b, VAR_SHARED, "exchange",
+                          type_view(b->session, pool->element, 1, SPACE_SHARED, false));
     if (pool->exchange_count || d->loop_depth)
         add_group_barrier(d);
     pool->exchange_count = count > pool->exchange_count ? count : pool->exchange_count;
@@ -81,13 +86,16 @@ Share share_of_whole(Distributor *d, IrExpr *array, const Spread *spread) {
 }
 
 // The indexes are from the last axis. One that has faulted may have any element.
-static IrExpr *published_element(Distributor *d, const Pool *pool, const Shape *shape, IrExpr *const *indexes) {
+static IrExpr *published_element(Distributor *d, const Pool *pool, const Shape *shape,
+                                 IrExpr *const *indexes) {
     Builder *b = &d->b;
     IrExpr *position = int_of(b, 0);
     for (uint32_t axis = shape->rank; axis-- > 0;) {
         const int64_t padded = (int64_t)1 << bits_to_count(length_from_last(shape, axis));
-        IrExpr *index = make_binary(b, OP_BIT_AND, make_cast(b, I32_TYPE, indexes[axis]), int_of(b, padded - 1));
-        position = make_binary(b, OP_ADD, make_binary(b, OP_MULTIPLY, position, int_of(b, padded)), index);
+        IrExpr *index = make_binary(b, OP_BIT_AND, make_cast(b, I32_TYPE, indexes[axis]),
+                                    int_of(b, padded - 1));
+        position =
+            make_binary(b, OP_ADD, make_binary(b, OP_MULTIPLY, position, int_of(b, padded)), index);
     }
     return exchange_at(d, pool, position);
 }
@@ -110,13 +118,15 @@ IrExpr *whole_of_share(Distributor *d, const Share *share, const Type *type) {
     const IrChain outer = begin_chain(b);
     add_assignment(b, place, published_element(d, pool, &share->shape, indexes));
     for (uint32_t axis = 0; axis < share->shape.rank; axis++)
-        add_for(b, loops[axis], int_of(b, 0), int_of(b, length_from_last(&share->shape, axis)), NULL, end_chain(b, (IrChain){0}));
+        add_for(b, loops[axis], int_of(b, 0), int_of(b, length_from_last(&share->shape, axis)),
+                NULL, end_chain(b, (IrChain){0}));
     IrStmt *copy = end_chain(b, outer);
     ir_append(&b->out, copy);
     return make_ref(b, whole);
 }
 
-// The bits of an array's indexes are folded away one by one. From the lowest, that is the pairwise tree.
+// The bits of an array's indexes are folded away one by one. From the lowest, that is the pairwise
+// tree.
 typedef struct {
     Distributor *d;
     IrFunction *combine;
@@ -130,19 +140,26 @@ static bool is_commutative(const IrFunction *combine) {
     const IrExpr *result = combine->body->value;
     const Operation operation = result->operation;
     return combine->body->kind == IR_RETURN && result->kind == IR_OPERATION &&
-           (operation == OP_ADD || operation == OP_MULTIPLY || operation == OP_MIN || operation == OP_MAX ||
-            operation == OP_BIT_AND || operation == OP_BIT_OR || operation == OP_BIT_XOR);
+           (operation == OP_ADD || operation == OP_MULTIPLY || operation == OP_MIN ||
+            operation == OP_MAX || operation == OP_BIT_AND || operation == OP_BIT_OR ||
+            operation == OP_BIT_XOR);
 }
 
 // Padding has no value, so what lies there is left out.
-static void add_folded(Folder *folder, const RegisterLoop *loop, const Share *to, IndexBit bit, IrExpr *low, IrExpr *high) {
+static void add_folded(Folder *folder, const RegisterLoop *loop, const Share *to, IndexBit bit,
+                       IrExpr *low, IrExpr *high) {
     Distributor *d = folder->d;
     Builder *b = &d->b;
     const uint32_t length = length_from_last(&to->shape, bit.axis);
     IrExpr *has_both = is_real_element(d, loop, &to->shape);
     if (length & (length - 1))
-        has_both = make_and(b, has_both, make_binary(b, OP_LESS, make_plus(b, coordinate_of(d, loop, bit.axis), 1 << bit.bit), int_of(b, length)));
-    add_assignment(b, register_of(d, loop, to), make_choice(b, has_both, make_call(b, folder->combine, (IrExpr *[]){low, high}), make_copy(b, low)));
+        has_both = make_and(
+            b, has_both,
+            make_binary(b, OP_LESS, make_plus(b, coordinate_of(d, loop, bit.axis), 1 << bit.bit),
+                        int_of(b, length)));
+    add_assignment(b, register_of(d, loop, to),
+                   make_choice(b, has_both, make_call(b, folder->combine, (IrExpr *[]){low, high}),
+                               make_copy(b, low)));
 }
 
 static void fold_bit(Folder *folder, IndexBit bit) {
@@ -160,8 +177,11 @@ static void fold_bit(Folder *folder, IndexBit bit) {
         IrExpr *mask = int_of(b, 1 << thread_bit_of(&from.spread, bit));
         other = make_frozen(b, "other", make_operation(b, OP_SHUFFLE_XOR, own->type, other, mask));
         if (!folder->commutes || is_real_element(d, &loop, &from.shape)) {
-            IrExpr *is_low = make_binary(b, OP_EQUAL, make_binary(b, OP_BIT_AND, make_ref(b, d->thread), make_copy(b, mask)), int_of(b, 0));
-            IrExpr *low = make_choice(b, make_copy(b, is_low), make_copy(b, own), make_copy(b, other));
+            IrExpr *is_low = make_binary(
+                b, OP_EQUAL, make_binary(b, OP_BIT_AND, make_ref(b, d->thread), make_copy(b, mask)),
+                int_of(b, 0));
+            IrExpr *low =
+                make_choice(b, make_copy(b, is_low), make_copy(b, own), make_copy(b, other));
             other = make_choice(b, is_low, other, own);
             own = low;
         }
@@ -177,7 +197,9 @@ static bool is_among_warps(const Folder *folder, IndexBit bit) {
 // Each thread takes its own copy of what the next few bits tell apart.
 static void gather_from_warps(Folder *folder, uint32_t first) {
     Spread spread = folder->share.spread;
-    for (uint32_t i = first; i < folder->count && is_among_warps(folder, folder->bits[i]) && (i == first || spread.register_bits < MOST_GATHERED_BITS); i++) {
+    for (uint32_t i = first; i < folder->count && is_among_warps(folder, folder->bits[i]) &&
+                             (i == first || spread.register_bits < MOST_GATHERED_BITS);
+         i++) {
         spread = spread_without(&spread, folder->bits[i]);
         spread.registers[spread.register_bits++] = folder->bits[i];
     }
@@ -187,13 +209,18 @@ static void gather_from_warps(Folder *folder, uint32_t first) {
 // In a free order, the bits of registers come first, and those of warps last.
 static void list_bits(Folder *folder, uint32_t reduced) {
     const Share *share = &folder->share;
-    const bool is_free = folder->commutes && (folder->d->has_free_order || !type_is_float(type_lane(share->shape.element)) ||
+    const bool is_free = folder->commutes && (folder->d->has_free_order ||
+                                              !type_is_float(type_lane(share->shape.element)) ||
                                               folder->combine->body->value->operation >= OP_MIN);
     for (int pass = 0; pass < 3; pass++)
         for (uint8_t axis = 0; axis < share->shape.rank; axis++)
-            for (uint8_t k = 0; (reduced == ALL_AXES || axis == share->shape.rank - 1 - reduced) && k < bits_to_count(length_from_last(&share->shape, axis)); k++) {
+            for (uint8_t k = 0; (reduced == ALL_AXES || axis == share->shape.rank - 1 - reduced) &&
+                                k < bits_to_count(length_from_last(&share->shape, axis));
+                 k++) {
                 const IndexBit bit = {axis, k};
-                if (pass == (is_free ? (register_bit_of(&share->spread, bit) < 0) + is_among_warps(folder, bit) : 0))
+                if (pass == (is_free ? (register_bit_of(&share->spread, bit) < 0) +
+                                           is_among_warps(folder, bit)
+                                     : 0))
                     folder->bits[folder->count++] = bit;
             }
 }
@@ -208,17 +235,20 @@ static Share flattened(Distributor *d, const Share *share) {
     RegisterLoop loop = registers_begin(d, &spread);
     IrExpr *indexes[MAX_RANK], *rest = coordinate_of(d, &loop, 0);
     for (uint32_t axis = 0; axis < share->shape.rank; axis++) {
-        indexes[axis] = make_binary(b, OP_REMAINDER, make_copy(b, rest), int_of(b, length_from_last(&share->shape, axis)));
+        indexes[axis] = make_binary(b, OP_REMAINDER, make_copy(b, rest),
+                                    int_of(b, length_from_last(&share->shape, axis)));
         rest = make_binary(b, OP_DIVIDE, rest, int_of(b, length_from_last(&share->shape, axis)));
     }
-    add_assignment(b, register_of(d, &loop, &flat), published_element(d, pool, &share->shape, indexes));
+    add_assignment(b, register_of(d, &loop, &flat),
+                   published_element(d, pool, &share->shape, indexes));
     registers_end(d, &loop, 1);
     return flat;
 }
 
 Share distribute_reduction(Distributor *d, IrExpr *call) {
     const ArrayOperation *operation = &call->callee->array;
-    Folder folder = {d, operation->combine, is_commutative(operation->combine), distribute(d, call->operands[0], NULL), .count = 0};
+    Folder folder = {d, operation->combine, is_commutative(operation->combine),
+                     distribute(d, call->operands[0], NULL), .count = 0};
     const uint64_t row = shape_count(&folder.share.shape) / folder.share.shape.lengths[0];
     d->b.span = call->span;
     if (operation->axis == ALL_AXES && (row & (row - 1)))

@@ -22,13 +22,15 @@ bool is_shared_out(const IrExpr *expr) {
         return false;
     bool is_atomic = false, scatters = false;
     for (uint32_t i = 0; i < expr->operand_count; i++) {
-        if (expr->operands[i]->type->kind == TYPE_VIEW && expr->operands[i]->type->space == SPACE_PRIVATE && kind >= ARRAY_STORE)
+        if (expr->operands[i]->type->kind == TYPE_VIEW &&
+            expr->operands[i]->type->space == SPACE_PRIVATE && kind >= ARRAY_STORE)
             return false;
         scatters |= kind == ARRAY_ADD && i + 1 < expr->operand_count && is_array(expr->operands[i]);
     }
     if (scatters)
         ir_walk(expr->callee->body, &(IrWalk){.expr = find_accumulation, .context = &is_atomic});
-    return kind == ARRAY_STORE || kind == ARRAY_ADD ? !scatters || is_atomic : !(expr->callee->effects & EFFECTS_ORDERED);
+    return kind == ARRAY_STORE || kind == ARRAY_ADD ? !scatters || is_atomic
+                                                    : !(expr->callee->effects & EFFECTS_ORDERED);
 }
 
 static ArrayVariable *shared_variable(const Distributor *d, const IrExpr *expr) {
@@ -42,7 +44,8 @@ static bool loop_has_own_spread(Distributor *d, const IrExpr *call, Spread *spre
     const Shape shape = array_loop_shape(call->callee);
     for (uint32_t i = 0; i < call->operand_count; i++) {
         const Shape own = shape_of(call->operands[i]->type);
-        if (own.rank && shape_count(&own) == shape_count(&shape) && has_own_spread(d, call->operands[i], spread))
+        if (own.rank && shape_count(&own) == shape_count(&shape) &&
+            has_own_spread(d, call->operands[i], spread))
             return true;
     }
     return false;
@@ -54,28 +57,36 @@ static bool has_own_spread(Distributor *d, const IrExpr *expr, Spread *spread) {
     if (variable && variable->has_spread)
         *spread = variable->share.spread;
     if (expr->kind == IR_CHOOSE)
-        return has_own_spread(d, expr->operands[1], spread) || has_own_spread(d, expr->operands[2], spread);
+        return has_own_spread(d, expr->operands[1], spread) ||
+               has_own_spread(d, expr->operands[2], spread);
     if (!is_shared_out(expr))
         return variable && variable->has_spread;
     const ArrayOperation *operation = &expr->callee->array;
     if (operation->kind == ARRAY_PRODUCT)
-        *spread = (cores_for(d, expr) ? spread_for_tensor_cores : spread_for_outer_products)(d, &shape);
+        *spread =
+            (cores_for(d, expr) ? spread_for_tensor_cores : spread_for_outer_products)(d, &shape);
     if (operation->kind < ARRAY_PERMUTE || operation->kind == ARRAY_PRODUCT)
         return operation->kind == ARRAY_PRODUCT || loop_has_own_spread(d, expr, spread);
     if (!has_own_spread(d, expr->operands[0], spread))
         return false;
-    *spread = operation->kind == ARRAY_REDUCE ? spread_projected(spread, &shape) : spread_permuted(spread, operation->order, shape.rank, false);
+    *spread = operation->kind == ARRAY_REDUCE
+                  ? spread_projected(spread, &shape)
+                  : spread_permuted(spread, operation->order, shape.rank, false);
     return true;
 }
 
 static Shape shape_of_work(const IrExpr *expr) {
-    return is_shared_out(expr) && array_kind_of(expr) < ARRAY_PERMUTE ? array_loop_shape(expr->callee) : shape_of(expr->type);
+    return is_shared_out(expr) && array_kind_of(expr) < ARRAY_PERMUTE
+               ? array_loop_shape(expr->callee)
+               : shape_of(expr->type);
 }
 
 Spread spread_of(Distributor *d, const IrExpr *expr, const Spread *wanted) {
     const Shape shape = shape_of_work(expr);
     Spread spread;
-    return has_own_spread(d, expr, &spread) ? spread : wanted ? *wanted : spread_for_memory(d, &shape);
+    return has_own_spread(d, expr, &spread) ? spread
+           : wanted                         ? *wanted
+                                            : spread_for_memory(d, &shape);
 }
 
 typedef struct {
@@ -92,7 +103,9 @@ static void give_spread(Inference *inference, ArrayVariable *variable, const Spr
 }
 
 static ArrayVariable *assigned_variable(const Distributor *d, const IrStmt *stmt) {
-    return stmt->kind == IR_DECLARE ? array_variable(d, stmt->var) : stmt->kind == IR_ASSIGN ? shared_variable(d, stmt->target) : NULL;
+    return stmt->kind == IR_DECLARE  ? array_variable(d, stmt->var)
+           : stmt->kind == IR_ASSIGN ? shared_variable(d, stmt->target)
+                                     : NULL;
 }
 
 static void flow_forward(IrStmt *stmt, void *context) {
@@ -103,7 +116,8 @@ static void flow_forward(IrStmt *stmt, void *context) {
         return;
     if (stmt->value && has_own_spread(inference->d, stmt->value, &spread))
         give_spread(inference, variable, &spread);
-    else if (!inference->largest || shape_count(&variable->share.shape) > shape_count(&inference->largest->share.shape))
+    else if (!inference->largest ||
+             shape_count(&variable->share.shape) > shape_count(&inference->largest->share.shape))
         inference->largest = variable;
 }
 
@@ -115,7 +129,10 @@ static void demand_of_product(Inference *inference, const IrExpr *call, const Sp
     const bool is_held = holds_left_factor(inference->d, call);
     const Spread held = is_held ? spread_for_tensor_cores(inference->d, &shape) : *own;
     for (uint32_t i = 0; i < call->operand_count; i++)
-        demand_spread(inference, call->operands[i], i == left && is_held ? &held : i == left || i == left + 1 ? NULL : own);
+        demand_spread(inference, call->operands[i],
+                      i == left && is_held         ? &held
+                      : i == left || i == left + 1 ? NULL
+                                                   : own);
 }
 
 static void demand_spread(Inference *inference, const IrExpr *expr, const Spread *wanted) {
@@ -131,10 +148,13 @@ static void demand_spread(Inference *inference, const IrExpr *expr, const Spread
     }
     for (uint32_t i = 0; i < expr->operand_count; i++) {
         const Shape shape = shape_of(expr->operands[i]->type);
-        const bool follows = wanted && shape.rank && kind != ARRAY_REDUCE && (kind || expr->kind == IR_CHOOSE);
+        const bool follows =
+            wanted && shape.rank && kind != ARRAY_REDUCE && (kind || expr->kind == IR_CHOOSE);
         Spread spread;
         if (follows)
-            spread = kind == ARRAY_PERMUTE ? spread_permuted(wanted, expr->callee->array.order, shape.rank, true) : spread_projected(wanted, &shape);
+            spread = kind == ARRAY_PERMUTE
+                         ? spread_permuted(wanted, expr->callee->array.order, shape.rank, true)
+                         : spread_projected(wanted, &shape);
         demand_spread(inference, expr->operands[i], follows ? &spread : NULL);
     }
 }
@@ -143,11 +163,13 @@ static void flow_back(IrStmt *stmt, void *context) {
     Inference *inference = context;
     const ArrayVariable *variable = assigned_variable(inference->d, stmt);
     if (stmt->value)
-        demand_spread(inference, stmt->value, variable && variable->has_spread ? &variable->share.spread : NULL);
+        demand_spread(inference, stmt->value,
+                      variable && variable->has_spread ? &variable->share.spread : NULL);
 }
 
 static bool is_written_out(const IrExpr *value) {
-    return value && (value->kind == IR_CONSTRUCT || (value->kind == IR_CONSTANT && value->constant->bytes));
+    return value &&
+           (value->kind == IR_CONSTRUCT || (value->kind == IR_CONSTANT && value->constant->bytes));
 }
 
 static void note_variable(IrStmt *stmt, void *context) {
@@ -156,24 +178,33 @@ static void note_variable(IrStmt *stmt, void *context) {
         ArrayVariable *variable = NEW(d->unit.scratch, ArrayVariable);
         variable->share.shape = shape_of(stmt->var->type);
         variable->value = stmt->var->kind == VAR_LET ? stmt->value : NULL;
-        variable->is_whole = is_written_out(variable->value) || variable->share.shape.element->kind == TYPE_ARRAY;
+        variable->is_whole =
+            is_written_out(variable->value) || variable->share.shape.element->kind == TYPE_ARRAY;
         map_put_address(d->unit.scratch, &d->arrays, stmt->var, variable);
     }
-    ArrayVariable *part = stmt->target && ir_is_part(stmt->target) ? shared_variable(d, ir_whole(stmt->target)) : NULL;
+    ArrayVariable *part = stmt->target && ir_is_part(stmt->target)
+                              ? shared_variable(d, ir_whole(stmt->target))
+                              : NULL;
     if (part)
         part->is_whole = true;
 }
 
 static void note_use(IrExpr *expr, void *context) {
     const Distributor *d = context;
-    ArrayVariable *variable = shared_variable(d, expr->kind == IR_VIEW_OF ? ir_whole(expr->operands[0]) : expr->kind == IR_INDEX ? expr->operands[0] : expr);
+    ArrayVariable *variable =
+        shared_variable(d, expr->kind == IR_VIEW_OF ? ir_whole(expr->operands[0])
+                           : expr->kind == IR_INDEX ? expr->operands[0]
+                                                    : expr);
     if (variable) {
         variable->uses++;
-        variable->is_whole = expr->kind == IR_VIEW_OF || (expr->kind == IR_INDEX && shape_count(&variable->share.shape) <= MOST_KEPT_WHOLE);
+        variable->is_whole =
+            expr->kind == IR_VIEW_OF ||
+            (expr->kind == IR_INDEX && shape_count(&variable->share.shape) <= MOST_KEPT_WHOLE);
     }
     for (uint32_t i = 0; array_kind_of(expr) == ARRAY_PRODUCT && i < 2; i++) {
         bool is_transposed;
-        ArrayVariable *factor = shared_variable(d, without_transposes(expr->operands[first_factor(expr) + i], &is_transposed));
+        ArrayVariable *factor = shared_variable(
+            d, without_transposes(expr->operands[first_factor(expr) + i], &is_transposed));
         if (factor)
             factor->uses_as_factor++;
     }

@@ -12,19 +12,22 @@ typedef struct {
 typedef struct {
     Distributor *d;
     IrStmt *loop;
-    Map inside;   // the variables that the loop declares: the value of each that can be known ahead
+    Map inside; // the variables that the loop declares: the value of each that can be known ahead
     LIST(Prefetch) loads;
 } Pipeline;
 
 static bool is_known_ahead(const Pipeline *pipeline, const IrExpr *expr) {
     if (expr->kind == IR_VARIABLE) {
         const IrStmt *declaration = map_get_address(&pipeline->inside, expr->var);
-        if (expr->var->kind == VAR_MUTABLE || is_array(expr) || (expr->type->kind == TYPE_VIEW && !expr->type->read_only) ||
-            (expr->type->kind == TYPE_VIEW && expr->var->kind != VAR_PARAMETER && pipeline->d->names_written_views))
+        if (expr->var->kind == VAR_MUTABLE || is_array(expr) ||
+            (expr->type->kind == TYPE_VIEW && !expr->type->read_only) ||
+            (expr->type->kind == TYPE_VIEW && expr->var->kind != VAR_PARAMETER &&
+             pipeline->d->names_written_views))
             return false;
         return !declaration || is_known_ahead(pipeline, declaration->value);
     }
-    bool is_known = !(effects_of_node(expr) & EFFECTS_ORDERED) && !is_array(expr) && expr->kind != IR_TARGET;
+    bool is_known =
+        !(effects_of_node(expr) & EFFECTS_ORDERED) && !is_array(expr) && expr->kind != IR_TARGET;
     for (uint32_t i = 0; is_known && i < expr->operand_count; i++)
         is_known = is_known_ahead(pipeline, expr->operands[i]);
     return is_known;
@@ -51,8 +54,10 @@ static void find_loads(Pipeline *pipeline, IrExpr *expr) {
 static void survey_loop(Pipeline *pipeline) {
     const Distributor *d = pipeline->d;
     EACH_STATEMENT (stmt, pipeline->loop->body) {
-        const ArrayVariable *variable = stmt->kind == IR_DECLARE ? array_variable(d, stmt->var) : NULL;
-        if (variable && !variable->is_whole && variable->value && variable->uses == variable->uses_as_factor)
+        const ArrayVariable *variable =
+            stmt->kind == IR_DECLARE ? array_variable(d, stmt->var) : NULL;
+        if (variable && !variable->is_whole && variable->value &&
+            variable->uses == variable->uses_as_factor)
             consider_load(pipeline, variable->value);
         if (stmt->value && stmt->kind != IR_WHILE)
             find_loads(pipeline, stmt->value);
@@ -63,26 +68,35 @@ static void survey_loop(Pipeline *pipeline) {
 
 // Declares again what it needs of the loop's `let`s.
 static IrExpr *value_ahead(Pipeline *pipeline, Cloner *cloner, const IrExpr *expr) {
-    const IrStmt *declaration = expr->kind == IR_VARIABLE ? map_get_address(&pipeline->inside, expr->var) : NULL;
+    const IrStmt *declaration =
+        expr->kind == IR_VARIABLE ? map_get_address(&pipeline->inside, expr->var) : NULL;
     if (declaration && !map_get_address(&cloner->replacements, expr->var))
-        clone_replace(cloner, expr->var, make_frozen(&pipeline->d->b, expr->var->name, value_ahead(pipeline, cloner, declaration->value)));
+        clone_replace(cloner, expr->var,
+                      make_frozen(&pipeline->d->b, expr->var->name,
+                                  value_ahead(pipeline, cloner, declaration->value)));
     for (uint32_t i = 0; i < expr->operand_count; i++)
         value_ahead(pipeline, cloner, expr->operands[i]);
     return clone_expr(cloner, expr);
 }
 
 static IrExpr *stage_of(Builder *b, const Prefetch *prefetch, IrExpr *stage) {
-    return slice_of(b, make_ref(b, prefetch->ring), make_binary(b, OP_MULTIPLY, stage, int_of(b, prefetch->length)), prefetch->length);
+    return slice_of(b, make_ref(b, prefetch->ring),
+                    make_binary(b, OP_MULTIPLY, stage, int_of(b, prefetch->length)),
+                    prefetch->length);
 }
 
-// Fetches for the trip that is so many after the one with this index, if there is one. Each trip has a
-// batch of copies, though it may be empty.
-static void add_fetches(Pipeline *pipeline, const IrExpr *index, IrExpr *trips, const IrExpr *stage) {
+// Fetches for the trip that is so many after the one with this index, if there is one. Each trip
+// has a batch of copies, though it may be empty.
+static void add_fetches(Pipeline *pipeline, const IrExpr *index, IrExpr *trips,
+                        const IrExpr *stage) {
     Distributor *d = pipeline->d;
     Builder *b = &d->b;
     const IrStmt *loop = pipeline->loop;
-    IrExpr *distance = make_frozen(b, "distance", make_binary(b, OP_MULTIPLY, make_cast(b, I64_TYPE, trips), make_cast(b, I64_TYPE, make_copy(b, loop->step))));
-    IrExpr *ahead = make_frozen(b, "ahead", make_binary(b, OP_ADD, make_cast(b, I64_TYPE, make_copy(b, index)), distance));
+    IrExpr *distance = make_frozen(b, "distance",
+                                   make_binary(b, OP_MULTIPLY, make_cast(b, I64_TYPE, trips),
+                                               make_cast(b, I64_TYPE, make_copy(b, loop->step))));
+    IrExpr *ahead = make_frozen(
+        b, "ahead", make_binary(b, OP_ADD, make_cast(b, I64_TYPE, make_copy(b, index)), distance));
     Cloner cloner = {.session = b->session, .owner = b->function};
     clone_replace(&cloner, loop->var, make_cast(b, loop->var->type, make_copy(b, ahead)));
     const IrChain outer = begin_chain(b);
@@ -92,7 +106,10 @@ static void add_fetches(Pipeline *pipeline, const IrExpr *index, IrExpr *trips, 
             operands[i] = value_ahead(pipeline, &cloner, each->load->operands[i]);
         add_fetch(d, each->load, operands, stage_of(b, each, make_copy(b, stage)));
     }
-    add_if(b, make_binary(b, OP_LESS, make_copy(b, ahead), make_cast(b, I64_TYPE, make_copy(b, loop->end))), end_chain(b, outer), NULL);
+    add_if(b,
+           make_binary(b, OP_LESS, make_copy(b, ahead),
+                       make_cast(b, I64_TYPE, make_copy(b, loop->end))),
+           end_chain(b, outer), NULL);
     add_stmt(b, IR_EVALUATE, call_helper(d, "tile_commit_copies", NULL, 0, NULL));
 }
 
@@ -116,7 +133,8 @@ static void add_prologue(Pipeline *pipeline) {
 static IrExpr *stage_after(Distributor *d, IrVar *stage, uint32_t count) {
     Builder *b = &d->b;
     IrExpr *next = make_plus(b, make_ref(b, stage), count);
-    return make_choice(b, make_binary(b, OP_LESS, make_copy(b, next), int_of(b, d->stages)), next, make_plus(b, make_ref(b, stage), (int64_t)count - d->stages));
+    return make_choice(b, make_binary(b, OP_LESS, make_copy(b, next), int_of(b, d->stages)), next,
+                       make_plus(b, make_ref(b, stage), (int64_t)count - d->stages));
 }
 
 static bool holds_product(const IrExpr *expr) {
@@ -132,21 +150,26 @@ static bool holds_branch(IrExpr *expr) {
 
 // Whether the first product is one that every trip reaches.
 static bool starts_with_product(const IrStmt *chain) {
-    while (chain && !chain->body && !chain->otherwise && !(chain->value && holds_product(chain->value)))
+    while (chain && !chain->body && !chain->otherwise &&
+           !(chain->value && holds_product(chain->value)))
         chain = chain->next;
     return chain && !chain->body && !chain->otherwise && !holds_branch(chain->value);
 }
 
-// After a trip's barrier, all have done with the stage of the one before, which is then filled again.
+// After a trip's barrier, all have done with the stage of the one before, which is then filled
+// again.
 static IrStmt *pipelined_body(Pipeline *pipeline, IrVar *stage) {
     Distributor *d = pipeline->d;
     Builder *b = &d->b;
     const IrChain outer = begin_chain(b);
-    add_fetches(pipeline, make_ref(b, pipeline->loop->var), int_of(b, d->stages - 1), make_frozen(b, "spare", stage_after(d, stage, d->stages - 1)));
+    add_fetches(pipeline, make_ref(b, pipeline->loop->var), int_of(b, d->stages - 1),
+                make_frozen(b, "spare", stage_after(d, stage, d->stages - 1)));
     IrStmt *fetches = end_chain(b, (IrChain){0});
-    add_stmt(b, IR_EVALUATE, call_helper(d, "tile_receive", &(HelperArgument){.number = d->stages - 2}, 1, NULL));
+    add_stmt(b, IR_EVALUATE,
+             call_helper(d, "tile_receive", &(HelperArgument){.number = d->stages - 2}, 1, NULL));
     EACH_ITEM (each, pipeline->loads)
-        map_put_address(d->unit.scratch, &d->prefetched, each->load, add_let(b, "tile", stage_of(b, each, make_ref(b, stage))));
+        map_put_address(d->unit.scratch, &d->prefetched, each->load,
+                        add_let(b, "tile", stage_of(b, each, make_ref(b, stage))));
     const bool overlaps = starts_with_product(pipeline->loop->body);
     ir_append(&b->out, overlaps ? NULL : fetches);
     d->next_fetch = overlaps ? fetches : NULL;
@@ -160,8 +183,10 @@ static IrStmt *pipelined_body(Pipeline *pipeline, IrVar *stage) {
 
 bool add_pipelined_loop(Distributor *d, IrStmt *loop) {
     Pipeline pipeline = {d, loop, .loads = {0}};
-    if (d->stages < 2 || loop->counts_down || loop->step->kind != IR_CONSTANT || loop->var->type->kind == TYPE_U64 ||
-        ir_leaves_loop(loop->body, IR_BREAK) || ir_leaves_loop(loop->body, IR_CONTINUE) || ir_count_statements(loop->body, IR_RETURN, IR_RETURN))
+    if (d->stages < 2 || loop->counts_down || loop->step->kind != IR_CONSTANT ||
+        loop->var->type->kind == TYPE_U64 || ir_leaves_loop(loop->body, IR_BREAK) ||
+        ir_leaves_loop(loop->body, IR_CONTINUE) ||
+        ir_count_statements(loop->body, IR_RETURN, IR_RETURN))
         return false;
     survey_loop(&pipeline);
     if (!pipeline.loads.count)

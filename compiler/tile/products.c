@@ -4,8 +4,11 @@
 // See stdlib/builtin/tiles.ambi.
 enum { PANEL_BYTES = 128, PANEL_ROWS = 8, BLOCK = 16, WARPGROUP_BITS = 7, WIDEST_PRODUCT = 256 };
 
-IrExpr *call_helper(Distributor *d, const char *name, const HelperArgument *given, uint32_t count, IrExpr **operands) {
-    return d->request->call(d->request->context, &(HelperCall){name, given, count, 1U << d->thread_bits, operands, d->b.span});
+IrExpr *call_helper(Distributor *d, const char *name, const HelperArgument *given, uint32_t count,
+                    IrExpr **operands) {
+    return d->request->call(
+        d->request->context,
+        &(HelperCall){name, given, count, 1U << d->thread_bits, operands, d->b.span});
 }
 
 uint32_t first_factor(const IrExpr *product) {
@@ -17,25 +20,32 @@ TensorCores cores_for(const Distributor *d, const IrExpr *product) {
     const Shape left = shape_of(product->operands[first_factor(product)]->type);
     const uint32_t rows = left.lengths[0], columns = product->type->element->count;
     const bool is_emulated = target->capabilities.is_simulated && target->warp == 32;
-    if (!(target->nvidia_sm >= 80 || is_emulated) || !type_is_float(left.element) || left.element->size != 2 ||
-        (rows & (rows - 1)) || 2 * rows < 1U << d->thread_bits || rows < BLOCK || d->thread_bits < 5 || (left.lengths[1] | columns) % BLOCK)
+    if (!(target->nvidia_sm >= 80 || is_emulated) || !type_is_float(left.element) ||
+        left.element->size != 2 || (rows & (rows - 1)) || 2 * rows < 1U << d->thread_bits ||
+        rows < BLOCK || d->thread_bits < 5 || (left.lengths[1] | columns) % BLOCK)
         return CORES_NONE;
-    const bool has_warpgroups = is_emulated || (target->nvidia_sm == 90 && target->warp_style == WARP_STYLE_CUDA);
-    return has_warpgroups && d->thread_bits >= WARPGROUP_BITS && columns <= WIDEST_PRODUCT ? CORES_WARPGROUP : CORES_WARP;
+    const bool has_warpgroups =
+        is_emulated || (target->nvidia_sm == 90 && target->warp_style == WARP_STYLE_CUDA);
+    return has_warpgroups && d->thread_bits >= WARPGROUP_BITS && columns <= WIDEST_PRODUCT
+               ? CORES_WARPGROUP
+               : CORES_WARP;
 }
 
 IrExpr *without_transposes(IrExpr *factor, bool *is_transposed) {
-    for (*is_transposed = false; array_kind_of(factor) == ARRAY_PERMUTE; factor = factor->operands[0])
+    for (*is_transposed = false; array_kind_of(factor) == ARRAY_PERMUTE;
+         factor = factor->operands[0])
         *is_transposed ^= factor->callee->array.order[0] != 0;
     return factor;
 }
 
 bool is_fetchable(const Distributor *d, const IrExpr *expr) {
-    if (array_kind_of(expr) != ARRAY_LOAD || expr->callee->array.rank != 2 || expr->operands[0]->type->count != 2)
+    if (array_kind_of(expr) != ARRAY_LOAD || expr->callee->array.rank != 2 ||
+        expr->operands[0]->type->count != 2)
         return false;
     const IrVar *view = ir_root(expr->operands[0]);
     const Type *type = expr->operands[0]->type;
-    return type->space == SPACE_DEVICE && type->read_only && view && !d->unit.kernel->in_place.count &&
+    return type->space == SPACE_DEVICE && type->read_only && view &&
+           !d->unit.kernel->in_place.count &&
            (view->kind == VAR_PARAMETER || !d->names_written_views);
 }
 
@@ -43,19 +53,25 @@ bool is_fetchable(const Distributor *d, const IrExpr *expr) {
 static ArrayVariable *staged_variable(const Distributor *d, const IrExpr *expr) {
     ArrayVariable *variable = expr->kind == IR_VARIABLE ? array_variable(d, expr->var) : NULL;
     bool is_transposed;
-    return variable && !variable->is_whole && variable->value && variable->uses == variable->uses_as_factor &&
-           is_fetchable(d, without_transposes(variable->value, &is_transposed)) ? variable : NULL;
+    return variable && !variable->is_whole && variable->value &&
+                   variable->uses == variable->uses_as_factor &&
+                   is_fetchable(d, without_transposes(variable->value, &is_transposed))
+               ? variable
+               : NULL;
 }
 
 bool holds_left_factor(const Distributor *d, const IrExpr *product) {
     bool is_transposed;
-    const IrExpr *left = without_transposes(product->operands[first_factor(product)], &is_transposed);
-    return cores_for(d, product) && !is_transposed && !is_fetchable(d, left) && !staged_variable(d, left);
+    const IrExpr *left =
+        without_transposes(product->operands[first_factor(product)], &is_transposed);
+    return cores_for(d, product) && !is_transposed && !is_fetchable(d, left) &&
+           !staged_variable(d, left);
 }
 
 IrExpr *slice_of(Builder *b, IrExpr *view, IrExpr *first, uint32_t length) {
     first = make_cast(b, I64_TYPE, first);
-    IrExpr *slice = ir_node(b->session, IR_SLICE, view->type, b->span, view, first, make_plus(b, make_copy(b, first), length));
+    IrExpr *slice = ir_node(b->session, IR_SLICE, view->type, b->span, view, first,
+                            make_plus(b, make_copy(b, first), length));
     slice->is_unchecked = true;
     return slice;
 }
@@ -63,18 +79,22 @@ IrExpr *slice_of(Builder *b, IrExpr *view, IrExpr *first, uint32_t length) {
 IrVar *add_tiles(Distributor *d, const Shape *shape, uint32_t count, uint32_t *length) {
     Builder *b = &d->b;
     Pool *pool = pool_for(d, shape->element);
-    *length = (uint32_t)(round_up(shape->lengths[0], PANEL_ROWS) * round_up(shape->lengths[1], PANEL_BYTES / shape->element->size));
+    *length = (uint32_t)(round_up(shape->lengths[0], PANEL_ROWS) *
+                         round_up(shape->lengths[1], PANEL_BYTES / shape->element->size));
     if (!pool->tiles)
-        pool->tiles = make_variable(b, VAR_LET, "tiles", type_view(b->session, pool->element, 1, SPACE_SHARED, false));
+        pool->tiles = make_variable(b, VAR_LET, "tiles",
+                                    type_view(b->session, pool->element, 1, SPACE_SHARED, false));
     IrExpr *first = make_int(b, I64_TYPE, (int64_t)pool->tile_count);
     pool->tile_count += (uint64_t)count * *length;
-    return add_let(b, count > 1 ? "stages" : "tile", slice_of(b, make_ref(b, pool->tiles), first, count * *length));
+    return add_let(b, count > 1 ? "stages" : "tile",
+                   slice_of(b, make_ref(b, pool->tiles), first, count * *length));
 }
 
 void add_fetch(Distributor *d, const IrExpr *load, IrExpr *const *operands, IrExpr *tile) {
     const Shape shape = shape_of(load->type);
     const bool is_clipped = load->callee->array.is_clipped;
-    IrExpr *arguments[] = {operands[0], operands[1], operands[2], is_clipped ? operands[3] : make_zero(&d->b, shape.element), tile};
+    IrExpr *arguments[] = {operands[0], operands[1], operands[2],
+                           is_clipped ? operands[3] : make_zero(&d->b, shape.element), tile};
     const HelperArgument given[] = {{.number = shape.lengths[0]}, {.number = shape.lengths[1]}};
     add_stmt(&d->b, IR_EVALUATE, call_helper(d, "tile_fetch", given, COUNT_OF(given), arguments));
 }
@@ -84,10 +104,12 @@ static void check_corners(Distributor *d, const IrExpr *load, IrExpr *const *ope
     Builder *b = &d->b;
     IrVar *indexes[MAX_RANK];
     const IrExpr *read = ir_last(array_loop_work(load->callee, indexes))->value;
-    for (int is_last = 0; !load->callee->array.is_clipped && !read->is_unchecked && is_last < 2; is_last++) {
-        IrExpr *corner = ir_node(b->session, IR_ELEMENT, read->type, load->span, make_copy(b, operands[0]),
-                                 make_plus(b, make_copy(b, operands[1]), is_last * (load->type->count - 1)),
-                                 make_plus(b, make_copy(b, operands[2]), is_last * (load->type->element->count - 1)));
+    for (int is_last = 0; !load->callee->array.is_clipped && !read->is_unchecked && is_last < 2;
+         is_last++) {
+        IrExpr *corner = ir_node(
+            b->session, IR_ELEMENT, read->type, load->span, make_copy(b, operands[0]),
+            make_plus(b, make_copy(b, operands[1]), is_last * (load->type->count - 1)),
+            make_plus(b, make_copy(b, operands[2]), is_last * (load->type->element->count - 1)));
         corner->operands[0]->span = load->operands[0]->span;
         corner->operands[1]->span = corner->operands[2]->span = load->span;
         add_stmt(b, IR_EVALUATE, corner);
@@ -108,7 +130,8 @@ IrVar *stage_load(Distributor *d, IrExpr *load) {
     if (tile && load->callee->array.is_clipped)
         return tile;
     for (uint32_t i = 0; i < load->operand_count; i++) {
-        operands[i] = make_frozen(&d->b, i ? "operand" : "view", for_every_thread(d, load->operands[i]));
+        operands[i] =
+            make_frozen(&d->b, i ? "operand" : "view", for_every_thread(d, load->operands[i]));
         add_barrier_after(d, load->operands[i]);
     }
     check_corners(d, load, operands);
@@ -122,7 +145,8 @@ IrVar *stage_load(Distributor *d, IrExpr *load) {
 void await_copies(Distributor *d) {
     if (d->has_copies) {
         add_stmt(&d->b, IR_EVALUATE, call_helper(d, "tile_commit_copies", NULL, 0, NULL));
-        add_stmt(&d->b, IR_EVALUATE, call_helper(d, "tile_receive", &(HelperArgument){.number = 0}, 1, NULL));
+        add_stmt(&d->b, IR_EVALUATE,
+                 call_helper(d, "tile_receive", &(HelperArgument){.number = 0}, 1, NULL));
     }
     d->has_copies = false;
 }
@@ -137,7 +161,8 @@ typedef struct {
 static IrExpr *tile_element(Distributor *d, const Factor *factor, IrExpr *row, IrExpr *column) {
     const Type *element = factor->tile->type->element;
     const HelperArgument given[] = {{.type = element}, {.number = factor->rows}};
-    IrExpr *offset = call_helper(d, "tile_offset", given, COUNT_OF(given), (IrExpr *[]){row, column});
+    IrExpr *offset =
+        call_helper(d, "tile_offset", given, COUNT_OF(given), (IrExpr *[]){row, column});
     IrExpr *place = make_node(&d->b, IR_ELEMENT, element, make_ref(&d->b, factor->tile), offset);
     place->is_unchecked = true;
     return place;
@@ -148,7 +173,9 @@ static void add_write_of(Distributor *d, const Share *share, const Factor *facto
     const IrChain outer = begin_chain(b);
     RegisterLoop loop = registers_begin(d, &share->spread);
     const IrChain inner = begin_chain(b);
-    add_assignment(b, tile_element(d, factor, coordinate_of(d, &loop, 1), coordinate_of(d, &loop, 0)), register_of(d, &loop, share));
+    add_assignment(b,
+                   tile_element(d, factor, coordinate_of(d, &loop, 1), coordinate_of(d, &loop, 0)),
+                   register_of(d, &loop, share));
     add_if(b, is_real_element(d, &loop, &share->shape), end_chain(b, inner), NULL);
     registers_end(d, &loop, 1);
     add_if(b, is_owner(d, &share->spread), end_chain(b, outer), NULL);
@@ -159,7 +186,8 @@ static Factor factor_in_shared(Distributor *d, IrExpr *expr) {
     IrExpr *source = without_transposes(expr, &factor.is_transposed);
     const ArrayVariable *variable = staged_variable(d, source);
     bool is_transposed_too = false;
-    factor.rows = (variable ? without_transposes(variable->value, &is_transposed_too) : source)->type->count;
+    factor.rows =
+        (variable ? without_transposes(variable->value, &is_transposed_too) : source)->type->count;
     factor.is_transposed ^= is_transposed_too;
     if (variable || is_fetchable(d, source)) {
         factor.tile = variable ? variable->staged : stage_load(d, source);
@@ -172,7 +200,8 @@ static Factor factor_in_shared(Distributor *d, IrExpr *expr) {
 }
 
 // The sums' rows of one column of the left factor, or their columns of one row of the right.
-static Share slice_of_factor(Distributor *d, const Share *sums, const Factor *factor, uint32_t axis, IrVar *term) {
+static Share slice_of_factor(Distributor *d, const Share *sums, const Factor *factor, uint32_t axis,
+                             IrVar *term) {
     Builder *b = &d->b;
     const uint32_t length = length_from_last(&sums->shape, axis);
     const Shape shape = {2, {axis ? length : 1, axis ? 1 : length}, factor->tile->type->element};
@@ -182,20 +211,26 @@ static Share slice_of_factor(Distributor *d, const Share *sums, const Factor *fa
     IrExpr *own = coordinate_of(d, &loop, axis);
     const IrChain outer = begin_chain(b);
     const bool is_row = (axis == 1) != factor->is_transposed;
-    add_assignment(b, register_of(d, &loop, &share), tile_element(d, factor, is_row ? own : make_ref(b, term), is_row ? make_ref(b, term) : own));
+    add_assignment(b, register_of(d, &loop, &share),
+                   tile_element(d, factor, is_row ? own : make_ref(b, term),
+                                is_row ? make_ref(b, term) : own));
     add_if(b, is_real_element(d, &loop, &shape), end_chain(b, outer), NULL);
     registers_end(d, &loop, 1);
     return share;
 }
 
-static void add_outer_products(Distributor *d, const Share *sums, const Factor *factors, uint32_t depth) {
+static void add_outer_products(Distributor *d, const Share *sums, const Factor *factors,
+                               uint32_t depth) {
     enum { TERMS_UNROLLED = 4 };
     Builder *b = &d->b;
     IrVar *term = make_variable(b, VAR_INDEX, "term", I32_TYPE);
     const IrChain outer = begin_chain(b);
-    const Share left = slice_of_factor(d, sums, &factors[0], 1, term), right = slice_of_factor(d, sums, &factors[1], 0, term);
+    const Share left = slice_of_factor(d, sums, &factors[0], 1, term),
+                right = slice_of_factor(d, sums, &factors[1], 0, term);
     RegisterLoop loop = registers_begin(d, &sums->spread);
-    add_assignment(b, register_of(d, &loop, sums), make_product_step(b, register_of(d, &loop, sums), register_of(d, &loop, &left), register_of(d, &loop, &right)));
+    add_assignment(b, register_of(d, &loop, sums),
+                   make_product_step(b, register_of(d, &loop, sums), register_of(d, &loop, &left),
+                                     register_of(d, &loop, &right)));
     registers_end(d, &loop, 1);
     IrStmt *body = end_chain(b, outer);
     add_for(b, term, int_of(b, 0), int_of(b, depth), NULL, body)->unroll = TERMS_UNROLLED;
@@ -203,7 +238,8 @@ static void add_outer_products(Distributor *d, const Share *sums, const Factor *
 
 // A new variable, with just that order of registers.
 static Share copied_to(Distributor *d, const char *name, IrExpr *expr, const Spread *spread) {
-    const Share given = distribute(d, expr, spread), copy = new_share(d, name, &given.shape, spread);
+    const Share given = distribute(d, expr, spread),
+                copy = new_share(d, name, &given.shape, spread);
     assign_share(d, &copy, &given);
     return copy;
 }
@@ -215,7 +251,8 @@ static void place_next_fetch(Distributor *d) {
 
 Share distribute_product(Distributor *d, IrExpr *call) {
     Builder *b = &d->b;
-    const Shape shape = shape_of(call->type), left = shape_of(call->operands[first_factor(call)]->type);
+    const Shape shape = shape_of(call->type),
+                left = shape_of(call->operands[first_factor(call)]->type);
     const Spread spread = spread_of(d, call, NULL);
     const TensorCores cores = cores_for(d, call);
     const bool is_held = holds_left_factor(d, call);
@@ -228,7 +265,9 @@ Share distribute_product(Distributor *d, IrExpr *call) {
         if (side > 1)
             sums = copied_to(d, "sums", call->operands[i], &spread);
         else if (side == 0 && is_held)
-            factors[0].tile = copied_to(d, "left", call->operands[i], (Spread[]){spread_for_tensor_cores(d, &left)}).registers;
+            factors[0].tile = copied_to(d, "left", call->operands[i],
+                                        (Spread[]){spread_for_tensor_cores(d, &left)})
+                                  .registers;
         else
             factors[side] = factor_in_shared(d, call->operands[i]);
     }
@@ -242,12 +281,19 @@ Share distribute_product(Distributor *d, IrExpr *call) {
         add_outer_products(d, &sums, factors, left.lengths[1]);
         return sums;
     }
-    const HelperArgument given[] = {{.number = shape.lengths[0]}, {.number = shape.lengths[1]}, {.number = left.lengths[1]},
-                                    {.number = is_held}, {.number = factors[0].is_transposed}, {.number = factors[1].is_transposed}};
-    IrExpr *operands[] = {make_ref(b, factors[0].tile), make_ref(b, factors[1].tile), make_ref(b, sums.registers)};
-    add_stmt(b, IR_EVALUATE, call_helper(d, cores == CORES_WARP ? "tile_product_by_warps" : "tile_start_product", given, COUNT_OF(given), operands));
+    const HelperArgument given[] = {
+        {.number = shape.lengths[0]},         {.number = shape.lengths[1]},
+        {.number = left.lengths[1]},          {.number = is_held},
+        {.number = factors[0].is_transposed}, {.number = factors[1].is_transposed}};
+    IrExpr *operands[] = {make_ref(b, factors[0].tile), make_ref(b, factors[1].tile),
+                          make_ref(b, sums.registers)};
+    add_stmt(b, IR_EVALUATE,
+             call_helper(d, cores == CORES_WARP ? "tile_product_by_warps" : "tile_start_product",
+                         given, COUNT_OF(given), operands));
     place_next_fetch(d);
     if (cores == CORES_WARPGROUP)
-        add_stmt(b, IR_EVALUATE, call_helper(d, "tile_await_product", NULL, 0, (IrExpr *[]){make_ref(b, sums.registers)}));
+        add_stmt(b, IR_EVALUATE,
+                 call_helper(d, "tile_await_product", NULL, 0,
+                             (IrExpr *[]){make_ref(b, sums.registers)}));
     return sums;
 }

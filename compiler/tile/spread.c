@@ -29,11 +29,13 @@ static Dealer dealer_for(const Distributor *d, const Shape *shape) {
 // With NO_AXIS it goes on from each axis to the one before.
 static void deal_bits(Dealer *dealer, uint32_t axis, bool to_threads, uint32_t count) {
     for (uint32_t a = 0; a < MAX_RANK; a++)
-        for (; (axis == a || axis == NO_AXIS) && count && dealer->taken[a] < dealer->bits[a]; count--) {
+        for (; (axis == a || axis == NO_AXIS) && count && dealer->taken[a] < dealer->bits[a];
+             count--) {
             if (to_threads && dealer->threads == dealer->most_threads)
                 return;
-            IndexBit *place = to_threads ? &dealer->spread.threads[dealer->threads++]
-                                         : &dealer->spread.registers[dealer->spread.register_bits++];
+            IndexBit *place = to_threads
+                                  ? &dealer->spread.threads[dealer->threads++]
+                                  : &dealer->spread.registers[dealer->spread.register_bits++];
             *place = (IndexBit){(uint8_t)a, (uint8_t)dealer->taken[a]++};
         }
 }
@@ -99,7 +101,8 @@ Spread spread_without(const Spread *spread, IndexBit bit) {
 Spread spread_projected(const Spread *spread, const Shape *shape) {
     Spread rest = *spread;
     for (uint32_t i = 0; i < spread->register_bits + (uint32_t)MOST_THREAD_BITS; i++) {
-        const IndexBit bit = i < MOST_THREAD_BITS ? spread->threads[i] : spread->registers[i - MOST_THREAD_BITS];
+        const IndexBit bit =
+            i < MOST_THREAD_BITS ? spread->threads[i] : spread->registers[i - MOST_THREAD_BITS];
         if (bit.axis != NO_AXIS && length_from_last(shape, bit.axis) == 1)
             rest = spread_without(&rest, bit);
     }
@@ -109,7 +112,8 @@ Spread spread_projected(const Spread *spread, const Shape *shape) {
 Spread spread_permuted(const Spread *spread, const uint8_t *order, uint32_t rank, bool is_inverse) {
     uint8_t axes[MAX_RANK] = {0};
     for (uint32_t d = 0; d < rank; d++)
-        axes[rank - 1 - (is_inverse ? d : order[d])] = (uint8_t)(rank - 1 - (is_inverse ? order[d] : d));
+        axes[rank - 1 - (is_inverse ? d : order[d])] =
+            (uint8_t)(rank - 1 - (is_inverse ? order[d] : d));
     Spread moved = *spread;
     for (uint32_t r = 0; r < moved.register_bits; r++)
         moved.registers[r].axis = axes[moved.registers[r].axis];
@@ -155,7 +159,8 @@ void registers_end(Distributor *d, RegisterLoop *loop, uint32_t step) {
     const uint32_t bits = loop->spread->register_bits;
     IrStmt *body = end_chain(b, loop->outer);
     if (loop->index)
-        add_for(b, loop->index, int_of(b, 0), int_of(b, 1 << bits), int_of(b, step), body)->unroll = bits <= MOST_UNROLLED_BITS ? UNROLL_FULLY : 1;
+        add_for(b, loop->index, int_of(b, 0), int_of(b, 1 << bits), int_of(b, step), body)->unroll =
+            bits <= MOST_UNROLLED_BITS ? UNROLL_FULLY : 1;
     else
         ir_append(&b->out, body);
 }
@@ -164,14 +169,17 @@ void registers_end(Distributor *d, RegisterLoop *loop, uint32_t step) {
 static IrExpr *moved_bits(Builder *b, IrVar *var, const int *to, uint32_t width) {
     IrExpr *sum = int_of(b, 0);
     for (uint32_t first = 0, count; first < width; first += count) {
-        for (count = 1; to[first] >= 0 && first + count < width && to[first + count] == to[first] + (int)count;)
+        for (count = 1; to[first] >= 0 && first + count < width &&
+                        to[first + count] == to[first] + (int)count;)
             count++;
         if (to[first] < 0)
             continue;
-        IrExpr *field = first ? make_binary(b, OP_SHIFT_RIGHT, make_ref(b, var), int_of(b, first)) : make_ref(b, var);
+        IrExpr *field = first ? make_binary(b, OP_SHIFT_RIGHT, make_ref(b, var), int_of(b, first))
+                              : make_ref(b, var);
         if (first + count < width)
             field = make_binary(b, OP_BIT_AND, field, int_of(b, (1 << count) - 1));
-        sum = make_binary(b, OP_ADD, make_binary(b, OP_MULTIPLY, field, int_of(b, 1 << to[first])), sum);
+        sum = make_binary(b, OP_ADD, make_binary(b, OP_MULTIPLY, field, int_of(b, 1 << to[first])),
+                          sum);
     }
     return sum;
 }
@@ -179,22 +187,26 @@ static IrExpr *moved_bits(Builder *b, IrVar *var, const int *to, uint32_t width)
 // Where a bit of the indexes goes in some number, or -1.
 typedef int BitPlacer(const void *context, IndexBit bit);
 
-static IrExpr *from_threads(Distributor *d, const Spread *spread, BitPlacer *place, const void *context) {
+static IrExpr *from_threads(Distributor *d, const Spread *spread, BitPlacer *place,
+                            const void *context) {
     int to[MOST_THREAD_BITS];
     for (uint32_t t = 0; t < MOST_THREAD_BITS; t++)
         to[t] = spread->threads[t].axis == NO_AXIS ? -1 : place(context, spread->threads[t]);
     return moved_bits(&d->b, d->thread, to, d->thread_bits);
 }
 
-static IrExpr *from_registers(Distributor *d, const RegisterLoop *loop, BitPlacer *place, const void *context) {
+static IrExpr *from_registers(Distributor *d, const RegisterLoop *loop, BitPlacer *place,
+                              const void *context) {
     int to[MOST_REGISTER_BITS] = {0};
     for (uint32_t r = 0; r < loop->spread->register_bits; r++)
         to[r] = place(context, loop->spread->registers[r]);
     return moved_bits(&d->b, loop->index, to, loop->spread->register_bits);
 }
 
-static IrExpr *from_both(Distributor *d, const RegisterLoop *loop, BitPlacer *place, const void *context) {
-    return make_binary(&d->b, OP_ADD, from_threads(d, loop->spread, place, context), from_registers(d, loop, place, context));
+static IrExpr *from_both(Distributor *d, const RegisterLoop *loop, BitPlacer *place,
+                         const void *context) {
+    return make_binary(&d->b, OP_ADD, from_threads(d, loop->spread, place, context),
+                       from_registers(d, loop, place, context));
 }
 
 static int place_in_coordinate(const void *axis, IndexBit bit) {
@@ -209,7 +221,8 @@ static int place_in_position(const void *context, IndexBit bit) {
     const Spread *of = context;
     int below = 0;
     for (uint32_t i = 0; i < of->register_bits + (uint32_t)MOST_THREAD_BITS; i++) {
-        const IndexBit other = i < MOST_THREAD_BITS ? of->threads[i] : of->registers[i - MOST_THREAD_BITS];
+        const IndexBit other =
+            i < MOST_THREAD_BITS ? of->threads[i] : of->registers[i - MOST_THREAD_BITS];
         below += other.axis < bit.axis || (other.axis == bit.axis && other.bit < bit.bit);
     }
     return below;
@@ -220,7 +233,8 @@ IrExpr *coordinate_of(Distributor *d, const RegisterLoop *loop, uint32_t axis) {
 }
 
 IrExpr *register_of(Distributor *d, const RegisterLoop *loop, const Share *share) {
-    IrExpr *part = make_index(&d->b, make_ref(&d->b, share->registers), from_registers(d, loop, place_in_register, &share->spread));
+    IrExpr *part = make_index(&d->b, make_ref(&d->b, share->registers),
+                              from_registers(d, loop, place_in_register, &share->spread));
     part->is_unchecked = true;
     return part;
 }
@@ -234,7 +248,9 @@ IrExpr *is_real_element(Distributor *d, const RegisterLoop *loop, const Shape *s
     for (uint32_t a = 0; a < shape->rank; a++) {
         const uint32_t length = length_from_last(shape, a);
         if (length & (length - 1))
-            test = make_and(&d->b, test, make_binary(&d->b, OP_LESS, coordinate_of(d, loop, a), int_of(&d->b, length)));
+            test = make_and(
+                &d->b, test,
+                make_binary(&d->b, OP_LESS, coordinate_of(d, loop, a), int_of(&d->b, length)));
     }
     return test;
 }
@@ -251,7 +267,10 @@ IrExpr *is_owner(Distributor *d, const Spread *spread) {
     int64_t mask = 0;
     for (uint32_t t = 0; t < d->thread_bits; t++)
         mask |= (spread->threads[t].axis == NO_AXIS) << t;
-    return mask ? make_binary(b, OP_EQUAL, make_binary(b, OP_BIT_AND, make_ref(b, d->thread), int_of(b, mask)), int_of(b, 0)) : NULL;
+    return mask ? make_binary(b, OP_EQUAL,
+                              make_binary(b, OP_BIT_AND, make_ref(b, d->thread), int_of(b, mask)),
+                              int_of(b, 0))
+                : NULL;
 }
 
 Share new_share(Distributor *d, const char *name, const Shape *shape, const Spread *spread) {

@@ -11,7 +11,8 @@ void refuse_tiles(Distributor *d, Span span, const char *reason) {
 }
 
 void add_group_barrier(Distributor *d) {
-    if (!d->b.out.last || d->b.out.last->kind != IR_EVALUATE || !ir_is_operation(d->b.out.last->value, OP_BARRIER))
+    if (!d->b.out.last || d->b.out.last->kind != IR_EVALUATE ||
+        !ir_is_operation(d->b.out.last->value, OP_BARRIER))
         add_stmt(&d->b, IR_EVALUATE, make_operation(&d->b, OP_BARRIER, VOID_TYPE, NULL, NULL));
 }
 
@@ -24,10 +25,13 @@ typedef struct {
 static void find_hazard(IrExpr *expr, void *context) {
     Hazard *hazard = context;
     const Distributor *d = hazard->d;
-    if (expr->kind != IR_VARIABLE || expr->type->kind != TYPE_VIEW || expr->type->space != SPACE_DEVICE ||
-        (expr->type->read_only && !d->unit.kernel->in_place.count && (expr->var->kind == VAR_PARAMETER || !d->names_written_views)))
+    if (expr->kind != IR_VARIABLE || expr->type->kind != TYPE_VIEW ||
+        expr->type->space != SPACE_DEVICE ||
+        (expr->type->read_only && !d->unit.kernel->in_place.count &&
+         (expr->var->kind == VAR_PARAMETER || !d->names_written_views)))
         return;
-    hazard->is_found |= expr->var->kind != VAR_PARAMETER || d->loop_depth || d->mentions[expr->var->id] > 1 || d->unit.kernel->in_place.count;
+    hazard->is_found |= expr->var->kind != VAR_PARAMETER || d->loop_depth ||
+                        d->mentions[expr->var->id] > 1 || d->unit.kernel->in_place.count;
 }
 
 static bool has_hazard(const Distributor *d, IrExpr *expr) {
@@ -80,7 +84,8 @@ static Share distribute_permutation(Distributor *d, IrExpr *call, const Spread *
     // What comes from memory is read along its rows.
     const bool is_load = array_kind_of(call->operands[0]) == ARRAY_LOAD;
     const Share share = distribute(d, call->operands[0], wanted && !is_load ? &before : NULL);
-    return (Share){shape, spread_permuted(&share.spread, order, shape.rank, false), share.registers};
+    return (Share){shape, spread_permuted(&share.spread, order, shape.rank, false),
+                   share.registers};
 }
 
 static Share distribute_as_it_is(Distributor *d, IrExpr *expr, const Spread *wanted) {
@@ -103,7 +108,8 @@ static Share distribute_as_it_is(Distributor *d, IrExpr *expr, const Spread *wan
 Share distribute(Distributor *d, IrExpr *expr, const Spread *wanted) {
     session_check_stack(d->b.session, expr->span);
     const Share share = distribute_as_it_is(d, expr, wanted);
-    return !wanted || spreads_share_threads(&share.spread, wanted) ? share : respread(d, &share, wanted);
+    return !wanted || spreads_share_threads(&share.spread, wanted) ? share
+                                                                   : respread(d, &share, wanted);
 }
 
 static bool is_spread(const Distributor *d, const IrExpr *expr) {
@@ -121,7 +127,9 @@ static bool holds_spread(const Distributor *d, const IrExpr *expr) {
 static IrExpr *indexed_element(Distributor *d, IrExpr *expr) {
     IrExpr *parts[MAX_RANK], *indexes[MAX_RANK], *array = expr;
     uint32_t count = 0;
-    for (; !is_array(expr) && array->kind == IR_INDEX && is_array(array->operands[0]) && count < MAX_RANK; array = array->operands[0])
+    for (; !is_array(expr) && array->kind == IR_INDEX && is_array(array->operands[0]) &&
+           count < MAX_RANK;
+         array = array->operands[0])
         parts[count++] = array;
     if (!count || !is_spread(d, array))
         return NULL;
@@ -132,7 +140,9 @@ static IrExpr *indexed_element(Distributor *d, IrExpr *expr) {
         // An array of nothing makes the check.
         IrExpr *check = ir_copy_node(d->b.session, part);
         check->type = BOOL_TYPE;
-        check->operands[0] = ir_zero(d->b.session, type_array(d->b.session, BOOL_TYPE, part->operands[0]->type->count), part->operands[0]->span);
+        check->operands[0] = ir_zero(
+            d->b.session, type_array(d->b.session, BOOL_TYPE, part->operands[0]->type->count),
+            part->operands[0]->span);
         check->operands[1] = make_copy(&d->b, indexes[axis]);
         check->operands[1]->span = part->operands[1]->span;
         if (node_is_unproved(part))
@@ -155,8 +165,12 @@ static IrExpr *branch_for_every_thread(Distributor *d, IrExpr *expr) {
     IrVar *result = add_var(b, "chosen", expr->type, NULL);
     add_barrier_after(d, expr->operands[0]);
     await_copies(d);
-    IrStmt *body = arm_for_every_thread(d, result, expr->kind == IR_OR ? make_int(b, BOOL_TYPE, true) : expr->operands[1]);
-    add_if(b, condition, body, arm_for_every_thread(d, result, expr->kind == IR_AND ? make_int(b, BOOL_TYPE, false) : expr->operands[expr->operand_count - 1]));
+    IrStmt *body = arm_for_every_thread(
+        d, result, expr->kind == IR_OR ? make_int(b, BOOL_TYPE, true) : expr->operands[1]);
+    add_if(b, condition, body,
+           arm_for_every_thread(d, result,
+                                expr->kind == IR_AND ? make_int(b, BOOL_TYPE, false)
+                                                     : expr->operands[expr->operand_count - 1]));
     return make_ref(b, result);
 }
 
@@ -189,14 +203,16 @@ typedef struct {
 
 static void count_deed(IrExpr *expr, void *context) {
     Deeds *deeds = context;
-    bool has_memory = expr->kind != IR_CALL && !ir_is_operation(expr, OP_STORE), has_variable = false;
+    bool has_memory = expr->kind != IR_CALL && !ir_is_operation(expr, OP_STORE),
+         has_variable = false;
     for (uint32_t i = 0; i < expr->operand_count; i++) {
         const Type *type = expr->operands[i]->type;
         has_memory |= type->kind == TYPE_VIEW && type->space == SPACE_DEVICE && !type->read_only;
         has_variable |= type_writes_variables(type);
     }
     const unsigned effects = is_shared_out(expr) ? 0 : effects_of_node(expr);
-    deeds->lasting += (effects & (EFFECT_ATOMIC | EFFECT_PRINTS)) || ((effects & EFFECT_WRITES) && has_memory);
+    deeds->lasting +=
+        (effects & (EFFECT_ATOMIC | EFFECT_PRINTS)) || ((effects & EFFECT_WRITES) && has_memory);
     deeds->writes_variables |= (effects & EFFECT_WRITES) && has_variable;
 }
 
@@ -213,7 +229,8 @@ static void find_hazard_in(IrExpr **slot, void *hazard) {
 }
 
 static void add_for_first_thread(Distributor *d, IrStmt *stmt) {
-    add_if(&d->b, make_binary(&d->b, OP_EQUAL, make_ref(&d->b, d->thread), int_of(&d->b, 0)), stmt, NULL);
+    add_if(&d->b, make_binary(&d->b, OP_EQUAL, make_ref(&d->b, d->thread), int_of(&d->b, 0)), stmt,
+           NULL);
 }
 
 // The first thread evaluates it, and tells the others.
@@ -223,7 +240,9 @@ static IrExpr *evaluated_once(Distributor *d, IrExpr *expr) {
     const IrChain outer = begin_chain(b);
     add_assignment(b, make_ref(b, result), expr);
     add_for_first_thread(d, end_chain(b, outer));
-    return make_frozen(b, "told", make_operation(b, OP_GROUP_BROADCAST, expr->type, make_ref(b, result), int_of(b, 0)));
+    return make_frozen(
+        b, "told",
+        make_operation(b, OP_GROUP_BROADCAST, expr->type, make_ref(b, result), int_of(b, 0)));
 }
 
 typedef struct {
@@ -259,7 +278,8 @@ static bool add_scalar_statement(Distributor *d, IrStmt *stmt) {
     ir_visit_slots(stmt, rewrite_slot, d);
     ir_visit_slots(stmt, count_deeds_in, &deeds);
     ir_visit_slots(stmt, find_hazard_in, &hazard);
-    const bool is_once = stmt->kind == IR_PRINT || (stmt->kind == IR_EVALUATE && deeds.lasting) || (stmt->target && is_in_memory(stmt->target));
+    const bool is_once = stmt->kind == IR_PRINT || (stmt->kind == IR_EVALUATE && deeds.lasting) ||
+                         (stmt->target && is_in_memory(stmt->target));
     if (deeds.writes_variables && (is_once || deeds.lasting))
         refuse_tiles(d, stmt->span, "this changes both memory and a variable");
     if (is_once) {
@@ -279,9 +299,11 @@ static void declare_array(Distributor *d, const IrStmt *stmt, ArrayVariable *var
         variable->staged = stage_load(d, source);
         return;
     }
-    const Share share = stmt->value ? distribute(d, stmt->value, &variable->share.spread) : variable->share;
+    const Share share =
+        stmt->value ? distribute(d, stmt->value, &variable->share.spread) : variable->share;
     // What a call has just made needs no copy.
-    if (variable->value && is_shared_out(source) && array_kind_of(source) != ARRAY_PERMUTE && array_kind_of(source) != ARRAY_REDUCE) {
+    if (variable->value && is_shared_out(source) && array_kind_of(source) != ARRAY_PERMUTE &&
+        array_kind_of(source) != ARRAY_REDUCE) {
         share.registers->name = stmt->var->name;
         variable->share = share;
         return;
@@ -294,17 +316,21 @@ static void declare_array(Distributor *d, const IrStmt *stmt, ArrayVariable *var
 // False if it is not a statement about arrays that the group shares out.
 static bool add_array_statement(Distributor *d, IrStmt *stmt) {
     ArrayVariable *declared = stmt->kind == IR_DECLARE ? array_variable(d, stmt->var) : NULL;
-    const ArrayVariable *assigned = stmt->kind == IR_ASSIGN ? spread_variable(d, stmt->target) : NULL;
-    if (!(declared && !declared->is_whole) && !assigned && !(stmt->kind == IR_EVALUATE && is_shared_out(stmt->value)))
+    const ArrayVariable *assigned =
+        stmt->kind == IR_ASSIGN ? spread_variable(d, stmt->target) : NULL;
+    if (!(declared && !declared->is_whole) && !assigned &&
+        !(stmt->kind == IR_EVALUATE && is_shared_out(stmt->value)))
         return false;
     Deeds deeds = {0};
     ir_visit_slots(stmt, count_deeds_in, &deeds);
     if (deeds.lasting || deeds.writes_variables)
-        refuse_tiles(d, stmt->span, "an operand here has a side effect; give it a `let` of its own");
+        refuse_tiles(d, stmt->span,
+                     "an operand here has a side effect; give it a `let` of its own");
     if (declared)
         declare_array(d, stmt, declared);
     else if (assigned)
-        assign_share(d, &assigned->share, (Share[]){distribute(d, stmt->value, &assigned->share.spread)});
+        assign_share(d, &assigned->share,
+                     (Share[]){distribute(d, stmt->value, &assigned->share.spread)});
     else
         distribute(d, stmt->value, NULL);
     return true;

@@ -32,20 +32,23 @@ static void count_array(IrExpr *expr, void *context) {
     if (array_kind_of(expr) != ARRAY_PRODUCT)
         return;
     const Type *element = shape_of(expr->operands[first_factor(expr)]->type).element;
-    d->has_free_order |= (type_is_float(element) && element->size < 4) || expr->callee->array.allows_tf32;
+    d->has_free_order |=
+        (type_is_float(element) && element->size < 4) || expr->callee->array.allows_tf32;
     census->sums = bits > census->sums ? bits : census->sums;
     if (cores_for(d, expr) && (!census->fewest_rows || shape.lengths[0] < census->fewest_rows))
         census->fewest_rows = shape.lengths[0];
 }
 
 static void find_written_view(IrExpr *expr, void *found) {
-    *(bool *)found |= expr->type->kind == TYPE_VIEW && expr->type->space == SPACE_DEVICE && !expr->type->read_only;
+    *(bool *)found |= expr->type->kind == TYPE_VIEW && expr->type->space == SPACE_DEVICE &&
+                      !expr->type->read_only;
 }
 
 static void count_statement(IrStmt *stmt, void *context) {
     const Census *census = context;
     if (stmt->kind == IR_DECLARE && stmt->var->type->kind == TYPE_VIEW)
-        ir_walk_expr(stmt->value, &(IrWalk){.expr = find_written_view, .context = &census->d->names_written_views});
+        ir_walk_expr(stmt->value, &(IrWalk){.expr = find_written_view,
+                                            .context = &census->d->names_written_views});
 }
 
 static uint32_t clamped(uint32_t value, uint32_t low, uint32_t high) {
@@ -62,15 +65,21 @@ static void choose_threads(Distributor *d) {
     ir_walk(d->unit.kernel->body, &(IrWalk){count_statement, count_array, &census});
     // A warp has 16 rows or more. Without warpgroups it should have 32, to share what it loads.
     const bool has_warpgroups = target->nvidia_sm == 90 && target->warp_style == WARP_STYLE_CUDA;
-    const uint32_t log_each = !census.sums ? LOG_HELD : LOG_SUMS + (census.fewest_rows && !has_warpgroups);
+    const uint32_t log_each =
+        !census.sums ? LOG_HELD : LOG_SUMS + (census.fewest_rows && !has_warpgroups);
     uint32_t bits = census.sums ? census.sums : census.largest;
     bits = bits > log_each ? bits - log_each : 0;
     if (census.fewest_rows)
-        bits = clamped(has_warpgroups ? LOG_MOST_FOR_PRODUCTS : bits, LOG_MOST_FOR_PRODUCTS - 1, clamped(bits_to_count(census.fewest_rows) + 1, 0, LOG_MOST_FOR_PRODUCTS));
+        bits = clamped(has_warpgroups ? LOG_MOST_FOR_PRODUCTS : bits, LOG_MOST_FOR_PRODUCTS - 1,
+                       clamped(bits_to_count(census.fewest_rows) + 1, 0, LOG_MOST_FOR_PRODUCTS));
     else if (census.sums)
-        bits = clamped(bits, census.sums > 9 ? LOG_MOST_FOR_PRODUCTS - 1 : 0, LOG_MOST_FOR_PRODUCTS);
-    bits = d->request->threads ? bits_to_count(d->request->threads) : clamped(bits, LOG_FEWEST_THREADS, MOST_THREAD_BITS);
-    d->thread_bits = clamped(bits, d->lane_bits, clamped(bits_to_count(target->max_threads + 1) - 1, 0, MOST_THREAD_BITS));
+        bits =
+            clamped(bits, census.sums > 9 ? LOG_MOST_FOR_PRODUCTS - 1 : 0, LOG_MOST_FOR_PRODUCTS);
+    bits = d->request->threads ? bits_to_count(d->request->threads)
+                               : clamped(bits, LOG_FEWEST_THREADS, MOST_THREAD_BITS);
+    d->thread_bits =
+        clamped(bits, d->lane_bits,
+                clamped(bits_to_count(target->max_threads + 1) - 1, 0, MOST_THREAD_BITS));
     if (census.largest > MOST_REGISTER_BITS)
         refuse_tiles(d, d->unit.kernel->span, "an array is too large");
 }
@@ -88,7 +97,8 @@ static void name_target_in(IrExpr *expr, void *context) {
 
 static void name_target(IrStmt *stmt, void *b) {
     if (stmt->kind == IR_ASSIGN && stmt->target->kind == IR_VARIABLE && is_array(stmt->target))
-        ir_walk_expr(stmt->value, &(IrWalk){.expr = name_target_in, .context = &(TargetNamer){b, stmt->target}});
+        ir_walk_expr(stmt->value,
+                     &(IrWalk){.expr = name_target_in, .context = &(TargetNamer){b, stmt->target}});
 }
 
 static IrVar *declare_shared(Builder *b, IrVar *var, uint64_t count) {
@@ -106,15 +116,21 @@ static uint64_t declare_pools(Distributor *d) {
     uint64_t bytes = 0;
     EACH_ITEM (each, d->pools) {
         const Pool *pool = *each;
-        const uint64_t size = pool->element->size, slack = target_has_ptx(d->request->target) ? TILE_ALIGNMENT / size : 0;
+        const uint64_t size = pool->element->size,
+                       slack = target_has_ptx(d->request->target) ? TILE_ALIGNMENT / size : 0;
         if (pool->exchange)
             declare_shared(b, pool->exchange, pool->exchange_count);
         bytes += round_up(pool->exchange_count * size, WIDEST_ACCESS);
         if (!pool->tiles)
             continue;
-        IrVar *all = declare_shared(b, make_variable(b, VAR_SHARED, "pool", pool->tiles->type), pool->tile_count + slack);
-        IrExpr *first = slack ? make_frozen(b, "gap", call_helper(d, "tile_gap", NULL, 0, (IrExpr *[]){make_ref(b, all)})) : int_of(b, 0);
-        add_declaration(b, pool->tiles, slice_of(b, make_ref(b, all), first, (uint32_t)pool->tile_count));
+        IrVar *all = declare_shared(b, make_variable(b, VAR_SHARED, "pool", pool->tiles->type),
+                                    pool->tile_count + slack);
+        IrExpr *first =
+            slack ? make_frozen(b, "gap",
+                                call_helper(d, "tile_gap", NULL, 0, (IrExpr *[]){make_ref(b, all)}))
+                  : int_of(b, 0);
+        add_declaration(b, pool->tiles,
+                        slice_of(b, make_ref(b, all), first, (uint32_t)pool->tile_count));
         bytes += (pool->tile_count + slack) * size;
     }
     return bytes;
@@ -127,7 +143,8 @@ static void make_group_kernel(Distributor *d, IrStmt *body) {
     kernel->kind = FUNCTION_GROUP_KERNEL;
     kernel->body = end_chain(b, (IrChain){0});
     kernel->effects = effects_of_chain(kernel->body);
-    PUSH(b->session, kernel->threads, ((IrAxis){d->thread, int_of(b, 0), int_of(b, 1 << d->thread_bits)}));
+    PUSH(b->session, kernel->threads,
+         ((IrAxis){d->thread, int_of(b, 0), int_of(b, 1 << d->thread_bits)}));
     prune_variables(d->unit.scratch, kernel, false);
     unit_changed(&d->unit, "distribute");
 }
@@ -142,7 +159,9 @@ typedef struct {
 
 static void attempt_schedule(Session *scratch, void *context) {
     Attempt *attempt = context;
-    Distributor d = {unit_create(attempt->session, scratch, attempt->kernel), .request = attempt->request, .stages = attempt->stages, .has_free_order = attempt->kernel->is_fast};
+    Distributor d = {unit_create(attempt->session, scratch, attempt->kernel),
+                     .request = attempt->request, .stages = attempt->stages,
+                     .has_free_order = attempt->kernel->is_fast};
     IrFunction *kernel = d.unit.kernel;
     d.b = builder_for(&d.unit, kernel);
     d.unit.is_scheduled = d.unit.keeps_arrays = true;
@@ -153,28 +172,41 @@ static void attempt_schedule(Session *scratch, void *context) {
     unit_analyse(&d.unit);
     choose_threads(&d);
     if (ir_size(kernel->body) > LARGEST_BODY || reductions_are_ordered(kernel))
-        refuse_tiles(&d, kernel->span, ir_size(kernel->body) > LARGEST_BODY ? "the kernel is too long" : "the kernel reduces floats across its groups in a fixed order");
+        refuse_tiles(&d, kernel->span,
+                     ir_size(kernel->body) > LARGEST_BODY
+                         ? "the kernel is too long"
+                         : "the kernel reduces floats across its groups in a fixed order");
     d.thread = make_variable(&d.b, VAR_INDEX, "thread", I32_TYPE);
     if (!d.refusal)
         infer_spreads(&d);
     IrStmt *body = d.refusal ? NULL : distribute_chain(&d, kernel->body);
     d.b.span = kernel->span;
     const uint64_t bytes = declare_pools(&d);
-    attempt->may_fit_with_fewer = !d.refusal && d.has_pipeline && bytes > d.request->target->shared_bytes;
+    attempt->may_fit_with_fewer =
+        !d.refusal && d.has_pipeline && bytes > d.request->target->shared_bytes;
     if (bytes > d.request->target->shared_bytes)
-        refuse_tiles(&d, kernel->span, session_format(d.b.session, "its arrays need %" PRIu64 " bytes of shared memory", bytes));
+        refuse_tiles(&d, kernel->span,
+                     session_format(d.b.session,
+                                    "its arrays need %" PRIu64 " bytes of shared memory", bytes));
     if (!d.refusal) {
         make_group_kernel(&d, body);
         *attempt->kernel = *clone_root(attempt->session, kernel);
     }
     attempt->kernel->tile_span = d.refusal ? d.refused_at : kernel->span;
-    attempt->kernel->tile_remark = d.refusal ? session_format(attempt->session, "not tiled, so one thread takes each index: %s", d.refusal)
-        : session_format(attempt->session, "tiled: %u threads, %" PRIu64 " bytes of shared memory%s", 1U << d.thread_bits, bytes,
-                         d.has_pipeline ? session_format(attempt->session, ", loads in %u stages", d.stages) : "");
+    attempt->kernel->tile_remark =
+        d.refusal ? session_format(attempt->session,
+                                   "not tiled, so one thread takes each index: %s", d.refusal)
+                  : session_format(attempt->session,
+                                   "tiled: %u threads, %" PRIu64 " bytes of shared memory%s",
+                                   1U << d.thread_bits, bytes,
+                                   d.has_pipeline ? session_format(attempt->session,
+                                                                   ", loads in %u stages", d.stages)
+                                                  : "");
 }
 
 void tile_schedule(Session *session, IrFunction *kernel, const TileRequest *request) {
-    Attempt attempt = {session, kernel, request, request->stages ? request->stages : USUAL_STAGES, true};
+    Attempt attempt = {session, kernel, request, request->stages ? request->stages : USUAL_STAGES,
+                       true};
     for (; attempt.may_fit_with_fewer; attempt.stages--)
         session_with_scratch(session, attempt_schedule, &attempt);
 }

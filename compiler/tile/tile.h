@@ -10,7 +10,8 @@ typedef struct {
     int64_t number;
 } HelperArgument;
 
-// A call of a function in stdlib/builtin/tiles.ambi, whose other compile-time arguments are inferred.
+// A call of a function in stdlib/builtin/tiles.ambi, whose other compile-time arguments are
+// inferred.
 typedef struct {
     const char *name;
     const HelperArgument *given;
