@@ -12,6 +12,7 @@ static void begin_function(Printer *printer, const IrFunction *function) {
     printer->function.depth = 0;
     printer->function.is_fast = function->is_fast;
     printer->function.debug_span = (Span){0};
+    printer->function.decoy_bodies = (Map){0};
     survey_locals(printer, function);
     emit_end_line(printer);
 }
@@ -37,6 +38,7 @@ static void put_last_return(Printer *printer, const Type *result) {
 }
 
 static void put_statements(Printer *printer, const IrFunction *function) {
+    emit_decoy_declaration(printer, function);
     emit_statements(printer, function->body);
     if (function->result->kind != TYPE_VOID && !ends_in_return(function->body))
         put_last_return(printer, function->result);

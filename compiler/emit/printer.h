@@ -21,6 +21,7 @@ typedef enum {
     NEED_LENIENCE = 1 << 6, // the author wrote something legal that C compilers warn of
     NEED_WORDS = 1 << 7,    // the dialect's `words`, which may alias any type
     NEED_ATOMICS = 1 << 8,
+    NEED_DECOY = 1 << 9,
 } Need;
 
 typedef struct {
@@ -41,6 +42,7 @@ typedef struct {
     uint32_t labels;
     uint32_t flat_loop; // the label of the innermost loop, if that is printed with `goto`
     Span debug_span;
+    Map decoy_bodies; // of loops, by the address of the first statement
 } FunctionState;
 
 typedef struct {
@@ -294,6 +296,12 @@ void emit_variable(Printer *printer, const IrVar *var);
 void emit_for_start(Printer *printer, const IrStmt *loop);
 void emit_for_test(Printer *printer, const IrStmt *loop);
 void emit_for_step(Printer *printer, const IrStmt *loop);
+
+// decoy.c
+
+// These print a line, where one is needed, at the top of a function and of a chain in it.
+void emit_decoy_declaration(Printer *printer, const IrFunction *function);
+void emit_decoy_update(Printer *printer, const IrStmt *chain);
 
 // flatten.c
 

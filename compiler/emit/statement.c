@@ -302,6 +302,7 @@ static bool may_end_flow(const IrStmt *stmt) {
 }
 
 void emit_statements(Printer *printer, const IrStmt *chain) {
+    emit_decoy_update(printer, chain);
     for (const IrStmt *stmt = chain; stmt; stmt = stmt->next) {
         const bool is_jump = stmt->kind == IR_BREAK || stmt->kind == IR_CONTINUE;
         if (stmt->next && may_end_flow(stmt))

@@ -51,6 +51,21 @@ static const char HINTS[] = "#ifndef AMBI_PRAGMA\n"
                             "#endif\n"
                             "#endif\n";
 
+// See emit/decoy.c. The empty `asm` reads the decoy as its function returns, so that it is kept.
+static const char DECOY[] =
+    "#ifndef AMBI_DECOY\n"
+    "#if defined __GNUC__ && !defined __clang__ && \\\n"
+    "    ((__GNUC__ == 11 && __GNUC_MINOR__ < 4) || (__GNUC__ == 12 && __GNUC_MINOR__ < 3))\n"
+    "static AMBI_INLINE void ambi_keep_decoy(unsigned *at) { __asm__(\"\" : : \"r\"(*at)); }\n"
+    "#define AMBI_DECLARE_DECOY \\\n"
+    "    __attribute__((cleanup(ambi_keep_decoy))) unsigned ambi_decoy = 0;\n"
+    "#define AMBI_DECOY(bit) ambi_decoy ^= 1u << (bit);\n"
+    "#else\n"
+    "#define AMBI_DECLARE_DECOY\n"
+    "#define AMBI_DECOY(bit)\n"
+    "#endif\n"
+    "#endif\n";
+
 static void preamble(Text *out, unsigned needs) {
     text_put(out, "#include <math.h>\n#include <stdbool.h>\n");
     text_put(out, needs & NEED_ATOMICS ? "#include <stdatomic.h>\n#include <stddef.h>\n" : "");
@@ -59,6 +74,7 @@ static void preamble(Text *out, unsigned needs) {
     text_put(out, IF_GCC_FUSES "#pragma GCC push_options\n"
                                "#pragma GCC optimize(\"fp-contract=off\")\n#endif\n");
     text_put(out, HINTS);
+    text_put(out, needs & NEED_DECOY ? DECOY : "");
 }
 
 static void build_flags(const char **flags, unsigned needs, const Target *target, bool debug) {
