@@ -217,6 +217,16 @@ static ambi_status bind_number(EntryCall *call, uint32_t index, ambi_error **err
     return AMBI_OK;
 }
 
+static void gather(unsigned char *to, const ArgumentSlot *slot, const SizedView *view) {
+    const uint64_t size = view->element_bytes;
+    for (uint64_t at = 0, i = 0; at < slot->bytes; at += size, i++) {
+        uint64_t address = (uintptr_t)slot->host, rest = i;
+        for (uint32_t d = view->rank; d-- > 0; rest /= (uint64_t)view->at.dims[d])
+            address += view_distance(&view->at, d, (int64_t)(rest % (uint64_t)view->at.dims[d]));
+        memcpy(to + at, (const void *)(uintptr_t)address, size);
+    }
+}
+
 // A value is copied, since the caller's may be misaligned or lie in an array that is written.
 static ambi_status bind_host(EntryCall *call, uint32_t index, const SizedView *given,
                              ambi_error **error) {
@@ -233,8 +243,8 @@ static ambi_status bind_host(EntryCall *call, uint32_t index, const SizedView *g
     unsigned char *copy = scratch_take(&call->scratch, slot->bytes);
     if (!copy)
         return api_fail_memory(error);
-    for (uint64_t at = 0; at < slot->bytes; at++)
-        copy[at] = (unsigned char)slot->host[at];
+    gather(copy, slot, given);
+    slot->scattered = NULL;
     if (type_lane(parameter->element)->kind == TYPE_BOOL)
         for (uint64_t at = 0; at < slot->bytes; at++)
             copy[at] = copy[at] != 0;
@@ -315,8 +325,6 @@ static ambi_status bind_strides(EntryCall *call, uint32_t index, uint32_t inner,
         scalar /= (uint64_t)arg->shape[axis];
         is_whole &= arg->shape[axis] == 1 || arg->strides[axis] == (int64_t)scalar;
     }
-    if (!is_whole && (parameter->mode == MODE_VALUE || index == declared_count(call)))
-        return refuse(call, index, error, "is a value, so it must be contiguous");
     if (!is_whole)
         *given = (SizedView){.rank = arg->rank < MAX_RANK ? arg->rank : MAX_RANK,
                              .element_bytes = scalar};

@@ -5,9 +5,22 @@
 #include "core/interrupt.h"
 #include "core/repeat.h"
 #include "core/staging.h"
-#include "core/transfer.h"
+#include "core/view_copy.h"
 
 #include <string.h>
+
+static ambi_status write_result(const EntryCall *call, ambi_stream *stream, ambi_error **error) {
+    const uint32_t last = declared_count(call);
+    const ArgumentSlot *slot = &call->slots[last];
+    const EvalArgument *argument = &call->arguments[last];
+    SizedView to = slot->scattered ? *slot->scattered : (SizedView){.element_bytes = slot->bytes};
+    SizedView from = to;
+    view_make_contiguous(&from.at, from.rank, from.element_bytes);
+    from.at.offset = (uintptr_t)argument->value;
+    to.at.memory = argument->view.memory;
+    to.at.offset = slot->source == SOURCE_HOST ? (uintptr_t)slot->host : argument->view.offset;
+    return view_copy(&(Mover){stream, call->plan, call->plan->function->span}, &to, &from, error);
+}
 
 // A returned value is left in `result`'s argument, for deliver_result if that is host memory.
 static ambi_status run_host_function(EntryCall *call, ambi_stream *stream, ambi_error **error) {
@@ -21,16 +34,14 @@ static ambi_status run_host_function(EntryCall *call, ambi_stream *stream, ambi_
         return api_fail_memory(error);
     argument->value = memset(result, 0, slot->bytes);
     TRY(host_run(stream, call->plan, call->arguments, &call->binding, result, error));
-    if (slot->source != SOURCE_BUFFER)
-        return AMBI_OK;
-    return transfer_write(stream, argument->view.memory, argument->view.offset, result, slot->bytes,
-                          error);
+    return slot->source == SOURCE_BUFFER ? write_result(call, stream, error) : AMBI_OK;
 }
 
-static void deliver_result(const EntryCall *call) {
+static ambi_status deliver_result(const EntryCall *call, ambi_stream *stream, ambi_error **error) {
     const uint32_t last = declared_count(call);
     if (call->plan->parameter_count > last && call->slots[last].source == SOURCE_HOST)
-        memcpy(call->slots[last].host, call->arguments[last].value, call->slots[last].bytes);
+        return write_result(call, stream, error);
+    return AMBI_OK;
 }
 
 static ambi_status queue_work(EntryCall *call, ambi_stream *stream, const Launch *launch,
@@ -83,8 +94,7 @@ static ambi_status run_to_the_end(EntryCall *call, ambi_stream *stream, ambi_err
         TRY(packing_finish(&call->packing, error));
         TRY(stream_wait(stream, error));
     }
-    deliver_result(call);
-    return AMBI_OK;
+    return deliver_result(call, stream, error);
 }
 
 static ambi_status run_queued(EntryCall *call, ambi_stream *stream, ambi_error **error) {
@@ -99,9 +109,7 @@ static ambi_status run_queued(EntryCall *call, ambi_stream *stream, ambi_error *
     if (status == AMBI_OK)
         status = packing_finish(&call->packing, error);
     staging_end(call, stream);
-    if (status == AMBI_OK)
-        deliver_result(call);
-    return status;
+    return status == AMBI_OK ? deliver_result(call, stream, error) : status;
 }
 
 ambi_status call_and_wait(Plan *plan, ambi_stream *stream, const ambi_arg *args, size_t count,

@@ -20,6 +20,17 @@ kernel mix(in x: i32[... n], inout y: i32[... n], out z: i32[... n]) for i in n 
 kernel width[N: i32](in x: i32[... n, N], out y: i32) { y = N + x[0, 0]; }
 kernel swap(in x: f32x2[... n], out y: f32x2[... n]) for i in n { y[i] = x[i].yx; }
 kernel same(in x: Pair[... n], out y: Pair[... n]) for i in n { y[i] = x[i]; }
+host fn table(k: i32x3[2], in x: i32x3[2], inout y: i32x3[2], out z: i32x3[2]) -> i32x3[2] {
+    for i in 2 {
+        z[i] = x[i] - k[i];
+        y[i] += x[i];
+    }
+    return [k[1], k[0]];
+}
+kernel lanes(k: i32x3[2], in x: i32x3[2], inout y: i32x3[2], out z: i32x3[2]) for i in 2 {
+    z[i] = x[i] - k[i];
+    y[i] += x[i];
+}
 """)
 sim = ambi.device("sim")
 
@@ -170,6 +181,24 @@ def test_a_value_and_the_lanes_of_vectors_may_be_strided():
     points = np.zeros((3, 2), np.float32)
     program.shift(counting([6], np.float32)[::2], points.T)
     assert points.tolist() == [[0, 0], [2, 2], [4, 4]]
+
+
+@pytest.mark.parametrize("way", ["host", "call", "launch"])
+@pytest.mark.parametrize(("entry", "count"), [("table", 5), ("lanes", 4)])
+def test_strides_may_break_up_a_value_an_element_or_a_result(device, entry, count, way):
+    rng, function = random.Random(way), getattr(extra, entry).on(device)
+    for _ in range(30 if device == "sim" else 3):
+        shapes, cuts = zip(*(any_layout(rng, (2, 3)) for _ in range(count)))
+        wanted = [counting(whole) for whole in shapes]
+        place = np.copy if way == "host" else ambi.device(device).array
+        given = [wanted[0].copy(), *map(place, wanted[1:])]
+        k, x, y, z, *results = (cut(whole) for cut, whole in zip(cuts, wanted))
+        z[...], y[...] = x - k, y + x
+        for result in results:
+            result[...] = k[::-1]
+        run = function.launch if way == "launch" else function
+        run(*(cut(it) for cut, it in zip(cuts, given)))
+        assert [it.tolist() for it in given] == [it.tolist() for it in wanted]
 
 
 def test_reading_a_view_of_what_a_faulted_launch_fed_raises(device):
