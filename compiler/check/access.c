@@ -67,8 +67,25 @@ static bool is_whole_dimension(Checker *checker, const IrExpr *view, uint32_t di
            ir_same(root->dims[dimension], high);
 }
 
+// The parser takes the `step` of `x[1.. step (a + b)]` and of `x[.. step -1]` for a name.
+static bool refuses_step_as_end(Checker *checker, const AstArg *arg) {
+    if (!arg->end || arg->step)
+        return false;
+    const char *text = text_of(checker, arg->end->span);
+    const size_t length = strlen("step");
+    if (strncmp(text, "step", length) != 0 || !strspn(text + length, " (") ||
+        check_is_declared(checker, "step"))
+        return false;
+    check_error(checker, arg->end->span,
+                "unknown name `step`, which is read as the slice's end here; for a step, write an "
+                "end before it, as in `1..n step (a + b)`");
+    return true;
+}
+
 static IrExpr *slice(Checker *checker, IrExpr *base, uint32_t dimension, const AstArg *arg) {
     IrExpr *low = range_part(checker, arg->value, "a slice's bound");
+    if (refuses_step_as_end(checker, arg))
+        return NULL;
     IrExpr *high = range_part(checker, arg->end, "a slice's bound");
     IrExpr *step = range_part(checker, arg->step, "a slice's step");
     if (base->type->kind != TYPE_VIEW && base->type->kind != TYPE_ARRAY) {

@@ -120,10 +120,14 @@ static bool marks_leading_axes(const Parser *p, Token token) {
 }
 
 // In `x[0..step]` and `x[0..step - 1]` it is a name; in `x[0.. step 2]` the range has no end.
+// Before a parenthesis it is called, except as in `x[.. step (a + b)]`: spaced, and with no start.
 static bool is_step_of_open_range(const Parser *p, Token token) {
     if (token.kind != TOKEN_STEP || p->before[0].kind != TOKEN_DOTS || !is_in_square_brackets(p))
         return false;
     const Token next = token_after(p, token), then = token_after(p, next);
+    const int opener = p->before[1].kind;
+    if (next.kind == TOKEN_OPEN_PAREN)
+        return next.start > token.end && (opener == TOKEN_OPEN_BRACKET || opener == TOKEN_COMMA);
     if (next.kind == TOKEN_STEP)
         return !token_is_name(then) && !token_is_number(then) && then.kind != TOKEN_OPEN_PAREN;
     return token_is_name(next) || token_is_number(next);

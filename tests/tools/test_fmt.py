@@ -23,8 +23,12 @@ CASES = {
         "const A = a[.., j, 2.., ..n, lo..hi step 2, 1.. step 2, .. step k, ..];",
     ),
     "`step` after a range's dots": (
-        "const A=a[.. step,.. step -1,.. step (),.. step step 2,..step step,..step step -1];",
+        "const A=a[.. step,.. step -1,.. step(),.. step step 2,..step step,..step step -1];",
         "const A = a[..step, ..step - 1, ..step(), ..step step 2, .. step step, .. step step - 1];",
+    ),
+    "a step in parentheses": (
+        "const A=a[..step (b+c),..step  (b)*2,.. step(b),1.. step (b)];",
+        "const A = a[.. step (b + c), .. step (b) * 2, ..step(b), 1..step(b)];",
     ),
     "leading axes": ("fn f(in x:T[ ... rows,n]){}", "fn f(in x: T[...rows, n]) {}"),
     "tokens stay apart": ("const A=1 .x+a[0 .. .5];", "const A = 1 .x + a[0.. .5];"),

@@ -69,7 +69,7 @@ static Piece scan_piece(const char *text, Token before) {
 }
 
 // The scanner leaves two kinds to their context: `...`, and the `step` of `x[1.. step 2]`. In
-// `x[1..step]` and `x[1..step step 2]` the first `step` is a name.
+// `x[1..step]` and `x[1..step step 2]` the first `step` is a name. These are the parser's rules.
 static int kind_in_context(const Reader *reader, Token before, Token token) {
     const char *text = reader->layout.text;
     if (token.kind == TOKEN_FOREIGN_OPERATOR && text[token.start] == '.')
@@ -78,6 +78,10 @@ static int kind_in_context(const Reader *reader, Token before, Token token) {
         reader->levels[reader->depth].enclosure != IN_INDEX)
         return token.kind;
     const Token next = scan_after(text, token), then = scan_after(text, next);
+    const int opener = reader->layout.pieces.items[reader->layout.pieces.count - 2].token.kind;
+    if (next.kind == TOKEN_OPEN_PAREN && next.start > token.end &&
+        (opener == TOKEN_OPEN_BRACKET || opener == TOKEN_COMMA))
+        return TOKEN_OPEN_STEP;
     const bool is_range_end =
         next.kind == TOKEN_STEP
             ? token_is_name(then) || token_is_number(then) || then.kind == TOKEN_OPEN_PAREN
