@@ -53,7 +53,7 @@ ViewReach view_reach(const EvalView *view, uint32_t rank, uint64_t element_bytes
 }
 
 uint64_t view_stride_bits(const EvalView *view, uint32_t count) {
-    ViewAxis axes[MAX_VIEW_AXES];
+    ViewAxis axes[MAX_VIEW_AXES] = {0};
     uint64_t bits = 0;
     for (uint32_t i = view_axes(view, count, axes); i-- > 0;)
         bits |= (uint64_t)axes[i].stride;

@@ -210,7 +210,7 @@ static void add_delivery(Reducer *r, const Folding *folding) {
         inner = folding->sides[r->survey->ranking[i]];
     Sweep sweep = sweep_begin(r, key_count(b, reduction->channel),
                               bits_below(r, folding, MAX_RANK) - inner, inner);
-    IrExpr *positions[MAX_RANK], *is_inside = NULL;
+    IrExpr *positions[MAX_RANK] = {0}, *is_inside = NULL;
     for (uint32_t a = 0; a < r->axes.count; a++) {
         const uint32_t below = bits_below(r, folding, a);
         positions[a] = r->corners[a];

@@ -88,7 +88,7 @@ static void order_axes(Session *scratch, void *context) {
     const AxisWeights weights = weigh_axes(unit.kernel, unit_accesses(&unit));
     if (unit.accesses->hidden || weights.seen != (1U << axes->count) - 1 || has_conflict(&weights))
         return;
-    uint8_t ranking[MAX_RANK];
+    uint8_t ranking[MAX_RANK] = {0};
     rank_axes(&weights, ranking);
     const IrAxis *written = session_copy(scratch, axes->items, axes->count * sizeof *written);
     for (uint32_t i = 0; i < axes->count; i++)

@@ -317,21 +317,21 @@ ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
     return AMBI_OK;
 }
 
-static ambi_status bind_and_launch(Launch *launch, EvalArgument *arguments, const int64_t *sizes,
+static ambi_status bind_and_launch(Launch launch, EvalArgument *arguments, const int64_t *sizes,
                                    ambi_error **error) {
-    const uint32_t size_count = launch->kernel->function->sizes.count;
+    const uint32_t size_count = launch.kernel->function->sizes.count;
     EvalBinding binding;
-    binding.sizes = scratch_take(launch->scratch, size_count * sizeof(int64_t));
+    binding.sizes = scratch_take(launch.scratch, size_count * sizeof(int64_t));
     if (!binding.sizes)
         return api_fail_memory(error);
     for (uint32_t i = 0; i < size_count; i++)
         binding.sizes[i] = sizes ? sizes[i] : SIZE_UNKNOWN;
     EvalFailure failure = {0};
-    if (!eval_bind(launch->kernel->signature, arguments, &binding, &failure))
-        return fail_evaluation(error, AMBI_ERROR_REFUSED, &failure, launch->where);
-    launch->arguments = arguments;
-    launch->binding = &binding;
-    return launch_kernel(launch, error);
+    if (!eval_bind(launch.kernel->signature, arguments, &binding, &failure))
+        return fail_evaluation(error, AMBI_ERROR_REFUSED, &failure, launch.where);
+    launch.arguments = arguments;
+    launch.binding = &binding;
+    return launch_kernel(&launch, error);
 }
 
 ambi_status launch_unbound(Launch launch, EvalArgument *arguments, const int64_t *sizes,
@@ -339,7 +339,7 @@ ambi_status launch_unbound(Launch launch, EvalArgument *arguments, const int64_t
     Scratch scratch;
     scratch_open(&scratch);
     launch.scratch = &scratch;
-    const ambi_status status = bind_and_launch(&launch, arguments, sizes, error);
+    const ambi_status status = bind_and_launch(launch, arguments, sizes, error);
     scratch_close(&scratch);
     return status;
 }

@@ -235,7 +235,7 @@ ambi_status view_fill(const Mover *mover, const SizedView *to, const void *eleme
     const uint64_t bytes = sized_bytes(to), size = to->element_bytes;
     if (!bytes || (to->at.memory && sized_is_contiguous(to)))
         return transfer_fill(mover->stream, to->at.memory, to->at.offset, element, size,
-                             bytes / size, error);
+                             bytes ? bytes / size : 0, error);
     const SizedView given = {{.offset = (uintptr_t)element}, 0, size};
     SizedView one;
     TRY(view_borrow_like(mover, &(SizedView){{.memory = to->at.memory}, 0, size}, &one, error));

@@ -76,7 +76,7 @@ TEST(attached_binaries_serve_any_arguments) {
     OK(ambi_buffer_fill(x, 0, &(float){0.25F}, sizeof total, MANY, NULL, &error));
     OK(ambi_call(device, program, "add_up",
                  ARGS(ambi_view(AMBI_F32, x, MANY - 4), ambi_array(AMBI_F32, &total, 1)), &error));
-    assert_true(total == MANY / 4 + 1);
+    assert_true(total == MANY * 0.25 + 1);
     assert_int_equal(ambi_device_counter(device, AMBI_COUNT_BUILDS), 0);
     ambi_buffer_release(x);
 }
