@@ -12,7 +12,8 @@ ABSENT_PEERS = $(if $(wildcard $(CUDA_INCLUDE)/cufft.h),,%/fft_cufft.c) \
     $(if $(wildcard $(CUDA_INCLUDE)/cublas_v2.h),,%/matmul_cublas.c)
 CUDA_INCLUDE = $(or $(CUDA_HOME),/usr/local/cuda)/include
 TEST_SOURCES = $(filter-out tests/cli/header_user.c tests/packaging/user/built.c \
-    tests/bench/baselines_openmp.c examples/standalone/host_c.c $(ABSENT_PEERS), \
+    tests/bench/baselines_openmp.c tests/bench/reductions_openmp.c \
+    examples/standalone/host_c.c $(ABSENT_PEERS), \
     $(shell find tests examples -name '*.c' -not -path 'tests/emitted/*'))
 FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES) $(TEST_SOURCES)
 

@@ -32,6 +32,13 @@ static bool is_argument(const IrVar *var) {
     return var->kind == VAR_SIZE || (var->kind == VAR_PARAMETER && var->mode <= MODE_IN);
 }
 
+static bool has_variable_index(const IrExpr *part) {
+    for (; ir_is_part(part); part = part->operands[0])
+        if (part->kind == IR_INDEX && part->operands[1]->kind != IR_CONSTANT)
+            return true;
+    return false;
+}
+
 // A copy in terms of the parameters, which a host can evaluate; or NULL.
 static IrExpr *fixed_copy(PatternFinder *finder, const IrExpr *expr) {
     Builder *b = &finder->b;
@@ -39,6 +46,10 @@ static IrExpr *fixed_copy(PatternFinder *finder, const IrExpr *expr) {
         expr->kind == IR_VARIABLE ? map_get_address(&finder->patterns, expr->var) : NULL;
     if (named)
         return is_fixed(named) ? make_cast(b, expr->type, make_copy(b, named->offset)) : NULL;
+    const IrExpr *whole = ir_whole(expr);
+    if (whole != expr && type_is_integer(expr->type) && whole->kind == IR_VARIABLE &&
+        is_argument(whole->var) && !has_variable_index(expr))
+        return make_copy(b, expr);
     const bool is_arithmetic = expr->kind == IR_OPERATION || expr->kind == IR_CONVERT;
     if (!type_is_integer(expr->type) || !(is_arithmetic || expr->kind == IR_CONSTANT ||
                                           (expr->kind == IR_VARIABLE && is_argument(expr->var))))

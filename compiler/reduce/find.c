@@ -242,30 +242,80 @@ static void number_channels(Classifier *classifier, const uint8_t *treatments) {
     *classifier->kernel = *clone_root(classifier->session, unit.kernel);
 }
 
+static bool reads_memory(const FunctionUses *uses, const IrExpr *expr, uint32_t *budget) {
+    const IrExpr *value =
+        expr->kind == IR_VARIABLE ? map_get_address(&uses->lets, expr->var) : NULL;
+    if (!*budget || (expr->kind == IR_ELEMENT && expr->operand_count > 1))
+        return *budget;
+    --*budget;
+    bool reads = value && reads_memory(uses, value, budget);
+    for (uint32_t i = 0; !reads && i < expr->operand_count; i++)
+        reads = reads_memory(uses, expr->operands[i], budget);
+    return reads;
+}
+
+// Where the data chooses the element, no race can be proved, though one is likely.
+static void warn_of_near_miss(Session *session, const FunctionUses *uses, const IrVar *view) {
+    enum { MOST_NODES = 1000 };
+    const ViewUses *own = &uses->views[view->id];
+    EACH_ITEM (site, own->sites) {
+        const IrExpr *element = site->place ? ir_whole(site->place) : NULL;
+        for (uint32_t i = 1; element && i < element->operand_count; i++) {
+            if (!reads_memory(uses, element->operands[i], &(uint32_t){MOST_NODES}))
+                continue;
+            Diagnostic *warning =
+                report_warning(session, site->place->span,
+                               "this is a data race if two indexes meet, since `%s` is not a "
+                               "reduction; use atomics, or a view for each kind of use",
+                               view->name);
+            report_note(session, warning, own->other_use, "`%s` is also used in another way here",
+                        view->name);
+            return;
+        }
+    }
+}
+
+// The accumulations are marked first, since optimizing could disguise them.
+static KernelUnit marked_copy(Session *scratch, const IrFunction *kernel,
+                              const uint8_t *treatments) {
+    Classifier marker = {scratch, clone_root(scratch, kernel), .finder.session = scratch};
+    treat_function(&marker, marker.kernel, treatments);
+    return transparent_copy(scratch, marker.kernel);
+}
+
 static void classify(Session *scratch, void *context) {
     Classifier *classifier = context;
     IrFunction *kernel = classifier->kernel;
+    const uint32_t count = kernel->parameters.count,
+                   errors_before = classifier->session->diagnostics.error_count;
     if (writes_only_own_elements(scratch, kernel))
         return;
     classifier->finder.session = scratch;
     const FunctionUses *written = uses_of(&classifier->finder, kernel);
-    KernelUnit unit = transparent_copy(scratch, kernel);
-    const FunctionUses *seen = uses_of(&classifier->finder, unit.kernel);
+    uint8_t *treatments = NEW_ARRAY(scratch, uint8_t, count);
+    const ViewUses **watched = NEW_ARRAY(scratch, const ViewUses *, count);
+    for (uint32_t p = 0; p < count; p++) {
+        const ViewUses *uses = &written->views[kernel->parameters.items[p]->id];
+        treatments[p] = is_only_accumulated(uses) ? TREAT_UNORDERED : TREAT_AS_WRITTEN;
+        watched[p] = kernel->parameters.items[p]->mode > MODE_IN && !treatments[p] ? uses : NULL;
+    }
+    KernelUnit unit = marked_copy(scratch, kernel, treatments);
+    const FunctionUses *seen = uses_of(&(UseFinder){scratch, .finds_atomics = true}, unit.kernel);
     PatternFinder *patterns = patterns_find(&unit);
-    uint8_t *treatments = NEW_ARRAY(scratch, uint8_t, kernel->parameters.count);
-    bool *watched = NEW_ARRAY(scratch, bool, kernel->parameters.count), is_ordered = false;
-    for (uint32_t p = 0; p < kernel->parameters.count; p++) {
+    races_report(classifier->session, &unit, watched, classifier->warns);
+    bool is_ordered = false;
+    for (uint32_t p = 0; p < count; p++) {
         const IrVar *view = kernel->parameters.items[p];
-        const ViewUses *uses = &written->views[view->id];
-        watched[p] = view->mode > MODE_IN && !is_only_accumulated(uses);
-        if (is_only_accumulated(uses))
+        if (treatments[p])
             treatments[p] =
                 (uint8_t)treatment_for(&unit, patterns, seen, unit.kernel->parameters.items[p]);
         if (treatments[p] >= TREAT_UNORDERED)
-            require_start(classifier->session, view, uses->sites.items);
+            require_start(classifier->session, view, written->views[view->id].sites.items);
+        if (watched[p] && classifier->warns &&
+            classifier->session->diagnostics.error_count == errors_before)
+            warn_of_near_miss(classifier->session, written, view);
         is_ordered |= treatments[p] == TREAT_ORDERED;
     }
-    races_report(classifier->session, &unit, watched, classifier->warns);
     treat_function(classifier, kernel, treatments);
     if (is_ordered)
         number_channels(classifier, treatments);

@@ -311,7 +311,19 @@ static void add_finisher(Finisher *f, const IrExpr *first, const IrExpr *step) {
            NULL);
     IrStmt *body = end_chain(b, outer);
     IrExpr *parts = make_binary(b, OP_CEIL_DIV, elements, make_copy(b, f->elements_in_group));
-    IrStmt *loop = add_for(b, part, make_copy(b, first), parts, make_copy(b, step), body);
+    // A CPU's groups each take a run of elements, and so share no cache lines.
+    IrExpr *run =
+        f->r->threads == 1
+            ? make_frozen(b, "run",
+                          make_binary(b, OP_CEIL_DIV, make_copy(b, parts), make_copy(b, step)))
+            : NULL;
+    IrExpr *start = run ? times(b, make_copy(b, first), run) : make_copy(b, first);
+    IrStmt *loop =
+        run ? add_for(
+                  b, part, start,
+                  make_binary(b, OP_MIN, plus(b, make_copy(b, start), make_copy(b, run)), parts),
+                  NULL, body)
+            : add_for(b, part, start, parts, make_copy(b, step), body);
     loop->unroll = 1;
     loop->is_unchecked = true;
 }
@@ -342,8 +354,7 @@ void add_finish(Reducer *r, IrExpr *first, IrExpr *step) {
     }
 }
 
-// Any number is right. A CPU's each take their elements a whole number of groups apart, so it has
-// one.
+// Any number is right.
 IrExpr *groups_to_finish(Reducer *r) {
     Builder *b = &r->b;
     IrExpr *work = long_of(b, 0);

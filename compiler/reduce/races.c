@@ -24,7 +24,7 @@ typedef struct {
 typedef struct {
     Session *session, *scratch;
     const IrFunction *kernel;
-    bool *is_watched; // by id, as are the samples
+    const ViewUses **watched; // by id, as are the samples
     Sample *samples;
     Map touches;
     uint32_t point;
@@ -52,8 +52,9 @@ static void report_race(RaceFinder *finder, IrVar *view, const Touch *first, con
     const char *written = span_text(session, write->place->span);
     const bool is_harmless = other->is_write && write->place == other->place &&
                              with_sample(0, write->value) == with_sample(0, other->value);
-    finder->is_watched[view->id] = is_harmless;
-    if (is_harmless && finder->warns)
+    const ViewUses *uses = finder->watched[view->id];
+    finder->watched[view->id] = is_harmless ? uses : NULL;
+    if (is_harmless && finder->warns && !uses->sites.count)
         report_warning(session, write->place->span,
                        "several indexes of `%s` write `%s` at once, which is a data race; use "
                        "`atomic_store`",
@@ -61,20 +62,25 @@ static void report_race(RaceFinder *finder, IrVar *view, const Touch *first, con
     finder->warns = false;
     if (is_harmless)
         return;
-    const bool is_one_place = ir_same(write->place, other->place);
+    const bool is_one_place = ir_same(write->place, other->place),
+               is_near_miss = is_one_place && uses->sites.count;
     Diagnostic *error = report_error(
         session, write->place->span,
         "data race: one index of `%s` writes `%s`, and another %s that element; %s",
         finder->kernel->name, written, other->is_write ? "writes" : "reads",
-        is_one_place ? "to combine their values, use the view only with `+=`, `min` or the like"
-                     : "write the results to another view");
-    report_note(session, error, other->place->span, "the other index %s it here",
-                other->is_write ? "writes" : "reads");
+        is_near_miss   ? "a reduction has one operator for all of a view, and no other use of it"
+        : is_one_place ? "to combine their values, use the view only with `+=`, `min` or the like"
+                       : "write the results to another view");
+    if (is_near_miss)
+        report_note(session, error, uses->other_use, "`%s` is also used in another way here",
+                    view->name);
+    else
+        report_note(session, error, other->place->span, "the other index %s it here",
+                    other->is_write ? "writes" : "reads");
 }
 
 static void note_touch(RaceFinder *finder, IrVar *view, uint64_t cell, Touch touch) {
-    for (int is_write = 1; is_write >= !touch.is_write && finder->is_watched[view->id];
-         is_write--) {
+    for (int is_write = 1; is_write >= !touch.is_write && finder->watched[view->id]; is_write--) {
         const uint64_t key = stirred(cell, (uint64_t)is_write);
         const Touch *earlier = map_get(&finder->touches, &key, sizeof key);
         if (earlier && earlier->point != touch.point)
@@ -115,7 +121,7 @@ static IrVar *parameter_of(const IrExpr *place) {
 static Sample read_place(RaceFinder *finder, const IrExpr *place) {
     IrVar *view = parameter_of(place);
     const uint64_t cell = cell_of(finder, place);
-    if (cell && finder->is_watched[view->id])
+    if (cell && finder->watched[view->id])
         note_touch(finder, view, cell, (Touch){place, finder->point, .is_write = false});
     return cell && view->mode == MODE_IN && !finder->kernel->in_place.count
                ? (Sample){.symbol = cell}
@@ -200,7 +206,7 @@ static void run_assignment(RaceFinder *finder, const IrStmt *stmt) {
     IrVar *view = parameter_of(stmt->target);
     const uint64_t cell = view ? cell_of(finder, stmt->target) : 0;
     const Sample value = sample_of(finder, stmt->value);
-    if (cell && finder->is_watched[view->id])
+    if (cell && finder->watched[view->id])
         note_touch(finder, view, cell, (Touch){stmt->target, finder->point, value, true});
 }
 
@@ -270,18 +276,19 @@ static uint64_t side_of_corner(const IrFunction *kernel) {
     }
 }
 
-void races_report(Session *session, const KernelUnit *unit, const bool *watched, bool warns) {
+void races_report(Session *session, const KernelUnit *unit, const ViewUses *const *watched,
+                  bool warns) {
     const IrFunction *kernel = unit->kernel;
     RaceFinder finder = {session,
                          unit->scratch,
                          kernel,
-                         NEW_ARRAY(unit->scratch, bool, kernel->variable_count),
+                         NEW_ARRAY(unit->scratch, const ViewUses *, kernel->variable_count),
                          NEW_ARRAY(unit->scratch, Sample, kernel->variable_count),
                          .warns = warns};
     for (uint32_t id = 0; id < kernel->variable_count; id++)
         finder.samples[id] = stranger(&finder);
     for (uint32_t i = 0; i < kernel->parameters.count; i++)
-        finder.is_watched[kernel->parameters.items[i]->id] = watched[i];
+        finder.watched[kernel->parameters.items[i]->id] = watched[i];
     const uint64_t side = side_of_corner(kernel);
     uint64_t sides[MAX_RANK], points = 1;
     for (uint32_t a = 0; a < kernel->axes.count; a++)

@@ -9,7 +9,12 @@ enum { LOG_FILLS_A_GPU = 17, LOG_MANY_GROUPS = 12, LOG_MOST_CELLS = 26, LOG_NOMI
 enum { GPU_CELL_BYTES = 20 << 10, CPU_CELL_BYTES = 160 << 10 };
 // Floats have no atomic of their own in shared memory.
 enum { GPU_BIN_BYTES = 32 << 10, FLOAT_BIN_BYTES = 4 << 10 };
-enum { FEWEST_COMBINED = 1024, TERMS_FOR_A_BIN = 8, MOST_TILES_ALONE = 4096 };
+enum {
+    FEWEST_COMBINED = 1024,
+    TERMS_FOR_A_BIN = 8,
+    MOST_TILES_ALONE = 4096,
+    MUCH_SCRATCH = 128 << 20
+};
 
 static uint32_t ceil_log(uint64_t value) {
     return value > 1 ? floor_log(value - 1) + 1 : 0;
@@ -243,24 +248,64 @@ static void choose_bins(const Tiler *tiler, const EvalArgument *arguments) {
             (uint8_t)lesser(LOG_LINE, floor_log((uint64_t)wide_min(room, terms) / used));
 }
 
-// The last group then has little to do, and takes less time than a launch.
-static bool may_finish_alone(const Tiler *tiler) {
-    const Target *target = &tiler->survey->target;
-    Wide tiles = 1, partials = 0;
-    for (uint32_t a = 0; a < tiler->rank; a++)
-        tiles = wide_min(
-            INT32_MAX, tiles * (((tiler->counts[a] - 1) >> side_bits(tiler->tile->sides[a])) + 1));
-    for (uint32_t i = 0; i < tiler->survey->channels.count; i++) {
-        const ChannelSketch *channel = &tiler->survey->channels.items[i];
+// How many partial totals the tiles leave, or with `in_bytes` their size. It saturates.
+static Wide partials_left(const Tiler *tiler, bool in_bytes) {
+    Wide partials = 0;
+    EACH_ITEM (channel, tiler->survey->channels) {
         bool is_folding = true;
-        Wide count = channel->open_keys ? INT32_MAX : tiles;
+        Wide count = channel->open_keys && !in_bytes ? INT32_MAX
+                     : in_bytes                      ? channel->slot_bytes
+                                                     : 1;
         for (uint32_t a = tiler->rank; a-- > 0;) {
+            const TileSide side = tiler->tile->sides[a];
             const bool is_kept = channel->kept >> a & 1;
-            count <<= is_kept || !is_folding ? side_bits(tiler->tile->sides[a]) : 0;
-            is_folding &= is_kept || tiler->tile->sides[a].covers;
+            count = wide_min(INT64_MAX, count * (((tiler->counts[a] - 1) >>
+                                                  (is_kept || !is_folding ? 0 : side_bits(side))) +
+                                                 1));
+            is_folding &= is_kept || side.covers;
         }
         partials += channel->is_ordered ? count : 0;
     }
+    return partials;
+}
+
+// Moves one bit between axes, if that leaves a quarter fewer bytes.
+static bool move_bit(Tiler *tiler, uint32_t from, uint32_t to, bool is_lane) {
+    const ReductionTile before = *tiler->tile;
+    TileSide *sides = tiler->tile->sides;
+    uint8_t *source = is_lane ? &sides[from].lanes : &sides[from].repeats;
+    const Wide bytes = partials_left(tiler, true);
+    if (from == to || !*source ||
+        (from == tiler->survey->ranking[0] && side_bits(sides[from]) <= LOG_LINE))
+        return false;
+    --*source;
+    sides[from].covers = false;
+    tiler->lanes = tiler->each = 1;
+    deal(tiler, to, is_lane ? &sides[to].lanes : &sides[to].repeats, 1);
+    if (4 * partials_left(tiler, true) <= 3 * bytes && cells_fit(tiler))
+        return true;
+    *tiler->tile = before;
+    return false;
+}
+
+// The tile that suits memory may leave nearly a total for each index, as where one channel keeps
+// the axis that another reduces.
+static void save_scratch(Tiler *tiler) {
+    const Wide most = tiler->is_bound ? MUCH_SCRATCH : 0;
+    for (bool has_moved = true; has_moved;) {
+        has_moved = false;
+        const bool is_much =
+            partials_left(tiler, true) > most ||
+            partials_left(tiler, false) >> excess(tiler->log_total, LOG_SECTOR) > 0;
+        for (uint32_t i = 0; is_much && !has_moved && i < 2 * tiler->rank * tiler->rank; i++)
+            has_moved = move_bit(tiler, i / 2 / tiler->rank, i / 2 % tiler->rank, i % 2);
+    }
+}
+
+// The last group then has little to do, and takes less time than a launch.
+static bool may_finish_alone(const Tiler *tiler) {
+    const Target *target = &tiler->survey->target;
+    const Wide partials = partials_left(tiler, false);
     return target->device_sync && !target->is_cpu && partials && partials <= MOST_TILES_ALONE;
 }
 
@@ -294,6 +339,7 @@ bool reduction_tile(const ReductionSurvey *survey, const EvalArgument *arguments
     if (!is_ordered && !(is_worth_it && (survey->channels.count || tile->binned)))
         return false;
     choose_sides(&tiler, arguments);
+    save_scratch(&tiler);
     tile->finishes_alone = binding && may_finish_alone(&tiler);
     return true;
 }

@@ -108,8 +108,11 @@ static void note_use(const UseReader *reader, const IrExpr *expr, const Accumula
     const OriginList origins = origins_of(reader->finder->session, reader->uses, expr);
     for (uint32_t i = 0; i < origins.count; i++) {
         ViewUses *view = &reader->uses->views[origins.items[i].view->id];
-        view->has_other_use |=
-            !site || (view->sites.count && view->sites.items[0].combine != site->combine);
+        if (!view->has_other_use &&
+            (!site || (view->sites.count && view->sites.items[0].combine != site->combine))) {
+            view->has_other_use = true;
+            view->other_use = expr->span;
+        }
         if (!site)
             continue;
         PUSH(reader->finder->session, view->sites, *site);

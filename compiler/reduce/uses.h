@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     LIST(Accumulation) sites;
     bool has_other_use;
+    Span other_use; // the first
 } ViewUses;
 
 // A parameter that a view may be part of.
@@ -53,7 +54,8 @@ static inline bool is_only_accumulated(const ViewUses *uses) {
 bool sites_are_disjoint(const KernelUnit *unit, const FunctionUses *uses, const ViewUses *view);
 bool sites_are_alike(const KernelUnit *unit, const ViewUses *view);
 
-// races.c. It looks at the parameters that are `watched`, by position.
-void races_report(Session *session, const KernelUnit *unit, const bool *watched, bool warns);
+// races.c. It looks at the parameters that have uses in `watched`, by position.
+void races_report(Session *session, const KernelUnit *unit, const ViewUses *const *watched,
+                  bool warns);
 
 #endif

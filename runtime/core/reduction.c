@@ -4,6 +4,8 @@
 #include "core/binaries.h"
 #include "core/build.h"
 
+#include <inttypes.h>
+
 static IrFunction *make_tiled(Session *session, const Kernel *parent, const void *tile) {
     return reduction_kernel(session, parent->survey, tile);
 }
@@ -27,6 +29,20 @@ ambi_status reduction_portable(Plan *plan, Kernel *kernel, Kernel **portable, am
     return find_tiled(plan, kernel, NULL, NULL, portable, error);
 }
 
+static ambi_status borrow_scratch(const Launch *launch, uint64_t bytes, Block **block,
+                                  ambi_error **error) {
+    const ambi_status status = stream_borrow(launch->stream, bytes, block, error);
+    if (status != AMBI_ERROR_MEMORY || !error)
+        return status;
+    ambi_error_free(*error);
+    *error = NULL;
+    return api_fail_at(error, status, SEVERITY_ERROR, launch->where,
+                       "out of memory: the reductions of `%s` need %" PRIu64
+                       " bytes for their partial totals; give each index a loop, "
+                       "or add with `atomic_add`",
+                       launch->kernel->function->name, bytes);
+}
+
 // Binding has given each view of scratch memory its length.
 static ambi_status give_memory(const Launch *launch, EvalArgument *arguments, uint32_t first,
                                Block *arrivals, ambi_error **error) {
@@ -36,8 +52,7 @@ static ambi_status give_memory(const Launch *launch, EvalArgument *arguments, ui
         EvalView *view = &arguments[i].view;
         Block *block = arrivals;
         if (type->count)
-            TRY(stream_borrow(launch->stream, view_bytes(view, 1, type->element->size), &block,
-                              error));
+            TRY(borrow_scratch(launch, view_bytes(view, 1, type->element->size), &block, error));
         else
             TRY(reports_arrivals(arrivals->device, launch->stream->owner.reports, &arrivals->memory,
                                  error));

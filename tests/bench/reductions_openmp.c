@@ -2,13 +2,6 @@
 // returns.
 #include "reductions.h"
 
-// The linter's Clang has no such type.
-#ifdef __FLT16_MAX__
-typedef _Float16 Half;
-#else
-typedef short Half;
-#endif
-
 static void total(const float *restrict a, float *restrict s, int n) {
     float sum = 0;
 #pragma omp parallel for simd reduction(+ : sum)
@@ -50,7 +43,7 @@ static void count(const uint8_t *restrict bin, int64_t *restrict counts, int n) 
         counts[bin[i]]++;
 }
 
-static void moments(const Half *restrict x, float *restrict s, int m, int n) {
+static void moments(const _Float16 *restrict x, float *restrict s, int m, int n) {
 #pragma omp parallel for collapse(2) reduction(+ : s[:2 * CHANNELS])
     for (int i = 0; i < m; i++)
         for (int k = 0; k < CHANNELS; k++) {
