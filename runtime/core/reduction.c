@@ -34,7 +34,7 @@ static ambi_status borrow_scratch(const Launch *launch, uint64_t bytes, Block **
     const ambi_status status = stream_borrow(launch->stream, bytes, block, error);
     if (status != AMBI_ERROR_MEMORY || !error)
         return status;
-    ambi_error_free(*error);
+    ambi_error_release(*error);
     *error = NULL;
     return api_fail_at(error, status, SEVERITY_ERROR, launch->where,
                        "out of memory: the reductions of `%s` need %" PRIu64
