@@ -54,7 +54,7 @@ typedef struct {
     const TileRequest *request;
     uint32_t thread_bits, lane_bits, vector_bits, stages;
     bool has_free_order; // of sums
-    bool has_pipeline;
+    uint32_t most_stages; // of any loop
     bool names_written_views; // by a `let`, through which they may be only read
     uint32_t *mentions;       // of each parameter, by id
     IrVar *thread;
@@ -62,6 +62,7 @@ typedef struct {
     Map prefetched; // from a load to the view of the stage that holds it
     LIST(Pool *) pools;
     IrStmt *next_fetch; // which is yet to be placed, where it overlaps a product
+    const IrExpr *running; // a product that is still under way when the next trip starts
     bool has_copies;    // under way, that nothing has waited for
     uint32_t loop_depth;
     const char *refusal; // why there is no schedule
@@ -168,6 +169,8 @@ bool is_fetchable(const Distributor *d, const IrExpr *expr);
 bool holds_left_factor(const Distributor *d, const IrExpr *product);
 IrVar *stage_load(Distributor *d, IrExpr *load);
 void await_copies(Distributor *d);
+// Waits for all but the `pending` latest products of warpgroups.
+void await_product(Distributor *d, const Share *sums, uint32_t pending);
 Share distribute_product(Distributor *d, IrExpr *call);
 // Gives `count` tiles in a row, and the length of each.
 IrVar *add_tiles(Distributor *d, const Shape *shape, uint32_t count, uint32_t *length);

@@ -249,6 +249,10 @@ static void place_next_fetch(Distributor *d) {
     d->next_fetch = NULL;
 }
 
+void await_product(Distributor *d, const Share *sums, uint32_t pending) {
+    add_stmt(&d->b, IR_EVALUATE, call_helper(d, "tile_await_product", &(HelperArgument){.number = pending}, 1, (IrExpr *[]){make_ref(&d->b, sums->registers)}));
+}
+
 Share distribute_product(Distributor *d, IrExpr *call) {
     Builder *b = &d->b;
     const Shape shape = shape_of(call->type),
@@ -263,7 +267,7 @@ Share distribute_product(Distributor *d, IrExpr *call) {
     for (uint32_t i = 0; i < call->operand_count; i++) {
         const uint32_t side = i - first_factor(call);
         if (side > 1)
-            sums = copied_to(d, "sums", call->operands[i], &spread);
+            sums = call == d->running ? distribute(d, call->operands[i], NULL) : copied_to(d, "sums", call->operands[i], &spread);
         else if (side == 0 && is_held)
             factors[0].tile = copied_to(d, "left", call->operands[i],
                                         (Spread[]){spread_for_tensor_cores(d, &left)})
@@ -292,8 +296,6 @@ Share distribute_product(Distributor *d, IrExpr *call) {
                          given, COUNT_OF(given), operands));
     place_next_fetch(d);
     if (cores == CORES_WARPGROUP)
-        add_stmt(b, IR_EVALUATE,
-                 call_helper(d, "tile_await_product", NULL, 0,
-                             (IrExpr *[]){make_ref(b, sums.registers)}));
+await_product(d, &sums, call == d->running);
     return sums;
 }

@@ -5,6 +5,8 @@
 #include "analysis/effects.h"
 #include "analysis/safety.h"
 
+#include <string.h>
+
 void refuse_tiles(Distributor *d, Span span, const char *reason) {
     d->refused_at = d->refusal ? d->refused_at : span;
     d->refusal = d->refusal ? d->refusal : reason;
@@ -47,6 +49,8 @@ void add_barrier_after(Distributor *d, IrExpr *expr) {
 }
 
 void assign_share(Distributor *d, const Share *to, const Share *from) {
+    if (to->registers == from->registers && memcmp(&to->spread, &from->spread, sizeof to->spread) == 0)
+        return;
     RegisterLoop loop = registers_begin(d, &to->spread);
     add_assignment(&d->b, register_of(d, &loop, to), register_of(d, &loop, from));
     registers_end(d, &loop, 1);

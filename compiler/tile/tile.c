@@ -136,9 +136,36 @@ static uint64_t declare_pools(Distributor *d) {
     return bytes;
 }
 
+static IrExpr *count_along(Builder *b, const IrAxis *axis) {
+    return make_binary(b, OP_MAX, make_binary(b, OP_SUBTRACT, make_copy(b, axis->end), make_copy(b, axis->start)), make_zero(b, I64_TYPE));
+}
+
+// A grid has three axes, so the first of them counts through any more.
+static void merge_axes(Builder *b, IrAxisList *axes) {
+    enum { GRID_AXES = 3 };
+    if (axes->count <= GRID_AXES)
+        return;
+    const uint32_t last = axes->count - GRID_AXES;
+    IrAxis merged = {make_variable(b, VAR_INDEX, "group", I64_TYPE), make_zero(b, I64_TYPE), make_int(b, I64_TYPE, 1)};
+    IrExpr *rest = make_ref(b, merged.index);
+    for (uint32_t a = last + 1; a-- > 0;) {
+        const IrAxis *axis = &axes->items[a];
+        IrExpr *count = count_along(b, axis);
+        IrExpr *offset = a ? make_binary(b, OP_REMAINDER, make_copy(b, rest), make_copy(b, count)) : rest;
+        axis->index->kind = VAR_LET;
+        add_declaration(b, axis->index, make_unchecked_copy(b, make_binary(b, OP_ADD, make_copy(b, axis->start), offset)));
+        rest = make_binary(b, OP_DIVIDE, rest, make_copy(b, count));
+        merged.end = make_binary(b, OP_MULTIPLY, merged.end, count);
+    }
+    axes->items += last;
+    axes->items[0] = merged;
+    axes->count = axes->capacity = GRID_AXES;
+}
+
 static void make_group_kernel(Distributor *d, IrStmt *body) {
     Builder *b = &d->b;
     IrFunction *kernel = d->unit.kernel;
+    merge_axes(b, &kernel->axes);
     ir_append(&b->out, body);
     kernel->kind = FUNCTION_GROUP_KERNEL;
     kernel->body = end_chain(b, (IrChain){0});
@@ -183,7 +210,7 @@ static void attempt_schedule(Session *scratch, void *context) {
     d.b.span = kernel->span;
     const uint64_t bytes = declare_pools(&d);
     attempt->may_fit_with_fewer =
-        !d.refusal && d.has_pipeline && bytes > d.request->target->shared_bytes;
+        !d.refusal && d.most_stages && bytes > d.request->target->shared_bytes;
     if (bytes > d.request->target->shared_bytes)
         refuse_tiles(&d, kernel->span,
                      session_format(d.b.session,
@@ -199,8 +226,8 @@ static void attempt_schedule(Session *scratch, void *context) {
                   : session_format(attempt->session,
                                    "tiled: %u threads, %" PRIu64 " bytes of shared memory%s",
                                    1U << d.thread_bits, bytes,
-                                   d.has_pipeline ? session_format(attempt->session,
-                                                                   ", loads in %u stages", d.stages)
+                                   d.most_stages ? session_format(attempt->session,
+                                                                   ", loads in %u stages", d.most_stages)
                                                   : "");
 }
 

@@ -10,7 +10,8 @@ saved, with the command that repeats it. The exit status is 1 if any differs, cr
 
 `--family maps`, which runs only when named, has stencils, filters, products and other kernels that
 reach each schedule. Each has a build to itself, in some spelling, and is launched at six sizes.
-`--family reductions` is the same for kernels that accumulate into views.
+`--family reductions` is the same for kernels that accumulate into views, and `--family tiles`
+for tile kernels, whose schedule `--device sim:warp=32` runs with no GPU.
 
 In every family, half of the programs pass strided arguments.
 """
@@ -31,13 +32,14 @@ import judge  # noqa: E402
 import maps  # noqa: E402
 import programs  # noqa: E402
 import reductions  # noqa: E402
+import tiles  # noqa: E402
 from tree import render  # noqa: E402
 
 from harness import BUILD, nvrtc_library  # noqa: E402
 
-KERNELS = {**programs.BODIES, "maps": 1, "reductions": 1}  # in a program of each family
+KERNELS = {**programs.BODIES, "maps": 1, "reductions": 1, "tiles": 1}  # in a program of each family
 SPAN = 1_000_000  # each of these modules has so many numbers for its programs
-MODULES = (programs, maps, reductions)
+MODULES = (programs, maps, reductions, tiles)
 
 
 def generate(seed, number):
@@ -181,7 +183,7 @@ def parse_arguments():
 
 def program_numbers(kernels, families):
     for turn in itertools.count():
-        for module, family in enumerate((programs.family_of(turn), "maps", "reductions")):
+        for module, family in enumerate((programs.family_of(turn), "maps", "reductions", "tiles")):
             if kernels <= 0:
                 return
             if family in families:

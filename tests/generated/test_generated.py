@@ -33,6 +33,13 @@ def test_reductions_agree_with_sim(device, count, tmp_path):
     run(*COMPARE, *options, *("--device", device) * (device != "sim"), check=True, timeout=600)
 
 
+@pytest.mark.parametrize("count", [2, pytest.param(30, marks=pytest.mark.slow)])
+def test_tile_kernels_agree_with_sim(device, count, tmp_path):
+    options = ("--family", "tiles", "--kernels", count, "--jobs", 2, "--out", tmp_path)
+    device = "sim:warp=32" if device == "sim" else device
+    run(*COMPARE, *options, "--device", device, check=True, timeout=600)
+
+
 def test_a_wrong_line_a_wrong_bit_a_stray_write_and_a_wrong_fault_are_noticed():
     program = generate(1, 0)
     source, body = render(program.root), program.may_fault.index(False)
