@@ -144,6 +144,12 @@ static Known launch_value(Analysis *analysis, IrExpr *expr, Interval range) {
     return value;
 }
 
+static bool has_rows_of_vectors(const Premises *premises, const IrVar *parameter) {
+    const uint32_t rank = parameter->type->count;
+    return premises->has_even_rows && view_minds_alignment(parameter) && rank > 1 &&
+           view_first_packed(parameter) < rank && parameter->dims[rank - 1]->kind != IR_CONSTANT;
+}
+
 static void enter_kernel_view(Analysis *analysis, const IrVar *parameter, KnownView *view) {
     const Premises *premises = analysis->premises;
     const uint32_t rank = parameter->type->count;
@@ -158,8 +164,7 @@ static void enter_kernel_view(Analysis *analysis, const IrVar *parameter, KnownV
     if (premises->is_aligned && view_minds_alignment(parameter))
         view->alignment = WIDEST_ACCESS;
     const bool has_even_rows = premises->has_even_rows && view_minds_alignment(parameter);
-    if (has_even_rows && rank > 1 && view->first_packed < rank &&
-        parameter->dims[rank - 1]->kind != IR_CONSTANT)
+if (has_rows_of_vectors(premises, parameter))
         view->row_alignment = WIDEST_ACCESS;
     const bool has_even_strides = has_even_rows && view->first_packed < rank;
     view->stride_alignment =
@@ -199,6 +204,20 @@ static Known bind_multiple(Analysis *analysis, IrVar *var, Interval range, int u
     return value;
 }
 
+// What a variable is a multiple of. The schedule of a tile kernel asks that of its rows' lengths.
+static int unit_of(const Analysis *analysis, const Summary *summary, const IrVar *var) {
+    const IrFunction *function = analysis->function;
+    int unit = summary->low_bits[var->id] & -summary->low_bits[var->id];
+    if (!function->is_tiled || function->kind != FUNCTION_GROUP_KERNEL)
+        return unit;
+    EACH_ITEM (each, function->parameters) {
+        const IrExpr *length = has_rows_of_vectors(analysis->premises, *each) ? (*each)->dims[(*each)->type->count - 1] : NULL;
+        if (length && length->kind == IR_VARIABLE && length->var == var)
+            unit = (int)wide_max(unit, WIDEST_ACCESS / alignment_of((*each)->type->element->size));
+    }
+    return unit;
+}
+
 static void enter_scalars(Analysis *analysis, const Summary *summary, const IrVarList *vars) {
     for (uint32_t i = 0; i < vars->count; i++) {
         IrVar *var = vars->items[i];
@@ -207,7 +226,7 @@ static void enter_scalars(Analysis *analysis, const Summary *summary, const IrVa
         const Interval range = summary->is_called      ? summary->ranges[var->id]
                                : var->kind == VAR_SIZE ? (Interval){0, MAX_DIMENSION}
                                                        : interval_of_type(var->type);
-        const int unit = summary->low_bits[var->id] & -summary->low_bits[var->id];
+        const int unit = unit_of(analysis, summary, var);
         const Known value = unit > 1 ? bind_multiple(analysis, var, range, unit)
                                      : range_bind_unknown(analysis, var, range);
         if (var->kind == VAR_SIZE && analysis->limit_count < MAX_LIMITS)

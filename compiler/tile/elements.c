@@ -1,21 +1,21 @@
 // Each thread does the work of an array's function for its own elements.
-#include "tile/distributor.h"
+#include "tile/spreader.h"
 
 #include "analysis/safety.h"
 
 typedef struct {
-    Distributor *d;
+    Spreader *d;
     const IrFunction *callee;
     Cloner cloner;
     Shape shape;
     Spread spread;
-    Share *shares;     // for each operand that is an array
+    Fragment *shares;     // for each operand that is an array
     IrExpr **operands; // for each of the others
-    Share result;
+    Fragment result;
 } ElementJob;
 
 static void bind_operand(ElementJob *job, uint32_t position, IrExpr *operand) {
-    Distributor *d = job->d;
+    Spreader *d = job->d;
     Builder *b = &d->b;
     const IrVar *parameter = job->callee->parameters.items[position];
     if (is_array(operand)) {
@@ -36,7 +36,7 @@ static void bind_operand(ElementJob *job, uint32_t position, IrExpr *operand) {
 }
 
 static void add_each_element(ElementJob *job) {
-    Distributor *d = job->d;
+    Spreader *d = job->d;
     Builder *b = &d->b;
     IrVar *indexes[MAX_RANK];
     const IrStmt *work = array_loop_work(job->callee, indexes);
@@ -68,7 +68,7 @@ static IrExpr *index_along(const ElementJob *job, uint32_t dimension, IrExpr *of
 
 // Whether all of the thread's elements are in both the array and the view.
 static IrExpr *is_interior(const ElementJob *job) {
-    Distributor *d = job->d;
+    Spreader *d = job->d;
     Builder *b = &d->b;
     const uint32_t rank = job->operands[0]->type->count;
     IrExpr *test = NULL;
@@ -97,7 +97,7 @@ static IrExpr *has_whole_runs(const ElementJob *job, uint32_t run) {
     IrExpr *test = NULL;
     for (int i = 0; i < 2; i++) {
         IrExpr *edge = i ? index_along(job, last, NULL) : make_dimension(b, make_copy(b, job->operands[0]), last);
-        test = make_and(b, test, make_binary(b, OP_EQUAL, make_binary(b, OP_BIT_AND, edge, make_int(b, I64_TYPE, run - 1)), make_zero(b, I64_TYPE)));
+        test = make_and(b, test, make_binary(b, OP_EQUAL, make_binary(b, OP_MOD, edge, make_int(b, I64_TYPE, run)), make_zero(b, I64_TYPE)));
     }
     return test;
 }
@@ -164,8 +164,8 @@ static IrExpr *loaded_run(ElementJob *job, const RegisterLoop *loop, const Type 
     return make_frozen(b, "run", cast_bits(b, type, make_ref(b, packed)));
 }
 
-static void add_each_run(ElementJob *job, const Share *share, uint32_t run, bool is_clipped) {
-    Distributor *d = job->d;
+static void add_each_run(ElementJob *job, const Fragment *share, uint32_t run, bool is_clipped) {
+    Spreader *d = job->d;
     Builder *b = &d->b;
     const Type *type = type_array(b->session, share->shape.element, run);
     RegisterLoop loop = registers_begin(d, &share->spread);
@@ -187,7 +187,7 @@ static void add_each_run(ElementJob *job, const Share *share, uint32_t run, bool
 // A thread moves its part of a block in vectors, unless one of them may straddle an edge.
 static void add_block(ElementJob *job) {
     Builder *b = &job->d->b;
-    const Share *share =
+    const Fragment *share =
         job->result.registers ? &job->result : &job->shares[job->callee->parameters.count - 1];
     const uint32_t held = 1U << spread_run(&share->spread), widest = widest_block(share->shape.element),
                    run = held < widest ? held : widest;
@@ -200,7 +200,7 @@ static void add_block(ElementJob *job) {
     add_if(b, clips_runs ? make_choice(b, has_whole_runs(job, run), make_int(b, BOOL_TYPE, true), is_interior(job)) : is_interior(job), runs, elements);
 }
 
-Share distribute_loop(Distributor *d, IrExpr *call, const Spread *wanted) {
+Fragment distribute_loop(Spreader *d, IrExpr *call, const Spread *wanted) {
     Builder *b = &d->b;
     const uint32_t count = call->operand_count;
     ElementJob job = {d,
@@ -208,7 +208,7 @@ Share distribute_loop(Distributor *d, IrExpr *call, const Spread *wanted) {
                       {.session = b->session, .owner = b->function},
                       array_loop_shape(call->callee),
                       spread_of(d, call, wanted),
-                      NEW_ARRAY(d->unit.scratch, Share, count),
+                      NEW_ARRAY(d->unit.scratch, Fragment, count),
                       NEW_ARRAY(d->unit.scratch, IrExpr *, count),
                       .result.registers = NULL};
     for (uint32_t i = 0; i < count; i++)

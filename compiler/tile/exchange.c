@@ -1,22 +1,22 @@
 // Where threads need each other's elements: to change a spread, to index an array, and to reduce
 // one.
-#include "tile/distributor.h"
+#include "tile/spreader.h"
 
 // A thread takes up to 2^5 values from the others at once.
 enum { LOG_BANKS = 5, MOST_GATHERED_BITS = 5 };
 
-Pool *pool_for(Distributor *d, const Type *element) {
+TilePool *pool_for(Spreader *d, const Type *element) {
     EACH_ITEM (pool, d->pools)
         if (type_equal((*pool)->element, element))
             return *pool;
-    Pool *pool = NEW(d->unit.scratch, Pool);
+    TilePool *pool = NEW(d->unit.scratch, TilePool);
     pool->element = element;
     PUSH(d->unit.scratch, d->pools, pool);
     return pool;
 }
 
 // A gap after each row of banks spreads the elements of a column over them.
-static IrExpr *exchange_at(Distributor *d, const Pool *pool, IrExpr *position) {
+static IrExpr *exchange_at(Spreader *d, const TilePool *pool, IrExpr *position) {
     Builder *b = &d->b;
     position = make_frozen(b, "position", position);
     IrExpr *index =
@@ -27,9 +27,9 @@ static IrExpr *exchange_at(Distributor *d, const Pool *pool, IrExpr *position) {
     return element;
 }
 
-static const Pool *publish(Distributor *d, const Share *share) {
+static const TilePool *publish(Spreader *d, const Fragment *share) {
     Builder *b = &d->b;
-    Pool *pool = pool_for(d, share->shape.element);
+    TilePool *pool = pool_for(d, share->shape.element);
     uint64_t count = (uint64_t)1 << share->spread.register_bits;
     for (uint32_t t = 0; t < d->thread_bits; t++)
         count <<= share->spread.threads[t].axis != NO_AXIS;
@@ -51,9 +51,9 @@ static const Pool *publish(Distributor *d, const Share *share) {
     return pool;
 }
 
-Share respread(Distributor *d, const Share *share, const Spread *spread) {
-    const Pool *pool = publish(d, share);
-    const Share moved = new_share(d, share->registers->name, &share->shape, spread);
+Fragment respread(Spreader *d, const Fragment *share, const Spread *spread) {
+    const TilePool *pool = publish(d, share);
+    const Fragment moved = new_share(d, share->registers->name, &share->shape, spread);
     RegisterLoop loop = registers_begin(d, spread);
     IrExpr *element = exchange_at(d, pool, position_of_element(d, &loop, &share->spread));
     add_assignment(&d->b, register_of(d, &loop, &moved), element);
@@ -67,10 +67,10 @@ static IrExpr *unchecked_part(Builder *b, IrExpr *array, IrExpr *index) {
     return part;
 }
 
-Share share_of_whole(Distributor *d, IrExpr *array, const Spread *spread) {
+Fragment share_of_whole(Spreader *d, IrExpr *array, const Spread *spread) {
     Builder *b = &d->b;
     const Shape shape = shape_of(array->type);
-    const Share share = new_share(d, "share", &shape, spread);
+    const Fragment share = new_share(d, "share", &shape, spread);
     if (array->kind == IR_CONSTANT && !array->constant->bytes)
         return share;
     IrExpr *element = make_frozen(b, "whole", array);
@@ -86,7 +86,7 @@ Share share_of_whole(Distributor *d, IrExpr *array, const Spread *spread) {
 }
 
 // The indexes are from the last axis. One that has faulted may have any element.
-static IrExpr *published_element(Distributor *d, const Pool *pool, const Shape *shape,
+static IrExpr *published_element(Spreader *d, const TilePool *pool, const Shape *shape,
                                  IrExpr *const *indexes) {
     Builder *b = &d->b;
     IrExpr *position = int_of(b, 0);
@@ -100,14 +100,14 @@ static IrExpr *published_element(Distributor *d, const Pool *pool, const Shape *
     return exchange_at(d, pool, position);
 }
 
-IrExpr *element_of_share(Distributor *d, const Share *share, IrExpr *const *indexes) {
-    const Pool *pool = publish(d, share);
+IrExpr *element_of_share(Spreader *d, const Fragment *share, IrExpr *const *indexes) {
+    const TilePool *pool = publish(d, share);
     return make_frozen(&d->b, "element", published_element(d, pool, &share->shape, indexes));
 }
 
-IrExpr *whole_of_share(Distributor *d, const Share *share, const Type *type) {
+IrExpr *whole_of_share(Spreader *d, const Fragment *share, const Type *type) {
     Builder *b = &d->b;
-    const Pool *pool = publish(d, share);
+    const TilePool *pool = publish(d, share);
     IrVar *whole = add_var(b, "whole", type, NULL), *loops[MAX_RANK];
     IrExpr *indexes[MAX_RANK], *place = make_ref(b, whole);
     for (uint32_t axis = share->shape.rank; axis-- > 0;) {
@@ -128,10 +128,10 @@ IrExpr *whole_of_share(Distributor *d, const Share *share, const Type *type) {
 // The bits of an array's indexes are folded away one by one. From the lowest, that is the pairwise
 // tree.
 typedef struct {
-    Distributor *d;
+    Spreader *d;
     IrFunction *combine;
     bool commutes;
-    Share share;
+    Fragment share;
     IndexBit bits[MOST_REGISTER_BITS + MOST_THREAD_BITS];
     uint32_t count;
 } Folder;
@@ -146,9 +146,9 @@ static bool is_commutative(const IrFunction *combine) {
 }
 
 // Padding has no value, so what lies there is left out.
-static void add_folded(Folder *folder, const RegisterLoop *loop, const Share *to, IndexBit bit,
+static void add_folded(Folder *folder, const RegisterLoop *loop, const Fragment *to, IndexBit bit,
                        IrExpr *low, IrExpr *high) {
-    Distributor *d = folder->d;
+    Spreader *d = folder->d;
     Builder *b = &d->b;
     const uint32_t length = length_from_last(&to->shape, bit.axis);
     IrExpr *has_both = is_real_element(d, loop, &to->shape);
@@ -163,9 +163,9 @@ static void add_folded(Folder *folder, const RegisterLoop *loop, const Share *to
 }
 
 static void fold_bit(Folder *folder, IndexBit bit) {
-    Distributor *d = folder->d;
+    Spreader *d = folder->d;
     Builder *b = &d->b;
-    const Share from = folder->share;
+    const Fragment from = folder->share;
     const Spread spread = spread_without(&from.spread, bit);
     const int in_register = register_bit_of(&from.spread, bit);
     folder->share = new_share(d, "totals", &from.shape, &spread);
@@ -208,7 +208,7 @@ static void gather_from_warps(Folder *folder, uint32_t first) {
 
 // In a free order, the bits of registers come first, and those of warps last.
 static void list_bits(Folder *folder, uint32_t reduced) {
-    const Share *share = &folder->share;
+    const Fragment *share = &folder->share;
     const bool is_free = folder->commutes && (folder->d->has_free_order ||
                                               !type_is_float(type_lane(share->shape.element)) ||
                                               folder->combine->body->value->operation >= OP_MIN);
@@ -226,12 +226,12 @@ static void list_bits(Folder *folder, uint32_t reduced) {
 }
 
 // Rows that are no power of two are not subtrees of the whole, so they are laid end to end.
-static Share flattened(Distributor *d, const Share *share) {
+static Fragment flattened(Spreader *d, const Fragment *share) {
     Builder *b = &d->b;
     const Shape shape = {1, {(uint32_t)shape_count(&share->shape)}, share->shape.element};
     const Spread spread = spread_for_memory(d, &shape);
-    const Pool *pool = publish(d, share);
-    const Share flat = new_share(d, "flat", &shape, &spread);
+    const TilePool *pool = publish(d, share);
+    const Fragment flat = new_share(d, "flat", &shape, &spread);
     RegisterLoop loop = registers_begin(d, &spread);
     IrExpr *indexes[MAX_RANK], *rest = coordinate_of(d, &loop, 0);
     for (uint32_t axis = 0; axis < share->shape.rank; axis++) {
@@ -245,7 +245,7 @@ static Share flattened(Distributor *d, const Share *share) {
     return flat;
 }
 
-Share distribute_reduction(Distributor *d, IrExpr *call) {
+Fragment distribute_reduction(Spreader *d, IrExpr *call) {
     const ArrayOperation *operation = &call->callee->array;
     Folder folder = {d, operation->combine, is_commutative(operation->combine),
                      distribute(d, call->operands[0], NULL), .count = 0};

@@ -1,13 +1,13 @@
 // Chooses the spread of each variable. Those of products flow forward to what is made of them, then
 // back to what those need. Each that is left gets the one that suits memory, and flows in turn.
-#include "tile/distributor.h"
+#include "tile/spreader.h"
 
 #include "analysis/effects.h"
 
 // A thread keeps all of so short an array, if the kernel indexes it.
 enum { MOST_KEPT_WHOLE = 16 };
 
-ArrayVariable *array_variable(const Distributor *d, const IrVar *var) {
+ArrayVariable *array_variable(const Spreader *d, const IrVar *var) {
     return map_get_address(&d->arrays, var);
 }
 
@@ -33,14 +33,14 @@ bool is_shared_out(const IrExpr *expr) {
                                                     : !(expr->callee->effects & EFFECTS_ORDERED);
 }
 
-static ArrayVariable *shared_variable(const Distributor *d, const IrExpr *expr) {
+static ArrayVariable *shared_variable(const Spreader *d, const IrExpr *expr) {
     ArrayVariable *variable = expr->kind == IR_VARIABLE ? array_variable(d, expr->var) : NULL;
     return variable && !variable->is_whole ? variable : NULL;
 }
 
-static bool has_own_spread(Distributor *d, const IrExpr *expr, Spread *spread);
+static bool has_own_spread(Spreader *d, const IrExpr *expr, Spread *spread);
 
-static bool loop_has_own_spread(Distributor *d, const IrExpr *call, Spread *spread) {
+static bool loop_has_own_spread(Spreader *d, const IrExpr *call, Spread *spread) {
     const Shape shape = array_loop_shape(call->callee);
     for (uint32_t i = 0; i < call->operand_count; i++) {
         const Shape own = shape_of(call->operands[i]->type);
@@ -51,7 +51,7 @@ static bool loop_has_own_spread(Distributor *d, const IrExpr *call, Spread *spre
     return false;
 }
 
-static bool has_own_spread(Distributor *d, const IrExpr *expr, Spread *spread) {
+static bool has_own_spread(Spreader *d, const IrExpr *expr, Spread *spread) {
     const ArrayVariable *variable = shared_variable(d, expr);
     const Shape shape = shape_of(expr->type);
     if (variable && variable->has_spread)
@@ -81,7 +81,7 @@ static Shape shape_of_work(const IrExpr *expr) {
                : shape_of(expr->type);
 }
 
-Spread spread_of(Distributor *d, const IrExpr *expr, const Spread *wanted) {
+Spread spread_of(Spreader *d, const IrExpr *expr, const Spread *wanted) {
     const Shape shape = shape_of_work(expr);
     Spread spread;
     return has_own_spread(d, expr, &spread) ? spread
@@ -90,26 +90,26 @@ Spread spread_of(Distributor *d, const IrExpr *expr, const Spread *wanted) {
 }
 
 typedef struct {
-    Distributor *d;
+    Spreader *d;
     bool has_changed;
     ArrayVariable *largest; // of those that have no spread
-} Inference;
+} SpreadFlow;
 
-static void give_spread(Inference *inference, ArrayVariable *variable, const Spread *spread) {
+static void give_spread(SpreadFlow *inference, ArrayVariable *variable, const Spread *spread) {
     if (!variable || variable->is_whole || variable->has_spread)
         return;
     variable->share.spread = *spread;
     variable->has_spread = inference->has_changed = true;
 }
 
-static ArrayVariable *assigned_variable(const Distributor *d, const IrStmt *stmt) {
+static ArrayVariable *assigned_variable(const Spreader *d, const IrStmt *stmt) {
     return stmt->kind == IR_DECLARE  ? array_variable(d, stmt->var)
            : stmt->kind == IR_ASSIGN ? shared_variable(d, stmt->target)
                                      : NULL;
 }
 
 static void flow_forward(IrStmt *stmt, void *context) {
-    Inference *inference = context;
+    SpreadFlow *inference = context;
     ArrayVariable *variable = assigned_variable(inference->d, stmt);
     Spread spread;
     if (!variable || variable->is_whole || variable->has_spread)
@@ -121,9 +121,9 @@ static void flow_forward(IrStmt *stmt, void *context) {
         inference->largest = variable;
 }
 
-static void demand_spread(Inference *inference, const IrExpr *expr, const Spread *wanted);
+static void demand_spread(SpreadFlow *inference, const IrExpr *expr, const Spread *wanted);
 
-static void demand_of_product(Inference *inference, const IrExpr *call, const Spread *own) {
+static void demand_of_product(SpreadFlow *inference, const IrExpr *call, const Spread *own) {
     const uint32_t left = first_factor(call);
     const Shape shape = shape_of(call->operands[left]->type);
     const bool is_held = holds_left_factor(inference->d, call);
@@ -135,7 +135,7 @@ static void demand_of_product(Inference *inference, const IrExpr *call, const Sp
                                                    : own);
 }
 
-static void demand_spread(Inference *inference, const IrExpr *expr, const Spread *wanted) {
+static void demand_spread(SpreadFlow *inference, const IrExpr *expr, const Spread *wanted) {
     if (wanted)
         give_spread(inference, shared_variable(inference->d, expr), wanted);
     const ArrayKind kind = is_shared_out(expr) ? array_kind_of(expr) : ARRAY_NONE;
@@ -160,7 +160,7 @@ static void demand_spread(Inference *inference, const IrExpr *expr, const Spread
 }
 
 static void flow_back(IrStmt *stmt, void *context) {
-    Inference *inference = context;
+    SpreadFlow *inference = context;
     const ArrayVariable *variable = assigned_variable(inference->d, stmt);
     if (stmt->value)
         demand_spread(inference, stmt->value,
@@ -173,7 +173,7 @@ static bool is_written_out(const IrExpr *value) {
 }
 
 static void note_variable(IrStmt *stmt, void *context) {
-    Distributor *d = context;
+    Spreader *d = context;
     if (stmt->kind == IR_DECLARE && stmt->var->type->kind == TYPE_ARRAY) {
         ArrayVariable *variable = NEW(d->unit.scratch, ArrayVariable);
         variable->share.shape = shape_of(stmt->var->type);
@@ -190,7 +190,7 @@ static void note_variable(IrStmt *stmt, void *context) {
 }
 
 static void note_use(IrExpr *expr, void *context) {
-    const Distributor *d = context;
+    const Spreader *d = context;
     ArrayVariable *variable =
         shared_variable(d, expr->kind == IR_VIEW_OF ? ir_whole(expr->operands[0])
                            : expr->kind == IR_INDEX ? expr->operands[0]
@@ -210,11 +210,11 @@ static void note_use(IrExpr *expr, void *context) {
     }
 }
 
-void infer_spreads(Distributor *d) {
+void infer_spreads(Spreader *d) {
     IrStmt *body = d->unit.kernel->body;
     ir_walk(body, &(IrWalk){note_variable, note_use, d});
     for (;;) {
-        Inference inference = {.d = d};
+        SpreadFlow inference = {.d = d};
         ir_walk(body, &(IrWalk){.stmt = flow_forward, .context = &inference});
         if (!inference.has_changed)
             ir_walk(body, &(IrWalk){.stmt = flow_back, .context = &inference});

@@ -1,9 +1,7 @@
 // A loop's factors are fetched some trips ahead, into a ring of *stages*.
-#include "tile/distributor.h"
+#include "tile/spreader.h"
 
 #include "analysis/effects.h"
-
-#include <string.h>
 
 typedef struct {
     IrExpr *load;
@@ -12,12 +10,10 @@ typedef struct {
 } Prefetch;
 
 typedef struct {
-    Distributor *d;
+    Spreader *d;
     IrStmt *loop;
     Map inside; // the variables that the loop declares: the value of each that can be known ahead
     LIST(Prefetch) loads;
-    const IrStmt *running; // the sum whose product outlasts its trip, and so keeps a stage longer; or NULL
-    uint32_t stages, lead; // a load is so many trips ahead of its use
 } Pipeline;
 
 static bool is_known_ahead(const Pipeline *pipeline, const IrExpr *expr) {
@@ -56,7 +52,7 @@ static void find_loads(Pipeline *pipeline, IrExpr *expr) {
 }
 
 static void survey_loop(Pipeline *pipeline) {
-    const Distributor *d = pipeline->d;
+    const Spreader *d = pipeline->d;
     EACH_STATEMENT (stmt, pipeline->loop->body) {
         const ArrayVariable *variable =
             stmt->kind == IR_DECLARE ? array_variable(d, stmt->var) : NULL;
@@ -93,7 +89,7 @@ static IrExpr *stage_of(Builder *b, const Prefetch *prefetch, IrExpr *stage) {
 // has a batch of copies, though it may be empty.
 static void add_fetches(Pipeline *pipeline, const IrExpr *index, IrExpr *trips,
                         const IrExpr *stage) {
-    Distributor *d = pipeline->d;
+    Spreader *d = pipeline->d;
     Builder *b = &d->b;
     const IrStmt *loop = pipeline->loop;
     IrExpr *distance = make_frozen(b, "distance",
@@ -118,27 +114,27 @@ static void add_fetches(Pipeline *pipeline, const IrExpr *index, IrExpr *trips,
 }
 
 static void add_prologue(Pipeline *pipeline) {
-    Distributor *d = pipeline->d;
+    Spreader *d = pipeline->d;
     Builder *b = &d->b;
     IrStmt *loop = pipeline->loop;
     loop->value = make_frozen(b, "start", loop->value);
     loop->end = make_frozen(b, "end", loop->end);
     EACH_ITEM (each, pipeline->loads)
-        each->ring = add_tiles(d, (Shape[]){shape_of(each->load->type)}, pipeline->stages, &each->length);
+        each->ring = add_tiles(d, (Shape[]){shape_of(each->load->type)}, d->stages, &each->length);
     if (d->loop_depth)
         add_group_barrier(d);
     IrVar *stage = make_variable(b, VAR_INDEX, "stage", I32_TYPE);
     const IrChain outer = begin_chain(b);
     add_fetches(pipeline, loop->value, make_ref(b, stage), make_ref(b, stage));
     IrStmt *body = end_chain(b, outer);
-    add_for(b, stage, int_of(b, 0), int_of(b, pipeline->lead), NULL, body)->unroll = 1;
+    add_for(b, stage, int_of(b, 0), int_of(b, d->stages - 1), NULL, body)->unroll = 1;
 }
 
-static IrExpr *stage_after(const Pipeline *pipeline, IrVar *stage, uint32_t count) {
-    Builder *b = &pipeline->d->b;
+static IrExpr *stage_after(Spreader *d, IrVar *stage, uint32_t count) {
+    Builder *b = &d->b;
     IrExpr *next = make_plus(b, make_ref(b, stage), count);
-    return make_choice(b, make_binary(b, OP_LESS, make_copy(b, next), int_of(b, pipeline->stages)), next,
-                       make_plus(b, make_ref(b, stage), (int64_t)count - pipeline->stages));
+    return make_choice(b, make_binary(b, OP_LESS, make_copy(b, next), int_of(b, d->stages)), next,
+                       make_plus(b, make_ref(b, stage), (int64_t)count - d->stages));
 }
 
 static bool holds_product(const IrExpr *expr) {
@@ -160,64 +156,15 @@ static bool starts_with_product(const IrStmt *chain) {
     return chain && !chain->body && !chain->otherwise && !holds_branch(chain->value);
 }
 
-static bool is_prefetched(const Pipeline *pipeline, IrExpr *factor) {
-    bool is_transposed;
-    IrExpr *source = without_transposes(factor, &is_transposed);
-    const ArrayVariable *variable = source->kind == IR_VARIABLE ? array_variable(pipeline->d, source->var) : NULL;
-    source = variable && variable->value ? without_transposes(variable->value, &is_transposed) : source;
-    EACH_ITEM (each, pipeline->loads)
-        if (each->load == source)
-            return true;
-    return false;
-}
-
-typedef struct {
-    const IrVar *sums;
-    uint32_t mentions, products;
-} SumCensus;
-
-static void count_for_sum(IrExpr *expr, void *context) {
-    SumCensus *census = context;
-    census->mentions += expr->kind == IR_VARIABLE && expr->var == census->sums;
-    census->products += array_kind_of(expr) == ARRAY_PRODUCT;
-}
-
-// Whether it is `sums += matmul(a, b)`, the loop's one product and one use of those sums.
-static bool may_keep_running(const Pipeline *pipeline, const IrStmt *stmt) {
-    Distributor *d = pipeline->d;
-    const IrExpr *product = stmt->value;
-    if (stmt->kind != IR_ASSIGN || stmt->target->kind != IR_VARIABLE || array_kind_of(product) != ARRAY_PRODUCT ||
-        product->callee->array.start == START_NONE || cores_for(d, product) != CORES_WARPGROUP ||
-        !ir_same(stmt->target, product->operands[first_factor(product) ? 0 : 2]))
-        return false;
-    const ArrayVariable *sums = array_variable(d, stmt->target->var);
-    const Spread spread = spread_of(d, product, NULL);
-    SumCensus census = {.sums = stmt->target->var};
-    ir_walk(pipeline->loop->body, &(IrWalk){.expr = count_for_sum, .context = &census});
-    return census.products == 1 && census.mentions == 2 && !sums->is_whole && !map_get_address(&pipeline->inside, census.sums) &&
-           is_prefetched(pipeline, product->operands[first_factor(product)]) && is_prefetched(pipeline, product->operands[first_factor(product) + 1]) &&
-           memcmp(&spread, &sums->share.spread, sizeof spread) == 0;
-}
-
-static void choose_stages(Pipeline *pipeline) {
-    const Distributor *d = pipeline->d;
-    const uint32_t longer = d->stages + !d->request->stages;
-    EACH_STATEMENT (stmt, pipeline->loop->body)
-        if (longer > 2 && may_keep_running(pipeline, stmt))
-            pipeline->running = stmt;
-    pipeline->stages = pipeline->running ? longer : d->stages;
-    pipeline->lead = pipeline->stages - (pipeline->running ? 2 : 1);
-}
-
 // After a trip's barrier, all have done with the oldest stage, which is then filled again.
 static IrStmt *pipelined_body(Pipeline *pipeline, IrVar *stage) {
-    Distributor *d = pipeline->d;
+    Spreader *d = pipeline->d;
     Builder *b = &d->b;
     const IrChain outer = begin_chain(b);
-    add_fetches(pipeline, make_ref(b, pipeline->loop->var), int_of(b, pipeline->lead), make_frozen(b, "spare", stage_after(pipeline, stage, pipeline->lead)));
+    add_fetches(pipeline, make_ref(b, pipeline->loop->var), int_of(b, d->stages - 1), make_frozen(b, "spare", stage_after(d, stage, d->stages - 1)));
     IrStmt *fetches = end_chain(b, (IrChain){0});
     add_stmt(b, IR_EVALUATE,
-             call_helper(d, "tile_receive", &(HelperArgument){.number = pipeline->lead - 1}, 1, NULL));
+             call_helper(d, "tile_receive", &(HelperArgument){.number = d->stages - 2}, 1, NULL));
     EACH_ITEM (each, pipeline->loads)
         map_put_address(d->unit.scratch, &d->prefetched, each->load,
                         add_let(b, "tile", stage_of(b, each, make_ref(b, stage))));
@@ -228,11 +175,11 @@ static IrStmt *pipelined_body(Pipeline *pipeline, IrVar *stage) {
     IrStmt *work = distribute_chain(d, pipeline->loop->body);
     d->loop_depth--;
     ir_append(&b->out, work);
-    add_assignment(b, make_ref(b, stage), stage_after(pipeline, stage, 1));
+    add_assignment(b, make_ref(b, stage), stage_after(d, stage, 1));
     return end_chain(b, outer);
 }
 
-bool add_pipelined_loop(Distributor *d, IrStmt *loop) {
+bool add_pipelined_loop(Spreader *d, IrStmt *loop) {
     Pipeline pipeline = {d, loop, .loads = {0}};
     if (d->stages < 2 || loop->counts_down || loop->step->kind != IR_CONSTANT ||
         loop->var->type->kind == TYPE_U64 || ir_leaves_loop(loop->body, IR_BREAK) ||
@@ -242,20 +189,16 @@ bool add_pipelined_loop(Distributor *d, IrStmt *loop) {
     survey_loop(&pipeline);
     if (!pipeline.loads.count)
         return false;
-    choose_stages(&pipeline);
     add_prologue(&pipeline);
     IrVar *stage = add_var(&d->b, "stage", I32_TYPE, NULL);
     // The first trip waits for those too, but there may be none.
     const bool had_copies = d->has_copies;
     d->has_copies = false;
-    const Share *running = pipeline.running ? &array_variable(d, pipeline.running->target->var)->share : NULL;
-    d->running = running ? pipeline.running->value : NULL;
     loop->body = pipelined_body(&pipeline, stage);
     loop->unroll = 1;
     ir_append(&d->b.out, loop);
     d->has_copies = had_copies;
-    if (running)
-        await_product(d, running, 0);
-    d->most_stages = pipeline.stages > d->most_stages ? pipeline.stages : d->most_stages;
+    await_copies(d);
+    d->has_pipeline = true;
     return true;
 }

@@ -1,10 +1,10 @@
 // Matrix products, and the tiles of shared memory that hold their factors.
-#include "tile/distributor.h"
+#include "tile/spreader.h"
 
 // See stdlib/builtin/tiles.ambi.
 enum { PANEL_BYTES = 128, PANEL_ROWS = 8, BLOCK = 16, WARPGROUP_BITS = 7, WIDEST_PRODUCT = 256 };
 
-IrExpr *call_helper(Distributor *d, const char *name, const HelperArgument *given, uint32_t count,
+IrExpr *call_helper(Spreader *d, const char *name, const HelperArgument *given, uint32_t count,
                     IrExpr **operands) {
     return d->request->call(
         d->request->context,
@@ -15,7 +15,7 @@ uint32_t first_factor(const IrExpr *product) {
     return product->callee->array.start == START_BEFORE;
 }
 
-TensorCores cores_for(const Distributor *d, const IrExpr *product) {
+TensorCores cores_for(const Spreader *d, const IrExpr *product) {
     const Target *target = d->request->target;
     const Shape left = shape_of(product->operands[first_factor(product)]->type);
     const uint32_t rows = left.lengths[0], columns = product->type->element->count;
@@ -38,7 +38,7 @@ IrExpr *without_transposes(IrExpr *factor, bool *is_transposed) {
     return factor;
 }
 
-bool is_fetchable(const Distributor *d, const IrExpr *expr) {
+bool is_fetchable(const Spreader *d, const IrExpr *expr) {
     if (array_kind_of(expr) != ARRAY_LOAD || expr->callee->array.rank != 2 ||
         expr->operands[0]->type->count != 2)
         return false;
@@ -50,7 +50,7 @@ bool is_fetchable(const Distributor *d, const IrExpr *expr) {
 }
 
 // A variable that lies in shared memory, or will.
-static ArrayVariable *staged_variable(const Distributor *d, const IrExpr *expr) {
+static ArrayVariable *staged_variable(const Spreader *d, const IrExpr *expr) {
     ArrayVariable *variable = expr->kind == IR_VARIABLE ? array_variable(d, expr->var) : NULL;
     bool is_transposed;
     return variable && !variable->is_whole && variable->value &&
@@ -60,7 +60,7 @@ static ArrayVariable *staged_variable(const Distributor *d, const IrExpr *expr) 
                : NULL;
 }
 
-bool holds_left_factor(const Distributor *d, const IrExpr *product) {
+bool holds_left_factor(const Spreader *d, const IrExpr *product) {
     bool is_transposed;
     const IrExpr *left =
         without_transposes(product->operands[first_factor(product)], &is_transposed);
@@ -76,9 +76,9 @@ IrExpr *slice_of(Builder *b, IrExpr *view, IrExpr *first, uint32_t length) {
     return slice;
 }
 
-IrVar *add_tiles(Distributor *d, const Shape *shape, uint32_t count, uint32_t *length) {
+IrVar *add_tiles(Spreader *d, const Shape *shape, uint32_t count, uint32_t *length) {
     Builder *b = &d->b;
-    Pool *pool = pool_for(d, shape->element);
+    TilePool *pool = pool_for(d, shape->element);
     *length = (uint32_t)(round_up(shape->lengths[0], PANEL_ROWS) *
                          round_up(shape->lengths[1], PANEL_BYTES / shape->element->size));
     if (!pool->tiles)
@@ -90,7 +90,7 @@ IrVar *add_tiles(Distributor *d, const Shape *shape, uint32_t count, uint32_t *l
                    slice_of(b, make_ref(b, pool->tiles), first, count * *length));
 }
 
-void add_fetch(Distributor *d, const IrExpr *load, IrExpr *const *operands, IrExpr *tile) {
+void add_fetch(Spreader *d, const IrExpr *load, IrExpr *const *operands, IrExpr *tile) {
     const Shape shape = shape_of(load->type);
     const bool is_clipped = load->callee->array.is_clipped;
     IrExpr *arguments[] = {operands[0], operands[1], operands[2],
@@ -100,7 +100,7 @@ void add_fetch(Distributor *d, const IrExpr *load, IrExpr *const *operands, IrEx
 }
 
 // A load that must be inside its view is fetched as any other, and its corners are checked.
-static void check_corners(Distributor *d, const IrExpr *load, IrExpr *const *operands) {
+static void check_corners(Spreader *d, const IrExpr *load, IrExpr *const *operands) {
     Builder *b = &d->b;
     IrVar *indexes[MAX_RANK];
     const IrExpr *read = ir_last(array_loop_work(load->callee, indexes))->value;
@@ -116,7 +116,7 @@ static void check_corners(Distributor *d, const IrExpr *load, IrExpr *const *ope
     }
 }
 
-static IrVar *begin_tile(Distributor *d, const Shape *shape) {
+static IrVar *begin_tile(Spreader *d, const Shape *shape) {
     uint32_t length;
     if (d->loop_depth && !d->has_copies)
         add_group_barrier(d);
@@ -124,7 +124,7 @@ static IrVar *begin_tile(Distributor *d, const Shape *shape) {
     return add_tiles(d, shape, 1, &length);
 }
 
-IrVar *stage_load(Distributor *d, IrExpr *load) {
+IrVar *stage_load(Spreader *d, IrExpr *load) {
     IrVar *tile = map_get_address(&d->prefetched, load);
     IrExpr *operands[4] = {0};
     if (tile && load->callee->array.is_clipped)
@@ -142,7 +142,7 @@ IrVar *stage_load(Distributor *d, IrExpr *load) {
     return tile;
 }
 
-void await_copies(Distributor *d) {
+void await_copies(Spreader *d) {
     if (d->has_copies) {
         add_stmt(&d->b, IR_EVALUATE, call_helper(d, "tile_commit_copies", NULL, 0, NULL));
         add_stmt(&d->b, IR_EVALUATE,
@@ -158,7 +158,7 @@ typedef struct {
     uint32_t rows; // as it lies
 } Factor;
 
-static IrExpr *tile_element(Distributor *d, const Factor *factor, IrExpr *row, IrExpr *column) {
+static IrExpr *tile_element(Spreader *d, const Factor *factor, IrExpr *row, IrExpr *column) {
     const Type *element = factor->tile->type->element;
     const HelperArgument given[] = {{.type = element}, {.number = factor->rows}};
     IrExpr *offset =
@@ -168,7 +168,7 @@ static IrExpr *tile_element(Distributor *d, const Factor *factor, IrExpr *row, I
     return place;
 }
 
-static void add_write_of(Distributor *d, const Share *share, const Factor *factor) {
+static void add_write_of(Spreader *d, const Fragment *share, const Factor *factor) {
     Builder *b = &d->b;
     const IrChain outer = begin_chain(b);
     RegisterLoop loop = registers_begin(d, &share->spread);
@@ -181,7 +181,7 @@ static void add_write_of(Distributor *d, const Share *share, const Factor *facto
     add_if(b, is_owner(d, &share->spread), end_chain(b, outer), NULL);
 }
 
-static Factor factor_in_shared(Distributor *d, IrExpr *expr) {
+static Factor factor_in_shared(Spreader *d, IrExpr *expr) {
     Factor factor;
     IrExpr *source = without_transposes(expr, &factor.is_transposed);
     const ArrayVariable *variable = staged_variable(d, source);
@@ -193,20 +193,20 @@ static Factor factor_in_shared(Distributor *d, IrExpr *expr) {
         factor.tile = variable ? variable->staged : stage_load(d, source);
         return factor;
     }
-    const Share share = distribute(d, source, NULL);
+    const Fragment share = distribute(d, source, NULL);
     factor.tile = begin_tile(d, &share.shape);
     add_write_of(d, &share, &factor);
     return factor;
 }
 
 // The sums' rows of one column of the left factor, or their columns of one row of the right.
-static Share slice_of_factor(Distributor *d, const Share *sums, const Factor *factor, uint32_t axis,
+static Fragment slice_of_factor(Spreader *d, const Fragment *sums, const Factor *factor, uint32_t axis,
                              IrVar *term) {
     Builder *b = &d->b;
     const uint32_t length = length_from_last(&sums->shape, axis);
     const Shape shape = {2, {axis ? length : 1, axis ? 1 : length}, factor->tile->type->element};
     const Spread spread = spread_projected(&sums->spread, &shape);
-    const Share share = new_share(d, axis ? "left" : "right", &shape, &spread);
+    const Fragment share = new_share(d, axis ? "left" : "right", &shape, &spread);
     RegisterLoop loop = registers_begin(d, &spread);
     IrExpr *own = coordinate_of(d, &loop, axis);
     const IrChain outer = begin_chain(b);
@@ -219,13 +219,13 @@ static Share slice_of_factor(Distributor *d, const Share *sums, const Factor *fa
     return share;
 }
 
-static void add_outer_products(Distributor *d, const Share *sums, const Factor *factors,
+static void add_outer_products(Spreader *d, const Fragment *sums, const Factor *factors,
                                uint32_t depth) {
     enum { TERMS_UNROLLED = 4 };
     Builder *b = &d->b;
     IrVar *term = make_variable(b, VAR_INDEX, "term", I32_TYPE);
     const IrChain outer = begin_chain(b);
-    const Share left = slice_of_factor(d, sums, &factors[0], 1, term),
+    const Fragment left = slice_of_factor(d, sums, &factors[0], 1, term),
                 right = slice_of_factor(d, sums, &factors[1], 0, term);
     RegisterLoop loop = registers_begin(d, &sums->spread);
     add_assignment(b, register_of(d, &loop, sums),
@@ -237,23 +237,19 @@ static void add_outer_products(Distributor *d, const Share *sums, const Factor *
 }
 
 // A new variable, with just that order of registers.
-static Share copied_to(Distributor *d, const char *name, IrExpr *expr, const Spread *spread) {
-    const Share given = distribute(d, expr, spread),
+static Fragment copied_to(Spreader *d, const char *name, IrExpr *expr, const Spread *spread) {
+    const Fragment given = distribute(d, expr, spread),
                 copy = new_share(d, name, &given.shape, spread);
     assign_share(d, &copy, &given);
     return copy;
 }
 
-static void place_next_fetch(Distributor *d) {
+static void place_next_fetch(Spreader *d) {
     ir_append(&d->b.out, d->next_fetch);
     d->next_fetch = NULL;
 }
 
-void await_product(Distributor *d, const Share *sums, uint32_t pending) {
-    add_stmt(&d->b, IR_EVALUATE, call_helper(d, "tile_await_product", &(HelperArgument){.number = pending}, 1, (IrExpr *[]){make_ref(&d->b, sums->registers)}));
-}
-
-Share distribute_product(Distributor *d, IrExpr *call) {
+Fragment distribute_product(Spreader *d, IrExpr *call) {
     Builder *b = &d->b;
     const Shape shape = shape_of(call->type),
                 left = shape_of(call->operands[first_factor(call)]->type);
@@ -262,12 +258,12 @@ Share distribute_product(Distributor *d, IrExpr *call) {
     const bool is_held = holds_left_factor(d, call);
     IrStmt *next_fetch = d->next_fetch;
     d->next_fetch = NULL;
-    Share sums = {0};
+    Fragment sums = {0};
     Factor factors[2] = {0};
     for (uint32_t i = 0; i < call->operand_count; i++) {
         const uint32_t side = i - first_factor(call);
         if (side > 1)
-            sums = call == d->running ? distribute(d, call->operands[i], NULL) : copied_to(d, "sums", call->operands[i], &spread);
+            sums = copied_to(d, "sums", call->operands[i], &spread);
         else if (side == 0 && is_held)
             factors[0].tile = copied_to(d, "left", call->operands[i],
                                         (Spread[]){spread_for_tensor_cores(d, &left)})
@@ -296,6 +292,6 @@ Share distribute_product(Distributor *d, IrExpr *call) {
                          given, COUNT_OF(given), operands));
     place_next_fetch(d);
     if (cores == CORES_WARPGROUP)
-await_product(d, &sums, call == d->running);
+add_stmt(b, IR_EVALUATE, call_helper(d, "tile_await_product", NULL, 0, (IrExpr *[]){make_ref(b, sums.registers)}));
     return sums;
 }

@@ -1,5 +1,5 @@
 // The ways to spread an array over a group, and the expressions that find a thread's elements.
-#include "tile/distributor.h"
+#include "tile/spreader.h"
 
 #include <string.h>
 
@@ -19,7 +19,7 @@ typedef struct {
     uint32_t threads, most_threads; // in bits
 } Dealer;
 
-static Dealer dealer_for(const Distributor *d, const Shape *shape) {
+static Dealer dealer_for(const Spreader *d, const Shape *shape) {
     Dealer dealer = {empty_spread(), .most_threads = d->thread_bits};
     for (uint32_t a = 0; a < MAX_RANK; a++)
         dealer.bits[a] = bits_to_count(length_from_last(shape, a));
@@ -48,7 +48,7 @@ static uint32_t bits_for_registers(const Dealer *dealer) {
 }
 
 // The warps get the highest bits, so that a sum in order leaves them to the end.
-Spread spread_for_memory(const Distributor *d, const Shape *shape) {
+Spread spread_for_memory(const Spreader *d, const Shape *shape) {
     Dealer dealer = dealer_for(d, shape);
     const uint32_t registers = bits_for_registers(&dealer);
     deal_bits(&dealer, 0, false, registers < d->vector_bits ? registers : d->vector_bits);
@@ -59,7 +59,7 @@ Spread spread_for_memory(const Distributor *d, const Shape *shape) {
 }
 
 // NVIDIA's: a warp has blocks of 16 rows by 8 columns, in each of which a lane has two pairs.
-Spread spread_for_tensor_cores(const Distributor *d, const Shape *shape) {
+Spread spread_for_tensor_cores(const Spreader *d, const Shape *shape) {
     Dealer dealer = dealer_for(d, shape);
     deal_bits(&dealer, 0, false, 1);
     deal_bits(&dealer, 0, true, 2);
@@ -70,7 +70,7 @@ Spread spread_for_tensor_cores(const Distributor *d, const Shape *shape) {
     return dealer.spread;
 }
 
-Spread spread_for_outer_products(const Distributor *d, const Shape *shape) {
+Spread spread_for_outer_products(const Spreader *d, const Shape *shape) {
     Dealer dealer = dealer_for(d, shape);
     const uint32_t registers = bits_for_registers(&dealer);
     uint32_t columns = (registers + 1) / 2;
@@ -149,12 +149,12 @@ uint32_t spread_run(const Spread *spread) {
     return run;
 }
 
-RegisterLoop registers_begin(Distributor *d, const Spread *spread) {
+RegisterLoop registers_begin(Spreader *d, const Spread *spread) {
     IrVar *index = spread->register_bits ? make_variable(&d->b, VAR_INDEX, "r", I32_TYPE) : NULL;
     return (RegisterLoop){spread, index, begin_chain(&d->b)};
 }
 
-void registers_end(Distributor *d, RegisterLoop *loop, uint32_t step) {
+void registers_end(Spreader *d, RegisterLoop *loop, uint32_t step) {
     Builder *b = &d->b;
     const uint32_t bits = loop->spread->register_bits;
     IrStmt *body = end_chain(b, loop->outer);
@@ -187,7 +187,7 @@ static IrExpr *moved_bits(Builder *b, IrVar *var, const int *to, uint32_t width)
 // Where a bit of the indexes goes in some number, or -1.
 typedef int BitPlacer(const void *context, IndexBit bit);
 
-static IrExpr *from_threads(Distributor *d, const Spread *spread, BitPlacer *place,
+static IrExpr *from_threads(Spreader *d, const Spread *spread, BitPlacer *place,
                             const void *context) {
     int to[MOST_THREAD_BITS];
     for (uint32_t t = 0; t < MOST_THREAD_BITS; t++)
@@ -195,7 +195,7 @@ static IrExpr *from_threads(Distributor *d, const Spread *spread, BitPlacer *pla
     return moved_bits(&d->b, d->thread, to, d->thread_bits);
 }
 
-static IrExpr *from_registers(Distributor *d, const RegisterLoop *loop, BitPlacer *place,
+static IrExpr *from_registers(Spreader *d, const RegisterLoop *loop, BitPlacer *place,
                               const void *context) {
     int to[MOST_REGISTER_BITS] = {0};
     for (uint32_t r = 0; r < loop->spread->register_bits; r++)
@@ -203,7 +203,7 @@ static IrExpr *from_registers(Distributor *d, const RegisterLoop *loop, BitPlace
     return moved_bits(&d->b, loop->index, to, loop->spread->register_bits);
 }
 
-static IrExpr *from_both(Distributor *d, const RegisterLoop *loop, BitPlacer *place,
+static IrExpr *from_both(Spreader *d, const RegisterLoop *loop, BitPlacer *place,
                          const void *context) {
     return make_binary(&d->b, OP_ADD, from_threads(d, loop->spread, place, context),
                        from_registers(d, loop, place, context));
@@ -228,22 +228,22 @@ static int place_in_position(const void *context, IndexBit bit) {
     return below;
 }
 
-IrExpr *coordinate_of(Distributor *d, const RegisterLoop *loop, uint32_t axis) {
+IrExpr *coordinate_of(Spreader *d, const RegisterLoop *loop, uint32_t axis) {
     return from_both(d, loop, place_in_coordinate, &axis);
 }
 
-IrExpr *register_of(Distributor *d, const RegisterLoop *loop, const Share *share) {
+IrExpr *register_of(Spreader *d, const RegisterLoop *loop, const Fragment *share) {
     IrExpr *part = make_index(&d->b, make_ref(&d->b, share->registers),
                               from_registers(d, loop, place_in_register, &share->spread));
     part->is_unchecked = true;
     return part;
 }
 
-IrExpr *position_of_element(Distributor *d, const RegisterLoop *loop, const Spread *of) {
+IrExpr *position_of_element(Spreader *d, const RegisterLoop *loop, const Spread *of) {
     return from_both(d, loop, place_in_position, of);
 }
 
-IrExpr *is_real_element(Distributor *d, const RegisterLoop *loop, const Shape *shape) {
+IrExpr *is_real_element(Spreader *d, const RegisterLoop *loop, const Shape *shape) {
     IrExpr *test = NULL;
     for (uint32_t a = 0; a < shape->rank; a++) {
         const uint32_t length = length_from_last(shape, a);
@@ -255,14 +255,14 @@ IrExpr *is_real_element(Distributor *d, const RegisterLoop *loop, const Shape *s
     return test;
 }
 
-IrExpr *corner_of(Distributor *d, const Spread *spread, uint32_t axis, bool is_last) {
+IrExpr *corner_of(Spreader *d, const Spread *spread, uint32_t axis, bool is_last) {
     int64_t offset = 0;
     for (uint32_t r = 0; is_last && r < spread->register_bits; r++)
         offset += spread->registers[r].axis == axis ? 1 << spread->registers[r].bit : 0;
     return make_plus(&d->b, from_threads(d, spread, place_in_coordinate, &axis), offset);
 }
 
-IrExpr *is_owner(Distributor *d, const Spread *spread) {
+IrExpr *is_owner(Spreader *d, const Spread *spread) {
     Builder *b = &d->b;
     int64_t mask = 0;
     for (uint32_t t = 0; t < d->thread_bits; t++)
@@ -273,7 +273,7 @@ IrExpr *is_owner(Distributor *d, const Spread *spread) {
                 : NULL;
 }
 
-Share new_share(Distributor *d, const char *name, const Shape *shape, const Spread *spread) {
+Fragment new_share(Spreader *d, const char *name, const Shape *shape, const Spread *spread) {
     const Type *type = type_array(d->b.session, shape->element, 1U << spread->register_bits);
-    return (Share){*shape, *spread, add_var(&d->b, name, type, NULL)};
+    return (Fragment){*shape, *spread, add_var(&d->b, name, type, NULL)};
 }

@@ -1,32 +1,30 @@
 // Rewrites a tile kernel's statements for a group. Every thread computes all the scalars, and takes
 // the same branches. The first alone does what must happen once.
-#include "tile/distributor.h"
+#include "tile/spreader.h"
 
 #include "analysis/effects.h"
 #include "analysis/safety.h"
 
-#include <string.h>
-
-void refuse_tiles(Distributor *d, Span span, const char *reason) {
+void refuse_tiles(Spreader *d, Span span, const char *reason) {
     d->refused_at = d->refusal ? d->refused_at : span;
     d->refusal = d->refusal ? d->refusal : reason;
 }
 
-void add_group_barrier(Distributor *d) {
+void add_group_barrier(Spreader *d) {
     if (!d->b.out.last || d->b.out.last->kind != IR_EVALUATE ||
         !ir_is_operation(d->b.out.last->value, OP_BARRIER))
         add_stmt(&d->b, IR_EVALUATE, make_operation(&d->b, OP_BARRIER, VOID_TYPE, NULL, NULL));
 }
 
 typedef struct {
-    const Distributor *d;
+    const Spreader *d;
     bool is_found;
 } Hazard;
 
 // A view that a `let` names may be any of them.
 static void find_hazard(IrExpr *expr, void *context) {
     Hazard *hazard = context;
-    const Distributor *d = hazard->d;
+    const Spreader *d = hazard->d;
     if (expr->kind != IR_VARIABLE || expr->type->kind != TYPE_VIEW ||
         expr->type->space != SPACE_DEVICE ||
         (expr->type->read_only && !d->unit.kernel->in_place.count &&
@@ -36,44 +34,42 @@ static void find_hazard(IrExpr *expr, void *context) {
                         d->mentions[expr->var->id] > 1 || d->unit.kernel->in_place.count;
 }
 
-static bool has_hazard(const Distributor *d, IrExpr *expr) {
+static bool has_hazard(const Spreader *d, IrExpr *expr) {
     Hazard hazard = {d, false};
     if (expr)
         ir_walk_expr(expr, &(IrWalk){.expr = find_hazard, .context = &hazard});
     return hazard.is_found;
 }
 
-void add_barrier_after(Distributor *d, IrExpr *expr) {
+void add_barrier_after(Spreader *d, IrExpr *expr) {
     if (has_hazard(d, expr))
         add_group_barrier(d);
 }
 
-void assign_share(Distributor *d, const Share *to, const Share *from) {
-    if (to->registers == from->registers && memcmp(&to->spread, &from->spread, sizeof to->spread) == 0)
-        return;
+void assign_share(Spreader *d, const Fragment *to, const Fragment *from) {
     RegisterLoop loop = registers_begin(d, &to->spread);
     add_assignment(&d->b, register_of(d, &loop, to), register_of(d, &loop, from));
     registers_end(d, &loop, 1);
 }
 
-static ArrayVariable *spread_variable(const Distributor *d, const IrExpr *expr) {
+static ArrayVariable *spread_variable(const Spreader *d, const IrExpr *expr) {
     ArrayVariable *variable = expr->kind == IR_VARIABLE ? array_variable(d, expr->var) : NULL;
     return variable && !variable->is_whole ? variable : NULL;
 }
 
-static IrStmt *assignment_of(Distributor *d, const Share *to, IrExpr *value) {
+static IrStmt *assignment_of(Spreader *d, const Fragment *to, IrExpr *value) {
     const IrChain outer = begin_chain(&d->b);
-    const Share from = distribute(d, value, &to->spread);
+    const Fragment from = distribute(d, value, &to->spread);
     assign_share(d, to, &from);
     await_copies(d);
     return end_chain(&d->b, outer);
 }
 
-static Share distribute_choice(Distributor *d, IrExpr *choice, const Spread *wanted) {
+static Fragment distribute_choice(Spreader *d, IrExpr *choice, const Spread *wanted) {
     const Shape shape = shape_of(choice->type);
     const Spread spread = spread_of(d, choice, wanted);
     IrExpr *condition = make_frozen(&d->b, "condition", for_every_thread(d, choice->operands[0]));
-    const Share chosen = new_share(d, "chosen", &shape, &spread);
+    const Fragment chosen = new_share(d, "chosen", &shape, &spread);
     add_barrier_after(d, choice->operands[0]);
     await_copies(d);
     IrStmt *if_true = assignment_of(d, &chosen, choice->operands[1]);
@@ -81,18 +77,18 @@ static Share distribute_choice(Distributor *d, IrExpr *choice, const Spread *wan
     return chosen;
 }
 
-static Share distribute_permutation(Distributor *d, IrExpr *call, const Spread *wanted) {
+static Fragment distribute_permutation(Spreader *d, IrExpr *call, const Spread *wanted) {
     const Shape shape = shape_of(call->type);
     const uint8_t *order = call->callee->array.order;
     const Spread before = wanted ? spread_permuted(wanted, order, shape.rank, true) : (Spread){0};
     // What comes from memory is read along its rows.
     const bool is_load = array_kind_of(call->operands[0]) == ARRAY_LOAD;
-    const Share share = distribute(d, call->operands[0], wanted && !is_load ? &before : NULL);
-    return (Share){shape, spread_permuted(&share.spread, order, shape.rank, false),
+    const Fragment share = distribute(d, call->operands[0], wanted && !is_load ? &before : NULL);
+    return (Fragment){shape, spread_permuted(&share.spread, order, shape.rank, false),
                    share.registers};
 }
 
-static Share distribute_as_it_is(Distributor *d, IrExpr *expr, const Spread *wanted) {
+static Fragment distribute_as_it_is(Spreader *d, IrExpr *expr, const Spread *wanted) {
     const ArrayVariable *variable = spread_variable(d, expr);
     if (variable)
         return variable->share;
@@ -109,18 +105,18 @@ static Share distribute_as_it_is(Distributor *d, IrExpr *expr, const Spread *wan
                                    : distribute_loop(d, expr, wanted);
 }
 
-Share distribute(Distributor *d, IrExpr *expr, const Spread *wanted) {
+Fragment distribute(Spreader *d, IrExpr *expr, const Spread *wanted) {
     session_check_stack(d->b.session, expr->span);
-    const Share share = distribute_as_it_is(d, expr, wanted);
+    const Fragment share = distribute_as_it_is(d, expr, wanted);
     return !wanted || spreads_share_threads(&share.spread, wanted) ? share
                                                                    : respread(d, &share, wanted);
 }
 
-static bool is_spread(const Distributor *d, const IrExpr *expr) {
+static bool is_spread(const Spreader *d, const IrExpr *expr) {
     return spread_variable(d, expr) || is_shared_out(expr);
 }
 
-static bool holds_spread(const Distributor *d, const IrExpr *expr) {
+static bool holds_spread(const Spreader *d, const IrExpr *expr) {
     bool found = is_spread(d, expr);
     for (uint32_t i = 0; !found && i < expr->operand_count; i++)
         found = holds_spread(d, expr->operands[i]);
@@ -128,7 +124,7 @@ static bool holds_spread(const Distributor *d, const IrExpr *expr) {
 }
 
 // NULL unless it is one element of an array that the group shares out.
-static IrExpr *indexed_element(Distributor *d, IrExpr *expr) {
+static IrExpr *indexed_element(Spreader *d, IrExpr *expr) {
     IrExpr *parts[MAX_RANK], *indexes[MAX_RANK], *array = expr;
     uint32_t count = 0;
     for (; !is_array(expr) && array->kind == IR_INDEX && is_array(array->operands[0]) &&
@@ -137,7 +133,7 @@ static IrExpr *indexed_element(Distributor *d, IrExpr *expr) {
         parts[count++] = array;
     if (!count || !is_spread(d, array))
         return NULL;
-    const Share share = distribute(d, array, NULL);
+    const Fragment share = distribute(d, array, NULL);
     for (uint32_t axis = count; axis-- > 0;) {
         IrExpr *part = parts[axis];
         indexes[axis] = make_frozen(&d->b, "index", for_every_thread(d, part->operands[1]));
@@ -155,7 +151,7 @@ static IrExpr *indexed_element(Distributor *d, IrExpr *expr) {
     return element_of_share(d, &share, indexes);
 }
 
-static IrStmt *arm_for_every_thread(Distributor *d, IrVar *result, IrExpr *value) {
+static IrStmt *arm_for_every_thread(Spreader *d, IrVar *result, IrExpr *value) {
     const IrChain outer = begin_chain(&d->b);
     add_assignment(&d->b, make_ref(&d->b, result), for_every_thread(d, value));
     add_barrier_after(d, value);
@@ -163,7 +159,7 @@ static IrStmt *arm_for_every_thread(Distributor *d, IrVar *result, IrExpr *value
     return end_chain(&d->b, outer);
 }
 
-static IrExpr *branch_for_every_thread(Distributor *d, IrExpr *expr) {
+static IrExpr *branch_for_every_thread(Spreader *d, IrExpr *expr) {
     Builder *b = &d->b;
     IrExpr *condition = make_frozen(b, "condition", for_every_thread(d, expr->operands[0]));
     IrVar *result = add_var(b, "chosen", expr->type, NULL);
@@ -178,11 +174,11 @@ static IrExpr *branch_for_every_thread(Distributor *d, IrExpr *expr) {
     return make_ref(b, result);
 }
 
-IrExpr *for_every_thread(Distributor *d, IrExpr *expr) {
+IrExpr *for_every_thread(Spreader *d, IrExpr *expr) {
     if (!holds_spread(d, expr))
         return expr;
     if (is_spread(d, expr)) {
-        const Share share = distribute(d, expr, NULL);
+        const Fragment share = distribute(d, expr, NULL);
         return is_array(expr) ? whole_of_share(d, &share, expr->type)
                               : register_of(d, &(RegisterLoop){.spread = &share.spread}, &share);
     }
@@ -232,13 +228,13 @@ static void find_hazard_in(IrExpr **slot, void *hazard) {
     ir_walk_expr(*slot, &(IrWalk){.expr = find_hazard, .context = hazard});
 }
 
-static void add_for_first_thread(Distributor *d, IrStmt *stmt) {
+static void add_for_first_thread(Spreader *d, IrStmt *stmt) {
     add_if(&d->b, make_binary(&d->b, OP_EQUAL, make_ref(&d->b, d->thread), int_of(&d->b, 0)), stmt,
            NULL);
 }
 
 // The first thread evaluates it, and tells the others.
-static IrExpr *evaluated_once(Distributor *d, IrExpr *expr) {
+static IrExpr *evaluated_once(Spreader *d, IrExpr *expr) {
     Builder *b = &d->b;
     IrVar *result = add_var(b, "once", expr->type, NULL);
     const IrChain outer = begin_chain(b);
@@ -250,14 +246,14 @@ static IrExpr *evaluated_once(Distributor *d, IrExpr *expr) {
 }
 
 typedef struct {
-    Distributor *d;
+    Spreader *d;
     IrStmt *stmt;
 } SlotSettler;
 
 // Afterwards the slot has no effect, and reads nothing that another thread may change.
 static void settle_slot(IrExpr **slot, void *context) {
     const SlotSettler *settler = context;
-    Distributor *d = settler->d;
+    Spreader *d = settler->d;
     Deeds deeds = {0};
     count_deeds_in(slot, &deeds);
     if (slot == &settler->stmt->target || (*slot)->type->kind == TYPE_VIEW) {
@@ -276,7 +272,7 @@ static bool is_in_memory(const IrExpr *place) {
 }
 
 // Gives whether threads must meet after it.
-static bool add_scalar_statement(Distributor *d, IrStmt *stmt) {
+static bool add_scalar_statement(Spreader *d, IrStmt *stmt) {
     Deeds deeds = {0};
     Hazard hazard = {d, false};
     ir_visit_slots(stmt, rewrite_slot, d);
@@ -296,14 +292,14 @@ static bool add_scalar_statement(Distributor *d, IrStmt *stmt) {
     return hazard.is_found;
 }
 
-static void declare_array(Distributor *d, const IrStmt *stmt, ArrayVariable *variable) {
+static void declare_array(Spreader *d, const IrStmt *stmt, ArrayVariable *variable) {
     bool is_transposed;
     IrExpr *source = variable->value ? without_transposes(variable->value, &is_transposed) : NULL;
     if (source && variable->uses == variable->uses_as_factor && is_fetchable(d, source)) {
         variable->staged = stage_load(d, source);
         return;
     }
-    const Share share =
+    const Fragment share =
         stmt->value ? distribute(d, stmt->value, &variable->share.spread) : variable->share;
     // What a call has just made needs no copy.
     if (variable->value && is_shared_out(source) && array_kind_of(source) != ARRAY_PERMUTE &&
@@ -318,7 +314,7 @@ static void declare_array(Distributor *d, const IrStmt *stmt, ArrayVariable *var
 }
 
 // False if it is not a statement about arrays that the group shares out.
-static bool add_array_statement(Distributor *d, IrStmt *stmt) {
+static bool add_array_statement(Spreader *d, IrStmt *stmt) {
     ArrayVariable *declared = stmt->kind == IR_DECLARE ? array_variable(d, stmt->var) : NULL;
     const ArrayVariable *assigned =
         stmt->kind == IR_ASSIGN ? spread_variable(d, stmt->target) : NULL;
@@ -334,14 +330,14 @@ static bool add_array_statement(Distributor *d, IrStmt *stmt) {
         declare_array(d, stmt, declared);
     else if (assigned)
         assign_share(d, &assigned->share,
-                     (Share[]){distribute(d, stmt->value, &assigned->share.spread)});
+                     (Fragment[]){distribute(d, stmt->value, &assigned->share.spread)});
     else
         distribute(d, stmt->value, NULL);
     return true;
 }
 
 // Its condition may need statements of its own.
-static void open_condition(Distributor *d, IrStmt *loop) {
+static void open_condition(Spreader *d, IrStmt *loop) {
     Builder *b = &d->b;
     const IrChain outer = begin_chain(b);
     add_exit_if(b, make_not(b, loop->value), IR_BREAK);
@@ -350,7 +346,7 @@ static void open_condition(Distributor *d, IrStmt *loop) {
     loop->value = make_int(b, BOOL_TYPE, true);
 }
 
-static void add_statement(Distributor *d, IrStmt *stmt) {
+static void add_statement(Spreader *d, IrStmt *stmt) {
     if (add_array_statement(d, stmt))
         return;
     if (stmt->kind == IR_WHILE && stmt->value->kind != IR_CONSTANT)
@@ -369,7 +365,7 @@ static void add_statement(Distributor *d, IrStmt *stmt) {
     ir_append(&d->b.out, stmt);
 }
 
-IrStmt *distribute_chain(Distributor *d, IrStmt *chain) {
+IrStmt *distribute_chain(Spreader *d, IrStmt *chain) {
     const IrChain outer = begin_chain(&d->b);
     for (IrStmt *stmt; (stmt = ir_take_first(&chain));) {
         d->b.span = stmt->span;

@@ -1,5 +1,5 @@
 // Chooses a tile kernel's threads and stages, and assembles the group kernel.
-#include "tile/distributor.h"
+#include "tile/spreader.h"
 
 #include "analysis/effects.h"
 #include "reduce/reduce.h"
@@ -8,10 +8,10 @@
 
 enum { LARGEST_BODY = 20000, MOST_INLINING_ROUNDS = 8, USUAL_STAGES = 3, TILE_ALIGNMENT = 1024 };
 // Logarithms: of the elements that a thread should hold, and of the sums.
-enum { LOG_HELD = 4, LOG_SUMS = 6, LOG_FEWEST_THREADS = 5, LOG_MOST_FOR_PRODUCTS = 8 };
+enum { LOG_HELD = 5, LOG_SUMS = 6, LOG_FEWEST_THREADS = 5, LOG_MOST_FOR_PRODUCTS = 8 };
 
 typedef struct {
-    Distributor *d;
+    Spreader *d;
     uint32_t largest;     // the bits of any array
     uint32_t sums;        // of any product's result
     uint32_t fewest_rows; // of those that tensor cores could make
@@ -19,7 +19,7 @@ typedef struct {
 
 static void count_array(IrExpr *expr, void *context) {
     Census *census = context;
-    Distributor *d = census->d;
+    Spreader *d = census->d;
     const Shape shape = shape_of(expr->type);
     uint32_t bits = 0;
     for (uint32_t axis = 0; axis < shape.rank; axis++)
@@ -55,7 +55,7 @@ static uint32_t clamped(uint32_t value, uint32_t low, uint32_t high) {
     return value > high ? high : value < low ? (low < high ? low : high) : value;
 }
 
-static void choose_threads(Distributor *d) {
+static void choose_threads(Spreader *d) {
     const Target *target = d->request->target;
     Census census = {.d = d};
     d->thread_bits = LOG_FEWEST_THREADS;
@@ -111,11 +111,11 @@ static IrVar *declare_shared(Builder *b, IrVar *var, uint64_t count) {
 }
 
 // Gives their bytes.
-static uint64_t declare_pools(Distributor *d) {
+static uint64_t declare_pools(Spreader *d) {
     Builder *b = &d->b;
     uint64_t bytes = 0;
     EACH_ITEM (each, d->pools) {
-        const Pool *pool = *each;
+        const TilePool *pool = *each;
         const uint64_t size = pool->element->size,
                        slack = target_has_ptx(d->request->target) ? TILE_ALIGNMENT / size : 0;
         if (pool->exchange)
@@ -162,7 +162,7 @@ static void merge_axes(Builder *b, IrAxisList *axes) {
     axes->count = axes->capacity = GRID_AXES;
 }
 
-static void make_group_kernel(Distributor *d, IrStmt *body) {
+static void make_group_kernel(Spreader *d, IrStmt *body) {
     Builder *b = &d->b;
     IrFunction *kernel = d->unit.kernel;
     merge_axes(b, &kernel->axes);
@@ -186,7 +186,7 @@ typedef struct {
 
 static void attempt_schedule(Session *scratch, void *context) {
     Attempt *attempt = context;
-    Distributor d = {unit_create(attempt->session, scratch, attempt->kernel),
+    Spreader d = {unit_create(attempt->session, scratch, attempt->kernel),
                      .request = attempt->request, .stages = attempt->stages,
                      .has_free_order = attempt->kernel->is_fast};
     IrFunction *kernel = d.unit.kernel;
@@ -210,7 +210,7 @@ static void attempt_schedule(Session *scratch, void *context) {
     d.b.span = kernel->span;
     const uint64_t bytes = declare_pools(&d);
     attempt->may_fit_with_fewer =
-        !d.refusal && d.most_stages && bytes > d.request->target->shared_bytes;
+        !d.refusal && d.has_pipeline && bytes > d.request->target->shared_bytes;
     if (bytes > d.request->target->shared_bytes)
         refuse_tiles(&d, kernel->span,
                      session_format(d.b.session,
@@ -226,8 +226,8 @@ static void attempt_schedule(Session *scratch, void *context) {
                   : session_format(attempt->session,
                                    "tiled: %u threads, %" PRIu64 " bytes of shared memory%s",
                                    1U << d.thread_bits, bytes,
-                                   d.most_stages ? session_format(attempt->session,
-                                                                   ", loads in %u stages", d.most_stages)
+                                   d.has_pipeline ? session_format(attempt->session,
+                                                                   ", loads in %u stages", d.stages)
                                                   : "");
 }
 

@@ -6,6 +6,7 @@ It needs the package, PyTorch, Triton and a GPU. Each side's time is the median 
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -50,9 +51,9 @@ def attention(batch: int, heads: int, n: int, d: int) -> Iterator[Case]:
     q, k, v, d_o, o, theirs, *gradients = (halves(batch, heads, n, d) for _ in range(9))
     logs, their_logs = torch.empty(2, batch, heads, n, device="cuda")
 
-    def flash() -> torch.Tensor:
+    def flash(keys: int) -> torch.Tensor:
         triton_peers.flash[triton.cdiv(n, 128), batch * heads](
-            q, k, v, theirs, their_logs, n, 1.442695 / d**0.5, d, 128, 64, num_warps=8, num_stages=3
+            q, k, v, theirs, their_logs, n, 1.442695 / d**0.5, d, 128, keys, num_warps=8, num_stages=3
         )
         return theirs
 
@@ -65,7 +66,7 @@ def attention(batch: int, heads: int, n: int, d: int) -> Iterator[Case]:
     yield Case(
         f"attention {size}",
         launcher("attention.ambi", f"attention[f16, {d}]", o, q, k, v, o, logs),
-        {"Triton": flash, "cuDNN": lambda: attend(SDPBackend.CUDNN_ATTENTION, q, k, v)},
+        {"Triton": min((partial(flash, keys) for keys in (64, 128)), key=microseconds), "cuDNN": lambda: attend(SDPBackend.CUDNN_ATTENTION, q, k, v)},
     )
     arguments = (q, k, v, o, logs, d_o, *gradients)
     yield Case(

@@ -43,6 +43,7 @@ def run_transcript(transcript, folder):
         "tutorial.md",
         "examples.md",
         "from-cuda.md",
+        "from-triton.md",
         "command.md",
         "build-time.md",
         "faults.md",

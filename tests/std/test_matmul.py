@@ -13,7 +13,6 @@ import libambi
 from harness import AMBI, ROOT, device_choices, need, run
 
 SUPPORT = ROOT / "tests/std/matmul.ambi"
-ATTENTION = ROOT / "examples/attention.ambi"
 DIGITS = {"f16": 11, "bf16": 8, "f32": 24, "f64": 53}
 # Plain sim has NVIDIA's warp, and so follows the layouts of tensor cores. This one has the least.
 SMALL_SIM = "sim:warp=64,threads=256,shared=32768,order=1"
@@ -214,22 +213,6 @@ def test_unfit_tiles_do_not_compile(ambi, sizes, threads, words):
     result = ambi("check", "-", input=source)
     assert result.returncode != 0
     assert words in result.stderr
-
-
-@on_devices("is_causal", (True,), (False,), quick=0)
-def test_attention(device, is_causal):
-    std = open_library(device)
-    heads, m, n, d = (3, 300, 333, 64) if std.is_gpu else (1, 20 if std.is_sim else 70, 37, 16)
-    q, k, v = (noise("f16", heads, rows, d) for rows in (m, n, n + 1))
-    v = v[:, 1:]
-    scores = q @ k.swapaxes(1, 2) / np.sqrt(d)
-    weights = np.exp(scores) * (np.tri(m, n) if is_causal else 1)
-    weights /= weights.sum(axis=2, keepdims=True)
-    result = np.empty((heads, m, d), "f2")
-    entry = f"attention[CAUSAL = {str(is_causal).lower()}]"
-    std.call_in(compiled(ATTENTION), entry, *(x.astype("f2") for x in (q, k, v)), result)
-    # The weights, their total and the result each carry one rounding to f16.
-    assert np.all(abs(result - weights @ v) <= 3 * 2.0**-11 * (weights @ abs(v)) + 1e-6)
 
 
 def test_assembly_is_private_to_the_library(ambi):

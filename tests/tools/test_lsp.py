@@ -17,7 +17,7 @@ import std;
 struct Body { pos: f32x3, mass: f32 }
 const UNIT = Body(f32x3(0), 1);
 /// Twice `v`.
-fn twice[T: number](v: T) -> T { let sum = v + v; return sum; }
+fn twice[T: number](v: T) -> T { let two = v + v; return two; }
 kernel pull(in bodies: Body[n], out y: f32[n]) for i in n {
     let body = bodies[i];
     { let hidden = 1; y[i] = f32(hidden); }
@@ -51,7 +51,7 @@ def marked(word):
         (marked("i in n$"), "n: i64", ""),
         (marked("body.ma$ss"), "mass: f32", ""),
         (marked("= twi$ce"), "fn twice[T: number](v: T) -> T", "Twice `v`."),
-        (marked("return s$um"), "let sum: f32", "In `twice[f32]`."),
+        (marked("return t$wo"), "let two: f32", "In `twice[f32]`."),
         (marked(": Bo$dy"), "struct Body { pos: f32x3, mass: f32 }", "A point mass."),
         (typed("/* é😀 */ y[i] = cla$mp("), "clamp", "`min(max(x, lo), hi)`."),
         (typed("let z = bo$dy +"), "let body: Body", ""),
@@ -100,7 +100,7 @@ def test_completion_of_members(client, line, wanted):
 def test_completion_offers_what_is_in_scope(client, line):
     labels = {item["label"] for item in client.at_mark("completion", typed(line))}
     assert {"body", "bodies", "i", "n", "twice", "std", "sqrt", "f32x3", "let"} <= labels
-    assert not {"hidden", "later", "sum"} & labels
+    assert not {"hidden", "later", "two"} & labels
 
 
 @pytest.mark.parametrize("rest", ["", "\n/// Next.\nfn next() {}\n"], ids=["last", "above"])

@@ -34,6 +34,8 @@ syntax match ambiFunction "\.\@1<!\<\%(sin\|sinh\|sizeof\|smoothstep\|sqrt\|stor
 syntax match ambiFunction "\.\@1<!\<\%(tan\|tanh\|thread_index\|trunc\|uniform\|vec\)\ze\s*[[(]"
 syntax match ambiFunction "\.\@1<!\<\%(warp_all\|warp_any\|warp_barrier\)\ze\s*[[(]"
 syntax match ambiFunction "\.\@1<!\<\%(warp_index\|permuted\|transposed\)\ze\s*[[(]"
+syntax match ambiFunction "\.\@1<!\<\%(add_clipped\|load_padded\|store_clipped\)\ze\s*[[(]"
+syntax match ambiFunction "\.\@1<!\<\%(iota\|map\|matmul\|reduce\|sum\)\ze\s*[[(]"
 syntax match ambiAttribute "@\h\w*"
 syntax match ambiNumber "\%(\<\d[0-9_]*\%(\.\d[0-9_]*\)\?\|[.[:alnum:]_]\@1<!\.\d[0-9_]*\)\%([eE][-+]\?\d\+\)\?"
 syntax match ambiNumber "\<0\%([bB][01_]\+\|[xX][[:xdigit:]_]*\%(\.[[:xdigit:]_]\+\)\?\%([pP][-+]\?\d\+\)\?\)"

@@ -12,6 +12,8 @@ static const Word ATTRIBUTES[] = {
     {"faults", "`@faults(\"text\")`: the test must fault or be refused, with this text."},
     {"in_place", "`@in_place(x, y)`: these two of the kernel's views may be the very same."},
     {"math", "`@math(mode)`: how this declaration computes `exp`, `sin` and their kin."},
+    {"stages", "`@stages(3)`: how many trips of a tile kernel's loop have their factors in shared memory."},
+    {"threads", "`@threads(256)`: the threads of each group of a tile kernel."},
     {"tune", "`@tune(TILE = [16, 32])`: the values that `ambi tune` tries."},
     {"unchecked", "This declaration is not checked for faults, except by `sim`."},
     {"unroll", "`@unroll` or `@unroll(4)`: unrolls a `for` fully, or by a count."},

@@ -1,6 +1,6 @@
 // What the files of the tile schedule share.
-#ifndef AMBI_TILE_DISTRIBUTOR_H
-#define AMBI_TILE_DISTRIBUTOR_H
+#ifndef AMBI_TILE_SPREADER_H
+#define AMBI_TILE_SPREADER_H
 
 #include "ir/arrays.h"
 #include "ir/clone.h"
@@ -27,10 +27,10 @@ typedef struct {
     Shape shape;
     Spread spread;
     IrVar *registers;
-} Share;
+} Fragment;
 
 typedef struct {
-    Share share;
+    Fragment share;
     bool is_whole; // every thread has all of it, as in a map kernel
     bool has_spread;
     uint32_t uses, uses_as_factor;
@@ -44,7 +44,7 @@ typedef struct {
     IrVar *exchange; // through which arrays change their spread; or NULL
     IrVar *tiles;    // the factors of products, aligned for the tensor cores; or NULL
     uint64_t exchange_count, tile_count;
-} Pool;
+} TilePool;
 
 typedef enum { CORES_NONE, CORES_WARP, CORES_WARPGROUP } TensorCores;
 
@@ -54,20 +54,19 @@ typedef struct {
     const TileRequest *request;
     uint32_t thread_bits, lane_bits, vector_bits, stages;
     bool has_free_order; // of sums
-    uint32_t most_stages; // of any loop
+    bool has_pipeline;
     bool names_written_views; // by a `let`, through which they may be only read
     uint32_t *mentions;       // of each parameter, by id
     IrVar *thread;
     Map arrays;     // each variable's ArrayVariable
     Map prefetched; // from a load to the view of the stage that holds it
-    LIST(Pool *) pools;
+    LIST(TilePool *) pools;
     IrStmt *next_fetch; // which is yet to be placed, where it overlaps a product
-    const IrExpr *running; // a product that is still under way when the next trip starts
     bool has_copies;    // under way, that nothing has waited for
     uint32_t loop_depth;
     const char *refusal; // why there is no schedule
     Span refused_at;
-} Distributor;
+} Spreader;
 
 static inline IrExpr *int_of(Builder *b, int64_t value) {
     return make_int(b, I32_TYPE, value);
@@ -88,10 +87,10 @@ static inline bool is_array(const IrExpr *expr) {
 // ---- spread.c
 
 // Neighbouring threads hold neighbouring vectors.
-Spread spread_for_memory(const Distributor *d, const Shape *shape);
-Spread spread_for_tensor_cores(const Distributor *d, const Shape *shape);
+Spread spread_for_memory(const Spreader *d, const Shape *shape);
+Spread spread_for_tensor_cores(const Spreader *d, const Shape *shape);
 // Each thread's rows and columns are about as many.
-Spread spread_for_outer_products(const Distributor *d, const Shape *shape);
+Spread spread_for_outer_products(const Spreader *d, const Shape *shape);
 // Of an array that is broadcast to one with this spread.
 Spread spread_projected(const Spread *spread, const Shape *shape);
 Spread spread_permuted(const Spread *spread, const uint8_t *order, uint32_t rank, bool is_inverse);
@@ -109,78 +108,76 @@ typedef struct {
     IrChain outer;
 } RegisterLoop;
 
-RegisterLoop registers_begin(Distributor *d, const Spread *spread);
-void registers_end(Distributor *d, RegisterLoop *loop, uint32_t step);
+RegisterLoop registers_begin(Spreader *d, const Spread *spread);
+void registers_end(Spreader *d, RegisterLoop *loop, uint32_t step);
 // Each of these is of the loop's element. Its coordinates are i32s.
-IrExpr *coordinate_of(Distributor *d, const RegisterLoop *loop, uint32_t axis);
-IrExpr *register_of(Distributor *d, const RegisterLoop *loop, const Share *share);
-IrExpr *is_real_element(Distributor *d, const RegisterLoop *loop, const Shape *shape); // or NULL
+IrExpr *coordinate_of(Spreader *d, const RegisterLoop *loop, uint32_t axis);
+IrExpr *register_of(Spreader *d, const RegisterLoop *loop, const Fragment *share);
+IrExpr *is_real_element(Spreader *d, const RegisterLoop *loop, const Shape *shape); // or NULL
 // Its place among the elements that `of` has, in row-major order.
-IrExpr *position_of_element(Distributor *d, const RegisterLoop *loop, const Spread *of);
+IrExpr *position_of_element(Spreader *d, const RegisterLoop *loop, const Spread *of);
 // The least coordinate that the thread has, or the greatest.
-IrExpr *corner_of(Distributor *d, const Spread *spread, uint32_t axis, bool is_last);
+IrExpr *corner_of(Spreader *d, const Spread *spread, uint32_t axis, bool is_last);
 // Whether the thread is the first of those that hold its elements; NULL if it is the only one.
-IrExpr *is_owner(Distributor *d, const Spread *spread);
-Share new_share(Distributor *d, const char *name, const Shape *shape, const Spread *spread);
+IrExpr *is_owner(Spreader *d, const Spread *spread);
+Fragment new_share(Spreader *d, const char *name, const Shape *shape, const Spread *spread);
 
 // ---- infer.c
 
-ArrayVariable *array_variable(const Distributor *d, const IrVar *var); // NULL unless it is an array
-void infer_spreads(Distributor *d);
+ArrayVariable *array_variable(const Spreader *d, const IrVar *var); // NULL unless it is an array
+void infer_spreads(Spreader *d);
 // The spread that an expression has of itself, or else `wanted`, which may be NULL.
-Spread spread_of(Distributor *d, const IrExpr *expr, const Spread *wanted);
+Spread spread_of(Spreader *d, const IrExpr *expr, const Spread *wanted);
 // Whether the group shares out this call's work.
 bool is_shared_out(const IrExpr *expr);
 
 // ---- statements.c
 
-void refuse_tiles(Distributor *d, Span span, const char *reason);
-IrStmt *distribute_chain(Distributor *d, IrStmt *chain);
+void refuse_tiles(Spreader *d, Span span, const char *reason);
+IrStmt *distribute_chain(Spreader *d, IrStmt *chain);
 // `wanted` may be NULL. The result has its threads, but perhaps another order of registers.
-Share distribute(Distributor *d, IrExpr *expr, const Spread *wanted);
+Fragment distribute(Spreader *d, IrExpr *expr, const Spread *wanted);
 // What every thread evaluates alike, once the arrays in it have been worked out.
-IrExpr *for_every_thread(Distributor *d, IrExpr *expr);
-void assign_share(Distributor *d, const Share *to, const Share *from);
-void add_group_barrier(Distributor *d);
+IrExpr *for_every_thread(Spreader *d, IrExpr *expr);
+void assign_share(Spreader *d, const Fragment *to, const Fragment *from);
+void add_group_barrier(Spreader *d);
 // Threads take turns with a view that is used at several places.
-void add_barrier_after(Distributor *d, IrExpr *expr);
+void add_barrier_after(Spreader *d, IrExpr *expr);
 
 // ---- elements.c: a call that does something for each element. With no result it gives zeros.
 
-Share distribute_loop(Distributor *d, IrExpr *call, const Spread *wanted);
+Fragment distribute_loop(Spreader *d, IrExpr *call, const Spread *wanted);
 
 // ---- exchange.c
 
-Pool *pool_for(Distributor *d, const Type *element);
-Share respread(Distributor *d, const Share *share, const Spread *spread);
-Share share_of_whole(Distributor *d, IrExpr *array, const Spread *spread);
-IrExpr *whole_of_share(Distributor *d, const Share *share, const Type *type);
-IrExpr *element_of_share(Distributor *d, const Share *share, IrExpr *const *indexes);
-Share distribute_reduction(Distributor *d, IrExpr *call);
+TilePool *pool_for(Spreader *d, const Type *element);
+Fragment respread(Spreader *d, const Fragment *share, const Spread *spread);
+Fragment share_of_whole(Spreader *d, IrExpr *array, const Spread *spread);
+IrExpr *whole_of_share(Spreader *d, const Fragment *share, const Type *type);
+IrExpr *element_of_share(Spreader *d, const Fragment *share, IrExpr *const *indexes);
+Fragment distribute_reduction(Spreader *d, IrExpr *call);
 
 // ---- products.c
 
-TensorCores cores_for(const Distributor *d, const IrExpr *product);
+TensorCores cores_for(const Spreader *d, const IrExpr *product);
 uint32_t first_factor(const IrExpr *product); // its position among the operands
 IrExpr *without_transposes(IrExpr *factor, bool *is_transposed);
 // Whether it is a load that can go straight to shared memory.
-bool is_fetchable(const Distributor *d, const IrExpr *expr);
+bool is_fetchable(const Spreader *d, const IrExpr *expr);
 // Whether the left factor is taken from its threads' registers.
-bool holds_left_factor(const Distributor *d, const IrExpr *product);
-IrVar *stage_load(Distributor *d, IrExpr *load);
-void await_copies(Distributor *d);
-// Waits for all but the `pending` latest products of warpgroups.
-void await_product(Distributor *d, const Share *sums, uint32_t pending);
-Share distribute_product(Distributor *d, IrExpr *call);
+bool holds_left_factor(const Spreader *d, const IrExpr *product);
+IrVar *stage_load(Spreader *d, IrExpr *load);
+void await_copies(Spreader *d);
+Fragment distribute_product(Spreader *d, IrExpr *call);
 // Gives `count` tiles in a row, and the length of each.
-IrVar *add_tiles(Distributor *d, const Shape *shape, uint32_t count, uint32_t *length);
-void add_fetch(Distributor *d, const IrExpr *load, IrExpr *const *operands, IrExpr *tile);
-IrExpr *call_helper(Distributor *d, const char *name, const HelperArgument *given, uint32_t count,
+IrVar *add_tiles(Spreader *d, const Shape *shape, uint32_t count, uint32_t *length);
+void add_fetch(Spreader *d, const IrExpr *load, IrExpr *const *operands, IrExpr *tile);
+IrExpr *call_helper(Spreader *d, const char *name, const HelperArgument *given, uint32_t count,
                     IrExpr **operands);
 IrExpr *slice_of(Builder *b, IrExpr *view, IrExpr *first, uint32_t length);
 
 // ---- pipeline.c. False if the loop has no loads that can run ahead.
 
-bool add_pipelined_loop(Distributor *d, IrStmt *loop);
+bool add_pipelined_loop(Spreader *d, IrStmt *loop);
 
 #endif
