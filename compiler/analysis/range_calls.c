@@ -164,7 +164,7 @@ static void enter_kernel_view(Analysis *analysis, const IrVar *parameter, KnownV
     if (premises->is_aligned && view_minds_alignment(parameter))
         view->alignment = WIDEST_ACCESS;
     const bool has_even_rows = premises->has_even_rows && view_minds_alignment(parameter);
-if (has_rows_of_vectors(premises, parameter))
+    if (has_rows_of_vectors(premises, parameter))
         view->row_alignment = WIDEST_ACCESS;
     const bool has_even_strides = has_even_rows && view->first_packed < rank;
     view->stride_alignment =
@@ -211,7 +211,9 @@ static int unit_of(const Analysis *analysis, const Summary *summary, const IrVar
     if (!function->is_tiled || function->kind != FUNCTION_GROUP_KERNEL)
         return unit;
     EACH_ITEM (each, function->parameters) {
-        const IrExpr *length = has_rows_of_vectors(analysis->premises, *each) ? (*each)->dims[(*each)->type->count - 1] : NULL;
+        const IrExpr *length = has_rows_of_vectors(analysis->premises, *each)
+                                   ? (*each)->dims[(*each)->type->count - 1]
+                                   : NULL;
         if (length && length->kind == IR_VARIABLE && length->var == var)
             unit = (int)wide_max(unit, WIDEST_ACCESS / alignment_of((*each)->type->element->size));
     }

@@ -7,6 +7,8 @@
 
 // OpenCL has no pointer that reaches both kinds of memory, so there all stay on the driver's stack.
 enum { MOST_FRAME_BYTES = 2047 << 20, MOST_STACK_BYTES = 4 << 20 };
+// What is left of the stack: ours, and the 8 MiB of a driver's thread.
+enum { MOST_PASSED_WITH_FRAME = 16 << 20, MOST_PASSED = 3 << 20 };
 
 static IrExpr *create_thread_index(Lowerer *kernel, const void *key) {
     return make_ref(&kernel->b, *(IrVar *const *)key);
@@ -110,17 +112,21 @@ static void join_scratch(Lowering *unit, IrVar *frame) {
     b.function->body = b.out.first;
 }
 
+static void limit_bytes(Lowering *unit, const char *what, uint64_t bytes, uint64_t limit) {
+    const IrFunction *kernel = unit->result->checked;
+    if (bytes > limit && !unit->is_refused)
+        report_error(unit->session, kernel->span,
+                     "the %s of `%s` take %" PRIu64 " bytes on this CPU, and its limit is %" PRIu64,
+                     what, kernel->name, bytes, limit);
+    unit->is_refused |= bytes > limit;
+}
+
 void finish_serial_kernel(Lowering *unit, IrFunctionList functions) {
     LoweredKernel *result = unit->result;
     const bool has_frame = unit->target->capabilities.passes_addresses;
-    const uint64_t limit = has_frame ? MOST_FRAME_BYTES : MOST_STACK_BYTES;
-    const uint64_t bytes = bytes_of_variables(functions);
-    unit->is_refused |= bytes > limit;
-    if (bytes > limit)
-        report_error(unit->session, result->checked->span,
-                     "the variables of `%s` take %" PRIu64
-                     " bytes on this CPU, and its limit is %" PRIu64,
-                     result->checked->name, bytes, limit);
+    const uint64_t bytes = bytes_of_variables(functions), passed = bytes_passed_in_calls(functions);
+    limit_bytes(unit, "variables", bytes, has_frame ? MOST_FRAME_BYTES : MOST_STACK_BYTES);
+    limit_bytes(unit, "temporary arrays", passed, has_frame ? MOST_PASSED_WITH_FRAME : MOST_PASSED);
     IrVar *frame = has_frame ? place_large_variables(unit->session, unit->scratch, functions,
                                                      &result->frame_bytes)
                              : NULL;

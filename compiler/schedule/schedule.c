@@ -142,10 +142,13 @@ Schedule schedule_kernel(KernelUnit *unit, const Target *target, const Options *
         fit_group(&s, THREADS_ACROSS);
         return s.result;
     }
+    const bool is_serial = target_is_serial(target),
+               is_alone = is_map && is_serial && works_on_large_arrays(unit->kernel);
     unit->is_scheduled = is_map && may_reshape(&s);
     optimize_spelling(unit);
-    const bool is_serial = target_is_serial(target);
-    if (is_map)
+    if (is_alone)
+        s.result.indexes_in_a_part = 1;
+    else if (is_map)
         (is_serial ? schedule_map_on_cpu : schedule_map)(&s);
     if (unit->kernel->is_reduction)
         schedule_reduction(&s);

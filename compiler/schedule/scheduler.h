@@ -64,6 +64,7 @@ IrExpr *row_skew(Scheduler *s);
 
 // cpu.c. False if there is to be none.
 bool choose_tile_on_cpu(Scheduler *s);
+bool works_on_large_arrays(const IrFunction *kernel);
 
 // group_shape.c. Both come after the choice of a tile.
 void choose_group(Scheduler *s);

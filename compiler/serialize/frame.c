@@ -88,3 +88,17 @@ uint64_t bytes_of_variables(IrFunctionList functions) {
         ir_walk(functions.items[i]->body, &(IrWalk){.stmt = add_variable_bytes, .context = &bytes});
     return bytes;
 }
+
+static void add_passed_bytes(IrExpr *expr, void *bytes) {
+    for (uint32_t i = 0; expr->kind == IR_CALL && i <= expr->operand_count; i++) {
+        const uint64_t size = (i ? expr->operands[i - 1] : expr)->type->size;
+        *(uint64_t *)bytes += size > LARGEST_ON_STACK ? size : 0;
+    }
+}
+
+uint64_t bytes_passed_in_calls(IrFunctionList functions) {
+    uint64_t bytes = 0;
+    EACH_ITEM (function, functions)
+        ir_walk((*function)->body, &(IrWalk){.expr = add_passed_bytes, .context = &bytes});
+    return bytes;
+}

@@ -134,5 +134,7 @@ void expand_variables(Distributor *distributor, const ParallelNest *nest,
 IrVar *place_large_variables(Session *session, Session *scratch, IrFunctionList functions,
                              uint64_t *bytes);
 uint64_t bytes_of_variables(IrFunctionList functions);
+// Of the large arguments and results, which C copies on the stack.
+uint64_t bytes_passed_in_calls(IrFunctionList functions);
 
 #endif

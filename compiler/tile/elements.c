@@ -9,7 +9,7 @@ typedef struct {
     Cloner cloner;
     Shape shape;
     Spread spread;
-    Fragment *shares;     // for each operand that is an array
+    Fragment *shares;  // for each operand that is an array
     IrExpr **operands; // for each of the others
     Fragment result;
 } ElementJob;
@@ -96,8 +96,12 @@ static IrExpr *has_whole_runs(const ElementJob *job, uint32_t run) {
     const uint32_t last = job->operands[0]->type->count - 1;
     IrExpr *test = NULL;
     for (int i = 0; i < 2; i++) {
-        IrExpr *edge = i ? index_along(job, last, NULL) : make_dimension(b, make_copy(b, job->operands[0]), last);
-        test = make_and(b, test, make_binary(b, OP_EQUAL, make_binary(b, OP_MOD, edge, make_int(b, I64_TYPE, run)), make_zero(b, I64_TYPE)));
+        IrExpr *edge = i ? index_along(job, last, NULL)
+                         : make_dimension(b, make_copy(b, job->operands[0]), last);
+        test = make_and(b, test,
+                        make_binary(b, OP_EQUAL,
+                                    make_binary(b, OP_MOD, edge, make_int(b, I64_TYPE, run)),
+                                    make_zero(b, I64_TYPE)));
     }
     return test;
 }
@@ -107,9 +111,13 @@ static IrExpr *is_inside(const ElementJob *job, const RegisterLoop *loop) {
     const uint32_t rank = job->operands[0]->type->count;
     IrExpr *test = is_real_element(job->d, loop, &job->shape);
     for (uint32_t dimension = 0; dimension < rank; dimension++) {
-        IrExpr *index = index_along(job, dimension, coordinate_of(job->d, loop, rank - 1 - dimension));
-        test = make_and(b, test, make_binary(b, OP_GREATER_EQUAL, make_copy(b, index), make_zero(b, I64_TYPE)));
-        test = make_and(b, test, make_binary(b, OP_LESS, index, make_dimension(b, make_copy(b, job->operands[0]), dimension)));
+        IrExpr *index =
+            index_along(job, dimension, coordinate_of(job->d, loop, rank - 1 - dimension));
+        test = make_and(
+            b, test, make_binary(b, OP_GREATER_EQUAL, make_copy(b, index), make_zero(b, I64_TYPE)));
+        test = make_and(b, test,
+                        make_binary(b, OP_LESS, index,
+                                    make_dimension(b, make_copy(b, job->operands[0]), dimension)));
     }
     return test;
 }
@@ -135,10 +143,13 @@ static IrExpr *part_of_run(Builder *b, IrExpr *first, uint32_t k) {
     return first;
 }
 
-static IrExpr *move_of_run(ElementJob *job, const RegisterLoop *loop, const Type *type, IrExpr *values) {
-    IrExpr *column = index_along(job, job->operands[0]->type->count - 1, coordinate_of(job->d, loop, 0));
-    IrExpr *move = ir_operation(job->d->b.session, values ? OP_STORE : OP_LOAD, values ? VOID_TYPE : type,
-                                job->d->b.span, row_of(job, loop), column, values);
+static IrExpr *move_of_run(ElementJob *job, const RegisterLoop *loop, const Type *type,
+                           IrExpr *values) {
+    IrExpr *column =
+        index_along(job, job->operands[0]->type->count - 1, coordinate_of(job->d, loop, 0));
+    IrExpr *move =
+        ir_operation(job->d->b.session, values ? OP_STORE : OP_LOAD, values ? VOID_TYPE : type,
+                     job->d->b.span, row_of(job, loop), column, values);
     move->is_unchecked = true;
     return move;
 }
@@ -147,13 +158,17 @@ static IrExpr *cast_bits(Builder *b, const Type *type, IrExpr *value) {
     return type_equal(type, value->type) ? value : make_node(b, IR_BITCAST, type, value, NULL);
 }
 
-// Narrow elements stay packed in words until after the branch, so that nothing in it waits for the load.
-static IrExpr *loaded_run(ElementJob *job, const RegisterLoop *loop, const Type *type, bool is_padded) {
+// Narrow elements stay packed in words until after the branch, so that nothing in it waits for the
+// load.
+static IrExpr *loaded_run(ElementJob *job, const RegisterLoop *loop, const Type *type,
+                          bool is_padded) {
     Builder *b = &job->d->b;
     if (!is_padded)
         return make_frozen(b, "run", move_of_run(job, loop, type, NULL));
-    const bool is_narrow = type->element->size < 4 && type->size >= 4 && type_is_scalar(type->element) && type->element->kind != TYPE_BOOL;
-    const Type *words = is_narrow ? type_array(b->session, type_scalar(TYPE_U32), (uint32_t)type->size / 4) : type;
+    const bool is_narrow = type->element->size < 4 && type->size >= 4 &&
+                           type_is_scalar(type->element) && type->element->kind != TYPE_BOOL;
+    const Type *words =
+        is_narrow ? type_array(b->session, type_scalar(TYPE_U32), (uint32_t)type->size / 4) : type;
     IrExpr *pads = ir_new_expr(b->session, IR_CONSTRUCT, type, b->span, type->count);
     for (uint32_t k = 0; k < type->count; k++)
         pads->operands[k] = make_copy(b, job->operands[job->callee->parameters.count - 1]);
@@ -172,7 +187,8 @@ static void add_each_run(ElementJob *job, const Fragment *share, uint32_t run, b
     if (job->result.registers) {
         const IrExpr *loaded = loaded_run(job, &loop, type, is_clipped);
         for (uint32_t k = 0; k < run; k++)
-            add_assignment(b, part_of_run(b, register_of(d, &loop, share), k), make_index(b, make_copy(b, loaded), int_of(b, k)));
+            add_assignment(b, part_of_run(b, register_of(d, &loop, share), k),
+                           make_index(b, make_copy(b, loaded), int_of(b, k)));
     } else {
         IrExpr *values = ir_new_expr(b->session, IR_CONSTRUCT, type, b->span, run);
         for (uint32_t k = 0; k < run; k++)
@@ -189,15 +205,20 @@ static void add_block(ElementJob *job) {
     Builder *b = &job->d->b;
     const Fragment *share =
         job->result.registers ? &job->result : &job->shares[job->callee->parameters.count - 1];
-    const uint32_t held = 1U << spread_run(&share->spread), widest = widest_block(share->shape.element),
-                   run = held < widest ? held : widest;
-    const bool clips_runs = job->callee->array.is_clipped && length_from_last(&job->shape, 0) % run == 0;
+    const uint32_t held = 1U << spread_run(&share->spread),
+                   widest = widest_block(share->shape.element), run = held < widest ? held : widest;
+    const bool clips_runs =
+        job->callee->array.is_clipped && length_from_last(&job->shape, 0) % run == 0;
     const IrChain outer = begin_chain(b);
     add_each_run(job, share, run, clips_runs);
     IrStmt *runs = end_chain(b, (IrChain){0});
     add_each_element(job);
     IrStmt *elements = end_chain(b, outer);
-    add_if(b, clips_runs ? make_choice(b, has_whole_runs(job, run), make_int(b, BOOL_TYPE, true), is_interior(job)) : is_interior(job), runs, elements);
+    add_if(b,
+           clips_runs ? make_choice(b, has_whole_runs(job, run), make_int(b, BOOL_TYPE, true),
+                                    is_interior(job))
+                      : is_interior(job),
+           runs, elements);
 }
 
 Fragment distribute_loop(Spreader *d, IrExpr *call, const Spread *wanted) {

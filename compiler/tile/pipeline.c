@@ -161,7 +161,8 @@ static IrStmt *pipelined_body(Pipeline *pipeline, IrVar *stage) {
     Spreader *d = pipeline->d;
     Builder *b = &d->b;
     const IrChain outer = begin_chain(b);
-    add_fetches(pipeline, make_ref(b, pipeline->loop->var), int_of(b, d->stages - 1), make_frozen(b, "spare", stage_after(d, stage, d->stages - 1)));
+    add_fetches(pipeline, make_ref(b, pipeline->loop->var), int_of(b, d->stages - 1),
+                make_frozen(b, "spare", stage_after(d, stage, d->stages - 1)));
     IrStmt *fetches = end_chain(b, (IrChain){0});
     add_stmt(b, IR_EVALUATE,
              call_helper(d, "tile_receive", &(HelperArgument){.number = d->stages - 2}, 1, NULL));

@@ -200,8 +200,8 @@ static Factor factor_in_shared(Spreader *d, IrExpr *expr) {
 }
 
 // The sums' rows of one column of the left factor, or their columns of one row of the right.
-static Fragment slice_of_factor(Spreader *d, const Fragment *sums, const Factor *factor, uint32_t axis,
-                             IrVar *term) {
+static Fragment slice_of_factor(Spreader *d, const Fragment *sums, const Factor *factor,
+                                uint32_t axis, IrVar *term) {
     Builder *b = &d->b;
     const uint32_t length = length_from_last(&sums->shape, axis);
     const Shape shape = {2, {axis ? length : 1, axis ? 1 : length}, factor->tile->type->element};
@@ -226,7 +226,7 @@ static void add_outer_products(Spreader *d, const Fragment *sums, const Factor *
     IrVar *term = make_variable(b, VAR_INDEX, "term", I32_TYPE);
     const IrChain outer = begin_chain(b);
     const Fragment left = slice_of_factor(d, sums, &factors[0], 1, term),
-                right = slice_of_factor(d, sums, &factors[1], 0, term);
+                   right = slice_of_factor(d, sums, &factors[1], 0, term);
     RegisterLoop loop = registers_begin(d, &sums->spread);
     add_assignment(b, register_of(d, &loop, sums),
                    make_product_step(b, register_of(d, &loop, sums), register_of(d, &loop, &left),
@@ -239,7 +239,7 @@ static void add_outer_products(Spreader *d, const Fragment *sums, const Factor *
 // A new variable, with just that order of registers.
 static Fragment copied_to(Spreader *d, const char *name, IrExpr *expr, const Spread *spread) {
     const Fragment given = distribute(d, expr, spread),
-                copy = new_share(d, name, &given.shape, spread);
+                   copy = new_share(d, name, &given.shape, spread);
     assign_share(d, &copy, &given);
     return copy;
 }
@@ -292,6 +292,8 @@ Fragment distribute_product(Spreader *d, IrExpr *call) {
                          given, COUNT_OF(given), operands));
     place_next_fetch(d);
     if (cores == CORES_WARPGROUP)
-add_stmt(b, IR_EVALUATE, call_helper(d, "tile_await_product", NULL, 0, (IrExpr *[]){make_ref(b, sums.registers)}));
+        add_stmt(b, IR_EVALUATE,
+                 call_helper(d, "tile_await_product", NULL, 0,
+                             (IrExpr *[]){make_ref(b, sums.registers)}));
     return sums;
 }

@@ -85,7 +85,7 @@ static Fragment distribute_permutation(Spreader *d, IrExpr *call, const Spread *
     const bool is_load = array_kind_of(call->operands[0]) == ARRAY_LOAD;
     const Fragment share = distribute(d, call->operands[0], wanted && !is_load ? &before : NULL);
     return (Fragment){shape, spread_permuted(&share.spread, order, shape.rank, false),
-                   share.registers};
+                      share.registers};
 }
 
 static Fragment distribute_as_it_is(Spreader *d, IrExpr *expr, const Spread *wanted) {

@@ -8,7 +8,13 @@
 
 enum { LARGEST_BODY = 20000, MOST_INLINING_ROUNDS = 8, USUAL_STAGES = 3, TILE_ALIGNMENT = 1024 };
 // Logarithms: of the elements that a thread should hold, and of the sums.
-enum { LOG_HELD = 5, LOG_SUMS = 6, LOG_FEWEST_THREADS = 5, LOG_MOST_FOR_PRODUCTS = 8 };
+enum {
+    LOG_HELD = 5,
+    LOG_MOST_HELD = 9,
+    LOG_SUMS = 6,
+    LOG_FEWEST_THREADS = 5,
+    LOG_MOST_FOR_PRODUCTS = 8
+};
 
 typedef struct {
     Spreader *d;
@@ -80,8 +86,8 @@ static void choose_threads(Spreader *d) {
     d->thread_bits =
         clamped(bits, d->lane_bits,
                 clamped(bits_to_count(target->max_threads + 1) - 1, 0, MOST_THREAD_BITS));
-    if (census.largest > MOST_REGISTER_BITS)
-        refuse_tiles(d, d->unit.kernel->span, "an array is too large");
+    if (census.largest > d->thread_bits + LOG_MOST_HELD)
+        refuse_tiles(d, d->unit.kernel->span, "an array has over 512 elements for each thread");
 }
 
 typedef struct {
@@ -137,7 +143,9 @@ static uint64_t declare_pools(Spreader *d) {
 }
 
 static IrExpr *count_along(Builder *b, const IrAxis *axis) {
-    return make_binary(b, OP_MAX, make_binary(b, OP_SUBTRACT, make_copy(b, axis->end), make_copy(b, axis->start)), make_zero(b, I64_TYPE));
+    return make_binary(
+        b, OP_MAX, make_binary(b, OP_SUBTRACT, make_copy(b, axis->end), make_copy(b, axis->start)),
+        make_zero(b, I64_TYPE));
 }
 
 // A grid has three axes, so the first of them counts through any more.
@@ -146,14 +154,18 @@ static void merge_axes(Builder *b, IrAxisList *axes) {
     if (axes->count <= GRID_AXES)
         return;
     const uint32_t last = axes->count - GRID_AXES;
-    IrAxis merged = {make_variable(b, VAR_INDEX, "group", I64_TYPE), make_zero(b, I64_TYPE), make_int(b, I64_TYPE, 1)};
+    IrAxis merged = {make_variable(b, VAR_INDEX, "group", I64_TYPE), make_zero(b, I64_TYPE),
+                     make_int(b, I64_TYPE, 1)};
     IrExpr *rest = make_ref(b, merged.index);
     for (uint32_t a = last + 1; a-- > 0;) {
         const IrAxis *axis = &axes->items[a];
         IrExpr *count = count_along(b, axis);
-        IrExpr *offset = a ? make_binary(b, OP_REMAINDER, make_copy(b, rest), make_copy(b, count)) : rest;
+        IrExpr *offset =
+            a ? make_binary(b, OP_REMAINDER, make_copy(b, rest), make_copy(b, count)) : rest;
         axis->index->kind = VAR_LET;
-        add_declaration(b, axis->index, make_unchecked_copy(b, make_binary(b, OP_ADD, make_copy(b, axis->start), offset)));
+        add_declaration(
+            b, axis->index,
+            make_unchecked_copy(b, make_binary(b, OP_ADD, make_copy(b, axis->start), offset)));
         rest = make_binary(b, OP_DIVIDE, rest, make_copy(b, count));
         merged.end = make_binary(b, OP_MULTIPLY, merged.end, count);
     }
@@ -187,8 +199,8 @@ typedef struct {
 static void attempt_schedule(Session *scratch, void *context) {
     Attempt *attempt = context;
     Spreader d = {unit_create(attempt->session, scratch, attempt->kernel),
-                     .request = attempt->request, .stages = attempt->stages,
-                     .has_free_order = attempt->kernel->is_fast};
+                  .request = attempt->request, .stages = attempt->stages,
+                  .has_free_order = attempt->kernel->is_fast};
     IrFunction *kernel = d.unit.kernel;
     d.b = builder_for(&d.unit, kernel);
     d.unit.is_scheduled = d.unit.keeps_arrays = true;

@@ -4,6 +4,7 @@ It needs the package, PyTorch, Triton and a GPU. Each side's time is the median 
 `do_bench` gives, which clears the cache between runs.
 """
 
+import sys
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -53,7 +54,18 @@ def attention(batch: int, heads: int, n: int, d: int) -> Iterator[Case]:
 
     def flash(keys: int) -> torch.Tensor:
         triton_peers.flash[triton.cdiv(n, 128), batch * heads](
-            q, k, v, theirs, their_logs, n, 1.442695 / d**0.5, d, 128, keys, num_warps=8, num_stages=3
+            q,
+            k,
+            v,
+            theirs,
+            their_logs,
+            n,
+            1.442695 / d**0.5,
+            d,
+            128,
+            keys,
+            num_warps=8,
+            num_stages=3,
         )
         return theirs
 
@@ -62,12 +74,17 @@ def attention(batch: int, heads: int, n: int, d: int) -> Iterator[Case]:
         result = attend(backend, *qkv)
         return lambda: torch.autograd.grad(result, qkv, d_o, retain_graph=True)[1]
 
+    forward = launcher("attention.ambi", f"attention[f16, {d}]", o, q, k, v, o, logs)
     size = f"{batch}x{heads}x{n}x{d}"
     yield Case(
         f"attention {size}",
-        launcher("attention.ambi", f"attention[f16, {d}]", o, q, k, v, o, logs),
-        {"Triton": min((partial(flash, keys) for keys in (64, 128)), key=microseconds), "cuDNN": lambda: attend(SDPBackend.CUDNN_ATTENTION, q, k, v)},
+        forward,
+        {
+            "Triton": min((partial(flash, keys) for keys in (64, 128)), key=microseconds),
+            "cuDNN": lambda: attend(SDPBackend.CUDNN_ATTENTION, q, k, v),
+        },
     )
+    forward()
     arguments = (q, k, v, o, logs, d_o, *gradients)
     yield Case(
         f"backward {size}",
@@ -161,5 +178,7 @@ def report(case: Case) -> None:
 
 if __name__ == "__main__":
     print(f"{torch.cuda.get_device_name()}: microseconds, and Ambi's over the peer's")
+    names = [word for word in sys.argv[1:] if not word.startswith("--")] or [""]
     for each in cases():
-        report(each)
+        if any(name in each.name for name in names):
+            report(each)

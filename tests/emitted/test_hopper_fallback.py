@@ -42,7 +42,10 @@ test "a ragged product in two parts" {
 
 @pytest.mark.parametrize("transposed", ["false", pytest.param("true", marks=pytest.mark.slow)])
 def test_it_gives_the_product(transposed):
-    library = "".join(path.read_text() for path in [*sorted(ROOT.glob("stdlib/matmul*.ambi")), ROOT / "stdlib/builtin/tiles.ambi"])
+    library = "".join(
+        path.read_text()
+        for path in [*sorted(ROOT.glob("stdlib/matmul*.ambi")), ROOT / "stdlib/builtin/tiles.ambi"]
+    )
     library += "const IS_SIMULATED = true;"  # which only the library itself sees
     source = re.sub(r"@ptx\(\s*`[^`]*`[^)]*\)", "", library) + TEST.replace(
         "TRANSPOSED", transposed

@@ -21,7 +21,11 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(not FOLDER, reason="needs AMB
 EXAMPLES = sorted((ROOT / "examples").glob("*.ambi"))
 # The first GPUs that Ambi takes, the first with tensor cores that it uses, and Hopper.
 PAIRS = [("11.8", "sm_50"), ("11.8", "sm_90"), ("12.0", "sm_80"), ("12.0", "sm_90")]
-GENERIC_ENTRIES = {"transpose": ["transpose[f32]"], "attention": ["attention[f16, 64]"], "layers": ["convolve[bf16]", "layer_norm[f16]"]}
+GENERIC_ENTRIES = {
+    "transpose": ["transpose[f32]"],
+    "attention": ["attention[f16, 64]"],
+    "layers": ["convolve[bf16]", "layer_norm[f16]"],
+}
 PRODUCTS = ("matmul", "batched_matmul", "gemm")
 
 

@@ -73,8 +73,13 @@ def test_layer_norm(call, device):
 def test_cross_entropy(call, device):
     n = large(device, 100, 32000)
     x, labels = 9 * halves(3, n), np.int32([0, n - 1, 17])
-    chances, entry = softmax(np.float64(x)), large(device, "cross_entropy[f16, 128]", "cross_entropy[f16]")
-    assert_near(call("layers", entry, "loss", x=x, labels=labels), -np.log(chances[range(3), labels]))
+    chances, entry = (
+        softmax(np.float64(x)),
+        large(device, "cross_entropy[f16, 128]", "cross_entropy[f16]"),
+    )
+    assert_near(
+        call("layers", entry, "loss", x=x, labels=labels), -np.log(chances[range(3), labels])
+    )
     chances[range(3), labels] -= 1
     assert_near(call("layers", entry, "d_x", x=x, labels=labels), chances)
 

@@ -198,7 +198,9 @@ class Builder:
         with self.block(f"if {self.condition()}"):
             self.statements(self.random.randint(1, 2), may_nest=False)
             if self.chance(0.15):
-                self.body.append(self.random.choice(("break;", "continue;")) if self.loops else "return;")
+                self.body.append(
+                    self.random.choice(("break;", "continue;")) if self.loops else "return;"
+                )
 
     def loop(self):
         shape, index = (self.m, self.n), f"p{next(self.names)}"
@@ -239,7 +241,11 @@ class Builder:
         rows, columns = max(self.m, self.k), max(self.n, self.k)
         sizes = {
             "h": [rows + 64, random.randint(1, rows + 9), random.choice((0, 1, rows))],
-            "w": [(6 * self.k + 64) // 8 * 8, random.randint(1, 4 * self.k), random.choice((8, 40))],
+            "w": [
+                (6 * self.k + 64) // 8 * 8,
+                random.randint(1, 4 * self.k),
+                random.choice((8, 40)),
+            ],
             "rows": [rows, random.randint(1, rows), rows],
             "columns": [columns, random.randint(1, columns), max(columns - 8, 1)],
         }
@@ -255,9 +261,16 @@ class Builder:
         for name, (_, dims) in outputs.items():
             end = f"{MARGIN} + {' * '.join(map(str, dims))}"
             arguments.append(f"reshape({name}[{MARGIN}..{end}], {listed(dims)})")
-        made = {n: Output(KINDS[k], MARGIN, count * rows * columns) for n, (k, _) in outputs.items()}
+        made = {
+            n: Output(KINDS[k], MARGIN, count * rows * columns) for n, (k, _) in outputs.items()
+        }
         declared = listed(f"out {name}: {each.kind}[{each.length}]" for name, each in made.items())
-        host = [f"host fn run(which: i32, {declared}) {{", *body, f"subject({listed(arguments)});", "}"]
+        host = [
+            f"host fn run(which: i32, {declared}) {{",
+            *body,
+            f"subject({listed(arguments)});",
+            "}",
+        ]
         texts = [*kernel, *host, PRELUDE]
         root = lines(Node(text.replace("{", "{{").replace("}", "}}")) for text in texts)
         return Program("tiles", root, [*made.values()], [self.may_fault] * LAUNCHES, False, [])

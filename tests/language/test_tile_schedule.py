@@ -1,0 +1,55 @@
+"""The GPU's schedule of tile kernels: run on sim, which finds its races, and read in remarks."""
+
+import pytest
+
+FILE = "tests/language/tiles.ambi"
+PRODUCT = """kernel k(in a: f16[m, n], out c: f32[m, m]) groups i in ceil_div(m, 128) {
+    var sums: f32[128, 128];
+    for p in 0..n step 64 {
+        let rows = load_padded[128, 64](a, i * 128, p, 0);
+        sums += matmul(rows, transposed(load_padded[128, 64](a, 0, p, 0)));
+    }
+    store_clipped(c, i * 128, 0, sums);
+}"""
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("device", ["sim:warp=1", "sim:warp=32", "sim:warp=64"])
+def test_it_gives_the_values(ambi, device):
+    settings = {"AMBI_INTERNAL_ALWAYS_COARSEN": "1"}
+    result = ambi("test", FILE, "--device", device, env=settings, check=True)
+    assert "6 passed, 0 failed" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("target", "arch", "stages", "instruction"),
+    [
+        ("cuda", "sm_90", 3, "wgmma.mma_async"),
+        ("cuda", "sm_80", 3, "mma.sync"),
+        ("cuda", "sm_86", 3, "mma.sync"),
+        ("cuda", "sm_75", 1, "fma"),
+        ("hip", "gfx90a", 2, "fma"),
+    ],
+)
+def test_each_gpu_gets_its_products_and_the_stages_that_fit(
+    ambi, target, arch, stages, instruction
+):
+    options = ("-", "--arch", arch)
+    remarks = ambi("check", *options, "--remarks", input=PRODUCT, check=True).stderr
+    assert "note: tiled" in remarks
+    assert f"in {stages} stages" in remarks if stages > 1 else "stages" not in remarks
+    assert (
+        instruction in ambi("emit", *options, "--target", target, input=PRODUCT, check=True).stdout
+    )
+
+
+def test_a_kernel_that_is_not_tiled_says_why(ambi):
+    source = "kernel k(in x: f32[m, 64], out s: f32) groups i in m { s += sum(load[64](x[i], 0)); }"
+    remarks = ambi("check", "-", "--arch", "sm_90", "--remarks", input=source, check=True).stderr
+    assert "not tiled" in remarks and "fixed order" in remarks
+
+
+def test_arrays_too_large_for_a_stack_are_refused(ambi):
+    source = "kernel k(in x: f32[n], out y: f32) { y = sum(2 * load_padded[1 << 24](x, 0, 1)); }"
+    result = ambi("emit", "-", "--target", "c", input=source)
+    assert result.returncode == 1 and "the temporary arrays of `k`" in result.stderr
