@@ -12,11 +12,12 @@ typedef enum {
     ATTRIBUTE_FAULTS,
     ATTRIBUTE_THREADS,
     ATTRIBUTE_STAGES,
-    ATTRIBUTE_PTX, // private to the library
+    ATTRIBUTE_PTX,
     ATTRIBUTE_UNKNOWN,
 } Attribute;
 
 enum {
+    ON_FN = 1 << AST_DECL_FN,
     ON_KERNEL = 1 << AST_DECL_KERNEL,
     ON_ENTRY = ON_KERNEL | 1 << AST_DECL_HOST_FN,
     ON_TEST = 1 << AST_DECL_TEST,
@@ -42,14 +43,14 @@ static const struct {
     {"faults", ON_TEST, "a test", "@faults(\"text\")"},
     {"threads", ON_TILE_KERNEL, "a kernel with `groups` and no `threads`", "@threads(256)"},
     {"stages", ON_TILE_KERNEL, "a kernel with `groups` and no `threads`", "@stages(3)"},
-    {"ptx", 1 << AST_DECL_FN, "a `fn`", "@ptx(\"text\")"},
+    {"ptx", ON_FN, "a `fn`", "@ptx(\"text\")"},
 };
 
 static Attribute kind_of(const AstAttribute *attribute) {
     Attribute kind = 0;
     while (kind < ATTRIBUTE_UNKNOWN && strcmp(attributes[kind].name, attribute->name.text) != 0)
         kind++;
-    return kind == ATTRIBUTE_PTX && !attribute->span.source->is_library ? ATTRIBUTE_UNKNOWN : kind;
+    return kind;
 }
 
 static void report_form(Checker *checker, const AstAttribute *attribute) {
@@ -64,7 +65,7 @@ static Attribute placed_kind(Checker *checker, const AstAttribute *attribute, un
     const char *name = attribute->name.text;
     if (kind == ATTRIBUTE_UNKNOWN) {
         Suggestion suggestion = {.written = name};
-        for (size_t i = 0; i < ATTRIBUTE_PTX; i++)
+        for (size_t i = 0; i < ATTRIBUTE_UNKNOWN; i++)
             check_consider(&suggestion, attributes[i].name);
         check_error(checker, attribute->name.span, "unknown attribute `@%s`%s", name,
                     check_suggest(checker, &suggestion));

@@ -1,22 +1,5 @@
-// `@ptx`, with which only the standard library may give a `fn` a body for NVIDIA's GPUs.
-//
-//     @ptx(`ldmatrix.sync.aligned.m8n8.x4.shared.b16 $return, [$shared(row)];`, memory)
-//     fn fragment[T: float](in row: T[8]) -> u32[4] { ... }
-//
-// The body in Ambi is what the analyses see and what runs wherever the text does not apply: on
-// other devices, and for a view in another kind of memory than the text names. So it should do the
-// same. An empty body stands for what has no portable meaning, and is an error where it would run.
-//
-//   $x                       a parameter of 32 or 64 bits, or `{a, b, ...}` for an array of them;
-//                            a view must be of a thread's variable, written if `inout`
-//   $return                  the result, likewise
-//   $shared(x), $global(x)   the address of a view in that memory
-//   $N, $T                   a compile-time argument: a number, 0 or 1, or the name of a type
-//   ${x}                     `$x` where a letter follows
-//
-// After the text, `ordered` keeps it in order with others so marked, and from being dropped or
-// merged. `memory` does that, and orders it with every access to memory too. With `toolkit = 1206`,
-// CUDA's compilers before 12.6 get the body in Ambi. Checks for faults are not made for the text.
+// `@ptx`, which gives a `fn` a body for NVIDIA's GPUs: see "Inline PTX" in docs/language.md. The
+// body in Ambi is what the analyses see.
 #include "check/checker.h"
 
 #include <inttypes.h>
@@ -58,7 +41,9 @@ static uint32_t operand_number(Expander *expander, PtxOperand operand) {
 // `count` is 0 for a scalar.
 static void put_registers(Expander *expander, PtxOperand operand, uint64_t count) {
     if (!type_is_scalar(operand.type) || operand.type->size < 4 || count > LONGEST_OPERAND) {
-        check_error(expander->checker, expander->span, "an operand does not fit PTX's registers");
+        check_error(expander->checker, expander->span,
+                    "an operand of `@ptx` must be a number of 32 or 64 bits, or up to 256 of them; "
+                    "`bitcast` others");
         return;
     }
     operand.element = -1;
@@ -109,13 +94,19 @@ static void put_address(Expander *expander, Space space, const char *name) {
     if (!find_parameter(expander, name, &position))
         return;
     const IrVar *var = expander->function->parameters.items[position];
+    if (var->mode == MODE_VALUE)
+        check_error(expander->checker, expander->span, "`%s` has no address; declare it `in`",
+                    name);
     expander->applies &= var->mode != MODE_VALUE && var->type->space == space;
     put_value(expander, (PtxOperand){.role = PTX_ADDRESS, .parameter = position},
               type_scalar(space == SPACE_SHARED ? TYPE_U32 : TYPE_U64));
 }
 
 static void put_argument(Expander *expander, const Argument *argument) {
-    if (argument->kind == ARGUMENT_TYPE)
+    if (argument->kind == ARGUMENT_TYPE && type_is_integer(argument->type))
+        text_format(&expander->text, "%c%u", type_is_signed_integer(argument->type) ? 's' : 'u',
+                    (unsigned)argument->type->size * 8);
+    else if (argument->kind == ARGUMENT_TYPE)
         text_put(&expander->text, name_of(expander->checker, argument->type));
     else
         text_format(&expander->text, "%" PRId64, (int64_t)argument->bits);
@@ -129,9 +120,14 @@ static const char *put_placeholder(Expander *expander, const char *at) {
     const int generic = check_generic_named(expander->key->global->decl, name);
     uint32_t position = 0;
     if (*at == '(') {
+        const bool is_shared = strcmp(name, "shared") == 0;
         at++;
-        put_address(expander, strcmp(name, "shared") == 0 ? SPACE_SHARED : SPACE_DEVICE,
-                    take_name(expander, &at));
+        const char *view = take_name(expander, &at);
+        if (*at == ')' && (is_shared || strcmp(name, "global") == 0))
+            put_address(expander, is_shared ? SPACE_SHARED : SPACE_DEVICE, view);
+        else
+            check_error(expander->checker, expander->span,
+                        "an address is written `$shared(x)` or `$global(x)`");
         at += *at == ')';
     } else if (strcmp(name, "return") == 0) {
         put_result(expander);
@@ -168,6 +164,8 @@ static void expand(Expander *expander, const char *at) {
             text_put_char(&expander->text, letter);
     }
     expander->ptx->text = text_string(&expander->text);
+    if (!expander->ptx->text[strspn(expander->ptx->text, " \t\r\n")])
+        check_error(expander->checker, expander->span, "`@ptx` needs some text");
 }
 
 static bool is_word(const AstArg *arg, const char *word) {

@@ -56,14 +56,18 @@ static void put_operands(Printer *printer, const IrFunction *function, bool are_
     }
 }
 
-// Each line of the text is a string on a line of its own.
+// Each line of the text is a string on a line of its own. PTX takes only ASCII, even in comments.
 static void put_text(Printer *printer, const char *text) {
     while (*(text += strspn(text, " \n"))) {
         const size_t length = strcspn(text, "\n");
         emit_end_line(printer);
         emit_begin_line(printer, (Span){0});
-        text_format(printer->out, "    \"%.*s\\n\"", (int)length, text);
-        text += length;
+        put(printer, "    \"");
+        for (const char *end = text + length; text < end; text++) {
+            put(printer, strchr("\"\\?", *text) ? "\\" : "");
+            text_put_char(printer->out, *text >= ' ' && *text <= '~' ? *text : ' ');
+        }
+        put(printer, "\\n\"");
     }
 }
 

@@ -1,8 +1,15 @@
 // Matrix products, and the tiles of shared memory that hold their factors.
 #include "tile/spreader.h"
 
-// See stdlib/builtin/tiles.ambi.
-enum { PANEL_BYTES = 128, PANEL_ROWS = 8, BLOCK = 16, WARPGROUP_BITS = 7, WIDEST_PRODUCT = 256 };
+// See tiles.ambi and tensor_cores.ambi in stdlib/builtin.
+enum {
+    PANEL_BYTES = 128,
+    PANEL_ROWS = 8,
+    STEP_BYTES = 32,
+    BLOCK = 16,
+    WARPGROUP_BITS = 7,
+    WIDEST_PRODUCT = 256
+};
 
 IrExpr *call_helper(Spreader *d, const char *name, const HelperArgument *given, uint32_t count,
                     IrExpr **operands) {
@@ -19,10 +26,12 @@ TensorCores cores_for(const Spreader *d, const IrExpr *product) {
     const Target *target = d->request->target;
     const Shape left = shape_of(product->operands[first_factor(product)]->type);
     const uint32_t rows = left.lengths[0], columns = product->type->element->count;
+    const bool suits =
+        left.element->size <= 2 || (left.element->size == 4 && product->callee->array.allows_tf32);
     const bool is_emulated = target->capabilities.is_simulated && target->warp == 32;
-    if (!(target->nvidia_sm >= 80 || is_emulated) || !type_is_float(left.element) ||
-        left.element->size != 2 || (rows & (rows - 1)) || 2 * rows < 1U << d->thread_bits ||
-        rows < BLOCK || d->thread_bits < 5 || (left.lengths[1] | columns) % BLOCK)
+    if (!(target->nvidia_sm >= 80 || is_emulated) || !suits || (rows & (rows - 1)) ||
+        2 * rows < 1U << d->thread_bits || rows < BLOCK || d->thread_bits < 5 || columns % BLOCK ||
+        left.lengths[1] * left.element->size % STEP_BYTES)
         return CORES_NONE;
     const bool has_warpgroups =
         is_emulated || (target->nvidia_sm == 90 && target->warp_style == WARP_STYLE_CUDA);
@@ -64,8 +73,8 @@ bool holds_left_factor(const Spreader *d, const IrExpr *product) {
     bool is_transposed;
     const IrExpr *left =
         without_transposes(product->operands[first_factor(product)], &is_transposed);
-    return cores_for(d, product) && !is_transposed && !is_fetchable(d, left) &&
-           !staged_variable(d, left);
+    return cores_for(d, product) && shape_of(left->type).element->size == 2 && !is_transposed &&
+           !is_fetchable(d, left) && !staged_variable(d, left);
 }
 
 IrExpr *slice_of(Builder *b, IrExpr *view, IrExpr *first, uint32_t length) {
@@ -254,7 +263,7 @@ Fragment distribute_product(Spreader *d, IrExpr *call) {
     const Shape shape = shape_of(call->type),
                 left = shape_of(call->operands[first_factor(call)]->type);
     const Spread spread = spread_of(d, call, NULL);
-    const TensorCores cores = cores_for(d, call);
+    TensorCores cores = cores_for(d, call);
     const bool is_held = holds_left_factor(d, call);
     IrStmt *next_fetch = d->next_fetch;
     d->next_fetch = NULL;
@@ -275,6 +284,8 @@ Fragment distribute_product(Spreader *d, IrExpr *call) {
     sums = sums.registers ? sums : new_share(d, "sums", &shape, &spread);
     await_copies(d);
     d->next_fetch = next_fetch;
+    if (cores && left.element->size != 2 && (factors[0].is_transposed || !factors[1].is_transposed))
+        cores = CORES_WARP;
     if (cores != CORES_WARPGROUP)
         place_next_fetch(d);
     if (!cores) {

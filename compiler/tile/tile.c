@@ -39,7 +39,7 @@ static void count_array(IrExpr *expr, void *context) {
         return;
     const Type *element = shape_of(expr->operands[first_factor(expr)]->type).element;
     d->has_free_order |=
-        (type_is_float(element) && element->size < 4) || expr->callee->array.allows_tf32;
+        type_is_float(element) && element->size <= (expr->callee->array.allows_tf32 ? 4 : 2);
     census->sums = bits > census->sums ? bits : census->sums;
     if (cores_for(d, expr) && (!census->fewest_rows || shape.lengths[0] < census->fewest_rows))
         census->fewest_rows = shape.lengths[0];

@@ -22,6 +22,7 @@ typedef struct {
     LoweredKernel *lowered;
     const char *symbol;
     BuildRequest request;
+    const IrFunction *assembly; // one whose `@ptx` the user wrote; or NULL
 } Translation;
 
 ambi_status translation_run(Session *session, Translation *translation, ambi_error **error);

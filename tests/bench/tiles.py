@@ -113,6 +113,20 @@ def linear(m: int, n: int, k: int) -> Iterator[Case]:
     )
 
 
+def products(n: int) -> Iterator[Case]:
+    torch.backends.cuda.matmul.allow_tf32 = True
+    floats = torch.randn(3, n, n, device="cuda")
+    a, b = torch.randint(-128, 128, (2, n, n), device="cuda", dtype=torch.int8)
+    c, file = (
+        torch.empty(n, n, device="cuda", dtype=torch.int32),
+        "../tests/bench/tile_products.ambi",
+    )
+    ours = launcher(file, "product[f32, f32]", floats[2], *floats)
+    yield Case(f"product TF32 {n}^3", ours, {"cuBLAS": lambda: floats[0] @ floats[1].T})
+    ours = launcher(file, "product[i8, i32]", c, a, b, c)
+    yield Case(f"product i8 {n}^3", ours, {"cuBLASLt": lambda: torch._int_mm(a, b.T)})
+
+
 def convolution(batch: int, side: int, channels: int) -> Iterator[Case]:
     x, y = halves(2, batch, side, side, channels)
     filters = halves(3, 3, channels, channels, scale=channels**-0.5)
@@ -155,6 +169,7 @@ def cases() -> Iterator[Case]:
         yield from attention(*shape)
     for shape in (8192, 4096, 4096), (5003, 3000, 1000):
         yield from linear(*shape)
+    yield from products(4096)
     yield from convolution(64, 56, 128)
     yield from layer_norm(8192, 4096)
     yield from layer_norm(10007, 3001)

@@ -44,7 +44,10 @@ test "a ragged product in two parts" {
 def test_it_gives_the_product(transposed):
     library = "".join(
         path.read_text()
-        for path in [*sorted(ROOT.glob("stdlib/matmul*.ambi")), ROOT / "stdlib/builtin/tiles.ambi"]
+        for path in [
+            *sorted(ROOT.glob("stdlib/matmul*.ambi")),
+            *ROOT.glob("stdlib/builtin/t[ie]*.ambi"),
+        ]
     )
     library += "const IS_SIMULATED = true;"  # which only the library itself sees
     source = re.sub(r"@ptx\(\s*`[^`]*`[^)]*\)", "", library) + TEST.replace(

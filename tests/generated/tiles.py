@@ -1,7 +1,7 @@
 """Tile kernels: loads that hang over edges, products, reductions and loops, on arrays of any shape.
 
-With narrow factors every value is a small whole number, which tensor cores add exactly in any
-order. With `f32` and `f64` factors the order is fixed, and values are inexact so that it shows.
+With narrow or TF32 factors every value is a small whole number, which tensor cores add exactly in any
+order. Otherwise the order is fixed, and values are inexact so that it shows.
 """
 
 import itertools
@@ -40,9 +40,10 @@ def listed(items):
 class Builder:
     def __init__(self, seed, number):
         self.random = random = Random(f"tiles/{seed}/{number}")
-        self.factor = random.choice(("f16", "f16", "f16", "bf16", *SUMS))
+        self.factor = random.choice(("f16", "f16", "f16", "bf16", "f32", "i8", *SUMS))
         self.kind = SUMS[self.factor]
-        self.is_exact = self.factor != self.kind
+        self.options = "[TF32 = true]" * (self.factor == "f32" and self.chance(0.6))
+        self.is_exact = self.factor != self.kind or self.options
         lengths = (16, 16, 32, 32, 64) if self.chance(0.7) else (1, 2, 3, 8, 12, 16, 24, 33, 48)
         self.m = random.choice((64, 64, 128)) if self.chance(0.4) else random.choice(lengths)
         self.n, self.k = random.choice(lengths), random.choice(lengths)
@@ -102,7 +103,7 @@ class Builder:
         self.products += 1
         terms = self.random.choice((self.k, self.k, self.n))
         factors = [self.operand(each, depth) for each in ((shape[0], terms), (terms, shape[1]))]
-        return Value(f"matmul({listed(factors)})", shape, terms * MODULUS**2)
+        return Value(f"matmul{self.options}({listed(factors)})", shape, terms * MODULUS**2)
 
     def reduction(self, source, axis):
         operation = self.random.choice(("", "", "max", "min", "first"))

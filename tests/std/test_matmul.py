@@ -215,12 +215,6 @@ def test_unfit_tiles_do_not_compile(ambi, sizes, threads, words):
     assert words in result.stderr
 
 
-def test_assembly_is_private_to_the_library(ambi):
-    result = ambi("check", "-", input='@ptx("trap;") fn stop() {}')
-    assert result.returncode != 0
-    assert "unknown attribute `@ptx`" in result.stderr
-
-
 def emit_matmul(folder, target, arch, kind):
     options = ["--arch", arch, "--entry", f"matmul[{kind}, f32]"]
     options += ["--assume=small", "--assume=aligned"]

@@ -12,6 +12,7 @@ static const Word ATTRIBUTES[] = {
     {"faults", "`@faults(\"text\")`: the test must fault or be refused, with this text."},
     {"in_place", "`@in_place(x, y)`: these two of the kernel's views may be the very same."},
     {"math", "`@math(mode)`: how this declaration computes `exp`, `sin` and their kin."},
+    {"ptx", "`@ptx(\"text\")`: what NVIDIA's GPUs run in place of this function's body."},
     {"stages",
      "`@stages(3)`: how many trips of a tile kernel's loop have their factors in shared memory."},
     {"threads", "`@threads(256)`: the threads of each group of a tile kernel."},
