@@ -71,10 +71,15 @@ static bool find_shape(Checker *checker, Transfer *transfer, const Callable *cal
                                    : check_fail(checker, span, "`%s` needs a count: `%s[4](...)`",
                                                 transfer->name, transfer->name))
             .kind;
-    if (transfer->is_block && transfer->shape.rank > transfer->rank)
-        return check_fail(checker, span, "a block of %u axes does not fit `%s`, which has %u",
-                          transfer->shape.rank, text_of(checker, values[0].span), transfer->rank)
-            .kind;
+    const Shape *shape = &transfer->shape;
+    for (uint32_t d = transfer->rank; transfer->is_block && d < shape->rank; d++)
+        if (shape->lengths[d - transfer->rank] != 1)
+            return check_fail(checker, span, "a block of %u axes does not fit `%s`, which has %u%s",
+                              shape->rank, text_of(checker, values[0].span), transfer->rank,
+                              shape->lengths[shape->rank - 1] == 1
+                                  ? "; `transposed` makes a column into a row, which does"
+                                  : "")
+                .kind;
     return check_shaped(checker, &transfer->shape, transfer->operands[0]->type->element, span);
 }
 

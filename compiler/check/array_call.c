@@ -204,6 +204,9 @@ static Value check_reduce(Checker *checker, const Callable *callable, Value valu
     IrExpr *array = array_argument(checker, function ? "reduce" : "sum", value);
     if (!array)
         return poison(span);
+    if (!function && shape_of(array->type).element->kind == TYPE_BOOL)
+        return check_fail(checker, span,
+                          "`sum` works on numbers; to count what is true, write `sum(i32(...))`");
     IrFunction *combine = make_combiner(checker, function ? function->callable : NULL, OP_ADD,
                                         shape_of(array->type).element, span);
     return reduced(checker, array, combine, given(callable, ITS_OPTION), span);
@@ -228,7 +231,9 @@ static Value check_matmul(Checker *checker, const Callable *callable, const Valu
                           check_shape_text(checker, &a), check_shape_text(checker, &b));
     const ValueList leaves = check_leaves(checker, values, 2);
     const Type *element = check_common_type(checker, leaves.items, leaves.count, "matmul", span);
-    if (element && !type_of_sums(element))
+    if (!element)
+        return poison(span);
+    if (!type_of_sums(element))
         return check_fail(checker, span, "`matmul` works on floats and 8-bit integers, not `%s`",
                           name_of(checker, element));
     IrExpr *const operands[] = {

@@ -265,7 +265,7 @@ static bool operands_are_values(Checker *checker, const Operator *op, const Valu
         check_error(checker, operand.span, "`%s` works on %s, not %s%s", op->name,
                     op->builtin == BUILTIN_CHOOSE ? "values" : domain_words(op->domain),
                     check_describe(checker, operand),
-                    is_view(operand) ? "; index it to get an element" : "");
+                    is_view(operand) ? "; index it to get an element, or `load` an array" : "");
         return false;
     }
     return true;

@@ -48,12 +48,20 @@ static void check_assignment(Checker *checker, const AstStmt *stmt, IrChain *out
         const Value old =
             typed(ir_new_expr(checker->session, IR_TARGET, target->type, span, 0), span);
         const Span right = value.span;
+        // Sums that started from an element of a view could not accumulate into it.
+        if (value.kind == VALUE_TYPED && value.product &&
+            array_kind_of(value.product) == ARRAY_PRODUCT && ir_whole(target)->kind == IR_ELEMENT)
+            value.product = NULL;
         value = check_binary(checker, stmt->assign.op, old, value, whole);
         value.span = right;
     }
-    ir_append(out, check_new_stmt(checker, IR_ASSIGN, stmt->span,
-                                  check_filled(checker, value, target->type)));
-    out->last->target = target;
+    IrStmt *assignment =
+        check_new_stmt(checker, IR_ASSIGN, stmt->span, check_filled(checker, value, target->type));
+    assignment->target = target;
+    ir_append(
+        out, assignment->value && !checker->context->on_host
+                 ? array_update_by_elements(checker->session, current_function(checker), assignment)
+                 : assignment);
 }
 
 static void check_call_stmt(Checker *checker, const AstExpr *expr, IrChain *out) {

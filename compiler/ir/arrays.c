@@ -264,11 +264,11 @@ IrExpr *array_product(Session *session, IrExpr *const *operands, ArrayStart star
         begin_function(session, ARRAY_PRODUCT, "matmul", operands, start ? 3 : 2, false, span);
     IrVar *const *all = b.function->parameters.items, *const *factors =
                                                           all + (start == START_BEFORE);
-    IrVar *sums = make_variable(&b, VAR_MUTABLE, "sums", type), *index[3];
+    IrVar *sums = make_variable(&b, VAR_MUTABLE, "sums", type), *index[MAX_RANK + 1] = {0};
     const Shape loops = {3, {type->count, factors[1]->type->count, type->element->count}, NULL};
     b.function->array.start = (uint8_t)start;
     make_indexes(&b, index, 3);
-    IrExpr *sum = element_of(&b, sums, (IrVar *[]){index[0], index[2]});
+    IrExpr *sum = element_of(&b, sums, (IrVar *[MAX_RANK]){index[0], index[2]});
     add_assignment(&b, sum,
                    make_product_step(&b, make_copy(&b, sum), element_of(&b, factors[0], index),
                                      element_of(&b, factors[1], index + 1)));

@@ -46,6 +46,9 @@ IrExpr *array_reduced(Session *session, IrExpr *array, IrFunction *combine, uint
 IrExpr *array_product(Session *session, IrExpr *const *operands, ArrayStart start, const Type *type,
                       Span span);
 
+// update.c. Gives statements to stand for the assignment, which may be just itself.
+IrStmt *array_update_by_elements(Session *session, IrFunction *function, IrStmt *assignment);
+
 static inline ArrayKind array_kind_of(const IrExpr *expr) {
     return expr->kind == IR_CALL ? (ArrayKind)expr->callee->array.kind : ARRAY_NONE;
 }

@@ -16,9 +16,10 @@ static void set_variant(Scheduler *s, Variant variant) {
 static bool may_reshape(const Scheduler *s) {
     enum { LARGEST_BODY = 30000, DEEPEST_BODY = 48 };
     IrStmt *body = s->unit->kernel->body;
-    return ((s->result.variant & (VARIANT_SMALL | VARIANT_EVEN_ROWS)) ||
-            target_is_serial(s->target)) &&
-           ir_size(body) <= LARGEST_BODY && ir_depth(body) <= DEEPEST_BODY;
+    const bool is_known = (s->result.variant & (VARIANT_SMALL | VARIANT_EVEN_ROWS)) &&
+                          !(s->unit->kernel->is_tiled && works_on_large_arrays(s->unit->kernel));
+    return (is_known || target_is_serial(s->target)) && ir_size(body) <= LARGEST_BODY &&
+           ir_depth(body) <= DEEPEST_BODY;
 }
 
 static void optimize_map(Scheduler *s) {

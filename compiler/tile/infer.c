@@ -123,16 +123,17 @@ static void flow_forward(IrStmt *stmt, void *context) {
 
 static void demand_spread(SpreadFlow *inference, const IrExpr *expr, const Spread *wanted);
 
-static void demand_of_product(SpreadFlow *inference, const IrExpr *call, const Spread *own) {
+static void demand_of_product(SpreadFlow *inference, const IrExpr *call) {
+    const Spread own = spread_of(inference->d, call, NULL);
     const uint32_t left = first_factor(call);
     const Shape shape = shape_of(call->operands[left]->type);
     const bool is_held = holds_left_factor(inference->d, call);
-    const Spread held = is_held ? spread_for_tensor_cores(inference->d, &shape) : *own;
+    const Spread held = is_held ? spread_for_tensor_cores(inference->d, &shape) : own;
     for (uint32_t i = 0; i < call->operand_count; i++)
         demand_spread(inference, call->operands[i],
                       i == left && is_held         ? &held
                       : i == left || i == left + 1 ? NULL
-                                                   : own);
+                                                   : &own);
 }
 
 static void demand_spread(SpreadFlow *inference, const IrExpr *expr, const Spread *wanted) {
@@ -143,7 +144,7 @@ static void demand_spread(SpreadFlow *inference, const IrExpr *expr, const Sprea
     if (kind && has_own_spread(inference->d, expr, &own))
         wanted = &own;
     if (kind == ARRAY_PRODUCT) {
-        demand_of_product(inference, expr, wanted);
+        demand_of_product(inference, expr);
         return;
     }
     for (uint32_t i = 0; i < expr->operand_count; i++) {

@@ -121,7 +121,7 @@ static void add_prologue(Pipeline *pipeline) {
     loop->end = make_frozen(b, "end", loop->end);
     EACH_ITEM (each, pipeline->loads)
         each->ring = add_tiles(d, (Shape[]){shape_of(each->load->type)}, d->stages, &each->length);
-    if (d->loop_depth)
+    if (reuses_tiles(d))
         add_group_barrier(d);
     IrVar *stage = make_variable(b, VAR_INDEX, "stage", I32_TYPE);
     const IrChain outer = begin_chain(b);

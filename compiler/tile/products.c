@@ -93,8 +93,10 @@ IrVar *add_tiles(Spreader *d, const Shape *shape, uint32_t count, uint32_t *leng
     if (!pool->tiles)
         pool->tiles = make_variable(b, VAR_LET, "tiles",
                                     type_view(b->session, pool->element, 1, SPACE_SHARED, false));
-    IrExpr *first = make_int(b, I64_TYPE, (int64_t)pool->tile_count);
-    pool->tile_count += (uint64_t)count * *length;
+    IrExpr *first = make_int(b, I64_TYPE, (int64_t)pool->tiles_in_use);
+    pool->tiles_in_use += (uint64_t)count * *length;
+    pool->tile_count =
+        pool->tiles_in_use > pool->tile_count ? pool->tiles_in_use : pool->tile_count;
     return add_let(b, count > 1 ? "stages" : "tile",
                    slice_of(b, make_ref(b, pool->tiles), first, count * *length));
 }
@@ -127,7 +129,7 @@ static void check_corners(Spreader *d, const IrExpr *load, IrExpr *const *operan
 
 static IrVar *begin_tile(Spreader *d, const Shape *shape) {
     uint32_t length;
-    if (d->loop_depth && !d->has_copies)
+    if (reuses_tiles(d) && !d->has_copies)
         add_group_barrier(d);
     d->has_copies = true;
     return add_tiles(d, shape, 1, &length);
@@ -267,25 +269,25 @@ Fragment distribute_product(Spreader *d, IrExpr *call) {
     const bool is_held = holds_left_factor(d, call);
     IrStmt *next_fetch = d->next_fetch;
     d->next_fetch = NULL;
-    Fragment sums = {0};
+    const uint32_t first = first_factor(call);
+    Fragment sums = first ? copied_to(d, "sums", call->operands[0], &spread) : (Fragment){0};
     Factor factors[2] = {0};
-    for (uint32_t i = 0; i < call->operand_count; i++) {
-        const uint32_t side = i - first_factor(call);
-        if (side > 1)
-            sums = copied_to(d, "sums", call->operands[i], &spread);
-        else if (side == 0 && is_held)
-            factors[0].tile = copied_to(d, "left", call->operands[i],
-                                        (Spread[]){spread_for_tensor_cores(d, &left)})
-                                  .registers;
-        else
-            factors[side] = factor_in_shared(d, call->operands[i]);
-    }
+    if (is_held)
+        factors[0].tile = copied_to(d, "left", call->operands[first],
+                                    (Spread[]){spread_for_tensor_cores(d, &left)})
+                              .registers;
+    else
+        factors[0] = factor_in_shared(d, call->operands[first]);
+    factors[1] = factor_in_shared(d, call->operands[first + 1]);
+    if (call->callee->array.start == START_AFTER)
+        sums = copied_to(d, "sums", call->operands[2], &spread);
     b->span = call->span;
     sums = sums.registers ? sums : new_share(d, "sums", &shape, &spread);
     await_copies(d);
     d->next_fetch = next_fetch;
     if (cores && left.element->size != 2 && (factors[0].is_transposed || !factors[1].is_transposed))
         cores = CORES_WARP;
+    d->cores_used |= 1U << cores;
     if (cores != CORES_WARPGROUP)
         place_next_fetch(d);
     if (!cores) {

@@ -43,7 +43,8 @@ typedef struct {
     const Type *element;
     IrVar *exchange; // through which arrays change their spread; or NULL
     IrVar *tiles;    // the factors of products, aligned for the tensor cores; or NULL
-    uint64_t exchange_count, tile_count;
+    uint64_t exchange_count, tile_count; // the most at any time
+    uint64_t tiles_in_use;
 } TilePool;
 
 typedef enum { CORES_NONE, CORES_WARP, CORES_WARPGROUP } TensorCores;
@@ -55,6 +56,7 @@ typedef struct {
     uint32_t thread_bits, lane_bits, vector_bits, stages;
     bool has_free_order; // of sums
     bool has_pipeline;
+    uint32_t cores_used;      // a bit for each of TensorCores
     bool names_written_views; // by a `let`, through which they may be only read
     uint32_t *mentions;       // of each parameter, by id
     IrVar *thread;
@@ -82,6 +84,16 @@ static inline uint32_t length_from_last(const Shape *shape, uint32_t axis) {
 
 static inline bool is_array(const IrExpr *expr) {
     return expr->type->kind == TYPE_ARRAY;
+}
+
+static inline bool is_in_memory(const IrExpr *place) {
+    place = ir_whole(place);
+    return place->kind == IR_ELEMENT && place->operands[0]->type->space == SPACE_DEVICE;
+}
+
+// Whether some thread may still be reading what a new tile would overwrite.
+static inline bool reuses_tiles(const Spreader *d) {
+    return d->loop_depth || d->cores_used;
 }
 
 // ---- spread.c

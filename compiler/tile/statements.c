@@ -266,11 +266,6 @@ static void settle_slot(IrExpr **slot, void *context) {
     }
 }
 
-static bool is_in_memory(const IrExpr *place) {
-    place = ir_whole(place);
-    return place->kind == IR_ELEMENT && place->operands[0]->type->space == SPACE_DEVICE;
-}
-
 // Gives whether threads must meet after it.
 static bool add_scalar_statement(Spreader *d, IrStmt *stmt) {
     Deeds deeds = {0};
@@ -302,7 +297,7 @@ static void declare_array(Spreader *d, const IrStmt *stmt, ArrayVariable *variab
     const Fragment share =
         stmt->value ? distribute(d, stmt->value, &variable->share.spread) : variable->share;
     // What a call has just made needs no copy.
-    if (variable->value && is_shared_out(source) && array_kind_of(source) != ARRAY_PERMUTE &&
+    if (source && is_shared_out(source) && array_kind_of(source) != ARRAY_PERMUTE &&
         array_kind_of(source) != ARRAY_REDUCE) {
         share.registers->name = stmt->var->name;
         variable->share = share;
@@ -365,11 +360,23 @@ static void add_statement(Spreader *d, IrStmt *stmt) {
     ir_append(&d->b.out, stmt);
 }
 
+// Its tiles are free afterwards, unless a variable lies in them.
+static void add_and_release(Spreader *d, IrStmt *stmt) {
+    const uint32_t count = d->pools.count;
+    uint64_t *before = NEW_ARRAY(d->unit.scratch, uint64_t, count + 1);
+    for (uint32_t i = 0; i < count; i++)
+        before[i] = d->pools.items[i]->tiles_in_use;
+    const ArrayVariable *declared = stmt->kind == IR_DECLARE ? array_variable(d, stmt->var) : NULL;
+    add_statement(d, stmt);
+    for (uint32_t i = 0; i < d->pools.count && !(declared && declared->staged); i++)
+        d->pools.items[i]->tiles_in_use = i < count ? before[i] : 0;
+}
+
 IrStmt *distribute_chain(Spreader *d, IrStmt *chain) {
     const IrChain outer = begin_chain(&d->b);
     for (IrStmt *stmt; (stmt = ir_take_first(&chain));) {
         d->b.span = stmt->span;
-        add_statement(d, stmt);
+        add_and_release(d, stmt);
     }
     await_copies(d);
     return end_chain(&d->b, outer);

@@ -79,8 +79,8 @@ static void choose_threads(Spreader *d) {
         bits = clamped(has_warpgroups ? LOG_MOST_FOR_PRODUCTS : bits, LOG_MOST_FOR_PRODUCTS - 1,
                        clamped(bits_to_count(census.fewest_rows) + 1, 0, LOG_MOST_FOR_PRODUCTS));
     else if (census.sums)
-        bits =
-            clamped(bits, census.sums > 9 ? LOG_MOST_FOR_PRODUCTS - 1 : 0, LOG_MOST_FOR_PRODUCTS);
+        bits = clamped(bits, census.largest > 9 ? LOG_MOST_FOR_PRODUCTS - 1 : 0,
+                       LOG_MOST_FOR_PRODUCTS);
     bits = d->request->threads ? bits_to_count(d->request->threads)
                                : clamped(bits, LOG_FEWEST_THREADS, MOST_THREAD_BITS);
     d->thread_bits =
@@ -101,10 +101,16 @@ static void name_target_in(IrExpr *expr, void *context) {
         *expr = *make_copy(namer->b, namer->target);
 }
 
-static void name_target(IrStmt *stmt, void *b) {
-    if (stmt->kind == IR_ASSIGN && stmt->target->kind == IR_VARIABLE && is_array(stmt->target))
-        ir_walk_expr(stmt->value,
-                     &(IrWalk){.expr = name_target_in, .context = &(TargetNamer){b, stmt->target}});
+// A value may move to a statement of its own, unless one thread assigns it as a scalar in memory.
+static void name_target(IrStmt *stmt, void *context) {
+    Spreader *d = context;
+    if (stmt->kind != IR_ASSIGN || (is_in_memory(stmt->target) && !is_array(stmt->target)) ||
+        !ir_contains(stmt->value, IR_TARGET))
+        return;
+    if (effects_of_expr(stmt->target) & EFFECTS_ORDERED)
+        refuse_tiles(d, stmt->target->span, "this index has a side effect");
+    ir_walk_expr(stmt->value,
+                 &(IrWalk){.expr = name_target_in, .context = &(TargetNamer){&d->b, stmt->target}});
 }
 
 static IrVar *declare_shared(Builder *b, IrVar *var, uint64_t count) {
@@ -188,6 +194,22 @@ static void make_group_kernel(Spreader *d, IrStmt *body) {
     unit_changed(&d->unit, "distribute");
 }
 
+static const char *remark_on(Session *session, const Spreader *d, uint64_t bytes) {
+    static const char *const names[] = {"fma", "mma.sync", "wgmma"};
+    if (d->refusal)
+        return session_format(session, "not tiled, so one thread takes each index: %s", d->refusal);
+    Text text = {.session = session};
+    text_format(&text, "tiled: %u threads, %" PRIu64 " bytes of shared memory",
+                1U << d->thread_bits, bytes);
+    if (d->has_pipeline)
+        text_format(&text, ", loads in %u stages", d->stages);
+    for (uint32_t i = 0; i < COUNT_OF(names); i++)
+        if (d->cores_used >> i & 1)
+            text_format(&text, "%s `%s`",
+                        d->cores_used & ((1U << i) - 1) ? " and" : ", products by", names[i]);
+    return text_string(&text);
+}
+
 typedef struct {
     Session *session;
     IrFunction *kernel;
@@ -205,16 +227,20 @@ static void attempt_schedule(Session *scratch, void *context) {
     d.b = builder_for(&d.unit, kernel);
     d.unit.is_scheduled = d.unit.keeps_arrays = true;
     d.unit.premises.warp = 1;
-    ir_walk(kernel->body, &(IrWalk){.stmt = name_target, .context = &d.b});
-    for (int round = 0; round < MOST_INLINING_ROUNDS && inline_calls(&d.unit); round++)
+    for (int round = 0;; round++) {
+        ir_walk(kernel->body, &(IrWalk){.stmt = name_target, .context = &d});
+        if (round == MOST_INLINING_ROUNDS || !inline_calls(&d.unit))
+            break;
         unit_changed(&d.unit, "inline");
+    }
     unit_analyse(&d.unit);
     choose_threads(&d);
     if (ir_size(kernel->body) > LARGEST_BODY || reductions_are_ordered(kernel))
         refuse_tiles(&d, kernel->span,
                      ir_size(kernel->body) > LARGEST_BODY
                          ? "the kernel is too long"
-                         : "the kernel reduces floats across its groups in a fixed order");
+                         : "groups add floats to one element in a fixed order; give each its own, "
+                           "or use `atomic_add`");
     d.thread = make_variable(&d.b, VAR_INDEX, "thread", I32_TYPE);
     if (!d.refusal)
         infer_spreads(&d);
@@ -232,15 +258,7 @@ static void attempt_schedule(Session *scratch, void *context) {
         *attempt->kernel = *clone_root(attempt->session, kernel);
     }
     attempt->kernel->tile_span = d.refusal ? d.refused_at : kernel->span;
-    attempt->kernel->tile_remark =
-        d.refusal ? session_format(attempt->session,
-                                   "not tiled, so one thread takes each index: %s", d.refusal)
-                  : session_format(attempt->session,
-                                   "tiled: %u threads, %" PRIu64 " bytes of shared memory%s",
-                                   1U << d.thread_bits, bytes,
-                                   d.has_pipeline ? session_format(attempt->session,
-                                                                   ", loads in %u stages", d.stages)
-                                                  : "");
+    attempt->kernel->tile_remark = remark_on(attempt->session, &d, bytes);
 }
 
 void tile_schedule(Session *session, IrFunction *kernel, const TileRequest *request) {

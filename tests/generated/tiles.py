@@ -150,7 +150,7 @@ class Builder:
         b = self.tamed(self.broadcast(shape, depth - 1), LARGEST)
         form = random.choice((
             "({0} + {1})", "({1} - {0})", "({0} * {1})", "max({0}, {1})", "map[blend]({0}, {1})",
-            f"select(iota[{listed(shape)}]() % 3 == g, {{1}}, {{0}})", "(g == 1 ? {0} : -{0})",
+            f"select(iota[{listed(shape)}]() % 3 == g, {{1}}, {{0}})", f"(g == 1 ? {{0}} : {self.kind}(iota[{listed(shape)}]() % 2))",
         ))  # fmt: skip
         bound = a.bound * b.bound if "*" in form else a.bound + b.bound + 1
         return Value(form.format(a.text, b.text), shape, bound)
@@ -171,6 +171,8 @@ class Builder:
             if target.is_mutable:
                 value = self.tamed(self.value(target.shape, 2))
                 self.body.append(f"{target.text} = {value.text};")
+                if self.chance(0.1):
+                    self.body.append(f"{target.text}[g % {target.shape[0]}] *= -1;")
                 return
 
     def store(self, value=None):

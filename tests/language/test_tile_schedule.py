@@ -18,7 +18,7 @@ PRODUCT = """kernel k(in a: f16[m, n], out c: f32[m, m]) groups i in ceil_div(m,
 def test_it_gives_the_values(ambi, device):
     settings = {"AMBI_INTERNAL_ALWAYS_COARSEN": "1"}
     result = ambi("test", FILE, "--device", device, env=settings, check=True)
-    assert "7 passed, 0 failed" in result.stdout
+    assert "9 passed, 0 failed" in result.stdout
 
 
 @pytest.mark.parametrize(
@@ -41,6 +41,15 @@ def test_each_gpu_gets_its_products_and_the_stages_that_fit(
     assert (
         instruction in ambi("emit", *options, "--target", target, input=PRODUCT, check=True).stdout
     )
+
+
+def test_loops_in_turn_share_their_stages(ambi):
+    loop = PRODUCT[PRODUCT.index("    for p") : PRODUCT.index("    store_")]
+    sources = (PRODUCT, PRODUCT.replace(loop, 2 * loop))
+    once, twice = (
+        ambi("check", "-", "--arch", "sm_90", "--remarks", input=s).stderr for s in sources
+    )
+    assert "99328 bytes" in once and "99328 bytes" in twice
 
 
 def test_a_kernel_that_is_not_tiled_says_why(ambi):
