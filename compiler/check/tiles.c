@@ -50,5 +50,6 @@ void check_schedule_tiles(Checker *checker, TileRequest *request) {
     request->target = target;
     request->call = call_helper_by_name;
     request->context = checker;
-    tile_schedule(checker->session, current_function(checker), request);
+    checker->context->is_incomplete |=
+        !tile_schedule(checker->session, current_function(checker), request);
 }

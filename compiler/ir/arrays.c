@@ -276,3 +276,16 @@ IrExpr *array_product(Session *session, IrExpr *const *operands, ArrayStart star
     prepend_array(&b, sums, start ? make_ref(&b, all[start == START_BEFORE ? 0 : 2]) : NULL);
     return end_function(&b, operands, make_ref(&b, sums));
 }
+
+static void add_array_bytes(IrExpr *expr, void *bytes) {
+    for (uint32_t i = 0; array_kind_of(expr) && i <= expr->operand_count; i++) {
+        const Type *type = (i ? expr->operands[i - 1] : expr)->type;
+        *(uint64_t *)bytes += type->kind == TYPE_ARRAY ? type->size : 0;
+    }
+}
+
+uint64_t array_bytes_in(const IrFunction *function) {
+    uint64_t bytes = 0;
+    ir_walk(function->body, &(IrWalk){.expr = add_array_bytes, .context = &bytes});
+    return bytes;
+}

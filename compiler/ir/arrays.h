@@ -46,6 +46,9 @@ IrExpr *array_reduced(Session *session, IrExpr *array, IrFunction *combine, uint
 IrExpr *array_product(Session *session, IrExpr *const *operands, ArrayStart start, const Type *type,
                       Span span);
 
+// Of all the operands and results of its operations on arrays.
+uint64_t array_bytes_in(const IrFunction *function);
+
 // update.c. Gives statements to stand for the assignment, which may be just itself.
 IrStmt *array_update_by_elements(Session *session, IrFunction *function, IrStmt *assignment);
 

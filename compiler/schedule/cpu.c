@@ -171,19 +171,10 @@ static uint32_t indexes_in_a_part(const BodyShape *shape, const Accesses *access
                : (uint32_t)(WORK_OF_A_PART / work);
 }
 
-static void add_array_bytes(IrExpr *expr, void *bytes) {
-    for (uint32_t i = 0; array_kind_of(expr) && i <= expr->operand_count; i++) {
-        const Type *type = (i ? expr->operands[i - 1] : expr)->type;
-        *(uint64_t *)bytes += type->kind == TYPE_ARRAY ? type->size : 0;
-    }
-}
-
 // Their own loops are then what vectorizes, and a strip would need a copy of them for each index.
 bool works_on_large_arrays(const IrFunction *kernel) {
     enum { MOST_BYTES_IN_A_STRIP = 1024 };
-    uint64_t bytes = 0;
-    ir_walk(kernel->body, &(IrWalk){.expr = add_array_bytes, .context = &bytes});
-    return bytes > MOST_BYTES_IN_A_STRIP;
+    return array_bytes_in(kernel) > MOST_BYTES_IN_A_STRIP;
 }
 
 // Where each index walks a row of its own, nothing is vectorized, and each step of a sum waits for

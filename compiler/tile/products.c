@@ -22,19 +22,34 @@ uint32_t first_factor(const IrExpr *product) {
     return product->callee->array.start == START_BEFORE;
 }
 
+static bool emulates_cores(const Target *target) {
+    return target->capabilities.is_simulated && target->warp == 32;
+}
+
+static bool has_cores(const Target *target) {
+    return target->nvidia_sm >= 80 || emulates_cores(target);
+}
+
+// How many runs of 16 bytes a row of a tile's panels has.
+static uint32_t runs_in_panel(const Spreader *d, const Shape *shape) {
+    const uint64_t bytes = round_up(shape->lengths[1] * shape->element->size, WIDEST_ACCESS);
+    return (has_cores(d->request->target) || bytes > PANEL_BYTES ? PANEL_BYTES
+                                                                 : 1U << bits_to_count(bytes)) /
+           WIDEST_ACCESS;
+}
+
 TensorCores cores_for(const Spreader *d, const IrExpr *product) {
     const Target *target = d->request->target;
     const Shape left = shape_of(product->operands[first_factor(product)]->type);
     const uint32_t rows = left.lengths[0], columns = product->type->element->count;
     const bool suits =
         left.element->size <= 2 || (left.element->size == 4 && product->callee->array.allows_tf32);
-    const bool is_emulated = target->capabilities.is_simulated && target->warp == 32;
-    if (!(target->nvidia_sm >= 80 || is_emulated) || !suits || (rows & (rows - 1)) ||
-        2 * rows < 1U << d->thread_bits || rows < BLOCK || d->thread_bits < 5 || columns % BLOCK ||
+    if (!has_cores(target) || !suits || (rows & (rows - 1)) || 2 * rows < 1U << d->thread_bits ||
+        rows < BLOCK || d->thread_bits < 5 || columns % BLOCK ||
         left.lengths[1] * left.element->size % STEP_BYTES)
         return CORES_NONE;
-    const bool has_warpgroups =
-        is_emulated || (target->nvidia_sm == 90 && target->warp_style == WARP_STYLE_CUDA);
+    const bool has_warpgroups = emulates_cores(target) ||
+                                (target->nvidia_sm == 90 && target->warp_style == WARP_STYLE_CUDA);
     return has_warpgroups && d->thread_bits >= WARPGROUP_BITS && columns <= WIDEST_PRODUCT
                ? CORES_WARPGROUP
                : CORES_WARP;
@@ -89,7 +104,8 @@ IrVar *add_tiles(Spreader *d, const Shape *shape, uint32_t count, uint32_t *leng
     Builder *b = &d->b;
     TilePool *pool = pool_for(d, shape->element);
     *length = (uint32_t)(round_up(shape->lengths[0], PANEL_ROWS) *
-                         round_up(shape->lengths[1], PANEL_BYTES / shape->element->size));
+                         round_up(shape->lengths[1],
+                                  runs_in_panel(d, shape) * WIDEST_ACCESS / shape->element->size));
     if (!pool->tiles)
         pool->tiles = make_variable(b, VAR_LET, "tiles",
                                     type_view(b->session, pool->element, 1, SPACE_SHARED, false));
@@ -106,7 +122,9 @@ void add_fetch(Spreader *d, const IrExpr *load, IrExpr *const *operands, IrExpr 
     const bool is_clipped = load->callee->array.is_clipped;
     IrExpr *arguments[] = {operands[0], operands[1], operands[2],
                            is_clipped ? operands[3] : make_zero(&d->b, shape.element), tile};
-    const HelperArgument given[] = {{.number = shape.lengths[0]}, {.number = shape.lengths[1]}};
+    const HelperArgument given[] = {{.number = shape.lengths[0]},
+                                    {.number = shape.lengths[1]},
+                                    {.number = runs_in_panel(d, &shape)}};
     add_stmt(&d->b, IR_EVALUATE, call_helper(d, "tile_fetch", given, COUNT_OF(given), arguments));
 }
 
@@ -166,12 +184,14 @@ void await_copies(Spreader *d) {
 typedef struct {
     IrVar *tile;
     bool is_transposed;
-    uint32_t rows; // as it lies
+    Shape shape; // as it lies
 } Factor;
 
 static IrExpr *tile_element(Spreader *d, const Factor *factor, IrExpr *row, IrExpr *column) {
     const Type *element = factor->tile->type->element;
-    const HelperArgument given[] = {{.type = element}, {.number = factor->rows}};
+    const HelperArgument given[] = {{.type = element},
+                                    {.number = factor->shape.lengths[0]},
+                                    {.number = runs_in_panel(d, &factor->shape)}};
     IrExpr *offset =
         call_helper(d, "tile_offset", given, COUNT_OF(given), (IrExpr *[]){row, column});
     IrExpr *place = make_node(&d->b, IR_ELEMENT, element, make_ref(&d->b, factor->tile), offset);
@@ -197,8 +217,8 @@ static Factor factor_in_shared(Spreader *d, IrExpr *expr) {
     IrExpr *source = without_transposes(expr, &factor.is_transposed);
     const ArrayVariable *variable = staged_variable(d, source);
     bool is_transposed_too = false;
-    factor.rows =
-        (variable ? without_transposes(variable->value, &is_transposed_too) : source)->type->count;
+    factor.shape = shape_of(
+        (variable ? without_transposes(variable->value, &is_transposed_too) : source)->type);
     factor.is_transposed ^= is_transposed_too;
     if (variable || is_fetchable(d, source)) {
         factor.tile = variable ? variable->staged : stage_load(d, source);

@@ -7,6 +7,9 @@
 #include <inttypes.h>
 
 enum { LARGEST_BODY = 20000, MOST_INLINING_ROUNDS = 8, USUAL_STAGES = 3, TILE_ALIGNMENT = 1024 };
+// A GPU's driver sets aside a thread's variables for every thread that it could run at once.
+enum { MOST_BYTES_UNTILED = 64 << 10 };
+enum { BYTES_FOR_VOTES = 256 }; // of shared memory, which lowering may add
 // Logarithms: of the elements that a thread should hold, and of the sums.
 enum {
     LOG_HELD = 5,
@@ -129,7 +132,7 @@ static uint64_t declare_pools(Spreader *d) {
     EACH_ITEM (each, d->pools) {
         const TilePool *pool = *each;
         const uint64_t size = pool->element->size,
-                       slack = target_has_ptx(d->request->target) ? TILE_ALIGNMENT / size : 0;
+                       slack = d->cores_used >> CORES_WARPGROUP ? TILE_ALIGNMENT / size : 0;
         if (pool->exchange)
             declare_shared(b, pool->exchange, pool->exchange_count);
         bytes += round_up(pool->exchange_count * size, WIDEST_ACCESS);
@@ -215,7 +218,7 @@ typedef struct {
     IrFunction *kernel;
     const TileRequest *request;
     uint32_t stages;
-    bool may_fit_with_fewer;
+    bool may_fit_with_fewer, is_refused;
 } Attempt;
 
 static void attempt_schedule(Session *scratch, void *context) {
@@ -247,23 +250,34 @@ static void attempt_schedule(Session *scratch, void *context) {
     IrStmt *body = d.refusal ? NULL : distribute_chain(&d, kernel->body);
     d.b.span = kernel->span;
     const uint64_t bytes = declare_pools(&d);
-    attempt->may_fit_with_fewer =
-        !d.refusal && d.has_pipeline && bytes > d.request->target->shared_bytes;
-    if (bytes > d.request->target->shared_bytes)
+    const bool fits =
+        bytes + (d.has_pipeline ? BYTES_FOR_VOTES : 0) <= d.request->target->shared_bytes;
+    attempt->may_fit_with_fewer = !d.refusal && d.has_pipeline && !fits;
+    if (!fits)
         refuse_tiles(&d, kernel->span,
                      session_format(d.b.session,
-                                    "its arrays need %" PRIu64 " bytes of shared memory", bytes));
+                                    "it needs %" PRIu64
+                                    " bytes of shared memory, but `SHARED_BYTES` is %u",
+                                    bytes, d.request->target->shared_bytes));
     if (!d.refusal) {
         make_group_kernel(&d, body);
         *attempt->kernel = *clone_root(attempt->session, kernel);
     }
+    attempt->is_refused = d.refusal && !attempt->may_fit_with_fewer &&
+                          array_bytes_in(attempt->kernel) > MOST_BYTES_UNTILED;
+    if (attempt->is_refused)
+        report_error(
+            attempt->session, d.refused_at,
+            "`%s` cannot be tiled for this device, and its arrays are too large for one thread: %s",
+            kernel->name, d.refusal);
     attempt->kernel->tile_span = d.refusal ? d.refused_at : kernel->span;
     attempt->kernel->tile_remark = remark_on(attempt->session, &d, bytes);
 }
 
-void tile_schedule(Session *session, IrFunction *kernel, const TileRequest *request) {
+bool tile_schedule(Session *session, IrFunction *kernel, const TileRequest *request) {
     Attempt attempt = {session, kernel, request, request->stages ? request->stages : USUAL_STAGES,
-                       true};
+                       .may_fit_with_fewer = true};
     for (; attempt.may_fit_with_fewer; attempt.stages--)
         session_with_scratch(session, attempt_schedule, &attempt);
+    return !attempt.is_refused;
 }

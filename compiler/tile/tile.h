@@ -28,7 +28,7 @@ typedef struct {
 } TileRequest;
 
 // Makes a checked tile kernel a group kernel. If that cannot be done it stays a map kernel, which
-// means the same, and its `tile_remark` says why.
-void tile_schedule(Session *session, IrFunction *kernel, const TileRequest *request);
+// means the same, and its `tile_remark` says why. False if it is then too large, which is an error.
+bool tile_schedule(Session *session, IrFunction *kernel, const TileRequest *request);
 
 #endif

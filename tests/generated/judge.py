@@ -133,6 +133,8 @@ def judge_reference(program, body, outcome):
 
 def judge(program, expected, found):
     """A symptom and its details, or None if the outcomes agree."""
+    if "but `SHARED_BYTES` is" in found.message and program.family == "tiles":
+        return None  # the generator knows nothing of the device
     if found.status not in (0, libambi.FAULT):
         return failure(found), found.message
     if (found.status, found.place) != (expected.status, expected.place):

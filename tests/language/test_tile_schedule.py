@@ -28,7 +28,8 @@ def test_it_gives_the_values(ambi, device):
         ("cuda", "sm_80", 3, "mma.sync"),
         ("cuda", "sm_86", 3, "mma.sync"),
         ("cuda", "sm_75", 1, "fma"),
-        ("hip", "gfx90a", 2, "fma"),
+        ("hip", "gfx90a", 1, "fma"),
+        ("hip", "gfx950", 3, "fma"),
     ],
 )
 def test_each_gpu_gets_its_products_and_the_stages_that_fit(
@@ -56,6 +57,12 @@ def test_a_kernel_that_is_not_tiled_says_why(ambi):
     source = "kernel k(in x: f32[m, 64], out s: f32) groups i in m { s += sum(load[64](x[i], 0)); }"
     remarks = ambi("check", "-", "--arch", "sm_90", "--remarks", input=source, check=True).stderr
     assert "not tiled" in remarks and "fixed order" in remarks
+
+
+def test_tiles_that_fit_neither_a_group_nor_a_thread_are_refused(ambi):
+    result = ambi("check", "-", "--arch", "sm_75", input=PRODUCT.replace("64", "256"))
+    assert result.returncode == 1
+    assert "needs 131072 bytes of shared memory, but `SHARED_BYTES` is 65536" in result.stderr
 
 
 def test_arrays_too_large_for_a_stack_are_refused(ambi):
