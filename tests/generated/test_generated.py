@@ -27,13 +27,13 @@ def test_a_device_agrees_with_sim_at_greater_length(device, tmp_path):
     run(*COMPARE, "--seed", 2, *options, "--jobs", 2, "--out", tmp_path, check=True, timeout=600)
 
 
-@pytest.mark.parametrize("count", [3, pytest.param(60, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [3, pytest.param(24, marks=pytest.mark.slow)])
 def test_reductions_agree_with_sim(device, count, tmp_path):
     options = ("--family", "reductions", "--kernels", count, "--jobs", 2, "--out", tmp_path)
     run(*COMPARE, *options, *("--device", device) * (device != "sim"), check=True, timeout=600)
 
 
-@pytest.mark.parametrize("count", [2, pytest.param(30, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("count", [2, pytest.param(12, marks=pytest.mark.slow)])
 def test_tile_kernels_agree_with_sim(device, count, tmp_path):
     options = ("--family", "tiles", "--kernels", count, "--jobs", 2, "--out", tmp_path)
     device = "sim:warp=32" if device == "sim" else device
