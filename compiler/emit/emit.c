@@ -58,6 +58,32 @@ static void append_section(Text *file, const Text *section) {
     text_append(file, section->data, section->length);
 }
 
+typedef struct {
+    Session *session;
+    Map functions;
+} CalleeSet;
+
+static void note_callee(IrExpr *expr, void *context) {
+    CalleeSet *called = context;
+    if (expr->kind == IR_CALL)
+        map_put_address(called->session, &called->functions, expr->callee, expr);
+}
+
+// Each comes before its callers, and the kernel last. Assembly may leave a body, and its calls,
+// out.
+static void emit_callees(Printer *printer, const IrFunctionList *functions) {
+    CalleeSet called = {.session = printer->session};
+    for (uint32_t f = functions->count; f-- > 0;) {
+        const IrFunction *function = functions->items[f];
+        if ((f + 1 == functions->count || map_get_address(&called.functions, function)) &&
+            (!function->ptx || (function->ptx->toolkit && printer->spelling->toolkit_version)))
+            ir_walk(function->body, &(IrWalk){.expr = note_callee, .context = &called});
+    }
+    for (uint32_t f = 0; f + 1 < functions->count; f++)
+        if (map_get_address(&called.functions, functions->items[f]))
+            emit_function(printer, functions->items[f]);
+}
+
 static void assemble(Printer *printer) {
     Emitted *emitted = printer->emitted;
     emitted->build_flags = NEW_ARRAY(printer->session, const char *, MAX_BUILD_FLAGS);
@@ -123,8 +149,7 @@ Emitted *emit_kernels(Session *session, LoweredKernel *const *kernels, uint32_t 
             (EFFECT_ATOMIC |
              (target_is_serial(target) ? 0 : EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP));
         printer.function.is_unfusable = survey_is_unfusable(&printer, kernels[k]);
-        for (uint32_t f = 0; f + 1 < kernels[k]->functions.count; f++)
-            emit_function(&printer, kernels[k]->functions.items[f]);
+        emit_callees(&printer, &kernels[k]->functions);
         emit_kernel(&printer, kernels[k], symbols[k]);
     }
     if (printer.is_refused)
