@@ -30,12 +30,13 @@ static bool has_cores(const Target *target) {
     return target->nvidia_sm >= 80 || emulates_cores(target);
 }
 
-// How many runs of 16 bytes a row of a tile's panels has.
-static uint32_t runs_in_panel(const Spreader *d, const Shape *shape) {
-    const uint64_t bytes = round_up(shape->lengths[1] * shape->element->size, WIDEST_ACCESS);
-    return (has_cores(d->request->target) || bytes > PANEL_BYTES ? PANEL_BYTES
-                                                                 : 1U << bits_to_count(bytes)) /
-           WIDEST_ACCESS;
+// Of a row of a tile's panels.
+static uint32_t panel_bytes(const Spreader *d, const Shape *shape) {
+    uint32_t bytes = PANEL_BYTES;
+    while (!has_cores(d->request->target) && bytes > WIDEST_ACCESS &&
+           bytes / 2 >= shape->lengths[1] * shape->element->size)
+        bytes /= 2;
+    return bytes;
 }
 
 TensorCores cores_for(const Spreader *d, const IrExpr *product) {
@@ -104,8 +105,8 @@ IrVar *add_tiles(Spreader *d, const Shape *shape, uint32_t count, uint32_t *leng
     Builder *b = &d->b;
     TilePool *pool = pool_for(d, shape->element);
     *length = (uint32_t)(round_up(shape->lengths[0], PANEL_ROWS) *
-                         round_up(shape->lengths[1],
-                                  runs_in_panel(d, shape) * WIDEST_ACCESS / shape->element->size));
+                         round_up(shape->lengths[1] * shape->element->size, panel_bytes(d, shape)) /
+                         shape->element->size);
     if (!pool->tiles)
         pool->tiles = make_variable(b, VAR_LET, "tiles",
                                     type_view(b->session, pool->element, 1, SPACE_SHARED, false));
@@ -124,7 +125,7 @@ void add_fetch(Spreader *d, const IrExpr *load, IrExpr *const *operands, IrExpr 
                            is_clipped ? operands[3] : make_zero(&d->b, shape.element), tile};
     const HelperArgument given[] = {{.number = shape.lengths[0]},
                                     {.number = shape.lengths[1]},
-                                    {.number = runs_in_panel(d, &shape)}};
+                                    {.number = panel_bytes(d, &shape) / WIDEST_ACCESS}};
     add_stmt(&d->b, IR_EVALUATE, call_helper(d, "tile_fetch", given, COUNT_OF(given), arguments));
 }
 
@@ -191,7 +192,7 @@ static IrExpr *tile_element(Spreader *d, const Factor *factor, IrExpr *row, IrEx
     const Type *element = factor->tile->type->element;
     const HelperArgument given[] = {{.type = element},
                                     {.number = factor->shape.lengths[0]},
-                                    {.number = runs_in_panel(d, &factor->shape)}};
+                                    {.number = panel_bytes(d, &factor->shape) / WIDEST_ACCESS}};
     IrExpr *offset =
         call_helper(d, "tile_offset", given, COUNT_OF(given), (IrExpr *[]){row, column});
     IrExpr *place = make_node(&d->b, IR_ELEMENT, element, make_ref(&d->b, factor->tile), offset);

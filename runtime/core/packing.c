@@ -49,9 +49,11 @@ ambi_status packing_begin(Packing *packing, ambi_error **error) {
 }
 
 ambi_status packing_finish(const Packing *packing, ambi_error **error) {
-    for (const PackedView *view = packing->views; view < packing->views + packing->count; view++)
+    for (uint32_t i = 0; i < packing->count; i++) {
+        const PackedView *view = &packing->views[i];
         if (view->is_owner && view->is_written)
             TRY(view_copy(&packing->mover, &view->given, &view->packed, error));
+    }
     return AMBI_OK;
 }
 

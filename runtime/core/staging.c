@@ -278,8 +278,8 @@ ambi_status staging_fetch(const EntryCall *call, ambi_stream *stream, ambi_error
         if (stream_may_fail(stream))
             TRY(stream_wait(stream, error));
         const uint64_t before = (uintptr_t)slot->host - slot->reach.start;
-        TRY(transfer_download(stream, slot->host - before, view->memory, view->offset - before,
-                              slot->bytes, true, error));
+        TRY(transfer_download(stream, before ? slot->host - before : slot->host, view->memory,
+                              view->offset - before, slot->bytes, true, error));
     }
     return AMBI_OK;
 }

@@ -1,7 +1,7 @@
 """Tile kernels: loads that hang over edges, products, reductions and loops, on arrays of any shape.
 
-With narrow or TF32 factors every value is a small whole number, which tensor cores add exactly in any
-order. Otherwise the order is fixed, and values are inexact so that it shows.
+With narrow or TF32 factors every value is a small whole number, which tensor cores add exactly in
+any order. Otherwise the order is fixed, and values are inexact so that it shows.
 """
 
 import itertools
@@ -150,7 +150,8 @@ class Builder:
         b = self.tamed(self.broadcast(shape, depth - 1), LARGEST)
         form = random.choice((
             "({0} + {1})", "({1} - {0})", "({0} * {1})", "max({0}, {1})", "map[blend]({0}, {1})",
-            f"select(iota[{listed(shape)}]() % 3 == g, {{1}}, {{0}})", f"(g == 1 ? {{0}} : {self.kind}(iota[{listed(shape)}]() % 2))",
+            f"select(iota[{listed(shape)}]() % 3 == g, {{1}}, {{0}})",
+            f"(g == 1 ? {{0}} : {self.kind}(iota[{listed(shape)}]() % 2))",
         ))  # fmt: skip
         bound = a.bound * b.bound if "*" in form else a.bound + b.bound + 1
         return Value(form.format(a.text, b.text), shape, bound)
