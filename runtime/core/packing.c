@@ -37,7 +37,8 @@ static ambi_status find_sharers(const Packing *packing, PackedView *owner, ambi_
 }
 
 ambi_status packing_begin(Packing *packing, ambi_error **error) {
-    for (PackedView *view = packing->views; view < packing->views + packing->count; view++) {
+    for (uint32_t i = 0; i < packing->count; i++) {
+        PackedView *view = &packing->views[i];
         if (!view->is_needed || view->is_packed)
             continue;
         TRY(view_borrow_like(&packing->mover, &view->given, &view->packed, error));
