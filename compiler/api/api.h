@@ -73,6 +73,10 @@ ApiAttachment *api_program_attachment(const ambi_program *program);
 const ambi_signature *api_signature(Session *session, const IrFunction *function);
 
 // ambi_kind has the values of TypeKind, ambi_mode of Mode, and ambi_severity of Severity.
+ambi_kind api_kind_of(const Type *type);
+// NULL unless `kind` is the ambi_kind of a scalar.
+const Type *api_scalar(uint32_t kind);
+
 static inline const Type *api_type(const ambi_type *type) {
     return (const Type *)type;
 }

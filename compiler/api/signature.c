@@ -3,8 +3,6 @@
 
 #include <inttypes.h>
 
-_Static_assert((int)AMBI_BOOL == TYPE_BOOL && (int)AMBI_STRUCT == TYPE_STRUCT,
-               "kinds are numbered alike");
 _Static_assert((int)AMBI_MODE_INOUT == MODE_INOUT, "modes are numbered alike");
 
 typedef struct {
@@ -200,8 +198,28 @@ const char *ambi_signature_size_name(const ambi_signature *signature, size_t ind
                : NULL;
 }
 
+// The public numbers are fixed, while the compiler keeps its kinds in order of width.
+static const uint8_t public_kinds[TYPE_STRUCT + 1] = {
+#define KIND(id) [TYPE_##id] = AMBI_##id
+    KIND(BOOL), KIND(I8),  KIND(I16), KIND(I32),    KIND(I64),    KIND(U8),
+    KIND(U16),  KIND(U32), KIND(U64), KIND(F8E4M3), KIND(F8E5M2), KIND(F16),
+    KIND(BF16), KIND(F32), KIND(F64), KIND(VECTOR), KIND(ARRAY),  KIND(STRUCT),
+#undef KIND
+};
+
+ambi_kind api_kind_of(const Type *type) {
+    return (ambi_kind)public_kinds[type->kind];
+}
+
+const Type *api_scalar(uint32_t kind) {
+    for (TypeKind own = TYPE_BOOL; own <= TYPE_F64; own++)
+        if (public_kinds[own] == kind)
+            return type_scalar(own);
+    return NULL;
+}
+
 ambi_kind ambi_type_kind(const ambi_type *type) {
-    return type ? (ambi_kind)api_type(type)->kind : AMBI_NONE;
+    return type ? api_kind_of(api_type(type)) : AMBI_NONE;
 }
 
 const char *ambi_type_name(const ambi_type *type) {

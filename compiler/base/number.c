@@ -19,11 +19,23 @@ typedef struct {
 } FloatShape;
 
 static const FloatShape float_shapes[] = {
-    [FLOAT_F16] = {10, 5, 5},
-    [FLOAT_BF16] = {7, 8, 4},
-    [FLOAT_F32] = {23, 8, 9},
-    [FLOAT_F64] = {52, 11, 17},
+    [FLOAT_E4M3] = {3, 4, 3}, [FLOAT_E5M2] = {2, 5, 2}, [FLOAT_F16] = {10, 5, 5},
+    [FLOAT_BF16] = {7, 8, 4}, [FLOAT_F32] = {23, 8, 9}, [FLOAT_F64] = {52, 11, 17},
 };
+
+enum { F8_NAN = 0x7F };
+
+static bool saturates(FloatFormat format) {
+    return format <= FLOAT_E5M2;
+}
+
+// E4M3 has no infinity, and spends all but one of its top exponent's values on numbers.
+uint64_t float_greatest(FloatFormat format) {
+    const FloatShape shape = float_shapes[format];
+    return format == FLOAT_E4M3
+               ? F8_NAN - 1
+               : ((((uint64_t)1 << shape.exponent_bits) - 1) << shape.fraction_bits) - 1;
+}
 
 static uint64_t shift_right_to_even(uint64_t value, int count) {
     if (count >= 64)
@@ -34,6 +46,20 @@ static uint64_t shift_right_to_even(uint64_t value, int count) {
     return kept + (lost > half || (lost == half && (kept & 1)));
 }
 
+#define FRACTION_OF_F64 (((uint64_t)1 << 52) - 1)
+
+// Of the f64 with these bits, as if the format's exponent had no upper bound.
+static uint64_t rounded_magnitude(FloatFormat format, uint64_t bits) {
+    const int width = float_shapes[format].fraction_bits;
+    const int bias = (1 << (float_shapes[format].exponent_bits - 1)) - 1;
+    const int exponent = (int)(bits >> 52 & 0x7FF) - 1023 + bias;
+    const uint64_t significand = (bits & FRACTION_OF_F64) | (uint64_t)1 << 52;
+    if (exponent < 1)
+        return shift_right_to_even(significand, 52 - width + 1 - exponent);
+    // The leading bit, and any carry out of the rounding, add themselves to the exponent.
+    return ((uint64_t)(exponent - 1) << width) + shift_right_to_even(significand, 52 - width);
+}
+
 uint64_t float_encode(FloatFormat format, double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
@@ -42,19 +68,19 @@ uint64_t float_encode(FloatFormat format, double value) {
     const int width = float_shapes[format].fraction_bits;
     const int exponent_bits = float_shapes[format].exponent_bits;
     const uint64_t sign = bits >> 63 << (width + exponent_bits);
-    const uint64_t infinity = (((uint64_t)1 << exponent_bits) - 1) << width;
-    const uint64_t fraction = bits & (((uint64_t)1 << 52) - 1);
+    const uint64_t limit = float_greatest(format) + !saturates(format);
+    if (isnan(value) && saturates(format))
+        return F8_NAN;
     if (isnan(value))
-        return sign | infinity | (uint64_t)1 << (width - 1) | fraction >> (52 - width);
+        return sign | limit | (uint64_t)1 << (width - 1) | (bits & FRACTION_OF_F64) >> (52 - width);
+    const uint64_t magnitude = rounded_magnitude(format, bits);
+    return sign | (magnitude < limit ? magnitude : limit);
+}
 
-    const int exponent = (int)(bits >> 52 & 0x7FF) - 1023 + (1 << (exponent_bits - 1)) - 1;
-    const uint64_t significand = fraction | (uint64_t)1 << 52;
-    if (exponent < 1)
-        return sign | shift_right_to_even(significand, 52 - width + 1 - exponent);
-    // The leading bit, and any carry out of the rounding, add themselves to the exponent.
-    const uint64_t magnitude =
-        ((uint64_t)(exponent - 1) << width) + shift_right_to_even(significand, 52 - width);
-    return sign | (magnitude < infinity ? magnitude : infinity);
+bool float_fits(FloatFormat format, double value) {
+    if (format == FLOAT_F64 || isnan(value) || (isinf(value) && !saturates(format)))
+        return true;
+    return rounded_magnitude(format, float_encode(FLOAT_F64, value)) <= float_greatest(format);
 }
 
 double float_decode(FloatFormat format, uint64_t bits) {
@@ -67,7 +93,8 @@ double float_decode(FloatFormat format, uint64_t bits) {
         const uint64_t fraction = bits & (((uint64_t)1 << width) - 1);
         if (exponent == 0)
             return ldexp(sign ? -(double)fraction : (double)fraction, 1 - bias - width);
-        const int wide_exponent = exponent == 2 * bias + 1 ? 0x7FF : exponent - bias + 1023;
+        const bool is_finite = ((uint64_t)exponent << width | fraction) <= float_greatest(format);
+        const int wide_exponent = !is_finite ? 0x7FF : exponent - bias + 1023;
         bits = sign << 63 | (uint64_t)wide_exponent << 52 | fraction << (52 - width);
     }
     double value;
@@ -228,5 +255,6 @@ void float_print(Text *out, FloatFormat format, uint64_t bits) {
     if (isinf(value) || value == 0)
         text_put(out, value == 0 ? "0" : "inf");
     else
-        print_decimal(out, shortest_decimal(format, fabs(value)));
+        // So few digits tell 8-bit floats apart that 448 would read 450. They show as the f32 does.
+        print_decimal(out, shortest_decimal(saturates(format) ? FLOAT_F32 : format, fabs(value)));
 }

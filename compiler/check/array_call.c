@@ -202,6 +202,8 @@ static Value check_reduce(Checker *checker, const Callable *callable, Value valu
     if (callable->builtin == BUILTIN_REDUCE && !function)
         return check_fail(checker, span, "`reduce` needs a function: `reduce[max](a)`");
     IrExpr *array = array_argument(checker, function ? "reduce" : "sum", value);
+    if (array && (!function || !function->callable->global))
+        array = check_widen_f8(checker, typed(array, value.span)).expr;
     if (!array)
         return poison(span);
     if (!function && shape_of(array->type).element->kind == TYPE_BOOL)
@@ -230,6 +232,8 @@ static Value check_matmul(Checker *checker, const Callable *callable, const Valu
                           "`matmul` needs the shapes `[M, K]` and `[K, N]`, not `%s` and `%s`",
                           check_shape_text(checker, &a), check_shape_text(checker, &b));
     const ValueList leaves = check_leaves(checker, values, 2);
+    for (uint32_t i = 0; a.element && b.element && a.element != b.element && i < leaves.count; i++)
+        leaves.items[i] = check_widen_f8(checker, leaves.items[i]);
     const Type *element = check_common_type(checker, leaves.items, leaves.count, "matmul", span);
     if (!element)
         return poison(span);

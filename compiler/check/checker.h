@@ -159,6 +159,8 @@ IrExpr *check_integer(Checker *checker, Value value, const char *role);
 IrExpr *check_integer_i64(Checker *checker, Value value, const char *role);
 IrExpr *check_condition(Checker *checker, Value value);
 bool check_real(Checker *checker, Value constant, double *real);
+// An 8-bit float, or a vector or array of them, in f32; any other value as it is.
+Value check_widen_f8(Checker *checker, Value value);
 bool check_needs_float(Value value);
 uint32_t check_lanes(Value value);
 

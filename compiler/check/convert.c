@@ -6,11 +6,21 @@
 static bool scalar_converts(const Type *from, const Type *to) {
     if (type_is_integer(from) && type_is_integer(to) && from->size < to->size)
         return type_is_signed_integer(to) || !type_is_signed_integer(from);
-    return from == to || (type_is_float(from) && from->size == 2 && to->kind == TYPE_F32);
+    return from == to || (type_is_float(from) && from->size <= 2 && to->kind == TYPE_F32);
 }
 
 bool check_converts(const Type *from, const Type *to) {
     return from == to || (type_is_scalar(from) && scalar_converts(from, type_lane(to)));
+}
+
+Value check_widen_f8(Checker *checker, Value value) {
+    const Shape shape = value.kind == VALUE_TYPED ? check_shape_of(value) : (Shape){0};
+    if (!shape.element || !type_is_f8(type_lane(shape.element)))
+        return value;
+    const Type *wide = with_lanes(type_scalar(TYPE_F32), lanes_in(shape.element));
+    return typed(shape.rank ? check_spread(checker, value.expr, &shape, wide)
+                            : check_cast(checker, wide, value.expr),
+                 value.span);
 }
 
 bool check_needs_float(Value value) {
@@ -99,9 +109,8 @@ static IrExpr *coerce_integer(Checker *checker, Value value, const Type *scalar)
 
 static IrExpr *coerce_float(Checker *checker, Value value, const Type *scalar) {
     const FloatFormat format = type_float_format(scalar);
-    const Bits bits = float_encode(format, value.real);
-    if (!isfinite(value.real) || isfinite(float_decode(format, bits)))
-        return ir_scalar(checker->session, scalar, bits, value.span);
+    if (float_fits(format, value.real))
+        return ir_scalar(checker->session, scalar, float_encode(format, value.real), value.span);
     check_error(checker, value.span, "`%s` does not fit in `%s`", text_of(checker, value.span),
                 scalar->name);
     return NULL;

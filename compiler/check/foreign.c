@@ -71,12 +71,30 @@ static const char *const std_hints[][2] = {
 };
 
 static const char *const c_types[][2] = {
-    {"float", "f32"},    {"double", "f64"},         {"half", "f16"},    {"int", "i32"},
-    {"uint", "u32"},     {"unsigned", "u32"},       {"long", "i64"},    {"ulong", "u64"},
-    {"short", "i16"},    {"ushort", "u16"},         {"char", "i8"},     {"uchar", "u8"},
-    {"int8_t", "i8"},    {"int16_t", "i16"},        {"int32_t", "i32"}, {"int64_t", "i64"},
-    {"__half", "f16"},   {"__nv_bfloat16", "bf16"}, {"uint8_t", "u8"},  {"uint16_t", "u16"},
-    {"uint32_t", "u32"}, {"uint64_t", "u64"},
+    {"float", "f32"},
+    {"double", "f64"},
+    {"half", "f16"},
+    {"int", "i32"},
+    {"uint", "u32"},
+    {"unsigned", "u32"},
+    {"long", "i64"},
+    {"ulong", "u64"},
+    {"short", "i16"},
+    {"ushort", "u16"},
+    {"char", "i8"},
+    {"uchar", "u8"},
+    {"int8_t", "i8"},
+    {"int16_t", "i16"},
+    {"int32_t", "i32"},
+    {"int64_t", "i64"},
+    {"__half", "f16"},
+    {"__nv_bfloat16", "bf16"},
+    {"uint8_t", "u8"},
+    {"uint16_t", "u16"},
+    {"uint32_t", "u32"},
+    {"uint64_t", "u64"},
+    {"__nv_fp8_e4m3", "f8e4m3"},
+    {"__nv_fp8_e5m2", "f8e5m2"},
 };
 
 // `float`, `float4`, `make_float4`.

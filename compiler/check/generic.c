@@ -281,13 +281,15 @@ static bool meets_constraint(Checker *checker, const AstGeneric *generic, const 
 
     const GenericKind kind = check_generic_kind(generic);
     if (kind == GENERIC_TYPE || (type_is_integer(type) && kind != GENERIC_FLOAT) ||
-        (type_is_float(type) && kind != GENERIC_INT))
+        (type_is_float(type) && !type_is_f8(type) && kind != GENERIC_INT))
         return true;
     const char *wanted = kind == GENERIC_INT     ? "an integer type"
                          : kind == GENERIC_FLOAT ? "a float type"
                                                  : "a scalar number type";
-    Diagnostic *error = check_error(checker, site, "`%s` must be %s, not `%s`", generic->name.text,
-                                    wanted, name_of(checker, type));
+    Diagnostic *error = check_error(
+        checker, site, "`%s` must be %s, not `%s`%s", generic->name.text, wanted,
+        name_of(checker, type),
+        type_is_f8(type) && kind != GENERIC_INT ? ", which has no arithmetic of its own" : "");
     report_note(checker->session, error, generic->span, "`%s` is declared here",
                 generic->name.text);
     return false;

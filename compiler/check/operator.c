@@ -20,6 +20,11 @@ bool check_is_joined(const Operator *op, uint32_t operand) {
     return operand - first_joined(op) < joined_count(op);
 }
 
+// Whether it works on its operands' values, where a choice only passes one on.
+static bool computes(const Operator *op) {
+    return signature_of(op) != SIGNATURE_SELECT;
+}
+
 const char *check_operator_word(Checker *checker, const Operator *op) {
     if (op->builtin != BUILTIN_OPERATION)
         return op->name;
@@ -167,6 +172,12 @@ static Value build(Checker *checker, const Operator *op, const Value *values, co
 IrExpr *check_resume(Checker *checker, Value value, const Type *lane) {
     Deferred *deferred = value.deferred;
     const Type *type = with_lanes(lane, deferred->lanes);
+    if (type_is_f8(lane) && computes(&deferred->op)) {
+        IrExpr *wide = check_resume(checker, value, type_scalar(TYPE_F32));
+        return deferred->shape.rank ? check_spread(checker, wide, &deferred->shape, type)
+               : wide               ? check_cast(checker, type, wide)
+                                    : NULL;
+    }
     if (deferred->last_type == type)
         return ir_scalar(checker->session, type, deferred->last_bits, value.span);
     session_check_stack(checker->session, value.span);
@@ -314,6 +325,8 @@ static Value check_on_arrays(Checker *checker, const Operator *op, const Value *
             deferred.deferred->needs_float |= check_needs_float(*leaf);
         return deferred;
     }
+    for (uint32_t i = 0; computes(op) && i < leaves.count; i++)
+        leaves.items[i] = check_widen_f8(checker, leaves.items[i]);
     const Type *type = check_common_type(checker, leaves.items, leaves.count, op->name, span);
     return type ? check_lifted(checker, op, operands, type, span) : poison(span);
 }
@@ -323,6 +336,8 @@ Value check_operator(Checker *checker, const Operator *op, Value *operands, Span
         return poison(span);
     if (is_on_arrays(op, operands))
         return check_on_arrays(checker, op, operands, span);
+    for (uint32_t i = 0; computes(op) && i < op->operand_count; i++)
+        operands[i] = check_widen_f8(checker, operands[i]);
     if (checker->context->in_dimension)
         widen_operands(checker, op, operands);
     const Value *joined = operands + first_joined(op);

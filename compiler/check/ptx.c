@@ -106,6 +106,8 @@ static void put_argument(Expander *expander, const Argument *argument) {
     if (argument->kind == ARGUMENT_TYPE && type_is_integer(argument->type))
         text_format(&expander->text, "%c%u", type_is_signed_integer(argument->type) ? 's' : 'u',
                     (unsigned)argument->type->size * 8);
+    else if (argument->kind == ARGUMENT_TYPE && type_is_f8(argument->type))
+        text_put(&expander->text, argument->type->name + strlen("f8"));
     else if (argument->kind == ARGUMENT_TYPE)
         text_put(&expander->text, name_of(expander->checker, argument->type));
     else

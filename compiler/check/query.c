@@ -1,8 +1,6 @@
 // The built-ins that ask about a type, and give a constant.
 #include "check/checker.h"
 
-#include <math.h>
-
 static Bits integer_limit(const Type *type, bool is_greatest) {
     const bool is_signed = type_is_signed_integer(type);
     const Bits greatest = UINT64_MAX >> (64 - type->size * 8 + is_signed);
@@ -10,7 +8,8 @@ static Bits integer_limit(const Type *type, bool is_greatest) {
 }
 
 static Bits float_limit(const Type *type, bool is_greatest) {
-    return float_encode(type_float_format(type), is_greatest ? INFINITY : -INFINITY) - 1;
+    const Bits sign = is_greatest ? 0 : (Bits)1 << (type->size * 8 - 1);
+    return sign | float_greatest(type_float_format(type));
 }
 
 static Bits float_epsilon(const Type *type) {
@@ -42,7 +41,8 @@ Value check_type_query(Checker *checker, const Callable *callable, Value operand
     const Type *type = operand.type;
     switch (callable->builtin) {
     case BUILTIN_SIZEOF: return untyped_count(type->size, span);
-    case BUILTIN_IS_FLOAT: return truth_value(checker, type_is_float(type), span);
+    case BUILTIN_IS_FLOAT:
+        return truth_value(checker, type_is_float(type) && !type_is_f8(type), span);
     case BUILTIN_IS_INT: return truth_value(checker, type_is_integer(type), span);
     case BUILTIN_IS_SIGNED:
         return truth_value(checker, type_is_signed_integer(type) || type_is_float(type), span);

@@ -49,8 +49,8 @@ static Precedence put_float(Printer *printer, const Type *type, Bits bits) {
     return out->data[start] == '-' ? PRECEDENCE_PREFIX : PRECEDENCE_POSTFIX;
 }
 
-static void put_half(Printer *printer, const Type *type, Bits bits) {
-    text_format(printer->out, "0x%04x /* ", (unsigned)bits);
+static void put_small_float(Printer *printer, const Type *type, Bits bits) {
+    text_format(printer->out, "0x%0*x /* ", 2 * (int)type->size, (unsigned)bits);
     float_print(printer->out, type_float_format(type), bits);
     put(printer, " */");
 }
@@ -93,8 +93,8 @@ Precedence emit_scalar(Printer *printer, const Type *type, Bits bits, bool is_lo
                                    : put_integer(printer, type, bits, is_loose);
     if (!is_loose)
         text_format(printer->out, "(%s)", emit_value_type(printer, type));
-    if (is_half(type))
-        put_half(printer, type, bits);
+    if (is_small_float(type))
+        put_small_float(printer, type, bits);
     else
         put_integer(printer, type, bits, true);
     return PRECEDENCE_PREFIX;

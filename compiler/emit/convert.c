@@ -9,7 +9,7 @@ static void put_form(Printer *printer, const Type *type, const char *text) {
 }
 
 static bool is_c_float(const Type *type) {
-    return type_is_float(type) && !is_half(type);
+    return type_is_float(type) && !is_small_float(type);
 }
 
 static const char *cast_to(Printer *printer, const Type *type) {
@@ -49,8 +49,8 @@ static bool is_c_cast(const Printer *printer, const Type *from, const Type *to) 
     if (widens_badly(printer, from, to) ||
         (type_is_float(from) && type_is_float(to) && has_bug(printer, BUG_FLOAT_CVT)))
         return false;
-    return !needs_wrapper(printer, from, to) && type_is_scalar(from) && !is_half(from) &&
-           !is_half(to) && !(type_is_float(from) && type_is_integer(to));
+    return !needs_wrapper(printer, from, to) && type_is_scalar(from) && !is_small_float(from) &&
+           !is_small_float(to) && !(type_is_float(from) && type_is_integer(to));
 }
 
 // The two negations are to ptxas what OP_OPAQUE is for wider floats, and any GPU has them.
@@ -88,6 +88,49 @@ static void put_ptx_truncation(Printer *printer, const Type *from, const Type *t
     put(printer, from->size == 4 && to->size == 4 ? "return r;" : "return a == a ? r : 0;");
 }
 
+// sm_89 got the instructions with CUDA 12.1, and the source of OpenCL cannot ask for the version.
+static bool converts_f8(const Printer *printer) {
+    const uint32_t first = printer->spelling->toolkit_version ? 89 : 90;
+    return has_ptx(printer) && printer->target->nvidia_sm >= first;
+}
+
+// NULL unless it is a conversion for which converts_f8 has an instruction.
+static const char *f8_in_ambi(const Type *from, const Type *to) {
+    if (from->kind == TYPE_F8E4M3 && to->kind == TYPE_F32)
+        return "widen_f8e4m3";
+    return from->kind == TYPE_F32 && type_is_f8(to) ? "narrow_to_f8" : NULL;
+}
+
+static const char *f8_fallback(Printer *printer, const Type *from, const Type *to) {
+    PrintedHelper helper = {.result = to, .parameters = {from}, .count = 1};
+    const HelperRequest request = {.name = f8_in_ambi(from, to), .types = {from, to}};
+    emit_need(printer, NEED_LENIENCE); // it goes unused with a later toolkit
+    if (emit_begin_helper(printer, &helper, "%s_from_%s_in_integers", to->name, from->name))
+        emit_end_ambi_helper(printer, &helper, &request, OP_COUNT, true);
+    return helper.name;
+}
+
+// The instructions work on pairs. The registers of 32 bits are for BUG_HALF_BYTES.
+static void put_ptx_f8(Printer *printer, const Type *from, const Type *to) {
+    const bool may_lack_it = printer->target->nvidia_sm == 89;
+    if (may_lack_it)
+        text_format(printer->out, "#if %s < 1201\nreturn %s(a); #else\n",
+                    printer->spelling->toolkit_version, f8_fallback(printer, from, to));
+    if (type_is_f8(to))
+        put_form(printer, to,
+                 session_format(
+                     printer->session,
+                     "int r; @ASM(\"{ .reg .b16 p; cvt.rn.satfinite.%sx2.f32 p, 0f00000000, %%1; "
+                     "cvt.u32.u16 %%0, p; }\" : \"=r\"(r) : \"f\"(@OPAQUE<f32>(a))); return ($T)r;",
+                     to->name + strlen("f8")));
+    else
+        put_form(
+            printer, type_scalar(TYPE_U16),
+            "float r; @ASM(\"{ .reg .b32 p; .reg .b16 l, h; cvt.rn.f16x2.e4m3x2 p, %1; "
+            "mov.b32 {l, h}, p; cvt.f32.f16 %0, l; }\" : \"=f\"(r) : \"h\"(($T)a)); return r;");
+    put(printer, may_lack_it ? " #endif\n" : "");
+}
+
 // The helper of stdlib/builtin/helper_conversions.ambi that does it; NULL if the target has a way.
 static const char *conversion_in_ambi(const Printer *printer, const Type *from, const Type *to) {
     const Target *target = printer->target;
@@ -100,8 +143,12 @@ static const char *conversion_in_ambi(const Printer *printer, const Type *from, 
         return is_ptx && target->nvidia_sm >= 80 ? NULL : "narrow_to_bf16";
     if (from->kind == TYPE_F32 && to->kind == TYPE_F16)
         return is_ptx || target_is_amd(target) ? NULL : "narrow_to_f16";
-    if (from->kind == TYPE_F64 && is_half(to))
-        return "half_from_f64";
+    if (from->kind == TYPE_F8E5M2 && to->kind == TYPE_F32)
+        return "widen_f8e5m2";
+    if (f8_in_ambi(from, to))
+        return converts_f8(printer) ? NULL : f8_in_ambi(from, to);
+    if (from->kind == TYPE_F64 && is_small_float(to))
+        return "narrow_from_f64";
     if (type_is_integer(from) && from->size >= 4 && to->kind == TYPE_BF16)
         return "half_from_integer";
     return is_c_float(from) && type_is_integer(to) && !is_ptx ? "saturating_cast" : NULL;
@@ -119,6 +166,8 @@ static void put_conversion(Printer *printer, const Type *from, const Type *to) {
     else if (widens_badly(printer, from, to))
         put_form(printer, to,
                  "$T r; @ASM(\"cvt.s64.s32 %0, %1;\" : \"=l\"(r) : \"r\"(a)); return r;");
+    else if (f8_in_ambi(from, to))
+        put_ptx_f8(printer, from, to);
     else if (is_half(from) && to == f32)
         put_widening(printer);
     // Unhidden, an operation on f32 would be merged with the rounding, into one that is not exact.
@@ -129,7 +178,7 @@ static void put_conversion(Printer *printer, const Type *from, const Type *to) {
             printer, to,
             "$T r; @ASM(\"{ .reg .b16 h; cvt.rn.$X.f32 h, %1; mov.b16 %0, h; }\" : \"=h\"(r) : "
             "\"f\"(@OPAQUE<f32>(a))); return r;"); // see BUG_HALF_BYTES
-    else if (is_half(from) || is_half(to))
+    else if (is_small_float(from) || is_small_float(to))
         text_format(printer->out, "return %s(%s(a));", emit_converter(printer, f32, to),
                     emit_converter(printer, from, f32));
     else if (type_is_float(to))
@@ -230,7 +279,7 @@ static bool holds_bool(const Type *type) {
 
 static bool may_extend_to_float(const Printer *printer, const Type *from, const Type *to) {
     return has_bug(printer, BUG_EXTENDED_FLOAT) && holds_kinds(from, TYPE_I8, TYPE_U64) &&
-           holds_kinds(to, TYPE_F16, TYPE_F32);
+           holds_kinds(to, TYPE_F8E4M3, TYPE_F32);
 }
 
 // Any byte but 0 is a true bool, whose bits are 1. `at` is the offset of a `type` in `as.bytes`.

@@ -8,7 +8,7 @@
 typedef LIST(const char *) NameList;
 
 typedef struct {
-    const char *scalars[TYPE_F64 + 1]; // but for f16 and bf16, which are typedefs
+    const char *scalars[TYPE_F64 + 1]; // but for floats below 32 bits, which are typedefs
     const char *words[5]; // types that move 1, 2, 4, 8 and 16 bytes at once; else `memcpy`
     const char *spaces[SPACE_DEVICE + 1];
     const char *i64_suffix, *u64_suffix;

@@ -277,7 +277,7 @@ static void put_arm(Printer *printer, const IrExpr *arm, Precedence least) {
 
 // C promotes narrow arms to `int`.
 static Precedence put_choice(Printer *printer, const IrExpr *expr) {
-    const bool is_promoted = is_narrow(expr->type) || is_half(expr->type);
+    const bool is_promoted = is_narrow(expr->type) || is_small_float(expr->type);
     if (is_promoted)
         text_format(printer->out, "(%s)(", emit_value_type(printer, expr->type));
     const size_t start = printer->out->length;

@@ -46,7 +46,7 @@ static bool word_holds(Printer *printer, Use use, Word word) {
         {"unsigned", type_is_integer(type) && !type_is_signed_integer(type)},
         {"narrow", is_narrow(type)},
         {"half", is_half(type)},
-        {"float", type_is_float(type) && !is_half(type)},
+        {"float", type_is_float(type) && !is_small_float(type)},
         {"32", type_is_scalar(type) && type->size == 4},
         {"64", type_is_scalar(type) && type->size == 8},
         {"ptx", has_ptx(printer)},

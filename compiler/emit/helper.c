@@ -29,6 +29,8 @@ static size_t line_length(const char *body) {
     const bool is_union = strncmp(body, "union ", strlen("union ")) == 0;
     if (*body == '}')
         return 1;
+    if (*body == '#')
+        return strcspn(body, "\n");
     int depth = 0;
     size_t at = 0;
     for (; body[at]; at++) {
@@ -41,7 +43,7 @@ static size_t line_length(const char *body) {
 }
 
 static void lay_out(Text *out, const char *body) {
-    for (int depth = 1; *(body += strspn(body, " "));) {
+    for (int depth = 1; *(body += strspn(body, " \n"));) {
         const size_t length = line_length(body);
         depth -= *body == '}';
         text_format(out, "%*s%.*s\n", 4 * depth, "", (int)length, body);

@@ -85,6 +85,11 @@ static inline bool is_half(const Type *type) {
     return type->kind == TYPE_F16 || type->kind == TYPE_BF16;
 }
 
+// A float that C holds as an unsigned integer.
+static inline bool is_small_float(const Type *type) {
+    return type_is_float(type) && type->size < 4;
+}
+
 static inline bool is_narrow(const Type *type) {
     return type_is_integer(type) && type->size < 4;
 }

@@ -116,9 +116,9 @@ static void define_type(Printer *printer, const Type *type, TypeEntry *entry) {
         type->kind == TYPE_STRUCT
             ? session_string(printer->session, entry->key, strlen(entry->key) - strlen("struct"))
             : session_format(printer->session, "ambi_%s", entry->key);
-    if (is_half(type)) {
+    if (is_small_float(type)) {
         text_format(&definition, "typedef %s %s; // its bits\n",
-                    printer->spelling->scalars[TYPE_U16], entry->name);
+                    printer->spelling->scalars[type_unsigned(type->size)->kind], entry->name);
     } else {
         put(printer, "typedef struct {");
         define_members(printer, type, entry);
@@ -147,7 +147,7 @@ static const char *pointer_type(Printer *printer, const Type *type) {
 const char *emit_value_type(Printer *printer, const Type *type) {
     if (type->kind == TYPE_F64)
         emit_need(printer, NEED_F64);
-    if (type->kind <= TYPE_F64 && !is_half(type))
+    if (type->kind <= TYPE_F64 && !is_small_float(type))
         return printer->spelling->scalars[type->kind];
     if (type->kind == TYPE_POINTER)
         return pointer_type(printer, type);

@@ -356,7 +356,9 @@ typedef enum ambi_kind {
     AMBI_F64 = 13,
     AMBI_VECTOR = 14,
     AMBI_ARRAY = 15, // `f32[2, 3]` is an array of 2 arrays of 3
-    AMBI_STRUCT = 16
+    AMBI_STRUCT = 16,
+    AMBI_F8E4M3 = 17, // scalars too
+    AMBI_F8E5M2 = 18
 } ambi_kind;
 
 // A signature is the same on every target, but the entry's body is checked too: for `target`, or

@@ -14,6 +14,8 @@
     X(TYPE_U16, "u16", 2)                                                                          \
     X(TYPE_U32, "u32", 4)                                                                          \
     X(TYPE_U64, "u64", 8)                                                                          \
+    X(TYPE_F8E4M3, "f8e4m3", 1)                                                                    \
+    X(TYPE_F8E5M2, "f8e5m2", 1)                                                                    \
     X(TYPE_F16, "f16", 2)                                                                          \
     X(TYPE_BF16, "bf16", 2)                                                                        \
     X(TYPE_F32, "f32", 4)                                                                          \

@@ -18,6 +18,8 @@ typedef enum {
     TYPE_U16,
     TYPE_U32,
     TYPE_U64,
+    TYPE_F8E4M3,
+    TYPE_F8E5M2,
     TYPE_F16,
     TYPE_BF16,
     TYPE_F32,
@@ -106,11 +108,16 @@ static inline bool type_is_signed_integer(const Type *type) {
 }
 
 static inline bool type_is_float(const Type *type) {
-    return type->kind >= TYPE_F16 && type->kind <= TYPE_F64;
+    return type->kind >= TYPE_F8E4M3 && type->kind <= TYPE_F64;
+}
+
+// A float that is only stored and converted: the checker widens it to f32 for any arithmetic.
+static inline bool type_is_f8(const Type *type) {
+    return type->kind == TYPE_F8E4M3 || type->kind == TYPE_F8E5M2;
 }
 
 static inline FloatFormat type_float_format(const Type *type) {
-    return (FloatFormat)(type->kind - TYPE_F16);
+    return (FloatFormat)(type->kind - TYPE_F8E4M3);
 }
 
 // A vector's lane type; any other type itself.

@@ -14,10 +14,14 @@ static const Layout SCALARS[] = {
     {.kind = LAYOUT_UNSIGNED, .name = "u16", .size = 2},
     {.kind = LAYOUT_UNSIGNED, .name = "u32", .size = 4},
     {.kind = LAYOUT_UNSIGNED, .name = "u64", .size = 8},
+    {.kind = LAYOUT_FLOAT, .name = "f8e4m3", .size = 1, .format = FLOAT_E4M3},
+    {.kind = LAYOUT_FLOAT, .name = "f8e5m2", .size = 1, .format = FLOAT_E5M2},
     {.kind = LAYOUT_FLOAT, .name = "f16", .size = 2, .format = FLOAT_F16},
     {.kind = LAYOUT_FLOAT, .name = "bf16", .size = 2, .format = FLOAT_BF16},
     {.kind = LAYOUT_FLOAT, .name = "f32", .size = 4, .format = FLOAT_F32},
     {.kind = LAYOUT_FLOAT, .name = "f64", .size = 8, .format = FLOAT_F64},
+    // All that a file of NumPy's says of either 8-bit float.
+    {.kind = LAYOUT_UNSIGNED, .name = RAW_BYTE, .size = 1},
 };
 
 const Layout *layout_scalar(const char *name) {
@@ -121,6 +125,8 @@ const char *array_type_name(Arena *arena, const Array *array) {
 
 // Whether two layouts hold the same numbers under the same names, wherever they put them.
 static bool same_parts(const Layout *a, const Layout *b) {
+    if (a == layout_scalar(RAW_BYTE))
+        return b->kind == LAYOUT_FLOAT && b->size == 1;
     if (layout_is_scalar(a) || a->kind != b->kind || a->count != b->count)
         return a == b;
     if (a->kind == LAYOUT_LIST)

@@ -42,6 +42,8 @@ typedef struct {
     unsigned char *data;
 } Array;
 
+#define RAW_BYTE "V1"
+
 // The scalar called `name` in the language, or NULL.
 const Layout *layout_scalar(const char *name);
 // The caller keeps the size from overflowing.

@@ -35,8 +35,8 @@ static uint64_t next_random(uint64_t *state) {
 
 static uint64_t random_scalar(uint64_t *state, const Layout *scalar) {
     // With no more bits than the format holds, nothing rounds up to 1.
-    static const int PRECISION[] = {
-        [FLOAT_F16] = 11, [FLOAT_BF16] = 8, [FLOAT_F32] = 24, [FLOAT_F64] = 53};
+    static const int PRECISION[] = {[FLOAT_E4M3] = 4, [FLOAT_E5M2] = 3, [FLOAT_F16] = 11,
+                                    [FLOAT_BF16] = 8, [FLOAT_F32] = 24, [FLOAT_F64] = 53};
     const uint64_t bits = next_random(state);
     if (scalar->kind != LAYOUT_FLOAT)
         return scalar->kind == LAYOUT_BOOL ? bits >> 63 : bits;

@@ -21,6 +21,8 @@ static const struct {
     [AMBI_BF16] = {"uint16_t", "AMBI_BF16", "ambi_float"},
     [AMBI_F32] = {"float", "AMBI_F32", "ambi_float"},
     [AMBI_F64] = {"double", "AMBI_F64", "ambi_float"},
+    [AMBI_F8E4M3] = {"uint8_t", "AMBI_F8E4M3", "ambi_float"},
+    [AMBI_F8E5M2] = {"uint8_t", "AMBI_F8E5M2", "ambi_float"},
 };
 
 const char *header_claim(Header *header, const char *name) {
@@ -69,7 +71,7 @@ static const char *c_type(Header *header, const ambi_type *type) {
     while (ambi_type_kind(type) == AMBI_ARRAY)
         type = ambi_type_part(type, 0);
     const ambi_kind kind = ambi_type_kind(type);
-    if (kind <= AMBI_F64)
+    if (SCALARS[kind].type)
         return SCALARS[kind].type;
     const char *address = arena_format(header->arena, "%p", (const void *)type);
     if (!json_object_get(header->met, address))
@@ -101,8 +103,8 @@ static const char *new_local_name(Function *function, const char *wanted) {
 static void add_value(Function *function, const char *name, const ambi_type *type) {
     const ambi_kind kind = ambi_type_kind(type);
     const char *spelt = c_type(function->header, type);
-    if (kind <= AMBI_F64) {
-        const bool narrow = kind == AMBI_F16 || kind == AMBI_BF16;
+    if (SCALARS[kind].type) {
+        const bool narrow = kind == AMBI_F16 || kind == AMBI_BF16 || kind >= AMBI_F8E4M3;
         text_format(&function->parameters, "    %s %s,\n", narrow ? "float" : spelt, name);
         text_format(&function->args, "%s(%s)", SCALARS[kind].maker, name);
     } else {
@@ -146,7 +148,7 @@ static const char *memory_arg(Function *function, const char *name, const ambi_t
                               bool read_only) {
     Arena *arena = function->header->arena;
     const ambi_kind kind = ambi_type_kind(type);
-    if (kind <= AMBI_F64)
+    if (SCALARS[kind].type)
         return arena_format(arena, "%s(%s, %s, 0)",
                             function->on_buffers ? "ambi_view"
                             : read_only          ? "ambi_const_array"

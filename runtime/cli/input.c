@@ -12,10 +12,10 @@
 static const char NPY_AND_PNG_INITIALS[] = "\x93\x89";
 
 static const char *const SCALAR_NAMES[] = {
-    [AMBI_BOOL] = "bool", [AMBI_I8] = "i8",   [AMBI_I16] = "i16",   [AMBI_I32] = "i32",
-    [AMBI_I64] = "i64",   [AMBI_U8] = "u8",   [AMBI_U16] = "u16",   [AMBI_U32] = "u32",
-    [AMBI_U64] = "u64",   [AMBI_F16] = "f16", [AMBI_BF16] = "bf16", [AMBI_F32] = "f32",
-    [AMBI_F64] = "f64",
+    [AMBI_BOOL] = "bool", [AMBI_I8] = "i8",         [AMBI_I16] = "i16",       [AMBI_I32] = "i32",
+    [AMBI_I64] = "i64",   [AMBI_U8] = "u8",         [AMBI_U16] = "u16",       [AMBI_U32] = "u32",
+    [AMBI_U64] = "u64",   [AMBI_F16] = "f16",       [AMBI_BF16] = "bf16",     [AMBI_F32] = "f32",
+    [AMBI_F64] = "f64",   [AMBI_F8E4M3] = "f8e4m3", [AMBI_F8E5M2] = "f8e5m2",
 };
 
 static const Layout *struct_layout(Arena *arena, const ambi_type *type) {
@@ -93,8 +93,8 @@ bool input_probe(const Input *input, ambi_arg *probe) {
         all.rank > AMBI_MAX_AXES)
         return false;
     all.rank -= input->kind == INPUT_PNG && all.shape[2] == 1;
-    for (ambi_kind kind = AMBI_BOOL; kind <= AMBI_F64; kind++)
-        if (all.element == layout_scalar(SCALAR_NAMES[kind])) {
+    for (ambi_kind kind = AMBI_BOOL; kind <= AMBI_F8E5M2; kind++)
+        if (SCALAR_NAMES[kind] && all.element == layout_scalar(SCALAR_NAMES[kind])) {
             *probe = ambi_named(input->name, ambi_shaped(ambi_array(kind, all.data, 0),
                                                          (size_t)all.rank, all.shape));
             return true;

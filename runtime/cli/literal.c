@@ -73,7 +73,8 @@ static Outcome read_float(const char *text, size_t length, Integer integer, Floa
         (!length || *text == '-' || *text == '+' || !read_magnitude(text, length, format, &value)))
         return NUMBER_MALFORMED;
     *bits = float_encode(format, integer.negative ? -value : value);
-    return isinf(float_decode(format, *bits)) && !infinite ? NUMBER_TOO_LARGE : NUMBER_READ;
+    return float_fits(format, value) && (infinite || !isinf(value)) ? NUMBER_READ
+                                                                    : NUMBER_TOO_LARGE;
 }
 
 static Outcome read_number(const char *text, size_t length, const Layout *scalar, uint64_t *bits) {

@@ -116,8 +116,8 @@ static const char *unsupported_kind(char code) {
     }
 }
 
-// A type code such as `<f4`. NumPy has no bf16, and writes the one that packages add as two raw
-// bytes.
+// A type code such as `<f4`. NumPy has no bf16 or 8-bit floats, and writes those that packages add
+// as raw bytes, or in one case as `f1`.
 static bool read_scalar(Reader *reader, bool padding, Stored *stored) {
     const char *text = "";
     if (!read_string(reader, &text))
@@ -136,6 +136,8 @@ static bool read_scalar(Reader *reader, bool padding, Stored *stored) {
     const bool pair = *code == 'c';
     const char *name = strcmp(code, "b1") == 0   ? "bool"
                        : strcmp(code, "V2") == 0 ? "bf16"
+                       : strcmp(code, "V1") == 0 ? RAW_BYTE
+                       : strcmp(code, "f1") == 0 ? "f8e5m2"
                        : pair ? arena_format(reader->arena, "f%zu", stored->size * 4)
                               : arena_format(reader->arena, "%.1s%zu", code, stored->size * 8);
     stored->layout = layout_scalar(name);

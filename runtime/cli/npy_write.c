@@ -46,7 +46,8 @@ static bool put_struct(Text *out, const Layout *layout) {
 static bool put_type(Text *out, const Layout *layout) {
     if (layout->kind == LAYOUT_STRUCT)
         return put_struct(out, layout);
-    const bool raw = layout == layout_scalar("bf16");
+    const bool raw =
+        layout == layout_scalar("bf16") || (layout->kind == LAYOUT_FLOAT && layout->size == 1);
     text_format(out, "'%c%c%zu'", layout->size == 1 ? '|' : npy_host_order(),
                 raw ? 'V' : layout->name[0], layout->size);
     return true;

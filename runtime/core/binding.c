@@ -16,8 +16,9 @@ static const char *flaw_of(const ambi_arg *arg) {
         (arg->reserved[0] | arg->reserved[1] | arg->reserved[2]))
         return "it is not initialized, or is for a later version of Ambi";
     if (arg->kind < AMBI_ARG_HOST)
-        return arg->type > AMBI_F64 ? "a number's type is a scalar" : NULL;
-    if (arg->type == AMBI_NONE || (arg->type > AMBI_F64 && arg->type != AMBI_STRUCT))
+        return arg->type != AMBI_NONE && !api_scalar(arg->type) ? "a number's type is a scalar"
+                                                                : NULL;
+    if (arg->type != AMBI_STRUCT && !api_scalar(arg->type))
         return "its type is neither a scalar nor AMBI_STRUCT";
     if (arg->kind == AMBI_ARG_HOST && arg->offset)
         return "only a buffer takes an offset";
@@ -131,7 +132,7 @@ static void describe_memory(Text *out, const ambi_arg *arg) {
     if (arg->type == AMBI_STRUCT)
         text_format(out, "(%" PRIu64 " bytes)", arg->element_size);
     else
-        text_put(out, type_scalar((TypeKind)arg->type)->name);
+        text_put(out, api_scalar(arg->type)->name);
     if (arg->rank)
         describe_shape(out, arg->shape, arg->rank);
 }
@@ -180,8 +181,7 @@ static bool has_axes_of(const ambi_arg *arg, const Parameter *parameter, uint32_
     for (uint32_t axis = arg->rank - *inner; axis < arg->rank; axis++, element = element->element)
         if (arg->shape[axis] != element->count)
             return false;
-    return (uint32_t)element->kind == arg->type &&
-           (!is_opaque || arg->element_size == element->size);
+    return api_kind_of(element) == arg->type && (!is_opaque || arg->element_size == element->size);
 }
 
 static bool count_bytes(uint64_t each, const int64_t *dims, uint32_t rank, uint64_t *bytes) {
@@ -481,7 +481,7 @@ ambi_arg binding_shape(const EntryCall *call, uint32_t index) {
     const Type *type = parameter->element;
     for (; has_axes(type) && scalars.rank < AMBI_MAX_AXES; type = type->element)
         scalars.shape[scalars.rank++] = type->count;
-    scalars.type = type->kind;
+    scalars.type = api_kind_of(type);
     scalars.element_size = type->size;
     return type_is_scalar(type) ? scalars : whole;
 }

@@ -37,8 +37,9 @@ bool conversion_fit(const ambi_arg *number, const Type *scalar, Bits *bits) {
     const bool is_float = number->kind == AMBI_ARG_FLOAT;
     if (type_is_float(scalar)) {
         *bits = arithmetic_convert(own_type(number), scalar, number->value.u);
-        return (is_float && !isfinite(number->value.f)) ||
-               isfinite(float_decode(type_float_format(scalar), *bits));
+        const Bits wide =
+            arithmetic_convert(own_type(number), type_scalar(TYPE_F64), number->value.u);
+        return float_fits(type_float_format(scalar), float_decode(FLOAT_F64, wide));
     }
     if (is_float)
         return scalar->kind != TYPE_BOOL && float_fits_integer(number->value.f, scalar, bits);

@@ -18,9 +18,7 @@ static const Type *natural_type(const ambi_arg *number) {
 static ArgumentHint hint_of(const ambi_arg *arg) {
     if (arg->kind == AMBI_ARG_OMITTED)
         return (ArgumentHint){0};
-    const Type *scalar = arg->type == AMBI_NONE || arg->type == AMBI_STRUCT
-                             ? NULL
-                             : type_scalar((TypeKind)arg->type);
+    const Type *scalar = api_scalar(arg->type);
     if (arg->kind >= AMBI_ARG_HOST)
         return (ArgumentHint){.scalar = scalar, .rank = arg->rank, .dims = arg->shape};
     return (ArgumentHint){.scalar = scalar ? scalar : natural_type(arg), .is_weak = !scalar};

@@ -190,7 +190,7 @@ static void test_conversions(void **state) {
             const Bits x[3] = {sample(from)};
             for (TypeKind kind = TYPE_BOOL; kind <= TYPE_F64; kind++) {
                 const Type *to = type_scalar(kind);
-                if (kind != TYPE_F16 && kind != TYPE_BF16)
+                if (kind < TYPE_F8E4M3 || kind > TYPE_BF16)
                     expect_bits(to->name, from, x, to, arithmetic_convert(from, to, x[0]),
                                 converted_by_c(from, to, x[0]));
             }

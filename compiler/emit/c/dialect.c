@@ -94,7 +94,7 @@ Spelling c_spelling(void) {
     const Spelling opencl = opencl_spelling();
     return (Spelling){
         .scalars = {"void", "bool", "signed char", "short", "int", "long long", "unsigned char",
-                    "unsigned short", "unsigned", "unsigned long long", NULL, NULL, "float",
+                    "unsigned short", "unsigned", "unsigned long long", [TYPE_F32] = "float",
                     "double"},
         .spaces = {"", "", "", ""},
         .i64_suffix = "ll",

@@ -51,7 +51,7 @@ static void build_flags(const char **flags, unsigned needs, const Target *target
 Spelling cuda_spelling(void) {
     return (Spelling){
         .scalars = {"void", "bool", "signed char", "short", "int", "long long", "unsigned char",
-                    "unsigned short", "unsigned", "unsigned long long", NULL, NULL, "float",
+                    "unsigned short", "unsigned", "unsigned long long", [TYPE_F32] = "float",
                     "double"},
         .words = {"unsigned char", "unsigned short", "unsigned", "uint2", "uint4"},
         .spaces = {"", "", "", ""},

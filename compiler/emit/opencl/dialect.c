@@ -64,7 +64,7 @@ static void build_flags(const char **flags, unsigned needs, const Target *target
 Spelling opencl_spelling(void) {
     return (Spelling){
         .scalars = {"void", "bool", "char", "short", "int", "long", "uchar", "ushort", "uint",
-                    "ulong", NULL, NULL, "float", "double"},
+                    "ulong", [TYPE_F32] = "float", "double"},
         // Clang lets a vector alias any type, as it does a char.
         .words = {"uchar", "uchar2", "uchar4", "uint2", "uint4"},
         .spaces = {"", "__constant ", "__local ", "__global "},

@@ -8,7 +8,7 @@ syntax keyword ambiKeyword struct var while
 " These are ordinary names unless an operand follows.
 syntax match ambiKeyword "\<\%(buffer\|groups\|host\|inout\|out\|shared\|test\|threads\)\ze\s\+\%(\%(in\|step\)\>\)\@![[:alpha:]_"]"
 syntax match ambiKeyword "\<\%(requires\|step\)\ze\s\+\%(in\>\)\@![-!~]\?[[:alnum:]_(]"
-syntax match ambiType "\<\%(bool\|[iu]\%(8\|16\|32\|64\)\|bf16\|f\%(16\|32\|64\)\)\%(x[234]\)\?\>"
+syntax match ambiType "\<\%(bool\|[iu]\%(8\|16\|32\|64\)\|bf16\|f\%(8e4m3\|8e5m2\|16\|32\|64\)\)\%(x[234]\)\?\>"
 syntax match ambiType "\%(:\s*\)\@9<=\%(type\|number\|int\|float\)\ze\s*[],=]"
 syntax keyword ambiConstant DEVICE_SYNC GROUP_SIZE INF IS_C IS_CPU IS_CUDA IS_HIP IS_OPENCL MAX_THREADS NAN
 syntax keyword ambiConstant NVIDIA_SM PI SHARED_BYTES WARP true false
