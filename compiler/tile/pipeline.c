@@ -1,5 +1,5 @@
 // A loop's factors are fetched some trips ahead, into a ring of *stages*.
-#include "tile/spreader.h"
+#include "tile/staging.h"
 
 #include "analysis/effects.h"
 

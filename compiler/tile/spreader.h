@@ -171,21 +171,22 @@ Fragment distribute_reduction(Spreader *d, IrExpr *call);
 
 // ---- products.c
 
+bool has_cores(const Target *target);
 TensorCores cores_for(const Spreader *d, const IrExpr *product);
 uint32_t first_factor(const IrExpr *product); // its position among the operands
+// Whether the left factor is taken from its threads' registers.
+bool holds_left_factor(const Spreader *d, const IrExpr *product);
+Fragment distribute_product(Spreader *d, IrExpr *call);
+IrExpr *call_helper(Spreader *d, const char *name, const HelperArgument *given, uint32_t count,
+                    IrExpr **operands);
+
+// ---- staging.c
+
 IrExpr *without_transposes(IrExpr *factor, bool *is_transposed);
 // Whether it is a load that can go straight to shared memory.
 bool is_fetchable(const Spreader *d, const IrExpr *expr);
-// Whether the left factor is taken from its threads' registers.
-bool holds_left_factor(const Spreader *d, const IrExpr *product);
 IrVar *stage_load(Spreader *d, IrExpr *load);
 void await_copies(Spreader *d);
-Fragment distribute_product(Spreader *d, IrExpr *call);
-// Gives `count` tiles in a row, and the length of each.
-IrVar *add_tiles(Spreader *d, const Shape *shape, uint32_t count, uint32_t *length);
-void add_fetch(Spreader *d, const IrExpr *load, IrExpr *const *operands, IrExpr *tile);
-IrExpr *call_helper(Spreader *d, const char *name, const HelperArgument *given, uint32_t count,
-                    IrExpr **operands);
 IrExpr *slice_of(Builder *b, IrExpr *view, IrExpr *first, uint32_t length);
 
 // ---- pipeline.c. False if the loop has no loads that can run ahead.
