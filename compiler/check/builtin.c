@@ -116,9 +116,15 @@ static IrExpr *atomic_place(Checker *checker, const BuiltinCall *call) {
     if (!place)
         return NULL;
     const Space space = check_space_of(place);
-    if (!type_is_scalar(place->type) || place->type->size < sizeof(uint32_t))
-        check_error(checker, span, "`%s` works on 32- and 64-bit scalars, not `%s`", name,
-                    name_of(checker, place->type));
+    const bool swaps = call->operation == OP_ATOMIC_CAS || call->operation == OP_ATOMIC_EXCHANGE;
+    if (type_is_f8(type_lane(place->type)))
+        check_error(checker, span, "`%s` does not work on 8-bit floats; keep totals in `f32`",
+                    name);
+    else if (swaps && place->type->kind == TYPE_VECTOR)
+        check_error(checker, span,
+                    "`%s` works on scalars, since only each lane of `%s` is atomic; keep its bits "
+                    "in one integer",
+                    name, place->type->name);
     else if ((space != SPACE_DEVICE && space != SPACE_SHARED) || check_is_copy(checker, place))
         check_fail_for_caller(checker, span, "`%s` needs a place in a buffer or in shared memory",
                               name);

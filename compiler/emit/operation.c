@@ -276,6 +276,8 @@ Precedence emit_operation(Printer *printer, const IrExpr *expr) {
         emit_call(printer, emit_lane_mover(printer, use, expr->number), expr->operands, 2);
         return PRECEDENCE_POSTFIX;
     }
+    if (use.type->kind == TYPE_VECTOR && signature == SIGNATURE_ATOMIC)
+        return emit_vector_sum(printer, expr);
     if (use.type->kind == TYPE_VECTOR && signature != SIGNATURE_EXCHANGE)
         return emit_vector_operation(printer, expr, use);
     if (signature == SIGNATURE_REDUCE)

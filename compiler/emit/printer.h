@@ -270,6 +270,8 @@ Precedence emit_bitcast(Printer *printer, const IrExpr *expr);
 
 // vector.c
 
+// Of an `atomic_add` for which target_vector_sum_alignment holds.
+Precedence emit_vector_sum(Printer *printer, const IrExpr *expr);
 Precedence emit_vector_operation(Printer *printer, const IrExpr *expr, Use use);
 const char *emit_vector_converter(Printer *printer, const Type *from, const Type *to);
 // An IR_SPLAT, an IR_CONSTRUCT from vectors, or an IR_SWIZZLE of several lanes.

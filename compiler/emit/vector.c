@@ -71,6 +71,59 @@ Precedence emit_vector_operation(Printer *printer, const IrExpr *expr, Use use) 
     return PRECEDENCE_POSTFIX;
 }
 
+static void put_sum_of_halves(Printer *printer, const Type *type) {
+    for (uint32_t lane = 0; lane < type->count; lane += 2) {
+        const char low = lane_names[lane], high = lane_names[lane + 1];
+        text_format(
+            printer->out,
+            "%s volatile(\"atom.global.add.noftz.%sx2 %%0, [%%1 + %u], %%2;\" : \"=r\"(pair) : "
+            "\"l\"(%s(a)), \"r\"(b.%c | (unsigned)b.%c << 16) : \"memory\"); r.%c = pair; r.%c = "
+            "pair >> 16; ",
+            printer->spelling->assembly, type->element->name, 2 * lane,
+            printer->spelling->ptx_global_address, low, high, low, high);
+    }
+}
+
+static void put_sum_of_floats(Printer *printer, const Type *type) {
+    text_format(printer->out, "#if %s < 1201\n", printer->spelling->toolkit_version);
+    for (uint32_t lane = 0; lane < type->count; lane++)
+        text_format(printer->out, "r.%c = atomicAdd(&a->%c, b.%c); ", lane_names[lane],
+                    lane_names[lane], lane_names[lane]);
+    put(printer, "#else\n");
+    emit_expand(printer, (Use){.type = type->element},
+                type->count == 2
+                    ? "@ASM volatile(\"atom.global.add.v2.f32 {%0, %1}, [%2], {%3, %4};\" : "
+                      "\"=f\"(r.x), \"=f\"(r.y) : "
+                      "\"l\"(__cvta_generic_to_global(a)), \"f\"(b.x), \"f\"(b.y) : \"memory\");"
+                    : "@ASM volatile(\"atom.global.add.v4.f32 {%0, %1, %2, %3}, [%4], {%5, %6, %7, "
+                      "%8};\" : "
+                      "\"=f\"(r.x), \"=f\"(r.y), \"=f\"(r.z), \"=f\"(r.w) : "
+                      "\"l\"(__cvta_generic_to_global(a)), "
+                      "\"f\"(b.x), \"f\"(b.y), \"f\"(b.z), \"f\"(b.w) : \"memory\");");
+    put(printer, " #endif\n");
+}
+
+Precedence emit_vector_sum(Printer *printer, const IrExpr *expr) {
+    const Type *type = expr->type;
+    PrintedHelper helper = {
+        .result = type,
+        .parameters = {type_pointer(printer->session, type, SPACE_DEVICE, false), type},
+        .count = 2};
+    if (emit_begin_helper(printer, &helper, "atomic_add_%s", type->name)) {
+        text_format(printer->out, "%s r; %s", emit_value_type(printer, type),
+                    is_half(type->element) ? "unsigned pair; " : "");
+        (is_half(type->element) ? put_sum_of_halves : put_sum_of_floats)(printer, type);
+        put(printer, "return r;");
+        emit_end_helper(printer, &helper);
+    }
+    text_format(printer->out, "%s(", helper.name);
+    emit_address(printer, expr->operands[0]);
+    put(printer, ", ");
+    emit_expr(printer, expr->operands[1]);
+    put(printer, ")");
+    return PRECEDENCE_POSTFIX;
+}
+
 const char *emit_vector_converter(Printer *printer, const Type *from, const Type *to) {
     PrintedHelper helper = {.result = to, .parameters = {from}, .count = 1};
     if (emit_begin_helper(printer, &helper, "%s_from_%s", to->name, from->name)) {

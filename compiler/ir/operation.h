@@ -24,7 +24,7 @@ typedef enum {
     SIGNATURE_EXCHANGE,     // (value, i32) -> value
     SIGNATURE_QUERY,        // () -> i32
     SIGNATURE_ACTION,       // ()
-    SIGNATURE_ATOMIC,       // (place of a 32- or 64-bit scalar T, T, ...) -> T
+    SIGNATURE_ATOMIC,       // (place of T, T, ...) -> T
     SIGNATURE_ATOMIC_STORE, // (place of T, T)
     SIGNATURE_LOAD,         // (view of rank 1, any integer) -> array
     SIGNATURE_STORE,        // (view of rank 1, any integer, array)

@@ -53,8 +53,9 @@ typedef enum {
 typedef struct {
     bool is_simulated;
     bool is_for_cpu;
-    bool passes_addresses; // a view goes as one pointer, and not as a buffer and an offset
-    bool has_group_vote;   // a barrier that also tells whether any thread's value is true
+    bool passes_addresses;   // a view goes as one pointer, and not as a buffer and an offset
+    bool has_group_vote;     // a barrier that also tells whether any thread's value is true
+    bool has_narrow_atomics; // on 8 and 16 bits
     // Shared arrays past this total must lie in the block that a launch gives.
     uint32_t static_shared_bytes;
 } Capabilities;
@@ -153,6 +154,17 @@ bool target_shares_argument(const Target *target, const Type *type);
 
 static inline bool target_has_ptx(const Target *target) {
     return target->warp_style == WARP_STYLE_CUDA || target->warp_style == WARP_STYLE_PTX;
+}
+
+// To how many bytes such a vector in device memory must be aligned, for NVIDIA's atomic sums of
+// several lanes at once; 0 if there is none. Those of f32 came with CUDA 12.1, which only CUDA can
+// test for.
+static inline uint32_t target_vector_sum_alignment(const Target *target, const Type *vector) {
+    const TypeKind lane = vector->element->kind;
+    const uint32_t sm = target_has_ptx(target) && vector->count != 3 ? target->nvidia_sm : 0;
+    if (lane == TYPE_F32)
+        return sm >= 90 && target->warp_style == WARP_STYLE_CUDA ? (uint32_t)vector->size : 0;
+    return (lane == TYPE_F16 && sm >= 60) || (lane == TYPE_BF16 && sm >= 90) ? 4 : 0;
 }
 
 #endif

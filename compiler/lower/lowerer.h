@@ -143,8 +143,21 @@ void check_overflow(Lowerer *l, const IrExpr *source, IrExpr **operands);
 Place lower_place(Lowerer *l, const IrExpr *expr);
 IrExpr *lower_read(Lowerer *l, const IrExpr *source, Place place);
 void lower_write(Lowerer *l, const IrExpr *source, IrExpr *place, IrExpr *value);
-IrExpr *lower_atomic(Lowerer *l, const IrExpr *expr);
 IrExpr *lower_block_access(Lowerer *l, const IrExpr *expr);
+
+// atomics.c
+
+// Its parts are lowered, and may be copied.
+typedef struct {
+    Operation operation; // an atomic, or OP_MULTIPLY
+    Space space;
+    IrExpr *place, *operands[2];
+    IrExpr *old; // where the old value goes, if anywhere
+} Atomic;
+
+Atomic lower_atomic_operands(Lowerer *l, const IrExpr *expr, IrExpr **guard);
+void add_atomic(Lowerer *l, const Atomic *atomic, IrExpr *guard);
+IrExpr *lower_atomic(Lowerer *l, const IrExpr *expr);
 
 // accumulate.c
 IrExpr *lower_accumulation(Lowerer *l, const IrExpr *expr);

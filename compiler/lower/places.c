@@ -96,49 +96,6 @@ IrExpr *lower_read(Lowerer *l, const IrExpr *source, Place place) {
     return l->is_strict && can_change ? make_ref(b, add_let(b, "value", value)) : value;
 }
 
-static IrExpr *updated_value(Builder *b, Operation atomic, IrVar *old, IrExpr *const *operands) {
-    static const Operation plain[] = {OP_ADD,     OP_SUBTRACT, OP_MIN,    OP_MAX,
-                                      OP_BIT_AND, OP_BIT_OR,   OP_BIT_XOR};
-    if (atomic <= OP_ATOMIC_XOR)
-        return make_binary(b, plain[atomic - OP_ATOMIC_ADD], make_ref(b, old), operands[1]);
-    if (atomic != OP_ATOMIC_CAS)
-        return operands[1];
-    const Type *bits = type_unsigned(old->type->size);
-    IrExpr *matches =
-        make_binary(b, OP_EQUAL, make_node(b, IR_BITCAST, bits, make_ref(b, old), NULL),
-                    make_node(b, IR_BITCAST, bits, operands[1], NULL));
-    return make_choice(b, matches, operands[2], make_ref(b, old));
-}
-
-// A function may be given a view of a thread's own variable, which no other thread can reach.
-// On a CPU, none runs beside those of its group.
-static IrExpr *lower_private_atomic(Builder *b, const IrExpr *atomic, IrExpr *guard) {
-    IrVar *old = add_var(b, "old", atomic->operands[0]->type, NULL);
-    const IrChain outer = begin_chain(b);
-    add_assignment(b, make_ref(b, old), make_copy(b, atomic->operands[0]));
-    if (atomic->operation != OP_ATOMIC_LOAD)
-        add_assignment(b, atomic->operands[0],
-                       updated_value(b, atomic->operation, old, atomic->operands));
-    add_if(b, guard, end_chain(b, outer), NULL);
-    return atomic->type == VOID_TYPE ? NULL : make_ref(b, old);
-}
-
-IrExpr *lower_atomic(Lowerer *l, const IrExpr *expr) {
-    const Place place = lower_place(l, expr->operands[0]);
-    IrExpr *atomic = ir_copy_node(l->b.session, expr);
-    atomic->operands[0] = place.expr;
-    for (uint32_t i = 1; i < expr->operand_count; i++) {
-        atomic->operands[i] = lower_value(l, expr->operands[i]);
-        if (place.guard && !is_droppable(l, expr->operands[i]))
-            atomic->operands[i] = lower_repeatable(l, "operand", atomic->operands[i]);
-    }
-    const IrExpr *whole = ir_whole(expr->operands[0]);
-    if (whole->kind != IR_ELEMENT ||
-        whole->operands[0]->type->space < (l->unit->is_serial ? SPACE_DEVICE : SPACE_SHARED))
-        return lower_private_atomic(&l->b, atomic, place.guard);
-    return lower_guarded(l, expr, atomic, place.guard);
-}
-
 static IrExpr *check_block(Lowerer *l, const IrExpr *expr, const View *view, IrExpr *first,
                            uint32_t count) {
     Builder *b = &l->b;

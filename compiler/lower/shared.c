@@ -81,14 +81,25 @@ static IrExpr *add_static(Builder *b, const char *name, const Type *type, const 
     return make_node(b, IR_ADDRESS, pointer, make_ref(b, var), NULL);
 }
 
+// An atomic on a narrow element takes its whole word, even at the array's end.
+static const Type *declared_type(Lowerer *kernel, const Placement *placement) {
+    const Type *element = placement->var->type->element;
+    uint64_t bytes = placement->type->size;
+    if (bytes % sizeof(uint32_t) == 0 || !(kernel->source->effects & EFFECT_ATOMIC))
+        return placement->type;
+    while (bytes % sizeof(uint32_t))
+        bytes += element->size;
+    return type_array(kernel->b.session, element, (uint32_t)(bytes / element->size));
+}
+
 static IrExpr *create_array(Lowerer *kernel, const void *key) {
     const Placement *placement = key;
     const IrVar *var = placement->var;
     if (placement->is_dynamic)
         return in_dynamic_block(kernel, var,
                                 make_int(&kernel->b, I32_TYPE, (int64_t)placement->offset));
-    IrExpr *address =
-        add_static(&kernel->b, var->name, placement->type, pointer_for(kernel, var->type));
+    IrExpr *address = add_static(&kernel->b, var->name, declared_type(kernel, placement),
+                                 pointer_for(kernel, var->type));
     address->operands[0]->var->is_made = false;
     return address;
 }
@@ -101,7 +112,7 @@ void bind_shared(Lowerer *l, const IrVar *var) {
     View view = {.pointer = pointer, .rank = var->type->count};
     for (uint32_t d = 0; d < view.rank; d++)
         view.dims[d] = make_int(&l->b, I32_TYPE, (int64_t)var->dims[d]->bits);
-    if (pointer->kind == IR_ADDRESS)
+    if (pointer->kind == IR_ADDRESS && pointer->operands[0]->type == placement->type)
         view.array = pointer->operands[0];
     bind_view(l, var, view);
 }

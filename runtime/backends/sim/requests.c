@@ -109,34 +109,50 @@ static bool check_uniform(SimRun *launch) {
     return true;
 }
 
+// A swizzle of several lanes is referred to by its whole vector.
+static uint32_t lane_in_memory(const IrExpr *place, uint32_t lane) {
+    for (; place->kind == IR_SWIZZLE && place->type->kind == TYPE_VECTOR;
+         place = place->operands[0])
+        lane = place->lanes[lane];
+    return lane;
+}
+
+static Bits operand_lane(const EvalRequest *request, uint32_t position, uint32_t lane) {
+    const Type *scalar = type_lane(request->expr->operands[position]->type);
+    return bits_load(scalar, (const uint8_t *)request->operands[position] + lane * scalar->size);
+}
+
 // False if the atomic only reads.
-static bool updated_value(const SimThread *thread, const Type *type, Bits old, Bits *updated) {
-    const Operation operation = thread->request.expr->operation;
-    const Bits operand = operand_bits(thread, 1);
-    if (operation == OP_ATOMIC_LOAD || (operation == OP_ATOMIC_CAS && old != operand))
+static bool updated_value(const EvalRequest *request, uint32_t lane, Bits old, Bits *updated) {
+    const Operation operation = request->expr->operation;
+    if (operation == OP_ATOMIC_LOAD)
+        return false;
+    const Bits operand = operand_lane(request, 1, lane);
+    if (operation == OP_ATOMIC_CAS && old != operand)
         return false;
     if (arithmetic_has(operation))
-        *updated = arithmetic_apply(operation, type, (const Bits[]){old, operand});
+        *updated = arithmetic_apply(operation, type_lane(request->expr->type),
+                                    (const Bits[]){old, operand});
     else
-        *updated = operation == OP_ATOMIC_CAS ? operand_bits(thread, 2) : operand;
+        *updated = operation == OP_ATOMIC_CAS ? operand_lane(request, 2, lane) : operand;
     return true;
 }
 
-static bool do_atomic(SimRun *launch) {
-    SimThread *thread = launch->thread;
-    const IrExpr *expr = thread->request.expr;
-    const Type *type = expr->operands[0]->type;
+static bool update_lane(SimRun *launch, uint32_t lane) {
+    const EvalRequest *request = &launch->thread->request;
+    const IrExpr *expr = request->expr;
+    const Type *type = type_lane(expr->operands[0]->type);
     EvalReference place;
-    memcpy(&place, thread->request.operands[0], sizeof place);
+    memcpy(&place, request->operands[0], sizeof place);
+    place.offset += lane_in_memory(expr->operands[0], lane) * type->size;
     Region *region = place.memory;
     uint8_t *bytes = region ? region->memory.bytes + place.offset : (void *)(uintptr_t)place.offset;
 
     const Bits old = bits_load(type, bytes);
     Bits updated = old;
-    const bool writes = updated_value(thread, type, old, &updated);
+    const bool writes = updated_value(request, lane, old, &updated);
     const SimAccess access = {region, place.offset, type->size,
-                              writes ? ACCESS_ATOMIC_WRITE : ACCESS_ATOMIC_READ,
-                              thread->request.site};
+                              writes ? ACCESS_ATOMIC_WRITE : ACCESS_ATOMIC_READ, request->site};
     const bool replaces =
         expr->operation == OP_ATOMIC_STORE || expr->operation == OP_ATOMIC_EXCHANGE;
     if (region && !sim_observe_atomic(launch, &access, !replaces))
@@ -145,19 +161,23 @@ static bool do_atomic(SimRun *launch) {
         bits_store(type, bytes, updated);
         launch->changes++;
     }
-    give_bits(thread, old);
-    // It may be waiting for another thread, or racing with one: either way, let the others run.
-    launch->last_poll = expr;
-    thread->eval.fuel = 0;
+    if (expr->type->kind == TYPE_VECTOR)
+        bits_store(type, (uint8_t *)request->result + lane * type->size, old);
+    else
+        give_bits(launch->thread, old);
     return true;
 }
 
-// A swizzle of several lanes is referred to by its whole vector.
-static uint32_t lane_in_memory(const IrExpr *place, uint32_t lane) {
-    for (; place->kind == IR_SWIZZLE && place->type->kind == TYPE_VECTOR;
-         place = place->operands[0])
-        lane = place->lanes[lane];
-    return lane;
+static bool do_atomic(SimRun *launch) {
+    const IrExpr *expr = launch->thread->request.expr;
+    const Type *type = expr->operands[0]->type;
+    for (uint32_t lane = 0; lane < type->size / type_lane(type)->size; lane++)
+        if (!update_lane(launch, lane))
+            return false;
+    // It may be waiting for another thread, or racing with one: either way, let the others run.
+    launch->last_poll = expr;
+    launch->thread->eval.fuel = 0;
+    return true;
 }
 
 static bool accumulate(SimRun *launch) {
@@ -171,8 +191,7 @@ static bool accumulate(SimRun *launch) {
             place.memory, place.offset + lane_in_memory(site->operands[0], lane) * scalar->size,
             scalar->size, ACCESS_ATOMIC_WRITE, request->site};
         uint8_t *bytes = access.region->memory.bytes + access.offset;
-        const Bits term =
-            bits_load(scalar, (const uint8_t *)request->operands[1] + lane * scalar->size);
+        const Bits term = operand_lane(request, 1, lane);
         const Bits operands[] = {bits_load(scalar, bytes), term};
         if (!sim_observe_atomic(launch, &access, true))
             return false;
