@@ -245,14 +245,23 @@ static bool widen_guesses(LoopState *loop, bool gives_up) {
 
 typedef struct {
     Known start, end, step;
+    bool may_rise, may_fall;
 } Counting;
+
+// The index starts at one end, and lies strictly within the other.
+static void bind_either_way(Analysis *analysis, const IrStmt *loop, const Counting *counting) {
+    const Interval start = counting->start.range, end = counting->end.range;
+    range_bind_unknown(
+        analysis, loop->var,
+        (Interval){wide_min(start.low, end.low + 1), wide_max(start.high, end.high - 1)});
+}
 
 // With a constant step the index is `start + step * trips`, which shows its alignment.
 static void bind_stepped(Analysis *analysis, const IrStmt *loop, const Counting *counting) {
     const Known *start = &counting->start, *end = &counting->end;
     const Known one = known_constant(1);
-    const Known low = loop->counts_down ? known_sum(analysis, end, 1, &one) : *start;
-    const Known high = loop->counts_down ? known_sum(analysis, start, 1, &one) : *end;
+    const Known low = counting->may_fall ? known_sum(analysis, end, 1, &one) : *start;
+    const Known high = counting->may_fall ? known_sum(analysis, start, 1, &one) : *end;
     const Wide step = counting->step.range.low;
     if (!known_is_constant(&counting->step) || step <= 1 || step > MAX_FACTOR) {
         bind_between(analysis, loop->var, &low, &high);
@@ -275,15 +284,24 @@ static Counting analyse_counting(Analysis *analysis, IrStmt *loop) {
     counting.end = range_of(analysis, loop->end);
     counting.step = range_of(analysis, loop->step);
     // A step that fails its check is replaced by 1.
-    const Wide overshoot = wide_max(counting.step.range.high, 1) - 1;
+    const Interval step = counting.step.range;
+    const bool is_signed = loop->has_signed_step;
+    counting.may_rise = is_signed ? step.high >= 0 : !loop->counts_down;
+    counting.may_fall = is_signed
+                            ? step.low < 0 && !known_at_most(&counting.start, 0, &counting.end)
+                            : loop->counts_down;
+    const Wide overshoot = wide_max(step.high, 1) - 1;
     Interval reach = interval_join(counting.start.range, counting.end.range);
     if (loop->counts_down)
         reach.low = wide_min(reach.low, counting.end.range.low - overshoot);
     else
         reach.high = wide_max(reach.high, counting.end.range.high + overshoot);
-    const bool is_exact = interval_within(reach, interval_of_type(loop->var->type));
-    loop->facts = (counting.step.range.low > 0 ? FACT_SAFE : 0) | (is_exact ? FACT_EXACT : 0);
-    loop->var->is_small = interval_is_small(interval_join(reach, counting.step.range));
+    const bool is_exact = interval_within(reach, interval_of_type(loop->var->type)) &&
+                          !(is_signed && counting.may_fall);
+    loop->facts = (step.low > 0 || (is_signed && step.high < 0) ? FACT_SAFE : 0) |
+                  (is_exact ? FACT_EXACT : 0) |
+                  (is_signed && !counting.may_fall ? FACT_ASCENDS : 0);
+    loop->var->is_small = interval_is_small(interval_join(reach, step));
     return counting;
 }
 
@@ -296,7 +314,8 @@ static void analyse_trip(Analysis *analysis, IrStmt *stmt, const Counting *count
     }
     if (counting) {
         const bool is_small = stmt->var->is_small;
-        bind_stepped(analysis, stmt, counting);
+        (counting->may_rise && counting->may_fall ? bind_either_way : bind_stepped)(analysis, stmt,
+                                                                                    counting);
         stmt->var->is_small = is_small;
     } else {
         range_assuming(analysis, stmt->value, true);

@@ -3,7 +3,7 @@
 
 enum { MAX_UNROLLED = 100000 };
 
-// `type` is NULL if the range is not known. The step is a magnitude.
+// `type` is NULL if the range is not known. A constant step is a magnitude.
 typedef struct {
     const Type *type;
     IrExpr *start, *end, *step;
@@ -122,6 +122,8 @@ bool check_for(Checker *checker, const AstStmt *stmt, IrChain *out) {
     counted->end = range.end;
     counted->step = range.step;
     counted->counts_down = range.counts_down;
+    counted->has_signed_step =
+        range.step && !is_constant(range.step) && type_is_signed_integer(range.type);
     counted->unroll = unroll_count;
     const uint32_t outer = check_open_scope(checker);
     counted->var = check_bind_variable(checker, loop->axis.index, NULL, VAR_INDEX, range.type);

@@ -60,10 +60,11 @@ typedef enum {
     // a: the index; b: the distance left to the end; c: the step. Jumps if another turn follows.
     BC_LOOP_UP,
     BC_LOOP_DOWN,
-    BC_CALL,    // `call`; to = the way back
-    BC_RETURN,  // a: the way back, or 0 to finish
-    BC_MIX,     // to = a hash of a and bits
-    BC_REQUEST, // `expr` of a, b and c, at site `number`
+    BC_LOOP_SIGNED, // by the step's sign
+    BC_CALL,        // `call`; to = the way back
+    BC_RETURN,      // a: the way back, or 0 to finish
+    BC_MIX,         // to = a hash of a and bits
+    BC_REQUEST,     // `expr` of a, b and c, at site `number`
 
     BC_REFER,    // to = a reference to slot a
     BC_ADVANCE,  // to = reference a, moved by b times `size` bytes

@@ -114,7 +114,7 @@ EvalStatus eval_run_check(EvalThread *thread, const Instruction *in) {
     case BC_CHECK_SLICE: return a <= c && c <= b ? EVAL_GOES_ON : eval_fault(thread, a, b, c);
     case BC_CHECK_STRIDE: return expect(thread, (int64_t)a > 0, a, 0);
     case BC_CHECK_LEADING: return expect(thread, a == b, a, b);
-    case BC_CHECK_STEP: return expect(thread, widen(in->stmt->var->type, a) > 0, a, 0);
+    case BC_CHECK_STEP: return expect(thread, a != 0, a, 0);
     case BC_CHECK_EXACT:
     case BC_CLAIM_EXACT:
         return expect(thread, is_exact(in->expr, type_scalar(in->kind), a, b), a, b);

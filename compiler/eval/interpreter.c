@@ -207,9 +207,8 @@ static inline EvalStatus subscript(EvalThread *thread, const Instruction *in) {
 }
 
 // Gives how far to jump.
-static inline int32_t next_turn(uint8_t *frame, const Instruction *in, Bits move) {
+static inline int32_t next_turn(uint8_t *frame, const Instruction *in, Bits step, Bits move) {
     const Bits distance = frame_get(frame, in->b);
-    const Bits step = frame_get(frame, in->c);
     if (distance <= step)
         return 0;
     frame_set(frame, in->b, distance - step);
@@ -269,8 +268,9 @@ EvalStatus eval_thread_run(EvalThread *thread) {
         case BC_LESS_F64: SET(F64(a) < F64(b)); continue;
         case BC_JUMP: next += in->jump; continue;
         case BC_JUMP_UNLESS: if (!A) next += in->jump; continue;
-        case BC_LOOP_UP: next += next_turn(frame, in, C); continue;
-        case BC_LOOP_DOWN: next += next_turn(frame, in, -C); continue;
+        case BC_LOOP_UP: next += next_turn(frame, in, C, C); continue;
+        case BC_LOOP_DOWN: next += next_turn(frame, in, C, -C); continue;
+        case BC_LOOP_SIGNED: next += next_turn(frame, in, (int64_t)C < 0 ? -C : C, C); continue;
         case BC_CALL: SET((uintptr_t)next); next = in->call->entry; continue;
         case BC_MIX: SET(mix(A, in->bits)); continue;
         case BC_ADVANCE: advance(frame, in); continue;

@@ -146,6 +146,17 @@ static void emit_while(CodeBuilder *builder, IrStmt *stmt) {
     leave_loop(builder, &loop);
 }
 
+static FrameSlot by_direction(CodeBuilder *builder, const IrStmt *loop, FrameSlot step,
+                              FrameSlot if_up, FrameSlot if_down) {
+    if (!loop->has_signed_step)
+        return loop->counts_down ? if_down : if_up;
+    const Type *type = loop->var->type;
+    const FrameSlot chosen = eval_temporary(builder, type);
+    EMIT(builder, LESS, .kind = type->kind, .to = chosen, .a = step, .b = SLOT_ZERO);
+    eval_emit_scalar(builder, OP_SELECT, type, chosen, (FrameSlot[3]){chosen, if_down, if_up});
+    return chosen;
+}
+
 // The loop counts down the distance to its end, so its index never passes the type's limit.
 static void emit_for(CodeBuilder *builder, IrStmt *stmt) {
     const Type *type = stmt->var->type;
@@ -158,8 +169,8 @@ static void emit_for(CodeBuilder *builder, IrStmt *stmt) {
     eval_into(builder, stmt->end, distance);
     eval_into(builder, stmt->step, step);
     EMIT(builder, CHECK_STEP, .kind = type->kind, .a = step, .stmt = stmt);
-    const FrameSlot low = stmt->counts_down ? distance : index;
-    const FrameSlot high = stmt->counts_down ? index : distance;
+    const FrameSlot low = by_direction(builder, stmt, step, index, distance);
+    const FrameSlot high = by_direction(builder, stmt, step, distance, index);
     EMIT(builder, LESS, .kind = type->kind, .to = has_turns, .a = low, .b = high);
     const uint32_t to_end = EMIT(builder, JUMP_UNLESS, .a = has_turns);
     EMIT(builder, SUBTRACT, .kind = TYPE_U64, .to = distance, .a = high, .b = low);
@@ -170,8 +181,10 @@ static void emit_for(CodeBuilder *builder, IrStmt *stmt) {
     land_all(builder, &loop.continues);
     if (stmt->facts & FACT_EXACT)
         EMIT(builder, CLAIM_LOOP, .kind = type->kind, .a = index, .c = step, .stmt = stmt);
-    const Instruction again = {stmt->counts_down ? BC_LOOP_DOWN : BC_LOOP_UP, .a = index,
-                               .b = distance, .c = step};
+    const Instruction again = {stmt->has_signed_step ? BC_LOOP_SIGNED
+                               : stmt->counts_down   ? BC_LOOP_DOWN
+                                                     : BC_LOOP_UP,
+                               .a = index, .b = distance, .c = step};
     eval_aim(builder, eval_emit(builder, again), turn);
     eval_land(builder, to_end);
     leave_loop(builder, &loop);

@@ -79,8 +79,8 @@ void fault_describe(Text *out, const FaultSite *site, const int64_t numbers[FAUL
     case FAULT_RESHAPE: describe_reshape(out, site, numbers); break;
     case FAULT_DIVISION: text_put(out, "division by zero"); break;
     case FAULT_STEP:
-        text_format(out, "step %" PRId64 " is out of range: a run-time step must be positive",
-                    numbers[0]);
+        text_format(out, "step %" PRId64 " is out of range: %s", numbers[0],
+                    numbers[0] ? "a slice's step must be positive" : "a step cannot be zero");
         break;
     case FAULT_ASSERTION:
         text_put(out, "assertion failed");

@@ -124,6 +124,7 @@ typedef enum {
     // of a call.
     FACT_SAFE = 1 << 2,
     FACT_IN_RANGE = 1 << 3, // of an index operand: it is within its dimension
+    FACT_ASCENDS = 1 << 4, // of a loop with a signed step: it makes no trip unless that is positive
 } Fact;
 
 // A cheaper way to the value of an integer operation on `a` and `b`, that range analysis has
@@ -221,10 +222,13 @@ struct IrStmt {
     // is a fault unless positive. After lowering it is C's loop, and `end` and `step` are constants
     // or variables that do not change; the index cannot overflow.
     bool counts_down;
+    // Instead the step's sign gives the direction, and only zero is a fault. Such a step is never a
+    // constant, and none is left after lowering.
+    bool has_signed_step;
     bool is_rare;       // of an `if`: its test seldom holds
     bool is_whole_tile; // of an `if` in a reduction: its `otherwise` is right for any thread
     bool is_unchecked;  // written in an @unchecked declaration
-    uint8_t facts;      // FACT_SAFE: the step is positive, or the assertion holds.
+    uint8_t facts;      // FACT_SAFE: the step is no fault, or the assertion holds.
                         // FACT_EXACT: a step past the last index fits the type.
     Span span;
     IrStmt *next;

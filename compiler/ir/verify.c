@@ -219,7 +219,8 @@ static bool stmt_is_typed(const Verifier *verifier, const IrStmt *stmt) {
     case IR_ASSERT: return stmt->value->type->kind == TYPE_BOOL;
     case IR_FOR:
         return type_is_integer(stmt->var->type) && stmt->value->type == stmt->var->type &&
-               stmt->end->type == stmt->var->type && stmt->step->type == stmt->var->type;
+               stmt->end->type == stmt->var->type && stmt->step->type == stmt->var->type &&
+               !(stmt->has_signed_step && (stmt->counts_down || stmt->step->kind == IR_CONSTANT));
     case IR_BREAK:
     case IR_CONTINUE: return verifier->loop_depth > 0;
     case IR_RETURN:

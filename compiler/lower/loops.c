@@ -65,12 +65,21 @@ static bool while_ends_anyway(IrStmt *loop) {
     return false;
 }
 
-static uint64_t most_trips(const IrStmt *loop) {
-    const IrExpr *low = loop->counts_down ? loop->end : loop->value;
-    const IrExpr *high = loop->counts_down ? loop->value : loop->end;
+static bool goes_either_way(const IrStmt *loop) {
+    return loop->has_signed_step && !(loop->facts & FACT_ASCENDS);
+}
+
+static uint64_t greatest_distance(const IrExpr *low, const IrExpr *high) {
     if (!has_range(low) || !has_range(high))
         return UINT64_MAX;
     return high->high > low->low ? (uint64_t)high->high - (uint64_t)low->low : 0;
+}
+
+static uint64_t most_trips(const IrStmt *loop) {
+    const uint64_t up = loop->counts_down ? 0 : greatest_distance(loop->value, loop->end);
+    const uint64_t down =
+        loop->counts_down || goes_either_way(loop) ? greatest_distance(loop->end, loop->value) : 0;
+    return up > down ? up : down;
 }
 
 static bool for_ends_anyway(const Lowerer *l, IrStmt *loop) {
@@ -149,21 +158,40 @@ static Bounds lower_bounds(Lowerer *l, const IrStmt *loop, const Type *type) {
     if (!stmt_is_checked(l, loop))
         return bounds;
     IrExpr *const numbers[] = {make_copy(b, bounds.step), NULL, NULL};
-    IrExpr *is_positive = make_binary(b, OP_GREATER, make_copy(b, bounds.step), make_zero(b, type));
-    is_positive = fault_check(l, (FaultSite){.kind = FAULT_STEP, .span = loop->step->span},
-                              is_positive, numbers);
-    bounds.step =
-        make_frozen(b, "step", make_choice(b, is_positive, bounds.step, make_int(b, type, 1)));
+    IrExpr *moves = make_binary(b, OP_NOT_EQUAL, make_copy(b, bounds.step), make_zero(b, type));
+    moves =
+        fault_check(l, (FaultSite){.kind = FAULT_STEP, .span = loop->step->span}, moves, numbers);
+    bounds.step = make_frozen(b, "step", make_choice(b, moves, bounds.step, make_int(b, type, 1)));
     return bounds;
+}
+
+static IrExpr *is_negative(Builder *b, const IrExpr *step) {
+    return make_binary(b, OP_LESS, make_copy(b, step), make_zero(b, step->type));
+}
+
+// A loop that can only rise keeps C's form, and is given no trips if its step is negative.
+static void skip_if_negative(Builder *b, const IrStmt *loop, Bounds *bounds) {
+    if (!(loop->facts & FACT_ASCENDS) || (has_range(loop->step) && loop->step->low >= 0))
+        return;
+    bounds->start = make_frozen(b, "start", bounds->start);
+    bounds->end = make_frozen(
+        b, "end",
+        make_choice(b, is_negative(b, bounds->step), make_copy(b, bounds->start), bounds->end));
+}
+
+static IrExpr *by_direction(Builder *b, const IrStmt *loop, const Bounds *bounds,
+                            const IrExpr *if_up, const IrExpr *if_down) {
+    if (!goes_either_way(loop))
+        return make_copy(b, loop->counts_down ? if_down : if_up);
+    return make_choice(b, is_negative(b, bounds->step), make_copy(b, if_down), make_copy(b, if_up));
 }
 
 // In the unsigned type, where the distance between the ends always fits.
 static IrExpr *distance_of(Builder *b, const IrStmt *loop, const Bounds *bounds) {
     const Type *type = type_unsigned(bounds->start->type->size);
-    const IrExpr *low = loop->counts_down ? bounds->end : bounds->start;
-    const IrExpr *high = loop->counts_down ? bounds->start : bounds->end;
-    return make_binary(b, OP_SUBTRACT, make_cast(b, type, make_copy(b, high)),
-                       make_cast(b, type, make_copy(b, low)));
+    IrExpr *low = by_direction(b, loop, bounds, bounds->start, bounds->end);
+    IrExpr *high = by_direction(b, loop, bounds, bounds->end, bounds->start);
+    return make_binary(b, OP_SUBTRACT, make_cast(b, type, high), make_cast(b, type, low));
 }
 
 static void find_data(IrExpr *expr, void *found) {
@@ -197,12 +225,15 @@ static void skip_if_runaway(Lowerer *l, IrStmt *loop, Bounds *bounds) {
 static IrExpr *trip_count(Builder *b, const IrStmt *loop, const Bounds *bounds) {
     IrExpr *distance = distance_of(b, loop, bounds);
     const Type *type = distance->type;
-    const IrExpr *low = loop->counts_down ? bounds->end : bounds->start;
-    const IrExpr *high = loop->counts_down ? bounds->start : bounds->end;
+    IrExpr *low = by_direction(b, loop, bounds, bounds->start, bounds->end);
+    IrExpr *high = by_direction(b, loop, bounds, bounds->end, bounds->start);
     IrExpr *step = make_cast(b, type, make_copy(b, bounds->step));
+    if (goes_either_way(loop))
+        step = by_direction(b, loop, bounds, step,
+                            make_binary(b, OP_SUBTRACT, make_zero(b, type), step));
     if (step->kind != IR_CONSTANT)
         step = make_binary(b, OP_MAX, step, make_int(b, type, 1));
-    return make_choice(b, make_binary(b, OP_LESS, make_copy(b, low), make_copy(b, high)),
+    return make_choice(b, make_binary(b, OP_LESS, low, high),
                        make_exact(b, OP_CEIL_DIV, distance, step), make_zero(b, type));
 }
 
@@ -241,6 +272,7 @@ void lower_for(Lowerer *l, IrStmt *loop) {
     Builder *b = &l->b;
     const Type *type = narrowed_type(loop->var);
     Bounds bounds = lower_bounds(l, loop, type);
+    skip_if_negative(b, loop, &bounds);
     const bool may_run_away = l->unit->may_fault && !loop->most_threads;
     const bool needs_exit = may_run_away && !for_ends_anyway(l, loop);
     if (may_run_away && !needs_exit)

@@ -176,17 +176,29 @@ typedef struct {
     IrStmt *stmt;
 } Rewritten;
 
+// A constant step is a positive magnitude. Zero must still be checked, and the least integer has
+// none.
+static void settle_step(Builder *b, IrStmt *loop) {
+    IrExpr *step = loop->step;
+    const bool is_negative = loop->has_signed_step && (int64_t)step->bits < 0;
+    const Bits size =
+        is_negative ? arithmetic_apply(OP_NEGATE, step->type, &step->bits) : step->bits;
+    if (size == 0 || (is_negative && (int64_t)size < 0)) {
+        loop->step = make_ref(b, add_let(b, "step", step));
+    } else if (loop->has_signed_step) {
+        loop->step = make_int(b, step->type, (int64_t)size);
+        loop->counts_down = is_negative;
+        loop->has_signed_step = false;
+    }
+    loop->step->span = step->span;
+}
+
 static void rewrite_slot(IrExpr **slot, void *context) {
     const Rewritten *at = context;
     Builder *b = at->propagator->shared.b;
     rewrite(at->propagator, slot, slot == &at->stmt->target);
-    // A constant step is taken to be positive, so one that is not must still be checked.
-    const IrExpr *value = *slot;
-    if (slot == &at->stmt->step && value->kind == IR_CONSTANT &&
-        (type_is_signed_integer(value->type) ? (int64_t)value->bits <= 0 : !value->bits)) {
-        *slot = make_ref(b, add_let(b, "step", *slot));
-        (*slot)->span = value->span;
-    }
+    if (slot == &at->stmt->step && (*slot)->kind == IR_CONSTANT)
+        settle_step(b, at->stmt);
 }
 
 // Gives each part a `let`, so that it keeps its value. False if that would show no index.

@@ -215,7 +215,8 @@ static bool run_chain(RaceFinder *finder, const IrStmt *chain);
 static void run_first_trip(RaceFinder *finder, const IrStmt *loop) {
     const Sample start = sample_of(finder, loop->value), end = sample_of(finder, loop->end);
     finder->samples[loop->var->id] = start;
-    if (!loop->counts_down && !start.symbol && type_is_signed_integer(loop->var->type) &&
+    if (!loop->counts_down && !loop->has_signed_step && !start.symbol &&
+        type_is_signed_integer(loop->var->type) &&
         (end.is_huge || (!end.symbol && (int64_t)start.number < (int64_t)end.number)))
         run_chain(finder, loop->body);
 }

@@ -139,6 +139,24 @@ static bool version_loop(Versioner *versioner, IrStmt *loop) {
     return true;
 }
 
+// An index is known to stay below its end only where the step is known to be positive.
+static bool version_by_direction(Builder *b, IrStmt *loop) {
+    if (!loop->has_signed_step || (loop->facts & FACT_ASCENDS) || !chain_may_fault(loop->body) ||
+        ir_size(loop->body) >= LARGEST_LOOP ||
+        (effects_of_chain(loop->body) & (EFFECT_MEETS_GROUP | EFFECT_MEETS_WARP | EFFECT_PRINTS)))
+        return false;
+    const Span span = loop->step->span;
+    b->span = loop->span;
+    loop->value = make_frozen(b, "start", loop->value);
+    loop->end = make_frozen(b, "end", loop->end);
+    loop->step = make_frozen(b, "step", loop->step);
+    loop->step->span = span;
+    add_versions(
+        b, make_binary(b, OP_GREATER, make_copy(b, loop->step), make_zero(b, loop->var->type)),
+        loop);
+    return true;
+}
+
 // Only `wanted` and the chains within it are changed, unless it is NULL.
 static bool version_loops_in(Scheduler *s, Builder *b, Map *scope, IrStmt **chain,
                              IrStmt *const *wanted) {
@@ -153,7 +171,10 @@ static bool version_loops_in(Scheduler *s, Builder *b, Map *scope, IrStmt **chai
         } else {
             changed |= version_loops_in(s, b, scope, &stmt->body, wanted);
             changed |= version_loops_in(s, b, scope, &stmt->otherwise, wanted);
-            ir_append(&b->out, stmt);
+            if (!wanted && version_by_direction(b, stmt))
+                changed = true;
+            else
+                ir_append(&b->out, stmt);
         }
         if (ir_is_loop(stmt))
             set_in_scope(s, scope, stmt->var, false);

@@ -227,6 +227,7 @@ class Statements(Expressions):
             f"{start}..{start} + ({{}} & 7) step {step}",
             f"{start}..{start} - ({{}} & 7) step -{step}",
             f"{start}..{start} + 7 step ({{}} & 3) + 1",
+            f"({start} & 7)..({{}} & 7) step (({{}} & 7) - 4) | 1",
             f"{start}..{{}} step {step_size}",
             f"{start}..{{}} step -{step_size}",
             f"{start}..{kind.high} step max({{}}, {step_size})",

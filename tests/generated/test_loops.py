@@ -48,6 +48,7 @@ def small_steps(random):
         (
             *[f"{heading} {{ {body} }}"] * 4,
             f"@unroll {heading} {{ {body} }}",
+            f"for k in s..e step (T(z) & 7) - {4 * (kind[0] == 'i')} | 1 {{ {body} }}",
             f"{heading} {{ if k == b {{ break; }} {body} }}",
             f"var k = s; while {test} {{ {body} {advance} }}",
             f"var k = s; while true {{ {body} {advance} if !({test}) {{ break; }} }}",

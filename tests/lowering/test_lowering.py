@@ -159,3 +159,12 @@ y[i] = {value};
 test "t" {{ buffer y: i32[2]; k({parts}, [9, 9], y); }}"""
     result = ambi("test", "-", "--device", device, input=source)
     assert f":{place}: fault" in result.stdout + result.stderr
+
+
+def test_a_grid_stride_loop_is_versioned_by_the_sign_of_its_step(ambi):
+    source = """kernel k(stride: i64, inout x: f32[n]) groups g in 4 threads t in 64 {
+        for i in g * 64 + t..n step stride { x[i] *= 2; }
+    }"""
+    text = ambi("emit", "-", "--target", "cuda", *PROMISES, input=source, check=True).stdout
+    rising, other = text[text.index("stride_ > 0") :].split("} else {", 1)
+    assert "x_[" in rising and "fault" not in rising and "fault" in other
