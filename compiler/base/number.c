@@ -258,3 +258,20 @@ void float_print(Text *out, FloatFormat format, uint64_t bits) {
         // So few digits tell 8-bit floats apart that 448 would read 450. They show as the f32 does.
         print_decimal(out, shortest_decimal(saturates(format) ? FLOAT_F32 : format, fabs(value)));
 }
+
+void float_print_rounded(Text *out, double value, char style, int precision) {
+    char text[512];
+    if (!isfinite(value)) {
+        float_print(out, FLOAT_F64, float_encode(FLOAT_F64, value));
+        return;
+    }
+    snprintf(text, sizeof text,
+             style == 'e'   ? "%.*e"
+             : style == 'f' ? "%.*f"
+                            : "%.*g",
+             precision, value);
+    const size_t whole = strspn(text, "-0123456789"), radix = strcspn(text + whole, "0123456789e");
+    text_append(out, text, whole);
+    text_put(out, radix ? "." : "");
+    text_put(out, text + whole + radix);
+}

@@ -23,5 +23,8 @@ bool float_parse(const char *text, size_t length, double *value);
 // Appends the fewest digits that read back as the same value of `format`: `12`, `0.1`, `1e-07`,
 // `-0`, `inf`, `-inf`, `nan`.
 void float_print(Text *out, FloatFormat format, uint64_t bits);
+// The same as C's `%.*e`, `%.*f` or `%.*g` in its own locale, with a precision below 100. A NaN has
+// no sign.
+void float_print_rounded(Text *out, double value, char style, int precision);
 
 #endif

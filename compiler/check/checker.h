@@ -170,6 +170,8 @@ Value check_operator(Checker *checker, const Operator *op, Value *operands, Span
 Value check_binary(Checker *checker, AstOperator op, Value left, Value right, Span span);
 Value check_choose(Checker *checker, Value *operands, Span span);
 // Computes a deferred value with lanes of this type.
+// `pow` of two untyped integers, which may be an integer or a float.
+bool check_is_whole_power(Value value);
 IrExpr *check_resume(Checker *checker, Value value, const Type *lane);
 IrExpr *check_operation(Checker *checker, Operation operation, const Type *type, Span span,
                         IrExpr *const *operands);

@@ -134,7 +134,7 @@ static IrExpr *coerce_untyped(Checker *checker, Value value, const Type *whole) 
         return refuse(checker, value, whole);
     if (!is_number || (check_lanes(value) > 1 && check_lanes(value) != lanes_in(type)))
         return refuse(checker, value, type);
-    if (check_needs_float(value) && !type_is_float(lane)) {
+    if (check_needs_float(value) && !type_is_float(lane) && !check_is_whole_power(value)) {
         check_error(checker, value.span,
                     "`%s` is a float, and never becomes the integer `%s` needed here; convert one "
                     "side with `f32(...)` or `%s(...)`",

@@ -202,7 +202,8 @@ static Value fold_integers(Checker *checker, Operation operation, const Value *v
     Value result = untyped_integer(exact, span);
     result.is_inexact = operation == OP_DIVIDE && leaves_remainder(operands);
     // An operation that floats lack shows that its operands were meant to be integers.
-    for (uint32_t i = 0; i < info->operand_count && info->domain & DOMAIN_FLOATS; i++)
+    const bool floats_have_it = (info->domain & DOMAIN_FLOATS) && operation != OP_MOD;
+    for (uint32_t i = 0; i < info->operand_count && floats_have_it; i++)
         result.is_inexact |= values[i].is_inexact;
     return result;
 }

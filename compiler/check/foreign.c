@@ -44,6 +44,8 @@ static const char *const name_hints[][2] = {
     {" fmax fmaxf ", "write `max`"},
     {" fmod fmodf ", "write `a % b`"},
     {" rint rintf ", "write `round_even`"},
+    {" tgamma tgammaf ", "write `gamma`"},
+    {" gammaln ", "write `lgamma`"},
     {" lerp ", "write `mix`"},
     {" M_PI M_PI_F ", "write `PI`"},
     {" INFINITY ", "write `INF`"},

@@ -31,26 +31,60 @@ Value check_assert(Checker *checker, const AstExpr *call) {
     return statement_value(stmt, call->span);
 }
 
-typedef LIST(const char *) PieceList;
+typedef struct {
+    LIST(const char *) pieces;
+    LIST(PrintFormat) formats;
+} Template;
 
-// Splits at each `{}`. A doubled brace stands for itself.
-static bool split_format(Checker *checker, const char *format, Span span, PieceList *pieces) {
+// Reads the `{}` or `{:...}` at `at`, and gives its closing brace. NULL after an error.
+static const char *read_field(Checker *checker, const char *at, Span span, Template *template) {
+    const char *end = strchr(at, '}');
+    PrintFormat format = {0};
+    if (*at != '{' || !end || (end != at + 1 && at[1] != ':')) {
+        check_error(checker, span,
+                    "a brace in a format is part of `{}` or `{:...}`, or is doubled");
+        return NULL;
+    }
+    const char *flaw =
+        end - at > 2
+            ? format_parse(session_string(checker->session, at + 2, (size_t)(end - at - 2)),
+                           &format)
+            : NULL;
+    if (flaw)
+        check_error(checker, span, "in `{:%s}`, %s", format.text, flaw);
+    PUSH(checker->session, template->formats, format);
+    return flaw ? NULL : end;
+}
+
+// A doubled brace stands for itself.
+static bool split_format(Checker *checker, const char *format, Span span, Template *template) {
     Text piece = {.session = checker->session};
     for (const char *at = format; *at; at++) {
         const bool is_brace = *at == '{' || *at == '}';
-        if (at[0] == '{' && at[1] == '}') {
-            PUSH(checker->session, *pieces, text_string(&piece));
-            piece = (Text){.session = checker->session};
-        } else if (is_brace && at[1] != at[0]) {
-            check_error(checker, span, "a brace in a format is part of `{}`, or is doubled");
-            return false;
-        } else {
+        if (!is_brace || at[1] == at[0]) {
             text_put_char(&piece, *at);
+            at += is_brace;
+            continue;
         }
-        at += is_brace;
+        at = read_field(checker, at, span, template);
+        if (!at)
+            return false;
+        PUSH(checker->session, template->pieces, text_string(&piece));
+        piece = (Text){.session = checker->session};
     }
-    PUSH(checker->session, *pieces, text_string(&piece));
+    PUSH(checker->session, template->pieces, text_string(&piece));
     return true;
+}
+
+static void check_formats(Checker *checker, const IrPrint *print) {
+    for (uint32_t i = 0; i < print->value_count; i++) {
+        const PrintFormat *format = &print->formats[i];
+        const IrExpr *value = print->values[i];
+        if (value && !format_suits(format, value->type))
+            check_error(checker, value->span, "`{:%s}` is for %s, not `%s`", format->text,
+                        strchr("efg", format->style) ? "floats" : "integers",
+                        name_of(checker, value->type));
+    }
 }
 
 Value check_print(Checker *checker, const AstExpr *call) {
@@ -64,16 +98,18 @@ Value check_print(Checker *checker, const AstExpr *call) {
     print->values = NEW_ARRAY(checker->session, IrExpr *, print->value_count);
     for (uint32_t i = 0; i < print->value_count; i++)
         print->values[i] = check_settle_data(checker, check_expr(checker, args[i + 1].value));
-    PieceList pieces = {0};
-    if (!format || !split_format(checker, format, args[0].span, &pieces))
+    Template template = {0};
+    if (!format || !split_format(checker, format, args[0].span, &template))
         return poison(call->span);
-    if (pieces.count != print->value_count + 1)
+    if (template.formats.count != print->value_count)
         return check_fail(checker, call->span, "the format has %u `{}`, but is given %u value%s%s",
-                          pieces.count - 1, print->value_count, plural(print->value_count),
+                          template.formats.count, print->value_count, plural(print->value_count),
                           strchr(format, '%')
                               ? "; write `{}` for a value of any type, where C has `%d` or `%f`"
                               : "");
-    print->pieces = pieces.items;
+    print->pieces = template.pieces.items;
+    print->formats = template.formats.items;
+    check_formats(checker, print);
     IrStmt *stmt = check_new_stmt(checker, IR_PRINT, call->span, NULL);
     stmt->print = print;
     return statement_value(stmt, call->span);

@@ -169,6 +169,12 @@ static Value build(Checker *checker, const Operator *op, const Value *values, co
     return typed(check_fold(checker, choice), span);
 }
 
+bool check_is_whole_power(Value value) {
+    const Deferred *power = value.kind == VALUE_DEFERRED ? value.deferred : NULL;
+    return power && power->op.builtin == BUILTIN_OPERATION && power->op.operation == OP_POW &&
+           power->operands[0].kind == VALUE_INTEGER && power->operands[1].kind == VALUE_INTEGER;
+}
+
 IrExpr *check_resume(Checker *checker, Value value, const Type *lane) {
     Deferred *deferred = value.deferred;
     const Type *type = with_lanes(lane, deferred->lanes);
@@ -182,8 +188,10 @@ IrExpr *check_resume(Checker *checker, Value value, const Type *lane) {
         return ir_scalar(checker->session, type, deferred->last_bits, value.span);
     session_check_stack(checker->session, value.span);
     check_spend(checker, 1, value.span);
+    Operator op = deferred->op;
+    op.domain |= check_is_whole_power(value) ? DOMAIN_INTEGERS : 0;
     const Value result = (deferred->shape.rank ? check_lifted : build)(
-        checker, &deferred->op, deferred->operands, type, value.span);
+        checker, &op, deferred->operands, type, value.span);
     if (result.kind == VALUE_POISON)
         return NULL;
     if (is_constant(result.expr) && type_is_scalar(result.expr->type)) {
@@ -331,9 +339,27 @@ static Value check_on_arrays(Checker *checker, const Operator *op, const Value *
     return type ? check_lifted(checker, op, operands, type, span) : poison(span);
 }
 
-Value check_operator(Checker *checker, const Operator *op, Value *operands, Span span) {
-    if (!operands_are_values(checker, op, operands))
+// Of untyped integers, `pow` gives a float and `mod` an integer. So only an operand that says so
+// makes either take the other kind of number.
+static Domain domain_for(Checker *checker, const Operator *op, const Value *operands) {
+    if (op->builtin != BUILTIN_OPERATION || (op->operation != OP_POW && op->operation != OP_MOD))
+        return op->domain;
+    bool has_integer = false, has_float = false;
+    const ValueList leaves = check_leaves(checker, operands, op->operand_count);
+    EACH_ITEM (leaf, leaves) {
+        const Type *lane = leaf->kind == VALUE_TYPED ? type_lane(leaf->expr->type) : NULL;
+        has_integer |= lane && type_is_integer(lane);
+        has_float |= lane ? type_is_float(lane) : check_needs_float(*leaf);
+    }
+    return has_float || (op->operation == OP_POW && !has_integer) ? DOMAIN_FLOATS : DOMAIN_INTEGERS;
+}
+
+Value check_operator(Checker *checker, const Operator *given, Value *operands, Span span) {
+    if (!operands_are_values(checker, given, operands))
         return poison(span);
+    Operator narrowed = *given;
+    const Operator *op = &narrowed;
+    narrowed.domain = domain_for(checker, given, operands);
     if (is_on_arrays(op, operands))
         return check_on_arrays(checker, op, operands, span);
     for (uint32_t i = 0; computes(op) && i < op->operand_count; i++)

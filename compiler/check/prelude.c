@@ -209,11 +209,13 @@ static MathMode math_mode(Checker *checker) {
     return checker->has_target || checker->context->on_host ? checker->context->math : MATH_PRECISE;
 }
 
-// Whether the device's library has an error there that is beyond what the mode promises. A CPU's
-// differ from one system to the next, and a call of one keeps a loop from being vectorized.
+// Whether some library lacks it, or the device's has an error there that is beyond what the mode
+// promises. A CPU's differ from one system to the next, and a call of one keeps a loop from being
+// vectorized.
 static bool avoids_library(const Checker *checker, Operation operation, const Type *type) {
     const bool is_circular = operation == OP_SIN || operation == OP_COS || operation == OP_TAN;
-    if (checker->has_target && checker->target.is_cpu)
+    const bool is_special = operation >= OP_ERFINV && operation <= OP_LGAMMA;
+    if (checker->has_target && (checker->target.is_cpu || is_special))
         return true;
     return is_circular && type->kind == TYPE_F64 && checker->has_target &&
            checker->context->math == MATH_PRECISE &&
@@ -229,9 +231,40 @@ static const char *own_function(Checker *checker, const char *name, const Type *
                : session_format(checker->session, "%s_%s", name, type->name);
 }
 
+// Each use has a function of its own, so that a fault names its line.
+static IrExpr *integer_power(Checker *checker, IrExpr **operands, Span span) {
+    static const char reason[] = "an integer's exponent cannot be negative";
+    const Type *type = operands[0]->type;
+    if (is_constant(operands[1]) && type_is_signed_integer(type) && (int64_t)operands[1]->bits < 0)
+        return check_fail(checker, span, "%s; make the base a float", reason).expr;
+    if (is_constant(operands[1]) || !type_is_signed_integer(type))
+        return call_prelude(checker, "pow_of_integers", operands, 2, span);
+    IrFunction *function = check_make_function(checker, "pow", type, operands, 2);
+    IrExpr *given[2];
+    for (uint32_t i = 0; i < 2; i++)
+        given[i] = ir_variable(checker->session, function->parameters.items[i], span);
+    IrExpr *const sides[] = {ir_copy(checker->session, given[1]),
+                             ir_scalar(checker->session, type, 0, span)};
+    IrStmt *test = check_new_stmt(
+        checker, IR_ASSERT, span,
+        check_operation(checker, OP_GREATER_EQUAL, type_scalar(TYPE_BOOL), span, sides));
+    IrExpr *power = call_prelude(checker, "pow_of_integers", given, 2, span);
+    if (!power)
+        return NULL;
+    test->text = reason;
+    test->next = check_new_stmt(checker, IR_RETURN, span, power);
+    function->body = test;
+    function->effects = effects_of_chain(test);
+    IrExpr *call = ir_node(checker->session, IR_CALL, type, span, operands[0], operands[1], NULL);
+    call->callee = function;
+    return call;
+}
+
 static IrExpr *scalar_math(Checker *checker, Operation operation, IrExpr **operands, Span span) {
     const OperationInfo *info = operation_info(operation);
     const Type *type = operands[0]->type;
+    if (type_is_integer(type))
+        return integer_power(checker, operands, span);
     const Type *wide = type_scalar(type->kind == TYPE_F64 ? TYPE_F64 : TYPE_F32);
     for (uint32_t i = 0; i < info->operand_count; i++)
         operands[i] = check_cast(checker, wide, operands[i]);
@@ -278,7 +311,8 @@ IrExpr *check_math_call(Checker *checker, Operation operation, IrExpr **operands
         function = make_lane_function(checker, operation, operands, span);
     if (!function)
         return NULL;
-    map_put(checker->session, &checker->lane_functions, key, sizeof key, function);
+    if (type_is_float(type->element))
+        map_put(checker->session, &checker->lane_functions, key, sizeof key, function);
     IrExpr *call = ir_node(checker->session, IR_CALL, type, span, operands[0], operands[1], NULL);
     call->callee = function;
     return call;

@@ -70,6 +70,7 @@ static const OperationForm common_table[] = {
 
     NATURAL(MOD, MODULO),
     AMBI(MOD, "signed", "mod_of"),
+    AMBI(MOD, "float", "mod_of_floats"),
     NATURAL(FLOOR_DIV, OVER),
     AMBI(FLOOR_DIV, "signed", "floor_div_of"),
     AMBI(CEIL_DIV, "signed natural", "ceil_div_of_naturals"),
@@ -134,6 +135,8 @@ static const OperationForm common_table[] = {
     LIBRARY(COSH, "cosh", A),
     LIBRARY(TANH, "tanh", A),
     LIBRARY(ASINH, "asinh", A),
+    LIBRARY(ACOSH, "acosh", A),
+    LIBRARY(ATANH, "atanh", A),
     LIBRARY(ERF, "erf", A),
     LIBRARY(ERFC, "erfc", A),
 

@@ -357,6 +357,10 @@ static void put_print_sites(Reflector *reflector, const LoweredKernel *kernel) {
         for (uint32_t k = 0; k < site->value_count; k++) {
             text_format(out, "%s{", separator(k));
             put_typed(reflector, site->types[k]);
+            if (site->formats[k].text) {
+                text_put(out, ", \"format\": ");
+                put_string(out, site->formats[k].text);
+            }
             text_put_char(out, '}');
         }
         text_put(out, "]}");

@@ -8,7 +8,7 @@ static EvalStatus unless_stopped(bool succeeded) {
 
 static EvalStatus print_line(EvalThread *thread, const Gather *gather) {
     const IrPrint *print = gather->stmt->print;
-    const PrintSite site = {print->pieces, gather->types, print->value_count};
+    const PrintSite site = {print->pieces, print->formats, gather->types, print->value_count};
     const void **values = (const void **)(thread->frame + gather->scratch);
     for (uint32_t i = 0; i < print->value_count; i++)
         values[i] = thread->frame + gather->slots[i];

@@ -76,6 +76,11 @@ EVALUATOR(remainder) {
 
 EVALUATOR(mod) {
     const Bits rest = evaluate_remainder(type, x);
+    if (type_is_float(type)) {
+        const double left = real(type, rest), divisor = real(type, x[1]);
+        const bool wraps = left != 0 && (left < 0) != (divisor < 0);
+        return rounded(type, copysign(wraps ? left + divisor : left, divisor));
+    }
     return rest && signs_differ(type, x) ? rest + x[1] : rest;
 }
 

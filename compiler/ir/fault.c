@@ -100,7 +100,7 @@ void fault_describe(Text *out, const FaultSite *site, const int64_t numbers[FAUL
 void print_describe(Text *out, const PrintSite *site, const void *const *values) {
     for (uint32_t i = 0; i < site->value_count; i++) {
         text_put(out, site->pieces[i]);
-        value_print(out, site->types[i], values[i]);
+        format_value(out, &site->formats[i], site->types[i], values[i]);
     }
     text_put(out, site->pieces[site->value_count]);
     text_put_char(out, '\n');

@@ -41,6 +41,7 @@ void fault_describe(Text *out, const FaultSite *site, const int64_t numbers[FAUL
 // Appends the line that a `print` makes, line end included. `values` has one for each of `types`.
 typedef struct {
     const char **pieces;
+    const PrintFormat *formats;
     const Type **types;
     uint32_t value_count;
 } PrintSite;

@@ -11,6 +11,7 @@
 #ifndef AMBI_IR_IR_H
 #define AMBI_IR_IR_H
 
+#include "ir/format.h"
 #include "ir/operation.h"
 #include "ir/target.h"
 
@@ -196,6 +197,7 @@ typedef enum {
 
 typedef struct {
     const char **pieces; // the text before each value, and after the last; a line end follows
+    const PrintFormat *formats;
     IrExpr **values;
     uint32_t value_count;
 } IrPrint;

@@ -151,32 +151,3 @@ Bits bits_load(const Type *scalar, const void *memory) {
 void bits_store(const Type *scalar, void *memory, Bits bits) {
     memcpy(memory, &bits, scalar->size);
 }
-
-static void print_scalar(Text *out, const Type *type, Bits bits) {
-    if (type->kind == TYPE_BOOL)
-        text_put(out, bits ? "true" : "false");
-    else if (type_is_float(type))
-        float_print(out, type_float_format(type), bits);
-    else if (type_is_signed_integer(type))
-        text_format(out, "%" PRId64, (int64_t)bits);
-    else
-        text_format(out, "%" PRIu64, bits);
-}
-
-void value_print(Text *out, const Type *type, const void *memory) {
-    if (type_is_scalar(type)) {
-        print_scalar(out, type, bits_load(type, memory));
-        return;
-    }
-    if (type->kind == TYPE_STRUCT)
-        text_put(out, type->name);
-    text_put_char(out, type->kind == TYPE_ARRAY ? '[' : '(');
-    for (uint32_t i = 0; i < type->count; i++) {
-        if (i)
-            text_put(out, ", ");
-        if (type->kind == TYPE_STRUCT)
-            text_format(out, "%s = ", type->fields[i].name);
-        value_print(out, type_part(type, i), (const char *)memory + type_part_offset(type, i));
-    }
-    text_put_char(out, type->kind == TYPE_ARRAY ? ']' : ')');
-}

@@ -125,7 +125,8 @@ static void write_record(Lowerer *l, const PrintSite *site, IrExpr *const *value
 void lower_print(Lowerer *l, const IrStmt *stmt) {
     Builder *b = &l->b;
     const IrPrint *print = stmt->print;
-    const PrintSite site = {print->pieces, NEW_ARRAY(b->session, const Type *, print->value_count),
+    const PrintSite site = {print->pieces, print->formats,
+                            NEW_ARRAY(b->session, const Type *, print->value_count),
                             print->value_count};
     IrExpr **values = NEW_ARRAY(b->session, IrExpr *, print->value_count);
     for (uint32_t i = 0; i < print->value_count; i++) {

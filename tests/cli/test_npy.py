@@ -202,3 +202,16 @@ def test_an_omitted_result_is_saved_with_the_leading_axes(ambi, tmp_path, shape)
     words = ["sum_rows", "a=x.npy", "--save", "totals=y.npy", "--device", "sim"]
     ambi("run", "std", *words, cwd=tmp_path, check=True)
     assert np.array_equal(np.load(tmp_path / "y.npy"), x.sum(axis=-1))
+
+
+@pytest.mark.parametrize(("kind", "values"), [("f8e4m3", [1.5, -448]), ("f8e5m2", [1, np.nan])])
+def test_a_raw_byte_is_the_8_bit_float_that_the_parameter_takes(ambi, tmp_path, kind, values):
+    source = f"""kernel k(in x: {kind}[n], out y: f32[n], out z: {kind}[n]) for i in n {{
+        y[i] = x[i];
+        z[i] = x[i];
+    }}"""
+    x, y, z = (tmp_path / f"{name}.npy" for name in "xyz")
+    np.save(x, np.array([0x3C, 0xFE], np.uint8).view("V1"))
+    ambi("run", "-", "k", f"x={x}", f"y={y}", f"z={z}", input=source, check=True)
+    np.testing.assert_array_equal(np.load(y), np.array(values, np.float32))
+    assert np.load(z).dtype == "V1" and np.load(z).tobytes() == np.load(x).tobytes()

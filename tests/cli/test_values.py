@@ -176,3 +176,32 @@ def test_leading_axes_take_any_rank(element, dimensions, text, expected):
 )
 def test_what_leading_axes_refuse(dimensions, text, words):
     assert_refused(run_source(copier("i32", dimensions), "f", f"x={text}"), words)
+
+
+FORMATS = {
+    "f64": (
+        [0.0, -0.0, 2.5, -1234.56789, 1e-7, 1.7e308, 5e-324, float("inf"), float("nan")],
+        ["e", ".3e", ".0f", "12.2f", "<9.1f", "+.3g", "g", "+012.4e", ".99f"],
+    ),
+    "i64": ([0, -1, 255, -(2**63), 2**63 - 1], ["6", "<6", ">6d", "+", "06", "x", "08x", "+b"]),
+}
+
+
+@pytest.mark.parametrize("kind", FORMATS)
+def test_print_takes_the_formats_of_python(ambi, device, kind):
+    values, formats = FORMATS[kind]
+    template = "|".join(f"{{:{spec}}}" for spec in formats)
+    source = f"""kernel k(in x: {kind}[n]) for _ in 1 {{
+        for i in n {{ print("{template}"{", x[i]" * len(formats)}); }}
+    }}"""
+    result = ambi("run", "-", "k", f"x={values}", "--device", device, input=source, check=True)
+    assert result.stdout.splitlines() == [template.format(*[x] * len(formats)) for x in values]
+
+
+def test_a_format_applies_to_each_scalar(ambi):
+    source = """struct P { at: f16x2, mass: f32 }
+    host fn k() {
+        print("{:.1f} {:6} {{{:}}} {:5}", P(f16x2(1, 2), 0.25), [true], f8e4m3(448), 0.1);
+    }"""
+    printed = ambi("run", "-", "k", "--device", "sim", input=source, check=True).stdout
+    assert printed == "P(at = (1.0, 2.0), mass = 0.2) [  true] {448}   0.1\n"

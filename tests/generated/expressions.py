@@ -11,6 +11,7 @@ EXACT_FLOAT = ("abs", "sign", "floor", "ceil", "trunc", "round", "round_even", "
 MATH = (
     *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "rsqrt", "cbrt", "sin", "cos"),
     *("tan", "asin", "asinh", "acos", "atan", "sinh", "cosh", "tanh", "erf", "erfc"),
+    *("acosh", "atanh", "erfinv", "gamma", "lgamma"),
 )
 
 

@@ -36,6 +36,19 @@ def from_libm(name):
     return lambda x: np.frombuffer(b"".join(map(function, x.astype(float).tolist())), WIDE)
 
 
+def erfinv(x):
+    """By Newton's method. Each step starts from a double, which is all that `from_libm` takes."""
+    erf, erfc, a = from_libm("erfl"), from_libm("erfcl"), abs(x)
+    y = np.sqrt(-np.log1p(-a * a)) * 0.9
+    for _ in range(9):
+        y = y.astype(float).astype(WIDE)
+        miss = np.where(a < 0.5, erf(y) - a, (1 - a) - (tail := erfc(y)))
+        # In the tail, the steps are those for the logarithm of erfc, which is nearly a parabola.
+        miss = np.where(a < 0.5, miss, tail * np.log1p(miss / tail))
+        y = y - miss * np.exp(y * y) * np.sqrt(np.arccos(WIDE(-1))) / 2
+    return np.copysign(np.where(a == 1, np.inf, y), x)
+
+
 @dataclass(frozen=True)
 class Function:
     reference: object
@@ -67,8 +80,14 @@ FUNCTIONS = {
     "cosh": Function(np.cosh, 4, (-3, 3)),
     "tanh": Function(np.tanh, 5, (-2, 2)),
     "asinh": Function(np.arcsinh, 4, (-3, 3)),
+    "acosh": Function(np.arccosh, 4, (1, 5)),
+    "atanh": Function(np.arctanh, 5, (-1, 1)),
     "erf": Function(from_libm("erfl"), 16, (-2, 2)),
     "erfc": Function(from_libm("erfcl"), 16, (-1, 6)),
+    # Every mode runs Ambi's own code for these.
+    "erfinv": Function(erfinv, REPRODUCIBLE_BOUND, (-1, 1)),
+    "gamma": Function(from_libm("tgammal"), REPRODUCIBLE_BOUND, (-9, 30)),
+    "lgamma": Function(from_libm("lgammal"), REPRODUCIBLE_BOUND, (-9, 12)),
 }
 
 
@@ -136,7 +155,7 @@ def ulp_errors(found, exact, least=0):
     with np.errstate(all="ignore"):
         beyond = np.ldexp(WIDE(1), info.maxexp)
         got, wanted = (np.clip(side.astype(WIDE), -beyond, beyond) for side in (found, exact))
-        exponent = np.frexp(np.clip(abs(wanted), max(least, info.tiny), info.max))[1]
+        exponent = np.frexp(np.clip(abs(wanted), np.maximum(least, info.tiny), info.max))[1]
         errors = (abs(got - wanted) / np.ldexp(WIDE(1), exponent - 1 - info.nmant)).astype(float)
     errors[np.isnan(found) & np.isnan(exact)] = 0
     is_wrong = np.isnan(errors) | (np.isinf(exact) & (found != exact))
@@ -172,7 +191,9 @@ def results(device_name, type_name, mode, points, stride=1):
 def worst(name, type_name, mode, points, found):
     """The greatest error, and a description of where it is."""
     x, y, exact = cases(name, type_name, mode == "fast", points)
-    errors = ulp_errors(found, exact, least=1 if mode == "fast" else 0)
+    # lgamma has a pair of zeros between any two poles from -2 down.
+    is_absolute = (mode == "fast") | ((name == "lgamma") & (x < -2))
+    errors = ulp_errors(found, exact, least=is_absolute.astype(WIDE))
     at = errors.argmax()
     arguments = ", ".join(float(side[at]).hex() for side in (x, y)[: FUNCTIONS[name].arity])
     where = f"{mode} {type_name} {name}({arguments}) is {found[at]!s}, not {exact[at]!s}"

@@ -60,6 +60,53 @@ def erfc_fit(is_single: bool) -> Fit:
     )
 
 
+def erfinv_fit(name: str, centre: float, radius: float, power: int) -> Fit:
+    def ratio(t: mp.mpf) -> mp.mpf:
+        x = mp.sqrt(-mp.expm1(-((t + centre) ** power)))
+        return mp.erfinv(x) / x
+
+    variable = "w" if power == 1 else "sqrt(w)"
+    meaning = f"erfinv(x) / x at t = {variable} - {centre}, where w = -log(1 - x^2)"
+    meaning += f", for |t| up to {radius}"
+    return Fit(name, meaning, -radius, radius, ratio, lambda t: 1 / ratio(t), 0.6)
+
+
+def gamma_fits() -> Iterator[Fit]:
+    def stirling_rest(t: mp.mpf) -> mp.mpf:
+        x = 1 / mp.sqrt(t)
+        return x * (mp.loggamma(x) - (x - 0.5) * mp.log(x) + x - mp.log(2 * mp.pi) / 2)
+
+    yield Fit(
+        "gamma_series",
+        "(gamma(2 + t) - 1) / t, for |t| up to 0.5",
+        -0.5,
+        0.5,
+        lambda t: (mp.gamma(2 + t) - 1) / t,
+        lambda t: t / mp.gamma(2 + t),
+        0.2,
+    )
+    # lgamma(1 + t) has this one's error too, and is nearer to zero.
+    yield Fit(
+        "lgamma_series",
+        "(lgamma(2 + t) - t lgamma_slope) / t^2, for |t| up to 0.5",
+        -0.5,
+        0.5,
+        lambda t: (mp.loggamma(2 + t) / t - (1 - mp.euler)) / t,
+        lambda t: 4 * t,
+        0.2,
+    )
+    yield Fit(
+        "stirling_series",
+        "x (lgamma(x) - (x - 0.5) log(x) + x - half_log_two_pi) at t = 1 / x^2, from x = 8",
+        0,
+        1 / 64,
+        stirling_rest,
+        mp.sqrt,
+        0.1,
+    )
+    yield odd_tail("sin_pi", lambda x: mp.sinpi(x) / mp.pi, 0.5)
+
+
 def fits(is_single: bool) -> Iterator[Fit]:
     yield Fit(
         "exp_series",
@@ -124,6 +171,11 @@ def fits(is_single: bool) -> Iterator[Fit]:
         0.25,
     )
     yield erfc_fit(is_single)
+    yield erfinv_fit("erfinv_series", 3.125, 3.125, 1)
+    yield erfinv_fit("erfinv_tail_series", 3.25, 0.75, 2)
+    if not is_single:
+        yield erfinv_fit("erfinv_far_series", 5, 1.01, 2)
+    yield from gamma_fits()
 
 
 def rounded(value: mp.mpf, precision: int) -> mp.mpf:
@@ -195,6 +247,8 @@ def print_constants() -> None:
     print_parts("log10_e", 1 / mp.ln10, 2)
     print_parts("log10_2", mp.log10(2), 2)
     print_parts("two_thirds", mp.mpf(2) / 3, 2)
+    print_parts("half_log_two_pi", mp.log(2 * mp.pi) / 2, 2)
+    print_parts("lgamma_slope", 1 - mp.euler, 2)
     print_parts("half_pi", mp.pi / 2, 3)
     print("\n/// pi / 4, times 2^64.")
     print(f"const QUARTER_PI_BITS: u64 = 0x{int(mp.nint(mp.pi * 2**62)):X};")
@@ -207,19 +261,28 @@ def print_constants() -> None:
     print("];")
 
 
+def print_series(variants: dict[str, Fit]) -> None:
+    fit = next(iter(variants.values()))
+    terms = {kind: polynomial(own, PRECISION[kind]) for kind, own in variants.items()}
+    print(f"\n/// {fit.meaning}.")
+    if len(terms) == 1:
+        [(kind, only)] = terms.items()
+        print(f"fn {fit.name}(t: {kind}) -> {kind} {{\n{horner(only, ' ' * 4)}\n}}")
+        return
+    single, double = (horner(terms[kind], " " * 8) for kind in PRECISION)
+    print(f"fn {fit.name}[T: float](t: T) -> T {{\n    const if T == f32 {{")
+    print(f"{single}\n    }} else {{\n{double}\n    }}\n}}")
+
+
 def main() -> None:
     print("// The numbers behind `reproducible` math. tests/math/coefficients.py writes this file.")
     print_constants()
-    doubles = {fit.name: fit for fit in fits(is_single=False)}
-    for fit in fits(is_single=True):
-        print(f"\n/// {fit.meaning}.")
-        single = polynomial(fit, PRECISION["f32"])
-        if fit.name not in doubles:
-            print(f"fn {fit.name}(t: f32) -> f32 {{\n{horner(single, ' ' * 4)}\n}}")
-            continue
-        double = polynomial(doubles[fit.name], PRECISION["f64"])
-        print(f"fn {fit.name}[T: float](t: T) -> T {{\n    const if T == f32 {{")
-        print(f"{horner(single, ' ' * 8)}\n    }} else {{\n{horner(double, ' ' * 8)}\n    }}\n}}")
+    by_name: dict[str, dict[str, Fit]] = {}
+    for kind in PRECISION:
+        for fit in fits(is_single=kind == "f32"):
+            by_name.setdefault(fit.name, {})[kind] = fit
+    for variants in by_name.values():
+        print_series(variants)
 
 
 if __name__ == "__main__":

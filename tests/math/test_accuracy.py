@@ -68,6 +68,7 @@ def test_the_reference_agrees_with_multiple_precision():
         "exp2": lambda x: 2**x,
         "log2": lambda x: mpmath.log(x, 2),
         "pow": mpmath.power,
+        "lgamma": lambda x: mpmath.log(abs(mpmath.gamma(x))),
         "rsqrt": lambda x: 1 / mpmath.sqrt(x),
         "cbrt": lambda x: mpmath.sign(x) * mpmath.cbrt(abs(x)),
     }

@@ -13,6 +13,7 @@ syntax match ambiType "\%(:\s*\)\@9<=\%(type\|number\|int\|float\)\ze\s*[],=]"
 syntax keyword ambiConstant DEVICE_SYNC GROUP_SIZE INF IS_C IS_CPU IS_CUDA IS_HIP IS_OPENCL MAX_THREADS NAN
 syntax keyword ambiConstant NVIDIA_SM PI SHARED_BYTES WARP true false
 syntax match ambiFunction "\.\@1<!\<\%(abs\|acos\|all\|any\|asin\|asinh\|assert\|atan\|atan2\)\ze\s*[[(]"
+syntax match ambiFunction "\.\@1<!\<\%(acosh\|atanh\|erfinv\|gamma\|lgamma\)\ze\s*[[(]"
 syntax match ambiFunction "\.\@1<!\<\%(atomic_add\|atomic_and\|atomic_cas\)\ze\s*[[(]"
 syntax match ambiFunction "\.\@1<!\<\%(atomic_exchange\|atomic_load\|atomic_max\)\ze\s*[[(]"
 syntax match ambiFunction "\.\@1<!\<\%(atomic_min\|atomic_or\|atomic_store\)\ze\s*[[(]"
