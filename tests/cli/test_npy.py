@@ -212,6 +212,6 @@ def test_a_raw_byte_is_the_8_bit_float_that_the_parameter_takes(ambi, tmp_path, 
     }}"""
     x, y, z = (tmp_path / f"{name}.npy" for name in "xyz")
     np.save(x, np.array([0x3C, 0xFE], np.uint8).view("V1"))
-    ambi("run", "-", "k", f"x={x}", f"y={y}", f"z={z}", input=source, check=True)
+    ambi("run", "-", "k", f"x={x}", f"--save=y={y}", f"--save=z={z}", input=source, check=True)
     np.testing.assert_array_equal(np.load(y), np.array(values, np.float32))
     assert np.load(z).dtype == "V1" and np.load(z).tobytes() == np.load(x).tobytes()
