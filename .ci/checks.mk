@@ -6,7 +6,7 @@ PYTHON_FILES = $(shell find runtime examples stdlib -name '*.py')
 SHELL_FILES = .ci/run $(shell find runtime examples tests -name '*.sh')
 # Those left out do not parse, on purpose.
 AMBI_FILES = $(filter-out tests/diagnostics/syntax_% tests/diagnostics/imports/broken.ambi, \
-    $(shell find stdlib examples runtime tests -name '*.ambi'))
+    $(shell find stdlib docs examples runtime tests -name '*.ambi'))
 # Those left out include a header that their test generates, or that of a peer which is not here.
 ABSENT_PEERS = $(if $(wildcard $(CUDA_INCLUDE)/cufft.h),,%/fft_cufft.c) \
     $(if $(wildcard $(CUDA_INCLUDE)/cublas_v2.h),,%/matmul_cublas.c)

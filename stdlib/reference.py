@@ -1,6 +1,7 @@
 """Prints docs/std.md from the comments of the .ambi files beside this one.
 
 A file with public declarations opens with `// Title: introduction`, which starts its section.
+The section's example is the file of the same name in docs/std/.
 """
 
 import re
@@ -8,11 +9,13 @@ import textwrap
 from pathlib import Path
 
 WIDTH = 100
+EXAMPLES = Path(__file__).parents[1] / "docs" / "std"
 # Any other topic follows these.
 ORDER = [
     "operators",
     "reduce",
     "scan",
+    "segments",
     "sort",
     "select",
     "histogram",
@@ -31,32 +34,22 @@ GEOMETRY = re.compile(r"\s+(for|groups) \w+ in .*?(?=\s+requires |\Z)", re.DOTAL
 HEAD = """\
 # The standard library
 
-<!-- Made from the comments in stdlib/ by `python3 stdlib/reference.py > docs/std.md`. -->
+<!-- Made from stdlib/ and docs/std/ by `python3 stdlib/reference.py > docs/std.md`. -->
 
 `import std;` gives one module, which is written in Ambi and built into the library. It runs on
 every device with 16 KiB of shared memory, however small its groups, and gives the same results on
-every run. It needs `f64` only for arguments of that type, and no 64-bit atomics of a device
-that lacks them. Temporary memory comes from [the device's pool](c-api.md#memory).
-
-```ambi
-import std;
-
-fn is_even(v: i32) -> bool { return v % 2 == 0; }
-
-test "a tour" {
-    buffer x: i32[5] = [4, 1, 8, 3, 2];
-    buffer y: i32[5];
-    assert(std.sum(x) == 18 && std.reduce[max](x, 0) == 8);
-    std.sort(x);
-    assert(std.compact[is_even](x, y) == 3 && y[2] == 8);
-    std.inclusive_scan[std.add](x, x);
-    assert(x[2] == 6);
-}
-```
+every run. It needs `f64` only for arguments of that type and for the `variance` of integers, and no
+64-bit atomics of a device that lacks them. Temporary memory comes from
+[the device's pool](c-api.md#memory).
 
 Call a `host fn` or a `kernel` from a host function, and a plain `fn` from a kernel. Each of the
 first two is also an entry of the program that `ambi_compile_std` gives, so C, the bindings and the
 command can run it: `ambi run std 'sort[u32]' keys=random:1000`.
+
+**Most of its kernels are built with bounds checks off**, as `@unchecked`. Their indexes come from
+shapes, which every call checks, and the tests run them on `sim`, which checks everything. What
+comes from you is checked on every device: the indexes of `gather`, `scatter` and `spmv`, the starts
+of segments, and the text of any function that you pass.
 """
 
 
@@ -101,6 +94,7 @@ def topic(path: Path) -> tuple[str, str]:
     anchor = re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
     names = ", ".join(f"`{declaration['name']}`" for declaration in declarations)
     parts = [f"## {title}\n\n{prose(introduction[0].upper() + introduction[1:])}\n"]
+    parts.append(f"```ambi\n{(EXAMPLES / path.name).read_text(encoding='utf-8')}```\n")
     parts += [entry(path, declaration) for declaration in declarations]
     return f"| [{title}](#{anchor}) | {names} |\n", "\n" + "\n".join(parts)
 

@@ -61,7 +61,8 @@ bench: bench-programs
 	@set -e; if $(BUILD)/ambi devices --json | grep -q '"cuda:0"'; then \
 	    for program in $(CUDA_BENCHMARKS); do $$program $(BENCH); done; fi
 	@if $(PYTHON) -c 'import ambi, torch, triton; assert torch.cuda.is_available()' 2>/dev/null; \
-	    then $(PYTHON) tests/bench/tiles.py $(BENCH); fi
+	    then $(PYTHON) tests/bench/tiles.py $(BENCH) && \
+	    $(PYTHON) tests/bench/library_torch.py $(BENCH); fi
 	@$(PYTHON) tests/bench/cpu_library.py $(BENCH)
 	@$(PYTHON) tests/bench/translation.py $(BUILD)/ambi $(BENCH)
 	@$(PYTHON) tests/bench/editing.py $(BUILD)/ambi $(BENCH)

@@ -48,6 +48,7 @@ def whole(dtype, *shape):
 
 def calls():
     words, maps = random_data("u4", 2500), random_maps(600)
+    starts = np.array([0, 3, 650, 700])
     return {
         "sum": [floats(20_000), blank("f4")],
         "sum_rows": [floats(9, 70), blank("f4", 9)],
@@ -56,6 +57,10 @@ def calls():
         "spmv": [np.arange(0, 201, 50), np.arange(200), floats(200), floats(200), blank("f4", 4)],
         "argmax": [floats(3000), blank("i8")],
         "inclusive_scan[add]": [floats(9000), blank("f4", 9000)],
+        "variance": [floats(700), blank("f4")],
+        "segmented_reduce[add]": [floats(700), starts, 0.0, blank("f4", 3)],
+        "segmented_inclusive_scan[add]": [floats(700), starts, blank("f4", 700)],
+        "top_k": [floats(1, 700), blank("f4", 1, 5), blank("i8", 1, 5)],
         "try_compact": [words, blank("u4", 2500), blank("i8")],
         "sort_pairs": [random_data("i2", 2500), words],
         "try_sort_maps": [maps],
@@ -130,6 +135,12 @@ ENTRIES = [
         for name in ("sum", "mean", "inner", "histogram", "argmin", "argsort", "unique")
         for kind in ("u8", "i32", "i64", "bf16", "f32")
     ),
+    "variance[f16]",
+    "mean[i32x2]",
+    "top_k[i64]",
+    "searchsorted[bf16]",
+    "segmented_reduce[add, i64, i64]",
+    "segmented_inclusive_scan[add, i64, i64]",
     "scatter[f32, i64]",
     "spmv[i32, i32, i32]",
     "inclusive_scan[add, i64]",
