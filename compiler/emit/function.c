@@ -180,6 +180,25 @@ static void put_kernel_parameter(Printer *printer, const IrVar *var, KernelArgum
         emit_variable(printer, var);
 }
 
+static bool is_tensor_map(const LoweredKernel *kernel, uint32_t position) {
+    const KernelArgument argument = kernel->arguments[position];
+    return argument.kind == ARGUMENT_VALUE &&
+           kernel->checked->parameters.items[argument.index]->tensor_map.rows;
+}
+
+static void put_addresses_of_maps(Printer *printer, const LoweredKernel *kernel) {
+    for (uint32_t i = 0; i < kernel->kernel->parameters.count; i++) {
+        const IrVar *var = kernel->kernel->parameters.items[i];
+        if (!is_tensor_map(kernel, i))
+            continue;
+        emit_need(printer, NEED_TENSOR_MAP | NEED_LENIENCE);
+        emit_begin_line(printer, (Span){0});
+        emit_variable(printer, var);
+        text_format(printer->out, " = (%s)&ambi_map%u;", emit_value_type(printer, var->type), i);
+        emit_end_line(printer);
+    }
+}
+
 static const IrVar *put_kernel_parameters(Printer *printer, const LoweredKernel *kernel) {
     const IrVarList *parameters = &kernel->kernel->parameters;
     const IrVar *shared = NULL;
@@ -199,7 +218,10 @@ static const IrVar *put_kernel_parameters(Printer *printer, const LoweredKernel 
             line_start = printer->out->length;
             put(printer, "        ");
         }
-        put_kernel_parameter(printer, parameters->items[i], kind);
+        if (is_tensor_map(kernel, i))
+            text_format(printer->out, "const __grid_constant__ ambi_tensor_map ambi_map%u", i);
+        else
+            put_kernel_parameter(printer, parameters->items[i], kind);
         has_any = true;
     }
     if (printer->spelling->is_called)
@@ -292,6 +314,7 @@ void emit_kernel(Printer *printer, const LoweredKernel *kernel, const char *symb
     const IrVar *shared = put_kernel_parameters(printer, kernel);
     if (shared && local_of(printer, shared)->is_read)
         put_dynamic_shared(printer, shared);
+    put_addresses_of_maps(printer, kernel);
     put_body(printer, function);
     if (printer->spelling->is_called)
         put_packed_entry(printer, kernel, symbol);

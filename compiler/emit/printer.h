@@ -22,6 +22,7 @@ typedef enum {
     NEED_WORDS = 1 << 7,    // the dialect's `words`, which may alias any type
     NEED_ATOMICS = 1 << 8,
     NEED_DECOY = 1 << 9,
+    NEED_TENSOR_MAP = 1 << 10,
 } Need;
 
 typedef struct {

@@ -44,6 +44,13 @@ typedef struct {
 // What a function needs of a view's layout. A launch or a host function packs one that lacks it.
 typedef enum { DEMAND_NOTHING, DEMAND_UNSPLIT, DEMAND_DENSE } LayoutDemand;
 
+// TMA's descriptor of the parameter at that position, for boxes of so many rows by 128 bytes.
+typedef struct {
+    uint32_t view, rows;
+} IrTensorMap;
+
+enum { TENSOR_MAP_BYTES = 128, TENSOR_MAP_ALIGNMENT = 64 };
+
 typedef struct {
     const char *name; // the author's, or a hint for a made one; not unique
     const Type *type;
@@ -61,6 +68,8 @@ typedef struct {
     bool has_leading_axes; // a parameter whose first dimension is written `...name`
     uint8_t demand;        // a LayoutDemand
     Layout layout;         // of a view; the checker takes each parameter to be contiguous
+    // Unless it has no rows, a launch passes this in place of a u64, which is then its address.
+    IrTensorMap tensor_map;
     Span span;
     // For a parameter, `shared` or `buffer` of view type: an i64 for each dimension. A parameter's
     // are made of constants, sizes and integer parameters, and a bare VAR_SIZE binds or matches it.
@@ -350,6 +359,8 @@ struct IrFunction {
     IrFunction *finish; // see reduction_kernel; or NULL
     bool is_reduction;  // it came from that
     ArrayOperation array;
+    // Of a tile kernel: a faster one, whose further parameters are tensor maps; or NULL.
+    IrFunction *with_tensor_maps;
     const char *tile_remark; // on what its schedule did, at `tile_span`; or NULL
     Span tile_span;
     bool is_tiled; // a map kernel of which a group may take each index

@@ -1,4 +1,8 @@
 // A loop's factors are fetched some trips ahead, into a ring of *stages*.
+//
+// Either every thread copies its part and the group meets in each trip, or one thread asks TMA for
+// all, and each stage has two mbarriers that say when it is full and when it is free. Warps then
+// drift apart, so that one multiplies while another does something else.
 #include "tile/staging.h"
 
 #include "analysis/effects.h"
@@ -14,6 +18,8 @@ typedef struct {
     IrStmt *loop;
     Map inside; // the variables that the loop declares: the value of each that can be known ahead
     LIST(Prefetch) loads;
+    IrVar *mbarriers; // NULL without TMA
+    IrVar *turn;      // counts through the stages; with TMA twice, for the mbarriers' two phases
 } Pipeline;
 
 static bool is_known_ahead(const Pipeline *pipeline, const IrExpr *expr) {
@@ -79,16 +85,58 @@ static IrExpr *value_ahead(Pipeline *pipeline, Cloner *cloner, const IrExpr *exp
     return clone_expr(cloner, expr);
 }
 
-static IrExpr *stage_of(Builder *b, const Prefetch *prefetch, IrExpr *stage) {
+static IrExpr *stage_of(Spreader *d, const Prefetch *prefetch, const IrExpr *turn) {
+    Builder *b = &d->b;
+    IrExpr *stage = make_binary(b, OP_MOD, make_copy(b, turn), int_of(b, d->stages));
     return slice_of(b, make_ref(b, prefetch->ring),
                     make_binary(b, OP_MULTIPLY, stage, int_of(b, prefetch->length)),
                     prefetch->length);
 }
 
-// Fetches for the trip that is so many after the one with this index, if there is one. Each trip
-// has a batch of copies, though it may be empty.
-static void add_fetches(Pipeline *pipeline, const IrExpr *index, IrExpr *trips,
-                        const IrExpr *stage) {
+static IrExpr *turn_after(const Pipeline *pipeline, IrExpr *trips) {
+    Builder *b = &pipeline->d->b;
+    const uint32_t turns = pipeline->d->stages << (pipeline->mbarriers != NULL);
+    IrExpr *next = make_frozen(b, "next", make_binary(b, OP_ADD, make_ref(b, pipeline->turn), trips));
+    return make_choice(b, make_binary(b, OP_LESS, make_copy(b, next), int_of(b, turns)), next,
+                       make_plus(b, make_copy(b, next), -(int64_t)turns));
+}
+
+static IrExpr *call_on_ring(const Pipeline *pipeline, const char *name, const IrExpr *turn) {
+    Spreader *d = pipeline->d;
+    uint32_t bytes = 0;
+    EACH_ITEM (each, pipeline->loads)
+        bytes += bytes_by_tma(each->load);
+    const HelperArgument given[] = {{.number = d->stages}, {.number = bytes}};
+    return call_helper(d, name, given, COUNT_OF(given),
+                       (IrExpr *[]){make_ref(&d->b, pipeline->mbarriers), make_copy(&d->b, turn)});
+}
+
+static void add_copies(Pipeline *pipeline, Cloner *cloner, const IrExpr *turn) {
+    Spreader *d = pipeline->d;
+    Builder *b = &d->b;
+    if (pipeline->mbarriers)
+        add_stmt(b, IR_EVALUATE, call_on_ring(pipeline, "tile_claim_stage", turn));
+    EACH_ITEM (each, pipeline->loads) {
+        IrExpr *operands[MOST_LOAD_OPERANDS] = {0};
+        for (uint32_t i = 0; i < each->load->operand_count; i++) {
+            IrExpr *operand = each->load->operands[i];
+            operands[i] = value_ahead(pipeline, cloner,
+                                      !i && pipeline->mbarriers ? without_names(d, operand) : operand);
+        }
+        IrExpr *tile = stage_of(d, each, turn);
+        if (!pipeline->mbarriers) {
+            add_fetch(d, each->load, operands, tile);
+            continue;
+        }
+        IrExpr *stage = make_binary(b, OP_MOD, make_copy(b, turn), int_of(b, d->stages));
+        add_fetch_by_tma(d, each->load, operands, tile,
+                         slice_of(b, make_ref(b, pipeline->mbarriers), stage, 1));
+    }
+}
+
+// Fetches for the trip that is so many after the one with this index, if there is one. Without TMA
+// each trip has a batch of copies, though it may be empty.
+static void add_fetches(Pipeline *pipeline, const IrExpr *index, IrExpr *trips) {
     Spreader *d = pipeline->d;
     Builder *b = &d->b;
     const IrStmt *loop = pipeline->loop;
@@ -100,41 +148,57 @@ static void add_fetches(Pipeline *pipeline, const IrExpr *index, IrExpr *trips,
     Cloner cloner = {.session = b->session, .owner = b->function};
     clone_replace(&cloner, loop->var, make_cast(b, loop->var->type, make_copy(b, ahead)));
     const IrChain outer = begin_chain(b);
-    EACH_ITEM (each, pipeline->loads) {
-        IrExpr *operands[4] = {0};
-        for (uint32_t i = 0; i < each->load->operand_count; i++)
-            operands[i] = value_ahead(pipeline, &cloner, each->load->operands[i]);
-        add_fetch(d, each->load, operands, stage_of(b, each, make_copy(b, stage)));
-    }
+    add_copies(pipeline, &cloner, make_frozen(b, "spare", turn_after(pipeline, make_copy(b, trips))));
+    IrExpr *is_asker =
+        pipeline->mbarriers ? make_binary(b, OP_EQUAL, make_ref(b, d->thread), int_of(b, 0)) : NULL;
     add_if(b,
-           make_binary(b, OP_LESS, make_copy(b, ahead),
-                       make_cast(b, I64_TYPE, make_copy(b, loop->end))),
+           make_and(b, is_asker,
+                    make_binary(b, OP_LESS, make_copy(b, ahead),
+                                make_cast(b, I64_TYPE, make_copy(b, loop->end)))),
            end_chain(b, outer), NULL);
-    add_stmt(b, IR_EVALUATE, call_helper(d, "tile_commit_copies", NULL, 0, NULL));
+    if (!pipeline->mbarriers)
+        add_stmt(b, IR_EVALUATE, call_helper(d, "tile_commit_copies", NULL, 0, NULL));
+}
+
+// An mbarrier is made once, so a loop that runs again goes on round its ring.
+static void open_ring(Pipeline *pipeline) {
+    Spreader *d = pipeline->d;
+    Builder *b = &d->b;
+    const IrChain outer = begin_chain(b);
+    const Type *type = type_view(b->session, type_scalar(TYPE_U64), 1, SPACE_SHARED, false);
+    pipeline->mbarriers =
+        declare_shared(b, make_variable(b, VAR_SHARED, "mbarriers", type), 2 * (uint64_t)d->stages);
+    d->ring_bytes += 2 * d->stages * (uint32_t)sizeof(uint64_t);
+    add_stmt(b, IR_EVALUATE,
+             call_helper(d, "tile_open_ring", &(HelperArgument){.number = d->stages}, 1,
+                         (IrExpr *[]){make_ref(b, pipeline->mbarriers)}));
+    pipeline->turn = add_var(b, "turn", I32_TYPE, NULL);
+    ir_append(&d->rings, end_chain(b, outer));
 }
 
 static void add_prologue(Pipeline *pipeline) {
     Spreader *d = pipeline->d;
     Builder *b = &d->b;
     IrStmt *loop = pipeline->loop;
+    bool suits = true;
     loop->value = make_frozen(b, "start", loop->value);
     loop->end = make_frozen(b, "end", loop->end);
-    EACH_ITEM (each, pipeline->loads)
+    EACH_ITEM (each, pipeline->loads) {
         each->ring = add_tiles(d, (Shape[]){shape_of(each->load->type)}, d->stages, &each->length);
+        suits &= suits_tma(d, each->load, pipeline->loads.count);
+    }
+    d->could_use_tma |= suits;
+    if (suits && d->uses_tma)
+        open_ring(pipeline);
+    else
+        pipeline->turn = add_var(b, "stage", I32_TYPE, NULL);
     if (reuses_tiles(d))
         add_group_barrier(d);
-    IrVar *stage = make_variable(b, VAR_INDEX, "stage", I32_TYPE);
+    IrVar *trip = make_variable(b, VAR_INDEX, "trip", I32_TYPE);
     const IrChain outer = begin_chain(b);
-    add_fetches(pipeline, loop->value, make_ref(b, stage), make_ref(b, stage));
+    add_fetches(pipeline, loop->value, make_ref(b, trip));
     IrStmt *body = end_chain(b, outer);
-    add_for(b, stage, int_of(b, 0), int_of(b, d->stages - 1), NULL, body)->unroll = 1;
-}
-
-static IrExpr *stage_after(Spreader *d, IrVar *stage, uint32_t count) {
-    Builder *b = &d->b;
-    IrExpr *next = make_plus(b, make_ref(b, stage), count);
-    return make_choice(b, make_binary(b, OP_LESS, make_copy(b, next), int_of(b, d->stages)), next,
-                       make_plus(b, make_ref(b, stage), (int64_t)count - d->stages));
+    add_for(b, trip, int_of(b, 0), int_of(b, d->stages - 1), NULL, body)->unroll = 1;
 }
 
 static bool holds_product(const IrExpr *expr) {
@@ -156,19 +220,21 @@ static bool starts_with_product(const IrStmt *chain) {
     return chain && !chain->body && !chain->otherwise && !holds_branch(chain->value);
 }
 
-// After a trip's barrier, all have done with the oldest stage, which is then filled again.
-static IrStmt *pipelined_body(Pipeline *pipeline, IrVar *stage) {
+// Each trip fills the stage of the one before, once all have done with that.
+static IrStmt *pipelined_body(Pipeline *pipeline) {
     Spreader *d = pipeline->d;
     Builder *b = &d->b;
+    const IrExpr *turn = make_ref(b, pipeline->turn);
     const IrChain outer = begin_chain(b);
-    add_fetches(pipeline, make_ref(b, pipeline->loop->var), int_of(b, d->stages - 1),
-                make_frozen(b, "spare", stage_after(d, stage, d->stages - 1)));
+    add_fetches(pipeline, make_ref(b, pipeline->loop->var), int_of(b, d->stages - 1));
     IrStmt *fetches = end_chain(b, (IrChain){0});
     add_stmt(b, IR_EVALUATE,
-             call_helper(d, "tile_receive", &(HelperArgument){.number = d->stages - 2}, 1, NULL));
+             pipeline->mbarriers
+                 ? call_on_ring(pipeline, "tile_await_stage", turn)
+                 : call_helper(d, "tile_receive", &(HelperArgument){.number = d->stages - 2}, 1, NULL));
     EACH_ITEM (each, pipeline->loads)
         map_put_address(d->unit.scratch, &d->prefetched, each->load,
-                        add_let(b, "tile", stage_of(b, each, make_ref(b, stage))));
+                        add_let(b, "tile", stage_of(d, each, turn)));
     const bool overlaps = starts_with_product(pipeline->loop->body);
     ir_append(&b->out, overlaps ? NULL : fetches);
     d->next_fetch = overlaps ? fetches : NULL;
@@ -176,7 +242,9 @@ static IrStmt *pipelined_body(Pipeline *pipeline, IrVar *stage) {
     IrStmt *work = distribute_chain(d, pipeline->loop->body);
     d->loop_depth--;
     ir_append(&b->out, work);
-    add_assignment(b, make_ref(b, stage), stage_after(d, stage, 1));
+    if (pipeline->mbarriers)
+        add_stmt(b, IR_EVALUATE, call_on_ring(pipeline, "tile_free_stage", turn));
+    add_assignment(b, make_copy(b, turn), turn_after(pipeline, int_of(b, 1)));
     return end_chain(b, outer);
 }
 
@@ -191,11 +259,12 @@ bool add_pipelined_loop(Spreader *d, IrStmt *loop) {
     if (!pipeline.loads.count)
         return false;
     add_prologue(&pipeline);
-    IrVar *stage = add_var(&d->b, "stage", I32_TYPE, NULL);
-    // The first trip waits for those too, but there may be none.
+    if (pipeline.mbarriers)
+        await_copies(d);
+    // Otherwise the first trip waits for those too, but there may be none.
     const bool had_copies = d->has_copies;
     d->has_copies = false;
-    loop->body = pipelined_body(&pipeline, stage);
+    loop->body = pipelined_body(&pipeline);
     loop->unroll = 1;
     ir_append(&d->b.out, loop);
     d->has_copies = had_copies;

@@ -23,6 +23,11 @@ bool has_cores(const Target *target) {
     return target->nvidia_sm >= 80 || emulates_cores(target);
 }
 
+bool has_hopper_units(const Target *target) {
+    return emulates_cores(target) ||
+           (target->nvidia_sm == 90 && target->warp_style == WARP_STYLE_CUDA);
+}
+
 TensorCores cores_for(const Spreader *d, const IrExpr *product) {
     const Target *target = d->request->target;
     const Shape left = shape_of(product->operands[first_factor(product)]->type);
@@ -33,9 +38,7 @@ TensorCores cores_for(const Spreader *d, const IrExpr *product) {
         rows < BLOCK || d->thread_bits < 5 || columns % BLOCK ||
         left.lengths[1] * left.element->size % STEP_BYTES)
         return CORES_NONE;
-    const bool has_warpgroups = emulates_cores(target) ||
-                                (target->nvidia_sm == 90 && target->warp_style == WARP_STYLE_CUDA);
-    return has_warpgroups && d->thread_bits >= WARPGROUP_BITS && columns <= WIDEST_PRODUCT
+    return has_hopper_units(target) && d->thread_bits >= WARPGROUP_BITS && columns <= WIDEST_PRODUCT
                ? CORES_WARPGROUP
                : CORES_WARP;
 }

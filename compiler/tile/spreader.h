@@ -56,6 +56,10 @@ typedef struct {
     uint32_t thread_bits, lane_bits, vector_bits, stages;
     bool has_free_order; // of sums
     bool has_pipeline;
+    bool uses_tma, could_use_tma; // for the loads of a loop
+    IrChain rings;                // sets up the mbarriers of those loops, when the group starts
+    uint32_t ring_bytes;
+    Map origins; // the statement of each loop's index, and of each `let` that reads nothing that changes
     uint32_t cores_used;      // a bit for each of TensorCores
     bool names_written_views; // by a `let`, through which they may be only read
     uint32_t *mentions;       // of each parameter, by id
@@ -95,6 +99,10 @@ static inline bool is_in_memory(const IrExpr *place) {
 static inline bool reuses_tiles(const Spreader *d) {
     return d->loop_depth || d->cores_used;
 }
+
+// ---- tile.c
+
+IrVar *declare_shared(Builder *b, IrVar *var, uint64_t count);
 
 // ---- spread.c
 
@@ -172,6 +180,7 @@ Fragment distribute_reduction(Spreader *d, IrExpr *call);
 // ---- products.c
 
 bool has_cores(const Target *target);
+bool has_hopper_units(const Target *target); // `wgmma` and TMA
 TensorCores cores_for(const Spreader *d, const IrExpr *product);
 uint32_t first_factor(const IrExpr *product); // its position among the operands
 // Whether the left factor is taken from its threads' registers.
@@ -188,6 +197,10 @@ bool is_fetchable(const Spreader *d, const IrExpr *expr);
 IrVar *stage_load(Spreader *d, IrExpr *load);
 void await_copies(Spreader *d);
 IrExpr *slice_of(Builder *b, IrExpr *view, IrExpr *first, uint32_t length);
+
+// ---- tensor_maps.c
+
+void note_origins(Spreader *d);
 
 // ---- pipeline.c. False if the loop has no loads that can run ahead.
 

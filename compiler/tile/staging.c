@@ -17,8 +17,7 @@ IrExpr *without_transposes(IrExpr *factor, bool *is_transposed) {
 }
 
 bool is_fetchable(const Spreader *d, const IrExpr *expr) {
-    if (array_kind_of(expr) != ARRAY_LOAD || expr->callee->array.rank != 2 ||
-        expr->operands[0]->type->count != 2)
+    if (array_kind_of(expr) != ARRAY_LOAD || expr->callee->array.rank != 2)
         return false;
     const IrVar *view = ir_root(expr->operands[0]);
     const Type *type = expr->operands[0]->type;
@@ -62,15 +61,43 @@ IrVar *add_tiles(Spreader *d, const Shape *shape, uint32_t count, uint32_t *leng
                    slice_of(b, make_ref(b, pool->tiles), first, count * *length));
 }
 
+IrExpr *matrix_of_block(Builder *b, IrExpr *view, IrExpr *const *indexes, IrExpr **top) {
+    const Type *type = view->type;
+    const uint32_t leading = type->count - 2;
+    *top = make_copy(b, indexes[leading]);
+    if (!leading)
+        return view;
+    view = make_frozen(b, "view", view);
+    IrExpr *row = ir_new_expr(b->session, IR_ROW,
+                              type_view(b->session, type->element, 2, type->space, type->read_only),
+                              b->span, leading + 1);
+    row->operands[0] = view;
+    row->is_unchecked = true;
+    for (uint32_t i = 0; i < leading; i++) {
+        IrExpr *index = make_frozen(b, "index", make_copy(b, indexes[i]));
+        IrExpr *is_inside = make_frozen(
+            b, "is_inside",
+            make_both(b, make_binary(b, OP_GREATER_EQUAL, make_copy(b, index), int_of(b, 0)),
+                      make_binary(b, OP_LESS, make_copy(b, index),
+                                  make_dimension(b, make_copy(b, view), i))));
+        row->operands[i + 1] = make_choice(b, is_inside, index, make_zero(b, I64_TYPE));
+        *top = make_choice(b, make_copy(b, is_inside), *top, make_int(b, I64_TYPE, INT32_MIN));
+    }
+    return row;
+}
+
 void add_fetch(Spreader *d, const IrExpr *load, IrExpr *const *operands, IrExpr *tile) {
     const Shape shape = shape_of(load->type);
-    const bool is_clipped = load->callee->array.is_clipped;
-    IrExpr *arguments[] = {operands[0], operands[1], operands[2],
-                           is_clipped ? operands[3] : make_zero(&d->b, shape.element), tile};
+    const uint32_t rank = operands[0]->type->count;
+    IrExpr *top, *matrix = matrix_of_block(&d->b, operands[0], operands + 1, &top);
+    IrExpr *pad =
+        load->callee->array.is_clipped ? operands[rank + 1] : make_zero(&d->b, shape.element);
     const HelperArgument given[] = {{.number = shape.lengths[0]},
                                     {.number = shape.lengths[1]},
                                     {.number = panel_bytes(d, &shape) / WIDEST_ACCESS}};
-    add_stmt(&d->b, IR_EVALUATE, call_helper(d, "tile_fetch", given, COUNT_OF(given), arguments));
+    add_stmt(&d->b, IR_EVALUATE,
+             call_helper(d, "tile_fetch", given, COUNT_OF(given),
+                         (IrExpr *[]){matrix, top, operands[rank], pad, tile}));
 }
 
 // A load that must be inside its view is fetched as any other, and its corners are checked.
@@ -78,14 +105,17 @@ static void check_corners(Spreader *d, const IrExpr *load, IrExpr *const *operan
     Builder *b = &d->b;
     IrVar *indexes[MAX_RANK];
     const IrExpr *read = ir_last(array_loop_work(load->callee, indexes))->value;
+    const Shape shape = shape_of(load->type);
+    const uint32_t rank = operands[0]->type->count;
     for (int is_last = 0; !load->callee->array.is_clipped && !read->is_unchecked && is_last < 2;
          is_last++) {
-        IrExpr *corner = ir_node(
-            b->session, IR_ELEMENT, read->type, load->span, make_copy(b, operands[0]),
-            make_plus(b, make_copy(b, operands[1]), is_last * (load->type->count - 1)),
-            make_plus(b, make_copy(b, operands[2]), is_last * (load->type->element->count - 1)));
-        corner->operands[0]->span = load->operands[0]->span;
-        corner->operands[1]->span = corner->operands[2]->span = load->span;
+        IrExpr *corner = ir_new_expr(b->session, IR_ELEMENT, read->type, load->span, rank + 1);
+        for (uint32_t i = 0; i <= rank; i++) {
+            IrExpr *start = make_copy(b, operands[i]);
+            corner->operands[i] =
+                i && is_last ? make_plus(b, start, length_from_last(&shape, rank - i) - 1) : start;
+            corner->operands[i]->span = i ? load->span : load->operands[0]->span;
+        }
         add_stmt(b, IR_EVALUATE, corner);
     }
 }
@@ -100,7 +130,7 @@ IrVar *begin_tile(Spreader *d, const Shape *shape) {
 
 IrVar *stage_load(Spreader *d, IrExpr *load) {
     IrVar *tile = map_get_address(&d->prefetched, load);
-    IrExpr *operands[4] = {0};
+    IrExpr *operands[MOST_LOAD_OPERANDS] = {0};
     if (tile && load->callee->array.is_clipped)
         return tile;
     for (uint32_t i = 0; i < load->operand_count; i++) {

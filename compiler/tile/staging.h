@@ -4,7 +4,7 @@
 
 #include "tile/spreader.h"
 
-enum { PANEL_BYTES = 128, PANEL_ROWS = 8 };
+enum { PANEL_BYTES = 128, PANEL_ROWS = 8, MOST_LOAD_OPERANDS = MAX_RANK + 2 };
 
 // ---- staging.c
 
@@ -16,5 +16,19 @@ IrVar *add_tiles(Spreader *d, const Shape *shape, uint32_t count, uint32_t *leng
 // One that the group may fill, and read after await_copies.
 IrVar *begin_tile(Spreader *d, const Shape *shape);
 void add_fetch(Spreader *d, const IrExpr *load, IrExpr *const *operands, IrExpr *tile);
+// The last two dimensions of a view, where a block starts at those indexes. If there is no such
+// matrix it gives another, and a `top` far above that.
+IrExpr *matrix_of_block(Builder *b, IrExpr *view, IrExpr *const *indexes, IrExpr **top);
+
+// ---- tensor_maps.c
+
+// The same view, with the `let`s of views in it written out where that keeps its meaning.
+IrExpr *without_names(Spreader *d, IrExpr *view);
+// Whether TMA can fetch it, as one of so many.
+bool suits_tma(Spreader *d, const IrExpr *load, uint32_t loads);
+uint32_t bytes_by_tma(const IrExpr *load);
+// For one thread. The view among the operands is without names.
+void add_fetch_by_tma(Spreader *d, const IrExpr *load, IrExpr *const *operands, IrExpr *tile,
+                      IrExpr *mbarrier);
 
 #endif

@@ -116,7 +116,7 @@ static void name_target(IrStmt *stmt, void *context) {
                  &(IrWalk){.expr = name_target_in, .context = &(TargetNamer){&d->b, stmt->target}});
 }
 
-static IrVar *declare_shared(Builder *b, IrVar *var, uint64_t count) {
+IrVar *declare_shared(Builder *b, IrVar *var, uint64_t count) {
     var->dims = NEW(b->session, IrExpr *);
     var->dims[0] = make_int(b, I64_TYPE, (int64_t)count);
     var->shared_key = var;
@@ -128,11 +128,12 @@ static IrVar *declare_shared(Builder *b, IrVar *var, uint64_t count) {
 // Gives their bytes.
 static uint64_t declare_pools(Spreader *d) {
     Builder *b = &d->b;
-    uint64_t bytes = 0;
+    uint64_t bytes = d->ring_bytes;
+    ir_append(&b->out, d->rings.first);
     EACH_ITEM (each, d->pools) {
         const TilePool *pool = *each;
         const uint64_t size = pool->element->size,
-                       slack = d->cores_used >> CORES_WARPGROUP ? TILE_ALIGNMENT / size : 0;
+                       slack = d->cores_used >> CORES_WARPGROUP || d->ring_bytes ? TILE_ALIGNMENT / size : 0;
         if (pool->exchange)
             declare_shared(b, pool->exchange, pool->exchange_count);
         bytes += round_up(pool->exchange_count * size, WIDEST_ACCESS);
@@ -205,7 +206,8 @@ static const char *remark_on(Session *session, const Spreader *d, uint64_t bytes
     text_format(&text, "tiled: %u threads, %" PRIu64 " bytes of shared memory",
                 1U << d->thread_bits, bytes);
     if (d->has_pipeline)
-        text_format(&text, ", loads in %u stages", d->stages);
+        text_format(&text, ", loads in %u stages%s", d->stages,
+                    d->could_use_tma ? " (by TMA if rows start at multiples of 16 bytes)" : "");
     for (uint32_t i = 0; i < COUNT_OF(names); i++)
         if (d->cores_used >> i & 1)
             text_format(&text, "%s `%s`",
@@ -218,13 +220,13 @@ typedef struct {
     IrFunction *kernel;
     const TileRequest *request;
     uint32_t stages;
-    bool may_fit_with_fewer, is_refused;
+    bool uses_tma, could_use_tma, may_fit_with_fewer, is_refused;
 } Attempt;
 
 static void attempt_schedule(Session *scratch, void *context) {
     Attempt *attempt = context;
     Spreader d = {unit_create(attempt->session, scratch, attempt->kernel),
-                  .request = attempt->request, .stages = attempt->stages,
+                  .request = attempt->request, .stages = attempt->stages, .uses_tma = attempt->uses_tma,
                   .has_free_order = attempt->kernel->is_fast};
     IrFunction *kernel = d.unit.kernel;
     d.b = builder_for(&d.unit, kernel);
@@ -237,6 +239,7 @@ static void attempt_schedule(Session *scratch, void *context) {
         unit_changed(&d.unit, "inline");
     }
     unit_analyse(&d.unit);
+    note_origins(&d);
     choose_threads(&d);
     if (ir_size(kernel->body) > LARGEST_BODY || reductions_are_ordered(kernel))
         refuse_tiles(&d, kernel->span,
@@ -263,7 +266,8 @@ static void attempt_schedule(Session *scratch, void *context) {
         make_group_kernel(&d, body);
         *attempt->kernel = *clone_root(attempt->session, kernel);
     }
-    attempt->is_refused = d.refusal && !attempt->may_fit_with_fewer &&
+    attempt->could_use_tma = !d.refusal && d.could_use_tma;
+    attempt->is_refused = d.refusal && !d.uses_tma && !attempt->may_fit_with_fewer &&
                           array_bytes_in(attempt->kernel) > MOST_BYTES_UNTILED;
     if (attempt->is_refused)
         report_error(
@@ -274,10 +278,19 @@ static void attempt_schedule(Session *scratch, void *context) {
     attempt->kernel->tile_remark = remark_on(attempt->session, &d, bytes);
 }
 
-bool tile_schedule(Session *session, IrFunction *kernel, const TileRequest *request) {
+static Attempt schedule_in_stages(Session *session, IrFunction *kernel, const TileRequest *request,
+                                  bool uses_tma) {
     Attempt attempt = {session, kernel, request, request->stages ? request->stages : USUAL_STAGES,
-                       .may_fit_with_fewer = true};
+                       uses_tma, .may_fit_with_fewer = true};
     for (; attempt.may_fit_with_fewer; attempt.stages--)
         session_with_scratch(session, attempt_schedule, &attempt);
-    return !attempt.is_refused;
+    return attempt;
+}
+
+bool tile_schedule(Session *session, IrFunction *kernel, const TileRequest *request) {
+    IrFunction *twin = session_copy(session, kernel, sizeof *kernel);
+    const Attempt plain = schedule_in_stages(session, kernel, request, false);
+    if (plain.could_use_tma && schedule_in_stages(session, twin, request, true).could_use_tma)
+        kernel->with_tensor_maps = twin;
+    return !plain.is_refused;
 }

@@ -143,6 +143,13 @@ typedef struct {
     const LaunchArgument *arguments;
 } BackendLaunch;
 
+// A view for TMA to copy from, in boxes of `rows` by 128 bytes. Its last dimension is contiguous.
+typedef struct {
+    const EvalView *view; // whose `memory` is not used
+    uint64_t address;
+    uint32_t rank, element_bytes, rows;
+} TensorMapRequest;
+
 // A launch on sim. Each view's `memory` is a BackendMemory, or NULL if the view is empty.
 typedef struct {
     BackendKernel *kernel;
@@ -251,6 +258,10 @@ struct Backend {
     void (*free_module)(BackendModule *module);
     // The hot path: it allocates nothing. The arguments are copied.
     bool (*launch)(BackendQueue *queue, const BackendLaunch *launch, BackendError *error);
+
+    // Optional. Fills in TENSOR_MAP_BYTES, at a multiple of TENSOR_MAP_ALIGNMENT. False if the driver
+    // cannot, which is no error.
+    bool (*make_tensor_map)(BackendDevice *device, const TensorMapRequest *request, void *map);
 
     // For sim, in place of those. The first runs under session_run_deep, and its result lives in
     // the session. The second runs the kernel to its end, and fails with BACKEND_FAULTED.

@@ -6,6 +6,7 @@
 #include "core/reduction.h"
 #include "core/repeat.h"
 #include "core/strided.h"
+#include "core/tensor_maps.h"
 #include "core/transfer.h"
 #include "core/use.h"
 
@@ -166,10 +167,12 @@ static LaunchArgument pass_one(const Launch *launch, const Extent *extents, cons
     const uint32_t index = build->lowered->arguments[position].index;
     const EvalBinding *binding = launch->binding;
     switch (build->lowered->arguments[position].kind) {
-    case ARGUMENT_VALUE:
+    case ARGUMENT_VALUE: {
+        const bool is_map = launch->kernel->function->parameters.items[index]->tensor_map.rows;
         return (LaunchArgument){.kind = LAUNCH_VALUE,
-                                .size = (uint32_t)type->size,
+                                .size = is_map ? TENSOR_MAP_BYTES : (uint32_t)type->size,
                                 .value = launch->arguments[index].value};
+    }
     case ARGUMENT_VIEW:
         return pass_memory(memory_of(launch, extents, index), offset_of(launch, extents, index));
     case ARGUMENT_OFFSET: return pass_number(type, offset_of(launch, extents, index), storage);
@@ -300,9 +303,13 @@ ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
     }
     if (is_empty(launch))
         return AMBI_OK;
+    bool is_done = false;
+    if (launch->kernel->function->with_tensor_maps && !launch->is_laid_out)
+        TRY(tensor_maps_launch(launch, &is_done, error));
+    if (is_done)
+        return AMBI_OK;
     if (has_strides && !launch->is_laid_out)
         return strided_launch(launch, error);
-    bool is_done = false;
     if (launch->kernel->survey)
         TRY(reduction_launch(launch, &is_done, error));
     if (is_done)

@@ -52,6 +52,7 @@ def find_header(name):
     ("table", "header"),
     [
         ("cuda/driver.def", "cuda.h"),
+        ("cuda/tensor_map.def", "cuda.h"),
         ("cuda/nvrtc.def", "nvrtc.h"),
         ("opencl/driver.def", "CL/opencl.h"),
     ],

@@ -28,6 +28,9 @@ static void preamble(Text *out, unsigned needs) {
         text_put(out,
                  "// The source has code that is unreachable, or a test whose result is known.\n"
                  "#pragma nv_diag_suppress 111, 128, 175, 177, 186, 514\n");
+    if (needs & NEED_TENSOR_MAP)
+        text_format(out, "struct __align__(%d) ambi_tensor_map { char bytes[%d]; };\n",
+                    TENSOR_MAP_ALIGNMENT, TENSOR_MAP_BYTES);
 }
 
 static void open_scope(Text *out, const char *first_symbol, NameList names) {

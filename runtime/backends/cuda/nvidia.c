@@ -26,6 +26,7 @@ static bool bind_cuda(BackendError *error) {
     text_free(&reason);
     if (!library)
         return false;
+    cuda_bind_tensor_maps(library);
     const char *absent =
         loader_bind(library, cuda_symbols, COUNT_OF(cuda_symbols), &nvidia_driver.api);
     return !absent ||
@@ -185,5 +186,6 @@ const Backend cuda_backend = {
     .enumerate = enumerate_nvidia,
     .open = open_on_nvidia,
     .compile = compile_for_nvidia,
+    .make_tensor_map = cuda_make_tensor_map,
     CUDA_SHARED_MEMBERS,
 };

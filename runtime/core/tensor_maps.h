@@ -1,0 +1,10 @@
+// Launches the twin of a tile kernel that loads by TMA.
+#ifndef AMBI_CORE_TENSOR_MAPS_H
+#define AMBI_CORE_TENSOR_MAPS_H
+
+#include "core/launch.h"
+
+// Unless the arguments or the driver do not allow it, and then `is_done` is false.
+ambi_status tensor_maps_launch(const Launch *launch, bool *is_done, ambi_error **error);
+
+#endif
