@@ -173,6 +173,11 @@ static void put_conversion(Printer *printer, const Type *from, const Type *to) {
     // Unhidden, an operation on f32 would be merged with the rounding, into one that is not exact.
     else if (from == f32 && is_half(to) && target_is_amd(printer->target))
         put_form(printer, to, "return __builtin_bit_cast($T, (_Float16)@OPAQUE<f32>(a));");
+    // ptxas still makes one instruction of two of these, and they are free of BUG_FLOAT_CVT.
+    else if (from == f32 && is_half(to) && printer->target->nvidia_sm >= 80)
+        put_form(printer, to,
+                 "$T r; @ASM(\"{ .reg .b16 l, h; .reg .b32 p; cvt.rn.$Xx2.f32 p, 0f00000000, %1; "
+                 "mov.b32 {l, h}, p; mov.b16 %0, l; }\" : \"=h\"(r) : \"f\"(a)); return r;");
     else if (from == f32 && is_half(to))
         put_form(
             printer, to,

@@ -59,6 +59,8 @@ static const OperationForm ptx_table[] = {
     HALF3(FMA, "bf16 sm80", "fma.rn.bf16"),
     PTX1(REVERSE_BITS, "32|64 ptx", "brev.b$B"),
     PTX1(EXP2, "f32 ptx fast", "ex2.approx.ftz.f32"),
+    PTX(EXP, "f32 ptx fast", "ex2.approx.ftz.f32 %0, %1", "\"f\"(a * 1.44269504f)"),
+    PTX2(DIVIDE, "f32 ptx fast", "div.approx.ftz.f32"),
     PTX1(RSQRT, "f32 ptx fast", "rsqrt.approx.ftz.f32"),
     PTX1(TANH, "f32 fast sm75", "tanh.approx.f32"),
 

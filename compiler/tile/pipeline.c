@@ -85,11 +85,21 @@ static IrExpr *value_ahead(Pipeline *pipeline, Cloner *cloner, const IrExpr *exp
     return clone_expr(cloner, expr);
 }
 
-static IrExpr *stage_of(Spreader *d, const Prefetch *prefetch, const IrExpr *turn) {
-    Builder *b = &d->b;
-    IrExpr *stage = make_binary(b, OP_MOD, make_copy(b, turn), int_of(b, d->stages));
+// For a value below twice the period.
+static IrExpr *wrapped(Builder *b, const IrExpr *value, uint32_t period) {
+    return make_choice(b, make_binary(b, OP_LESS, make_copy(b, value), int_of(b, period)),
+                       make_copy(b, value), make_plus(b, make_copy(b, value), -(int64_t)period));
+}
+
+static IrExpr *stage_in(const Pipeline *pipeline, const IrExpr *turn) {
+    Builder *b = &pipeline->d->b;
+    return make_frozen(b, "stage",
+                       pipeline->mbarriers ? wrapped(b, turn, pipeline->d->stages) : make_copy(b, turn));
+}
+
+static IrExpr *tile_in(Builder *b, const Prefetch *prefetch, const IrExpr *stage) {
     return slice_of(b, make_ref(b, prefetch->ring),
-                    make_binary(b, OP_MULTIPLY, stage, int_of(b, prefetch->length)),
+                    make_binary(b, OP_MULTIPLY, make_copy(b, stage), int_of(b, prefetch->length)),
                     prefetch->length);
 }
 
@@ -97,8 +107,7 @@ static IrExpr *turn_after(const Pipeline *pipeline, IrExpr *trips) {
     Builder *b = &pipeline->d->b;
     const uint32_t turns = pipeline->d->stages << (pipeline->mbarriers != NULL);
     IrExpr *next = make_frozen(b, "next", make_binary(b, OP_ADD, make_ref(b, pipeline->turn), trips));
-    return make_choice(b, make_binary(b, OP_LESS, make_copy(b, next), int_of(b, turns)), next,
-                       make_plus(b, make_copy(b, next), -(int64_t)turns));
+    return wrapped(b, next, turns);
 }
 
 static IrExpr *call_on_ring(const Pipeline *pipeline, const char *name, const IrExpr *turn) {
@@ -114,6 +123,7 @@ static IrExpr *call_on_ring(const Pipeline *pipeline, const char *name, const Ir
 static void add_copies(Pipeline *pipeline, Cloner *cloner, const IrExpr *turn) {
     Spreader *d = pipeline->d;
     Builder *b = &d->b;
+    const IrExpr *stage = stage_in(pipeline, turn);
     if (pipeline->mbarriers)
         add_stmt(b, IR_EVALUATE, call_on_ring(pipeline, "tile_claim_stage", turn));
     EACH_ITEM (each, pipeline->loads) {
@@ -123,14 +133,11 @@ static void add_copies(Pipeline *pipeline, Cloner *cloner, const IrExpr *turn) {
             operands[i] = value_ahead(pipeline, cloner,
                                       !i && pipeline->mbarriers ? without_names(d, operand) : operand);
         }
-        IrExpr *tile = stage_of(d, each, turn);
-        if (!pipeline->mbarriers) {
-            add_fetch(d, each->load, operands, tile);
-            continue;
-        }
-        IrExpr *stage = make_binary(b, OP_MOD, make_copy(b, turn), int_of(b, d->stages));
-        add_fetch_by_tma(d, each->load, operands, tile,
-                         slice_of(b, make_ref(b, pipeline->mbarriers), stage, 1));
+        if (pipeline->mbarriers)
+            add_fetch_by_tma(d, each->load, operands, tile_in(b, each, stage),
+                             slice_of(b, make_ref(b, pipeline->mbarriers), make_copy(b, stage), 1));
+        else
+            add_fetch(d, each->load, operands, tile_in(b, each, stage));
     }
 }
 
@@ -191,7 +198,7 @@ static void add_prologue(Pipeline *pipeline) {
     if (suits && d->uses_tma)
         open_ring(pipeline);
     else
-        pipeline->turn = add_var(b, "stage", I32_TYPE, NULL);
+        pipeline->turn = add_var(b, "turn", I32_TYPE, NULL);
     if (reuses_tiles(d))
         add_group_barrier(d);
     IrVar *trip = make_variable(b, VAR_INDEX, "trip", I32_TYPE);
@@ -232,9 +239,10 @@ static IrStmt *pipelined_body(Pipeline *pipeline) {
              pipeline->mbarriers
                  ? call_on_ring(pipeline, "tile_await_stage", turn)
                  : call_helper(d, "tile_receive", &(HelperArgument){.number = d->stages - 2}, 1, NULL));
+    const IrExpr *stage = stage_in(pipeline, turn);
     EACH_ITEM (each, pipeline->loads)
         map_put_address(d->unit.scratch, &d->prefetched, each->load,
-                        add_let(b, "tile", stage_of(d, each, turn)));
+                        add_let(b, "tile", tile_in(b, each, stage)));
     const bool overlaps = starts_with_product(pipeline->loop->body);
     ir_append(&b->out, overlaps ? NULL : fetches);
     d->next_fetch = overlaps ? fetches : NULL;

@@ -32,13 +32,15 @@ TensorCores cores_for(const Spreader *d, const IrExpr *product) {
     const Target *target = d->request->target;
     const Shape left = shape_of(product->operands[first_factor(product)]->type);
     const uint32_t rows = left.lengths[0], columns = product->type->element->count;
-    const bool suits =
-        left.element->size <= 2 || (left.element->size == 4 && product->callee->array.allows_tf32);
+    // Only Hopper's are known to add f64s as `fma` does.
+    const bool is_double = left.element->kind == TYPE_F64;
+    const bool suits = is_double ? target->nvidia_sm == 90 || emulates_cores(target)
+                                 : left.element->size <= 2 || product->callee->array.allows_tf32;
     if (!has_cores(target) || !suits || (rows & (rows - 1)) || 2 * rows < 1U << d->thread_bits ||
         rows < BLOCK || d->thread_bits < 5 || columns % BLOCK ||
         left.lengths[1] * left.element->size % STEP_BYTES)
         return CORES_NONE;
-    return has_hopper_units(target) && d->thread_bits >= WARPGROUP_BITS && columns <= WIDEST_PRODUCT
+    return has_hopper_units(target) && !is_double && d->thread_bits >= WARPGROUP_BITS && columns <= WIDEST_PRODUCT
                ? CORES_WARPGROUP
                : CORES_WARP;
 }
@@ -191,6 +193,11 @@ Fragment distribute_product(Spreader *d, IrExpr *call) {
         {.number = factors[0].is_transposed}, {.number = factors[1].is_transposed}};
     IrExpr *operands[] = {make_ref(b, factors[0].tile), make_ref(b, factors[1].tile),
                           make_ref(b, sums.registers)};
+    if (cores == CORES_WARPGROUP && left.element->size == 1 && type_is_float(shape.element)) {
+        place_next_fetch(d);
+        add_stmt(b, IR_EVALUATE, call_helper(d, "tile_add_eighths", given, 3, operands));
+        return sums;
+    }
     add_stmt(b, IR_EVALUATE,
              call_helper(d, cores == CORES_WARP ? "tile_product_by_warps" : "tile_start_product",
                          given, COUNT_OF(given), operands));

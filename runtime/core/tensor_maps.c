@@ -40,6 +40,7 @@ ambi_status tensor_maps_launch(const Launch *launch, bool *is_done, ambi_error *
     const IrVarList *parameters = &kernel->with_tensor_maps->parameters;
     const uint32_t own = kernel->parameters.count;
     bool is_ahead = false;
+    if (getenv("NO_TMA")) return AMBI_OK; // KNOB
     TRY(build_is_ahead(launch->plan, launch->kernel, &is_ahead, error));
     // A group that took several indexes would make its mbarriers again.
     if (is_ahead || variant_needs_loops(variant_for_launch(kernel, launch->arguments, launch->binding, 0)))

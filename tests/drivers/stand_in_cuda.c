@@ -70,6 +70,13 @@ static void give_back_memory(void *start) {
     free(start);
 }
 
+static void show_map(unsigned rank, const uint64_t *dims, const uint64_t *strides,
+                     const uint32_t *box) {
+    for (unsigned i = 0; getenv("STAND_IN_SHOW_MAPS") && i < rank; i++)
+        printf("%s%u of %lu by %lu%s", i ? ", " : "map: ", box[i], dims[i], i ? strides[i - 1] : 0,
+               i + 1 < rank ? "" : "\n");
+}
+
 static void run_kernel(Launch *launch) {
 }
 
@@ -103,6 +110,7 @@ DOES(cuMemHostGetDevicePointer_v2, (void **address, void *host), *address = stan
 DOES(cuModuleLoadDataEx, (void **module, const char *image), REQUIRE(check_mode()); show_image(image); *module = allocate(1))
 DOES(cuModuleGetFunction, (void **function, void *module), *function = module)
 DOES(cuFuncSetAttribute, (void), )
+DOES(cuTensorMapEncodeTiled, (char *map, int type, unsigned rank, char *start, uint64_t *dims, uint64_t *strides, uint32_t *box), REQUIRE((uintptr_t)map % 64 || (uintptr_t)start % 16); show_map(rank, dims, strides, box))
 
 DOES(cuStreamCreate, (void **stream, unsigned flags), *stream = new_stream(flags))
 DOES(cuStreamGetCtx, (Point *stream, void **context), REQUIRE(check_not_captured(stream)); *context = &context_references)
