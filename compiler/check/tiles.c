@@ -31,9 +31,10 @@ static IrExpr *call_helper_by_name(void *context, const HelperCall *call) {
     callable.arguments = given_arguments(checker, global, call);
     Instance *instance = checker->context->instance;
     instance->group_size = call->threads;
+    const FunctionKind kind = instance->function.kind;
     instance->function.kind = FUNCTION_GROUP_KERNEL;
     const Value result = check_call_values(checker, &callable, values, call->span);
-    instance->function.kind = FUNCTION_MAP_KERNEL;
+    instance->function.kind = kind;
     if (result.kind == VALUE_POISON)
         report_bug(checker->session, call->span, "the schedule cannot call `%s`", call->name);
     IrExpr *expr = result.kind == VALUE_STATEMENT ? result.stmt->value : result.expr;

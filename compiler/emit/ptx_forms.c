@@ -40,6 +40,7 @@ static const OperationForm ptx_table[] = {
     PTX2(SUBTRACT, "float ptx !fast !unfusable", "sub.rn.$X"),
     ARITHMETIC(MULTIPLY, "mul", TIMES),
     INLINE(DIVIDE, "i16 BUG_I16_ARITHMETIC !exact !positive", CALL("@WRAP", OVER(A, B))),
+    PTX2(DIVIDE, "f32 ptx fast", "div.approx.ftz.f32"),
     PTX2(DIVIDE, "f32 ptx", "div.rn.f32"),
     INLINE(NEGATE, "i16 BUG_I16_ARITHMETIC !exact", CALL("@WRAP", PREFIX("-", A))),
     HELPER(NEGATE, "i32|i64 BUG_LEAST_INTEGER !exact", CALL("@OPAQUE", AS_T(MINUS(ZERO, AS_U(A))))),
@@ -60,7 +61,6 @@ static const OperationForm ptx_table[] = {
     PTX1(REVERSE_BITS, "32|64 ptx", "brev.b$B"),
     PTX1(EXP2, "f32 ptx fast", "ex2.approx.ftz.f32"),
     PTX(EXP, "f32 ptx fast", "ex2.approx.ftz.f32 %0, %1", "\"f\"(a * 1.44269504f)"),
-    PTX2(DIVIDE, "f32 ptx fast", "div.approx.ftz.f32"),
     PTX1(RSQRT, "f32 ptx fast", "rsqrt.approx.ftz.f32"),
     PTX1(TANH, "f32 fast sm75", "tanh.approx.f32"),
 

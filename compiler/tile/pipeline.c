@@ -94,7 +94,8 @@ static IrExpr *wrapped(Builder *b, const IrExpr *value, uint32_t period) {
 static IrExpr *stage_in(const Pipeline *pipeline, const IrExpr *turn) {
     Builder *b = &pipeline->d->b;
     return make_frozen(b, "stage",
-                       pipeline->mbarriers ? wrapped(b, turn, pipeline->d->stages) : make_copy(b, turn));
+                       pipeline->mbarriers ? wrapped(b, turn, pipeline->d->stages)
+                                           : make_copy(b, turn));
 }
 
 static IrExpr *tile_in(Builder *b, const Prefetch *prefetch, const IrExpr *stage) {
@@ -106,7 +107,8 @@ static IrExpr *tile_in(Builder *b, const Prefetch *prefetch, const IrExpr *stage
 static IrExpr *turn_after(const Pipeline *pipeline, IrExpr *trips) {
     Builder *b = &pipeline->d->b;
     const uint32_t turns = pipeline->d->stages << (pipeline->mbarriers != NULL);
-    IrExpr *next = make_frozen(b, "next", make_binary(b, OP_ADD, make_ref(b, pipeline->turn), trips));
+    IrExpr *next =
+        make_frozen(b, "next", make_binary(b, OP_ADD, make_ref(b, pipeline->turn), trips));
     return wrapped(b, next, turns);
 }
 
@@ -130,8 +132,8 @@ static void add_copies(Pipeline *pipeline, Cloner *cloner, const IrExpr *turn) {
         IrExpr *operands[MOST_LOAD_OPERANDS] = {0};
         for (uint32_t i = 0; i < each->load->operand_count; i++) {
             IrExpr *operand = each->load->operands[i];
-            operands[i] = value_ahead(pipeline, cloner,
-                                      !i && pipeline->mbarriers ? without_names(d, operand) : operand);
+            operands[i] = value_ahead(
+                pipeline, cloner, !i && pipeline->mbarriers ? without_names(d, operand) : operand);
         }
         if (pipeline->mbarriers)
             add_fetch_by_tma(d, each->load, operands, tile_in(b, each, stage),
@@ -155,7 +157,8 @@ static void add_fetches(Pipeline *pipeline, const IrExpr *index, IrExpr *trips) 
     Cloner cloner = {.session = b->session, .owner = b->function};
     clone_replace(&cloner, loop->var, make_cast(b, loop->var->type, make_copy(b, ahead)));
     const IrChain outer = begin_chain(b);
-    add_copies(pipeline, &cloner, make_frozen(b, "spare", turn_after(pipeline, make_copy(b, trips))));
+    add_copies(pipeline, &cloner,
+               make_frozen(b, "spare", turn_after(pipeline, make_copy(b, trips))));
     IrExpr *is_asker =
         pipeline->mbarriers ? make_binary(b, OP_EQUAL, make_ref(b, d->thread), int_of(b, 0)) : NULL;
     add_if(b,
@@ -235,10 +238,11 @@ static IrStmt *pipelined_body(Pipeline *pipeline) {
     const IrChain outer = begin_chain(b);
     add_fetches(pipeline, make_ref(b, pipeline->loop->var), int_of(b, d->stages - 1));
     IrStmt *fetches = end_chain(b, (IrChain){0});
-    add_stmt(b, IR_EVALUATE,
-             pipeline->mbarriers
-                 ? call_on_ring(pipeline, "tile_await_stage", turn)
-                 : call_helper(d, "tile_receive", &(HelperArgument){.number = d->stages - 2}, 1, NULL));
+    add_stmt(
+        b, IR_EVALUATE,
+        pipeline->mbarriers
+            ? call_on_ring(pipeline, "tile_await_stage", turn)
+            : call_helper(d, "tile_receive", &(HelperArgument){.number = d->stages - 2}, 1, NULL));
     const IrExpr *stage = stage_in(pipeline, turn);
     EACH_ITEM (each, pipeline->loads)
         map_put_address(d->unit.scratch, &d->prefetched, each->load,

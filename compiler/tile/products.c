@@ -40,7 +40,8 @@ TensorCores cores_for(const Spreader *d, const IrExpr *product) {
         rows < BLOCK || d->thread_bits < 5 || columns % BLOCK ||
         left.lengths[1] * left.element->size % STEP_BYTES)
         return CORES_NONE;
-    return has_hopper_units(target) && !is_double && d->thread_bits >= WARPGROUP_BITS && columns <= WIDEST_PRODUCT
+    return has_hopper_units(target) && !is_double && d->thread_bits >= WARPGROUP_BITS &&
+                   columns <= WIDEST_PRODUCT
                ? CORES_WARPGROUP
                : CORES_WARP;
 }
@@ -193,11 +194,6 @@ Fragment distribute_product(Spreader *d, IrExpr *call) {
         {.number = factors[0].is_transposed}, {.number = factors[1].is_transposed}};
     IrExpr *operands[] = {make_ref(b, factors[0].tile), make_ref(b, factors[1].tile),
                           make_ref(b, sums.registers)};
-    if (cores == CORES_WARPGROUP && left.element->size == 1 && type_is_float(shape.element)) {
-        place_next_fetch(d);
-        add_stmt(b, IR_EVALUATE, call_helper(d, "tile_add_eighths", given, 3, operands));
-        return sums;
-    }
     add_stmt(b, IR_EVALUATE,
              call_helper(d, cores == CORES_WARP ? "tile_product_by_warps" : "tile_start_product",
                          given, COUNT_OF(given), operands));

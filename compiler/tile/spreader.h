@@ -59,7 +59,8 @@ typedef struct {
     bool uses_tma, could_use_tma; // for the loads of a loop
     IrChain rings;                // sets up the mbarriers of those loops, when the group starts
     uint32_t ring_bytes;
-    Map origins; // the statement of each loop's index, and of each `let` that reads nothing that changes
+    Map origins; // the statement of each loop's index, and of each `let` that reads nothing that
+                 // changes
     uint32_t cores_used;      // a bit for each of TensorCores
     bool names_written_views; // by a `let`, through which they may be only read
     uint32_t *mentions;       // of each parameter, by id

@@ -124,8 +124,8 @@ static IrExpr **put_row_indexes(const IrExpr *view, IrExpr **indexes) {
 
 // TMA counts in 32 bits, and takes the last dimension first. No dimension is above SMALL_LENGTH.
 static IrExpr *coordinates_of(Builder *b, IrExpr **indexes, uint32_t rank) {
-    IrExpr *at =
-        ir_new_expr(b->session, IR_CONSTRUCT, type_array(b->session, I32_TYPE, rank), b->span, rank);
+    IrExpr *at = ir_new_expr(b->session, IR_CONSTRUCT, type_array(b->session, I32_TYPE, rank),
+                             b->span, rank);
     for (uint32_t i = 0; i < rank; i++) {
         indexes[i] = make_frozen(b, "index", make_cast(b, I64_TYPE, make_copy(b, indexes[i])));
         IrExpr *index = make_binary(b, OP_MAX, make_copy(b, indexes[i]), int_of(b, -SMALL_LENGTH));

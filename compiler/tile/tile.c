@@ -133,7 +133,9 @@ static uint64_t declare_pools(Spreader *d) {
     EACH_ITEM (each, d->pools) {
         const TilePool *pool = *each;
         const uint64_t size = pool->element->size,
-                       slack = d->cores_used >> CORES_WARPGROUP || d->ring_bytes ? TILE_ALIGNMENT / size : 0;
+                       slack = d->cores_used >> CORES_WARPGROUP || d->ring_bytes
+                                   ? TILE_ALIGNMENT / size
+                                   : 0;
         if (pool->exchange)
             declare_shared(b, pool->exchange, pool->exchange_count);
         bytes += round_up(pool->exchange_count * size, WIDEST_ACCESS);
@@ -226,8 +228,8 @@ typedef struct {
 static void attempt_schedule(Session *scratch, void *context) {
     Attempt *attempt = context;
     Spreader d = {unit_create(attempt->session, scratch, attempt->kernel),
-                  .request = attempt->request, .stages = attempt->stages, .uses_tma = attempt->uses_tma,
-                  .has_free_order = attempt->kernel->is_fast};
+                  .request = attempt->request, .stages = attempt->stages,
+                  .uses_tma = attempt->uses_tma, .has_free_order = attempt->kernel->is_fast};
     IrFunction *kernel = d.unit.kernel;
     d.b = builder_for(&d.unit, kernel);
     d.unit.is_scheduled = d.unit.keeps_arrays = true;
@@ -280,7 +282,8 @@ static void attempt_schedule(Session *scratch, void *context) {
 
 static Attempt schedule_in_stages(Session *session, IrFunction *kernel, const TileRequest *request,
                                   bool uses_tma) {
-    Attempt attempt = {session, kernel, request, request->stages ? request->stages : USUAL_STAGES,
+    Attempt attempt = {session,  kernel,
+                       request,  request->stages ? request->stages : USUAL_STAGES,
                        uses_tma, .may_fit_with_fewer = true};
     for (; attempt.may_fit_with_fewer; attempt.stages--)
         session_with_scratch(session, attempt_schedule, &attempt);

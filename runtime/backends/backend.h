@@ -259,8 +259,8 @@ struct Backend {
     // The hot path: it allocates nothing. The arguments are copied.
     bool (*launch)(BackendQueue *queue, const BackendLaunch *launch, BackendError *error);
 
-    // Optional. Fills in TENSOR_MAP_BYTES, at a multiple of TENSOR_MAP_ALIGNMENT. False if the driver
-    // cannot, which is no error.
+    // Optional. Fills in TENSOR_MAP_BYTES, at a multiple of TENSOR_MAP_ALIGNMENT. False if the
+    // driver cannot, which is no error.
     bool (*make_tensor_map)(BackendDevice *device, const TensorMapRequest *request, void *map);
 
     // For sim, in place of those. The first runs under session_run_deep, and its result lives in

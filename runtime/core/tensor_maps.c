@@ -40,13 +40,14 @@ ambi_status tensor_maps_launch(const Launch *launch, bool *is_done, ambi_error *
     const IrVarList *parameters = &kernel->with_tensor_maps->parameters;
     const uint32_t own = kernel->parameters.count;
     bool is_ahead = false;
-    if (getenv("NO_TMA")) return AMBI_OK; // KNOB
     TRY(build_is_ahead(launch->plan, launch->kernel, &is_ahead, error));
     // A group that took several indexes would make its mbarriers again.
-    if (is_ahead || variant_needs_loops(variant_for_launch(kernel, launch->arguments, launch->binding, 0)))
+    if (is_ahead ||
+        variant_needs_loops(variant_for_launch(kernel, launch->arguments, launch->binding, 0)))
         return AMBI_OK;
     EvalArgument *arguments = scratch_take(launch->scratch, parameters->count * sizeof *arguments);
-    char *map = scratch_take(launch->scratch, (parameters->count - own + 1) * (size_t)TENSOR_MAP_BYTES);
+    char *map =
+        scratch_take(launch->scratch, (parameters->count - own + 1) * (size_t)TENSOR_MAP_BYTES);
     if (!arguments || !map)
         return api_fail_memory(error);
     map += -(uintptr_t)map % TENSOR_MAP_ALIGNMENT;

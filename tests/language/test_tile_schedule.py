@@ -18,7 +18,7 @@ PRODUCT = """kernel k(in a: f16[m, n], out c: f32[m, m]) groups i in ceil_div(m,
 def test_it_gives_the_values(ambi, device):
     settings = {"AMBI_INTERNAL_ALWAYS_COARSEN": "1"}
     result = ambi("test", FILE, "--device", device, env=settings, check=True)
-    assert "9 passed, 0 failed" in result.stdout
+    assert "13 passed, 0 failed" in result.stdout
 
 
 @pytest.mark.parametrize(

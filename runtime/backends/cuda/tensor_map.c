@@ -43,8 +43,8 @@ static CUresult encode_tensor_map(const TensorMapRequest *request, void *map) {
         steps[i] = 1;
     }
     return tensor_map_api.cuTensorMapEncodeTiled(
-        map, types[request->element_bytes], request->rank, (void *)(uintptr_t)request->address, dims,
-        strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+        map, types[request->element_bytes], request->rank, (void *)(uintptr_t)request->address,
+        dims, strides + 1, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
         CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
 }
 
