@@ -142,12 +142,20 @@ static void list_checks(Session *session, Emission *emission) {
         }
 }
 
+// Each is given once, however many kernels come from the place that it is about.
 static void list_remarks(Session *session, Emission *emission) {
+    Map seen = {0};
     Diagnostic **end = &emission->remarks;
     for (uint32_t k = 0; k < emission->kernels.count; k++) {
         const RemarkList *remarks = &emission->kernels.items[k]->remarks;
-        for (uint32_t i = 0; i < remarks->count; i++)
-            end = add_note(session, end, remarks->items[i].span, remarks->items[i].text);
+        for (uint32_t i = 0; i < remarks->count; i++) {
+            const Span span = remarks->items[i].span;
+            const char *key = session_format(session, "%p %u %s", (const void *)span.source,
+                                             span.start, remarks->items[i].text);
+            if (!map_get_string(&seen, key))
+                end = add_note(session, end, span, remarks->items[i].text);
+            map_put_string(session, &seen, key, emission);
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 // Brackets and dots after a value: elements, rows, slices, fields and lanes.
 #include "check/checker.h"
 #include "ir/layout.h"
+#include "syntax/parse.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -247,19 +248,40 @@ static Value select_field(Checker *checker, IrExpr *whole, AstName member, Span 
     return typed(check_fold(checker, part), span);
 }
 
+static bool asks_for_length(Checker *checker, const Type *type, AstName member) {
+    return (type->kind == TYPE_ARRAY || type->kind == TYPE_VIEW) &&
+           strstr(" len length size shape ", session_format(checker->session, " %s ", member.text));
+}
+
+static bool is_called(Span span) {
+    return lexer_scan(span.source->text, span.end).kind == TOKEN_OPEN_PAREN;
+}
+
+static Value refuse_method(Checker *checker, Value base, const AstExpr *expr) {
+    const char *name = expr->member.text;
+    if (!check_is_declared(checker, name) || check_find_local(checker, name))
+        return check_fail(checker, expr->member.span, "Ambi has no methods, and no function `%s`",
+                          name);
+    const Token open = lexer_scan(expr->span.source->text, expr->span.end);
+    const bool is_alone = lexer_scan(expr->span.source->text, open.end).kind == TOKEN_CLOSE_PAREN;
+    return check_fail(checker, expr->member.span, "Ambi has no methods: write `%s(%s%s)`", name,
+                      text_of(checker, base.span), is_alone ? "" : ", ...");
+}
+
 Value check_member(Checker *checker, Value base, const AstExpr *expr) {
     if (base.kind == VALUE_MODULE)
         return check_module_member(checker, base, expr->member, expr->span);
     IrExpr *whole = check_settle(checker, base);
     if (!whole)
         return poison(expr->span);
+    if (is_called(expr->span) && !asks_for_length(checker, whole->type, expr->member))
+        return refuse_method(checker, base, expr);
     if (whole->type->kind == TYPE_VECTOR)
         return swizzle(checker, whole, expr->member, expr->span);
     if (whole->type->kind == TYPE_STRUCT)
         return select_field(checker, whole, expr->member, expr->span);
-    const char *word = session_format(checker->session, " %s ", expr->member.text);
-    const bool wants_length = whole->type->element && strstr(" len length size shape ", word);
     return check_fail(checker, expr->member.span, "`%s` has no field `%s`%s",
                       name_of(checker, whole->type), expr->member.text,
-                      wants_length ? "; write `len(...)`" : "");
+                      asks_for_length(checker, whole->type, expr->member) ? "; write `len(...)`"
+                                                                          : "");
 }

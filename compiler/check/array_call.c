@@ -54,7 +54,8 @@ static bool read_array_argument(Checker *checker, const Callable *callable, cons
                                  : "")
             .kind;
     if (callable->builtin != BUILTIN_MATMUL)
-        return read_number(checker, arg->value, "an axis", 0, MAX_RANK - 1, &arguments[ITS_OPTION]);
+        return read_number(checker, arg->value, "an axis", INT32_MIN, INT32_MAX,
+                           &arguments[ITS_OPTION]);
     const Value truth = check_constant(checker, arg->value, type_scalar(TYPE_BOOL), "`TF32`");
     arguments[ITS_OPTION] =
         check_scalar_argument(type_scalar(TYPE_BOOL), truth.kind && truth.expr->bits);
@@ -173,8 +174,9 @@ static Value reduced(Checker *checker, IrExpr *array, IrFunction *combine, const
                      Span span) {
     Shape shape = shape_of(array->type);
     if (axis && axis->bits >= shape.rank)
-        return check_fail(checker, span, "`%s` has no axis %u", name_of(checker, array->type),
-                          (uint32_t)axis->bits);
+        return check_fail(checker, span,
+                          "`%s` has no axis %d; `AXIS` must be from 0 to %u, the last",
+                          name_of(checker, array->type), (int32_t)axis->bits, shape.rank - 1);
     if (axis)
         shape.lengths[axis->bits] = 1;
     const Type *type = axis ? check_shaped(checker, &shape, shape.element, span) : shape.element;

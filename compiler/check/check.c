@@ -170,7 +170,7 @@ static void apply_tuning(const AstDecl *decl, const EntryRequest *request, Argum
 
 IrFunction *check_entry(Checker *checker, const EntryRequest *request) {
     const AstExpr *spelling =
-        program_parse_expression(checker->session, "<entry>", request->spelling);
+        program_parse_expression(checker->session, ENTRY_SOURCE, request->spelling);
     if (!spelling)
         return NULL;
     Context context;

@@ -13,6 +13,8 @@ Value check_fail(Checker *checker, Span span, const char *format, ...) PRINTF_LI
 // For what is wrong only as this function was called: a note shows the call.
 Value check_fail_for_caller(Checker *checker, Span span, const char *format, ...) PRINTF_LIKE(3, 4);
 // Reports that `value` is not `wanted`, which reads like "a type", unless it is poison.
+// The float type that loses nothing beside the rest of the statement in hand.
+const char *check_float_to_advise(Checker *checker);
 Value check_mismatch(Checker *checker, Value value, const char *wanted);
 const char *check_describe(Checker *checker, Value value);
 bool check_arity(Checker *checker, const char *name, uint32_t given, uint32_t wanted, Span span);
@@ -65,6 +67,9 @@ Global *check_find_global(Checker *checker, Namespace *home, const char *name);
 Value check_name(Checker *checker, const char *name, Span span);
 bool check_is_declared(Checker *checker, const char *name);
 // `advice` ends the message unless there is a better guess at what was meant.
+// An entry's spelling comes from a caller in any language, to whom Ambi's syntax is no advice.
+#define ENTRY_SOURCE "<entry>"
+bool is_from_host_program(Span span);
 Value check_unknown_name(Checker *checker, const char *name, Span span, const char *advice);
 Value check_module_member(Checker *checker, Value module, AstName member, Span span);
 // Whether what `progress` tracks must be checked now, in which case it counts as started.

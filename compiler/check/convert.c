@@ -1,7 +1,7 @@
 // Implicit conversions, and the types that untyped values take from their context.
 #include "check/checker.h"
 
-#include <math.h>
+#include <string.h>
 
 static bool scalar_converts(const Type *from, const Type *to) {
     if (type_is_integer(from) && type_is_integer(to) && from->size < to->size)
@@ -60,7 +60,8 @@ static const char *conversion_hint(Checker *checker, Value value, const Type *ty
     if (is_view(value) && type->kind == TYPE_ARRAY)
         return "; `load[N](x, i)` reads elements as an array";
     if (is_view(value) && type == value.expr->type->element)
-        return "; index it to get an element";
+        return session_format(checker->session, "; it has rank %u, so index it to get an element",
+                              value.expr->type->count);
     if (value.kind == VALUE_LIST && type->kind == TYPE_VECTOR)
         return session_format(checker->session, "; write `%s(...)` for a vector", type->name);
     if (value.kind != VALUE_TYPED && !is_untyped(value))
@@ -136,9 +137,10 @@ static IrExpr *coerce_untyped(Checker *checker, Value value, const Type *whole) 
         return refuse(checker, value, type);
     if (check_needs_float(value) && !type_is_float(lane) && !check_is_whole_power(value)) {
         check_error(checker, value.span,
-                    "`%s` is a float, and never becomes the integer `%s` needed here; convert one "
-                    "side with `f32(...)` or `%s(...)`",
-                    text_of(checker, value.span), lane->name, lane->name);
+                    "`%s` is a float, and never becomes the integer `%s` needed here; convert the "
+                    "integer with `%s(...)`, or drop the fraction with `%s(...)`",
+                    text_of(checker, value.span), lane->name, check_float_to_advise(checker),
+                    lane->name);
         return NULL;
     }
     IrExpr *expr = value.kind == VALUE_INTEGER ? coerce_integer(checker, value, lane)
@@ -199,12 +201,17 @@ static const char *mixture_hint(Checker *checker, Value a, Value b) {
         lanes_in(first) == lanes_in(second) || lanes_in(first) == 1 || lanes_in(second) == 1;
     if (!type_is_scalar(type_lane(first)) || !type_is_scalar(type_lane(second)) || !lanes_agree)
         return "";
-    if (type_is_float(type_lane(first)) == type_is_float(type_lane(second)))
+    // The kinds put floats after integers, and wider floats after narrower ones.
+    const bool is_first_wider = type_lane(first)->kind > type_lane(second)->kind;
+    const Type *real = type_lane(is_first_wider ? first : second);
+    if (!type_is_float(real))
         return "; neither holds the other, so convert one";
-    const Value whole = type_is_float(type_lane(first)) ? b : a;
-    const Type *real = type_lane(type_is_float(type_lane(first)) ? first : second);
+    const Value narrower = is_first_wider ? b : a;
+    if (real->size < sizeof(float) && lanes_in(is_first_wider ? first : second) == 1)
+        real = type_scalar(TYPE_F32);
     return session_format(checker->session, "; convert one, as in `%s(%s)`",
-                          with_lanes(real, check_lanes(whole))->name, text_of(checker, whole.span));
+                          with_lanes(real, check_lanes(narrower))->name,
+                          text_of(checker, narrower.span));
 }
 
 static const Type *refuse_mixture(Checker *checker, Value a, Value b, const char *role, Span span) {
@@ -313,9 +320,13 @@ IrExpr *check_integer(Checker *checker, Value value, const char *role) {
         return check_coerce(checker, value, type_scalar(TYPE_I64));
     if (is_untyped(value) && !check_needs_float(value))
         return check_coerce(checker, value, type_scalar(TYPE_I32));
+    const bool may_gather = check_shape_of(value).rank && strcmp(role, "an index") == 0;
     if (value.kind != VALUE_POISON)
-        check_error(checker, value.span, "%s must be an integer, not %s", role,
-                    check_describe(checker, value));
+        check_error(checker, value.span, "%s must be an integer, not %s%s", role,
+                    check_describe(checker, value),
+                    may_gather ? "; to gather, write `load_padded(x, indexes, pad)`, and to "
+                                 "scatter, `store_clipped(x, indexes, values)`"
+                               : "");
     return NULL;
 }
 

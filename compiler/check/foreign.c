@@ -46,6 +46,7 @@ static const char *const name_hints[][2] = {
     {" rint rintf ", "write `round_even`"},
     {" tgamma tgammaf ", "write `gamma`"},
     {" gammaln ", "write `lgamma`"},
+    {" range xrange ", "a loop counts by itself: `for i in n`, or `for i in a..b step 2`"},
     {" lerp ", "write `mix`"},
     {" M_PI M_PI_F ", "write `PI`"},
     {" INFINITY ", "write `INF`"},

@@ -96,7 +96,8 @@ static void check_body(Checker *checker, const AstDecl *decl) {
     if (reaches_end && decl->type) {
         Span end = decl->body->span;
         end.start = end.end - 1;
-        check_error(checker, end, "`%s` can reach its end without returning a value",
+        check_error(checker, end,
+                    "`%s` can reach its end without returning a value; every path needs a `return`",
                     function->name);
     }
     if (checker->context->is_incomplete)

@@ -346,9 +346,11 @@ static bool complete_one(Checker *checker, const AstDecl *decl, uint32_t positio
     if (argument->kind == ARGUMENT_WEAK_TYPE)
         argument->kind = ARGUMENT_TYPE;
     if (argument->kind == ARGUMENT_ABSENT) {
-        check_error(checker, site,
-                    "`%s` needs its compile-time argument `%s`: write `%s[%s = ...]`",
-                    decl->name.text, generic->name.text, decl->name.text, generic->name.text);
+        const char *name = decl->name.text, *own = generic->name.text;
+        check_error(checker, site, "`%s` needs its compile-time argument `%s`%s", name, own,
+                    is_from_host_program(site)
+                        ? ", which has no default and could not be inferred"
+                        : session_format(checker->session, ": write `%s[%s = ...]`", name, own));
         return false;
     }
     if (check_generic_kind(generic) == GENERIC_VALUE)

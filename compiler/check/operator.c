@@ -55,7 +55,8 @@ bool check_domain(Checker *checker, const Operator *op, const Type *type, Span s
         return true;
     const char *hint = "";
     if (op->domain == DOMAIN_FLOATS && domain == DOMAIN_INTEGERS)
-        hint = "; convert it with `f32(...)`";
+        hint = session_format(checker->session, "; convert it with `%s(...)`",
+                              check_float_to_advise(checker));
     else if (op->operation == OP_NOT && domain == DOMAIN_INTEGERS)
         hint = "; write `== 0`, or `~` to flip bits";
     else if (op->operation == OP_BIT_XOR && domain == DOMAIN_FLOATS)

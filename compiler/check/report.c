@@ -1,5 +1,6 @@
 // Errors with their chain of instantiations, and the words that help to mend them.
 #include "check/checker.h"
+#include "syntax/parse.h"
 
 #include <string.h>
 
@@ -84,6 +85,43 @@ const char *check_describe(Checker *checker, Value value) {
     case VALUE_STATEMENT: return "a call that gives no value";
     default: return check_needs_float(value) ? "a float" : "an integer";
     }
+}
+
+static bool holds_f64(const Type *type) {
+    while (type->element)
+        type = type->element;
+    for (uint32_t i = 0; i < type_part_count(type); i++)
+        if (type_lane(type_part(type, i))->kind == TYPE_F64)
+            return true;
+    return type->kind == TYPE_F64;
+}
+
+static bool brings_f64(Checker *checker, const Source *source, Token token) {
+    const Instance *instance = checker->context->instance;
+    if (token.kind == TOKEN_RETURN)
+        return instance && instance->function.result && holds_f64(instance->function.result);
+    const char *name = text_of(checker, (Span){source, token.start, token.end});
+    const NameBinding *local = check_find_local(checker, name);
+    if (!local)
+        return strncmp(name, "f64", strlen("f64")) == 0;
+    if (local->var || local->value.kind == VALUE_TYPED)
+        return holds_f64(local->var ? local->var->type : local->value.expr->type);
+    return local->value.kind == VALUE_TYPE && holds_f64(local->value.type);
+}
+
+// An error stops an expression before the rest of it is seen, so this reads the statement's words.
+const char *check_float_to_advise(Checker *checker) {
+    enum { MOST_TOKENS = 200 };
+    const Span statement = checker->context->statement;
+    Token token = {.end = statement.start};
+    for (int i = 0; statement.source && i < MOST_TOKENS && token.end < statement.end; i++) {
+        token = lexer_scan(statement.source->text, token.end);
+        if (token.kind == TOKEN_OPEN_BRACE)
+            break;
+        if (brings_f64(checker, statement.source, token))
+            return "f64";
+    }
+    return "f32";
 }
 
 Value check_mismatch(Checker *checker, Value value, const char *wanted) {

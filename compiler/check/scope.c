@@ -219,6 +219,10 @@ bool check_is_declared(Checker *checker, const char *name) {
            check_find_global(checker, checker->context->home, name);
 }
 
+bool is_from_host_program(Span span) {
+    return span.source && strcmp(span.source->name, ENTRY_SOURCE) == 0;
+}
+
 Value check_unknown_name(Checker *checker, const char *name, Span span, const char *advice) {
     const char *hint = check_name_hint(checker, name), *import = import_with(checker, name);
     if (hint)
@@ -226,6 +230,11 @@ Value check_unknown_name(Checker *checker, const char *name, Span span, const ch
     if (import)
         return check_fail(checker, span, "unknown name `%s`; did you mean `%s.%s`?", name, import,
                           name);
+    if (strcmp(name, "std") == 0 && is_from_host_program(span))
+        return check_fail(
+            checker, span,
+            "unknown name `std`; an entry's arguments can name only what `%s` declares or imports",
+            checker->program->main->name);
     if (strcmp(name, "std") == 0)
         return check_fail(checker, span, "unknown name `std`; add `import std;` to this file");
     Suggestion suggestion = {.written = name};
@@ -260,6 +269,9 @@ Value check_name(Checker *checker, const char *name, Span span) {
         return use_global(checker, global, span);
     if (check_builtin_name(checker, name, span, &builtin))
         return builtin;
+    // An entry of `std` takes `std.add` as any other entry does.
+    if (checker->context->home->module == checker->program->std && strcmp(name, "std") == 0)
+        return (Value){.kind = VALUE_MODULE, .span = span, .module = checker->context->home};
     global = span.source->is_library ? check_find_global(checker, &checker->prelude, name) : NULL;
     return global ? use_global(checker, global, span) : check_unknown_name(checker, name, span, "");
 }

@@ -232,6 +232,7 @@ struct Context {
     Instance *instance; // NULL outside functions
     const char *title;  // of an instantiation, for the notes of an error
     Span site;
+    Span statement; // the one in hand, if any
     uint32_t depth;
     uint32_t scope_start; // of the innermost block, in the checker's `bindings`
     MathMode math;

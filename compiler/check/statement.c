@@ -20,7 +20,16 @@ void check_append_scope(Checker *checker, IrChain *out, IrStmt *chain, Span span
     ir_append(out, chain);
 }
 
+static const char declaration_advice[] =
+    "; a new variable is declared with `let`, or with `var` if it changes";
+
 static IrExpr *assignment_target(Checker *checker, const AstExpr *expr) {
+    if (expr->kind == AST_NAME && !check_is_declared(checker, expr->name)) {
+        check_unknown_name(checker, expr->name, expr->span, declaration_advice);
+        // So that its uses are not reported too.
+        check_bind_variable(checker, (AstName){expr->name, expr->span}, NULL, VAR_MUTABLE, NULL);
+        return NULL;
+    }
     const Value target = check_expr(checker, expr);
     if (is_view(target))
         check_error(checker, target.span,
@@ -30,8 +39,9 @@ static IrExpr *assignment_target(Checker *checker, const AstExpr *expr) {
     else if (target.kind == VALUE_TYPED)
         return check_writable(checker, target.expr, target.span, "assign to") ? target.expr : NULL;
     else if (target.kind != VALUE_POISON)
-        check_error(checker, target.span, "cannot assign to `%s`: it is not a variable",
-                    text_of(checker, target.span));
+        check_error(checker, target.span, "cannot assign to `%s`: it is not a variable%s",
+                    text_of(checker, target.span),
+                    target.kind == VALUE_CALLABLE ? declaration_advice : "");
     return NULL;
 }
 
@@ -64,6 +74,11 @@ static void check_assignment(Checker *checker, const AstStmt *stmt, IrChain *out
                  : assignment);
 }
 
+static bool has_result(Checker *checker) {
+    const Type *result = current_function(checker)->result;
+    return result && result->kind != TYPE_VOID;
+}
+
 static void check_call_stmt(Checker *checker, const AstExpr *expr, IrChain *out) {
     const Value value = check_expr(checker, expr);
     if (value.kind == VALUE_POISON)
@@ -74,6 +89,7 @@ static void check_call_stmt(Checker *checker, const AstExpr *expr, IrChain *out)
                     "this does nothing: an expression statement must be a call%s",
                     meant_assignment               ? "; `=` assigns"
                     : value.kind == VALUE_CALLABLE ? "; add `()`"
+                    : has_result(checker)          ? "; to give a result, write `return` before it"
                                                    : "");
     } else if (value.kind == VALUE_STATEMENT) {
         ir_append(out, value.stmt);
@@ -148,6 +164,7 @@ static bool check_scoped(Checker *checker, const AstStmt *stmt, IrChain *out) {
 }
 
 static bool check_stmt(Checker *checker, const AstStmt *stmt, IrChain *out) {
+    checker->context->statement = stmt->span;
     switch (stmt->kind) {
     case AST_ASSIGN: check_assignment(checker, stmt, out); return true;
     case AST_EVALUATE: check_call_stmt(checker, stmt->value, out); return true;

@@ -238,6 +238,11 @@ IrExpr *check_view_argument(Checker *checker, Value value, const Type *wanted,
                             bool has_leading_axes, const char *parameter) {
     const uint32_t own = rank_around(value, wanted->element);
     const uint32_t rank = has_leading_axes && own + 1 >= wanted->count ? own : wanted->count;
+    if (value.kind == VALUE_LIST && own != rank)
+        return check_fail(checker, value.span,
+                          "`%s` needs rank %u, but is given an array of rank %u", parameter, rank,
+                          own)
+            .expr;
     IrExpr *expr = settle_literal(checker, value, wanted->element, rank);
     if (!expr)
         return NULL;
@@ -245,8 +250,11 @@ IrExpr *check_view_argument(Checker *checker, Value value, const Type *wanted,
         return expr->type->kind == TYPE_VIEW ? expr : view_of(checker, expr, rank, value.span);
     const bool needs_reshaping =
         expr->type->kind == TYPE_VIEW && expr->type->element == wanted->element && wanted->count;
-    check_error(checker, value.span, "`%s` needs a view of `%s`, but is given `%s`%s", parameter,
+    check_error(checker, value.span, "`%s` needs a view of `%s`, but is given `%s`%s%s", parameter,
                 name_of(checker, wanted), name_of(checker, expr->type),
+                own != rank
+                    ? session_format(checker->session, ", whose rank is %u and not %u", own, rank)
+                    : "",
                 needs_reshaping ? "; `flat` and `reshape` change the rank" : "");
     return NULL;
 }

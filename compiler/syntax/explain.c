@@ -78,6 +78,16 @@ static bool lacks_semicolon(const Parser *p, const bool *expected) {
            (found.starts_line || found.kind == TOKEN_END || found.kind == TOKEN_CLOSE_BRACE);
 }
 
+// An expression that ends a block, in a function that has a `->`.
+static bool may_be_result(const Parser *p, const bool *expected) {
+    if (!expected[TOKEN_ASSIGN] || p->current.kind != TOKEN_CLOSE_BRACE || !parser_block_depth(p))
+        return false;
+    Token token = p->brackets[0].head;
+    while (token.start < p->brackets[0].token.start && token.kind != TOKEN_ARROW)
+        token = token_after(p, token);
+    return token.kind == TOKEN_ARROW;
+}
+
 // Once a declaration has had a mistake, the `}` that seemed to end it may not have.
 static bool is_rest_of_broken_declaration(const Parser *p) {
     return p->is_after_error && p->depth == 0 && p->current.start == p->head.start &&
@@ -105,8 +115,10 @@ Recovery parser_explain(Parser *p, const bool *expected) {
     if (parser_give_hint(p, expected))
         return RECOVER_BY_SKIPPING;
     if (lacks_semicolon(p, expected)) {
-        report_error(p->session, just_after(p, p->before[0]), "expected `;` after `%s`",
-                     span_text(p->session, token_span(p, p->before[0])));
+        report_error(p->session, just_after(p, p->before[0]), "expected `;` after `%s`%s",
+                     span_text(p->session, token_span(p, p->before[0])),
+                     may_be_result(p, expected) ? "; to give a result, write `return` before it"
+                                                : "");
         return RECOVER_HERE;
     }
     report_unexpected(p, expected);

@@ -35,6 +35,8 @@ static const char loop_advice[] =
     "a loop is written `for i in 0..n { ... }`, with `step 2` if need be, or `while true { ... }`";
 static const char generic_advice[] =
     "compile-time parameters stand in square brackets: `fn name[T: type](x: T)`";
+static const char import_advice[] =
+    "write `import std;` and then `std.sum`, or for a file `import \"file.ambi\" as name;`";
 static const char top_level_advice[] =
     "only a `const` can stand outside a function: there are no global variables";
 
@@ -66,6 +68,8 @@ static const SyntaxHint syntax_hints[] = {
     {AT_TOP, "const if|for",
      .advice = "`const if` and `const for` stand only in a function; here choose with `const X = c "
                "? a : b;`"},
+    {AT_TOP, "use|from|require|include NAME|STRING", .advice = import_advice},
+    {AT_TOP, "using namespace|std", .advice = import_advice},
     {AT_TOP, "template", .advice = generic_advice},
     {AT_TOP, .before = "fn|kernel|struct NAME", .at = "<", .advice = generic_advice},
     {ANYWHERE, "typedef|using NAME|struct",
@@ -291,8 +295,25 @@ static bool explain_reserved_word(Parser *p, const bool *expected) {
     return true;
 }
 
+// In `x // 2;` the comment takes the statement's end with it.
+static bool explain_floor_division(Parser *p, const bool *expected) {
+    const char *text = p->source->text;
+    const uint32_t start = p->before[0].end + (uint32_t)strspn(text + p->before[0].end, " \t");
+    if (!expected[TOKEN_STAR] || strncmp(text + start, "//", 2) != 0)
+        return false;
+    size_t end = start + strcspn(text + start, "\r\n");
+    while (text[end - 1] == ' ')
+        end--;
+    if (!strchr(";{}", text[end - 1]))
+        return false;
+    report_error(p->session, (Span){p->source, start, start + 2},
+                 "`//` starts a comment: to divide and round down, write `floor_div(a, b)`");
+    return true;
+}
+
 bool parser_give_hint(Parser *p, const bool *expected) {
-    if (explain_reserved_word(p, expected) || explain_misspelt_keyword(p))
+    if (explain_floor_division(p, expected) || explain_reserved_word(p, expected) ||
+        explain_misspelt_keyword(p))
         return true;
     for (const SyntaxHint *hint = syntax_hints; hint < syntax_hints + COUNT_OF(syntax_hints);
          hint++)

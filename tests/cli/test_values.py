@@ -205,3 +205,14 @@ def test_a_format_applies_to_each_scalar(ambi):
     }"""
     printed = ambi("run", "-", "k", "--device", "sim", input=source, check=True).stdout
     assert printed == "P(at = (1.0, 2.0), mass = 0.2) [  true] {448}   0.1\n"
+
+
+def test_advice_on_an_entry_is_in_no_language(ambi):
+    said = ambi("run", "std", "reduce[T = i32]", "x=[1, 2]").stderr
+    assert "needs its compile-time argument `op`, which has no default" in said
+    assert "write" not in said
+
+
+def test_an_entry_of_std_takes_its_functions_by_their_full_names(ambi):
+    entry = "inclusive_scan[std.add, i32]"
+    assert "[1, 3]" in ambi("run", "std", entry, "x=[1, 2]", "--device", "sim", check=True).stdout

@@ -1,5 +1,7 @@
 """What a comment beside a line cannot state: the checker's limits, and the notes of its errors."""
 
+import re
+
 import pytest
 
 
@@ -125,3 +127,21 @@ def test_an_error_that_depends_on_the_caller_shows_the_call(check):
 def test_a_warp_operation_under_a_thread_index_points_to_warp_index(check):
     result = check("kernel k() groups _g in 1 threads t in 64 { if t < 32 { warp_barrier(); } }")
     assert messages(result)[-1].endswith("to pick whole warps, use `warp_index()`")
+
+
+@pytest.mark.parametrize(
+    ("source", "advice"),
+    [
+        ("use std;", "write `import std;`"),
+        ("from std import sum", "write `import std;`"),
+        ("fn f(n: i32) -> i32 {\n    return n // 2;\n}", "write `floor_div(a, b)`"),
+        ("fn f(n: i32) -> i32 { n + 1 }", "write `return` before it"),
+    ],
+)
+def test_syntax_of_other_languages(check, source, advice):
+    assert advice in check(source).stderr
+
+
+def test_a_missing_semicolon_gets_no_other_advice(check):
+    for body in ("let a = n // a half\n    print(a);", "f(n) "):
+        assert re.search(r"expected `;` after `.`\n", check(f"fn f(n: i32) {{ {body}}}").stderr)

@@ -70,3 +70,11 @@ def test_the_ir_is_dumped_after_each_pass(check, monkeypatch):
     monkeypatch.setenv("AMBI_INTERNAL_DUMP_IR", "1")
     said = check("--remarks", "--entry", "product").stderr
     assert said.index("after coarsen") < said.index("after vectorize")
+
+
+def test_a_remark_is_not_repeated_for_the_second_launch_of_a_reduction(ambi):
+    source = """kernel k(in x: f32[n], out y: f32[64]) groups i in ceil_div(n, 64) {
+        add_clipped(y, 0, load_padded[64](x, i * 64, 0));
+    }"""
+    said = ambi("check", "-", "--remarks", "--arch", "sm_90", input=source).stderr
+    assert said.count("not tiled") == 1 and "second launch" in said
