@@ -284,7 +284,7 @@ static bool holds_bool(const Type *type) {
 
 static bool may_extend_to_float(const Printer *printer, const Type *from, const Type *to) {
     return has_bug(printer, BUG_EXTENDED_FLOAT) && holds_kinds(from, TYPE_I8, TYPE_U64) &&
-           holds_kinds(to, TYPE_F8E4M3, TYPE_F32);
+           holds_kinds(to, TYPE_F16, TYPE_F32);
 }
 
 // Any byte but 0 is a true bool, whose bits are 1. `at` is the offset of a `type` in `as.bytes`.

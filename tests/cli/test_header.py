@@ -133,3 +133,25 @@ def test_a_struct_is_described_once_however_often_it_is_nested(ambi):
     source = structs + "struct S29 { a: u8 }\nkernel k(in _x: S0[n]) {}"
     header = ambi("build", "-", "-o", "-", input=source, check=True, timeout=10).stdout
     assert header.count("typedef struct kernels_S") == 30
+
+
+def test_a_header_takes_8_bit_floats(ambi, tmp_path):
+    source = "kernel add(a: f8e5m2, in x: f8e4m3[n], out y: f32[n]) for i in n { y[i] = a + x[i]; }"
+    (tmp_path / "k.ambi").write_text(source)
+    (tmp_path / "user.c").write_text("""#include "kernels.h"
+        int main(void) {
+            ambi_device *device = NULL;
+            ambi_program *program = NULL;
+            const uint8_t x[] = {0x7E};
+            float y[1];
+            const int failed =
+                ambi_device_open("sim", &device, NULL) || kernels_load(&program, NULL) ||
+                kernels_add(device, program, 4.4F, x, y, 1, NULL) || y[0] != 452 ||
+                kernels_add(device, program, 1e5F, x, y, 1, NULL) != AMBI_ERROR_REFUSED;
+            ambi_program_release(program);
+            ambi_device_release(device);
+            return failed;
+        }""")
+    ambi("build", "k.ambi", "-o", "kernels.h", cwd=tmp_path, check=True)
+    run("cc", tmp_path / "user.c", "-o", tmp_path / "user", *C_FLAGS, check=True)
+    assert run(tmp_path / "user").returncode == 0
