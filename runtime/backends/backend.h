@@ -258,6 +258,8 @@ struct Backend {
     void (*free_module)(BackendModule *module);
     // The hot path: it allocates nothing. The arguments are copied.
     bool (*launch)(BackendQueue *queue, const BackendLaunch *launch, BackendError *error);
+    // Optional. The launch's theoretical occupancy, from 0 to 1; or -1 if the driver does not say.
+    double (*occupancy)(BackendDevice *device, const BackendLaunch *launch);
 
     // Optional. Fills in TENSOR_MAP_BYTES, at a multiple of TENSOR_MAP_ALIGNMENT. False if the
     // driver cannot, which is no error.

@@ -1,5 +1,6 @@
 // `ambi bench`: times an entry, and says what its kernels take of the device.
 #include "cli/json.h"
+#include "cli/kernel_times.h"
 #include "cli/load.h"
 #include "cli/message.h"
 #include "cli/trial.h"
@@ -39,7 +40,7 @@ static json_t *describe_kernel(ambi_entry *entry, size_t index) {
     return kernel;
 }
 
-static void print_json(const Call *call, Timing timing) {
+static void print_json(const Call *call, Timing timing, const KernelTimes *profile) {
     json_t *report = report_create("ambi-bench"), *kernels = json_array();
     const double bytes = bytes_moved(call);
     for (size_t i = 0; i < ambi_entry_kernel_count(call->entry); i++)
@@ -55,6 +56,8 @@ static void print_json(const Call *call, Timing timing) {
     report_set(report, "bytes_per_second",
                timing.median > 0 ? json_real(bytes / timing.median) : json_null());
     report_set(report, "kernels", kernels);
+    if (profile)
+        report_set(report, "profile", kernel_times_describe(*profile));
     report_print(report);
 }
 
@@ -71,7 +74,7 @@ static void print_kernel(ambi_entry *entry, size_t index) {
     (void)putchar('\n');
 }
 
-static void print_text(const Call *call, Timing timing) {
+static void print_text(const Call *call, Timing timing, const KernelTimes *profile) {
     Arena *arena = &call->command->arena;
     const double bytes = bytes_moved(call);
     (void)printf("%s on %s (%s)\n", ambi_signature_entry(ambi_entry_signature(call->entry)),
@@ -86,16 +89,22 @@ static void print_text(const Call *call, Timing timing) {
                      units_bytes(arena, bytes));
     for (size_t i = 0; i < ambi_entry_kernel_count(call->entry); i++)
         print_kernel(call->entry, i);
+    if (profile)
+        kernel_times_print(arena, *profile);
 }
 
 static bool bench_call(Call *call, void *runs) {
     Trial trial;
     Timing timing;
+    KernelTimes times = {0},
+                *profile = command_option(call->command, OPTION_PROFILE) ? &times : NULL;
     const bool timed = trial_open(&trial, call) && trial_run(&trial, call->entry) &&
-                       trial_time(&trial, call->entry, *(uint64_t *)runs, &timing);
+                       trial_time(&trial, call->entry, *(uint64_t *)runs, &timing) &&
+                       (!profile || kernel_times_measure(&trial, timing.runs, profile));
     trial_close(&trial);
     if (timed)
-        (command_option(call->command, OPTION_JSON) ? print_json : print_text)(call, timing);
+        (command_option(call->command, OPTION_JSON) ? print_json : print_text)(call, timing,
+                                                                               profile);
     return timed;
 }
 
@@ -112,7 +121,7 @@ const Subcommand BENCH_SUBCOMMAND = {
     .operands = CALL_OPERANDS,
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .options = CALL_OPTIONS | OPTION_BIT(RUNS) | OPTION_BIT(JSON),
+    .options = CALL_OPTIONS | OPTION_BIT(RUNS) | OPTION_BIT(PROFILE) | OPTION_BIT(JSON),
     .details = "Times an entry by the device's clock, with values as for `ambi run`. Building and\n"
                "copying are left out, and every run starts from the same values.",
     .example = "examples/saxpy.ambi saxpy a=2 x=random:100000 y=random:100000",

@@ -13,6 +13,7 @@ typedef struct {
     Call call;
     const char *spelling; // of the entry, as it was typed
     const ambi_declaration *declaration;
+    ambi_entry *prepared; // which owns the parameters' names
     Input *inputs;
     size_t input_count;
     uint64_t seed;
@@ -266,6 +267,14 @@ static bool allocate_outputs(Call *call) {
     return true;
 }
 
+// So that its name and its kernels are those of the tuning's choice for these sizes.
+static bool select_entry(Builder *builder) {
+    Call *call = &builder->call;
+    builder->prepared = call->entry;
+    return !ambi_entry_select(builder->prepared, call->args, call->arg_count, &call->entry,
+                              &call->command->error);
+}
+
 static bool read_arguments(Builder *builder) {
     Call *call = &builder->call;
     Arena *arena = &call->command->arena;
@@ -282,7 +291,7 @@ static bool read_arguments(Builder *builder) {
     for (size_t i = 0; i < sizes; i++)
         if (!read_size(builder, ambi_signature_size_name(signature, i)))
             return false;
-    return allocate_outputs(call);
+    return allocate_outputs(call) && select_entry(builder);
 }
 
 static void put_declaration(Text *out, const ambi_declaration *entry) {
@@ -334,6 +343,7 @@ Exit call_with(Command *command, const char *tuning, bool (*use)(Call *call, voi
     const bool done =
         open_entry(&builder, tuning) && read_arguments(&builder) && use(&builder.call, context);
     ambi_entry_release(builder.call.entry);
+    ambi_entry_release(builder.prepared);
     ambi_device_release(builder.call.device);
     ambi_program_release(builder.call.program);
     return done ? EXIT_OK : command_fail(command);

@@ -26,6 +26,7 @@ const Option OPTIONS[OPTION_COUNT] = {
     [OPTION_FPS] = {"fps", 0, "N", "frames a second of an animation (20)", NULL},
     [OPTION_SEED] = {"seed", 0, "N", "the seed of random values (0)", NULL},
     [OPTION_RUNS] = {"runs", 0, "N", "time this many runs, not half a second of them", NULL},
+    [OPTION_PROFILE] = {"profile", 0, NULL, "also time each kernel that it launches", NULL},
     [OPTION_TOLERANCE] = {"tolerance", 0, "X", "how far floats may differ, relatively (0)", NULL},
     [OPTION_TUNING] = {"tuning", 0, "FILE", "the choices that ambi tune made", NULL},
     [OPTION_JSON] = {"json", 0, NULL, "print JSON", NULL},

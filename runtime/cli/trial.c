@@ -79,6 +79,15 @@ bool trial_run(Trial *trial, ambi_entry *entry) {
     return time_once(trial, entry, &seconds);
 }
 
+bool trial_profile(Trial *trial, ambi_profile **profile) {
+    const Call *call = trial->call;
+    ambi_error **error = &call->command->error;
+    ambi_stream *stream = ambi_device_stream(call->device);
+    return restore(trial) && !ambi_profile_begin(stream, error) &&
+           !ambi_entry_launch(call->entry, stream, trial->args, call->arg_count, error) &&
+           !ambi_profile_end(stream, profile, error) && !ambi_stream_wait(stream, error);
+}
+
 bool trial_read(Trial *trial, size_t parameter, void *memory) {
     ambi_buffer *buffer = trial->args[parameter].buffer;
     return !ambi_buffer_read(buffer, 0, memory, ambi_buffer_size(buffer), NULL,

@@ -24,6 +24,8 @@ void trial_close(Trial *trial);
 
 // Runs once and waits, which also builds the code.
 bool trial_run(Trial *trial, ambi_entry *entry);
+// Runs the call's entry once, and times each of its commands. Release the profile even on failure.
+bool trial_profile(Trial *trial, ambi_profile **profile);
 // Copies out what the last run left in a parameter.
 bool trial_read(Trial *trial, size_t parameter, void *memory);
 // Times `runs` runs, or if that is 0 as many as fit in half a second.

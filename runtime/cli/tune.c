@@ -244,7 +244,8 @@ static bool save_choice(Tuner *tuner) {
         (void)fclose(made);
     file_begin_drafts();
     const bool is_saved = !ambi_tuning_load(tuner->path, &tuning, error) &&
-                          !ambi_tuning_choose(tuning, tuner->best, error) &&
+                          !ambi_tuning_choose_for(tuning, tuner->best, tuner->call->args,
+                                                  tuner->call->arg_count, error) &&
                           !ambi_tuning_save(tuning, tuner->path, error);
     file_end_drafts();
     ambi_tuning_release(tuning);
@@ -304,8 +305,8 @@ const Subcommand TUNE_SUBCOMMAND = {
     .details =
         "Times every combination of an entry's @tune candidates, with values as for\n"
         "`ambi run`. It drops those that do not fit the device or whose answer differs from\n"
-        "that of the defaults, and adds the fastest to a file (ambi.tuning, or -o) that\n"
-        "--tuning applies to `ambi run` and `ambi bench`.",
+        "that of the defaults, and notes the fastest for these sizes in a file\n"
+        "(ambi.tuning, or -o) that --tuning applies to `ambi run` and `ambi bench`.",
     .example = "examples/matmul.ambi matmul a=random:64x64 b=random:64x64 -o matmul.tuning",
     .run = run_tune,
 };

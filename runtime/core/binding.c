@@ -184,6 +184,26 @@ static bool has_axes_of(const ambi_arg *arg, const Parameter *parameter, uint32_
     return api_kind_of(element) == arg->type && (!is_opaque || arg->element_size == element->size);
 }
 
+static ambi_status refuse_rank(const EntryCall *call, uint32_t index, uint32_t inner,
+                               ambi_error **error) {
+    const Parameter *parameter = &call->plan->parameters[index];
+    const ambi_arg *arg = call->slots[index].arg;
+    Text words = {0};
+    text_format(&words, "has rank %" PRIu32 ", but must have rank %" PRIu32 "%s", arg->rank,
+                parameter->rank + inner - parameter->has_leading_axes,
+                parameter->has_leading_axes ? " or more" : "");
+    if (inner) {
+        text_format(&words, ", of which the last %s each element, ",
+                    inner > 1 ? "axes hold" : "axis holds");
+        type_print(&words, parameter->element);
+    }
+    text_put(&words, "; it is ");
+    describe_memory(&words, arg);
+    const ambi_status status = refuse(call, index, error, "%s", text_string(&words));
+    text_free(&words);
+    return status;
+}
+
 static bool count_bytes(uint64_t each, const int64_t *dims, uint32_t rank, uint64_t *bytes) {
     bool overflows = false;
     *bytes = each;
@@ -363,7 +383,9 @@ static ambi_status bind_memory(EntryCall *call, uint32_t index, ambi_error **err
     const ambi_arg *arg = slot->arg;
     uint32_t inner;
     if (!has_axes_of(arg, parameter, &inner))
-        return refuse_type(call, index, error);
+        return has_rank(arg, parameter, inner) || (arg->type == AMBI_STRUCT && inner)
+                   ? refuse_type(call, index, error)
+                   : refuse_rank(call, index, inner, error);
     if (parameter->mode >= MODE_OUT && arg->flags & AMBI_READ_ONLY)
         return refuse(call, index, error, "is read-only, but may be written");
     slot->is_fresh = arg->flags & AMBI_FRESH;

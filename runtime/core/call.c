@@ -1,8 +1,10 @@
 // Runs a plan on a caller's arguments.
 #include "core/call.h"
 
+#include "core/choice.h"
 #include "core/host.h"
 #include "core/interrupt.h"
+#include "core/nvtx.h"
 #include "core/repeat.h"
 #include "core/staging.h"
 #include "core/view_copy.h"
@@ -112,30 +114,43 @@ static ambi_status run_queued(EntryCall *call, ambi_stream *stream, ambi_error *
     return status == AMBI_OK ? deliver_result(call, stream, error) : status;
 }
 
+static ambi_status begin_call(Plan **plan, ambi_stream **stream, const ambi_arg *args, size_t count,
+                              ambi_error **error) {
+    TRY(choice_select(plan, args, count, error));
+    TRY(stream_enter((*plan)->device, stream, error));
+    nvtx_push((*plan)->function->spelling);
+    return AMBI_OK;
+}
+
+static ambi_status end_call(ambi_stream *stream, ambi_status status) {
+    nvtx_pop();
+    return stream_leave(stream, status);
+}
+
 ambi_status call_and_wait(Plan *plan, ambi_stream *stream, const ambi_arg *args, size_t count,
                           ambi_error **error) {
-    TRY(stream_enter(plan->device, &stream, error));
+    TRY(begin_call(&plan, &stream, args, count, error));
     EntryCall call;
     call.repeatable = NULL;
     ambi_status status = binding_open(&call, plan, args, count, error);
     if (status == AMBI_OK)
         status = run_to_the_end(&call, stream, error);
     binding_close(&call);
-    return stream_leave(stream, status);
+    return end_call(stream, status);
 }
 
 ambi_status call_queue(Plan *plan, ambi_stream *stream, const ambi_arg *args, size_t count,
                        ambi_error **error) {
-    TRY(stream_enter(plan->device, &stream, error));
+    TRY(begin_call(&plan, &stream, args, count, error));
     const ambi_arg *repeatable = count == plan->parameter_count ? args : NULL;
     const Command *repeat = repeatable ? repeat_find(stream, plan, args) : NULL;
     if (repeat)
-        return stream_leave(stream, command_run(stream, stream->queue, repeat, error));
+        return end_call(stream, command_run(stream, stream->queue, repeat, error));
     EntryCall call;
     call.repeatable = repeatable;
     ambi_status status = binding_open(&call, plan, args, count, error);
     if (status == AMBI_OK)
         status = run_queued(&call, stream, error);
     binding_close(&call);
-    return stream_leave(stream, status);
+    return end_call(stream, status);
 }

@@ -4,6 +4,7 @@
 #include "core/batch.h"
 #include "core/device.h"
 #include "core/interrupt.h"
+#include "core/profile.h"
 
 // sim runs a kernel at once, but its fault waits for the next wait, as a GPU's does.
 static bool simulate(ambi_stream *stream, SimLaunch launch, BackendError *cause) {
@@ -42,7 +43,12 @@ static bool run_on(ambi_stream *stream, BackendQueue *queue, const Command *comm
 
 ambi_status command_run(ambi_stream *stream, BackendQueue *queue, const Command *command,
                         ambi_error **error) {
-    return backend_outcome(run_on(stream, queue, command, &stream->cause), &stream->cause, error);
+    // What is being captured does not run yet.
+    const bool is_timed = stream->profile && queue == stream->queue && !stream->capture;
+    if (is_timed)
+        TRY(profile_before(stream, command, error));
+    TRY(backend_outcome(run_on(stream, queue, command, &stream->cause), &stream->cause, error));
+    return is_timed ? profile_after(stream, error) : AMBI_OK;
 }
 
 ambi_status command_submit(ambi_stream *stream, const Command *command, ambi_error **error) {

@@ -15,6 +15,7 @@ typedef struct {
 typedef struct {
     CommandKind kind;
     const Build *build; // of a kernel
+    double view_bytes;  // likewise, with each `inout` view twice
     union {
         BackendLaunch launch;
         SimLaunch simulation;

@@ -2,6 +2,7 @@
 #include "core/device.h"
 
 #include "core/batch.h"
+#include "core/nvtx.h"
 #include "core/recent.h"
 #include "core/retire.h"
 
@@ -76,6 +77,7 @@ static ambi_status adopt_device(BackendDevice *driver, ambi_device **result, amb
     device->driver = driver;
     device->generation = fork_generation();
     device->logs = is_log_wanted();
+    nvtx_attach();
     discovery_describe(&device->info, driver->backend, &driver->description);
     atomic_init(&device->keepers, 1);
     for (size_t i = 0; i < COUNT_OF(LOCKS); i++)

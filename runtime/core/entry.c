@@ -3,6 +3,7 @@
 
 #include "core/binding.h"
 #include "core/call.h"
+#include "core/choice.h"
 #include "core/recent.h"
 
 #include <string.h>
@@ -131,8 +132,10 @@ ambi_status ambi_entry_shapes(ambi_entry *entry, const ambi_arg *args, size_t co
     if (!entry || (!shapes && shape_count))
         return fail_null(error, entry ? "the place for the shapes" : "the entry");
     DEFAULT_FLOATS(floats);
+    Plan *plan = entry->plan;
+    TRY(choice_select(&plan, args, count, error));
     EntryCall call;
-    const ambi_status status = binding_open(&call, entry->plan, args, count, error);
+    const ambi_status status = binding_open(&call, plan, args, count, error);
     for (uint32_t i = 0; status == AMBI_OK && i < shape_count; i++)
         shapes[i] = binding_shape(&call, i);
     binding_close(&call);
@@ -208,7 +211,25 @@ const int64_t *ambi_entry_tune_values(const ambi_entry *entry, size_t index, siz
 }
 
 int ambi_entry_is_tuned(const ambi_entry *entry) {
-    return entry && entry->plan->request.entry.tuned_count;
+    return entry && (entry->plan->request.entry.tuned_count || entry->plan->request.is_from_tuning);
+}
+
+int ambi_entry_is_tuned_for(ambi_entry *entry, const ambi_arg *args, size_t count) {
+    return entry && device_check(entry->plan->device, NULL) == AMBI_OK &&
+           choice_is_exact(entry->plan, args, count);
+}
+
+ambi_status ambi_entry_select(ambi_entry *entry, const ambi_arg *args, size_t count,
+                              ambi_entry **selected, ambi_error **error) {
+    if (!selected)
+        return fail_null(error, "the place for the entry");
+    *selected = NULL;
+    if (!entry)
+        return fail_null(error, "the entry");
+    Plan *plan = entry->plan;
+    TRY(device_check(plan->device, error));
+    TRY(choice_select(&plan, args, count, error));
+    return make_entry(counted_retain(plan), selected, error);
 }
 
 ambi_status ambi_entry_retune(ambi_entry *entry, const int64_t *values, size_t count,
@@ -220,7 +241,7 @@ ambi_status ambi_entry_retune(ambi_entry *entry, const int64_t *values, size_t c
         return fail_null(error, entry ? "the array of values" : "the entry");
     const Plan *model = entry->plan;
     TRY(device_check(model->device, error));
-    if (count != model->tune_axes.count)
+    if (count && count != model->tune_axes.count)
         return api_fail(error, AMBI_ERROR_USAGE, "`%s` tunes %zu parameters, not %zu",
                         model->function->name, ambi_entry_tune_count(entry), count);
     TunedValue *tuned = calloc(count + 1, sizeof *tuned);
@@ -229,6 +250,7 @@ ambi_status ambi_entry_retune(ambi_entry *entry, const int64_t *values, size_t c
     for (size_t i = 0; i < count; i++)
         tuned[i] = (TunedValue){model->tune_axes.items[i].name, values[i]};
     PlanRequest request = model->request;
+    request.is_from_tuning = false;
     request.entry.tuned = tuned;
     request.entry.tuned_count = (uint32_t)count;
     Plan *plan = NULL;

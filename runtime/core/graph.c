@@ -217,7 +217,7 @@ static ambi_status replay(ambi_stream *stream, Recording *recording, ambi_error 
         TRY(stream_expect(stream, recording->reporters.items[i], error));
     if (!trace_uses(stream, recording) || !held_add(&stream->held, &recording->counted))
         return api_fail_memory(error);
-    if (!recording->native)
+    if (!recording->native || stream->profile)
         return run_commands(stream, stream->queue, recording, error);
     BackendError cause = {0};
     return backend_outcome(

@@ -260,11 +260,25 @@ static Variant choose_variant(const Launch *launch, const Extent *extents, Varia
     return writes_remotely(launch, extents) ? VARIANT_REMOTE | (variant & KEPT_IF_REMOTE) : variant;
 }
 
+static double count_view_bytes(const Launch *launch, const Extent *extents) {
+    const IrVarList *parameters = &launch->kernel->function->parameters;
+    double bytes = 0;
+    for (uint32_t i = 0; i < parameters->count; i++) {
+        const Type *type = parameters->items[i]->type;
+        const int times = parameters->items[i]->mode == MODE_INOUT ? 2 : 1;
+        if (extents[i].bytes)
+            bytes += times * (double)view_bytes(&launch->arguments[i].view, type->count,
+                                                type->element->size);
+    }
+    return bytes;
+}
+
 static ambi_status submit(const Launch *launch, const Extent *extents, const Build *build,
                           ambi_error **error) {
     const ambi_device *device = launch->stream->device;
     Command command;
     command.build = build;
+    command.view_bytes = count_view_bytes(launch, extents);
     if (launch->binding->sized_shared_bytes)
         TRY(build_check_shared(command.build, launch->binding->sized_shared_bytes, launch->where,
                                error));

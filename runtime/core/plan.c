@@ -3,6 +3,7 @@
 
 #include "api/for_runtime.h"
 #include "core/build.h"
+#include "core/choice.h"
 #include "core/scratch.h"
 #include "core/tuning.h"
 
@@ -15,6 +16,7 @@ static void destroy_plan(Counted *self) {
         build_free(plan->builds);
         plan->builds = next;
     }
+    choice_release_all(plan);
     session_free(&plan->session);
     ambi_tuning_release(plan->tuning);
     api_program_drop(plan->program);
@@ -111,6 +113,17 @@ static IrFunction *checked(Session *session, IrFunction *function, Span where) {
     session_stop(session);
 }
 
+static IrFunction *check_requested(Plan *plan, const EntryRequest *request) {
+    Session *session = &plan->session;
+    IrFunction *function = check_entry(plan->checker, request);
+    if (!function && plan->request.is_from_tuning && session->diagnostics.first)
+        report_note(
+            session, session->diagnostics.first, (Span){0},
+            "`%s` is right with its defaults, but the device's tuning gives it other values",
+            plan->request.untuned);
+    return checked(session, function, (Span){0});
+}
+
 // A parameter that the spelling gave, or an argument decided, is not there to be tuned.
 static IrFunction *check_with_axes(Plan *plan) {
     Session *session = &plan->session;
@@ -118,7 +131,7 @@ static IrFunction *check_with_axes(Plan *plan) {
     const ambi_declaration *declaration = ambi_program_find_entry(plan->program, request.spelling);
     const size_t generic_count = ambi_declaration_generic_count(declaration);
     request.is_open = NEW_ARRAY(session, bool, generic_count);
-    IrFunction *function = checked(session, check_entry(plan->checker, &request), (Span){0});
+    IrFunction *function = check_requested(plan, &request);
     const TuneAxisList axes = check_tune_axes(plan->checker, function->name);
     for (uint32_t i = 0; i < axes.count; i++)
         for (size_t at = 0; at < generic_count; at++)
@@ -129,21 +142,12 @@ static IrFunction *check_with_axes(Plan *plan) {
 }
 
 static IrFunction *check_tuned(Plan *plan) {
-    Session *session = &plan->session;
     PlanRequest *request = &plan->request;
     IrFunction *function = check_with_axes(plan);
     if (request->untuned)
         return function;
     request->untuned = function->spelling;
-    if (!tuning_apply(plan))
-        return function;
-    function = check_entry(plan->checker, &request->entry);
-    if (!function && session->diagnostics.first)
-        report_note(
-            session, session->diagnostics.first, (Span){0},
-            "`%s` is right with its defaults, but the device's tuning gives it other values",
-            request->untuned);
-    return checked(session, function, (Span){0});
+    return choice_gather(plan, function) ? check_requested(plan, &request->entry) : function;
 }
 
 static void prepare(Session *session, void *context) {

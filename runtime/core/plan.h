@@ -59,7 +59,10 @@ typedef struct {
     size_t test;
     // With entry.tuned: how the entry is spelt under its defaults, which is its key in a tuning.
     const char *untuned;
+    bool is_from_tuning; // the device's, which chose those values or the defaults
 } PlanRequest;
+
+typedef struct TunedChoice TunedChoice;
 
 // It does not count its device.
 struct Plan {
@@ -75,6 +78,8 @@ struct Plan {
     uint32_t parameter_count;
     TuneAxisList tune_axes;
     ambi_tuning *tuning; // the device's when it was made, or NULL
+    // What that holds for the entry. The last is this plan's own.
+    LIST(TunedChoice *) choices;
     Plan *next_recent;
     _Atomic(Kernel *) derived; // from no kernel
 

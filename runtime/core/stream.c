@@ -144,6 +144,7 @@ static void free_stream(Counted *self) {
     retire_everything(stream);
     reports_free(device, &stream->reports);
     ambi_error_release(stream->pending);
+    ambi_profile_release(stream->profile);
     free(stream->repeats);
     held_free(&stream->held);
     held_free(&stream->retiring);

@@ -40,8 +40,9 @@ struct ambi_stream {
     Recording *recording;
     Capture *capture; // only during a call
     Repeats *repeats;
-    int64_t asked_at;   // when the device's interrupt callback last returned
-    BackendError cause; // zeros between commands, so that a launch need not clear one
+    ambi_profile *profile; // or NULL
+    int64_t asked_at;      // when the device's interrupt callback last returned
+    BackendError cause;    // zeros between commands, so that a launch need not clear one
 };
 
 // `native` points at a caller's queue to wrap, or is NULL.

@@ -27,6 +27,7 @@ typedef struct ambi_event ambi_event;
 typedef struct ambi_buffer ambi_buffer;
 typedef struct ambi_entry ambi_entry;
 typedef struct ambi_graph ambi_graph;
+typedef struct ambi_profile ambi_profile;
 typedef struct ambi_tuning ambi_tuning;
 typedef struct ambi_bytes ambi_bytes;
 
@@ -360,6 +361,30 @@ ambi_status ambi_graph_launch(ambi_graph *graph, ambi_error **error);
 ambi_graph *ambi_graph_retain(ambi_graph *graph);
 void ambi_graph_release(ambi_graph *graph);
 
+// ---- Profiling
+
+// Until ambi_profile_end, each launch, copy and fill that the stream runs on the device is timed
+// between two events, which adds a few microseconds to it. Its graphs replay command by command.
+ambi_status ambi_profile_begin(ambi_stream *stream, ambi_error **error);
+// Outwaits that work, and leaves any fault for the stream. It ends the profiling, even if it fails.
+ambi_status ambi_profile_end(ambi_stream *stream, ambi_profile **profile, ambi_error **error);
+ambi_profile *ambi_profile_retain(ambi_profile *profile);
+void ambi_profile_release(ambi_profile *profile);
+
+typedef enum ambi_profile_key {
+    AMBI_PROFILE_LAUNCHES = 0,
+    AMBI_PROFILE_SECONDS = 1, // of them all, by the device's clock
+    AMBI_PROFILE_BYTES = 2,   // of all their views, with each `inout` one twice
+    // The part of a multiprocessor's threads that the kernel's registers, shared memory and groups
+    // let it have at once, from 0 to 1, as a mean over that time. -1 where the driver does not say.
+    AMBI_PROFILE_OCCUPANCY = 3,
+} ambi_profile_key;
+
+// A row for each kernel's name, and for `(copy)` and `(fill)`, in the order that they first ran.
+size_t ambi_profile_count(const ambi_profile *profile);
+const char *ambi_profile_name(const ambi_profile *profile, size_t index);
+double ambi_profile_number(const ambi_profile *profile, size_t index, ambi_profile_key key);
+
 // ---- Beside other GPU code
 //
 // Nothing is copied. OpenCL objects are retained. CUDA's and HIP's are not counted, so the caller
@@ -404,22 +429,32 @@ size_t ambi_entry_tune_count(const ambi_entry *entry);
 const char *ambi_entry_tune_name(const ambi_entry *entry, size_t index);
 const int64_t *ambi_entry_tune_values(const ambi_entry *entry, size_t index, size_t *count);
 // Prepares the same entry with `values`, one for each of those parameters, in place of their
-// defaults.
+// defaults. With a `count` of 0 it has the defaults, whatever its device's tuning holds.
 ambi_status ambi_entry_retune(ambi_entry *entry, const int64_t *values, size_t count,
                               ambi_entry **prepared, ambi_error **error);
 // Whether the entry took values from that, or from its device's tuning.
 int ambi_entry_is_tuned(const ambi_entry *entry);
+// Whether that tuning has a choice for the very class of these arguments' sizes.
+int ambi_entry_is_tuned_for(ambi_entry *entry, const ambi_arg *args, size_t count);
+// Each call takes the choice that suits its sizes, whereas an entry's signature and kernels are
+// those of the latest choice. This gives an entry that has those of such a call.
+ambi_status ambi_entry_select(ambi_entry *entry, const ambi_arg *args, size_t count,
+                              ambi_entry **selected, ambi_error **error);
 
-// A set of chosen values, by kind of device and by entry with its compile-time arguments.
+// A set of chosen values, by kind of device, by entry with its compile-time arguments, and by size
+// class: each of the entry's sizes, rounded up to a power of two.
 ambi_status ambi_tuning_create(ambi_tuning **tuning, ambi_error **error);
 // An empty file holds no choices.
 ambi_status ambi_tuning_load(const char *path, ambi_tuning **tuning, ambi_error **error);
 // In the file that the set was loaded from or first saved to, changes only the choices made since,
 // and keeps what others saved meanwhile. Replaces any other. The file is left whole, or as it was.
 ambi_status ambi_tuning_save(ambi_tuning *tuning, const char *path, ambi_error **error);
-// Notes the values of an entry that came from ambi_entry_retune, in place of any earlier choice.
-// For an entry that has its defaults, it only drops that choice.
+// Notes the values of an entry that came from ambi_entry_retune, for all sizes and in place of any
+// earlier choices. For an entry that has its defaults, it only drops those.
 ambi_status ambi_tuning_choose(ambi_tuning *tuning, const ambi_entry *entry, ambi_error **error);
+// Notes its values, or that it has its defaults, for the class of these arguments' sizes alone.
+ambi_status ambi_tuning_choose_for(ambi_tuning *tuning, ambi_entry *entry, const ambi_arg *args,
+                                   size_t count, ambi_error **error);
 ambi_tuning *ambi_tuning_retain(ambi_tuning *tuning);
 void ambi_tuning_release(ambi_tuning *tuning);
 // Entries that are prepared or called from now on take the values that the set now holds for them.

@@ -4,17 +4,22 @@
 
 #include <stdio.h>
 
-TEST(a_tuning_file_of_version_1_applies) {
+static void expect_tuning(const char *path) {
     ambi_device *sim = NULL;
     ambi_tuning *tuning = NULL;
     int32_t x = 0;
     OK(ambi_device_open("sim", &sim, &error));
-    OK(ambi_tuning_load("tests/api/stored/tuning-1.txt", &tuning, &error));
+    OK(ambi_tuning_load(path, &tuning, &error));
     OK(ambi_device_set_tuning(sim, tuning, &error));
     OK(ambi_call(sim, program, "stride", ARGS(ambi_array(AMBI_I32, &x, 1)), &error));
     assert_int_equal(x, 4);
     ambi_tuning_release(tuning);
     ambi_device_release(sim);
+}
+
+TEST(tuning_files_of_each_version_apply) {
+    expect_tuning("tests/api/stored/tuning-1.txt");
+    expect_tuning("tests/api/stored/tuning-2.txt");
 }
 
 // They are for `sm_90`, from a kernel that is not this program's, as if the emitted text had since
@@ -36,7 +41,7 @@ TEST(binaries_of_version_1_attach) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(a_tuning_file_of_version_1_applies),
+        cmocka_unit_test(tuning_files_of_each_version_apply),
         cmocka_unit_test(binaries_of_version_1_attach),
     };
     return RUN_TESTS(tests);

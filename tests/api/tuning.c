@@ -7,10 +7,14 @@
 
 static char path[] = "/tmp/ambi-tuning-XXXXXX";
 
-static int32_t step_of(const char *entry) {
-    int32_t x[3] = {0};
-    OK(ambi_call(device, program, entry, ARGS(ambi_array(AMBI_I32, x, 3)), &error));
+static int32_t step_at(const char *entry, int64_t length) {
+    int32_t x[1024] = {0};
+    OK(ambi_call(device, program, entry, ARGS(ambi_array(AMBI_I32, x, length)), &error));
     return x[0];
+}
+
+static int32_t step_of(const char *entry) {
+    return step_at(entry, 3);
 }
 
 static void choose_step(ambi_tuning *tuning, ambi_entry *entry, int64_t step) {
@@ -97,8 +101,14 @@ TEST(a_damaged_file_is_refused) {
     FAILS(ambi_tuning_load(path, &tuning, &error), AMBI_ERROR_FILE, "later release");
     write_file("", "\tstride[1]\tSTEP=2\n");
     FAILS(ambi_tuning_load(path, &tuning, &error), AMBI_ERROR_FILE, "not a tuning file");
-    const char *endings[] = {"", "\tstride[1]\t", "\tstride[1]\tSTEP=", "\tstride[1]\tSTEP=2x",
-                             "\tstride[1]\tSTEP=9223372036854775808"};
+    const char *endings[] = {"",
+                             "\tstride[1]\t",
+                             "\tstride[1]\tSTEP=",
+                             "\tstride[1]\tSTEP=2x",
+                             "\tstride[1]\tSTEP=9223372036854775808",
+                             "\tstride[1]\tn=4\tSTEP",
+                             "\tstride[1]\tn=4\tn=4\tSTEP=2",
+                             "\tstride[1]\tdefaults\tSTEP=2"};
     for (size_t i = 0; i < COUNT(endings); i++) {
         write_file("ambi-tuning 1\n", endings[i]);
         FAILS(ambi_tuning_load(path, &tuning, &error), AMBI_ERROR_FILE, "line 2");
@@ -123,7 +133,7 @@ TEST(saving_keeps_links_pipes_and_permissions) {
     const int reader = open(other, O_RDONLY | O_NONBLOCK);
     OK(ambi_tuning_save(empty, other, &error));
     assert_true(read(reader, text, sizeof text - 1) > 0);
-    assert_string_equal(text, "ambi-tuning 1\n");
+    assert_string_equal(text, "ambi-tuning 2\n");
     close(reader);
     unlink(other);
     ambi_tuning_release(empty);
@@ -170,9 +180,9 @@ TEST(a_set_changes_only_what_it_chose_in_the_file_that_it_came_from) {
     expect_file("STEP=3\n", "STEP=4");
     OK(ambi_tuning_choose(tuning, stride, &error));
     OK(ambi_tuning_save(tuning, path, &error));
-    expect_file("ambi-tuning 1\n", "STEP");
+    expect_file("ambi-tuning 2\n", "STEP");
 
-    write_file("ambi-tuning 2\n", "\n");
+    write_file("ambi-tuning 3\n", "\n");
     FAILS(ambi_tuning_save(tuning, path, &error), AMBI_ERROR_FILE, "later release");
     assert_int_equal(unlink(path), 0);
     OK(ambi_tuning_save(tuning, path, &error));
@@ -181,9 +191,68 @@ TEST(a_set_changes_only_what_it_chose_in_the_file_that_it_came_from) {
     ambi_entry_release(stride);
 }
 
+// With no step, it chooses the defaults.
+static void choose_at(ambi_tuning *tuning, int64_t length, int64_t step) {
+    ambi_entry *stride = prepare_on(device, "stride"), *tuned = NULL;
+    OK(ambi_entry_retune(stride, &step, step != 0, &tuned, &error));
+    OK(ambi_tuning_choose_for(tuning, tuned, ARGS(ambi_array(AMBI_I32, &step, length)), &error));
+    OK(ambi_tuning_save(tuning, path, &error));
+    apply_file();
+    ambi_entry_release(tuned);
+    ambi_entry_release(stride);
+}
+
+TEST(a_call_takes_the_choice_of_the_nearest_size_class) {
+    ambi_tuning *tuning = NULL;
+    OK(ambi_tuning_create(&tuning, &error));
+    choose_at(tuning, 1000, 2);
+    choose_at(tuning, 3, 2);
+    choose_at(tuning, 33, 0);
+    choose_at(tuning, 4, 4);
+    expect_file("\tstride[1]\tn=1024\tSTEP=2\n", "n=4\tSTEP=2");
+    const int32_t steps[][2] = {{1, 4}, {8, 4}, {17, 1}, {128, 1}, {257, 2}, {1024, 2}};
+    for (size_t i = 0; i < COUNT(steps); i++)
+        assert_int_equal(step_at("stride", steps[i][0]), steps[i][1]);
+
+    ambi_entry *stride = prepare_on(device, "stride"), *selected = NULL;
+    assert_true(ambi_entry_is_tuned_for(stride, ARGS(ambi_array(AMBI_I32, path, 513))));
+    assert_false(ambi_entry_is_tuned_for(stride, ARGS(ambi_array(AMBI_I32, path, 512))));
+    OK(ambi_entry_select(stride, ARGS(ambi_array(AMBI_I32, path, 512)), &selected, &error));
+    assert_string_equal(ambi_signature_entry(ambi_entry_signature(stride)), "stride[4]");
+    ambi_entry_release(stride);
+    assert_string_equal(ambi_signature_entry(ambi_entry_signature(selected)), "stride[2]");
+    OK(ambi_tuning_choose(tuning, selected, &error));
+    OK(ambi_tuning_save(tuning, path, &error));
+    expect_file("\tstride[1]\tSTEP=2\n", "n=");
+    ambi_entry_release(selected);
+
+    choose_at(tuning, 4, 4);
+    assert_int_equal(step_at("stride", 4), 4);
+    assert_int_equal(step_at("stride", 5), 2);
+    ambi_tuning_release(tuning);
+    OK(ambi_device_set_tuning(device, NULL, &error));
+}
+
+TEST(a_choice_whose_requirement_fails_yields_to_another) {
+    const ambi_device_info *info = ambi_device_get_info(device);
+    char rest[512];
+    snprintf(rest, sizeof rest,
+             "\teven_stride[1]\tn=8\tSTEP=2\n%s %s\teven_stride[1]\tn=512\tSTEP=4\n",
+             ambi_device_info_text(info, AMBI_INFO_BACKEND),
+             ambi_device_info_text(info, AMBI_INFO_NAME));
+    write_file("ambi-tuning 2\n", rest);
+    apply_file();
+    assert_int_equal(step_at("even_stride", 6), 2);
+    assert_int_equal(step_at("even_stride", 510), 2);
+    assert_int_equal(step_at("even_stride", 508), 4);
+    OK(ambi_device_set_tuning(device, NULL, &error));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_last_choice_is_saved_and_applied),
+        cmocka_unit_test(a_call_takes_the_choice_of_the_nearest_size_class),
+        cmocka_unit_test(a_choice_whose_requirement_fails_yields_to_another),
         cmocka_unit_test(what_the_spelling_settles_is_not_tuned),
         cmocka_unit_test(a_set_changes_only_what_it_chose_in_the_file_that_it_came_from),
         cmocka_unit_test(a_file_is_read_as_editors_save_it),

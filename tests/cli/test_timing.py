@@ -76,6 +76,22 @@ def test_tune_keeps_defaults_that_beat_every_candidate(call, tmp_path):
     assert call("run", "--tuning", "ambi.tuning").stdout.startswith("spin 2000\n")
 
 
+def test_each_size_class_keeps_its_choice(ambi, tmp_path):
+    (tmp_path / "k.ambi").write_text("""
+        @tune(FEW = [0, 1])
+        kernel k[FEW: i32 = 0](in x: f32[n], out spun: i32) {
+            for i in (n < 10) == (FEW == 1) ? 1 : 100000 { spun = i - i; }
+        }""")
+
+    def call(subcommand, length):
+        words = ["k.ambi", "k", f"x=ones:{length}", "--device", "sim", "--runs", "3"]
+        return ambi(subcommand, *words, "--tuning", "t", cwd=tmp_path, check=True).stdout
+
+    call("tune", 3)
+    call("tune", 100)
+    assert [call("bench", n)[:4] for n in (1, 4, 90, 5000)] == ["k[1]", "k[1]", "k[0]", "k[0]"]
+
+
 def test_a_tuning_file_that_changes_nothing_is_warned_of(call, tmp_path):
     path = tmp_path / "ambi.tuning"
     tuned = "ambi-tuning 1\nsim checking interpreter\tk[2000]\tSPIN=3\n"
@@ -107,7 +123,7 @@ def test_a_tuning_file_keeps_its_owner(call, tmp_path):
     owner = (1000, 1001) if os.geteuid() == 0 else (os.geteuid(), os.getegid())
     os.chown(path, *owner)
     call("tune", "--runs", "1")
-    assert path.read_text().startswith("ambi-tuning 1\n")
+    assert path.read_text().startswith("ambi-tuning 2\n")
     assert (path.stat().st_uid, path.stat().st_gid) == owner
 
 

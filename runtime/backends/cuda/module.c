@@ -184,6 +184,12 @@ static bool opt_in_to_shared(CudaContext context, CudaKernel *kernel, uint32_t b
     return cuda_check(context.driver, result, "give the kernel more shared memory", error);
 }
 
+static bool grant_shared(CudaContext context, CudaKernel *kernel, uint32_t bytes,
+                         BackendError *error) {
+    return bytes <= atomic_load(&kernel->granted_dynamic_bytes) ||
+           opt_in_to_shared(context, kernel, bytes, error);
+}
+
 static CUresult launch_function(const CudaFunctions *api, CUstream stream, CUfunction function,
                                 const BackendLaunch *launch) {
     void *values[launch->argument_count + 1];
@@ -208,11 +214,28 @@ bool cuda_launch(BackendQueue *queue, const BackendLaunch *launch, BackendError 
     if (launch->argument_count > MOST_ARGUMENTS)
         return backend_fail(error, BACKEND_REFUSED, "a kernel takes at most %d arguments",
                             MOST_ARGUMENTS);
-    if (launch->shared_bytes > atomic_load(&kernel->granted_dynamic_bytes) &&
-        !opt_in_to_shared(own->context, kernel, launch->shared_bytes, error))
+    if (!grant_shared(own->context, kernel, launch->shared_bytes, error))
         return false;
     CUresult result;
     CUDA_QUICK_CALL_IN(own->context, result,
                        launch_function(api, own->stream, kernel->function, launch));
     return cuda_check(own->context.driver, result, "launch the kernel", error);
+}
+
+double cuda_occupancy(BackendDevice *device, const BackendLaunch *launch) {
+    const CudaContext context = ((CudaDevice *)device)->context;
+    CudaKernel *kernel = (CudaKernel *)launch->kernel;
+    const int threads = (int)(launch->block[0] * launch->block[1] * launch->block[2]);
+    const int most = cuda_device_attribute(context.driver, (CUdevice)device->native_id,
+                                           CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR);
+    // The driver counts no group that needs more shared memory than has been granted.
+    BackendError ignored = {0};
+    (void)grant_shared(context, kernel, launch->shared_bytes, &ignored);
+    backend_error_free(&ignored);
+    int groups = 0;
+    CUresult result;
+    CUDA_CALL_IN(context, result,
+                 api->cuOccupancyMaxActiveBlocksPerMultiprocessor(&groups, kernel->function,
+                                                                  threads, launch->shared_bytes));
+    return result == CUDA_SUCCESS && most > 0 ? (double)groups * threads / most : -1;
 }

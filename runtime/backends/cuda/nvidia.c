@@ -187,5 +187,6 @@ const Backend cuda_backend = {
     .open = open_on_nvidia,
     .compile = compile_for_nvidia,
     .make_tensor_map = cuda_make_tensor_map,
+    .occupancy = cuda_occupancy,
     CUDA_SHARED_MEMBERS,
 };

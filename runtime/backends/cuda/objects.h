@@ -80,6 +80,7 @@ bool cuda_find_kernel(BackendModule *module, const char *symbol, BackendKernel *
                       KernelResources *resources, BackendError *error);
 void cuda_free_module(BackendModule *module);
 bool cuda_launch(BackendQueue *queue, const BackendLaunch *launch, BackendError *error);
+double cuda_occupancy(BackendDevice *device, const BackendLaunch *launch);
 
 // The members of a Backend that find their driver through the object that they are given.
 #define CUDA_SHARED_MEMBERS                                                                        \
