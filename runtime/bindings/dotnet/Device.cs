@@ -86,6 +86,16 @@ public sealed class Device : IDisposable
         return buffer;
     }
 
+    /// <summary>
+    /// Applies a file from <c>ambi tune</c> to later calls, and to entries prepared from now on. Null goes back to
+    /// the defaults.
+    /// </summary>
+    public void LoadTuning(string? path)
+    {
+        using var tuning = path is null ? new TuningHandle() : ReadTuning(path);
+        Check(ambi_device_set_tuning(Live, tuning, out var error), error);
+    }
+
     /// <summary>Waits for every launch so far, and throws a fault in any of them.</summary>
     public void Wait()
     {
@@ -95,4 +105,10 @@ public sealed class Device : IDisposable
 
     /// <summary>Lets go of the device. Its programs and buffers go on working.</summary>
     public void Dispose() => handle.Dispose();
+
+    private static TuningHandle ReadTuning(string path)
+    {
+        Check(ambi_tuning_load(Whole(path), out var tuning, out var error), error);
+        return tuning;
+    }
 }

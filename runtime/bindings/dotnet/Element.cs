@@ -26,6 +26,8 @@ internal sealed class Element
         [typeof(ulong)] = Kind.U64,
         [typeof(Half)] = Kind.F16,
         [typeof(BFloat16Bits)] = Kind.BF16,
+        [typeof(Float8E4M3Bits)] = Kind.F8E4M3,
+        [typeof(Float8E5M2Bits)] = Kind.F8E5M2,
         [typeof(float)] = Kind.F32,
         [typeof(double)] = Kind.F64,
     };
@@ -67,7 +69,7 @@ internal sealed class Element
     public static IEnumerable<Field> FieldsOf(nint type, long offset = 0)
     {
         var kind = Native.ambi_type_kind(type);
-        if (kind < Kind.Vector)
+        if (kind is < Kind.Vector or > Kind.Struct)
             return [new(kind, offset)];
         return Enumerable.Range(0, checked((int)Native.ambi_type_part_count(type))).SelectMany(
             i => FieldsOf(Native.ambi_type_part(type, i), offset + Native.ambi_type_part_offset(type, i)));
@@ -113,3 +115,11 @@ internal readonly record struct Field(Kind Kind, long Offset);
 /// <summary>A <c>bf16</c>, for which .NET has no type.</summary>
 /// <param name="Bits">The upper half of the bits of a <see cref="float"/>.</param>
 public readonly record struct BFloat16Bits(ushort Bits);
+
+/// <summary>An <c>f8e4m3</c>, likewise.</summary>
+/// <param name="Bits">Its sign, 4 bits of exponent and 3 of fraction.</param>
+public readonly record struct Float8E4M3Bits(byte Bits);
+
+/// <summary>An <c>f8e5m2</c>, likewise.</summary>
+/// <param name="Bits">The upper half of the bits of a <see cref="Half"/>.</param>
+public readonly record struct Float8E5M2Bits(byte Bits);

@@ -20,3 +20,4 @@ internal sealed class DeviceListHandle() : Handle(Native.ambi_device_list_releas
 internal sealed class EntryHandle() : Handle(Native.ambi_entry_release);
 internal sealed class OptionsHandle() : Handle(Native.ambi_options_release);
 internal sealed class ProgramHandle() : Handle(Native.ambi_program_release);
+internal sealed class TuningHandle() : Handle(Native.ambi_tuning_release);

@@ -3,7 +3,10 @@ using System.Runtime.InteropServices;
 namespace Ambi;
 
 /// <summary>An ambi_kind.</summary>
-internal enum Kind { None, Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, Vector, Array, Struct }
+internal enum Kind
+{
+    None, Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64, Vector, Array, Struct, F8E4M3, F8E5M2,
+}
 
 /// <summary>An ambi_arg_kind.</summary>
 internal enum ArgKind { Omitted, Signed, Unsigned, Float, Bool, Host, Buffer }
@@ -133,6 +136,13 @@ internal static unsafe partial class Native
     internal static partial nint ambi_device_stream(DeviceHandle device);
     [LibraryImport(Library)]
     internal static partial AmbiStatus ambi_stream_wait(nint stream, out nint error);
+
+    [LibraryImport(Library, StringMarshalling = StringMarshalling.Utf8)]
+    internal static partial AmbiStatus ambi_tuning_load(string path, out TuningHandle tuning, out nint error);
+    [LibraryImport(Library)]
+    internal static partial AmbiStatus ambi_device_set_tuning(DeviceHandle device, TuningHandle tuning, out nint error);
+    [LibraryImport(Library)]
+    internal static partial void ambi_tuning_release(nint tuning);
 
     [LibraryImport(Library)]
     internal static partial AmbiStatus ambi_buffer_create(

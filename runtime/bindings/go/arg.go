@@ -125,7 +125,7 @@ func argOf(value any) Arg {
 		return value
 	case viewer:
 		return value.view()
-	case Float16, BFloat16:
+	case Float16, BFloat16, Float8E4M3, Float8E5M2:
 		return copied(reflect.ValueOf(value))
 	}
 	switch v := reflect.ValueOf(value); {

@@ -83,6 +83,27 @@ func (d *Device) Info() DeviceInfo { return d.info }
 // Otherwise it is empty.
 func (d *Device) FallbackReason() string { return d.fallbackReason }
 
+// LoadTuning applies a file from `ambi tune` to later calls, and to entries prepared from now on.
+// The empty path goes back to the defaults.
+func (d *Device) LoadTuning(path string) error {
+	var s scope
+	defer s.end()
+	text, err := s.text(path)
+	if err != nil {
+		return err
+	}
+	return d.handle.use(func(device *C.ambi_device, failure **C.ambi_error) C.ambi_status {
+		var tuning *C.ambi_tuning
+		if path != "" {
+			if status := C.ambi_tuning_load(text, &tuning, failure); status != C.AMBI_OK {
+				return status
+			}
+			defer C.ambi_tuning_release(tuning)
+		}
+		return C.ambi_device_set_tuning(device, tuning, failure)
+	})
+}
+
 // Wait waits for every launch so far, and reports a fault in any of them.
 func (d *Device) Wait() error {
 	return d.handle.use(func(device *C.ambi_device, failure **C.ambi_error) C.ambi_status {

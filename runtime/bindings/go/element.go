@@ -16,6 +16,12 @@ type Float16 uint16
 // BFloat16 holds the bits of a `bf16`.
 type BFloat16 uint16
 
+// Float8E4M3 holds the bits of an `f8e4m3`.
+type Float8E4M3 uint8
+
+// Float8E5M2 holds the bits of an `f8e5m2`.
+type Float8E5M2 uint8
+
 // An element is a type that holds no pointers. Arrays of scalars, which stand for vectors too, are
 // the scalar and their axes; any other type that has parts is a struct.
 type element struct {
@@ -83,6 +89,10 @@ func scalarKind(t reflect.Type) C.ambi_kind {
 		return C.AMBI_F16
 	case reflect.TypeFor[BFloat16]():
 		return C.AMBI_BF16
+	case reflect.TypeFor[Float8E4M3]():
+		return C.AMBI_F8E4M3
+	case reflect.TypeFor[Float8E5M2]():
+		return C.AMBI_F8E5M2
 	}
 	return scalarKinds[t.Kind()]
 }
@@ -107,7 +117,7 @@ func (e *element) gather(t reflect.Type, offset uintptr) (err error) {
 
 // fieldsOf adds those of one of Ambi's types.
 func fieldsOf(t *C.ambi_type, offset uintptr, fields []field) []field {
-	if kind := C.ambi_type_kind(t); kind < C.AMBI_VECTOR {
+	if kind := C.ambi_type_kind(t); kind < C.AMBI_VECTOR || kind > C.AMBI_STRUCT {
 		return append(fields, field{kind, offset})
 	}
 	for i := range C.ambi_type_part_count(t) {

@@ -315,6 +315,27 @@ Behaviour("zeros", () =>
     device.Wait();
     Same(device.Allocate<int>(3).ToArray(), [0, 0, 0]);
 });
+Behaviour("eight_bits", () =>
+{
+    Float8E4M3Bits[] x = [new(0x3c), new(0xfe)];
+    var (y, both) = (new Float8E5M2Bits[2], new Tiny[2]);
+    program.Call("redouble", x, y, both);
+    Same(y, [new(0x42), new(0xe3)]);
+    Same(both, [new(x[0], y[0]), new(x[1], y[1])]);
+    Fails(AmbiStatus.Refused, () => program.Call("redouble", y), "`x`");
+});
+Behaviour("tuning", () =>
+{
+    using var sim = Device.Open("sim");
+    using var compiled = sim.CompileFile(path);
+    Gives([1], compiled, "step");
+    sim.LoadTuning(Path.ChangeExtension(path, "tuning"));
+    Gives([2], compiled, "step");
+    Gives([.. Enumerable.Repeat(4, 100)], compiled, "step");
+    sim.LoadTuning(null);
+    Gives([1], compiled, "step");
+    Fails(AmbiStatus.File, () => sim.LoadTuning("missing.tuning"), "missing.tuning");
+});
 
 (AmbiProgram, DeviceBuffer<float>) LaunchAndDrop()
 {
@@ -413,3 +434,5 @@ struct Lanes
 {
     private float lane;
 }
+
+record struct Tiny(Float8E4M3Bits Given, Float8E5M2Bits Doubled);

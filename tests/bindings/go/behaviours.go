@@ -404,6 +404,32 @@ var behaviours = map[string]func(){
 		must(errors.Join(get(ambi.Upload(device, ints{1, 1, 1})).Close(), device.Wait()))
 		equal(get(get(ambi.NewBuffer[int32](device, 3)).Read()), ints{0, 0, 0})
 	},
+	"eight_bits": func() {
+		type tiny struct {
+			given   ambi.Float8E4M3
+			doubled ambi.Float8E5M2
+		}
+		y, both := make([]ambi.Float8E5M2, 2), make([]tiny, 2)
+		must(program.Call("redouble", []ambi.Float8E4M3{0x3c, 0xfe}, y, both))
+		equal(y, []ambi.Float8E5M2{0x42, 0xe3})
+		equal(both, []tiny{{0x3c, 0x42}, {0xfe, 0xe3}})
+		refused(program.Call("redouble", y, nil, nil), "`x`")
+	},
+	"tuning": func() {
+		sim := get(ambi.Open("sim"))
+		compiled := get(sim.CompileFile(path))
+		step := func(length int) int32 {
+			y := make(ints, length)
+			must(compiled.Call("step", y))
+			return y[0]
+		}
+		before := step(1)
+		must(sim.LoadTuning(filepath.Join(filepath.Dir(path), "behaviours.tuning")))
+		tuned := ints{step(1), step(100)}
+		must(sim.LoadTuning(""))
+		equal(append(tuned, before, step(1)), ints{2, 4, 1, 1})
+		fails(sim.LoadTuning("missing.tuning"), ambi.StatusFile, "missing.tuning")
+	},
 }
 
 func passes(behaviour func()) (passed bool) {

@@ -496,4 +496,32 @@ public final class Behaviours {
         device.await();
         same(device.allocate(Scalar.I32, 3).read(new int[3]), ints(0, 0, 0));
     }
+
+    public void eightBits() {
+        byte[] x = {0x3c, (byte)0xfe}, y = new byte[2], both = new byte[4];
+        MemoryLayout tiny = MemoryLayout.structLayout(JAVA_BYTE, JAVA_BYTE);
+        program.call("redouble", Arg.of(x).as(Scalar.F8E4M3), Arg.of(y).as(Scalar.F8E5M2),
+                     Arg.of(MemorySegment.ofArray(both), tiny));
+        same(y, new byte[] {0x42, (byte)0xe3});
+        same(both, new byte[] {x[0], y[0], x[1], y[1]});
+        fails(REFUSED, () -> program.call("redouble", Arg.of(x).as(Scalar.F8E5M2)), "`x`");
+    }
+
+    private static int step(Program compiled, int length) {
+        int[] y = new int[length];
+        compiled.call("step", y);
+        return y[0];
+    }
+
+    public void tuning() {
+        try (Device sim = Device.open("sim"); Program compiled = sim.compile(FILE)) {
+            int before = step(compiled, 1);
+            sim.loadTuning(FILE.resolveSibling("behaviours.tuning"));
+            same(ints(before, step(compiled, 1), step(compiled, 100)), ints(1, 2, 4));
+            sim.loadTuning(null);
+            same(ints(step(compiled, 1)), ints(1));
+            fails(AmbiException.Status.FILE,
+                  () -> sim.loadTuning(Path.of("missing.tuning")), "missing.tuning");
+        }
+    }
 }

@@ -165,7 +165,7 @@ def check_fault():
 
 
 def check_wrong_type():
-    for dtype in ("f8", "i4", ">f4", "c8", "U1", "O", [("a", "f4")]):
+    for dtype in ("f8", "i4", ">f8", "c8", "U1", "O", [("a", "f4")]):
         with refused("`x`"):
             program.square(np.zeros(3, dtype))
 
@@ -353,6 +353,26 @@ def check_zeros():
         ambi.device().array(np.ones(64, np.int32)).close()
         ambi.device().wait()
         assert make(64, np.int32).tolist() == [0] * 64
+
+
+def check_eight_bits():
+    e4m3, e5m2 = (ambi.device().zeros(0, name).dtype for name in ("float8_e4m3fn", "float8_e5m2"))
+    y, both = program.redouble(np.uint8([0x3C, 0xFE]).view(e4m3))
+    assert (y.dtype, y.tobytes(), both.tobytes()) == (e5m2, b"\x42\xe3", b"\x3c\x42\xfe\xe3")
+    with refused("`x`"):
+        program.redouble(y)
+
+
+def check_tuning():
+    sim = ambi.Device("sim")
+    step = program.step.on(sim)
+    assert step(n=1) == 1
+    sim.load_tuning(Path(PATH).with_suffix(".tuning"))
+    assert (step(n=1).tolist(), step(n=100).tolist()) == ([2], [4] * 100)
+    sim.load_tuning(None)
+    assert step(n=1) == 1
+    with pytest.raises(ambi.FileError, match="missing.tuning"):
+        sim.load_tuning("missing.tuning")
 
 
 def main():

@@ -26,6 +26,7 @@ def pass_in_place_on_the_current_stream(array):
             assert (last_stream(), x.tolist(), x.streams) == (stream.ptr, [4, 8], [-1])
             made = twice(x)
             assert (last_stream(), type(made), made.tolist()) == (stream.ptr, array, [8, 16])
+            assert twice.launch(x).tolist() == [8, 16] and x.streams == [-1]
             ambi.from_dlpack(x).fill(7)
             assert x.tolist() == [7, 7]
     assert gpu.counters.uploaded == gpu.counters.downloaded == 0
@@ -43,7 +44,7 @@ def pass_in_place_on_the_current_stream(array):
 
 def pass_with_strides(array):
     twice.launch(array([0]), array([0]))
-    for is_quick, run in ((False, twice), (True, twice.launch)):
+    for is_quick, run in ((False, lambda x, y: twice(x, y=y)), (True, twice), (True, twice.launch)):
         a = array([[1, 0], [2, 0], [3, 0]])
         x, y = a[::-1, 0], a[:, 1]
         run(x, y)
@@ -93,6 +94,19 @@ def an_assignment_joins_a_graph():
     assert a.tolist() == list(range(12))
     replay()
     assert a.tolist() == [-1, 10, -1, 8, -1, 6, -1, 4, -1, 2, -1, 0]
+
+
+def ambis_graph_keeps_in_order_with_a_library():
+    tensor = theirs.install_torch()
+    x = tensor([1, 2])
+    with ambi.Graph(gpu) as graph:
+        y = twice(twice(x))
+    assert y.tolist() == [-1, -1]
+    with Stream():
+        graph.launch()
+    assert (type(y), y.tolist(), last_stream() != 0) == (tensor, [4, 8], True)
+    with theirs.capture(), pytest.raises(ambi.RefusedError, match="being captured"):
+        graph.launch()
 
 
 def a_library_with_no_stream():

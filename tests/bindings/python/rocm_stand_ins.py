@@ -138,6 +138,9 @@ class Tensor(Lender):
     def untyped_storage(self):
         return SimpleNamespace(data_ptr=lambda: self.address)
 
+    def new_empty(self, shape, dtype):
+        return Tensor(np.full(shape, -1), self.device.index)
+
     def is_neg(self):
         return False
 
@@ -166,6 +169,7 @@ def install_torch():
         version=SimpleNamespace(hip="6.3.42134", cuda=None),
         int32=None,
         empty=lambda shape, dtype, device: Tensor(np.full(shape, -1), device.index),
+        empty_like=lambda model: model.new_empty(model.memory.shape, None),
         is_grad_enabled=lambda: True,
         autograd=SimpleNamespace(
             forward_ad=forward_ad, graph=SimpleNamespace(increment_version=id)

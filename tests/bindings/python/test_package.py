@@ -113,7 +113,7 @@ def test_an_omitted_struct_array_has_the_struct_s_layout():
         (lambda: program.row_sums([[1, 2], [3]]), "1 values where 2"),
         (lambda: program.row_sums([[1.5]]), "1.5, which does not fit int32"),
         (lambda: program.row_sums([[2**31]]), "does not fit int32"),
-        (lambda: program.row_sums([1]), "sequence"),
+        (lambda: program.row_sums([[1], 2]), "sequence"),
         (lambda: program.square([1e300]), "does not fit float32"),
         (lambda: program.square(["1"]), "does not fit float32"),
         (lambda: program.square(np.ma.masked_equal(np.ones(1, "f4"), 1)), "`x`.*masked"),

@@ -11,6 +11,9 @@ from harness import ROOT, need, run
 torch = pytest.importorskip("torch")
 forward_ad = torch.autograd.forward_ad
 program = ambi.compile_file(ROOT / "tests/bindings/behaviours.ambi")
+REDOUBLE = """kernel redouble(in x: f8e4m3[n], out y: f8e5m2[n]) for i in n {
+    y[i] = f8e5m2(2 * x[i]);
+}"""
 
 
 class Place:
@@ -198,6 +201,42 @@ def test_an_inference_tensor_has_no_version_to_keep(place):
 def test_bfloat16_comes_back_as_it_went(where):
     y = program.twice(x := torch.tensor([1.5, 3], dtype=torch.bfloat16, device=where))
     assert (y.dtype, y.device, y.tolist()) == (x.dtype, x.device, [3, 6])
+
+
+@pytest.mark.parametrize("way", ["__call__", "launch"])
+def test_eight_bit_floats_pass_with_no_copy(where, way):
+    if (where, way) == ("cpu", "launch"):
+        pytest.skip("a launch needs a GPU's tensors")
+    x = torch.tensor([1.5, -448], device=where).to(torch.float8_e4m3fn)
+    run = getattr(ambi.compile(REDOUBLE).redouble, way)
+    before = ambi.device("cuda:0").counters.uploaded if where == "cuda" else None
+    for _ in range(2):
+        y = run(x)
+        assert (y.dtype, y.device, y.float().tolist()) == (torch.float8_e5m2, x.device, [3, -896])
+    run(x, y.zero_())
+    assert y.float().tolist() == [3, -896]
+    assert before is None or ambi.device("cuda:0").counters.uploaded == before
+
+
+def test_an_output_is_row_major_and_starts_as_zeros(where):
+    source = """kernel k(in x: f32[m, n], out same: f32[m, n], out total: f64) for i in m, j in n {
+        if j > 0 { same[i, j] = x[i, j]; }
+        total += f64(x[i, j]);
+    }"""
+    k = ambi.compile(source).k
+    for x in [torch.ones(2, 2, device=where), torch.ones(2, 2, device=where).T] * 2:
+        same, total = (k.launch if x.is_cuda else k)(x)
+        assert (same.tolist(), same.is_contiguous()) == ([[0, 1], [0, 1]], True)
+        assert (total.item(), total.dtype, total.shape) == (4, torch.float64, ())
+        same.fill_(7), total.fill_(7)
+
+
+def test_its_dtypes_are_accepted():
+    sim = ambi.device("sim")
+    assert sim.zeros(1, torch.float16).dtype == np.float16
+    assert sim.array([1], torch.complex64).dtype == np.complex64
+    assert sim.zeros(1, torch.bfloat16).dtype == sim.zeros(1, "bfloat16").dtype
+    assert ambi.std.sum[torch.int64].on(sim)([2**40, 1]) == 2**40 + 1
 
 
 def test_a_pending_negation_or_conjugation_is_refused(where):

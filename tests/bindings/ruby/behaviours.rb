@@ -155,6 +155,9 @@ behaviour :numbers do
 end
 
 behaviour :vectors do
+  same Ambi.std.fft([Complex(1.0, 0.0), Complex(0, 1)]), [[1, 1], [1, -1]]
+  refused('does not fit the type f64') { Ambi.std.sum([Complex(1.0, 0.0)]) }
+  refused('rank 1, but must have rank 2') { program.row_sums([1, 2]) }
   points = [[0, 0, 0], [10, 10, 10]]
   program.shift([1, 2, 3], points)
   same points, [[1, 2, 3], [11, 12, 13]]
@@ -388,4 +391,31 @@ behaviour :zeros do
   device.upload(:i32, [1, 1, 1]).close
   device.wait
   same device.buffer(:i32, 3).to_a, [0, 0, 0]
+end
+
+behaviour :eight_bits do
+  y = Ambi::Packed.new(:f8e5m2, 2)
+  x = Ambi::Packed.from(:f8e4m3, [1.5, -448])
+  same program.redouble(x, y), [{ given: 1.5, doubled: 3 }, { given: -448, doubled: -896 }]
+  same (x.bytes + y.bytes).bytes, [0x3c, 0xfe, 0x42, 0xe3]
+  refused('`x`') { program.redouble(y) }
+  [465, Float::INFINITY].each { |value| refused('f8e4m3') { program.redouble([value]) } }
+  %i[f8e4m3 f8e5m2].each do |type|
+    widen = device.compile("kernel k(in x: #{type}[n], out y: f32[n]) for i in n { y[i] = x[i]; }")
+    all = Ambi::Packed.new(type, 256, bytes: [*0..255].pack('C*'))
+    same all.to_a.inspect, widen.k(all).inspect
+    same widen.k(all.to_a).inspect, all.to_a.inspect
+  end
+end
+
+behaviour :tuning do
+  Ambi::Device.open('sim') do |sim|
+    compiled = sim.compile_file(PATH)
+    same compiled.step(n: 1), [1]
+    sim.load_tuning(PATH.sub(/ambi\z/, 'tuning'))
+    same [compiled.step(n: 1), compiled.step(n: 100)], [[2], [4] * 100]
+    sim.load_tuning(nil)
+    same compiled.step(n: 1), [1]
+    fails(Ambi::FileError, 'missing.tuning') { sim.load_tuning('missing.tuning') }
+  end
 end

@@ -145,6 +145,20 @@ public final class Device implements AutoCloseable {
         return new Buffer(handle, arg.elementOfArray(), arg.shape).write(arg);
     }
 
+    /**
+     * Applies a file from {@code ambi tune} to later calls, and to entries prepared from now on.
+     * Null goes back to the defaults.
+     */
+    public void loadTuning(Path file) {
+        try (Scope scope = new Scope()) {
+            MemorySegment tuning = MemorySegment.NULL;
+            if (file != null)
+                tuning = scope.releasing(Native.TUNING_RELEASE,
+                                         scope.make(Native.TUNING_LOAD, scope.path(file)));
+            scope.check(Native.DEVICE_SET_TUNING, handle.borrow(scope), tuning);
+        }
+    }
+
     /** Waits for every launch so far, and throws a fault in any of them. */
     public void await() {
         try (Scope scope = new Scope()) {

@@ -62,8 +62,9 @@ record Element(Scalar scalar, List<Long> axes, List<Field> fields, long bytes) {
     /** Adds those of an ambi_type. */
     static void gatherReflected(MemorySegment type, long offset, List<Field> fields) {
         int kind = (int)Native.TYPE_KIND.number(type);
-        if (kind <= Scalar.F64.kind())
-            fields.add(new Field(offset, Scalar.values()[kind - 1].carrier()));
+        for (Scalar scalar : Scalar.values())
+            if (scalar.kind() == kind)
+                fields.add(new Field(offset, scalar.carrier()));
         for (long i = 0; i < Native.TYPE_PART_COUNT.number(type); i++)
             gatherReflected(Native.TYPE_PART.pointer(type, i),
                             offset + Native.TYPE_PART_OFFSET.number(type, i), fields);

@@ -2,31 +2,35 @@ package ambi;
 
 import java.util.Map;
 
-/** Ambi's scalar types, in the order of the C API. */
+/** Ambi's scalar types. */
 public enum Scalar {
-    BOOL(1),
-    I8(1),
-    I16(2),
-    I32(4),
-    I64(8),
-    U8(1),
-    U16(2),
-    U32(4),
-    U64(8),
-    F16(2),
-    BF16(2),
-    F32(4),
-    F64(8);
+    BOOL(1, 1),
+    I8(2, 1),
+    I16(3, 2),
+    I32(4, 4),
+    I64(5, 8),
+    U8(6, 1),
+    U16(7, 2),
+    U32(8, 4),
+    U64(9, 8),
+    F16(10, 2),
+    BF16(11, 2),
+    F32(12, 4),
+    F64(13, 8),
+    F8E4M3(17, 1),
+    F8E5M2(18, 1);
 
     private static final Map<Class<?>, Scalar> PRIMITIVES =
         Map.of(boolean.class, BOOL, byte.class, I8, short.class, I16, char.class, U16, int.class,
                I32, long.class, I64, float.class, F32, double.class, F64);
     private static final Map<Scalar, Scalar> CARRIERS =
-        Map.of(BOOL, I8, U8, I8, U16, I16, F16, I16, BF16, I16, U32, I32, U64, I64);
+        Map.of(BOOL, I8, U8, I8, U16, I16, F16, I16, BF16, I16, U32, I32, U64, I64, F8E4M3, I8,
+               F8E5M2, I8);
 
-    private final int bytes;
+    private final int kind, bytes;
 
-    Scalar(int bytes) {
+    Scalar(int kind, int bytes) {
+        this.kind = kind;
         this.bytes = bytes;
     }
 
@@ -35,7 +39,7 @@ public enum Scalar {
     }
 
     int kind() {
-        return ordinal() + 1;
+        return kind;
     }
 
     static Scalar of(Class<?> primitive) {

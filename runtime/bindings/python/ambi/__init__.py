@@ -7,9 +7,10 @@ array([0, 1, 2, 3], dtype=int32)
 
 import typing as _typing
 
-from . import _core, _program
+from . import _core
 from ._array import Array
 from ._device import Device, Event, Stream, device, from_dlpack
+from ._emit import Emitted, emit
 from ._entry import Entry
 from ._errors import (
     CompileError,
@@ -22,8 +23,9 @@ from ._errors import (
     OutOfMemoryError,
     RefusedError,
 )
+from ._graph import Graph
 from ._info import Counters, DeviceInfo, devices
-from ._program import Program, compile, compile_file
+from ._program import Program, compile, compile_file, compile_std
 
 __version__ = _core.version
 __all__ = [
@@ -35,19 +37,23 @@ __all__ = [
     "DeviceError",
     "DeviceInfo",
     "Diagnostic",
+    "Emitted",
     "Entry",
     "Error",
     "Event",
     "Fault",
     "FileError",
+    "Graph",
     "OutOfMemoryError",
     "Program",
     "RefusedError",
     "Stream",
     "compile",
     "compile_file",
+    "compile_std",
     "device",
     "devices",
+    "emit",
     "from_dlpack",
     "std",
 ]
@@ -59,6 +65,14 @@ std: Program
 for _name in set(__all__) - {"std"}:
     globals()[_name].__module__ = __name__
 
+
+def load_ipython_extension(shell: _typing.Any) -> None:
+    """`%load_ext ambi` adds the cell magic `%%ambi`."""
+    from ._notebook import register
+
+    register(shell)
+
+
 if not _typing.TYPE_CHECKING:
 
     def __dir__() -> list[str]:
@@ -67,4 +81,4 @@ if not _typing.TYPE_CHECKING:
     def __getattr__(name: str) -> Program:
         if name != "std":
             raise AttributeError(f"module 'ambi' has no attribute {name!r}")
-        return globals().setdefault("std", _program.compile_std())
+        return globals().setdefault("std", compile_std())

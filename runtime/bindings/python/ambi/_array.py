@@ -12,13 +12,23 @@ from typing import TYPE_CHECKING, Any, SupportsIndex
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from . import _autograd, _core, _export, _libraries, _literals
+from . import _autograd, _core, _export, _libraries, _literals, _pinned, _printing
 from ._axes import Axes, stand_in
 from ._context import Context
 from ._errors import RefusedError
 from ._info import DeviceType
 from ._tracing import untraced
-from ._types import BFLOAT16_BITS, READ_ONLY, STRUCT, DType, Layout, host_view, layout_of
+from ._types import (
+    READ_ONLY,
+    STRUCT,
+    DType,
+    Layout,
+    host_view,
+    layout_of,
+    native,
+    need_numbers,
+    of_kind,
+)
 from ._values import Values
 
 if TYPE_CHECKING:
@@ -38,6 +48,14 @@ def allocate(context: Context, stream: _core.Handle, shape: tuple[int, ...], dty
     shape, dtype = shape + dtype.shape, dtype.base
     buffer = _core.create_buffer(stream, math.prod(shape) * dtype.itemsize)
     return Array(context, buffer, Axes.row_major(shape, dtype.itemsize), dtype)
+
+
+def check_alike(target: Array | NDArray[Any], source: Array | NDArray[Any]) -> None:
+    if (source.shape, source.dtype) != (target.shape, native(target.dtype)):
+        raise ValueError(
+            f"cannot copy {source.dtype} of shape {source.shape} "
+            f"into {target.dtype} of shape {target.shape}"
+        )
 
 
 @functools.cache
@@ -119,6 +137,8 @@ class Array(_core.View, Values):
         """Gives the stream for its next work. Once a library has captured it in a graph, that is
         the library's current one, where the replays go."""
         buffer = self._buffer
+        if _core.recordings and (recording := self._context.recording_stream()):
+            return recording
         if replayer := _libraries.capturing(self._context.gpu) or buffer.replayer:
             buffer.replayer = replayer
             _core.lend(buffer, self._context.current_stream(replayer) or buffer.parent)
@@ -127,6 +147,10 @@ class Array(_core.View, Values):
     def _view(self, axes: Axes | None = None, flags: int = 0) -> Array:
         axes, flags = axes or self._axes, flags | self._flags
         return Array(self._context, self._buffer, axes, self._dtype, flags, self._tensor)
+
+    def _beside(self, shape: tuple[int, ...], kind: int) -> Array:
+        """An output, for the extension."""
+        return allocate(self._context, self._buffer.parent, shape, of_kind(kind))
 
     def _copy(self, stream: _core.Handle) -> Array:
         made = allocate(self._context, stream, self.shape, self._dtype)
@@ -140,6 +164,12 @@ class Array(_core.View, Values):
     def copy(self) -> Array:
         """Queues a row-major copy, on the same device."""
         return self._copy(self._settle())
+
+    def __copy__(self) -> Array:
+        return self.copy()
+
+    def __deepcopy__(self, memo: object) -> Array:
+        return self.copy()
 
     def __len__(self) -> int:
         if not self.shape:
@@ -157,9 +187,10 @@ class Array(_core.View, Values):
     def __setitem__(self, index: Any, value: Array | ArrayLike) -> None:
         """Casts and broadcasts as NumPy does. The value may overlap the elements that it sets."""
         if not isinstance(value, Array) or value.dtype != self._dtype:
-            dtypes = (self._dtype, getattr(value, "dtype", np.dtype(object)))
-            if dtypes.count(BFLOAT16_BITS) == 1:
-                raise TypeError("bf16 numbers need the ml_dtypes package")
+            given = getattr(value, "dtype", np.dtype(object))
+            if given != self._dtype:
+                need_numbers(self._dtype)
+                need_numbers(given)
             value = _core.exactly(np.asarray, value, self._dtype)
         self[index]._assign(value)
 
@@ -188,21 +219,57 @@ class Array(_core.View, Values):
     @untraced
     def numpy(self) -> NDArray[Any]:
         """Waits, and gives a row-major copy on the host."""
-        copy, packed = np.empty(self.shape, self._dtype), self._packed()
-        _core.copy(host_view(copy), packed, packed._settle())
+        copy = np.empty(self.shape, self._dtype)
+        self.copy_to(copy)
         return copy
 
     @untraced
-    def copy_from(self, source: Array | ArrayLike) -> None:
-        """Takes the values of an array of the same shape and dtype, on the host or any device."""
+    def copy_from(self, source: Array | ArrayLike, *, stream: Stream | None = None) -> None:
+        """Takes the values of an array of the same shape and dtype, on the host or any device.
+
+        Given a stream, the copy goes there, and one from pinned memory is only queued.
+        """
         if not isinstance(source, Array):
             source = np.asarray(source)
-        if (source.shape, source.dtype) != (self.shape, self._dtype):
-            raise ValueError(
-                f"cannot copy {source.dtype} of shape {source.shape} "
-                f"into {self._dtype} of shape {self.shape}"
-            )
-        self._assign(source)
+            source = source.astype(native(source.dtype), copy=False)
+        check_alike(self, source)
+        if pinned := self._pin_for(stream, source):
+            self._begin_write()
+            near = self if self._is_contiguous else self._copy(self._settle())
+            _core.copy(near, pinned, near._settle())
+            if near is not self:
+                near._copy_to(self)
+        else:
+            self._assign(source)
+
+    @untraced
+    def copy_to(self, target: NDArray[Any], *, stream: Stream | None = None) -> None:
+        """Waits, and gives its values to a NumPy array of the same shape and dtype.
+
+        Given a stream, the copy goes there, and one to pinned memory is only queued.
+        """
+        if not isinstance(target, np.ndarray):
+            raise TypeError("copy_to takes a NumPy array; an Array has copy_from")
+        check_alike(target, self)
+        if not target.flags.writeable:
+            raise ValueError("the target is read-only")
+        pinned = self._pin_for(stream, target)
+        if pinned or (target.flags.c_contiguous and target.dtype.isnative):
+            packed = self._packed()
+            _core.copy(pinned or host_view(target), packed, packed._settle())
+        else:
+            target[...] = self.numpy()
+
+    def _pin_for(self, stream: Stream | None, other: Array | NDArray[Any]) -> _core.View | None:
+        """Moves to the stream, and gives the other array if a copy need only be queued."""
+        if stream is None:
+            return None
+        if stream._context is not self._context:
+            raise ValueError("the stream belongs to another device")
+        if not self._context.capturing_stream():
+            _core.order(self._buffer, stream._handle)
+        is_native = isinstance(other, np.ndarray) and other.dtype.isnative
+        return _pinned.view(self._context, np.asarray(other)) if is_native else None
 
     def _assign(self, source: Array | NDArray[Any]) -> None:
         """From the same dtype, in a shape that broadcasts."""
@@ -217,8 +284,8 @@ class Array(_core.View, Values):
             self._fetch(source)
 
     def _fill(self, pattern: bytes) -> None:
-        self._settle()
-        _core.fill(self._buffer, self._axes.offset, pattern, self.nbytes // len(pattern))
+        count = self.nbytes // len(pattern)
+        _core.fill(self._buffer, self._axes.offset, pattern, count, self._settle())
 
     def _fetch(self, source: Array | NDArray[Any]) -> None:
         """Only contiguous memory can reach the device, where it is then spread out."""
@@ -286,12 +353,25 @@ class Array(_core.View, Values):
     def __exit__(self, *failure: object) -> None:
         self.close()
 
-    def __repr__(self) -> str:
+    def _describe(self) -> str:
         state = "closed" if self._source is None else f"on {self._context.info.id}"
         return f"<ambi.Array of {self._dtype}, shape {self.shape}, {state}>"
 
+    def _has_values(self) -> bool:
+        """During a capture they cannot be waited for."""
+        return self._source is not None and not self._context.capturing_stream()
+
+    @untraced
+    def __repr__(self) -> str:
+        return _printing.represent(self) if self._has_values() else self._describe()
+
+    @untraced
+    def __str__(self) -> str:
+        return _printing.values_of(self) if self._has_values() else self._describe()
+
     def __reduce__(self) -> Any:
-        raise TypeError("an ambi.Array stays on its device: pickle its numpy()")
+        """It is loaded onto the shared device of the same id."""
+        return type(self.device).array, (self.device, self.numpy())
 
     def __dlpack_device__(self) -> tuple[DeviceType, int]:
         return _export.place_of(self._context)

@@ -11,9 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _autograd, _context, _core, _literals
+from ._advice import advise
 from ._array import Array, allocate
+from ._byte_order import NativeCopies
 from ._context import Context
-from ._errors import RefusedError
+from ._errors import CompileError, RefusedError
 from ._foreign import Foreign
 from ._source import OUT, VALUE
 from ._types import (
@@ -86,6 +88,7 @@ class Call:
         self.stream = self.choose_stream()
         # Nothing runs during a capture, so there a call is a launch.
         self.waits = waits and not self.captured
+        self.copies: NativeCopies | None = None
         self.items = [self.make_item(index) for index in range(len(self.values))]
 
     def refusal(self, index: int, problem: str) -> RefusedError:
@@ -140,6 +143,10 @@ class Call:
                 value = self.values[index] = self.borrow(value)
         if not isinstance(value, np.ndarray):
             return None if isinstance(value, Literal) else value
+        if not value.dtype.isnative:
+            self.copies = self.copies or NativeCopies(self.values)
+            with self.blaming(index):
+                value = self.values[index] = self.copies.take(index, self.is_written)
         # Ambi takes any layout for a view, but only C's for a value.
         if index < len(self.parameters) and self.parameters[index].mode == VALUE:
             value = np.asarray(value, order="C")
@@ -156,8 +163,15 @@ class Call:
     def is_written(self, index: int) -> bool:
         return index < len(self.parameters) and self.parameters[index].mode >= OUT
 
+    def prepare(self) -> None:
+        try:
+            self.prepared = self.entry._prepare(self.context.handle, self.items)
+        except CompileError as error:
+            advise(error, self.entry._compiled)
+            raise
+
     def run(self) -> Any:
-        self.prepared = self.entry._prepare(self.context.handle, self.items)
+        self.prepare()
         for index, value in enumerate(self.values[: len(self.parameters)]):
             if isinstance(value, Literal):
                 self.items[index] = self.pack(index, value.value)
@@ -167,10 +181,14 @@ class Call:
                 self.check_on_device(index)
         for index in self.tensors:
             self.check_gradient(index)
+        if self.context.autotuner and not self.captured:
+            self.context.autotuner.tune(self)
         outputs = self.make_outputs()
         for index in filter(self.is_written, self.tensors):
             _autograd.note_write(self.tensors[index])
         _core.run(self.prepared, self.stream, self.items, self.named, self.waits)
+        if self.copies:
+            self.copies.give_back()
         if not self.waits:
             self.hold_back_lenders()
         results = tuple(self.finish(output) for output in outputs)
@@ -184,11 +202,16 @@ class Call:
             raise self.refusal(index, f"is a {type(value).__name__}, but must be an array")
         description, rank, has_leading_axes = _core.parameter(self.prepared, index)
         element = from_description(description)
-        if has_leading_axes:
-            rank = _literals.rank_of(value, element, rank)
+        found, least = _literals.rank_of(value, element, rank), rank - has_leading_axes
+        wanted = max(found, least) if has_leading_axes else rank
         try:
-            return host_view(_core.exactly(_literals.pack, value, element, rank))
+            return host_view(_core.exactly(_literals.pack, value, element, wanted))
         except ValueError as problem:
+            if found != wanted and not element.shape and layout_of(element).is_plain:
+                more = " or more" if has_leading_axes else ""
+                raise self.refusal(
+                    index, f"has rank {found}, but must have rank {least}{more}"
+                ) from None
             raise self.refusal(index, str(problem)) from None
 
     def check_element(self, index: int, dtype: DType) -> None:
@@ -231,7 +254,8 @@ class Call:
     def make_output(self, index: int, dimensions: list[int]) -> Any:
         element = self.element(index)
         arrays = [value for value in self.values if isinstance(value, (Array, np.ndarray))]
-        if element.shape and any(array.dtype.kind == "c" for array in arrays):
+        is_complex = self.entry._is_complex or any(array.dtype.kind == "c" for array in arrays)
+        if element.shape and is_complex:
             paired = as_complex(element)
             element = element if paired is None else paired
         shape, dtype = (*dimensions, *element.shape), element.base

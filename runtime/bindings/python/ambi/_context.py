@@ -7,10 +7,14 @@ import os
 import threading
 import warnings
 import weakref
+from typing import TYPE_CHECKING
 
 from . import _core, _libraries
 from ._errors import Error, RefusedError
 from ._info import gpu_of, read_info
+
+if TYPE_CHECKING:
+    from ._tuning import Autotuner
 
 MOST_BORROWED_STREAMS = 128
 # Stream 0, its other name, and the per-thread stream. That is another stream to each thread,
@@ -27,6 +31,7 @@ class Context:
         self.gpu = gpu_of(self.info)
         self.borrowed: dict[int, _core.Handle] = {}
         self.alive: weakref.WeakValueDictionary[int, _core.Handle] = weakref.WeakValueDictionary()
+        self.autotuner: Autotuner | None = None
         if fallback:
             warnings.warn(f"using the slow `sim` device: {fallback}", RuntimeWarning, stacklevel=4)
 
@@ -49,9 +54,13 @@ class Context:
         current = library.current_stream(self.gpu.ordinal)
         return self.borrow_stream(*current) if current else None
 
+    def recording_stream(self) -> _core.Handle | None:
+        """Where this thread is recording an ambi.Graph."""
+        return _core.recordings.get((threading.get_ident(), self.handle))
+
     def capturing_stream(self) -> _core.Handle | None:
         """Work that went to any other would run once, at once, and never in a replay."""
-        return self.current_stream(_libraries.capturing(self.gpu))
+        return self.recording_stream() or self.current_stream(_libraries.capturing(self.gpu))
 
     def borrow_stream(self, native: int, owner: object) -> _core.Handle:
         """Another library's stream, which lives as long as `owner` does."""
@@ -98,6 +107,7 @@ def _start_afresh() -> None:
     _opening = threading.RLock()
     _shared.clear()
     _core.shared_streams.clear()
+    _core.recordings.clear()
 
 
 os.register_at_fork(after_in_child=_start_afresh)

@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from . import _context, _core, _foreign
+from . import _context, _core, _foreign, _pinned, _tuning
 from ._array import Array, allocate, as_shape
 from ._context import Context
 from ._export import CopyNeededError
 from ._info import Counters, DeviceInfo
 from ._tracing import untraced
-from ._types import DType, as_dtype
+from ._types import DType, as_dtype, native
 
 if TYPE_CHECKING:
     from typing import Self
@@ -76,9 +77,27 @@ class Device:
         """A copy of an Array of any device, or of `np.asarray(values, dtype)`."""
         if dtype is not None or not isinstance(values, Array):
             values = _core.exactly(np.asarray, values, None if dtype is None else as_dtype(dtype))
-        made = self._allocate(values.shape, values.dtype)
+        made = self._allocate(values.shape, native(values.dtype))
         made.copy_from(values)
         return made
+
+    def pinned(
+        self, shape: SupportsIndex | Iterable[SupportsIndex], dtype: DTypeLike
+    ) -> NDArray[Any]:
+        """A NumPy array of zeros in pinned memory, which copies faster, and while the host runs."""
+        return _pinned.allocate(self._context, as_shape(shape), as_dtype(dtype))
+
+    def load_tuning(self, path: str | os.PathLike[str] | None) -> None:
+        """Applies a tuning file, or with None the defaults, in place of any other or `autotune`."""
+        _tuning.load(self._context, path)
+
+    def autotune(self, path: str | os.PathLike[str] | None = None, *, tolerance: float = 0) -> None:
+        """From now on, tunes each entry that has @tune when it first meets a size class.
+
+        The choices start from the file, if one is named, and are saved there. A candidate's floats
+        may differ from those of the defaults by the fraction `tolerance`.
+        """
+        _tuning.begin(self._context, path, tolerance)
 
     def wait(self) -> None:
         """Waits for all its streams, and for other libraries' that are current or had launches."""

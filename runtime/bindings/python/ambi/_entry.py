@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from . import _core, _libraries
@@ -28,7 +29,14 @@ def pin(place: Device | Stream | str | None) -> Device | Stream | None:
 class Entry(_core.Launcher):
     """Call it to run it and wait, or `launch` it. Brackets give compile-time arguments."""
 
-    def __init__(self, compiled: Compiled, spelling: str, place: Device | Stream | None) -> None:
+    def __init__(
+        self,
+        compiled: Compiled,
+        spelling: str,
+        place: Device | Stream | None,
+        is_complex: bool = False,
+    ) -> None:
+        self._is_complex = is_complex
         self._compiled, self._spelling, self._place = compiled, spelling, place
         self._declaration = compiled.declarations[spelling.partition("[")[0].strip()]
         self._context: Context | None = place._context if place else None
@@ -42,7 +50,7 @@ class Entry(_core.Launcher):
     def __call__(self, /, *arguments: Any, **named: Any) -> Any:
         """Runs the entry and waits. Returns the `out` arguments that were left out, and then a
         host function's result: None, one value or a tuple."""
-        return Call(self, arguments, named, waits=True).run()
+        return self._call(*arguments, **named)
 
     @untraced
     def _run(self, arguments: list[Any], named: dict[str, Any], waits: bool) -> Any:
@@ -56,16 +64,22 @@ class Entry(_core.Launcher):
     def __getitem__(self, arguments: Any) -> Entry:
         """`sort[np.float32]`, `reduce["max"]`, `transpose["f32", "TILE = 16"]`."""
         listed = map(spell, arguments if isinstance(arguments, tuple) else [arguments])
-        return Entry(self._compiled, f"{self._spelling}[{', '.join(listed)}]", self._place)
+        spelling = f"{self._spelling}[{', '.join(listed)}]"
+        return Entry(self._compiled, spelling, self._place, self._is_complex)
 
     __iter__ = None
 
     def on(self, place: Device | Stream | str) -> Entry:
         """The same entry, for this device or stream."""
-        return Entry(self._compiled, self._spelling, pin(place))
+        return Entry(self._compiled, self._spelling, pin(place), self._is_complex)
+
+    @functools.cached_property
+    def complex(self) -> Entry:
+        """The same entry, whose omitted outputs of `f32x2` or `f64x2` are complex arrays."""
+        return Entry(self._compiled, self._spelling, self._place, is_complex=True)
 
     def __repr__(self) -> str:
         return f"<ambi.Entry {self._declaration}>"
 
     def __reduce__(self) -> Any:
-        return Entry, (self._compiled, self._spelling, self._place)
+        return Entry, (self._compiled, self._spelling, self._place, self._is_complex)

@@ -41,6 +41,8 @@ class RefusedError(Error, ValueError):
 class DeviceError(Error):
     """The device or its driver is missing, has failed, or cannot do this."""
 
+    _is_misfit = False
+
 
 class OutOfMemoryError(Error, MemoryError):
     """The host or the device is out of memory."""
@@ -54,11 +56,12 @@ class CompileWarning(UserWarning):
     """The source compiles, but probably not as was meant."""
 
 
+UNSUPPORTED = 6
 BY_STATUS = {
     1: CompileError,
     2: Fault,
     3: RefusedError,
-    6: DeviceError,
+    UNSUPPORTED: DeviceError,
     7: DeviceError,
     8: DeviceError,
     9: OutOfMemoryError,
@@ -74,4 +77,6 @@ def from_status(status: int, message: str, rows: list[tuple[Any, ...]]) -> Error
     """The extension calls this for each failure."""
     error = BY_STATUS.get(status, Error)(message)
     error.diagnostics = read_diagnostics(rows)
+    if isinstance(error, DeviceError):
+        error._is_misfit = status == UNSUPPORTED
     return error

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from . import _core, _libraries
 from ._context import DEFAULT_STREAMS, Context
 from ._info import DeviceType, Gpu
-from ._types import DLPACK_CODES, READ_ONLY, host_view, name_of
+from ._types import BITS, DLPACK_CODES, READ_ONLY, host_view, name_of
 
 if TYPE_CHECKING:
     from ._array import Array
@@ -33,14 +33,14 @@ def export(
 ) -> Any:
     code = DLPACK_CODES.get(name_of(array.dtype))
     if code is None:
-        raise BufferError(f"DLPack has no type for the elements of {array!r}")
+        raise BufferError(f"DLPack has no type for the elements of {array._describe()}")
     if place == (DeviceType.CPU, 0):
         if copy is False:
             raise CopyNeededError("an Array reaches the host only by a copy")
         return _core.export_tensor(host_view(array.numpy()), place, code, is_versioned, True)
     gpu = array._context.gpu
     if gpu is None or place != gpu:
-        raise BufferError(f"DLPack cannot share {array!r} there; numpy() copies it")
+        raise BufferError(f"DLPack cannot share {array._describe()} there; numpy() copies it")
     if not copy and any(stride % array.dtype.itemsize for _, stride in array._axes.runs()):
         raise BufferError("DLPack counts strides in whole elements, and the array's are not")
     if array._flags & READ_ONLY and not is_versioned and not copy:
@@ -52,8 +52,12 @@ def export(
 def cuda_interface(array: Array) -> tuple[_core.Handle, dict[str, Any]]:
     """Lends it as DLPack does to stream 0, and gives what keeps the memory alive too."""
     place = place_of(array._context)
-    if place[0] != DeviceType.CUDA or array.dtype.kind not in "biufc":
-        raise AttributeError(f"{array!r} has no __cuda_array_interface__")
+    if (
+        place[0] != DeviceType.CUDA
+        or array.dtype.kind not in "biufc"
+        or name_of(array.dtype) in BITS
+    ):
+        raise AttributeError(f"{array._describe()} has no __cuda_array_interface__")
     owner, address, *_, is_read_only = _core.take_tensor(export(array, None, True, place, False))
     return owner, {
         "version": 3,
@@ -79,7 +83,7 @@ def native_of(stream: int | None, gpu: Gpu) -> int:
 def lend(array: Array, gpu: Gpu, native: int, copy: bool) -> Array:
     """The borrower would never hear of a fault in what made the array, so the host waits for it."""
     stream = array._settle()
-    if array._context.capturing_stream():
+    if _libraries.capturing(gpu):
         # Nothing runs yet, so there is nothing to wait for.
         return array._copy(stream) if copy else array
     if native != NO_STREAM:

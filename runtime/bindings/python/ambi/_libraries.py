@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Callable
 from contextlib import nullcontext
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from . import _autograd, _core
 from ._info import DeviceType, Gpu
-from ._types import DType, name_of
+from ._types import SCALARS, DType, name_of, of_kind
 
 
 class Library:
@@ -98,8 +99,15 @@ class Torch(Library):
             api = getattr(kind, "__dlpack_c_exchange_api__", None)
             if type(api).__name__ == "PyCapsule":
                 _autograd.hasten()
-                _core.libraries.setdefault(kind, (api, self.gpu_type()))
+                described = (api, self.gpu_type(), self.allocator(), torch.empty_like)
+                _core.libraries.setdefault(kind, described)
                 _core.unmet.pop("torch", None)
+
+    def allocator(self) -> Callable[[Any, tuple[int, ...], int], Any]:
+        """For the extension. Parsing a device would cost `torch.empty` more than allocating."""
+        torch = sys.modules["torch"]
+        dtypes = {kind: getattr(torch, each.numpy_name, None) for kind, each in SCALARS.items()}
+        return lambda like, shape, kind: like.new_empty(shape, dtype=dtypes[kind])
 
 
 class CuPy(Library):
@@ -133,6 +141,9 @@ class CuPy(Library):
         memory that replays still write."""
         if capturing(Gpu(self.gpu_type(), like.data.device_id)):
             return None
+        return self.empty(like, shape, dtype)
+
+    def empty(self, like: Any, shape: tuple[int, ...], dtype: DType) -> Any:
         with like.device:
             return sys.modules["cupy"].empty(shape, dtype)
 
@@ -143,7 +154,13 @@ class CuPy(Library):
     def hasten(self, kind: type) -> None:
         cupy = sys.modules["cupy"]
         if kind is cupy.ndarray:
-            _core.libraries.setdefault(kind, (cupy.cuda.get_current_stream, self.gpu_type()))
+            described = (
+                cupy.cuda.get_current_stream,
+                self.gpu_type(),
+                lambda like, shape, kind: self.empty(like, shape, of_kind(kind)),
+                lambda model: self.empty(model, model.shape, model.dtype),
+            )
+            _core.libraries.setdefault(kind, described)
             _core.unmet.pop("cupy", None)
 
 

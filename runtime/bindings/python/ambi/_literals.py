@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._types import BFLOAT16_BITS, STRUCT, DType, layout_of, name_of
+from ._types import BITS_NAMES, STRUCT, DType, layout_of, name_of
 
 MAX_AXES = 12
 
@@ -27,14 +27,14 @@ def pack(value: Any, element: DType, rank: int) -> NDArray[Any]:
 
 
 def rank_of(value: Any, element: DType, declared: int) -> int:
-    """For a parameter with leading axes, by the first elements. Here a tuple is a whole struct."""
+    """By the first elements, or if it is empty `declared` at least. Here a tuple is a struct."""
     is_struct, depth = layout_of(element.base).kind == STRUCT, 0
     while is_sequence(value) and not (is_struct and isinstance(value, tuple)) and depth < MAX_AXES:
         if not len(value):
             return max(depth + 1, declared)
         value, depth = value[0], depth + 1
     has_lanes = bool(element.shape) and isinstance(value, (complex, np.complexfloating))
-    return max(depth + has_lanes - len(element.shape), declared - 1)
+    return max(depth + has_lanes - len(element.shape), 0)
 
 
 def is_sequence(value: Any) -> bool:
@@ -65,8 +65,8 @@ def store(place: NDArray[Any], value: Any, rank: int) -> None:
             value = (value,) * len(place)
         for index, part in enumerate(parts(value, len(place))):
             store(place[index, ...], part, rank - 1)
-    elif place.dtype == BFLOAT16_BITS:
-        raise ValueError("holds bf16 numbers, which need the ml_dtypes package")
+    elif place.dtype in BITS_NAMES:
+        raise ValueError(f"holds {name_of(place.dtype)} numbers, which need the ml_dtypes package")
     elif place.dtype.names:
         for name, part in zip(place.dtype.names, field_values(value, place.dtype.names)):
             store(place[name], part, 0)
@@ -76,7 +76,11 @@ def store(place: NDArray[Any], value: Any, rank: int) -> None:
 
 def store_numbers(row: NDArray[Any], value: Any) -> bool:
     """The common case, at NumPy's speed. It leaves every mistake for `store` to name."""
-    if row.dtype.kind not in "iuf" or not isinstance(value, (list, tuple, range)):
+    if (
+        row.dtype.kind not in "iuf"
+        or row.dtype.isbuiltin != 1
+        or not isinstance(value, (list, tuple, range))
+    ):
         return False
     is_float = row.dtype.kind == "f"
     if len(value) != len(row) or set(map(type, value)) - {int, float if is_float else int}:
@@ -126,4 +130,6 @@ def fit_float(value: Any, scalar: DType) -> Any:
         return None
     with np.errstate(over="ignore"):
         narrow = scalar.type(wide)
-    return None if math.isinf(narrow) and math.isfinite(wide) else narrow
+    # A type with no infinity makes a NaN of what is too large.
+    fits = all(test(narrow) == test(wide) for test in (math.isinf, math.isnan))
+    return narrow if fits else None

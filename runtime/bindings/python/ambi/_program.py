@@ -31,18 +31,13 @@ class Program:
         for name in compiled.declarations.keys() & {"close", "on"}:
             vars(self)[name] = self[name]
 
-    def __opened(self) -> Compiled:
-        if (compiled := self.__compiled) is None:
-            raise ValueError("the program is closed")
-        return compiled
-
     def __getitem__(self, spelling: str) -> Entry:
-        if spelling.partition("[")[0].strip() not in self.__opened().declarations:
+        if spelling.partition("[")[0].strip() not in opened(self).declarations:
             raise KeyError(self.__no_such_entry(spelling))
-        return Entry(self.__opened(), spelling, self.__place)
+        return Entry(opened(self), spelling, self.__place)
 
     def __getattr__(self, name: str) -> Entry:
-        if name.startswith("__") or name not in self.__opened().declarations:
+        if name.startswith("__") or name not in opened(self).declarations:
             raise AttributeError(self.__no_such_entry(name))
         entry = vars(self)[name] = self[name]
         return entry
@@ -52,14 +47,14 @@ class Program:
 
     def __iter__(self) -> Iterator[str]:
         """The names of its entries."""
-        return iter(self.__opened().declarations)
+        return iter(opened(self).declarations)
 
     def __dir__(self) -> list[str]:
         return list({*self, "close", "on"})
 
     def on(self, place: Device | Stream | str) -> Program:
         """The same program, for this device or stream."""
-        return Program(self.__opened(), pin(place))
+        return Program(opened(self), pin(place))
 
     def close(self) -> None:
         """Lets go of the program, which lasts while any of its entries does."""
@@ -76,7 +71,21 @@ class Program:
         return f"<ambi.Program {', '.join(self) if self.__compiled else 'closed'}>"
 
     def __reduce__(self) -> Any:
-        return Program, (self.__opened(), self.__place)
+        return Program, (opened(self), self.__place)
+
+
+def opened(program: Program) -> Compiled:
+    """Not a method, which would hide an entry of its name."""
+    compiled: Compiled | None = object.__getattribute__(program, "_Program__compiled")
+    if compiled is None:
+        raise ValueError("the program is closed")
+    return compiled
+
+
+def settings_of(math: str, unchecked: bool, debug: bool) -> tuple[int, bool, bool]:
+    if math not in MATH_MODES:
+        raise ValueError(f"math must be one of {MATH_MODES}, not {math!r}")
+    return MATH_MODES.index(math), bool(unchecked), bool(debug)
 
 
 def build(
@@ -87,11 +96,9 @@ def build(
     unchecked: bool,
     debug: bool,
 ) -> Program:
-    if math not in MATH_MODES:
-        raise ValueError(f"math must be one of {MATH_MODES}, not {math!r}")
     if isinstance(include, (str, os.PathLike)):
         raise TypeError("include must be a list of folders")
-    settings = (MATH_MODES.index(math), bool(unchecked), bool(debug))
+    settings = settings_of(math, unchecked, debug)
     handle = _core.compile(os.fsencode(name), text, settings, tuple(map(os.fsencode, include)))
     for warning in read_diagnostics(_core.warnings(handle)):
         warnings.warn(warning.text, CompileWarning, stacklevel=3)
@@ -126,5 +133,11 @@ def compile_file(
     return build(path, None, include, math, unchecked, debug)
 
 
-def compile_std() -> Program:
-    return Program(restore(SNAPSHOT_VERSION, (0, False, False), ()))
+def compile_std(
+    *,
+    math: Literal["precise", "reproducible", "fast"] = "precise",
+    unchecked: bool = False,
+    debug: bool = False,
+) -> Program:
+    """The standard library, with options. `ambi.std` has the default ones."""
+    return Program(restore(SNAPSHOT_VERSION, settings_of(math, unchecked, debug), ()))

@@ -19,9 +19,15 @@ class Parameter(NamedTuple):
 
 class Declaration:
     def __init__(
-        self, name: str, is_kernel: bool, doc: str | None, rows: list[tuple[str, int, str]]
+        self,
+        name: str,
+        is_kernel: bool,
+        doc: str | None,
+        rows: list[tuple[str, int, str]],
+        types: list[tuple[str, int]],
     ) -> None:
         self.name, self.doc = name, doc
+        self.type_places = dict(types)  # among its compile-time parameters
         self.parameters = [Parameter(*row) for row in rows]
         self.places = {parameter.name: index for index, parameter in enumerate(self.parameters)}
         self.result = None if is_kernel else self.places.get("result")

@@ -17,46 +17,75 @@ DType = np.dtype[Any]
 STRUCT = 16
 READ_ONLY, FRESH = 1, 2
 
-# In the order of ambi_kind, from 1: Ambi's name, NumPy's, and DLPack's code and bits.
-SCALARS = (
-    ("bool", "bool", (6, 8)),
-    *((f"i{bits}", f"int{bits}", (0, bits)) for bits in (8, 16, 32, 64)),
-    *((f"u{bits}", f"uint{bits}", (1, bits)) for bits in (8, 16, 32, 64)),
-    ("f16", "float16", (2, 16)),
-    ("bf16", "bfloat16", (4, 16)),
-    ("f32", "float32", (2, 32)),
-    ("f64", "float64", (2, 64)),
-)
-KINDS = {name: kind for kind, (_, name, _) in enumerate(SCALARS, 1)}
+
+class Scalar(NamedTuple):
+    name: str
+    numpy_name: str
+    dlpack_code: tuple[int, int]
+
+
+# By ambi_kind.
+SCALARS = {
+    1: Scalar("bool", "bool", (6, 8)),
+    **{2 + i: Scalar(f"i{8 << i}", f"int{8 << i}", (0, 8 << i)) for i in range(4)},
+    **{6 + i: Scalar(f"u{8 << i}", f"uint{8 << i}", (1, 8 << i)) for i in range(4)},
+    10: Scalar("f16", "float16", (2, 16)),
+    11: Scalar("bf16", "bfloat16", (4, 16)),
+    12: Scalar("f32", "float32", (2, 32)),
+    13: Scalar("f64", "float64", (2, 64)),
+    17: Scalar("f8e4m3", "float8_e4m3fn", (10, 8)),
+    18: Scalar("f8e5m2", "float8_e5m2", (12, 8)),
+}
+KINDS = {scalar.numpy_name: kind for kind, scalar in SCALARS.items()}
 COMPLEX_LANES = {"complex64": "float32", "complex128": "float64"}
-DLPACK_CODES = {name: code for _, name, code in SCALARS} | {
+DLPACK_CODES = {name: code for _, name, code in SCALARS.values()} | {
     "complex64": (5, 64),
     "complex128": (5, 128),
 }
 DLPACK_NAMES = {(*code, 1): name for name, code in DLPACK_CODES.items()}
 
-# NumPy has no bfloat16. Without the ml_dtypes package, this stands for its bits.
-BFLOAT16_BITS = np.dtype([("bfloat16", np.uint16)])
+# NumPy lacks these types. Without the ml_dtypes package, a record stands for the bits of each.
+BITS = {
+    name: np.dtype([(name, bits)])
+    for name, bits in (("bfloat16", "u2"), ("float8_e4m3fn", "u1"), ("float8_e5m2", "u1"))
+}
+BITS_NAMES = {dtype: name for name, dtype in BITS.items()}
 
 
 @functools.cache
 def named(name: str) -> DType:
-    if name != "bfloat16":
+    if name not in BITS:
         return np.dtype(name)
     try:
-        found: DType = np.dtype(importlib.import_module("ml_dtypes").bfloat16)
+        found: DType = np.dtype(getattr(importlib.import_module("ml_dtypes"), name))
     except ImportError:
-        return BFLOAT16_BITS
+        return BITS[name]
     return found
 
 
 @functools.cache
 def name_of(dtype: DType) -> str:
-    return "bfloat16" if dtype == BFLOAT16_BITS else dtype.name
+    return BITS_NAMES.get(dtype) or dtype.name
+
+
+def of_kind(kind: int) -> DType:
+    return named(SCALARS[kind].numpy_name)
+
+
+def need_numbers(dtype: DType) -> None:
+    if dtype in BITS_NAMES:
+        raise TypeError(f"{name_of(dtype)} numbers need the ml_dtypes package")
+
+
+def native(dtype: DType) -> DType:
+    return dtype if dtype.base.isnative else dtype.newbyteorder("=")
 
 
 def as_dtype(given: Any) -> DType:
-    return named(given) if isinstance(given, str) else np.dtype(given)
+    """From whatever NumPy takes for a dtype, or one of PyTorch's."""
+    if type(given).__module__ == "torch":
+        given = str(given).removeprefix("torch.")
+    return native(named(given) if isinstance(given, str) else np.dtype(given))
 
 
 class Layout(NamedTuple):
@@ -97,7 +126,7 @@ def host_view(array: NDArray[Any], flags: int = 0) -> _core.View:
 
 
 def holds_floats(dtype: DType) -> bool:
-    if dtype.base.names and dtype.base != BFLOAT16_BITS:
+    if dtype.base.names and dtype.base not in BITS_NAMES:
         return any(holds_floats(dtype.base[name]) for name in dtype.base.names)
     return dtype.base.kind not in "biu"
 
@@ -105,7 +134,7 @@ def holds_floats(dtype: DType) -> bool:
 def from_description(description: Any) -> DType:
     """The dtype of one of the types that `_core.parameter` describes."""
     if isinstance(description, int):
-        return named(SCALARS[description - 1][1])
+        return of_kind(description)
     kind, size, parts = description
     if kind != STRUCT:
         part = from_description(parts[1])
@@ -128,7 +157,13 @@ def spell(argument: object) -> str:
         return "true" if argument else "false"
     if isinstance(argument, (str, int, np.integer)):
         return str(argument)
-    kind, _, lanes = layout_of(as_dtype(argument))
+    try:
+        kind, _, lanes = layout_of(as_dtype(argument))
+    except TypeError:
+        raise TypeError(
+            "a compile-time argument is a dtype, an int, a bool, or Ambi's own words in a string "
+            f'such as "max", and not {argument!r}'
+        ) from None
     if kind == STRUCT:
         raise RefusedError("a struct is a compile-time argument by its name, as a string")
-    return SCALARS[kind - 1][0] + ("x2" if lanes else "")
+    return SCALARS[kind].name + ("x2" if lanes else "")

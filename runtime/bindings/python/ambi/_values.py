@@ -10,7 +10,7 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import NDArray
 
 from ._core import exactly
-from ._types import BFLOAT16_BITS
+from ._types import need_numbers
 
 
 class Values(NDArrayOperatorsMixin):
@@ -21,8 +21,7 @@ class Values(NDArrayOperatorsMixin):
 
     def _numbers(self) -> NDArray[Any]:
         copy = self.numpy()
-        if copy.dtype == BFLOAT16_BITS:
-            raise TypeError("bf16 numbers need the ml_dtypes package")
+        need_numbers(copy.dtype)
         return copy
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
@@ -55,6 +54,9 @@ class Values(NDArrayOperatorsMixin):
 
     def __complex__(self) -> complex:
         return exactly(complex, self._numbers())
+
+    def __format__(self, specification: str) -> str:
+        return format(self._numbers(), specification) if specification else str(self)
 
     def item(self) -> Any:
         """Waits, and gives the only element as one of Python's values."""

@@ -4,7 +4,11 @@
 
 #include <stdio.h>
 
-static _Thread_local bool is_inside;
+static _Thread_local bool is_inside, is_muted;
+
+void callbacks_mute(bool mutes) {
+    is_muted = mutes;
+}
 
 bool callbacks_allow_entry(void) {
     if (is_inside)
@@ -31,8 +35,8 @@ static bool write_to_python(const char *text, size_t length) {
 }
 
 void callbacks_print(void *Py_UNUSED(context), const char *text, size_t length) {
-    bool is_taken = false;
-    if (Py_IsInitialized()) {
+    bool is_taken = is_muted;
+    if (!is_taken && Py_IsInitialized()) {
         const PyGILState_STATE gil = PyGILState_Ensure();
         const bool was_inside = is_inside;
         is_inside = true;

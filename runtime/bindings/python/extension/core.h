@@ -26,6 +26,8 @@ typedef enum {
     HANDLE_EVENT,
     HANDLE_BUFFER,
     HANDLE_ENTRY,
+    HANDLE_GRAPH,
+    HANDLE_TUNING,
     HANDLE_TENSOR,
     HANDLE_LEGACY_TENSOR,
 } HandleKind;
@@ -44,7 +46,9 @@ typedef struct Handle {
     // From PyMem_Calloc: a device's wrapped memory, or what an entry was prepared for.
     void *table;
     PyObject *replayer; // the library that has captured work on a buffer in a graph, or NULL
+    PyObject *recorded; // while a stream records a graph, the set of its buffers; else NULL or None
     PyObject *weak_references;
+    char autotunes;            // a device tunes an entry when it meets a new size class
     int32_t gpu_type, ordinal; // of a device: kDLCUDA or kDLROCM, and its number; else 0
 } Handle;
 
@@ -62,14 +66,15 @@ typedef struct {
 // Set once, on import.
 typedef struct {
     PyTypeObject *handle_type, *view_type;
-    // {type of array: (PyTorch's exchange API or CuPy's get_current_stream, its GPUs'
-    // DLDeviceType)}
+    // {type of array: (PyTorch's exchange API or CuPy's get_current_stream, its GPUs' DLDeviceType,
+    // and what foreign_allocate and foreign_allocate_like call)}
     PyObject *libraries;
     PyObject *unmet;          // the names of the modules whose types are not there yet
     PyObject *shared_streams; // {DLDeviceType: {ordinal: {native stream: Handle}}}
+    PyObject *recordings;     // {(thread, device): the stream on which it records a graph}
     struct {
         PyObject *data, *ptr, *device_id, *shape, *strides, *dtype, *num, *is_neg, *requires_grad,
-            *_current_level, *_is_captured;
+            *_current_level, *_is_captured, *_beside;
     } names;
 } Core;
 extern Core core;
@@ -93,10 +98,12 @@ int handle_as_stream(PyObject *object, void *handle);
 int handle_as_event(PyObject *object, void *handle);
 int handle_as_buffer(PyObject *object, void *handle);
 int handle_as_entry(PyObject *object, void *handle);
+int handle_as_tuning(PyObject *object, void *handle);
 
 // callbacks.c
 ambi_print_callback callbacks_print;
 ambi_interrupt_callback callbacks_is_interrupted; // whose context is the main thread's number
+void callbacks_mute(bool mutes);                  // drops what is printed on this thread
 // Raises if this thread is in one of those, where it holds a stream's turn.
 bool callbacks_allow_entry(void);
 
@@ -131,22 +138,39 @@ bool foreign_read(PyObject *array, PyObject *library, ambi_arg *arg, int64_t str
                   Foreign *foreign);
 Handle *foreign_current_stream(PyObject *library, int32_t ordinal); // a new reference
 ambi_buffer *foreign_wrap(Handle *device, const Foreign *foreign);  // likewise
+// These two raise. The second is for an array of the model's shape and type, and is quicker.
+PyObject *foreign_allocate(PyObject *library, PyObject *like, PyObject *shape, PyObject *kind);
+PyObject *foreign_allocate_like(PyObject *library, PyObject *model);
 bool foreign_is_torch(PyObject *library);
 // False if every loaded library's current stream is known to be stream 0, which cannot be captured.
 bool foreign_may_capture(const Handle *device);
 void foreign_forget(Handle *device);
 
-// entry.c
+// arguments.c
+typedef struct {
+    size_t count;
+    ambi_arg *args;
+    Pin *pins;
+} Arguments;
 // False, with nothing raised, unless it is a bool, an int or a float that an ambi_arg can hold.
-bool entry_number(PyObject *object, ambi_arg *arg);
+bool arguments_number(PyObject *object, ambi_arg *arg);
+// An item is None, a number, a number and its type, or a view. `named` is NULL, or a list of names
+// and items. Close the arguments even if this fails.
+bool arguments_open(Arguments *arguments, PyObject *items, PyObject *named);
+PyObject *arguments_close(Arguments *arguments, PyObject *result); // gives back `result`
+// As memory_order, for each buffer.
+bool arguments_order(const Arguments *arguments, Handle *stream);
 
+// entry.c
 typedef struct {
     PyObject ob_base;
     Handle *program;
     PyObject *spelling;      // interned
     Handle *device, *stream; // where it must run, or NULL
     size_t parameter_count;
-    uint32_t written; // a bit for each of the first parameters that is `out` or `inout`
+    // A bit for each of the first parameters that is `out` or `inout`, and that is an `out` array.
+    uint32_t written, outputs;
+    char is_complex; // an output of two-lane floats is to be complex
     bool is_generic;
 } Launcher;
 // `args` starts with one for each parameter. Gives a new reference.
@@ -157,6 +181,6 @@ PyObject *entry_prepare_method(PyObject *self, PyObject *arguments);
 extern PyType_Spec launcher_spec;
 
 extern PyMethodDef program_functions[], device_functions[], memory_functions[], entry_functions[],
-    dlpack_functions[], autograd_functions[];
+    dlpack_functions[], autograd_functions[], tuning_functions[], graph_functions[];
 
 #endif

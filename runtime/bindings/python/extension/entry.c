@@ -5,27 +5,6 @@
 
 enum { MOST_PREPARED = 256 };
 
-bool entry_number(PyObject *object, ambi_arg *arg) {
-    if (PyFloat_CheckExact(object)) {
-        *arg = ambi_float(PyFloat_AsDouble(object));
-        return true;
-    }
-    if (PyBool_Check(object)) {
-        *arg = ambi_bool(object == Py_True);
-        return true;
-    }
-    if (!PyLong_CheckExact(object))
-        return false;
-    int overflow = 0;
-    *arg = ambi_int(PyLong_AsLongLongAndOverflow(object, &overflow));
-    if (!overflow)
-        return true;
-    *arg = ambi_uint(PyLong_AsUnsignedLongLong(object));
-    const bool fits = !PyErr_Occurred();
-    PyErr_Clear();
-    return fits;
-}
-
 // ---- Prepared entries
 
 typedef struct {
@@ -116,64 +95,6 @@ Handle *entry_prepare(const Launcher *launcher, Handle *device, const ambi_arg *
     return entry;
 }
 
-// ---- Arguments
-
-typedef struct {
-    size_t count;
-    ambi_arg *args;
-    Pin *pins;
-} Arguments;
-
-// An item is None, a number, a number and its type, or a view.
-static bool convert(PyObject *item, ambi_arg *arg, Pin *pin) {
-    uint32_t type = AMBI_NONE;
-    if (item == Py_None)
-        return true;
-    if (PyObject_TypeCheck(item, core.view_type))
-        return memory_pin((View *)item, arg, pin);
-    if (PyTuple_Check(item) && !PyArg_ParseTuple(item, "OI", &item, &type))
-        return false;
-    if (!entry_number(item, arg))
-        return PyErr_Format(PyExc_TypeError, "%R is no argument", item) != NULL;
-    arg->type = type;
-    return true;
-}
-
-static bool convert_named(PyObject *pair, ambi_arg *arg, Pin *pin) {
-    const char *name = NULL;
-    PyObject *item = NULL;
-    if (!PyArg_ParseTuple(pair, "sO", &name, &item) || !convert(item, arg, pin))
-        return false;
-    arg->name = name;
-    return true;
-}
-
-// `named` is NULL, or a list of names and items. Close the arguments even if this fails.
-static bool open_arguments(Arguments *arguments, PyObject *items, PyObject *named) {
-    const Py_ssize_t placed = PyList_Size(items), count = placed + (named ? PyList_Size(named) : 0);
-    *arguments = (Arguments){.args = PyMem_Calloc((size_t)count, sizeof(ambi_arg)),
-                             .pins = PyMem_Calloc((size_t)count, sizeof(Pin))};
-    if (!arguments->args || !arguments->pins)
-        return PyErr_NoMemory() != NULL;
-    arguments->count = (size_t)count;
-    for (Py_ssize_t i = 0; i < count; i++) {
-        ambi_arg *arg = &arguments->args[i];
-        Pin *pin = &arguments->pins[i];
-        if (i < placed ? !convert(PyList_GetItem(items, i), arg, pin)
-                       : !convert_named(PyList_GetItem(named, i - placed), arg, pin))
-            return false;
-    }
-    return true;
-}
-
-static PyObject *close_arguments(Arguments *arguments, PyObject *result) {
-    for (size_t i = 0; i < arguments->count; i++)
-        memory_unpin(&arguments->pins[i]);
-    PyMem_Free(arguments->args);
-    PyMem_Free(arguments->pins);
-    return result;
-}
-
 PyObject *entry_prepare_method(PyObject *self, PyObject *arguments) {
     const Launcher *launcher = (Launcher *)self;
     Handle *device = NULL;
@@ -184,8 +105,8 @@ PyObject *entry_prepare_method(PyObject *self, PyObject *arguments) {
         return PyErr_Format(PyExc_TypeError, "expected an item for each parameter");
     Arguments given;
     Handle *entry =
-        open_arguments(&given, items, NULL) ? entry_prepare(launcher, device, given.args) : NULL;
-    return close_arguments(&given, (PyObject *)entry);
+        arguments_open(&given, items, NULL) ? entry_prepare(launcher, device, given.args) : NULL;
+    return arguments_close(&given, (PyObject *)entry);
 }
 
 // ---- Signatures
@@ -196,7 +117,7 @@ static PyObject *describe_type(const ambi_type *type) {
     const ambi_kind kind = ambi_type_kind(type);
     const Py_ssize_t size = (Py_ssize_t)ambi_type_size(type);
     const size_t count = ambi_type_part_count(type);
-    if (kind < AMBI_VECTOR)
+    if (kind < AMBI_VECTOR || kind > AMBI_STRUCT)
         return PyLong_FromLong(kind);
     if (kind != AMBI_STRUCT)
         return Py_BuildValue("in(nN)", (int)kind, size, (Py_ssize_t)count,
@@ -251,17 +172,16 @@ static PyObject *shapes(PyObject *Py_UNUSED(module), PyObject *arguments) {
                           &PyList_Type, &named))
         return NULL;
     Arguments given;
-    PyObject *list = open_arguments(&given, items, named) ? list_shapes(entry->raw, &given) : NULL;
-    return close_arguments(&given, list);
+    PyObject *list = arguments_open(&given, items, named) ? list_shapes(entry->raw, &given) : NULL;
+    return arguments_close(&given, list);
 }
 
 // ---- Running
 
 static PyObject *run_in_order(ambi_entry *entry, Handle *stream, const Arguments *given,
                               bool waits) {
-    for (size_t i = 0; i < given->count; i++)
-        if (given->pins[i].buffer && !memory_order(given->pins[i].buffer, stream))
-            return NULL;
+    if (!arguments_order(given, stream))
+        return NULL;
     ambi_error *error = NULL;
     WITHOUT_GIL((waits ? ambi_entry_call : ambi_entry_launch)(entry, stream->raw, given->args,
                                                               given->count, &error));
@@ -276,10 +196,10 @@ static PyObject *run(PyObject *Py_UNUSED(module), PyObject *arguments) {
                           &stream, &PyList_Type, &items, &PyList_Type, &named, &waits))
         return NULL;
     Arguments given;
-    PyObject *result = open_arguments(&given, items, named)
+    PyObject *result = arguments_open(&given, items, named)
                            ? run_in_order(entry->raw, stream, &given, waits)
                            : NULL;
-    return close_arguments(&given, result);
+    return arguments_close(&given, result);
 }
 
 PyMethodDef entry_functions[] = {

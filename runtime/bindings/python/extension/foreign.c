@@ -12,16 +12,25 @@ typedef struct {
 } Scalar;
 
 // By ambi_kind. NumPy numbers its types after C's, of which `long` has 64 bits on every host of a
-// GPU.
+// GPU. A kind that is no scalar has no bits.
 static const Scalar SCALARS[] = {
-    [AMBI_BOOL] = {kDLBool, 8, 0},     [AMBI_I8] = {kDLInt, 8, 1},
-    [AMBI_I16] = {kDLInt, 16, 3},      [AMBI_I32] = {kDLInt, 32, 5},
-    [AMBI_I64] = {kDLInt, 64, 7},      [AMBI_U8] = {kDLUInt, 8, 2},
-    [AMBI_U16] = {kDLUInt, 16, 4},     [AMBI_U32] = {kDLUInt, 32, 6},
-    [AMBI_U64] = {kDLUInt, 64, 8},     [AMBI_F16] = {kDLFloat, 16, 23},
-    [AMBI_BF16] = {kDLBfloat, 16, -2}, [AMBI_F32] = {kDLFloat, 32, 11},
+    [AMBI_BOOL] = {kDLBool, 8, 0},
+    [AMBI_I8] = {kDLInt, 8, 1},
+    [AMBI_I16] = {kDLInt, 16, 3},
+    [AMBI_I32] = {kDLInt, 32, 5},
+    [AMBI_I64] = {kDLInt, 64, 7},
+    [AMBI_U8] = {kDLUInt, 8, 2},
+    [AMBI_U16] = {kDLUInt, 16, 4},
+    [AMBI_U32] = {kDLUInt, 32, 6},
+    [AMBI_U64] = {kDLUInt, 64, 8},
+    [AMBI_F16] = {kDLFloat, 16, 23},
+    [AMBI_BF16] = {kDLBfloat, 16, -2},
+    [AMBI_F32] = {kDLFloat, 32, 11},
     [AMBI_F64] = {kDLFloat, 64, 12},
+    [AMBI_F8E4M3] = {kDLFloat8_e4m3fn, 8, -2},
+    [AMBI_F8E5M2] = {kDLFloat8_e5m2, 8, -2},
 };
+enum { KIND_COUNT = sizeof SCALARS / sizeof *SCALARS };
 
 // Moves the address back to the lowest element, where the wrapped range starts.
 static bool measure(ambi_arg *arg, const int64_t *strides, Foreign *foreign) {
@@ -36,7 +45,7 @@ static bool measure(ambi_arg *arg, const int64_t *strides, Foreign *foreign) {
     memory_set_strides(arg, strides);
     const bool has_memory = foreign->address != NULL;
     foreign->address = (void *)((uintptr_t)foreign->address - arg->offset);
-    return arg->type != AMBI_NONE && has_memory;
+    return arg->element_size && has_memory;
 }
 
 static PyObject *interface_of(PyObject *library) {
@@ -49,6 +58,14 @@ static DLDeviceType gpu_type_of(PyObject *library) {
 
 bool foreign_is_torch(PyObject *library) {
     return PyCapsule_CheckExact(interface_of(library));
+}
+
+PyObject *foreign_allocate(PyObject *library, PyObject *like, PyObject *shape, PyObject *kind) {
+    return PyObject_CallFunctionObjArgs(PyTuple_GetItem(library, 2), like, shape, kind, NULL);
+}
+
+PyObject *foreign_allocate_like(PyObject *library, PyObject *model) {
+    return PyObject_CallFunctionObjArgs(PyTuple_GetItem(library, 3), model, NULL);
 }
 
 static const DLPackExchangeAPI *exchange_api(PyObject *library) {
@@ -74,7 +91,7 @@ static bool read_torch(PyObject *array, PyObject *library, ambi_arg *arg, int64_
         tensor.device.device_type != gpu_type_of(library) || tensor.dtype.lanes != 1 ||
         tensor.ndim > AMBI_MAX_AXES || (tensor.ndim && !tensor.strides) || may_be_negated(array))
         return false;
-    for (uint32_t kind = AMBI_BOOL; kind <= AMBI_F64; kind++)
+    for (uint32_t kind = AMBI_BOOL; kind < KIND_COUNT; kind++)
         if (SCALARS[kind].code == tensor.dtype.code && SCALARS[kind].bits == tensor.dtype.bits)
             arg->type = kind;
     for (; arg->rank < (uint32_t)tensor.ndim; arg->rank++) {
@@ -111,8 +128,8 @@ static bool read_cupy(PyObject *array, ambi_arg *arg, int64_t *strides, Foreign 
     const int64_t number = integer_attribute(dtype, core.names.num);
     Py_XDECREF(data);
     Py_XDECREF(dtype);
-    for (uint32_t kind = AMBI_BOOL; kind <= AMBI_F64; kind++)
-        if (SCALARS[kind].numpy_number == number)
+    for (uint32_t kind = AMBI_BOOL; kind < KIND_COUNT; kind++)
+        if (SCALARS[kind].bits && SCALARS[kind].numpy_number == number)
             arg->type = kind;
     uint32_t stride_count = 0;
     return axes_attribute(array, core.names.shape, arg->shape, &arg->rank) &&

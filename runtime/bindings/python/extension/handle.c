@@ -60,6 +60,8 @@ static void release(HandleKind kind, void *raw) {
     case HANDLE_EVENT: WITHOUT_GIL(ambi_event_release(raw)); break;
     case HANDLE_BUFFER: WITHOUT_GIL(ambi_buffer_release(raw)); break;
     case HANDLE_ENTRY: WITHOUT_GIL(ambi_entry_release(raw)); break;
+    case HANDLE_GRAPH: WITHOUT_GIL(ambi_graph_release(raw)); break;
+    case HANDLE_TUNING: ambi_tuning_release(raw); break;
     case HANDLE_TENSOR: DELETE_TENSOR(DLManagedTensorVersioned, raw); break;
     case HANDLE_LEGACY_TENSOR: DELETE_TENSOR(DLManagedTensor, raw); break;
     }
@@ -94,6 +96,7 @@ static void destroy(PyObject *self) {
     PyObject_ClearWeakRefs(self);
     release_apart(handle);
     Py_XDECREF(handle->replayer);
+    Py_XDECREF(handle->recorded);
     PyMem_Free(handle->table);
     Py_XDECREF(handle->kept);
     Py_XDECREF((PyObject *)handle->parent);
@@ -134,10 +137,13 @@ CONVERTER(stream, HANDLE_STREAM)
 CONVERTER(event, HANDLE_EVENT)
 CONVERTER(buffer, HANDLE_BUFFER)
 CONVERTER(entry, HANDLE_ENTRY)
+CONVERTER(tuning, HANDLE_TUNING)
 
 static PyMemberDef members[] = {
     {"parent", T_OBJECT, offsetof(Handle, parent), READONLY, NULL},
     {"replayer", T_OBJECT, offsetof(Handle, replayer), 0, NULL},
+    {"recorded", T_OBJECT, offsetof(Handle, recorded), 0, NULL},
+    {"autotunes", T_BOOL, offsetof(Handle, autotunes), 0, NULL},
     {"__weaklistoffset__", T_PYSSIZET, offsetof(Handle, weak_references), READONLY, NULL},
     {0},
 };

@@ -148,9 +148,13 @@ static void follow(ambi_stream *later, ambi_stream *earlier, ambi_error **error)
     ambi_event_release(event);
 }
 
-// A buffer of another device is left for Ambi to refuse.
+// A buffer of another device is left for Ambi to refuse. A graph's are put in order at each replay,
+// and pinned memory is its user's to order, so that its parts can be copied side by side.
 bool memory_order(Handle *buffer, Handle *stream) {
-    if (buffer->parent == stream || buffer->parent->parent != stream->parent)
+    if (stream->recorded && stream->recorded != Py_None)
+        return PySet_Add(stream->recorded, (PyObject *)buffer) == 0;
+    if (buffer->parent == stream || buffer->parent->parent != stream->parent ||
+        ambi_buffer_host(buffer->raw))
         return true;
     Handle *earlier = (Handle *)Py_NewRef((PyObject *)buffer->parent);
     ambi_error *error = NULL;
@@ -164,15 +168,37 @@ bool memory_order(Handle *buffer, Handle *stream) {
     return true;
 }
 
-static PyObject *create_buffer(PyObject *Py_UNUSED(module), PyObject *arguments) {
+typedef ambi_status Allocator(ambi_device *device, uint64_t size, ambi_buffer **buffer,
+                              ambi_error **error);
+
+static PyObject *allocate(Allocator *allocator, PyObject *arguments) {
     Handle *stream = NULL;
     long long size = 0;
     if (!PyArg_ParseTuple(arguments, "O&L", handle_as_stream, &stream, &size))
         return NULL;
     ambi_buffer *buffer = NULL;
     ambi_error *error = NULL;
-    WITHOUT_GIL(ambi_buffer_create(stream->parent->raw, (uint64_t)size, &buffer, &error));
+    WITHOUT_GIL(allocator(stream->parent->raw, (uint64_t)size, &buffer, &error));
     return handle_make(HANDLE_BUFFER, buffer, stream, error);
+}
+
+static PyObject *create_buffer(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    return allocate(ambi_buffer_create, arguments);
+}
+
+// Gives the buffer and its address.
+static PyObject *create_pinned(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *buffer = (Handle *)allocate(ambi_buffer_create_pinned, arguments);
+    return buffer ? Py_BuildValue("NN", buffer, PyLong_FromVoidPtr(ambi_buffer_host(buffer->raw)))
+                  : NULL;
+}
+
+static PyObject *order(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *buffer = NULL, *stream = NULL;
+    const bool is_ordered =
+        PyArg_ParseTuple(arguments, "O&O&", handle_as_buffer, &buffer, handle_as_stream, &stream) &&
+        memory_order(buffer, stream);
+    return is_ordered ? Py_NewRef(Py_None) : NULL;
 }
 
 static void let_go(void *owner) {
@@ -261,23 +287,24 @@ static PyObject *copy(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 static PyObject *fill(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    Handle *buffer = NULL;
+    Handle *buffer = NULL, *stream = NULL;
     unsigned long long offset = 0, count = 0;
     const char *pattern = NULL;
     Py_ssize_t size = 0;
-    if (!PyArg_ParseTuple(arguments, "O&Ky#K", handle_as_buffer, &buffer, &offset, &pattern, &size,
-                          &count))
+    if (!PyArg_ParseTuple(arguments, "O&Ky#KO&", handle_as_buffer, &buffer, &offset, &pattern,
+                          &size, &count, handle_as_stream, &stream) ||
+        !memory_order(buffer, stream))
         return NULL;
-    Handle *stream = (Handle *)Py_NewRef((PyObject *)buffer->parent);
     ambi_error *error = NULL;
     WITHOUT_GIL(
         ambi_buffer_fill(buffer->raw, offset, pattern, (size_t)size, count, stream->raw, &error));
-    Py_DECREF(stream);
     return handle_none_or_raise(error);
 }
 
 PyMethodDef memory_functions[] = {
     {"create_buffer", create_buffer, METH_VARARGS, NULL},
+    {"create_pinned", create_pinned, METH_VARARGS, NULL},
+    {"order", order, METH_VARARGS, NULL},
     {"wrap_buffer", wrap_buffer, METH_VARARGS, NULL},
     {"wrap_in_order", wrap_in_order, METH_VARARGS, NULL},
     {"lend", lend, METH_VARARGS, NULL},

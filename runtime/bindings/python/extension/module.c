@@ -30,7 +30,8 @@ static struct PyModuleDef definition = {
 
 static bool add_functions(PyObject *module) {
     PyMethodDef *const tables[] = {program_functions, device_functions, memory_functions,
-                                   entry_functions,   dlpack_functions, autograd_functions};
+                                   entry_functions,   dlpack_functions, autograd_functions,
+                                   tuning_functions,  graph_functions};
     for (size_t i = 0; i < sizeof tables / sizeof *tables; i++)
         if (PyModule_AddFunctions(module, tables[i]) < 0)
             return false;
@@ -51,7 +52,7 @@ static bool intern_names(void) {
 #define INTERN(name) (core.names.name = PyUnicode_InternFromString(#name))
     return INTERN(data) && INTERN(ptr) && INTERN(device_id) && INTERN(shape) && INTERN(strides) &&
            INTERN(dtype) && INTERN(num) && INTERN(is_neg) && INTERN(requires_grad) &&
-           INTERN(_current_level) && INTERN(_is_captured);
+           INTERN(_current_level) && INTERN(_is_captured) && INTERN(_beside);
 #undef INTERN
 }
 
@@ -64,6 +65,7 @@ PyMODINIT_FUNC PyInit__core(void) {
         (core.libraries = add_dictionary(module, "libraries")) &&
         (core.unmet = add_dictionary(module, "unmet")) &&
         (core.shared_streams = add_dictionary(module, "shared_streams")) &&
+        (core.recordings = add_dictionary(module, "recordings")) &&
         PyModule_AddStringConstant(module, "version", ambi_version()) == 0)
         return module;
     Py_XDECREF(module);

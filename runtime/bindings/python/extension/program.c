@@ -106,16 +106,26 @@ static PyObject *describe_parameters(const ambi_declaration *entry) {
     return list;
 }
 
+static PyObject *list_type_parameters(const ambi_declaration *entry) {
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && i < ambi_declaration_generic_count(entry); i++)
+        if (ambi_declaration_generic_kind(entry, i) == AMBI_GENERIC_TYPE)
+            handle_append(
+                &list, Py_BuildValue("sn", ambi_declaration_generic_name(entry, i), (Py_ssize_t)i));
+    return list;
+}
+
 static PyObject *declarations(PyObject *Py_UNUSED(module), PyObject *object) {
     const Handle *program = handle_cast(object, HANDLE_PROGRAM);
     PyObject *list = program ? PyList_New(0) : NULL;
     for (size_t i = 0; list && i < ambi_program_entry_count(program->raw); i++) {
         const ambi_declaration *entry = ambi_program_entry(program->raw, i);
         const bool is_kernel = ambi_declaration_get_kind(entry) == AMBI_DECLARATION_KERNEL;
-        handle_append(&list, Py_BuildValue("sONN", ambi_declaration_name(entry),
-                                           is_kernel ? Py_True : Py_False,
-                                           handle_decode(ambi_declaration_doc(entry)),
-                                           describe_parameters(entry)));
+        handle_append(&list,
+                      Py_BuildValue("sONNN", ambi_declaration_name(entry),
+                                    is_kernel ? Py_True : Py_False,
+                                    handle_decode(ambi_declaration_doc(entry)),
+                                    describe_parameters(entry), list_type_parameters(entry)));
     }
     return list;
 }
@@ -125,10 +135,66 @@ static PyObject *warnings(PyObject *Py_UNUSED(module), PyObject *object) {
     return program ? handle_diagnostics(ambi_program_warnings(program->raw)) : NULL;
 }
 
+// The strings of a tuple, which must outlive them. Free the array with PyMem_Free.
+static const char **borrow_strings(PyObject *tuple) {
+    const char **strings = PyMem_Calloc((size_t)PyTuple_Size(tuple), sizeof *strings);
+    if (!strings)
+        (void)PyErr_NoMemory();
+    for (Py_ssize_t i = 0; strings && i < PyTuple_Size(tuple) && !PyErr_Occurred(); i++)
+        (void)PyArg_Parse(PyTuple_GetItem(tuple, i), "s", &strings[i]);
+    return strings;
+}
+
+// `place` is a device, or a dialect and an architecture.
+static ambi_target *make_target(PyObject *place) {
+    ambi_target *target = NULL;
+    ambi_error *error = NULL;
+    int dialect = 0;
+    const char *arch = NULL;
+    const Handle *device = PyTuple_Check(place) ? NULL : handle_cast(place, HANDLE_DEVICE);
+    if (device)
+        (void)ambi_device_info_target(ambi_device_get_info(device->raw), &target, &error);
+    else if (!PyErr_Occurred() && PyArg_ParseTuple(place, "iz", &dialect, &arch))
+        (void)ambi_target_create((ambi_dialect)dialect, arch, &target, &error);
+    if (error)
+        (void)handle_raise(error);
+    return target;
+}
+
+static PyObject *describe_output(ambi_output *output) {
+    PyObject *flags = PyList_New(0);
+    for (size_t i = 0; flags && i < ambi_output_flag_count(output); i++)
+        handle_append(&flags, handle_decode(ambi_output_flag(output, i)));
+    PyObject *described = Py_BuildValue("NNN", handle_decode(ambi_output_text(output)), flags,
+                                        handle_decode(ambi_output_reflection(output)));
+    ambi_output_release(output);
+    return described;
+}
+
+static PyObject *emit(PyObject *Py_UNUSED(module), PyObject *arguments) {
+    Handle *program = NULL;
+    PyObject *place = NULL, *entries = NULL, *strided = NULL;
+    unsigned assumptions = 0;
+    if (!PyArg_ParseTuple(arguments, "O&OO!IO!", handle_as_program, &program, &place, &PyTuple_Type,
+                          &entries, &assumptions, &PyTuple_Type, &strided))
+        return NULL;
+    const size_t entry_count = (size_t)PyTuple_Size(entries),
+                 strided_count = (size_t)PyTuple_Size(strided);
+    const char **spellings = borrow_strings(entries), **names = borrow_strings(strided);
+    ambi_target *target = PyErr_Occurred() ? NULL : make_target(place);
+    ambi_output *output = NULL;
+    ambi_error *error = NULL;
+    if (target)
+        WITHOUT_GIL(ambi_emit_strided(program->raw, target, spellings, entry_count, assumptions,
+                                      names, strided_count, &output, &error));
+    ambi_target_release(target);
+    PyMem_Free((void *)spellings);
+    PyMem_Free((void *)names);
+    return output ? describe_output(output) : handle_raise(error);
+}
+
 PyMethodDef program_functions[] = {
-    {"compile", compile, METH_VARARGS, NULL},
-    {"files", files, METH_O, NULL},
-    {"declarations", declarations, METH_O, NULL},
-    {"warnings", warnings, METH_O, NULL},
-    {0},
+    {"emit", emit, METH_VARARGS, NULL},   {"compile", compile, METH_VARARGS, NULL},
+    {"files", files, METH_O, NULL},       {"declarations", declarations, METH_O, NULL},
+    {"warnings", warnings, METH_O, NULL}, {0},
 };

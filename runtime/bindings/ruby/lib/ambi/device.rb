@@ -50,6 +50,16 @@ module Ambi
       Buffer.new(@handle, packed.element, packed.shape).write(packed)
     end
 
+    # Applies a file from `ambi tune` to later calls and launches. With nil, the defaults.
+    def load_tuning(path)
+      tuning = path && Native.make(:tuning_load, File.path(path))
+      @handle.use { |device| Native.try(:device_set_tuning, device, tuning) }
+      @tuning = Object.new
+      nil
+    ensure
+      Native.ambi_tuning_release(tuning)
+    end
+
     # Waits for every launch so far, and raises a fault in any of them.
     def wait = @handle.use { |device| Native.try(:stream_wait, Native.ambi_device_stream(device)) }
 
@@ -66,7 +76,7 @@ module Ambi
       Native.ambi_options_set_math(options, mode)
       Native.ambi_options_set_unchecked(options, unchecked ? 1 : 0)
       [*include].each { |folder| Native.try(:options_add_include, options, File.path(folder)) }
-      Program.new(@handle.share, @turns, Native.make(function, *args, options))
+      Program.new(@handle.share, @turns, Native.make(function, *args, options), -> { @tuning })
     ensure
       Native.ambi_options_release(options)
     end

@@ -29,6 +29,8 @@ module Ambi
       device_list_create: %i[pointer],
       device_open: %i[string pointer],
       stream_wait: %i[pointer],
+      tuning_load: %i[string pointer],
+      device_set_tuning: %i[pointer pointer],
       options_create: %i[pointer],
       options_add_include: %i[pointer string],
       compile_bytes: %i[string pointer size_t pointer pointer],
@@ -56,7 +58,7 @@ module Ambi
                  type_part_count declaration_generic_count],
       int: %w[type_kind declaration_get_kind],
       void: %w[error_release options_release device_list_release device_release program_release
-               buffer_release entry_release]
+               buffer_release entry_release tuning_release]
     }.each do |result, names|
       names.each { |name| attach_function "ambi_#{name}", %i[pointer], result }
     end

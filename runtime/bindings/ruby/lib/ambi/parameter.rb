@@ -25,7 +25,7 @@ module Ambi
     def convert(value)
       case value
       when Packed, Buffer, View then match(value)
-      when Enumerable, ->(it) { it.respond_to?(:each_pair) } then pack(value)
+      when Enumerable, Complex, ->(it) { it.respond_to?(:each_pair) } then pack(value)
       when Integer then value.bit_length < 64 ? value : huge(value)
       else value
       end
@@ -37,6 +37,8 @@ module Ambi
 
     # How many the element has of its own.
     def axes = Types.split(type).last.size
+
+    def complex? = (type in Types::Sequence[Types::Real, 2])
 
     # Leading axes are as many as the Arrays' depth leaves for them.
     def rank_of(value)
@@ -55,10 +57,21 @@ module Ambi
 
     # Only an Array can be given what the entry writes.
     def pack(value)
-      rank = rank_of(value)
-      shape = Types.shape_of(value, rank)
-      packed = Packed.from(type, value, shape: shape.fill(0, shape.size...rank))
+      packed = pack_lanes(complex? ? Types.rectangular(value) : value)
       value.is_a?(Array) && !value.frozen? ? packed : packed.freeze
+    end
+
+    def pack_lanes(value)
+      rank = rank_of(value)
+      check_rank(Types.shape_of(value), rank + axes) if value.is_a?(Array)
+      shape = Types.shape_of(value, rank)
+      Packed.from(type, value, shape: shape.fill(0, shape.size...rank))
+    end
+
+    def check_rank(shape, rank)
+      return if shape.size == rank || shape.include?(0)
+
+      raise RefusedError, "the Arrays have rank #{shape.size}, but must have rank #{rank}"
     end
 
     # The library takes integers of 64 bits, so one that is larger goes as the float that it means.

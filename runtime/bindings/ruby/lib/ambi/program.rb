@@ -9,9 +9,11 @@ module Ambi
     # What the compiler warned of, and the entries' names.
     attr_reader :warnings, :entries
 
-    def initialize(device, turns, pointer) # :nodoc:
+    # +tuning+ gives another object each time that the device loads one.
+    def initialize(device, turns, pointer, tuning) # :nodoc:
       @device = device
       @turns = turns
+      @tuning = tuning
       @handle = Handle.new(:program, pointer)
       @prepared = {}
       @mutex = Mutex.new
@@ -85,12 +87,19 @@ module Ambi
     # Arrays of another length usually lead to the same entry, whose kernels are then already built.
     def remember(entry, hints)
       @mutex.synchronize do
-        @prepared.shift if @prepared.size > ENTRIES_KEPT
+        forget_stale
         @prepared[[entry, hints]] ||= yield.then do |made|
           twin = @prepared.find { |(name, _), it| name == entry && it.spelling == made.spelling }
           twin ? twin.last : made
         end
       end
+    end
+
+    def forget_stale
+      tuning = @tuning.call
+      @prepared.clear unless tuning.equal?(@prepared_under)
+      @prepared_under = tuning
+      @prepared.shift if @prepared.size > ENTRIES_KEPT
     end
 
     def make_entry(program, declaration, entry, hints)

@@ -83,22 +83,21 @@ module Ambi
       end
     end
 
-    # f16 and bf16, for which Array#pack has no directive.
+    # The narrower floats, for which Array#pack has no directive.
     class Narrow < Real
-      SIGN = 0x8000
-
       private
 
+      def minus = 1 << ((8 * bytesize) - 1)
       def ready?(_values) = false
-      def infinity = (SIGN - 1) >> @fraction_bits << @fraction_bits
-      def sign(value) = [value].pack('G').unpack1('n') & SIGN
+      def infinity = (minus - 1) >> @fraction_bits << @fraction_bits
+      def sign(value) = [value].pack('G').getbyte(0) < 0x80 ? 0 : minus
       def encode(values) = values.map { |value| sign(value) | bits(value.abs) }
-      def decode(values) = values.map { |bits| magnitude(bits % SIGN) * (bits < SIGN ? 1 : -1) }
+      def decode(values) = values.map { |bits| magnitude(bits % minus) * (bits < minus ? 1 : -1) }
       def exponent_of(value) = Math.frexp([value, Math.ldexp(1, 1 - @bias)].max).last - 1
 
       # A significand that rounds up to 2 carries into the exponent.
       def bits(value)
-        return value.nan? ? SIGN - 1 : infinity unless value.finite?
+        return value.nan? ? minus - 1 : infinity unless value.finite?
 
         exponent = exponent_of(value)
         significand = Math.ldexp(value, @fraction_bits - exponent).round(half: :even)
@@ -113,13 +112,29 @@ module Ambi
       end
     end
 
-    # In the order of ambi_kind.
+    # f8e4m3, which has no infinity, and numbers in its place.
+    class Finite < Narrow
+      def initialize(...)
+        super
+        @largest = 448.0
+        @overflow = 464.0.next_float
+      end
+
+      private
+
+      def fit?(value) = super && !value.infinite?
+      def infinity = minus - 1
+      def magnitude(bits) = bits == infinity ? Float::NAN : super
+    end
+
+    # Each has its class and its ambi_kind first.
     SCALARS = {
-      bool: [Bool, 'C'], i8: [Whole, 'c'], i16: [Whole, 's'], i32: [Whole, 'l'], i64: [Whole, 'q'],
-      u8: [Whole, 'C'], u16: [Whole, 'S'], u32: [Whole, 'L'], u64: [Whole, 'Q'],
-      f16: [Narrow, 'S', 5, 10], bf16: [Narrow, 'S', 8, 7],
-      f32: [Real, 'f', 8, 23], f64: [Real, 'd', 11, 52]
-    }.each.with_index(1).to_h { |(name, (type, *rest)), kind| [name, type.new(name, kind, *rest)] }
-              .freeze
+      bool: [Bool, 1, 'C'],
+      i8: [Whole, 2, 'c'], i16: [Whole, 3, 's'], i32: [Whole, 4, 'l'], i64: [Whole, 5, 'q'],
+      u8: [Whole, 6, 'C'], u16: [Whole, 7, 'S'], u32: [Whole, 8, 'L'], u64: [Whole, 9, 'Q'],
+      f16: [Narrow, 10, 'S', 5, 10], bf16: [Narrow, 11, 'S', 8, 7],
+      f32: [Real, 12, 'f', 8, 23], f64: [Real, 13, 'd', 11, 52],
+      f8e4m3: [Finite, 17, 'C', 4, 3], f8e5m2: [Narrow, 18, 'C', 5, 2]
+    }.to_h { |name, (type, *rest)| [name, type.new(name, *rest)] }.freeze
   end
 end

@@ -80,7 +80,8 @@ module Ambi
       # From an ambi_type.
       def reflect(type)
         kind = Native.ambi_type_kind(type)
-        return SCALARS.values[kind - 1] if kind <= SCALARS.size
+        scalar = SCALARS.each_value.find { |each| each.kind == kind }
+        return scalar if scalar
 
         count = Native.ambi_type_part_count(type)
         return Sequence.new(part(type, 0), count) unless kind == Native::STRUCT
@@ -99,6 +100,13 @@ module Ambi
       # The lengths of nested Arrays, judged by their first elements.
       def shape_of(value, depth = Native::MAX_AXES)
         value.is_a?(Array) && depth.positive? ? [value.size, *shape_of(value.first, depth - 1)] : []
+      end
+
+      # With each Complex as its two lanes.
+      def rectangular(value, depth = Native::MAX_AXES)
+        return value.rect if value.is_a?(Complex)
+
+        value.is_a?(Array) && depth.positive? ? value.map { rectangular(_1, depth - 1) } : value
       end
 
       # The innermost type and the whole shape of an array of a user's choosing.
