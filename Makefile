@@ -1,4 +1,5 @@
-# Builds the libraries and the command into $(BUILD). docs/install.md describes the targets.
+# Builds the libraries and the command into $(BUILD). docs/install.md and CONTRIBUTING.md describe
+# the targets.
 
 VERSION = 0.1.0
 SONAME = libambi.so.0
@@ -42,7 +43,7 @@ OBJECTS = $(LIBRARY_OBJECTS) $(COMMAND_OBJECTS) $(UNIT_TESTS:=.o) $(API_TESTS:=.
 # In `make -j deps test`, nothing may start until the packages are there.
 AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
 
-.PHONY: all objects test-programs test clean
+.PHONY: all objects test-programs test docs clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
@@ -135,6 +136,22 @@ WORKER_FLAGS = $(shell $(PYTHON) -c 'import xdist' 2>/dev/null && echo --numproc
 test: export AMBI_BUILD = $(abspath $(BUILD))
 test: all test-programs
 	$(PYTHON) -m pytest $(WORKER_FLAGS) $(PYTEST_FLAGS) $(TESTS)
+
+# The manual as a site. Any warning, such as a dead link, fails the build.
+
+DOCS_TOOLS = $(BUILD)/docs-tools
+
+$(DOCS_TOOLS)/installed: docs/requirements.txt
+	python3 -m venv $(@D)
+	$(@D)/bin/pip install --quiet --disable-pip-version-check -r $<
+	touch $@
+
+docs: $(DOCS_TOOLS)/installed
+	rm -rf $(BUILD)/docs
+	$(DOCS_TOOLS)/bin/sphinx-build --quiet --fail-on-warning --nitpicky --fresh-env \
+	    --conf-dir docs --doctree-dir $(DOCS_TOOLS)/doctrees . $(BUILD)/docs
+	cp $(BUILD)/docs/README.html $(BUILD)/docs/index.html
+	@echo 'The manual is at $(BUILD)/docs/index.html'
 
 include $(PACKAGING)/packaging.mk $(sort $(wildcard tests/*/*.mk))
 -include .ci/checks.mk runtime/bindings/bindings.mk

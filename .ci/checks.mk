@@ -2,7 +2,7 @@
 
 C_FILES = $(shell find compiler runtime examples tests -regex '.*\.\(c\|h\|cu\|cpp\)' \
     -not -path 'tests/emitted/*')
-PYTHON_FILES = $(shell find runtime examples stdlib -name '*.py')
+PYTHON_FILES = $(shell find runtime examples stdlib docs -name '*.py')
 SHELL_FILES = .ci/run $(shell find runtime examples tests -name '*.sh')
 # Those left out do not parse, on purpose.
 AMBI_FILES = $(filter-out tests/diagnostics/syntax_% tests/diagnostics/imports/broken.ambi, \

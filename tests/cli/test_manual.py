@@ -81,7 +81,7 @@ def links(page):
 def test_links_lead_somewhere():
     dead = [
         f"{page.name}: {target.name}#{anchor}"
-        for page in [README, ROOT / "CHANGELOG.md", *PAGES]
+        for page in [README, ROOT / "CHANGELOG.md", ROOT / "CONTRIBUTING.md", *PAGES]
         for target, anchor in links(page)
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]

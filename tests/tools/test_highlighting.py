@@ -1,12 +1,13 @@
-"""Holds both editors' highlighting against the compiler's own words."""
+"""Holds the highlighting of both editors and of Pygments against the compiler's own words."""
 
 import json
 import re
+import runpy
 
 import pytest
 from lsp_client import Client
 
-from harness import AMBI, ROOT, need, run
+from harness import AMBI, ROOT, missing, need, run
 
 TEXTMATE = json.loads((ROOT / "grammar/vscode/ambi.tmLanguage.json").read_text())["patterns"]
 SCOPES = {
@@ -17,6 +18,11 @@ SCOPES = {
     "constant.numeric": "Number",
     "storage.modifier": "Attribute",
     "comment": "Comment",
+}
+TOKENS = {
+    **{kind: kind for kind in ("Keyword", "Type", "Constant", "Number", "Comment", "Error")},
+    "Builtin": "Function",
+    "Decorator": "Attribute",
 }
 OTHERS = {
     **dict.fromkeys(["1_000", "0xFF", "0b101", "1.5e-3", ".5", "0x1.8p-1"], "Number"),
@@ -63,6 +69,35 @@ def test_vim(samples, tmp_path):
     result = run(*words, cwd=tmp_path, env={"XDG_CACHE_HOME": tmp_path}, input="", check=True)
     assert result.stderr == ""
     assert dict(zip(samples, (tmp_path / "kinds").read_text().splitlines())) == samples
+
+
+@pytest.fixture(scope="module")
+def pygments():
+    """The lexer's module, which is read alone since the package needs its extension."""
+    try:
+        return runpy.run_path(ROOT / "runtime/bindings/python/ambi/_lexer.py")
+    except ModuleNotFoundError:
+        missing("Pygments")
+
+
+def pygments_kinds(pygments, text):
+    """Of each token, the most specific part of its type that is in TOKENS."""
+    tokens = (token for token, _ in pygments["AmbiLexer"]().get_tokens(text))
+    return [next((TOKENS[part] for part in token[::-1] if part in TOKENS), "") for token in tokens]
+
+
+def test_pygments(pygments, samples, words):
+    assert {line: pygments_kinds(pygments, line)[0] for line in samples} == samples
+    lists = ("RESERVED", "BEFORE_NAMES", "BEFORE_EXPRESSIONS", "CONSTANTS", "FUNCTIONS")
+    listed = {word for name in lists for word in pygments[name].split()}
+    assert listed == {word for word in words if words[word] != "Type"}
+    assert pygments_kinds(pygments, "0..len(x)")[:3] == ["Number", "", "Function"]
+    assert "Function" not in pygments_kinds(pygments, "std.sum(x)")
+
+
+def test_pygments_knows_every_character_of_the_examples(pygments):
+    for path in (ROOT / "examples").glob("*.ambi"):
+        assert "Error" not in pygments_kinds(pygments, path.read_text()), path
 
 
 def test_they_list_no_other_word(words):
