@@ -171,7 +171,7 @@ uint32_t check_lanes(Value value);
 
 // ---- operator.c
 
-Value check_operator(Checker *checker, const Operator *op, Value *operands, Span span);
+Value check_operator(Checker *checker, const Operator *given, Value *operands, Span span);
 Value check_binary(Checker *checker, AstOperator op, Value left, Value right, Span span);
 Value check_choose(Checker *checker, Value *operands, Span span);
 // Computes a deferred value with lanes of this type.

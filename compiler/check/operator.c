@@ -83,7 +83,7 @@ IrExpr *check_operation(Checker *checker, Operation operation, const Type *type,
 }
 
 static bool divisor_is_valid(Checker *checker, const IrExpr *divisor, Span span) {
-    if (!is_constant(divisor) || !type_is_integer(type_lane(divisor->type)))
+    if (!divisor || !is_constant(divisor) || !type_is_integer(type_lane(divisor->type)))
         return true;
     for (uint32_t lane = 0; lane < lanes_in(divisor->type); lane++) {
         if (check_lane_bits(divisor, lane) == 0) {

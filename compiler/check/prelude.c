@@ -263,7 +263,7 @@ static IrExpr *integer_power(Checker *checker, IrExpr **operands, Span span) {
 static IrExpr *scalar_math(Checker *checker, Operation operation, IrExpr **operands, Span span) {
     const OperationInfo *info = operation_info(operation);
     const Type *type = operands[0]->type;
-    if (type_is_integer(type))
+    if (type_is_integer(type) && operands[1])
         return integer_power(checker, operands, span);
     const Type *wide = type_scalar(type->kind == TYPE_F64 ? TYPE_F64 : TYPE_F32);
     for (uint32_t i = 0; i < info->operand_count; i++)

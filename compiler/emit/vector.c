@@ -71,8 +71,17 @@ Precedence emit_vector_operation(Printer *printer, const IrExpr *expr, Use use) 
     return PRECEDENCE_POSTFIX;
 }
 
+static void put_update(Printer *printer, const char *helper, const IrExpr *place,
+                       const IrExpr *value) {
+    text_format(printer->out, "%s(", helper);
+    emit_address(printer, place);
+    put(printer, ", ");
+    emit_expr(printer, value);
+    put(printer, ")");
+}
+
 static void put_sum_of_halves(Printer *printer, const Type *type) {
-    for (uint32_t lane = 0; lane < type->count; lane += 2) {
+    for (uint32_t lane = 0; lane < (type->count == 2 ? 2 : MAX_LANES); lane += 2) {
         const char low = lane_names[lane], high = lane_names[lane + 1];
         text_format(
             printer->out,
@@ -116,11 +125,7 @@ Precedence emit_vector_sum(Printer *printer, const IrExpr *expr) {
         put(printer, "return r;");
         emit_end_helper(printer, &helper);
     }
-    text_format(printer->out, "%s(", helper.name);
-    emit_address(printer, expr->operands[0]);
-    put(printer, ", ");
-    emit_expr(printer, expr->operands[1]);
-    put(printer, ")");
+    put_update(printer, helper.name, expr->operands[0], expr->operands[1]);
     return PRECEDENCE_POSTFIX;
 }
 
@@ -282,9 +287,5 @@ void emit_swizzle_assignment(Printer *printer, const IrExpr *target, const IrExp
             text_format(printer->out, "a->%c = b.%c; ", swizzle.letters[lane], lane_names[lane]);
         emit_end_helper(printer, &helper);
     }
-    text_format(printer->out, "%s(", helper.name);
-    emit_address(printer, swizzle.vector);
-    put(printer, ", ");
-    emit_expr(printer, value);
-    put(printer, ")");
+    put_update(printer, helper.name, swizzle.vector, value);
 }
