@@ -13,6 +13,7 @@ typedef enum {
     ATTRIBUTE_THREADS,
     ATTRIBUTE_STAGES,
     ATTRIBUTE_PTX,
+    ATTRIBUTE_AMDGCN,
     ATTRIBUTE_UNKNOWN,
 } Attribute;
 
@@ -44,6 +45,7 @@ static const struct {
     {"threads", ON_TILE_KERNEL, "a kernel with `groups` and no `threads`", "@threads(256)"},
     {"stages", ON_TILE_KERNEL, "a kernel with `groups` and no `threads`", "@stages(3)"},
     {"ptx", ON_FN, "a `fn`", "@ptx(\"text\")"},
+    {"amdgcn", ON_FN, "a `fn`", "@amdgcn(\"text\")"},
 };
 
 static Attribute kind_of(const AstAttribute *attribute) {
@@ -136,7 +138,8 @@ void check_attributes(Checker *checker, const AstDecl *decl) {
 
 const AstAttribute *check_ptx_attribute(const AstDecl *decl) {
     for (uint32_t i = 0; i < decl->attributes.count; i++)
-        if (kind_of(&decl->attributes.items[i]) == ATTRIBUTE_PTX)
+        if (kind_of(&decl->attributes.items[i]) == ATTRIBUTE_PTX ||
+            kind_of(&decl->attributes.items[i]) == ATTRIBUTE_AMDGCN)
             return &decl->attributes.items[i];
     return NULL;
 }

@@ -1,5 +1,9 @@
 // `@ptx`, which gives a `fn` a body for NVIDIA's GPUs: see "Inline PTX" in docs/language.md. The
 // body in Ambi is what the analyses see.
+//
+// The library's `@amdgcn` likewise calls a built-in of Clang for AMD's GPUs, where `$int(x)` is the
+// bits of `x` as a vector of that type of C. Assembly would not do there, since LLVM must know an
+// instruction to put in the waits that it needs.
 #include "check/checker.h"
 
 #include <inttypes.h>
@@ -14,7 +18,7 @@ typedef struct {
     Span span;
     IrPtx *ptx;
     Text text;
-    bool applies;
+    bool applies, is_for_amd;
 } Expander;
 
 static const char name_letters[] =
@@ -102,6 +106,38 @@ static void put_address(Expander *expander, Space space, const char *name) {
               type_scalar(space == SPACE_SHARED ? TYPE_U32 : TYPE_U64));
 }
 
+// One lane is a scalar, as the built-ins want.
+static void put_vector_type(Text *text, const char *lane, uint64_t count) {
+    text_format(text, count > 1 ? "%s __attribute__((ext_vector_type(%" PRIu64 ")))" : "%s", lane,
+                count);
+}
+
+// A view's elements are named one by one. If LLVM first joins them into words, it loads some twice.
+static void put_vector(Expander *expander, const char *lane, const char *name) {
+    Text *text = &expander->text;
+    uint32_t position = 0;
+    if (!find_parameter(expander, name, &position))
+        return;
+    const IrVar *var = expander->function->parameters.items[position];
+    const uint64_t size = var->type->element->size,
+                   count = var->mode == MODE_VALUE ? var->type->count : var->dims[0]->bits,
+                   lane_size = strcmp(lane, "long") == 0 ? 8
+                               : size == 1               ? 4
+                                                         : size;
+    const uint32_t number = operand_number(expander, (PtxOperand){.parameter = position});
+    text_put(text, "__builtin_bit_cast(");
+    put_vector_type(text, lane, count * size / lane_size);
+    if (var->mode == MODE_VALUE) {
+        text_format(text, ", %%%u)", number);
+        return;
+    }
+    text_put(text, ", ((");
+    put_vector_type(text, size == 1 ? "char" : size == 2 ? "unsigned short" : "float", count);
+    for (uint32_t i = 0; i < count; i++)
+        text_format(text, "%s%s%%%u[%u]", i ? ", " : "){", size == 1 ? "(char)" : "", number, i);
+    text_put(text, "}))");
+}
+
 static void put_argument(Expander *expander, const Argument *argument) {
     if (argument->kind == ARGUMENT_TYPE && type_is_integer(argument->type))
         text_format(&expander->text, "%c%u", type_is_signed_integer(argument->type) ? 's' : 'u',
@@ -125,7 +161,9 @@ static const char *put_placeholder(Expander *expander, const char *at) {
         const bool is_shared = strcmp(name, "shared") == 0;
         at++;
         const char *view = take_name(expander, &at);
-        if (*at == ')' && (is_shared || strcmp(name, "global") == 0))
+        if (expander->is_for_amd)
+            put_vector(expander, name, view);
+        else if (*at == ')' && (is_shared || strcmp(name, "global") == 0))
             put_address(expander, is_shared ? SPACE_SHARED : SPACE_DEVICE, view);
         else
             check_error(expander->checker, expander->span,
@@ -155,7 +193,8 @@ static void number_outputs(Expander *expander) {
 }
 
 static void expand(Expander *expander, const char *at) {
-    number_outputs(expander);
+    if (!expander->is_for_amd)
+        number_outputs(expander);
     while (*at) {
         const char letter = *at++;
         if (letter == '$')
@@ -202,11 +241,18 @@ void check_ptx(Checker *checker, const InstanceKey *key) {
     checker->context->unused.count = 0;
     IrFunction *function = current_function(checker);
     IrPtx *ptx = NEW(checker->session, IrPtx);
+    const bool is_for_amd = strcmp(attribute->name.text, "amdgcn") == 0;
+    if (is_for_amd && !checker->context->home->is_prelude) {
+        check_error(checker, attribute->span, "`@amdgcn` is only for the compiler's own library");
+        return;
+    }
     if (checker->context->is_incomplete || !read_options(checker, attribute, ptx))
         return;
-    const bool is_nvidia = checker->has_target && checker->target.nvidia_sm && !key->on_host;
-    Expander expander = {
-        checker, key, function, attribute->span, ptx, {.session = checker->session}, is_nvidia};
+    const bool applies = checker->has_target && !key->on_host &&
+                         (is_for_amd ? checker->target.amd_gfx : checker->target.nvidia_sm);
+    Expander expander = {checker,         key,       function,
+                         attribute->span, ptx,       {.session = checker->session},
+                         applies,         is_for_amd};
     expand(&expander, attribute->args.items[0].value->string.text);
     if (expander.applies) {
         function->ptx = ptx;

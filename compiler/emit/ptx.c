@@ -1,6 +1,8 @@
-// The inline assembly that stands in for the body of one of the library's functions.
+// The inline assembly, or on AMD the built-in, that stands in for the body of one of the library's
+// functions.
 #include "emit/printer.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 const char *emit_ptx_constraint(const Type *type) {
@@ -90,7 +92,29 @@ static void put_assembly(Printer *printer, const IrFunction *function) {
         emit_line(printer, (Span){0}, "return ambi_result;");
 }
 
+static void put_builtin(Printer *printer, const IrFunction *function) {
+    emit_begin_line(printer, function->span);
+    text_format(printer->out, "return __builtin_bit_cast(%s, __builtin_amdgcn_",
+                emit_value_type(printer, function->result));
+    for (const char *at = function->ptx->text; *at;) {
+        char *end;
+        if (*at != '%') {
+            text_put_char(printer->out, *at++);
+            continue;
+        }
+        const PtxOperand *operand = &function->ptx->operands.items[strtoul(at + 1, &end, 10)];
+        put(printer, local_of(printer, function->parameters.items[operand->parameter])->name);
+        at = end;
+    }
+    put(printer, ");");
+    emit_end_line(printer);
+}
+
 void emit_ptx(Printer *printer, const IrFunction *function, BodyPrinter *put_portable) {
+    if (printer->target->amd_gfx) {
+        put_builtin(printer, function);
+        return;
+    }
     const char *version = printer->spelling->toolkit_version;
     const uint32_t toolkit = version ? function->ptx->toolkit : 0;
     if (toolkit)
