@@ -63,8 +63,7 @@ static bool has_own_spread(Spreader *d, const IrExpr *expr, Spread *spread) {
         return variable && variable->has_spread;
     const ArrayOperation *operation = &expr->callee->array;
     if (operation->kind == ARRAY_PRODUCT)
-        *spread =
-            (cores_for(d, expr) ? spread_for_tensor_cores : spread_for_outer_products)(d, &shape);
+        *spread = spread_for_sums(d, expr, NULL);
     if (operation->kind < ARRAY_PERMUTE || operation->kind == ARRAY_PRODUCT)
         return operation->kind == ARRAY_PRODUCT || loop_has_own_spread(d, expr, spread);
     if (!has_own_spread(d, expr->operands[0], spread))
@@ -126,9 +125,8 @@ static void demand_spread(SpreadFlow *inference, const IrExpr *expr, const Sprea
 static void demand_of_product(SpreadFlow *inference, const IrExpr *call) {
     const Spread own = spread_of(inference->d, call, NULL);
     const uint32_t left = first_factor(call);
-    const Shape shape = shape_of(call->operands[left]->type);
     const bool is_held = holds_left_factor(inference->d, call);
-    const Spread held = is_held ? spread_for_tensor_cores(inference->d, &shape) : own;
+    const Spread held = is_held ? spread_for_held_factor(inference->d, call, NULL) : own;
     for (uint32_t i = 0; i < call->operand_count; i++)
         demand_spread(inference, call->operands[i],
                       i == left && is_held         ? &held

@@ -32,6 +32,9 @@ TensorCores cores_for(const Spreader *d, const IrExpr *product) {
     const Target *target = d->request->target;
     const Shape left = shape_of(product->operands[first_factor(product)]->type);
     const uint32_t rows = left.lengths[0], columns = product->type->element->count;
+    const MatrixInstruction *instruction = matrix_instruction_for(d, product);
+    if (instruction)
+        return instruction->cores;
     // Only Hopper's are known to add f64s as `fma` does.
     const bool is_double = left.element->kind == TYPE_F64;
     const bool suits = is_double ? target->nvidia_sm == 90 || emulates_cores(target)
@@ -50,8 +53,42 @@ bool holds_left_factor(const Spreader *d, const IrExpr *product) {
     bool is_transposed;
     const IrExpr *left =
         without_transposes(product->operands[first_factor(product)], &is_transposed);
-    return cores_for(d, product) && shape_of(left->type).element->size == 2 && !is_transposed &&
-           !is_fetchable(d, left) && !staged_variable(d, left);
+    return cores_for(d, product) &&
+           (shape_of(left->type).element->size == 2 || matrix_instruction_for(d, product)) &&
+           !is_transposed && !is_fetchable(d, left) && !staged_variable(d, left);
+}
+
+// The array that goes to shared memory for a factor.
+static const IrExpr *factor_as_it_lies(const Spreader *d, IrExpr *factor, bool *is_transposed) {
+    const IrExpr *source = without_transposes(factor, is_transposed);
+    const ArrayVariable *variable = staged_variable(d, source);
+    bool is_transposed_too = false;
+    source = variable ? without_transposes(variable->value, &is_transposed_too) : source;
+    *is_transposed ^= is_transposed_too;
+    return source;
+}
+
+// AMD's lanes read 8 bytes of a row of the right factor at once, and so get neighbouring columns.
+Spread spread_for_sums(const Spreader *d, const IrExpr *product, const Spread *wanted) {
+    const MatrixInstruction *instruction = matrix_instruction_for(d, product);
+    const Shape shape = shape_of(product->type);
+    if (!instruction)
+        return (cores_for(d, product) ? spread_for_tensor_cores
+                                      : spread_for_outer_products)(d, &shape);
+    bool is_transposed;
+    const Shape right = shape_of(
+        factor_as_it_lies(d, product->operands[first_factor(product) + 1], &is_transposed)->type);
+    return matrix_spread(d, instruction, &shape,
+                         is_transposed ? 1 : 8 / (uint32_t)right.element->size, wanted);
+}
+
+Spread spread_for_held_factor(const Spreader *d, const IrExpr *product, const Spread *wanted) {
+    const MatrixInstruction *instruction = matrix_instruction_for(d, product);
+    const Shape shape = shape_of(product->operands[first_factor(product)]->type);
+    if (!instruction)
+        return spread_for_tensor_cores(d, &shape);
+    const uint32_t run = WIDEST_ACCESS / (uint32_t)shape.element->size;
+    return matrix_spread(d, instruction, &shape, run >> instruction->sum_run_bits, wanted);
 }
 
 // A factor in shared memory, where it may lie transposed.
@@ -90,10 +127,7 @@ static Factor factor_in_shared(Spreader *d, IrExpr *expr) {
     Factor factor;
     IrExpr *source = without_transposes(expr, &factor.is_transposed);
     const ArrayVariable *variable = staged_variable(d, source);
-    bool is_transposed_too = false;
-    factor.shape = shape_of(
-        (variable ? without_transposes(variable->value, &is_transposed_too) : source)->type);
-    factor.is_transposed ^= is_transposed_too;
+    factor.shape = shape_of(factor_as_it_lies(d, expr, &factor.is_transposed)->type);
     if (variable || is_fetchable(d, source)) {
         factor.tile = variable ? variable->staged : stage_load(d, source);
         return factor;
@@ -154,22 +188,57 @@ static void place_next_fetch(Spreader *d) {
     d->next_fetch = NULL;
 }
 
-Fragment distribute_product(Spreader *d, IrExpr *call) {
+// `held` has no registers if the left factor is in shared memory.
+static void add_core_product(Spreader *d, const IrExpr *call, TensorCores cores,
+                             const Fragment *sums, const Fragment *held, const Factor *factors) {
+    Builder *b = &d->b;
+    const MatrixInstruction *instruction = matrix_instruction_for(d, call);
+    IrExpr *operands[] = {make_ref(b, held->registers ? held->registers : factors[0].tile),
+                          make_ref(b, factors[1].tile), make_ref(b, sums->registers)};
+    HelperArgument given[12] = {
+        {.number = sums->shape.lengths[0]},
+        {.number = sums->shape.lengths[1]},
+        {.number = call->operands[first_factor(call) + 1]->type->count},
+        {.number = held->registers && instruction ? matrix_run(&held->spread) : !!held->registers},
+        {.number = factors[0].is_transposed},
+        {.number = factors[1].is_transposed}};
+    uint32_t count = 6;
+    if (instruction) {
+        given[count++].number =
+            held->registers ? 0 : panel_bytes(d, &factors[0].shape) / WIDEST_ACCESS;
+        given[count++].number = panel_bytes(d, &factors[1].shape) / WIDEST_ACCESS;
+        given[count++].number = matrix_run(&sums->spread) >> instruction->sum_run_bits;
+        given[count++].type = type_scalar(instruction->element);
+        given[count++].number = instruction->terms;
+        given[count++].number = instruction->teams;
+    }
+    const char *name = instruction           ? "tile_product_by_waves"
+                       : cores == CORES_WARP ? "tile_product_by_warps"
+                                             : "tile_start_product";
+    add_stmt(b, IR_EVALUATE, call_helper(d, name, given, count, operands));
+}
+
+static Fragment held_factor(Spreader *d, const IrExpr *call) {
+    IrExpr *left = call->operands[first_factor(call)];
+    const Spread usual = spread_for_held_factor(d, call, NULL), own = spread_of(d, left, &usual),
+                 spread = spread_for_held_factor(d, call, &own);
+    return copied_to(d, "left", left, &spread);
+}
+
+Fragment distribute_product(Spreader *d, IrExpr *call, const Spread *wanted) {
     Builder *b = &d->b;
     const Shape shape = shape_of(call->type),
                 left = shape_of(call->operands[first_factor(call)]->type);
-    const Spread spread = spread_of(d, call, NULL);
+    const Spread spread = spread_for_sums(d, call, wanted);
     TensorCores cores = cores_for(d, call);
-    const bool is_held = holds_left_factor(d, call);
     IrStmt *next_fetch = d->next_fetch;
     d->next_fetch = NULL;
     const uint32_t first = first_factor(call);
-    Fragment sums = first ? copied_to(d, "sums", call->operands[0], &spread) : (Fragment){0};
+    Fragment sums = first ? copied_to(d, "sums", call->operands[0], &spread) : (Fragment){0},
+             held = {0};
     Factor factors[2] = {0};
-    if (is_held)
-        factors[0].tile = copied_to(d, "left", call->operands[first],
-                                    (Spread[]){spread_for_tensor_cores(d, &left)})
-                              .registers;
+    if (holds_left_factor(d, call))
+        held = held_factor(d, call);
     else
         factors[0] = factor_in_shared(d, call->operands[first]);
     factors[1] = factor_in_shared(d, call->operands[first + 1]);
@@ -179,7 +248,8 @@ Fragment distribute_product(Spreader *d, IrExpr *call) {
     sums = sums.registers ? sums : new_share(d, "sums", &shape, &spread);
     await_copies(d);
     d->next_fetch = next_fetch;
-    if (cores && left.element->size != 2 && (factors[0].is_transposed || !factors[1].is_transposed))
+    if (cores == CORES_WARPGROUP && left.element->size != 2 &&
+        (factors[0].is_transposed || !factors[1].is_transposed))
         cores = CORES_WARP;
     d->cores_used |= 1U << cores;
     if (cores != CORES_WARPGROUP)
@@ -188,15 +258,7 @@ Fragment distribute_product(Spreader *d, IrExpr *call) {
         add_outer_products(d, &sums, factors, left.lengths[1]);
         return sums;
     }
-    const HelperArgument given[] = {
-        {.number = shape.lengths[0]},         {.number = shape.lengths[1]},
-        {.number = left.lengths[1]},          {.number = is_held},
-        {.number = factors[0].is_transposed}, {.number = factors[1].is_transposed}};
-    IrExpr *operands[] = {make_ref(b, factors[0].tile), make_ref(b, factors[1].tile),
-                          make_ref(b, sums.registers)};
-    add_stmt(b, IR_EVALUATE,
-             call_helper(d, cores == CORES_WARP ? "tile_product_by_warps" : "tile_start_product",
-                         given, COUNT_OF(given), operands));
+    add_core_product(d, call, cores, &sums, &held, factors);
     place_next_fetch(d);
     if (cores == CORES_WARPGROUP)
         add_stmt(b, IR_EVALUATE,

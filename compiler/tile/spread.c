@@ -70,6 +70,16 @@ Spread spread_for_tensor_cores(const Spreader *d, const Shape *shape) {
     return dealer.spread;
 }
 
+Spread spread_for_matrix_cores(const Spreader *d, const Shape *shape, uint32_t run_bits) {
+    Dealer dealer = dealer_for(d, shape);
+    deal_bits(&dealer, 0, false, run_bits);
+    deal_bits(&dealer, 1, true, 4);
+    deal_bits(&dealer, 0, true, d->lane_bits - 4);
+    deal_bits(&dealer, 1, true, MOST_THREAD_BITS);
+    deal_bits(&dealer, NO_AXIS, false, MOST_REGISTER_BITS);
+    return dealer.spread;
+}
+
 Spread spread_for_outer_products(const Spreader *d, const Shape *shape) {
     Dealer dealer = dealer_for(d, shape);
     const uint32_t registers = bits_for_registers(&dealer);

@@ -47,13 +47,25 @@ typedef struct {
     uint64_t tiles_in_use;
 } TilePool;
 
-typedef enum { CORES_NONE, CORES_WARP, CORES_WARPGROUP } TensorCores;
+typedef enum { CORES_NONE, CORES_MFMA, CORES_WMMA, CORES_WARP, CORES_WARPGROUP } TensorCores;
+
+// One of AMD's instructions, which gives 16 by 16 sums. See matrix_cores.ambi in stdlib/builtin.
+typedef struct {
+    uint32_t first_gfx, last_gfx;
+    TensorCores cores;
+    TypeKind element;     // of its factors
+    uint8_t terms;        // that it takes from each lane
+    uint8_t teams;        // of 16 lanes, that share out the terms; 1 if each must have them all
+    uint8_t sum_run_bits; // a lane's sums are in runs of two to this power
+    bool flushes;         // subnormals
+} MatrixInstruction;
 
 typedef struct {
     KernelUnit unit;
     Builder b;
     const TileRequest *request;
     uint32_t thread_bits, lane_bits, vector_bits, stages;
+    bool is_fast;        // as the kernel was declared, whatever has been inlined
     bool has_free_order; // of sums
     bool has_pipeline;
     bool uses_tma, could_use_tma; // for the loads of a loop
@@ -110,6 +122,8 @@ IrVar *declare_shared(Builder *b, IrVar *var, uint64_t count);
 // Neighbouring threads hold neighbouring vectors.
 Spread spread_for_memory(const Spreader *d, const Shape *shape);
 Spread spread_for_tensor_cores(const Spreader *d, const Shape *shape);
+// AMD's: 16 lanes have 16 rows, and each such team of a wave takes runs of columns in turn.
+Spread spread_for_matrix_cores(const Spreader *d, const Shape *shape, uint32_t run_bits);
 // Each thread's rows and columns are about as many.
 Spread spread_for_outer_products(const Spreader *d, const Shape *shape);
 // Of an array that is broadcast to one with this spread.
@@ -186,9 +200,23 @@ TensorCores cores_for(const Spreader *d, const IrExpr *product);
 uint32_t first_factor(const IrExpr *product); // its position among the operands
 // Whether the left factor is taken from its threads' registers.
 bool holds_left_factor(const Spreader *d, const IrExpr *product);
-Fragment distribute_product(Spreader *d, IrExpr *call);
+// What suits a product's sums, and a left factor that is held. Where AMD's cores can work with the
+// threads of `wanted`, which may be NULL, they do.
+Spread spread_for_sums(const Spreader *d, const IrExpr *product, const Spread *wanted);
+Spread spread_for_held_factor(const Spreader *d, const IrExpr *product, const Spread *wanted);
+Fragment distribute_product(Spreader *d, IrExpr *call, const Spread *wanted);
 IrExpr *call_helper(Spreader *d, const char *name, const HelperArgument *given, uint32_t count,
                     IrExpr **operands);
+
+// ---- matrix_cores.c
+
+// NULL unless AMD's cores can multiply such factors.
+const MatrixInstruction *matrix_instruction_for(const Spreader *d, const IrExpr *product);
+// Of the sums, or of a left factor: the spread that has the threads of `wanted`, if the cores can
+// use one. Otherwise a lane has `width` times the instruction's own run, or as near as may be.
+Spread matrix_spread(const Spreader *d, const MatrixInstruction *instruction, const Shape *shape,
+                     uint32_t width, const Spread *wanted);
+uint32_t matrix_run(const Spread *spread); // how many neighbours in a row a lane has
 
 // ---- staging.c
 

@@ -99,7 +99,7 @@ static Fragment distribute_as_it_is(Spreader *d, IrExpr *expr, const Spread *wan
         return share_of_whole(d, for_every_thread(d, expr), &spread);
     }
     const ArrayKind kind = array_kind_of(expr);
-    return kind == ARRAY_PRODUCT   ? distribute_product(d, expr)
+    return kind == ARRAY_PRODUCT   ? distribute_product(d, expr, wanted)
            : kind == ARRAY_REDUCE  ? distribute_reduction(d, expr)
            : kind == ARRAY_PERMUTE ? distribute_permutation(d, expr, wanted)
                                    : distribute_loop(d, expr, wanted);

@@ -21,9 +21,10 @@ enum {
 
 typedef struct {
     Spreader *d;
-    uint32_t largest;     // the bits of any array
-    uint32_t sums;        // of any product's result
-    uint32_t fewest_rows; // of those that tensor cores could make
+    uint32_t largest;      // the bits of any array
+    uint32_t sums;         // of any product's result
+    uint32_t fewest_rows;  // of those that tensor cores could make
+    bool has_matrix_cores; // AMD's
 } Census;
 
 static void count_array(IrExpr *expr, void *context) {
@@ -43,6 +44,7 @@ static void count_array(IrExpr *expr, void *context) {
     const Type *element = shape_of(expr->operands[first_factor(expr)]->type).element;
     d->has_free_order |=
         type_is_float(element) && element->size <= (expr->callee->array.allows_tf32 ? 4 : 2);
+    census->has_matrix_cores |= matrix_instruction_for(d, expr) != NULL;
     census->sums = bits > census->sums ? bits : census->sums;
     if (cores_for(d, expr) && (!census->fewest_rows || shape.lengths[0] < census->fewest_rows))
         census->fewest_rows = shape.lengths[0];
@@ -72,15 +74,18 @@ static void choose_threads(Spreader *d) {
     d->lane_bits = bits_to_count(target->warp);
     d->mentions = NEW_ARRAY(d->unit.scratch, uint32_t, d->unit.kernel->variable_count);
     ir_walk(d->unit.kernel->body, &(IrWalk){count_statement, count_array, &census});
-    // A warp has 16 rows or more. Without warpgroups it should have 32, to share what it loads.
+    // A warp has 16 rows or more, and a group four warps if it can. For `mma.sync` a warp should
+    // have 32, to share what it loads.
     const bool has_warpgroups = target->nvidia_sm == 90 && target->warp_style == WARP_STYLE_CUDA;
-    const uint32_t log_each =
-        !census.sums ? LOG_HELD : LOG_SUMS + (census.fewest_rows && !has_warpgroups);
+    const uint32_t log_each = !census.sums ? LOG_HELD
+                                           : LOG_SUMS + (census.fewest_rows && !has_warpgroups &&
+                                                         !census.has_matrix_cores);
     uint32_t bits = census.sums ? census.sums : census.largest;
     bits = bits > log_each ? bits - log_each : 0;
     if (census.fewest_rows)
-        bits = clamped(has_warpgroups ? LOG_MOST_FOR_PRODUCTS : bits, LOG_MOST_FOR_PRODUCTS - 1,
-                       clamped(bits_to_count(census.fewest_rows) + 1, 0, LOG_MOST_FOR_PRODUCTS));
+        bits = clamped(has_warpgroups ? LOG_MOST_FOR_PRODUCTS : bits, d->lane_bits + 2,
+                       clamped(bits_to_count(census.fewest_rows) + d->lane_bits - 4, 0,
+                               LOG_MOST_FOR_PRODUCTS));
     else if (census.sums)
         bits = clamped(bits, census.largest > 9 ? LOG_MOST_FOR_PRODUCTS - 1 : 0,
                        LOG_MOST_FOR_PRODUCTS);
@@ -201,7 +206,7 @@ static void make_group_kernel(Spreader *d, IrStmt *body) {
 }
 
 static const char *remark_on(Session *session, const Spreader *d, uint64_t bytes) {
-    static const char *const names[] = {"fma", "mma.sync", "wgmma"};
+    static const char *const names[] = {"fma", "mfma", "wmma", "mma.sync", "wgmma"};
     if (d->refusal)
         return session_format(session, "not tiled, so one thread takes each index: %s", d->refusal);
     Text text = {.session = session};
@@ -228,8 +233,11 @@ typedef struct {
 static void attempt_schedule(Session *scratch, void *context) {
     Attempt *attempt = context;
     Spreader d = {unit_create(attempt->session, scratch, attempt->kernel),
-                  .request = attempt->request, .stages = attempt->stages,
-                  .uses_tma = attempt->uses_tma, .has_free_order = attempt->kernel->is_fast};
+                  .request = attempt->request,
+                  .stages = attempt->stages,
+                  .uses_tma = attempt->uses_tma,
+                  .is_fast = attempt->kernel->is_fast,
+                  .has_free_order = attempt->kernel->is_fast};
     IrFunction *kernel = d.unit.kernel;
     d.b = builder_for(&d.unit, kernel);
     d.unit.is_scheduled = d.unit.keeps_arrays = true;

@@ -28,8 +28,10 @@ def test_it_gives_the_values(ambi, device):
         ("cuda", "sm_80", 3, "mma.sync"),
         ("cuda", "sm_86", 3, "mma.sync"),
         ("cuda", "sm_75", 1, "fma"),
-        ("hip", "gfx90a", 1, "fma"),
-        ("hip", "gfx950", 3, "fma"),
+        ("hip", "gfx90a", 1, "mfma"),
+        ("hip", "gfx1030", 1, "fmaf("),
+        ("opencl", "gfx1100", 1, "wmma"),
+        ("hip", "gfx950", 3, "mfma"),
     ],
 )
 def test_each_gpu_gets_its_products_and_the_stages_that_fit(

@@ -124,9 +124,28 @@ static Step decode_scalar_load(Instruction &instruction) {
     };
 }
 
+// The MI200 and MI300 read LDS in phases of 128 bytes, from 32 banks of 4 bytes. Composable
+// Kernel's manual gives the lanes of each phase for 16 bytes; narrower reads are taken to go in
+// order.
+static void check_banks(const Wave &wave, const Address &address, u32 bytes) {
+    std::map<std::pair<int, u32>, u32> words; // by phase and bank
+    for_lanes(wave.exec(), [&](int lane) {
+        const int phase =
+            bytes == 16 ? (lane & 16 ? lane ^ 20 : lane) / 4 : lane / (bytes == 8 ? 16 : 32);
+        const u32 first = u32(read_lane(wave, address.vector, lane) + address.offset) / 4;
+        for (u32 word = first; word < first + (bytes + 3) / 4; word++)
+            if (words.try_emplace({phase, word % 32}, word).first->second != word)
+                fail("a bank conflict");
+    });
+}
+
 // All addresses are found first, since a load may replace the register that holds them.
 static Step move(bool is_load, const std::vector<std::pair<Address, Transfer>> &parts) {
+    const bool checks_banks =
+        is_load && parts[0].first.space == Address::LDS && setting("AMD_CONFLICTS", "") == "fail";
     return [=](Wave &wave) {
+        for (size_t i = 0; checks_banks && i < parts.size(); i++)
+            check_banks(wave, parts[i].first, parts[i].second.bytes);
         for_lanes(wave.exec(), [&](int lane) {
             std::array<char *, 2> places = {};
             for (size_t i = 0; i < parts.size(); i++)

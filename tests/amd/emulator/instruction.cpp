@@ -136,8 +136,8 @@ static void check_all_taken(const Instruction &instruction) {
 
 static Step decode_single(Instruction &instruction) {
     const Instruction whole = instruction;
-    for (const auto decoder :
-         {decode_control, decode_cross_lane, decode_access, decode_scalar, decode_vector}) {
+    for (const auto decoder : {decode_control, decode_cross_lane, decode_matrix, decode_access,
+                               decode_scalar, decode_vector}) {
         instruction = whole;
         if (Step step = decoder(instruction))
             return step;

@@ -171,6 +171,7 @@ Step decode_scalar(Instruction &instruction);
 Step decode_vector(Instruction &instruction);
 Step decode_pair(Instruction &first, Instruction &second);
 Step decode_cross_lane(Instruction &instruction);
+Step decode_matrix(Instruction &instruction);
 Step decode_access(Instruction &instruction);
 
 // memory.cpp
