@@ -105,7 +105,9 @@ static IrExpr *fold_branch(IrExpr *expr) {
         return condition->bits == (expr->kind == IR_AND) ? expr->operands[1] : condition;
     // A place that took a value's stead could be read later than the value was.
     IrExpr *chosen = expr->operands[condition->bits ? 1 : 2];
-    return type_is_scalar(chosen->type) ? chosen : NULL;
+    const bool is_fixed =
+        chosen->kind == IR_VARIABLE ? chosen->var->kind != VAR_MUTABLE : !ir_is_place(chosen);
+    return type_is_scalar(chosen->type) || is_fixed ? chosen : NULL;
 }
 
 static IrExpr *fold_dimension(Builder *b, const IrExpr *expr) {

@@ -237,8 +237,12 @@ Fragment distribute_loop(Spreader *d, IrExpr *call, const Spread *wanted) {
     b->span = call->span;
     if (is_array(call))
         job.result = new_share(d, call->callee->name, &job.shape, &job.spread);
-    const IrChain outer = begin_chain(b);
     const ArrayKind kind = array_kind_of(call);
+    if (kind == ARRAY_STORE) {
+        job.shares[count - 1] = with_long_runs(d, &job.shares[count - 1]);
+        job.spread = job.shares[count - 1].spread;
+    }
+    const IrChain outer = begin_chain(b);
     (kind == ARRAY_LOAD || kind == ARRAY_STORE ? add_block : add_each_element)(&job);
     add_if(b, is_array(call) ? NULL : is_owner(d, &job.spread), end_chain(b, outer), NULL);
     if (count && call->operands[0]->type->kind == TYPE_VIEW)

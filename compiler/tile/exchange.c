@@ -2,8 +2,11 @@
 // one.
 #include "tile/spreader.h"
 
+#include "schedule/variant.h"
+#include <stdlib.h>
+
 // A thread takes up to 2^5 values from the others at once.
-enum { LOG_BANKS = 5, MOST_GATHERED_BITS = 5 };
+enum { LOG_BANKS = 5, MOST_GATHERED_BITS = 5, MOST_TRADED_BITS = 8 };
 
 TilePool *pool_for(Spreader *d, const Type *element) {
     EACH_ITEM (pool, d->pools)
@@ -59,6 +62,40 @@ Fragment respread(Spreader *d, const Fragment *share, const Spread *spread) {
     add_assignment(&d->b, register_of(d, &loop, &moved), element);
     registers_end(d, &loop, 1);
     return moved;
+}
+
+// The first bit of the last axis, from this one on, that is a register's; or -1.
+static int next_in_register(const Spread *spread, uint8_t bit) {
+    while (thread_bit_of(spread, (IndexBit){0, bit}) >= 0)
+        bit++;
+    return register_bit_of(spread, (IndexBit){0, bit});
+}
+
+// Memory takes a sector that is written in pieces as slowly as so many whole ones.
+Fragment with_long_runs(Spreader *d, const Fragment *share) {
+    const uint64_t size = share->shape.element->size;
+    const uint8_t run = (uint8_t)spread_run(&share->spread);
+    const int lane = thread_bit_of(&share->spread, (IndexBit){0, run}),
+              far = next_in_register(&share->spread, run);
+    if (!type_is_scalar(share->shape.element) || size << run >= WIDEST_ACCESS || lane < 0 ||
+        lane >= (int)d->lane_bits || far < 0 || size << far < sizeof(uint32_t) ||
+        size << share->spread.registers[far].bit >
+            (getenv("WIDE") ? atoi(getenv("WIDE")) : SECTOR) ||
+        share->spread.register_bits > MOST_TRADED_BITS)
+        return *share;
+    const HelperArgument given[] = {{.number = 1 << far}, {.number = 1 << lane}};
+    Fragment traded = *share;
+    traded.registers = add_let(&d->b, "traded",
+                               call_helper(d, "tile_trade", given, COUNT_OF(given),
+                                           (IrExpr *[]){make_ref(&d->b, share->registers)}));
+    traded.spread.threads[lane] = share->spread.registers[far];
+    traded.spread.registers[far] = (IndexBit){0, run};
+    Spread sorted = traded.spread;
+    sorted.registers[far] = sorted.registers[run];
+    sorted.registers[run] = (IndexBit){0, run};
+    const Fragment longer = new_share(d, "runs", &share->shape, &sorted);
+    assign_share(d, &longer, &traded);
+    return with_long_runs(d, &longer);
 }
 
 static IrExpr *unchecked_part(Builder *b, IrExpr *array, IrExpr *index) {

@@ -1,6 +1,6 @@
 // A loop's factors are fetched some trips ahead, into a ring of *stages*.
 //
-// Either every thread copies its part and the group meets in each trip, or one thread asks TMA for
+// Either every thread copies its part and the group meets in each trip, or one warp asks TMA for
 // all, and each stage has two mbarriers that say when it is full and when it is free. Warps then
 // drift apart, so that one multiplies while another does something else.
 #include "tile/staging.h"
@@ -18,8 +18,8 @@ typedef struct {
     IrStmt *loop;
     Map inside; // the variables that the loop declares: the value of each that can be known ahead
     LIST(Prefetch) loads;
-    IrVar *mbarriers; // NULL without TMA
-    IrVar *turn;      // counts through the stages; with TMA twice, for the mbarriers' two phases
+    IrVar *mbarriers, *is_asker; // NULL without TMA
+    IrVar *turn; // counts through the stages; with TMA twice, for the mbarriers' two phases
 } Pipeline;
 
 static bool is_known_ahead(const Pipeline *pipeline, const IrExpr *expr) {
@@ -130,11 +130,8 @@ static void add_copies(Pipeline *pipeline, Cloner *cloner, const IrExpr *turn) {
         add_stmt(b, IR_EVALUATE, call_on_ring(pipeline, "tile_claim_stage", turn));
     EACH_ITEM (each, pipeline->loads) {
         IrExpr *operands[MOST_LOAD_OPERANDS] = {0};
-        for (uint32_t i = 0; i < each->load->operand_count; i++) {
-            IrExpr *operand = each->load->operands[i];
-            operands[i] = value_ahead(
-                pipeline, cloner, !i && pipeline->mbarriers ? without_names(d, operand) : operand);
-        }
+        for (uint32_t i = 0; i < each->load->operand_count; i++)
+            operands[i] = value_ahead(pipeline, cloner, each->load->operands[i]);
         if (pipeline->mbarriers)
             add_fetch_by_tma(d, each->load, operands, tile_in(b, each, stage),
                              slice_of(b, make_ref(b, pipeline->mbarriers), make_copy(b, stage), 1));
@@ -159,8 +156,7 @@ static void add_fetches(Pipeline *pipeline, const IrExpr *index, IrExpr *trips) 
     const IrChain outer = begin_chain(b);
     add_copies(pipeline, &cloner,
                make_frozen(b, "spare", turn_after(pipeline, make_copy(b, trips))));
-    IrExpr *is_asker =
-        pipeline->mbarriers ? make_binary(b, OP_EQUAL, make_ref(b, d->thread), int_of(b, 0)) : NULL;
+    IrExpr *is_asker = pipeline->mbarriers ? make_ref(b, pipeline->is_asker) : NULL;
     add_if(b,
            make_and(b, is_asker,
                     make_binary(b, OP_LESS, make_copy(b, ahead),
@@ -179,9 +175,10 @@ static void open_ring(Pipeline *pipeline) {
     pipeline->mbarriers =
         declare_shared(b, make_variable(b, VAR_SHARED, "mbarriers", type), 2 * (uint64_t)d->stages);
     d->ring_bytes += 2 * d->stages * (uint32_t)sizeof(uint64_t);
-    add_stmt(b, IR_EVALUATE,
-             call_helper(d, "tile_open_ring", &(HelperArgument){.number = d->stages}, 1,
-                         (IrExpr *[]){make_ref(b, pipeline->mbarriers)}));
+    pipeline->is_asker =
+        add_let(b, "is_asker",
+                call_helper(d, "tile_open_ring", &(HelperArgument){.number = d->stages}, 1,
+                            (IrExpr *[]){make_ref(b, pipeline->mbarriers)}));
     pipeline->turn = add_var(b, "turn", I32_TYPE, NULL);
     ir_append(&d->rings, end_chain(b, outer));
 }

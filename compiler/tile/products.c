@@ -19,7 +19,7 @@ static bool emulates_cores(const Target *target) {
     return target->capabilities.is_simulated && target->warp == 32;
 }
 
-bool has_cores(const Target *target) {
+static bool has_cores(const Target *target) {
     return target->nvidia_sm >= 80 || emulates_cores(target);
 }
 

@@ -71,8 +71,7 @@ typedef struct {
     bool uses_tma, could_use_tma; // for the loads of a loop
     IrChain rings;                // sets up the mbarriers of those loops, when the group starts
     uint32_t ring_bytes;
-    Map origins; // the statement of each loop's index, and of each `let` that reads nothing that
-                 // changes
+    Map origins;              // the statement of each loop's index, and of each `let`
     uint32_t cores_used;      // a bit for each of TensorCores
     bool names_written_views; // by a `let`, through which they may be only read
     uint32_t *mentions;       // of each parameter, by id
@@ -187,6 +186,8 @@ Fragment distribute_loop(Spreader *d, IrExpr *call, const Spread *wanted);
 
 TilePool *pool_for(Spreader *d, const Type *element);
 Fragment respread(Spreader *d, const Fragment *share, const Spread *spread);
+// The same array, in which lanes may have traded elements so that each has more neighbours.
+Fragment with_long_runs(Spreader *d, const Fragment *share);
 Fragment share_of_whole(Spreader *d, IrExpr *array, const Spread *spread);
 IrExpr *whole_of_share(Spreader *d, const Fragment *share, const Type *type);
 IrExpr *element_of_share(Spreader *d, const Fragment *share, IrExpr *const *indexes);
@@ -194,7 +195,6 @@ Fragment distribute_reduction(Spreader *d, IrExpr *call);
 
 // ---- products.c
 
-bool has_cores(const Target *target);
 bool has_hopper_units(const Target *target); // `wgmma` and TMA
 TensorCores cores_for(const Spreader *d, const IrExpr *product);
 uint32_t first_factor(const IrExpr *product); // its position among the operands

@@ -3,7 +3,7 @@
 
 uint32_t panel_bytes(const Spreader *d, const Shape *shape) {
     uint32_t bytes = PANEL_BYTES;
-    while (!has_cores(d->request->target) && bytes > WIDEST_ACCESS &&
+    while (!has_hopper_units(d->request->target) && bytes > WIDEST_ACCESS &&
            bytes / 2 >= shape->lengths[1] * shape->element->size)
         bytes /= 2;
     return bytes;

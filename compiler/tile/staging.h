@@ -22,12 +22,10 @@ IrExpr *matrix_of_block(Builder *b, IrExpr *view, IrExpr *const *indexes, IrExpr
 
 // ---- tensor_maps.c
 
-// The same view, with the `let`s of views in it written out where that keeps its meaning.
-IrExpr *without_names(Spreader *d, IrExpr *view);
 // Whether TMA can fetch it, as one of so many.
 bool suits_tma(Spreader *d, const IrExpr *load, uint32_t loads);
 uint32_t bytes_by_tma(const IrExpr *load);
-// For one thread. The view among the operands is without names.
+// For one warp.
 void add_fetch_by_tma(Spreader *d, const IrExpr *load, IrExpr *const *operands, IrExpr *tile,
                       IrExpr *mbarrier);
 

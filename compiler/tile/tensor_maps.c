@@ -1,8 +1,7 @@
-// Hopper's TMA copies a block for one thread's asking, as a *tensor map* of the whole parameter
+// Hopper's TMA copies a block for one warp's asking, as a *tensor map* of the whole parameter
 // directs. A launch makes the maps, so each is one more parameter of the kernel.
 #include "tile/staging.h"
 
-#include "analysis/effects.h"
 #include "analysis/ranges.h"
 
 #include <string.h>
@@ -32,34 +31,16 @@ static bool is_multiple(const Spreader *d, const IrExpr *expr, Bits power, uint3
            is_multiple(d, operands[first + 1], power, depth);
 }
 
-static bool is_fixed(const IrExpr *expr) {
-    bool holds = expr->kind == IR_VARIABLE ? expr->var->kind != VAR_MUTABLE : !is_array(expr);
-    holds &= !effects_of_node(expr) && expr->kind != IR_CALL;
-    for (uint32_t i = 0; holds && i < expr->operand_count; i++)
-        holds = is_fixed(expr->operands[i]);
-    return holds;
-}
-
 static void note_origin(IrStmt *stmt, void *context) {
     Spreader *d = context;
-    if (stmt->kind == IR_FOR || (stmt->kind == IR_DECLARE && stmt->var->kind == VAR_LET &&
-                                 stmt->value && is_fixed(stmt->value)))
+    if (stmt->kind == IR_FOR ||
+        (stmt->kind == IR_DECLARE && stmt->var->kind == VAR_LET && stmt->value))
         map_put_address(d->unit.scratch, &d->origins, stmt->var,
                         session_copy(d->unit.scratch, stmt, sizeof *stmt));
 }
 
 void note_origins(Spreader *d) {
     ir_walk(d->unit.kernel->body, &(IrWalk){.stmt = note_origin, .context = d});
-}
-
-IrExpr *without_names(Spreader *d, IrExpr *view) {
-    const IrStmt *origin =
-        view->kind == IR_VARIABLE ? map_get_address(&d->origins, view->var) : NULL;
-    if (origin || view->kind != IR_ROW)
-        return origin ? without_names(d, origin->value) : view;
-    IrExpr *row = ir_copy(d->b.session, view);
-    row->operands[0] = without_names(d, view->operands[0]);
-    return row;
 }
 
 // The parameter that a view is a row of, or NULL.
@@ -80,7 +61,7 @@ static bool has_room_for_maps(const IrFunction *kernel, uint32_t more) {
 
 bool suits_tma(Spreader *d, const IrExpr *load, uint32_t loads) {
     const Target *target = d->request->target;
-    const IrVar *parameter = parameter_of_rows(without_names(d, load->operands[0]));
+    const IrVar *parameter = parameter_of_rows(load->operands[0]);
     const Shape shape = shape_of(load->type);
     const uint32_t rank = load->operands[0]->type->count;
     const IrExpr *pad = load->callee->array.is_clipped ? load->operands[rank + 1] : NULL;

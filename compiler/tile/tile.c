@@ -248,6 +248,8 @@ static void attempt_schedule(Session *scratch, void *context) {
             break;
         unit_changed(&d.unit, "inline");
     }
+    if (propagate_values(&d.unit))
+        unit_changed(&d.unit, "propagate");
     unit_analyse(&d.unit);
     note_origins(&d);
     choose_threads(&d);
@@ -263,8 +265,11 @@ static void attempt_schedule(Session *scratch, void *context) {
     IrStmt *body = d.refusal ? NULL : distribute_chain(&d, kernel->body);
     d.b.span = kernel->span;
     const uint64_t bytes = declare_pools(&d);
-    const bool fits =
-        bytes + (d.has_pipeline ? BYTES_FOR_VOTES : 0) <= d.request->target->shared_bytes;
+    // A further stage must not cost a compute unit its second group.
+    const bool is_wasteful = !d.request->stages && d.stages > USUAL_STAGES &&
+                             2 * (bytes - bytes / d.stages) < d.request->target->shared_bytes;
+    const bool fits = !is_wasteful && bytes + (d.has_pipeline ? BYTES_FOR_VOTES : 0) <=
+                                          d.request->target->shared_bytes;
     attempt->may_fit_with_fewer = !d.refusal && d.has_pipeline && !fits;
     if (!fits)
         refuse_tiles(&d, kernel->span,
@@ -290,9 +295,10 @@ static void attempt_schedule(Session *scratch, void *context) {
 
 static Attempt schedule_in_stages(Session *session, IrFunction *kernel, const TileRequest *request,
                                   bool uses_tma) {
-    Attempt attempt = {session,  kernel,
-                       request,  request->stages ? request->stages : USUAL_STAGES,
-                       uses_tma, .may_fit_with_fewer = true};
+    Attempt attempt = {
+        session,  kernel,
+        request,  request->stages ? request->stages : USUAL_STAGES + (uint32_t)uses_tma,
+        uses_tma, .may_fit_with_fewer = true};
     for (; attempt.may_fit_with_fewer; attempt.stages--)
         session_with_scratch(session, attempt_schedule, &attempt);
     return attempt;

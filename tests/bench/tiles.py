@@ -19,6 +19,10 @@ from torch.nn.attention import SDPBackend, sdpa_kernel
 import ambi
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+GEMM = """import std;
+host fn product[T: type, R: number](in a: T[m, k], in b: T[n, k], inout c: R[m, n]) {
+    std.gemm[TRANSPOSE_B = true, TF32 = true](1, a, b, 0, c);
+}"""
 Run = Callable[[], torch.Tensor]
 
 
@@ -33,14 +37,13 @@ def halves(*shape: int, scale: float = 1) -> torch.Tensor:
     return (torch.randn(shape, device="cuda") * scale).half()
 
 
+def launched(entry: ambi.Entry, result: torch.Tensor, *arguments: torch.Tensor) -> torch.Tensor:
+    entry.launch(*arguments)
+    return result
+
+
 def launcher(file: str, entry: str, result: torch.Tensor, *arguments: torch.Tensor) -> Run:
-    function = ambi.compile_file(EXAMPLES / file)[entry]
-
-    def run() -> torch.Tensor:
-        function.launch(*arguments)
-        return result
-
-    return run
+    return partial(launched, ambi.compile_file(EXAMPLES / file)[entry], result, *arguments)
 
 
 def attend(backend: SDPBackend, *qkv: torch.Tensor) -> torch.Tensor:
@@ -114,17 +117,22 @@ def linear(m: int, n: int, k: int) -> Iterator[Case]:
 
 
 def products(n: int) -> Iterator[Case]:
+    gemm = ambi.compile(GEMM)["product"]
+    one = torch.ones((), device="cuda")
     torch.backends.cuda.matmul.allow_tf32 = True
-    floats = torch.randn(3, n, n, device="cuda")
-    a, b = torch.randint(-128, 128, (2, n, n), device="cuda", dtype=torch.int8)
-    c, file = (
-        torch.empty(n, n, device="cuda", dtype=torch.int32),
-        "../tests/bench/tile_products.ambi",
-    )
-    ours = launcher(file, "product[f32, f32]", floats[2], *floats)
-    yield Case(f"product TF32 {n}^3", ours, {"cuBLAS": lambda: floats[0] @ floats[1].T})
-    ours = launcher(file, "product[i8, i32]", c, a, b, c)
-    yield Case(f"product i8 {n}^3", ours, {"cuBLASLt": lambda: torch._int_mm(a, b.T)})
+    peers: dict[torch.dtype, tuple[str, Callable[..., torch.Tensor]]] = {
+        torch.float32: ("TF32", torch.matmul),
+        torch.int8: ("i8", torch._int_mm),
+        torch.float8_e4m3fn: (
+            "f8",
+            partial(torch._scaled_mm, scale_a=one, scale_b=one, out_dtype=torch.float32),
+        ),
+    }
+    for dtype, (name, peer) in peers.items():
+        a, b = (20 * torch.randn(2, n, n, device="cuda")).to(dtype)
+        c = torch.empty_like(peer(a, b.T))
+        ours = partial(launched, gemm, c, a, b, c)
+        yield Case(f"product {name} {n}^3", ours, {"cuBLAS": partial(peer, a, b.T)})
 
 
 def convolution(batch: int, side: int, channels: int) -> Iterator[Case]:
@@ -170,7 +178,9 @@ def cases() -> Iterator[Case]:
     for shape in (8192, 4096, 4096), (5003, 3000, 1000):
         yield from linear(*shape)
     yield from products(4096)
+    yield from products(3008)
     yield from convolution(64, 56, 128)
+    yield from convolution(21, 90, 192)
     yield from layer_norm(8192, 4096)
     yield from layer_norm(10007, 3001)
     yield from cross_entropy(8192, 32000)

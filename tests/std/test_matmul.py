@@ -68,13 +68,13 @@ def on_devices(names, *cases, quick=1):
 
 def shapes(std, kind):
     """Empty, tiny, odd and long; and for a GPU, enough to reach each size of tile."""
-    small = [(0, 3, 2), (3, 2, 0), (1, 1, 1), (17, 19, 35), (3, 4, 1030)]
+    small = [(0, 3, 2), (3, 2, 0), (1, 1, 1), (17, 19, 35), (9, 1, 70), (3, 4, 1030)]
     if std.is_sim:
         return small[:-1] if "16" in kind else small
     if not std.is_gpu:
         return [*small, (150, 261, 70)]
     large = [(136, 200, 72), (130, 67, 2100), (1100, 1304, 200), (2999, 3001, 333), (4100, 3, 521)]
-    return small + large
+    return [*small, *large, (1001, 1, 2111)]
 
 
 @on_devices(
@@ -104,6 +104,37 @@ def test_gemm(device, kind, result_kind, transposes_a, transposes_b, skew):
         a, b = whole_numbers(m, k), whole_numbers(k, n)
         result, exact = gemm(2.0, a, b, 0.0, np.full((m, n), np.nan)), 2 * (a @ b)
         assert np.all(abs(result - exact) <= 2.0 ** -DIGITS[result_kind] * abs(exact))
+
+
+@on_devices(
+    "kind, result_kind, transposes_a, transposes_b, skew",
+    ("i8", "i32", False, False, 0),
+    ("f8e4m3", "f32", False, True, 0),
+    ("f32", "f32", True, False, 0),
+    ("u8", "i32", True, True, 1),
+    ("f8e5m2", "f64", False, False, 1),
+    quick=0,
+)
+def test_bytes_and_tf32(device, kind, result_kind, transposes_a, transposes_b, skew):
+    std = open_library(device)
+    entry = "gemm_as" + spell(kind, result_kind, transposes_a, transposes_b, True)
+    for m, n, k in shapes(std, "16"):
+        a, b, old = whole_numbers(m, k), whole_numbers(k, n), whole_numbers(m, n)
+        a, b = ((x + 3) * 42 if kind == "u8" else x * 42 if kind == "i8" else x for x in (a, b))
+        for beta in 0.0, -2.0:
+            result = old.copy()
+            operands = stored(a, transposes_a), stored(b, transposes_b)
+            std.call_in(compiled(SUPPORT), entry, 3.0, *operands, beta, result, skew)
+            np.testing.assert_array_equal(result, 3 * (a @ b) + beta * old)
+
+
+@pytest.mark.parametrize(
+    "types, words",
+    [("i32, i32", "floats or 8-bit integers"), ("i8, f32", "integers give `i32`")],
+)
+def test_other_types_do_not_compile(ambi, types, words):
+    result = ambi("emit", "std", "--target", "c", "--entry", f"matmul[{types}]")
+    assert result.returncode == 1 and words in result.stderr
 
 
 @on_devices("dtype", ("f4",), ("f2",), ("f8",))
@@ -138,6 +169,10 @@ def test_same_bits_as_sim(device, dtype):
         actual = std.make("matmul", a, b, dtype=dtype, shape=(m, n))
         expected = sim.make("matmul", a[:5], b[:, :6].copy(), dtype=dtype, shape=(5, 6))
         assert not np.isnan(expected).any()
+        assert_same_bits(actual[:5, :6].copy(), expected)
+        actual[:], expected[:], a[1, -1] = 1 / 3, 1 / 3, 1
+        std.call("gemm", 0.7, a, b, -0.3, actual)
+        sim.call("gemm", 0.7, a[:5], b[:, :6].copy(), -0.3, expected)
         assert_same_bits(actual[:5, :6].copy(), expected)
 
 
