@@ -65,6 +65,7 @@ typedef struct {
     bool is_small;         // range analysis found that this integer always fits an i32
     // Of `shared` and `buffer`: what nothing has written must read as zero on a device.
     bool starts_as_zero;
+    bool is_pipelined; // a parameter whose rows a tile kernel fetches ahead, as products' factors
     bool has_leading_axes; // a parameter whose first dimension is written `...name`
     uint8_t demand;        // a LayoutDemand
     Layout layout;         // of a view; the checker takes each parameter to be contiguous

@@ -192,6 +192,9 @@ static void add_prologue(Pipeline *pipeline) {
     loop->end = make_frozen(b, "end", loop->end);
     EACH_ITEM (each, pipeline->loads) {
         each->ring = add_tiles(d, (Shape[]){shape_of(each->load->type)}, d->stages, &each->length);
+        IrVar *parameter = parameter_of_rows(each->load->operands[0]);
+        if (parameter)
+            parameter->is_pipelined = true;
         suits &= suits_tma(d, each->load, pipeline->loads.count);
     }
     d->could_use_tma |= suits;

@@ -22,6 +22,7 @@ IrExpr *matrix_of_block(Builder *b, IrExpr *view, IrExpr *const *indexes, IrExpr
 
 // ---- tensor_maps.c
 
+IrVar *parameter_of_rows(const IrExpr *view); // that it is, or is a row of; or NULL
 // Whether TMA can fetch it, as one of so many.
 bool suits_tma(Spreader *d, const IrExpr *load, uint32_t loads);
 uint32_t bytes_by_tma(const IrExpr *load);

@@ -43,8 +43,7 @@ void note_origins(Spreader *d) {
     ir_walk(d->unit.kernel->body, &(IrWalk){.stmt = note_origin, .context = d});
 }
 
-// The parameter that a view is a row of, or NULL.
-static IrVar *parameter_of_rows(const IrExpr *view) {
+IrVar *parameter_of_rows(const IrExpr *view) {
     while (view->kind == IR_ROW)
         view = view->operands[0];
     return view->kind == IR_VARIABLE && view->var->kind == VAR_PARAMETER ? view->var : NULL;

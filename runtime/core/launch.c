@@ -317,15 +317,13 @@ ambi_status launch_kernel(const Launch *launch, ambi_error **error) {
     }
     if (is_empty(launch))
         return AMBI_OK;
-    bool is_done = false;
-    if (launch->kernel->function->with_tensor_maps && !launch->is_laid_out)
-        TRY(tensor_maps_launch(launch, &is_done, error));
-    if (is_done)
-        return AMBI_OK;
     if (has_strides && !launch->is_laid_out)
         return strided_launch(launch, error);
+    bool is_done = false;
     if (launch->kernel->survey)
         TRY(reduction_launch(launch, &is_done, error));
+    else if (!launch->is_laid_out)
+        TRY(tensor_maps_launch(launch, &is_done, error));
     if (is_done)
         return AMBI_OK;
     const Variant variant =

@@ -3,6 +3,7 @@
 
 #include "core/build.h"
 #include "core/packing.h"
+#include "core/tensor_maps.h"
 
 static IrFunction *make_for_layouts(Session *session, const Kernel *parent, const void *layouts) {
     return kernel_for_layouts(session, parent->function, layouts, false);
@@ -41,13 +42,29 @@ static bool must_be_packed(const SizedView *view, bool is_ahead) {
     return is_ahead;
 }
 
+// A factor is fetched many times over, and far faster in runs than an element at a time.
+static bool repays_packing(const IrVar *parameter, const SizedView *view) {
+    if (!parameter->is_pipelined)
+        return false;
+    const EvalView *at = &view->at;
+    const uint32_t last = view->rank - 1;
+    return at->dims[last] > 1 && at->strides[last] != (int64_t)view->element_bytes &&
+           view_bytes(at, view->rank, view->element_bytes) <=
+               view_reach(at, view->rank, view->element_bytes).bytes;
+}
+
 static ambi_status launch_packed(const Launch *launch, Packing *packing, EvalArgument *arguments,
                                  ambi_error **error) {
     TRY(packing_begin(packing, error));
     for (uint32_t i = 0; i < packing->count; i++)
         if (packing->views[i].is_packed)
             arguments[i].view = packing->views[i].packed.at;
-    TRY(launch_laid_out(*launch, arguments, error));
+    Launch packed = *launch;
+    packed.arguments = arguments;
+    bool is_done = false;
+    TRY(tensor_maps_launch(&packed, &is_done, error));
+    if (!is_done)
+        TRY(launch_laid_out(*launch, arguments, error));
     return packing_finish(packing, error);
 }
 
@@ -67,7 +84,8 @@ ambi_status strided_launch(const Launch *launch, ambi_error **error) {
         PackedView *view = &packing.views[i];
         arguments[i] = launch->arguments[i];
         *view = packing_describe(kernel->parameters.items[i], &arguments[i].view);
-        view->is_needed |= must_be_packed(&view->given, is_ahead);
+        view->is_needed |= must_be_packed(&view->given, is_ahead) ||
+                           repays_packing(kernel->parameters.items[i], &view->given);
         packs |= view->is_needed;
     }
     if (packs && launch->may_fault) {

@@ -37,6 +37,8 @@ static bool make_tensor_map(const Launch *launch, IrTensorMap wanted, void *map)
 
 ambi_status tensor_maps_launch(const Launch *launch, bool *is_done, ambi_error **error) {
     const IrFunction *kernel = launch->kernel->function;
+    if (!kernel->with_tensor_maps)
+        return AMBI_OK;
     const IrVarList *parameters = &kernel->with_tensor_maps->parameters;
     const uint32_t own = kernel->parameters.count;
     bool is_ahead = false;

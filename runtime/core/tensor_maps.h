@@ -4,7 +4,7 @@
 
 #include "core/launch.h"
 
-// Unless the arguments or the driver do not allow it, and then `is_done` is false.
+// Sets `is_done`, unless it has none, or the arguments or the driver do not allow it.
 ambi_status tensor_maps_launch(const Launch *launch, bool *is_done, ambi_error **error);
 
 #endif

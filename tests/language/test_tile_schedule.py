@@ -1,6 +1,10 @@
 """The GPU's schedule of tile kernels: run on sim, which finds its races, and read in remarks."""
 
+import re
+
 import pytest
+
+from harness import STAND_INS, library_path
 
 FILE = "tests/language/tiles.ambi"
 PRODUCT = """kernel k(in a: f16[m, n], out c: f32[m, m]) groups i in ceil_div(m, 128) {
@@ -71,3 +75,31 @@ def test_arrays_too_large_for_a_stack_are_refused(ambi):
     source = "kernel k(in x: f32[n], out y: f32) { y = sum(2 * load_padded[1 << 24](x, 0, 1)); }"
     result = ambi("emit", "-", "--target", "c", input=source)
     assert result.returncode == 1 and "the temporary arrays of `k`" in result.stderr
+
+
+def test_a_launch_uses_tma_where_rows_allow_and_packs_a_transposed_factor(ambi):
+    """With a driver that runs nothing, and prints each tensor map from its last dimension on."""
+    source = (
+        PRODUCT
+        + """
+    host fn calls(which: i32) {
+        buffer a: f16[136, 200];
+        buffer c: f32[136, 136];
+        if which == 0 { k(a, c); }
+        if which == 1 { k(a[.., 8..100], c); }
+        if which == 2 { k(a[.., 1..], c); }
+        if which == 3 { k(transposed(a[..72, ..136]), c); }
+    }"""
+    )
+    maps = ["64 of 200 by 0, 128 of 136 by 400", "64 of 92 by 0, 128 of 136 by 400"]
+    maps += [None, "64 of 72 by 0, 128 of 136 by 144"]
+    settings = {
+        "LD_LIBRARY_PATH": library_path(STAND_INS),
+        "AMBI_NVRTC": str(STAND_INS / "libnvrtc.so.13"),
+        "AMBI_CACHE": "off",
+        "STAND_IN_SHOW_MAPS": "1",
+    }
+    for which, expected in enumerate(maps):
+        arguments = ("run", "-", "calls", f"which={which}", "--device", "cuda")
+        result = ambi(*arguments, input=source, env=settings, check=True)
+        assert re.findall("map: (.*)", result.stdout) == [expected] * bool(expected)
