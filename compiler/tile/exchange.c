@@ -3,7 +3,6 @@
 #include "tile/spreader.h"
 
 #include "schedule/variant.h"
-#include <stdlib.h>
 
 // A thread takes up to 2^5 values from the others at once.
 enum { LOG_BANKS = 5, MOST_GATHERED_BITS = 5, MOST_TRADED_BITS = 8 };
@@ -79,8 +78,7 @@ Fragment with_long_runs(Spreader *d, const Fragment *share) {
               far = next_in_register(&share->spread, run);
     if (!type_is_scalar(share->shape.element) || size << run >= WIDEST_ACCESS || lane < 0 ||
         lane >= (int)d->lane_bits || far < 0 || size << far < sizeof(uint32_t) ||
-        size << share->spread.registers[far].bit >
-            (getenv("WIDE") ? atoi(getenv("WIDE")) : SECTOR) ||
+        size << share->spread.registers[far].bit > SECTOR ||
         share->spread.register_bits > MOST_TRADED_BITS)
         return *share;
     const HelperArgument given[] = {{.number = 1 << far}, {.number = 1 << lane}};
