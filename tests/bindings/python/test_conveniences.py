@@ -67,6 +67,14 @@ def test_a_real_transform_is_complex_if_asked():
         assert spectrum.dtype == np.complex64 and spectrum.tolist() == np.fft.rfft(x).tolist()
 
 
+def test_complex_values_are_summed_whole():
+    z = np.array([[1 + 2j, 3], [1j, 1]])
+    assert std.sum(z) == std.sum(sim.array(z, np.complex64)) == 5 + 3j
+    assert std.sum_rows(z).tolist() == [4 + 2j, 1 + 1j]
+    with pytest.raises(ambi.RefusedError, match="complex128"):
+        program.totals(z)
+
+
 def test_std_takes_options():
     fast = ambi.compile_std(math="fast")
     texts = [ambi.emit(each.softmax[np.float32], "cuda").text for each in (fast, ambi.std)]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,6 +28,7 @@ from ._types import (
     holds_floats,
     host_view,
     layout_of,
+    spell,
 )
 
 if TYPE_CHECKING:
@@ -170,8 +171,21 @@ class Call:
             advise(error, self.entry._compiled)
             raise
 
+    def infer_complex(self) -> None:
+        """In `x: T[...n]` Ambi takes a complex array's lanes for one more of the leading axes."""
+        for index, (parameter, value) in enumerate(zip(self.parameters, self.values)):
+            is_complex = isinstance(value, (Array, np.ndarray)) and value.dtype.kind == "c"
+            name = parameter.type.partition("[")[0]
+            is_open = name in self.declaration.type_places and "[" not in self.entry._spelling
+            if is_complex and is_open and not self.element(index).shape:
+                self.entry = self.entry[f"{name} = {spell(value.dtype)}"]
+                # If the type must be a number, the refusal of the array says more.
+                with suppress(CompileError):
+                    self.prepare()
+
     def run(self) -> Any:
         self.prepare()
+        self.infer_complex()
         for index, value in enumerate(self.values[: len(self.parameters)]):
             if isinstance(value, Literal):
                 self.items[index] = self.pack(index, value.value)
