@@ -1,9 +1,15 @@
 // Where each reduction of a tile keeps its terms and its partial totals.
 #include "reduce/reducer.h"
 
-// What bins and the finish may take of shared memory is the other half.
+// What bins and the finish may take of shared memory is the other half. A tile kernel may need
+// more, and a little for votes.
 static uint64_t room_for(const Reducer *r) {
-    return r->survey->target.shared_bytes / 2;
+    enum { SPARE_BYTES = 1024 };
+    const Wide all = r->survey->target.shared_bytes;
+    Wide used = SPARE_BYTES;
+    EACH_ITEM (each, r->unit.kernel->shared)
+        used += (Wide)(*each)->dims[0]->bits * (*each)->type->element->size;
+    return (uint64_t)wide_max(0, wide_min(all / 2, all - used));
 }
 
 uint32_t slot_count(const Reduction *reduction) {

@@ -4,7 +4,7 @@
 #include "analysis/effects.h"
 #include "analysis/safety.h"
 
-enum { LARGEST_OFFSET = 40, MOST_CHANNELS = 1024, MOST_UNCOMPENSATED = 32 };
+enum { LARGEST_OFFSET = 40, MOST_CHANNELS = 1024, MOST_UNCOMPENSATED = 32, MOST_KEYS = 1 << 20 };
 
 typedef struct EnclosingLoops {
     const IrStmt *loop;
@@ -180,8 +180,38 @@ static bool repeats_often(const PatternFinder *finder, const Channel *channel, c
     return trips > MOST_UNCOMPENSATED;
 }
 
-static bool read_channel(PatternFinder *finder, IrVar *view, const Accumulation *site,
-                         Channel *channel) {
+// A group's threads have shared out the loop whose index was a key, so this stands for it. It goes
+// over the subscript's range, or if that is unknown the whole dimension.
+static Pattern spread_key(PatternFinder *finder, const IrExpr *subscript, bool is_only_site) {
+    Builder *b = &finder->b;
+    IrStmt *loop = ir_new_stmt(finder->scratch, IR_WHILE, subscript->span);
+    if (is_only_site && (subscript->facts & FACT_RANGE) && subscript->low <= subscript->high &&
+        subscript->low > -MOST_KEYS && subscript->high < INT32_MAX &&
+        subscript->high - subscript->low < MOST_KEYS) {
+        loop->kind = IR_FOR;
+        loop->var = session_copy(finder->scratch, &(IrVar){.type = I64_TYPE}, sizeof(IrVar));
+        loop->value = make_int(b, I64_TYPE, subscript->low);
+        loop->end = make_int(b, I64_TYPE, subscript->high + 1);
+        loop->step = make_int(b, I64_TYPE, 1);
+    }
+    return (Pattern){make_zero(b, I64_TYPE), -1, loop};
+}
+
+// 0 unless an earlier reading has numbered it, which then holds however the code has changed since.
+static uint32_t channel_number(const IrStmt *site) {
+    return site && ir_is_operation(site->value, OP_ACCUMULATE) ? site->value->accumulation.channel
+                                                               : 0;
+}
+
+static uint32_t sites_numbered(const ViewUses *uses, uint32_t number) {
+    uint32_t count = 0;
+    EACH_ITEM (each, uses->sites)
+        count += channel_number(each->stmt) == number;
+    return count;
+}
+
+static bool read_channel(PatternFinder *finder, IrVar *view, const ViewUses *uses,
+                         const Accumulation *site, Channel *channel) {
     const IrExpr *place = whole_vector(site->place);
     *channel = (Channel){.view = view, .place = place, .combine = site->combine};
     for (; ir_is_part(place); place = place->operands[0]) {
@@ -196,8 +226,12 @@ static bool read_channel(PatternFinder *finder, IrVar *view, const Accumulation 
         return false;
     for (uint32_t d = 0; d < view->type->count; d++) {
         Pattern *pattern = &channel->patterns[d];
-        if (!read_pattern(finder, place->operands[d + 1], pattern))
-            return false;
+        if (!read_pattern(finder, place->operands[d + 1], pattern)) {
+            if (finder->b.function->kind != FUNCTION_GROUP_KERNEL || !channel_number(site->stmt))
+                return false;
+            *pattern = spread_key(finder, place->operands[d + 1],
+                                  sites_numbered(uses, channel_number(site->stmt)) == 1);
+        }
         channel->kept |= pattern->axis < 0 ? 0 : 1U << pattern->axis;
         channel->has_keys |= pattern->loop != NULL;
     }
@@ -213,11 +247,6 @@ static bool is_same_channel(const Channel *a, const Channel *b) {
     return same;
 }
 
-// 0 unless an earlier reading has numbered it, which then holds however the code has changed since.
-static uint32_t channel_number(const IrStmt *site) {
-    return ir_is_operation(site->value, OP_ACCUMULATE) ? site->value->accumulation.channel : 0;
-}
-
 static Channel *find_channel(ChannelList channels, const Channel *wanted, uint32_t number) {
     for (uint32_t i = 0; i < channels.count; i++)
         if (number ? channel_number(channels.items[i]->sites.items[0].stmt) == number
@@ -228,9 +257,13 @@ static Channel *find_channel(ChannelList channels, const Channel *wanted, uint32
 
 ChannelList channels_of(PatternFinder *finder, IrVar *view, const ViewUses *uses) {
     ChannelList channels = {0};
+    const bool is_numbered = sites_numbered(uses, 0) < uses->sites.count;
     EACH_ITEM (site, uses->sites) {
         Channel read;
-        if (!site->is_direct || !read_channel(finder, view, site, &read) ||
+        // The reading that numbered the others found that this one is never reached.
+        if (is_numbered && site->stmt && !channel_number(site->stmt))
+            continue;
+        if (!site->is_direct || !read_channel(finder, view, uses, site, &read) ||
             channels.count == MOST_CHANNELS)
             return (ChannelList){0};
         const uint32_t number = channel_number(site->stmt);

@@ -30,6 +30,11 @@ PatternFinder *patterns_find(KernelUnit *unit);
 // Those of one view, in the order of the code; none unless each of its sites has a pattern.
 ChannelList channels_of(PatternFinder *finder, IrVar *view, const ViewUses *uses);
 
+// numbers.c: gives each site of the parameters that are marked, by position, its channel's number.
+void channels_number(Session *session, Session *scratch, IrFunction *kernel,
+                     const bool *is_ordered);
+uint32_t ordered_sites_in(const IrFunction *kernel);
+
 // The scalar or vector that a place is, or is some lanes of.
 static inline IrExpr *whole_vector(IrExpr *place) {
     while (ir_is_part(place) && place->operands[0]->type->kind == TYPE_VECTOR)

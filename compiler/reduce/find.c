@@ -26,17 +26,6 @@ const Type *reduction_type(const Type *type) {
     return type == lane ? type_scalar(TYPE_F32) : type_vector(type_scalar(TYPE_F32), type->count);
 }
 
-static void find_ordered(IrExpr *expr, void *found) {
-    *(bool *)found |= ir_is_operation(expr, OP_ACCUMULATE) && expr->accumulation.channel;
-}
-
-bool reductions_are_ordered(const IrFunction *kernel) {
-    bool found = false;
-    if (kernel->effects & EFFECT_ATOMIC)
-        ir_walk(kernel->body, &(IrWalk){.expr = find_ordered, .context = &found});
-    return found;
-}
-
 typedef struct {
     const IrFunction *kernel;
     const IrExpr **firsts; // by id: an element that names every axis
@@ -217,31 +206,6 @@ static void treat_function(Classifier *classifier, IrFunction *function,
     function->effects = effects_of_chain(function->body);
 }
 
-// The kernel is replaced by one in which each accumulation names its parameter. A view for which a
-// check stands in the way of that stays unordered.
-static void number_channels(Classifier *classifier, const uint8_t *treatments) {
-    Session *scratch = classifier->finder.session;
-    KernelUnit unit = unit_create(classifier->session, scratch, classifier->kernel);
-    unit.premises.warp = 1;
-    unit.is_scheduled = true;
-    optimize_spelling(&unit);
-    const FunctionUses *uses = uses_of(&(UseFinder){scratch, .finds_atomics = true}, unit.kernel);
-    PatternFinder *patterns = patterns_find(&unit);
-    for (uint32_t p = 0; p < unit.kernel->parameters.count; p++) {
-        IrVar *view = unit.kernel->parameters.items[p];
-        const ChannelList channels = treatments[p] == TREAT_ORDERED
-                                         ? channels_of(patterns, view, &uses->views[view->id])
-                                         : (ChannelList){0};
-        for (uint32_t c = 0; c < channels.count; c++)
-            for (uint32_t i = 0; i < channels.items[c]->sites.count; i++) {
-                IrExpr *accumulation = channels.items[c]->sites.items[i].stmt->value;
-                accumulation->accumulation.channel = (uint16_t)(c + 1);
-                accumulation->accumulation.is_compensated = channels.items[c]->is_compensated;
-            }
-    }
-    *classifier->kernel = *clone_root(classifier->session, unit.kernel);
-}
-
 static bool reads_memory(const FunctionUses *uses, const IrExpr *expr, uint32_t *budget) {
     const IrExpr *value =
         expr->kind == IR_VARIABLE ? map_get_address(&uses->lets, expr->var) : NULL;
@@ -303,7 +267,7 @@ static void classify(Session *scratch, void *context) {
     const FunctionUses *seen = uses_of(&(UseFinder){scratch, .finds_atomics = true}, unit.kernel);
     PatternFinder *patterns = patterns_find(&unit);
     races_report(classifier->session, &unit, watched, classifier->warns);
-    bool is_ordered = false;
+    bool has_ordered = false, *is_ordered = NEW_ARRAY(scratch, bool, count);
     for (uint32_t p = 0; p < count; p++) {
         const IrVar *view = kernel->parameters.items[p];
         if (treatments[p])
@@ -314,11 +278,11 @@ static void classify(Session *scratch, void *context) {
         if (watched[p] && classifier->warns &&
             classifier->session->diagnostics.error_count == errors_before)
             warn_of_near_miss(classifier->session, written, view);
-        is_ordered |= treatments[p] == TREAT_ORDERED;
+        has_ordered |= is_ordered[p] = treatments[p] == TREAT_ORDERED;
     }
     treat_function(classifier, kernel, treatments);
-    if (is_ordered)
-        number_channels(classifier, treatments);
+    if (has_ordered)
+        channels_number(classifier->session, scratch, kernel, is_ordered);
 }
 
 void reductions_find(Session *session, IrFunction *kernel, bool warns) {

@@ -268,9 +268,20 @@ static void clear_keyed_cells(Reducer *r) {
 }
 
 void add_indexes(Reducer *r, IrStmt *body) {
-    ThreadSide threads[MAX_RANK];
+    ThreadSide *threads = NEW_ARRAY(r->unit.scratch, ThreadSide, MAX_RANK);
     clear_keyed_cells(r);
     for (uint32_t a = 0; a < r->axes.count; a++)
         threads[a] = thread_side(r, a);
     (is_jammed(r) ? add_jammed : add_in_turn)(r, threads, body);
+}
+
+// A scalar's terms are all the first thread's, and each key's are all one thread's.
+void add_index_of_group(Reducer *r, IrStmt *body) {
+    Builder *b = &r->b;
+    clear_keyed_cells(r);
+    ir_append(&b->out, body);
+    IrStmt *stores = slot_stores(r, false, false);
+    if (stores)
+        add_if(b, make_binary(b, OP_EQUAL, make_ref(b, r->thread), make_zero(b, I32_TYPE)), stores,
+               NULL);
 }

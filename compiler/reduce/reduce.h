@@ -10,6 +10,7 @@
 // 3. The element takes in each channel's total in turn.
 //
 // Any tile whose sides are powers of two holds whole subtrees, so a device may choose its own.
+// Where a group runs each index of a tile kernel, that index is the tile.
 #ifndef AMBI_REDUCE_REDUCE_H
 #define AMBI_REDUCE_REDUCE_H
 
@@ -21,6 +22,8 @@
 // `warns` does it mention those that store one value.
 void reductions_find(Session *session, IrFunction *kernel, bool warns);
 bool reductions_are_ordered(const IrFunction *kernel);
+// Whether reduction_kernel can find all the ordered sites of a scheduled tile kernel.
+bool reductions_keep_order(Session *scratch, const IrFunction *kernel, const Target *target);
 // The type in which terms of that type are combined in order.
 const Type *reduction_type(const Type *type);
 
@@ -47,7 +50,7 @@ const ReductionSurvey *reduction_survey(Session *session, const IrFunction *kern
 // The tile for a launch, or with no binding one for any. False if the kernel is best run as it is.
 bool reduction_tile(const ReductionSurvey *survey, const EvalArgument *arguments,
                     const EvalBinding *binding, ReductionTile *tile);
-// A group kernel that does the map kernel's work. After the same parameters it may have `out` views
+// A group kernel that does the kernel's work. After the same parameters it may have `out` views
 // that are its scratch memory, and then, if it finishes alone, an `inout u32` that is 0 before and
 // after. Its `finish`, unless NULL, must be launched next with the same arguments.
 IrFunction *reduction_kernel(Session *session, const ReductionSurvey *survey,

@@ -78,6 +78,11 @@ static inline uint32_t side_bits(TileSide side) {
     return (uint32_t)side.run + side.lanes + side.repeats + side.turns;
 }
 
+// Whether it is of a tile kernel, in which a group has one index.
+static inline bool survey_is_of_groups(const ReductionSurvey *survey) {
+    return survey->kernel->kind == FUNCTION_GROUP_KERNEL;
+}
+
 static inline bool tile_is_jammed(const ReductionSurvey *survey, const ReductionTile *tile) {
     bool has_several = false;
     for (uint32_t a = 0; a < MAX_RANK; a++)
@@ -139,6 +144,7 @@ IrStmt *redirected_body(Reducer *r); // of one index
 
 // indexes.c
 void add_indexes(Reducer *r, IrStmt *body);
+void add_index_of_group(Reducer *r, IrStmt *body);
 IrStmt *slot_stores(Reducer *r, bool are_private, bool stores_identity);
 
 // terms.c. Each expression that takes no variable is one that a host can evaluate.

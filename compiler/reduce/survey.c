@@ -23,7 +23,7 @@ static bool gain_from_tiles(ChannelList channels, uint32_t rank) {
         if (!channels.items[i]->is_ordered &&
             (channels.items[i]->has_keys || channels.items[i]->kept == (1U << rank) - 1))
             return false;
-    return channels.count;
+    return true;
 }
 
 static void find_fence(IrExpr *expr, void *found) {
@@ -44,13 +44,37 @@ static bool has_loops(const KernelUnit *unit) {
     return false;
 }
 
+// The schedule of tile kernels has inlined all that accumulates, and only the order is at stake.
+static void open_group_kernel(Reducer *r, const Target *target) {
+    KernelUnit *unit = &r->unit;
+    unit->premises.warp = target->warp;
+    if (propagate_values(unit))
+        unit_changed(unit, "propagate");
+    if (remove_kernel_returns(unit))
+        unit_changed(unit, "remove returns");
+    unit_analyse(unit);
+    const FunctionUses *uses =
+        uses_of(&(UseFinder){unit->scratch, .finds_atomics = true}, unit->kernel);
+    PatternFinder *patterns = patterns_find(unit);
+    EACH_ITEM (view, unit->kernel->parameters) {
+        const ChannelList channels = channels_of(patterns, *view, &uses->views[(*view)->id]);
+        EACH_ITEM (channel, channels)
+            if ((*channel)->is_ordered)
+                PUSH(unit->scratch, r->channels, *channel);
+    }
+}
+
 Reducer reducer_open(Session *session, Session *scratch, const IrFunction *kernel,
                      const Target *target) {
     Reducer r = {.unit = unit_create(session, scratch, kernel)};
     KernelUnit *unit = &r.unit;
     r.b = builder_for(unit, unit->kernel);
-    unit->premises.warp = 1;
     unit->is_scheduled = true;
+    if (kernel->kind == FUNCTION_GROUP_KERNEL) {
+        open_group_kernel(&r, target);
+        return r;
+    }
+    unit->premises.warp = 1;
     optimize_spelling(unit);
     if (remove_kernel_returns(unit))
         unit_changed(unit, "remove returns");
@@ -67,7 +91,7 @@ Reducer reducer_open(Session *session, Session *scratch, const IrFunction *kerne
             is_only_accumulated(own) ? channels_of(patterns, view, own) : (ChannelList){0};
         // An atomic that another access could notice stays where it is.
         const bool may_wait = !has_fence && !ranges_may_alias(unit->kernel, view, false);
-        if (gain_from_tiles(channels, kernel->axes.count) &&
+        if (channels.count && gain_from_tiles(channels, kernel->axes.count) &&
             (may_wait || channels.items[0]->is_ordered)) {
             for (uint32_t i = 0; i < channels.count; i++)
                 PUSH(scratch, r.channels, channels.items[i]);
@@ -171,13 +195,27 @@ static void survey_kernel(Session *scratch, void *context) {
                                           floor_log(LARGEST_JAM / (ir_size(body) + 1)));
 }
 
+bool reductions_keep_order(Session *scratch, const IrFunction *kernel, const Target *target) {
+    const Reducer r = reducer_open(scratch, scratch, kernel, target);
+    uint32_t sites = 0;
+    EACH_ITEM (channel, r.channels)
+        sites += (*channel)->sites.count;
+    return sites == ordered_sites_in(r.unit.kernel);
+}
+
 const ReductionSurvey *reduction_survey(Session *session, const IrFunction *kernel,
                                         const Target *target, const Options *options) {
-    if (kernel->kind != FUNCTION_MAP_KERNEL || !kernel->axes.count ||
-        !(kernel->effects & EFFECT_ATOMIC) || target->capabilities.is_simulated)
+    const bool is_group = kernel->kind == FUNCTION_GROUP_KERNEL;
+    if (is_group ? !kernel->is_tiled || !reductions_are_ordered(kernel)
+                 : kernel->kind != FUNCTION_MAP_KERNEL || !kernel->axes.count ||
+                       !(kernel->effects & EFFECT_ATOMIC) || target->capabilities.is_simulated)
         return NULL;
     ReductionSurvey *survey = NEW(session, ReductionSurvey);
     *survey = (ReductionSurvey){kernel, *target, .is_heavy = false};
+    for (uint8_t a = 0; is_group && a < kernel->axes.count; a++)
+        survey->ranking[a] = a;
+    if (is_group)
+        return survey;
     const bool may_jam = !options->debug && !options->no_analysis && !target_is_serial(target);
     session_with_scratch(session, survey_kernel, &(Surveying){session, survey, may_jam});
     survey->always_tiles = options->always_coarsen;

@@ -1,7 +1,10 @@
-// Rewrites a map kernel that reduces as a group kernel over tiles of its indexes.
+// Rewrites a kernel that reduces as a group kernel over tiles of its indexes.
 #include "analysis/effects.h"
 #include "ir/clone.h"
+#include "reduce/grid_axes.h"
 #include "reduce/reducer.h"
+
+#include <inttypes.h>
 
 // A group with bins or with cells in scratch memory takes several tiles.
 enum { GPU_GROUPS = 1024, CPU_GROUPS = 32, MOST_CELLS = 1 << 25 };
@@ -36,7 +39,7 @@ static IrExpr *tile_count(Reducer *r) {
 }
 
 static bool takes_several_tiles(Reducer *r) {
-    return r->tile->binned || cells_of_a_group(r);
+    return !survey_is_of_groups(r->survey) && (r->tile->binned || cells_of_a_group(r));
 }
 
 static IrExpr *group_count(Reducer *r) {
@@ -96,7 +99,8 @@ static Reducer begin_kernel(Session *session, Session *scratch, const ReductionS
     r.tile = tile;
     r.axes = r.unit.kernel->axes;
     r.threads = threads;
-    r.thread = make_variable(&r.b, VAR_INDEX, "thread", I32_TYPE);
+    r.thread = survey_is_of_groups(survey) ? r.unit.kernel->threads.items[0].index
+                                           : make_variable(&r.b, VAR_INDEX, "thread", I32_TYPE);
     for (uint32_t a = 0; a < r.axes.count; a++)
         r.offsets[a] = make_variable(
             &r.b, VAR_INDEX, session_format(session, "%s_offset", r.axes.items[a].index->name),
@@ -135,6 +139,10 @@ static IrFunction *end_kernel(Reducer *r, IrAxisList axes) {
     Builder *b = &r->b;
     IrFunction *kernel = r->unit.kernel;
     kernel->kind = FUNCTION_GROUP_KERNEL;
+    kernel->with_tensor_maps = NULL;
+    IrStmt *body = end_chain(b, (IrChain){0});
+    merge_group_axes(b, &axes);
+    ir_append(&b->out, body);
     kernel->axes = axes;
     kernel->threads = (IrAxisList){0};
     PUSH(b->session, kernel->threads,
@@ -178,6 +186,11 @@ static IrFunction *finishing_kernel(const TileJob *job, Session *scratch) {
     Reducer r = begin_kernel(job->session, scratch, job->survey, job->tile, job->threads);
     Builder *b = &r.b;
     IrVar *group = make_variable(b, VAR_INDEX, "group", I64_TYPE);
+    if (survey_is_of_groups(job->survey)) {
+        r.unit.kernel->shared = (IrVarList){0};
+        r.unit.kernel->is_tiled = false;
+        r.unit.kernel->tile_remark = NULL;
+    }
     place_reductions(&r, NULL, group_count(&r));
     r.threads = threads_to_finish(&r);
     add_finish(&r, make_ref(b, group),
@@ -224,21 +237,53 @@ static IrAxisList add_tiles(Reducer *r, IrVar *group) {
     return one_axis(b, group, group_count(r));
 }
 
+// A tile kernel keeps its axes.
+static IrAxisList add_own_groups(Reducer *r) {
+    Builder *b = &r->b;
+    IrExpr *group = long_of(b, 0);
+    for (uint32_t a = 0; a < r->axes.count; a++) {
+        const IrAxis *axis = &r->axes.items[a];
+        r->corners[a] = make_frozen(b, tile_name(r, a),
+                                    make_binary(b, OP_SUBTRACT, make_ref(b, axis->index),
+                                                make_unchecked_copy(b, axis->start)));
+        group = plus(b, times(b, group, tiles_along(r, a)), make_copy(b, r->corners[a]));
+    }
+    place_reductions(r, add_let(b, "group", group), group_count(r));
+    add_index_of_group(r, redirected_body(r));
+    add_folds(r);
+    return r->axes;
+}
+
+static const char *remark_with_totals(Reducer *r) {
+    uint64_t bytes = 0;
+    EACH_ITEM (each, r->reductions)
+        bytes += each->is_shared ? each->cells->dims[0]->bits * each->type->size : 0;
+    return session_format(r->b.session, "%s; a group's totals take %" PRIu64 " bytes more%s",
+                          r->unit.kernel->tile_remark, bytes,
+                          leaves_partials(r) ? ", and a second launch combines them" : "");
+}
+
 static void make_kernels(Session *scratch, void *context) {
     TileJob *job = context;
     Reducer r = begin_kernel(job->session, scratch, job->survey, job->tile, job->threads);
-    const IrAxisList axes = add_tiles(&r, make_variable(&r.b, VAR_INDEX, "group", I64_TYPE));
+    const bool has_groups = survey_is_of_groups(job->survey);
+    const IrAxisList axes = has_groups
+                                ? add_own_groups(&r)
+                                : add_tiles(&r, make_variable(&r.b, VAR_INDEX, "group", I64_TYPE));
     if (leaves_partials(&r) && job->tile->finishes_alone)
         add_finish_by_last(&r);
     job->kernel = end_kernel(&r, axes);
-    job->kernel->is_reduction = true;
+    job->kernel->is_reduction = !has_groups;
     if (leaves_partials(&r) && !job->tile->finishes_alone)
         job->kernel->finish = finishing_kernel(job, scratch);
+    if (has_groups)
+        job->kernel->tile_remark = remark_with_totals(&r);
 }
 
 IrFunction *reduction_kernel(Session *session, const ReductionSurvey *survey,
                              const ReductionTile *tile) {
-    TileJob job = {session, survey, tile, 1, NULL};
+    TileJob job = {session, survey, tile,
+                   survey_is_of_groups(survey) ? ir_group_size(survey->kernel) : 1, NULL};
     for (uint32_t a = 0; a < MAX_RANK; a++)
         job.threads <<= tile->sides[a].lanes;
     session_with_scratch(session, make_kernels, &job);

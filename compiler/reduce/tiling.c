@@ -312,6 +312,8 @@ static bool may_finish_alone(const Tiler *tiler) {
 bool reduction_tile(const ReductionSurvey *survey, const EvalArgument *arguments,
                     const EvalBinding *binding, ReductionTile *tile) {
     *tile = (ReductionTile){0};
+    if (survey_is_of_groups(survey))
+        return true;
     Tiler tiler = {survey, tile, .rank = survey->kernel->axes.count, .is_bound = binding,
                    .kept = ANY_AXIS * 2 - 1};
     Wide total = 1;

@@ -2,6 +2,7 @@
 #include "tile/spreader.h"
 
 #include "analysis/effects.h"
+#include "reduce/grid_axes.h"
 #include "reduce/reduce.h"
 
 #include <inttypes.h>
@@ -159,42 +160,13 @@ static uint64_t declare_pools(Spreader *d) {
     return bytes;
 }
 
-static IrExpr *count_along(Builder *b, const IrAxis *axis) {
-    return make_binary(
-        b, OP_MAX, make_binary(b, OP_SUBTRACT, make_copy(b, axis->end), make_copy(b, axis->start)),
-        make_zero(b, I64_TYPE));
-}
-
-// A grid has three axes, so the first of them counts through any more.
-static void merge_axes(Builder *b, IrAxisList *axes) {
-    enum { GRID_AXES = 3 };
-    if (axes->count <= GRID_AXES)
-        return;
-    const uint32_t last = axes->count - GRID_AXES;
-    IrAxis merged = {make_variable(b, VAR_INDEX, "group", I64_TYPE), make_zero(b, I64_TYPE),
-                     make_int(b, I64_TYPE, 1)};
-    IrExpr *rest = make_ref(b, merged.index);
-    for (uint32_t a = last + 1; a-- > 0;) {
-        const IrAxis *axis = &axes->items[a];
-        IrExpr *count = count_along(b, axis);
-        IrExpr *offset =
-            a ? make_binary(b, OP_REMAINDER, make_copy(b, rest), make_copy(b, count)) : rest;
-        axis->index->kind = VAR_LET;
-        add_declaration(
-            b, axis->index,
-            make_unchecked_copy(b, make_binary(b, OP_ADD, make_copy(b, axis->start), offset)));
-        rest = make_binary(b, OP_DIVIDE, rest, make_copy(b, count));
-        merged.end = make_binary(b, OP_MULTIPLY, merged.end, count);
-    }
-    axes->items += last;
-    axes->items[0] = merged;
-    axes->count = axes->capacity = GRID_AXES;
-}
-
 static void make_group_kernel(Spreader *d, IrStmt *body) {
     Builder *b = &d->b;
     IrFunction *kernel = d->unit.kernel;
-    merge_axes(b, &kernel->axes);
+    // The order of a reduction is by the axes as they are, so reduction_kernel merges those.
+    const bool is_ordered = reductions_are_ordered(kernel);
+    if (!is_ordered)
+        merge_group_axes(b, &kernel->axes);
     ir_append(&b->out, body);
     kernel->kind = FUNCTION_GROUP_KERNEL;
     kernel->body = end_chain(b, (IrChain){0});
@@ -203,6 +175,10 @@ static void make_group_kernel(Spreader *d, IrStmt *body) {
          ((IrAxis){d->thread, int_of(b, 0), int_of(b, 1 << d->thread_bits)}));
     prune_variables(d->unit.scratch, kernel, false);
     unit_changed(&d->unit, "distribute");
+    if (is_ordered && !reductions_keep_order(d->unit.scratch, kernel, d->request->target))
+        refuse_tiles(
+            d, kernel->span,
+            "groups add floats in a fixed order, through a call or a view that hides the element");
 }
 
 static const char *remark_on(Session *session, const Spreader *d, uint64_t bytes) {
@@ -253,12 +229,8 @@ static void attempt_schedule(Session *scratch, void *context) {
     unit_analyse(&d.unit);
     note_origins(&d);
     choose_threads(&d);
-    if (ir_size(kernel->body) > LARGEST_BODY || reductions_are_ordered(kernel))
-        refuse_tiles(&d, kernel->span,
-                     ir_size(kernel->body) > LARGEST_BODY
-                         ? "the kernel is too long"
-                         : "groups add floats to one element in a fixed order; give each its own, "
-                           "or use `atomic_add`");
+    if (ir_size(kernel->body) > LARGEST_BODY)
+        refuse_tiles(&d, kernel->span, "the kernel is too long");
     d.thread = make_variable(&d.b, VAR_INDEX, "thread", I32_TYPE);
     if (!d.refusal)
         infer_spreads(&d);
@@ -277,10 +249,10 @@ static void attempt_schedule(Session *scratch, void *context) {
                                     "it needs %" PRIu64
                                     " bytes of shared memory, but `SHARED_BYTES` is %u",
                                     bytes, d.request->target->shared_bytes));
-    if (!d.refusal) {
+    if (!d.refusal)
         make_group_kernel(&d, body);
+    if (!d.refusal) // which may have found a reason too
         *attempt->kernel = *clone_root(attempt->session, kernel);
-    }
     attempt->could_use_tma = !d.refusal && d.could_use_tma;
     attempt->is_refused = d.refusal && !d.uses_tma && !attempt->may_fit_with_fewer &&
                           array_bytes_in(attempt->kernel) > MOST_BYTES_UNTILED;

@@ -17,7 +17,7 @@ from tree import Node, lines
 
 KINDS = {kind.name: kind for kind in NUMBERS}
 SUMS = {"f16": "f32", "bf16": "f32", "f32": "f32", "f64": "f64", "i8": "i32"}
-LAUNCHES, MARGIN, MODULUS, LARGEST = 3, 16, 11, 1000
+LAUNCHES, MARGIN, MODULUS, LARGEST, TOTALS = 3, 16, 11, 1000, 8
 PRELUDE = """kernel scramble[T: number](seed: u32, divisor: T, out x: T[n]) for i in n {
 x[i] = T(i32(((u32(i) + seed) * 2654435761) >> 13) % 9 - 4) / divisor;
 }
@@ -47,9 +47,10 @@ class Builder:
         lengths = (16, 16, 32, 32, 64) if self.chance(0.7) else (1, 2, 3, 8, 12, 16, 24, 33, 48)
         self.m = random.choice((64, 64, 128)) if self.chance(0.4) else random.choice(lengths)
         self.n, self.k = random.choice(lengths), random.choice(lengths)
-        self.counts = [random.randint(1, 2) for _ in range(random.choice((1, 1, 2, 3, 4, 5)))]
-        while math.prod(self.counts) > 4:
-            self.counts[self.counts.index(2)] = 1
+        self.counts = [random.randint(1, 3) for _ in range(random.choice((1, 1, 2, 3, 4, 5)))]
+        while math.prod(self.counts) > 6:
+            self.counts[self.counts.index(max(self.counts))] -= 1
+        self.total = "f16" if self.kind == "f32" and self.chance(0.3) else self.kind
         self.names, self.body, self.scope, self.outputs = itertools.count(), [], [], []
         self.offsets = ["0", "0", "0", "g", "g * 8", "-1", "-8", "w - 16"]
         self.loops, self.products, self.may_fault = 0, 0, False
@@ -190,6 +191,24 @@ class Builder:
         value = self.tamed(self.value(self.shape(), 1))
         self.body.append(f"add_clipped(tallies, {self.place()}, i32({value.text}));")
 
+    def accumulate(self):
+        """Every subscript is one of those that give a sum of floats its fixed order."""
+        random = self.random
+        row = random.choice(("0", "0", "1", f"g{random.randrange(len(self.counts))}", "q"))
+        trips = 3 if row == "q" else random.choice((1, 1, 1, 1, 40))
+        with self.block(f"for q in {trips}" if trips > 1 else "if true"):
+            if self.chance(0.4):
+                term = self.tamed(self.scalar(1)).text
+                self.body.append(
+                    f"totals[{row}, 0] {random.choice('+-')}= {self.total}({term} + 0);"
+                )
+                return
+            value = self.tamed(self.value(self.shape() if row.isdigit() else (self.n,), 1))
+            column = random.choice(("0", "0", "0", "3", "-1", "w - 16"))
+            self.body.append(
+                f"add_clipped(totals, {row}, {column}, {self.total}({value.text} + 0));"
+            )
+
     @contextmanager
     def block(self, head):
         scope, offsets = len(self.scope), len(self.offsets)
@@ -220,7 +239,8 @@ class Builder:
         self.scope.append(sums)
 
     def statements(self, count, may_nest=True):
-        kinds = [self.add_variable] * 3 + [self.assign] * 3 + [self.store, self.tally]
+        kinds = [self.add_variable, self.assign] * 3 + [self.accumulate] * 2
+        kinds += [self.store, self.tally]
         for _ in range(count):
             nests = [self.branch, self.branch] + [self.loop] * 4 * (self.products < 3)
             self.random.choice(kinds + nests * may_nest)()
@@ -235,7 +255,11 @@ class Builder:
         terms = [f"(g{a} - {a}) * {math.prod(self.counts[:a])}" for a in range(len(axes))]
         hints = [f"@threads({self.random.choice((32, 64, 128, 256))})"] * self.chance(0.25)
         hints += [f"@stages({self.random.randint(1, 4)})"] * self.chance(0.25)
-        head = f"kernel subject({listed(views)}, inout tallies: i32[rows, columns])"
+        views += [
+            "inout tallies: i32[rows, columns]",
+            f"inout totals: {self.total}[{TOTALS}, columns]",
+        ]
+        head = f"kernel subject({listed(views)})"
         geometry = f"groups {listed(axes)} {{"
         return [*hints, head, geometry, f"let g = {' + '.join(terms)};", *self.body, "}"]
 
@@ -262,11 +286,13 @@ class Builder:
             arguments.append(placement.argument(f"{name}[{skew}..]", "hw"))
         outputs = {name: (self.kind, [count, "rows", "columns"]) for name in self.outputs}
         outputs["tallies"] = ("i32", ["rows", "columns"])
+        outputs["totals"] = (self.total, [TOTALS, "columns"])
         for name, (_, dims) in outputs.items():
             end = f"{MARGIN} + {' * '.join(map(str, dims))}"
             arguments.append(f"reshape({name}[{MARGIN}..{end}], {listed(dims)})")
         made = {
-            n: Output(KINDS[k], MARGIN, count * rows * columns) for n, (k, _) in outputs.items()
+            n: Output(KINDS[k], MARGIN, max(count * rows, TOTALS) * columns)
+            for n, (k, _) in outputs.items()
         }
         declared = listed(f"out {name}: {each.kind}[{each.length}]" for name, each in made.items())
         host = [

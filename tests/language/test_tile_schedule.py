@@ -60,9 +60,27 @@ def test_loops_in_turn_share_their_stages(ambi):
 
 
 def test_a_kernel_that_is_not_tiled_says_why(ambi):
-    source = "kernel k(in x: f32[m, 64], out s: f32) groups i in m { s += sum(load[64](x[i], 0)); }"
+    source = """kernel k(in x: i32[m, 64], inout s: i32, out y: i32[m, 64]) groups i in m {
+        store(y[i], 0, load[64](x[i], 0) + atomic_add(s, 1));
+    }"""
     remarks = ambi("check", "-", "--arch", "sm_90", "--remarks", input=source, check=True).stderr
-    assert "not tiled" in remarks and "fixed order" in remarks
+    assert "not tiled" in remarks and "side effect" in remarks
+
+
+def test_sums_across_groups_are_tiled_and_keep_their_order(ambi):
+    file = "tests/language/tile_reductions.ambi"
+    remarks = ambi("check", file, "--arch", "sm_90", "--remarks", check=True).stderr
+    assert remarks.count("note: tiled") == remarks.count("a second launch") == 4
+    settings = {"AMBI_INTERNAL_ALWAYS_COARSEN": "1"}
+    result = ambi("test", file, "--device", "sim:warp=32", env=settings, check=True)
+    assert "4 passed, 0 failed" in result.stdout
+
+
+def test_a_reduction_over_four_axes_has_a_grid_of_three(ambi):
+    source = """kernel k(in x: f32[a, b, c, d], inout y: f32[c])
+        for i in a, j in b, p in c, q in d { y[p] += x[i, j, p, q]; }"""
+    code = ambi("emit", "-", "--target", "opencl", "--assume", "small", input=source, check=True)
+    assert set(re.findall(r"get_group_id\((\d)", code.stdout)) == {"0", "1", "2"}
 
 
 def test_tiles_that_fit_neither_a_group_nor_a_thread_are_refused(ambi):
