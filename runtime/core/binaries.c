@@ -204,6 +204,11 @@ static void find_kernels(Session *session, void *context) {
         refuse_unsettled(session, ahead);
     api_tile_reductions(session, &ahead->target, api_program_options(ahead->program),
                         &ahead->kernels.list);
+    for (uint32_t i = ahead->kernels.list.count; i-- > 0;) {
+        IrFunction *twin = ahead->kernels.list.items[i]->with_tensor_maps;
+        if (twin)
+            PUSH(session, ahead->kernels.list, twin);
+    }
     ahead->own_count = ahead->kernels.list.count;
     for (IrFunction *copy;
          (copy = view_copy_kernel(session, ahead->kernels.list.count - ahead->own_count));)

@@ -41,10 +41,13 @@ ambi_status tensor_maps_launch(const Launch *launch, bool *is_done, ambi_error *
         return AMBI_OK;
     const IrVarList *parameters = &kernel->with_tensor_maps->parameters;
     const uint32_t own = kernel->parameters.count;
-    bool is_ahead = false;
+    Launch mapped = *launch;
+    bool is_ahead = false, twin_is_ahead = false;
+    TRY(plan_derive(launch->plan, launch->kernel, make_twin, "", 0, &mapped.kernel, error));
     TRY(build_is_ahead(launch->plan, launch->kernel, &is_ahead, error));
+    TRY(build_is_ahead(launch->plan, mapped.kernel, &twin_is_ahead, error));
     // A group that took several indexes would make its mbarriers again.
-    if (is_ahead ||
+    if ((is_ahead && !twin_is_ahead) ||
         variant_needs_loops(variant_for_launch(kernel, launch->arguments, launch->binding, 0)))
         return AMBI_OK;
     EvalArgument *arguments = scratch_take(launch->scratch, parameters->count * sizeof *arguments);
@@ -59,10 +62,8 @@ ambi_status tensor_maps_launch(const Launch *launch, bool *is_done, ambi_error *
             return AMBI_OK;
     }
     memcpy(arguments, launch->arguments, own * sizeof *arguments);
-    Launch mapped = *launch;
     mapped.arguments = arguments;
     mapped.repeatable = NULL;
     *is_done = true;
-    TRY(plan_derive(launch->plan, launch->kernel, make_twin, "", 0, &mapped.kernel, error));
     return launch_kernel(&mapped, error);
 }
