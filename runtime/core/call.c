@@ -28,14 +28,15 @@ static ambi_status write_result(const EntryCall *call, ambi_stream *stream, ambi
 static ambi_status run_host_function(EntryCall *call, ambi_stream *stream, ambi_error **error) {
     const uint32_t last = declared_count(call);
     if (call->plan->parameter_count == last)
-        return host_run(stream, call->plan, call->arguments, &call->binding, NULL, error);
+        return host_run(stream, call->plan, call->arguments, &call->binding, NULL, call->repeatable,
+                        error);
     const ArgumentSlot *slot = &call->slots[last];
     EvalArgument *argument = &call->arguments[last];
     void *result = scratch_take(&call->scratch, slot->bytes);
     if (!result)
         return api_fail_memory(error);
     argument->value = memset(result, 0, slot->bytes);
-    TRY(host_run(stream, call->plan, call->arguments, &call->binding, result, error));
+    TRY(host_run(stream, call->plan, call->arguments, &call->binding, result, NULL, error));
     return slot->source == SOURCE_BUFFER ? write_result(call, stream, error) : AMBI_OK;
 }
 

@@ -5,6 +5,7 @@
 #include "core/interrupt.h"
 #include "core/launch.h"
 #include "core/packing.h"
+#include "core/repeat.h"
 
 #include <stdlib.h>
 
@@ -21,10 +22,13 @@ typedef struct {
     ambi_error **error;
     ambi_status status; // of the callback that ended the run
     Throttle throttle;
-    PackedCall *packed; // the innermost
+    PackedCall *packed;         // the innermost
+    const ambi_arg *repeatable; // see Launch
+    uint64_t deeds;             // on the device, or that the caller can see
 } Host;
 
 static bool proceed(Host *host, ambi_status status) {
+    host->deeds++;
     host->status = status;
     return status == AMBI_OK;
 }
@@ -36,13 +40,14 @@ static bool proceed_queued(Host *host, ambi_status status) {
 
 static bool on_poll(void *context) {
     Host *host = context;
-    return proceed(host, interrupt_poll(host->stream, &host->throttle, host->error));
+    host->status = interrupt_poll(host->stream, &host->throttle, host->error);
+    return host->status == AMBI_OK;
 }
 
 static bool on_allocate(void *context, const IrVar *buffer, uint64_t bytes, void **memory) {
     Host *host = context;
     Block *block = NULL;
-    if (!proceed(host, stream_borrow(host->stream, bytes, &block, host->error)))
+    if (bytes && !proceed(host, stream_borrow(host->stream, bytes, &block, host->error)))
         return false;
     // A graph's work runs later, and again, so sim cannot say when its buffers are new.
     const Backend *backend = host->stream->device->backend;
@@ -137,16 +142,19 @@ static bool on_unpack(void *context) {
 static bool on_launch(void *context, const IrStmt *stmt, const Bits *specializers,
                       EvalArgument *arguments) {
     Host *host = context;
-    Launch launch = {host->stream, host->plan, .where = stmt->span};
-    return proceed(host,
-                   plan_kernel_at(host->plan, stmt, specializers, &launch.kernel, host->error)) &&
-           proceed_queued(host, launch_unbound(launch, arguments, NULL, host->error));
+    Launch launch = {host->stream, host->plan, .where = stmt->span,
+                     .repeatable = host->deeds ? NULL : host->repeatable};
+    const ambi_status status =
+        plan_kernel_at(host->plan, stmt, specializers, &launch.kernel, host->error);
+    return proceed_queued(
+        host, status == AMBI_OK ? launch_unbound(launch, arguments, NULL, host->error) : status);
 }
 
 // What earlier kernels printed comes first.
 static bool on_print(void *context, const char *line, size_t length) {
     Host *host = context;
     ambi_stream *stream = host->stream;
+    host->deeds++;
     if (stream->reports.may_have_printed && !stream_is_building_graph(stream) &&
         !proceed(host, stream_wait(stream, host->error)))
         return false;
@@ -155,8 +163,10 @@ static bool on_print(void *context, const char *line, size_t length) {
 }
 
 ambi_status host_run(ambi_stream *stream, Plan *plan, const EvalArgument *arguments,
-                     const EvalBinding *binding, void *result, ambi_error **error) {
-    Host host = {stream, plan, error, .status = AMBI_OK};
+                     const EvalBinding *binding, void *result, const ambi_arg *repeatable,
+                     ambi_error **error) {
+    Host host = {stream, plan, error, .status = AMBI_OK, .repeatable = repeatable};
+    const unsigned kept = repeat_count(stream);
     const EvalHost callbacks = {
         .context = &host,
         .allocate = on_allocate,
@@ -177,6 +187,8 @@ ambi_status host_run(ambi_stream *stream, Plan *plan, const EvalArgument *argume
         eval_host_function(plan->code, arguments, binding, &callbacks, result, &failure);
     while (host.packed)
         drop_packed(&host);
+    if (ending != EVAL_DONE || host.deeds != 1)
+        repeat_take_back(stream, kept);
     throttle_close(stream, &host.throttle);
     switch (ending) {
     case EVAL_DONE: return AMBI_OK;

@@ -6,6 +6,7 @@
 
 // The stream is locked, and the arguments are bound. Each view's memory is a Block.
 ambi_status host_run(ambi_stream *stream, Plan *plan, const EvalArgument *arguments,
-                     const EvalBinding *binding, void *result, ambi_error **error);
+                     const EvalBinding *binding, void *result, const ambi_arg *repeatable,
+                     ambi_error **error);
 
 #endif

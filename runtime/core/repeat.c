@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEPT_LAUNCHES = 8, MOST_KEPT_ARGUMENTS = 16, MOST_KEPT_PASSES = 48 };
+enum { KEPT_LAUNCHES = 8, MOST_KEPT_ARGUMENTS = 16, MOST_KEPT_PASSES = 48, MOST_KEPT_WORDS = 96 };
 
 typedef struct {
     ambi_arg arg;
@@ -24,7 +24,7 @@ typedef struct {
     Command command;
     KeptArgument arguments[MOST_KEPT_ARGUMENTS];
     LaunchArgument passed[MOST_KEPT_PASSES];
-    Bits numbers[MOST_KEPT_PASSES];
+    Bits words[MOST_KEPT_WORDS];
 } KeptLaunch;
 
 struct Repeats {
@@ -41,13 +41,23 @@ static bool can_keep(ambi_stream *stream, const Parameter *parameter, const ambi
            held_has(&stream->held, &arg->buffer->block->counted);
 }
 
-// Each value that is passed is a scalar. A parameter's is read from where a new one will be put.
-static void keep_passed(KeptLaunch *kept, const EvalArgument *bound, uint32_t position) {
-    LaunchArgument *passed = &kept->passed[position];
+static size_t words_in(const LaunchArgument *passed) {
+    return passed->kind == LAUNCH_VALUE ? round_up(passed->size, sizeof(Bits)) / sizeof(Bits) : 0;
+}
+
+static bool has_room_for(const BackendLaunch *launch) {
+    size_t words = 0;
+    for (uint32_t i = 0; i < launch->argument_count; i++)
+        words += words_in(&launch->arguments[i]);
+    return launch->argument_count <= MOST_KEPT_PASSES && words <= MOST_KEPT_WORDS;
+}
+
+// A kernel's own parameter is read from where a new value will be put.
+static void keep_passed(KeptLaunch *kept, const EvalArgument *bound, LaunchArgument *passed,
+                        Bits *home) {
     if (passed->kind != LAUNCH_VALUE)
         return;
-    Bits *home = &kept->numbers[position];
-    for (uint32_t i = 0; i < kept->plan->parameter_count; i++)
+    for (uint32_t i = 0; kept->plan->kernel && i < kept->plan->parameter_count; i++)
         if (bound[i].value == passed->value)
             home = &kept->arguments[i].value;
     passed->value = memcpy(home, passed->value, passed->size);
@@ -57,7 +67,7 @@ void repeat_remember(ambi_stream *stream, const Plan *plan, const ambi_arg *args
                      const EvalArgument *bound, const Command *command) {
     if (command->kind != COMMAND_LAUNCH || stream_is_building_graph(stream) ||
         stream->device->logs || plan->parameter_count > MOST_KEPT_ARGUMENTS ||
-        command->launch.argument_count > MOST_KEPT_PASSES)
+        !has_room_for(&command->launch))
         return;
     for (uint32_t i = 0; i < plan->parameter_count; i++)
         if (!can_keep(stream, &plan->parameters[i], &args[i]))
@@ -76,17 +86,29 @@ void repeat_remember(ambi_stream *stream, const Plan *plan, const ambi_arg *args
         kept->arguments[i].offset = buffer ? buffer->offset : 0;
         kept->arguments[i].size = buffer ? buffer->size : 0;
     }
+    Bits *home = kept->words;
     for (uint32_t i = 0; i < command->launch.argument_count; i++) {
         kept->passed[i] = command->launch.arguments[i];
-        keep_passed(kept, bound, i);
+        keep_passed(kept, bound, &kept->passed[i], home);
+        home += words_in(&kept->passed[i]);
     }
 }
 
+unsigned repeat_count(const ambi_stream *stream) {
+    return stream->repeats ? stream->repeats->oldest : 0;
+}
+
+void repeat_take_back(ambi_stream *stream, unsigned count) {
+    while (repeat_count(stream) != count)
+        stream->repeats->launches[--stream->repeats->oldest % KEPT_LAUNCHES].plan = NULL;
+}
+
 // A number that only the kernel's body sees may change, as a time step does.
-static bool adapt(KeptArgument *kept, const Parameter *parameter, const ambi_arg *arg) {
+static bool adapt(KeptArgument *kept, const Plan *plan, uint32_t index, const ambi_arg *arg) {
+    const Parameter *parameter = &plan->parameters[index];
     if (!kept->block && kept->arg.value.u != arg->value.u) {
         Bits bits = 0;
-        if (parameter->is_in_signature || kept->arg.kind != arg->kind ||
+        if (!plan->kernel || parameter->is_in_signature || kept->arg.kind != arg->kind ||
             !conversion_fit(arg, parameter->element, &bits))
             return false;
         bits_store(parameter->element, &kept->value, bits);
@@ -119,7 +141,7 @@ const Command *repeat_find(ambi_stream *stream, const Plan *plan, const ambi_arg
             continue;
         uint32_t same = 0;
         while (same < plan->parameter_count &&
-               adapt(&kept->arguments[same], &plan->parameters[same], &args[same]))
+               adapt(&kept->arguments[same], plan, same, &args[same]))
             same++;
         if (same == plan->parameter_count)
             return trace_all(stream, plan, args) ? &kept->command : NULL;

@@ -61,6 +61,7 @@ static ambi_status launch_packed(const Launch *launch, Packing *packing, EvalArg
             arguments[i].view = packing->views[i].packed.at;
     Launch packed = *launch;
     packed.arguments = arguments;
+    packed.repeatable = NULL;
     bool is_done = false;
     TRY(tensor_maps_launch(&packed, &is_done, error));
     if (!is_done)

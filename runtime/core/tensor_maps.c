@@ -63,7 +63,6 @@ ambi_status tensor_maps_launch(const Launch *launch, bool *is_done, ambi_error *
     }
     memcpy(arguments, launch->arguments, own * sizeof *arguments);
     mapped.arguments = arguments;
-    mapped.repeatable = NULL;
     *is_done = true;
     return launch_kernel(&mapped, error);
 }

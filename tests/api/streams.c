@@ -143,6 +143,16 @@ TEST(launches_that_differ_a_little_are_told_apart) {
     ambi_buffer_release(y);
 }
 
+TEST(a_host_function_does_all_its_work_each_time) {
+    ambi_entry *entry = prepare_on(device, "bump_and");
+    ambi_buffer *x = buffer_on(device, INTS(0, 0));
+    for (int i = 0; i < 15; i++)
+        OK(ambi_entry_launch(entry, NULL, ARGS(ambi_int(i / 3), ints_in(x)), &error));
+    expect_contents(x, NULL, INTS(123, -38));
+    ambi_buffer_release(x);
+    ambi_entry_release(entry);
+}
+
 TEST(a_launch_site_builds_each_specialization_once) {
     ambi_entry *add_steps = prepare_on(device, "add_steps");
     int32_t x[3] = {0};
@@ -283,6 +293,7 @@ int main(void) {
         cmocka_unit_test(lines_that_do_not_fit_are_counted),
         cmocka_unit_test(events_order_two_streams_and_time_them),
         cmocka_unit_test(launches_that_differ_a_little_are_told_apart),
+        cmocka_unit_test(a_host_function_does_all_its_work_each_time),
         cmocka_unit_test(a_launch_site_builds_each_specialization_once),
         cmocka_unit_test(a_graph_replays_launches_writes_and_host_functions),
         cmocka_unit_test(a_graph_faults_on_each_replay_and_never_waits),

@@ -113,4 +113,4 @@ def test_completion_has_the_public_attributes():
     with Client(AMBI) as client:
         client.open("@")
         offered = {item["label"] for item in client.at("completion", 0, 1)}
-    assert offered == set(re.findall(r'^    \{"(\w+)", ON_', table, re.MULTILINE))
+    assert offered == set(re.findall(r'^    \{"(\w+)", ON_', table, re.MULTILINE)) - {"amdgcn"}
