@@ -17,9 +17,11 @@ from tree import Node, lines
 
 KINDS = {kind.name: kind for kind in NUMBERS}
 SUMS = {"f16": "f32", "bf16": "f32", "f32": "f32", "f64": "f64", "i8": "i32"}
+SUMS |= {"f8e4m3": "f32", "f8e5m2": "f32"}
 LAUNCHES, MARGIN, MODULUS, LARGEST, TOTALS = 3, 16, 11, 1000, 8
-PRELUDE = """kernel scramble[T: number](seed: u32, divisor: T, out x: T[n]) for i in n {
-x[i] = T(i32(((u32(i) + seed) * 2654435761) >> 13) % 9 - 4) / divisor;
+PRELUDE = """kernel scramble[T: type](seed: u32, divisor: f32, out x: T[n]) for i in n {
+const Wide = T == f64 ? f64 : f32;
+x[i] = T(Wide(i32(((u32(i) + seed) * 2654435761) >> 13) % 9 - 4) / divisor);
 }
 fn blend[T: number](a: T, b: T) -> T { return a > b ? a - b : b + 1; }
 fn first[T: number](a: T, b: T) -> T { return a != 0 ? a : b; }"""
@@ -47,12 +49,18 @@ class Builder:
         lengths = (16, 16, 32, 32, 64) if self.chance(0.7) else (1, 2, 3, 8, 12, 16, 24, 33, 48)
         self.m = random.choice((64, 64, 128)) if self.chance(0.4) else random.choice(lengths)
         self.n, self.k = random.choice(lengths), random.choice(lengths)
+        # Then the factors mostly suit TMA: wide, padded with zeros, and from aligned columns on.
+        self.is_tidy = self.chance(0.3)
+        if self.is_tidy:
+            widths = (96,) if "8" in self.factor else (48, 64) if "16" in self.factor else (24, 32)
+            self.n, self.k = random.choices(widths, k=2)
         self.counts = [random.randint(1, 3) for _ in range(random.choice((1, 1, 2, 3, 4, 5)))]
         while math.prod(self.counts) > 6:
             self.counts[self.counts.index(max(self.counts))] -= 1
         self.total = "f16" if self.kind == "f32" and self.chance(0.3) else self.kind
         self.names, self.body, self.scope, self.outputs = itertools.count(), [], [], []
         self.offsets = ["0", "0", "0", "g", "g * 8", "-1", "-8", "w - 16"]
+        self.offsets = ["0", "0", "g * 16", "-16"] if self.is_tidy else self.offsets
         self.loops, self.products, self.may_fault = 0, 0, False
 
     def chance(self, probability):
@@ -71,10 +79,12 @@ class Builder:
         return listed(self.random.choices(self.offsets, k=2))
 
     def load(self, shape, view):
-        if not self.may_fault and self.chance(0.02):
+        if not self.may_fault and view != "d" and self.chance(0.02):
             self.may_fault = True
             return f"load[{listed(shape)}]({view}, 0, {self.random.choice(('0', 'g'))})"
-        pad = self.random.choice((0, 0, 0, 2))
+        pad = 0 if self.is_tidy else self.random.choice((0, 0, 0, 2))
+        if view == "d":
+            view = self.random.choice(("d[g % 2]", "d, g - 1", "d, 1"))
         return f"load_padded[{listed(shape)}]({view}, {self.place()}, {pad})"
 
     def leaf(self, shape):
@@ -97,7 +107,7 @@ class Builder:
             return f"transposed({self.operand(shape[::-1], depth)})"
         if self.chance(0.3):
             return f"{self.factor}({self.tamed(self.value(shape, depth)).text})"
-        load = self.load(shape, self.random.choice("ab"))
+        load = self.load(shape, self.random.choice("abd"))
         return self.declare("let", load) if self.chance(0.25) else load
 
     def product(self, shape, depth):
@@ -250,6 +260,7 @@ class Builder:
         for value in self.scope[-4:] or [None]:
             self.store(value)
         views = [f"in {name}: {self.factor}[h, w]" for name in "ab"] + [f"in c: {self.kind}[h, w]"]
+        views += [f"in d: {self.factor}[2, h, w]"]
         views += [f"inout {name}: {self.kind}[count, rows, columns]" for name in self.outputs]
         axes = [f"g{a} in {a}..{a + count}" for a, count in enumerate(self.counts)]
         terms = [f"(g{a} - {a}) * {math.prod(self.counts[:a])}" for a in range(len(axes))]
@@ -270,7 +281,7 @@ class Builder:
         sizes = {
             "h": [rows + 64, random.randint(1, rows + 9), random.choice((0, 1, rows))],
             "w": [
-                (6 * self.k + 64) // 8 * 8,
+                (6 * self.k + 64) // 16 * 16,
                 random.randint(1, 4 * self.k),
                 random.choice((8, 40)),
             ],
@@ -280,10 +291,13 @@ class Builder:
         body += [f"let {name} = i64({each}[which]);" for name, each in sizes.items()]
         for name, kind in zip("abc", (self.factor, self.factor, self.kind)):
             placement = chooser.placement(2, may_lead=False) or layouts.contiguous(2)
-            skew = random.choice((0, 0, 0, 0, 1, 4))
+            skew = 0 if self.is_tidy else random.choice((0, 0, 0, 0, 1, 4))
             body.append(f"buffer {name}: {kind}[{skew} + {' * '.join(placement.stored('hw'))}];")
             body.append(f"scramble({random.getrandbits(16)}, {1 if self.is_exact else 7}, {name});")
             arguments.append(placement.argument(f"{name}[{skew}..]", "hw"))
+        body.append(f"buffer d: {self.factor}[2, h, w];")
+        body.append(f"scramble({random.getrandbits(16)}, {1 if self.is_exact else 7}, flat(d));")
+        arguments.append("d")
         outputs = {name: (self.kind, [count, "rows", "columns"]) for name in self.outputs}
         outputs["tallies"] = ("i32", ["rows", "columns"])
         outputs["totals"] = (self.total, [TOTALS, "columns"])
