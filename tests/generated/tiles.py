@@ -21,7 +21,7 @@ SUMS |= {"f8e4m3": "f32", "f8e5m2": "f32"}
 LAUNCHES, MARGIN, MODULUS, LARGEST, TOTALS = 3, 16, 11, 1000, 8
 PRELUDE = """kernel scramble[T: type](seed: u32, divisor: f32, out x: T[n]) for i in n {
 const Wide = T == f64 ? f64 : f32;
-x[i] = T(Wide(i32(((u32(i) + seed) * 2654435761) >> 13) % 9 - 4) / divisor);
+x[i] = T(Wide(i32(((u32(i) + seed) * 2654435761) >> 13) % 9 - 4) / Wide(divisor));
 }
 fn blend[T: number](a: T, b: T) -> T { return a > b ? a - b : b + 1; }
 fn first[T: number](a: T, b: T) -> T { return a != 0 ? a : b; }"""
@@ -53,9 +53,10 @@ class Builder:
         self.is_tidy = self.chance(0.3)
         if self.is_tidy:
             widths = (96,) if "8" in self.factor else (48, 64) if "16" in self.factor else (24, 32)
+            self.m = min(self.m, 64)
             self.n, self.k = random.choices(widths, k=2)
         self.counts = [random.randint(1, 3) for _ in range(random.choice((1, 1, 2, 3, 4, 5)))]
-        while math.prod(self.counts) > 6:
+        while math.prod(self.counts) > (2 if self.is_tidy else 6):
             self.counts[self.counts.index(max(self.counts))] -= 1
         self.total = "f16" if self.kind == "f32" and self.chance(0.3) else self.kind
         self.names, self.body, self.scope, self.outputs = itertools.count(), [], [], []
