@@ -91,11 +91,14 @@ static IrExpr *wrapped(Builder *b, const IrExpr *value, uint32_t period) {
                        make_copy(b, value), make_plus(b, make_copy(b, value), -(int64_t)period));
 }
 
+// The mask changes nothing, but proves the stage's tiles aligned, which plain loads of them need.
 static IrExpr *stage_in(const Pipeline *pipeline, const IrExpr *turn) {
-    Builder *b = &pipeline->d->b;
-    return make_frozen(b, "stage",
-                       pipeline->mbarriers ? wrapped(b, turn, pipeline->d->stages)
-                                           : make_copy(b, turn));
+    Spreader *d = pipeline->d;
+    Builder *b = &d->b;
+    IrExpr *stage = pipeline->mbarriers ? wrapped(b, turn, d->stages) : make_copy(b, turn);
+    if (!d->request->target->nvidia_sm)
+        stage = make_binary(b, OP_BIT_AND, stage, int_of(b, (1 << bits_to_count(d->stages)) - 1));
+    return make_frozen(b, "stage", stage);
 }
 
 static IrExpr *tile_in(Builder *b, const Prefetch *prefetch, const IrExpr *stage) {

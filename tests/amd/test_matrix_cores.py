@@ -63,7 +63,7 @@ def test_attention_keeps_its_weights_in_registers(tmp_path, arch):
     assert kernel.count(r"v_(mfma|wmma)_f32_16x16x\d+_?f16") >= 16
     assert kernel.count("ds_(write|store)") == kernel.count("ds_(write|store)_b128")
     assert kernel.count("ds_(read|load)") == kernel.count(r"ds_(read|load)\w*_b(64|128)")
-    assert kernel.scratch == 0
+    assert kernel.scratch == 0 and kernel.count("global_load_(dwordx4|b128)")
 
 
 @pytest.mark.slow
