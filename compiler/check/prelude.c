@@ -115,6 +115,8 @@ static void declare_constants(Checker *checker) {
 #undef DIALECT
     declare(checker, "IS_SIMULATED", NAME_OF_TARGET | NAME_PRIVATE,
             truth_value(checker, target->capabilities.is_simulated, nowhere));
+    declare(checker, "HAS_MATRIX_CORES", NAME_OF_TARGET | NAME_PRIVATE,
+            truth_value(checker, has_matrix_cores(target), nowhere));
     declare(checker, "IS_CPU", NAME_OF_TARGET, truth_value(checker, target->is_cpu, nowhere));
     declare(checker, "DEVICE_SYNC", NAME_OF_TARGET,
             truth_value(checker, target->device_sync, nowhere));

@@ -26,6 +26,14 @@ static const MatrixInstruction instructions[] = {
     {0x1200, 0x1201, CORES_WMMA, TYPE_BF16, 8, 2, 3, false},
 };
 
+bool has_matrix_cores(const Target *target) {
+    bool found = false;
+    for (size_t i = 0; i < COUNT_OF(instructions); i++)
+        found |= target->amd_gfx >= instructions[i].first_gfx &&
+                 target->amd_gfx <= instructions[i].last_gfx;
+    return found;
+}
+
 // Only `@math(fast)` may lose subnormals. Factors may be widened, which is exact.
 static bool takes_factors(const Spreader *d, const MatrixInstruction *instruction,
                           const Type *element) {

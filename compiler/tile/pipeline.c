@@ -186,6 +186,13 @@ static void open_ring(Pipeline *pipeline) {
     ir_append(&d->rings, end_chain(b, outer));
 }
 
+// A barrier does not order a thread's own reads of shared memory before TMA's writes.
+static void add_fence_before_tma(const Pipeline *pipeline) {
+    Spreader *d = pipeline->d;
+    if (pipeline->mbarriers)
+        add_stmt(&d->b, IR_EVALUATE, call_helper(d, "tile_fence_shared", NULL, 0, NULL));
+}
+
 static void add_prologue(Pipeline *pipeline) {
     Spreader *d = pipeline->d;
     Builder *b = &d->b;
@@ -205,8 +212,10 @@ static void add_prologue(Pipeline *pipeline) {
         open_ring(pipeline);
     else
         pipeline->turn = add_var(b, "turn", I32_TYPE, NULL);
-    if (reuses_tiles(d))
+    if (reuses_tiles(d)) {
+        add_fence_before_tma(pipeline);
         add_group_barrier(d);
+    }
     IrVar *trip = make_variable(b, VAR_INDEX, "trip", I32_TYPE);
     const IrChain outer = begin_chain(b);
     add_fetches(pipeline, loop->value, make_ref(b, trip));
@@ -257,6 +266,8 @@ static IrStmt *pipelined_body(Pipeline *pipeline) {
     IrStmt *work = distribute_chain(d, pipeline->loop->body);
     d->loop_depth--;
     ir_append(&b->out, work);
+    if (d->cores_used != 1U << CORES_WARPGROUP)
+        add_fence_before_tma(pipeline);
     if (pipeline->mbarriers)
         add_stmt(b, IR_EVALUATE, call_on_ring(pipeline, "tile_free_stage", turn));
     add_assignment(b, make_copy(b, turn), turn_after(pipeline, int_of(b, 1)));

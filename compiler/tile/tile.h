@@ -27,6 +27,8 @@ typedef struct {
     void *context;
 } TileRequest;
 
+bool has_matrix_cores(const Target *target); // AMD's
+
 // Makes a checked tile kernel a group kernel. If that cannot be done it stays a map kernel, which
 // means the same, and its `tile_remark` says why. False if it is then too large, which is an error.
 bool tile_schedule(Session *session, IrFunction *kernel, const TileRequest *request);

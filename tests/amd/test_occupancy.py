@@ -26,6 +26,7 @@ SAMPLES = {
     "gfx90a": [*QUICK, "fft[f64] 2x31", "fft[f64] 2x1009", "mean[i32] 40000", "try_sort_maps"],
     "gfx942": [
         "gemm[f32, f32, true, true]",
+        "matmul[bf16]",
         "fft[f32] 2x15376",
         "fft[f64] 2x7688",
         "inclusive_scan[add, u8]",
@@ -34,7 +35,13 @@ SAMPLES = {
     "gfx950": ["argsort[f64]", "fft[f32] 2x1024", "softmax[f16] 2x32768", "histogram[f64]"],
     "gfx1030": ["matmul[f64]", "fft[f64] 2x29791", "argmax[u8] 200000", "transpose[f64x2]"],
     "gfx1100": ["sort[f32]", "fft[f64] 2x961", "try_scans", "spmv[i32, i64, i64]"],
-    "gfx1201": ["matmul[f32]", "fft[f32] 2x4096", "exclusive_scan[add, f64]", "random_normal[f64]"],
+    "gfx1201": [
+        "matmul[f32]",
+        "matmul[f16]",
+        "fft[f32] 2x4096",
+        "exclusive_scan[add, f64]",
+        "random_normal[f64]",
+    ],
 }
 OTHERS = [
     *(
