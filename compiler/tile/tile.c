@@ -267,10 +267,11 @@ static void attempt_schedule(Session *scratch, void *context) {
 
 static Attempt schedule_in_stages(Session *session, IrFunction *kernel, const TileRequest *request,
                                   bool uses_tma) {
-    Attempt attempt = {
-        session,  kernel,
-        request,  request->stages ? request->stages : USUAL_STAGES + (uint32_t)uses_tma,
-        uses_tma, .may_fit_with_fewer = true};
+    // Where a thread waits for its own copies, a second stage saves a barrier, and a third nothing.
+    const bool runs_ahead = request->target->nvidia_sm >= 80 || has_hopper_units(request->target);
+    const uint32_t usual = runs_ahead ? USUAL_STAGES + (uint32_t)uses_tma : 2;
+    const uint32_t stages = request->stages ? request->stages : usual;
+    Attempt attempt = {session, kernel, request, stages, uses_tma, .may_fit_with_fewer = true};
     for (; attempt.may_fit_with_fewer; attempt.stages--)
         session_with_scratch(session, attempt_schedule, &attempt);
     return attempt;

@@ -35,7 +35,7 @@ def test_it_gives_the_values(ambi, device):
         ("hip", "gfx90a", 1, "mfma"),
         ("hip", "gfx1030", 1, "fmaf("),
         ("opencl", "gfx1100", 1, "wmma"),
-        ("hip", "gfx950", 3, "mfma"),
+        ("hip", "gfx950", 2, "mfma"),
     ],
 )
 def test_each_gpu_gets_its_products_and_the_stages_that_fit(
