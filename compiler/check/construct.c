@@ -9,6 +9,8 @@
 static IrExpr *settle_toward(Checker *checker, Value value, const Type *lane) {
     if (value.kind != VALUE_DEFERRED)
         return check_settle(checker, value);
+    if (type_is_integer(lane) && check_is_whole_power(value))
+        lane = type_scalar(TYPE_F64); // so that it is exact, and still saturates
     const bool suits = type_is_float(lane) ? !value.deferred->needs_integer
                                            : type_is_integer(lane) && !value.deferred->needs_float;
     return suits ? check_resume(checker, value, lane) : check_settle(checker, value);

@@ -98,10 +98,15 @@ static IrExpr *coerce_integer(Checker *checker, Value value, const Type *scalar)
                     "float; give an operand a fraction, as in `1.0 / 2`",
                     text_of(checker, value.span));
     else if (!exact_fits(value.integer, scalar))
-        check_error(checker, value.span, "%s does not fit in `%s`%s",
-                    exact_text(checker->session, value.integer), scalar->name,
-                    type_is_float(scalar) ? " exactly; write it as a float to have it rounded"
-                                          : "");
+        check_error(
+            checker, value.span, "%s does not fit in `%s`%s",
+            exact_text(checker->session, value.integer), scalar->name,
+            type_is_float(scalar) &&
+                    float_fits(type_float_format(scalar),
+                               float_decode(FLOAT_F64,
+                                            exact_convert(value.integer, type_scalar(TYPE_F64))))
+                ? " exactly; write it as a float to have it rounded"
+                : "");
     else
         return ir_scalar(checker->session, scalar, exact_convert(value.integer, scalar),
                          value.span);

@@ -54,6 +54,8 @@ bool check_domain(Checker *checker, const Operator *op, const Type *type, Span s
     if ((op->domain & domain) == domain)
         return true;
     const char *hint = "";
+    const bool mixes =
+        op->builtin == BUILTIN_OPERATION && (op->operation == OP_POW || op->operation == OP_MOD);
     if (op->domain == DOMAIN_FLOATS && domain == DOMAIN_INTEGERS)
         hint = session_format(checker->session, "; convert it with `%s(...)`",
                               check_float_to_advise(checker));
@@ -61,7 +63,9 @@ bool check_domain(Checker *checker, const Operator *op, const Type *type, Span s
         hint = "; write `== 0`, or `~` to flip bits";
     else if (op->operation == OP_BIT_XOR && domain == DOMAIN_FLOATS)
         hint = "; write `pow(x, y)` for a power";
-    check_error(checker, span, "`%s` works on %s, not `%s`%s", op->name, domain_words(op->domain),
+    check_error(checker, span, "`%s` works on %s, not `%s`%s", op->name,
+                mixes && op->domain == DOMAIN_FLOATS ? "floats where one operand is a float"
+                                                     : domain_words(op->domain),
                 name_of(checker, type), hint);
     return false;
 }
@@ -171,9 +175,17 @@ static Value build(Checker *checker, const Operator *op, const Value *values, co
 }
 
 bool check_is_whole_power(Value value) {
-    const Deferred *power = value.kind == VALUE_DEFERRED ? value.deferred : NULL;
-    return power && power->op.builtin == BUILTIN_OPERATION && power->op.operation == OP_POW &&
-           power->operands[0].kind == VALUE_INTEGER && power->operands[1].kind == VALUE_INTEGER;
+    return value.kind == VALUE_DEFERRED && value.deferred->is_whole_power;
+}
+
+static bool makes_whole_power(const Operator *op, const Value *operands) {
+    const Operation operation = op->operation;
+    bool is_whole = op->builtin == BUILTIN_OPERATION &&
+                    (operation == OP_POW || operation == OP_ADD || operation == OP_SUBTRACT ||
+                     operation == OP_MULTIPLY || operation == OP_NEGATE);
+    for (uint32_t i = 0; is_whole && i < op->operand_count; i++)
+        is_whole = operands[i].kind == VALUE_INTEGER || check_is_whole_power(operands[i]);
+    return is_whole;
 }
 
 IrExpr *check_resume(Checker *checker, Value value, const Type *lane) {
@@ -212,6 +224,7 @@ static Value defer(Checker *checker, const Operator *op, const Value *operands, 
     Deferred *deferred = NEW(checker->session, Deferred);
     *deferred = (Deferred){.op = *op,
                            .lanes = 1,
+                           .is_whole_power = makes_whole_power(op, operands),
                            .needs_float = !(op->domain & DOMAIN_INTEGERS),
                            .needs_integer = !(op->domain & DOMAIN_FLOATS),
                            .is_constant = op->builtin != BUILTIN_GEOMETRY};

@@ -123,6 +123,7 @@ struct Deferred {
     uint32_t lanes; // more than 1 if a condition or a shift's count is a vector
     Shape shape;    // if an operand is a list, or a condition or a count is an array
     bool needs_float, needs_integer;
+    bool is_whole_power; // made of integers by `pow`, and perhaps by `+`, `-` and `*`
     bool is_constant;
     // Named constants share their parts, so each remembers its last result.
     const Type *last_type;

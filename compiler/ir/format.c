@@ -36,6 +36,8 @@ const char *format_parse(const char *text, PrintFormat *format) {
         return "a width or precision is past the limit of 99";
     if (*at && strchr("bdefgx", *at))
         format->style = *at++;
+    if (is_aligned && !starts_well)
+        return "zeros always pad on the left, so leave out the `<` or `>`, or the `0`";
     if (*at || !starts_well)
         return "after the colon come `<` or `>`, `+`, a width, a precision and one of `efgbdx`, "
                "each if wanted, as in `{:+10.3e}` or `{:08x}`";

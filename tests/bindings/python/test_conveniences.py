@@ -67,6 +67,11 @@ def test_a_real_transform_is_complex_if_asked():
         assert spectrum.dtype == np.complex64 and spectrum.tolist() == np.fft.rfft(x).tolist()
 
 
+def test_a_real_number_among_complex_ones_has_no_imaginary_part():
+    for values in [1j, 2], [2, 1j]:
+        assert std.fft.complex[np.float32](values)[0] == 2 + 1j
+
+
 def test_complex_values_are_summed_whole():
     z = np.array([[1 + 2j, 3], [1j, 1]])
     assert std.sum(z) == std.sum(sim.array(z, np.complex64)) == 5 + 3j

@@ -96,3 +96,9 @@ def test_a_copy_to_the_host_takes_any_layout(opened):
         with pytest.raises(ValueError, match="cannot copy|read-only"):
             x.copy_to(target)
     assert opened.pinned((0, 3), "i4").shape == (0, 3)
+
+
+def test_work_for_another_device_is_refused_while_recording():
+    x = ambi.device("sim").array([1, 2], np.float32)
+    with pytest.raises(ambi.RefusedError, match="another device"), ambi.Graph("sim:warp=8"):
+        program.square.launch(x)

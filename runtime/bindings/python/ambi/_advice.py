@@ -18,7 +18,9 @@ def in_python(message: str, compiled: Compiled) -> str:
         entry, name = missing.groups()
         declaration = compiled.declarations.get(entry)
         place = declaration.type_places.get(name) if declaration else None
-        spelt = f'"{name} = ..."' if place is None else f'"{name} = f32"' if place else "np.float32"
+        if place:
+            return f'{message}; add its type to those given, as `"{name} = ..."`'
+        spelt = f'"{name} = ..."' if place is None else "np.float32"
         return f"{message}; give it as in `{entry}[{spelt}]`"
     name = unknown[1] if (unknown := UNKNOWN.fullmatch(message)) else None
     if name == "std":

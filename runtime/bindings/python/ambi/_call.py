@@ -85,6 +85,7 @@ class Call:
         self.own = [value for value in self.values if isinstance(value, Array)]
         self.tensors = self.find_tensors()
         self.context = self.choose_context()
+        self.context.refuse_beside_recording()
         self.captured = self.context.capturing_stream()
         self.stream = self.choose_stream()
         # Nothing runs during a capture, so there a call is a launch.

@@ -58,6 +58,14 @@ class Context:
         """Where this thread is recording an ambi.Graph."""
         return _core.recordings.get((threading.get_ident(), self.handle))
 
+    def refuse_beside_recording(self) -> None:
+        """Work here would run at once, and be missing from the graph."""
+        threads = [thread for thread, _ in list(_core.recordings)]
+        if threading.get_ident() in threads and not self.recording_stream():
+            raise RefusedError(
+                "a graph is being recorded on another device; name this one in `ambi.Graph(...)`"
+            )
+
     def capturing_stream(self) -> _core.Handle | None:
         """Work that went to any other would run once, at once, and never in a replay."""
         return self.recording_stream() or self.current_stream(_libraries.capturing(self.gpu))

@@ -22,18 +22,32 @@ def pack(value: Any, element: DType, rank: int) -> NDArray[Any]:
         shape.append(len(sequence(first)))
         first = first[0] if shape[-1] else ()
     packed = np.zeros(shape, element)
-    store(packed, value, rank)
+    is_complex = rank > 0 and element.shape == (2,) and holds_complex(value, rank)
+    store(packed, as_complex(value, rank) if is_complex else value, rank)
     return packed
+
+
+def holds_complex(value: Any, rank: int) -> bool:
+    if rank and is_sequence(value):
+        return any(holds_complex(part, rank - 1) for part in value)
+    return isinstance(value, (complex, np.complexfloating))
+
+
+def as_complex(value: Any, rank: int) -> Any:
+    """Among complex numbers, a real one has no imaginary part. Alone, it fills both lanes."""
+    if rank and is_sequence(value):
+        return [as_complex(part, rank - 1) for part in value]
+    return (value, 0) if not rank and isinstance(value, numbers.Real) else value
 
 
 def rank_of(value: Any, element: DType, declared: int) -> int:
     """By the first elements, or if it is empty `declared` at least. Here a tuple is a struct."""
-    is_struct, depth = layout_of(element.base).kind == STRUCT, 0
+    is_struct, whole, depth = layout_of(element.base).kind == STRUCT, value, 0
     while is_sequence(value) and not (is_struct and isinstance(value, tuple)) and depth < MAX_AXES:
         if not len(value):
             return max(depth + 1, declared)
         value, depth = value[0], depth + 1
-    has_lanes = bool(element.shape) and isinstance(value, (complex, np.complexfloating))
+    has_lanes = bool(element.shape) and not is_sequence(value) and holds_complex(whole, depth)
     return max(depth + has_lanes - len(element.shape), 0)
 
 
