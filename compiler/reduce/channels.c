@@ -5,6 +5,8 @@
 #include "analysis/safety.h"
 
 enum { LARGEST_OFFSET = 40, MOST_CHANNELS = 1024, MOST_UNCOMPENSATED = 32, MOST_KEYS = 1 << 20 };
+// No axis that a launch can get through is long enough for its multiples to wrap around and meet.
+enum { LARGEST_SCALE = 1 << 24 };
 
 typedef struct EnclosingLoops {
     const IrStmt *loop;
@@ -16,6 +18,8 @@ struct PatternFinder {
     Builder b;
     Map patterns; // of the axes, the loops' indexes and the `let`s that have one
     Map uniform;  // the variables that are the same for every index
+    Map lets;     // the value of each
+    Map guards;   // of each `let` that is directly in an `if`, the condition
     Map loops;    // around each statement
 };
 
@@ -67,23 +71,55 @@ static bool read_fixed(PatternFinder *finder, const IrExpr *expr, Pattern *patte
     IrExpr *copy = nodes <= LARGEST_OFFSET ? fixed_copy(finder, expr) : NULL;
     if (!copy || !expr_is_speculatable(copy))
         return false;
-    *pattern = (Pattern){make_cast(&finder->b, I64_TYPE, copy), -1, NULL};
+    *pattern = (Pattern){make_cast(&finder->b, I64_TYPE, copy), .axis = -1};
     return true;
 }
 
 // An index that is cut to 32 bits is itself until it is out of any view's range, provided that its
-// axis starts within them.
+// axis starts within them. A multiple of it would wrap around too soon.
 static bool keeps_value(const PatternFinder *finder, const IrExpr *conversion,
                         const Pattern *pattern) {
     const IrExpr *start =
         pattern->axis < 0 ? NULL : finder->b.function->axes.items[pattern->axis].start;
     return conversion->type->size == sizeof(int64_t) ||
-           (conversion->type == I32_TYPE &&
+           (conversion->type == I32_TYPE && pattern->scale <= 1 &&
             (!start || (start->kind == IR_CONSTANT && start->bits < INT32_MAX)));
 }
 
-static bool read_pattern(PatternFinder *finder, const IrExpr *expr, Pattern *pattern) {
+static bool read_pattern(PatternFinder *finder, const IrExpr *expr, Pattern *pattern);
+
+static bool read_sum(PatternFinder *finder, const IrExpr *sum, Pattern *pattern) {
     Builder *b = &finder->b;
+    Pattern left, right;
+    if (!read_pattern(finder, sum->operands[1], &right) ||
+        !read_pattern(finder, sum->operands[0], &left) ||
+        (sum->operation == OP_SUBTRACT && !is_fixed(&right)) ||
+        (left.axis >= 0 && right.axis >= 0) || (left.loop && right.loop))
+        return false;
+    const bool is_left = left.axis >= 0 || is_fixed(&right);
+    const Pattern *added = is_left ? &right : &left;
+    *pattern = is_left ? left : right;
+    pattern->loop = left.loop ? left.loop : right.loop;
+    pattern->offset =
+        make_binary(b, sum->operation, make_copy(b, pattern->offset), make_copy(b, added->offset));
+    return true;
+}
+
+static bool read_multiple(PatternFinder *finder, const IrExpr *product, Pattern *pattern) {
+    Builder *b = &finder->b;
+    Pattern factor;
+    const bool is_second = read_fixed(finder, product->operands[1], &factor);
+    if ((!is_second && !read_fixed(finder, product->operands[0], &factor)) ||
+        factor.offset->kind != IR_CONSTANT ||
+        !read_pattern(finder, product->operands[!is_second], pattern) || pattern->loop)
+        return false;
+    const Wide scale = (Wide)pattern->scale * (int64_t)factor.offset->bits;
+    pattern->scale = (int64_t)scale;
+    pattern->offset = make_binary(b, OP_MULTIPLY, make_copy(b, pattern->offset), factor.offset);
+    return scale > 0 && scale <= LARGEST_SCALE;
+}
+
+static bool read_pattern(PatternFinder *finder, const IrExpr *expr, Pattern *pattern) {
     const Pattern *named =
         expr->kind == IR_VARIABLE ? map_get_address(&finder->patterns, expr->var) : NULL;
     if (named) {
@@ -96,17 +132,10 @@ static bool read_pattern(PatternFinder *finder, const IrExpr *expr, Pattern *pat
         return type_is_integer(expr->operands[0]->type) &&
                read_pattern(finder, expr->operands[0], pattern) &&
                keeps_value(finder, expr, pattern);
-    if ((!ir_is_operation(expr, OP_ADD) && !ir_is_operation(expr, OP_SUBTRACT)) ||
-        (expr->type != I64_TYPE && expr->type != I32_TYPE))
-        return false;
-    Pattern added;
-    const bool is_second = read_fixed(finder, expr->operands[1], &added);
-    if ((!is_second &&
-         (expr->operation != OP_ADD || !read_fixed(finder, expr->operands[0], &added))) ||
-        !read_pattern(finder, expr->operands[!is_second], pattern))
-        return false;
-    pattern->offset = make_binary(b, expr->operation, make_copy(b, pattern->offset), added.offset);
-    return true;
+    if (ir_is_operation(expr, OP_MULTIPLY))
+        return expr->type == I64_TYPE && read_multiple(finder, expr, pattern);
+    return (ir_is_operation(expr, OP_ADD) || ir_is_operation(expr, OP_SUBTRACT)) &&
+           (expr->type == I64_TYPE || expr->type == I32_TYPE) && read_sum(finder, expr, pattern);
 }
 
 static bool is_uniform(const PatternFinder *finder, const IrExpr *expr) {
@@ -132,7 +161,9 @@ static void read_variable(PatternFinder *finder, const IrStmt *stmt) {
     const bool is_loop = stmt->kind == IR_FOR;
     if (!is_loop && (stmt->var->kind != VAR_LET || !stmt->value))
         return;
-    Pattern pattern = {make_zero(&finder->b, I64_TYPE), -1, stmt};
+    if (!is_loop)
+        map_put_address(finder->scratch, &finder->lets, stmt->var, stmt->value);
+    Pattern pattern = {make_zero(&finder->b, I64_TYPE), -1, .loop = stmt};
     const bool is_same =
         is_uniform(finder, stmt->value) &&
         (!is_loop || (is_uniform(finder, stmt->end) && is_uniform(finder, stmt->step)));
@@ -149,6 +180,9 @@ static void read_chain(PatternFinder *finder, IrStmt *chain, EnclosingLoops *aro
             read_variable(finder, stmt);
         if (around)
             map_put_address(finder->scratch, &finder->loops, stmt, around);
+        EACH_STATEMENT (guarded, stmt->kind == IR_IF ? stmt->body : NULL)
+            if (guarded->kind == IR_DECLARE)
+                map_put_address(finder->scratch, &finder->guards, guarded->var, stmt->value);
         const EnclosingLoops inner = {stmt, around};
         read_chain(finder, stmt->body,
                    ir_is_loop(stmt) ? session_copy(finder->scratch, &inner, sizeof inner) : around);
@@ -161,7 +195,7 @@ PatternFinder *patterns_find(KernelUnit *unit) {
     *finder = (PatternFinder){.scratch = unit->scratch, .b = builder_for(unit, unit->kernel)};
     for (uint32_t a = 0; a < unit->kernel->axes.count; a++)
         name_pattern(finder, unit->kernel->axes.items[a].index,
-                     (Pattern){make_zero(&finder->b, I64_TYPE), (int)a, NULL});
+                     (Pattern){make_zero(&finder->b, I64_TYPE), (int)a, .scale = 1});
     read_chain(finder, unit->kernel->body, NULL);
     return finder;
 }
@@ -180,6 +214,28 @@ static bool repeats_often(const PatternFinder *finder, const Channel *channel, c
     return trips > MOST_UNCOMPENSATED;
 }
 
+bool loop_range(const IrStmt *loop, Wide *low, Wide *length) {
+    if (constant_trips(loop) < 0)
+        return false;
+    const Wide start = (int64_t)loop->value->bits, end = (int64_t)loop->end->bits;
+    *low = loop->counts_down ? end + 1 : start;
+    *length = wide_max(loop->counts_down ? start - end : end - start, 1);
+    return true;
+}
+
+// False if the pattern has blocks that may overlap.
+static bool measure_blocks(Builder *b, Pattern *pattern) {
+    Wide low, length;
+    if (pattern->axis < 0 || !pattern->loop)
+        return true;
+    if (!loop_range(pattern->loop, &low, &length) || length > pattern->scale)
+        return false;
+    pattern->offset =
+        make_binary(b, OP_ADD, make_copy(b, pattern->offset), make_int(b, I64_TYPE, (int64_t)low));
+    pattern->width = (int64_t)length;
+    return true;
+}
+
 // A group's threads have shared out the loop whose index was a key, so this stands for it. It goes
 // over the subscript's range, or if that is unknown the whole dimension.
 static Pattern spread_key(PatternFinder *finder, const IrExpr *subscript, bool is_only_site) {
@@ -194,7 +250,37 @@ static Pattern spread_key(PatternFinder *finder, const IrExpr *subscript, bool i
         loop->end = make_int(b, I64_TYPE, subscript->high + 1);
         loop->step = make_int(b, I64_TYPE, 1);
     }
-    return (Pattern){make_zero(b, I64_TYPE), -1, loop};
+    return (Pattern){make_zero(b, I64_TYPE), -1, .loop = loop};
+}
+
+// The lesser of `end` and any constant that the condition puts above the value.
+static int64_t end_under(const IrExpr *condition, const IrExpr *value, int64_t end) {
+    if (condition->kind == IR_AND)
+        return end_under(condition->operands[0], value,
+                         end_under(condition->operands[1], value, end));
+    const bool bounds = ir_is_operation(condition, OP_LESS) && value->type == I32_TYPE &&
+                        condition->operands[1]->kind == IR_CONSTANT &&
+                        ir_same(condition->operands[0], value) && expr_is_invariant(value);
+    return bounds ? (int64_t)wide_min(end, (int64_t)condition->operands[1]->bits) : end;
+}
+
+// The same for a block, whose subscripts are its origin plus a coordinate. A spread pads that to a
+// power of two, and only the guard around it has the true length.
+static bool read_spread_block(PatternFinder *finder, const IrExpr *subscript, Pattern *pattern) {
+    const IrExpr *guard = NULL;
+    if (subscript->kind == IR_VARIABLE) {
+        guard = map_get_address(&finder->guards, subscript->var);
+        subscript = map_get_address(&finder->lets, subscript->var);
+    }
+    if (!subscript || !ir_is_operation(subscript, OP_ADD) ||
+        !read_pattern(finder, subscript->operands[0], pattern) || pattern->axis < 0 ||
+        pattern->loop)
+        return false;
+    const IrExpr *coordinate = subscript->operands[1];
+    const IrStmt *loop = pattern->loop = spread_key(finder, coordinate, true).loop;
+    if (guard && loop->kind == IR_FOR && coordinate->kind == IR_CONVERT)
+        loop->end->bits = (Bits)end_under(guard, coordinate->operands[0], (int64_t)loop->end->bits);
+    return measure_blocks(&finder->b, pattern);
 }
 
 // 0 unless an earlier reading has numbered it, which then holds however the code has changed since.
@@ -226,11 +312,13 @@ static bool read_channel(PatternFinder *finder, IrVar *view, const ViewUses *use
         return false;
     for (uint32_t d = 0; d < view->type->count; d++) {
         Pattern *pattern = &channel->patterns[d];
-        if (!read_pattern(finder, place->operands[d + 1], pattern)) {
+        const IrExpr *subscript = place->operands[d + 1];
+        if (!read_pattern(finder, subscript, pattern) || !measure_blocks(&finder->b, pattern)) {
             if (finder->b.function->kind != FUNCTION_GROUP_KERNEL || !channel_number(site->stmt))
                 return false;
-            *pattern = spread_key(finder, place->operands[d + 1],
-                                  sites_numbered(uses, channel_number(site->stmt)) == 1);
+            const bool is_only_site = sites_numbered(uses, channel_number(site->stmt)) == 1;
+            if (!is_only_site || !read_spread_block(finder, subscript, pattern))
+                *pattern = spread_key(finder, subscript, is_only_site);
         }
         channel->kept |= pattern->axis < 0 ? 0 : 1U << pattern->axis;
         channel->has_keys |= pattern->loop != NULL;
@@ -242,6 +330,7 @@ static bool is_same_channel(const Channel *a, const Channel *b) {
     bool same = a->place_offset == b->place_offset;
     for (uint32_t d = 0; same && d < a->view->type->count; d++)
         same = a->patterns[d].axis == b->patterns[d].axis &&
+               a->patterns[d].scale == b->patterns[d].scale &&
                a->patterns[d].loop == b->patterns[d].loop &&
                ir_same(a->patterns[d].offset, b->patterns[d].offset);
     return same;

@@ -4,11 +4,14 @@
 
 #include "reduce/uses.h"
 
-// A subscript that is the same in all of a launch, but for one axis or loop at most.
+// A subscript that is the same in all of a launch, but for one axis and one loop at most. If it
+// has both, each index of the axis has a *block* of subscripts, which no other reaches.
 typedef struct {
     IrExpr *offset;     // an i64 made of parameters
-    int axis;           // which is added to it; or -1
+    int axis;           // which is added to it, times `scale`; or -1
     const IrStmt *loop; // whose index is; or NULL. Such a subscript is a *key*.
+    int64_t scale;
+    int64_t width; // of a channel's blocks, whose `offset` then includes the first key; or 0
 } Pattern;
 
 typedef struct {
@@ -29,6 +32,9 @@ typedef struct PatternFinder PatternFinder;
 PatternFinder *patterns_find(KernelUnit *unit);
 // Those of one view, in the order of the code; none unless each of its sites has a pattern.
 ChannelList channels_of(PatternFinder *finder, IrVar *view, const ViewUses *uses);
+
+// False unless constants show the least index of the loop, and how many there are from it on.
+bool loop_range(const IrStmt *loop, Wide *low, Wide *length);
 
 // numbers.c: gives each site of the parameters that are marked, by position, its channel's number.
 void channels_number(Session *session, Session *scratch, IrFunction *kernel,

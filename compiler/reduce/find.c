@@ -98,6 +98,15 @@ static bool needs_order_alone(ChannelList channels) {
     return false;
 }
 
+// Indexes that each have blocks of their own are the commonest tile kernels, and add in place.
+static bool has_blocks(ChannelList channels) {
+    EACH_ITEM (channel, channels)
+        for (uint32_t d = 0; d < (*channel)->view->type->count; d++)
+            if ((*channel)->patterns[d].scale > 1 || (*channel)->patterns[d].width)
+                return true;
+    return false;
+}
+
 static Treatment treatment_for(KernelUnit *unit, PatternFinder *patterns, const FunctionUses *uses,
                                IrVar *parameter) {
     const ViewUses *view = &uses->views[parameter->id];
@@ -111,7 +120,7 @@ static Treatment treatment_for(KernelUnit *unit, PatternFinder *patterns, const 
         return TREAT_AS_WRITTEN;
     const ChannelList channels =
         has_inexact_order(view) ? channels_of(patterns, parameter, view) : (ChannelList){0};
-    if (is_disjoint && !needs_order_alone(channels))
+    if (is_disjoint && (has_blocks(channels) || !needs_order_alone(channels)))
         return TREAT_UNFUSED;
     return channels.count ? TREAT_ORDERED : TREAT_UNORDERED;
 }

@@ -51,18 +51,15 @@ static IrExpr *log_padded_count(Reducer *r, const Reduction *reduction) {
     return bits;
 }
 
-// The first subscript that a channel may have in a dimension, or the one after its last.
+// The first subscript that a channel may have in a dimension, or one that is after its last.
 static IrExpr *bound_of(Reducer *r, const Channel *channel, uint32_t d, bool is_end) {
     Builder *b = &r->b;
     const Pattern *pattern = &channel->patterns[d];
-    if (pattern->loop)
-        return make_plus(b, is_end ? keys_along(b, channel, d) : long_of(b, 0),
-                         first_key(channel, d));
     if (pattern->axis < 0)
-        return make_plus(b, make_copy(b, pattern->offset), is_end);
+        return plus(b, first_subscript(b, channel, d, NULL),
+                    is_end ? keys_along(b, channel, d) : long_of(b, 0));
     const IrAxis *axis = &r->axes.items[pattern->axis];
-    return plus(b, make_unchecked_copy(b, is_end ? axis->end : axis->start),
-                make_copy(b, pattern->offset));
+    return first_subscript(b, channel, d, make_unchecked_copy(b, is_end ? axis->end : axis->start));
 }
 
 // Gives the count of the elements in the box around all that the members reach.
@@ -93,23 +90,32 @@ static IrExpr *match_element(const Finisher *f, const Channel *channel, IrExpr *
     Builder *b = &f->r->b;
     IrExpr *positions[MAX_RANK] = {0}, *key = long_of(b, 0), *matches = make_copy(b, f->is_inside);
     for (uint32_t d = 0; d < channel->view->type->count; d++) {
-        const int axis = channel->patterns[d].axis;
+        const Pattern *pattern = &channel->patterns[d];
+        const int axis = pattern->axis;
         IrExpr *first = bound_of(f->r, channel, d, false);
         IrExpr *position = make_frozen(
             b, "position", make_binary(b, OP_SUBTRACT, make_copy(b, f->subscripts[d]), first));
-        IrExpr *count = channel->patterns[d].loop ? keys_along(b, channel, d)
-                        : axis < 0                ? long_of(b, 1)
-                                                  : axis_length(f->r, (uint32_t)axis);
-        if (channel->patterns[d].loop)
-            key = plus(b, times(b, key, make_copy(b, count)), make_copy(b, position));
-        if (axis >= 0 && positions[axis])
+        matches = make_and(b, matches, make_not(b, less(b, position, long_of(b, 0))));
+        IrExpr *digit = axis < 0 ? position : long_of(b, 0);
+        if (pattern->scale > 1) {
+            IrExpr *scale = long_of(b, pattern->scale);
+            digit = make_frozen(
+                b, "digit",
+                make_binary(b, OP_REMAINDER, make_copy(b, position), make_copy(b, scale)));
+            position = make_frozen(b, "block", make_binary(b, OP_DIVIDE, position, scale));
+        }
+        key = plus(b, times(b, key, keys_along(b, channel, d)),
+                   pattern->loop ? make_copy(b, digit) : long_of(b, 0));
+        if (!is_constant(digit, 0))
+            matches = make_and(b, matches, less(b, digit, keys_along(b, channel, d)));
+        if (axis < 0)
+            continue;
+        if (positions[axis])
             matches = make_and(
                 b, matches,
                 make_binary(b, OP_EQUAL, make_copy(b, position), make_copy(b, positions[axis])));
-        if (axis >= 0)
-            positions[axis] = position;
-        matches = make_and(b, matches, make_not(b, less(b, position, long_of(b, 0))));
-        matches = make_and(b, matches, less(b, position, count));
+        positions[axis] = position;
+        matches = make_and(b, matches, less(b, position, axis_length(f->r, (uint32_t)axis)));
     }
     *kept = make_frozen(b, "kept", kept_position(f->r, channel, positions, key));
     return make_frozen(b, "matches", matches);

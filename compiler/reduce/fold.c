@@ -138,15 +138,16 @@ static IrExpr *find_subscripts(Reducer *r, const Channel *channel, IrExpr *const
     IrExpr *exists = NULL;
     for (uint32_t d = channel->view->type->count; d-- > 0;) {
         const Pattern *pattern = &channel->patterns[d];
-        IrExpr *subscript = make_copy(b, pattern->offset);
+        IrExpr *index = pattern->axis < 0
+                            ? NULL
+                            : plus(b, make_unchecked_copy(b, r->axes.items[pattern->axis].start),
+                                   make_copy(b, positions[pattern->axis]));
+        IrExpr *subscript = first_subscript(b, channel, d, index);
         if (pattern->loop) {
             IrExpr *digit =
                 make_binary(b, OP_REMAINDER, make_copy(b, key), keys_along(b, channel, d));
-            subscript = make_plus(b, digit, first_key(channel, d));
+            subscript = plus(b, digit, subscript);
             key = make_binary(b, OP_DIVIDE, key, keys_along(b, channel, d));
-        } else if (pattern->axis >= 0) {
-            IrExpr *start = make_unchecked_copy(b, r->axes.items[pattern->axis].start);
-            subscript = plus(b, plus(b, start, make_copy(b, positions[pattern->axis])), subscript);
         }
         subscripts[d] = make_frozen(b, "subscript", subscript);
         exists =

@@ -157,8 +157,9 @@ IrExpr *element_at(Builder *b, IrVar *view, IrExpr *const *indexes); // which is
 IrExpr *place_at(Builder *b, const Channel *channel, IrExpr *const *subscripts);
 IrExpr *axis_length(Reducer *r, uint32_t axis); // which may be negative
 IrExpr *tiles_along(Reducer *r, uint32_t axis);
-// The first subscript that a key may have, and how many.
-int64_t first_key(const Channel *channel, uint32_t dimension);
+// The first subscript that the channel may have where the dimension's axis, if it has one, is at
+// `index`; and how many there are from it on.
+IrExpr *first_subscript(Builder *b, const Channel *channel, uint32_t dimension, IrExpr *index);
 IrExpr *keys_along(Builder *b, const Channel *channel, uint32_t dimension);
 IrExpr *key_count(Builder *b, const Channel *channel);
 IrVar *add_shared(Builder *b, const char *name, const Type *element, uint32_t rank, IrExpr **dims);

@@ -42,8 +42,11 @@ static IrExpr *key_of(Reducer *r, const Channel *channel, const IrExpr *element)
     for (uint32_t d = 0; d < channel->view->type->count; d++) {
         if (!channel->patterns[d].loop)
             continue;
-        IrExpr *digit = make_plus(b, make_cast(b, I64_TYPE, make_copy(b, element->operands[d + 1])),
-                                  -first_key(channel, d));
+        const int axis = channel->patterns[d].axis;
+        IrExpr *index = axis < 0 ? NULL : make_ref(b, r->axes.items[axis].index);
+        IrExpr *digit = make_binary(b, OP_SUBTRACT,
+                                    make_cast(b, I64_TYPE, make_copy(b, element->operands[d + 1])),
+                                    first_subscript(b, channel, d, index));
         digit = make_binary(b, OP_MIN, at_least(b, digit, 0),
                             make_plus(b, keys_along(b, channel, d), -1));
         key = plus(b, times(b, key, keys_along(b, channel, d)), digit);

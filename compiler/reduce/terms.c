@@ -85,25 +85,28 @@ IrExpr *tiles_along(Reducer *r, uint32_t axis) {
 
 // False unless constants show them.
 static bool key_bounds(const Pattern *key, int64_t *first, int64_t *count) {
-    const IrStmt *loop = key->loop;
-    if (constant_trips(loop) < 0 || key->offset->kind != IR_CONSTANT)
+    Wide low, length;
+    if (!loop_range(key->loop, &low, &length) || key->offset->kind != IR_CONSTANT)
         return false;
-    const Wide start = (int64_t)loop->value->bits, end = (int64_t)loop->end->bits;
-    const Wide low = (loop->counts_down ? end + 1 : start) + (int64_t)key->offset->bits;
-    const Wide length = loop->counts_down ? start - end : end - start;
+    low += (int64_t)key->offset->bits;
     *first = (int64_t)low;
-    *count = (int64_t)wide_max(length, 1);
+    *count = (int64_t)length;
     return low >= -INT32_MAX && low + length <= INT32_MAX;
 }
 
-int64_t first_key(const Channel *channel, uint32_t dimension) {
+IrExpr *first_subscript(Builder *b, const Channel *channel, uint32_t dimension, IrExpr *index) {
+    const Pattern *pattern = &channel->patterns[dimension];
     int64_t first, count;
-    return key_bounds(&channel->patterns[dimension], &first, &count) ? first : 0;
+    if (pattern->axis >= 0)
+        return plus(b, times(b, index, long_of(b, pattern->scale)), make_copy(b, pattern->offset));
+    return pattern->loop ? long_of(b, key_bounds(pattern, &first, &count) ? first : 0)
+                         : make_copy(b, pattern->offset);
 }
 
 IrExpr *keys_along(Builder *b, const Channel *channel, uint32_t dimension) {
-    int64_t first, count;
-    return key_bounds(&channel->patterns[dimension], &first, &count)
+    const Pattern *pattern = &channel->patterns[dimension];
+    int64_t first, count = pattern->loop ? pattern->width : 1;
+    return count || key_bounds(pattern, &first, &count)
                ? long_of(b, count)
                : at_least(b, make_unchecked_copy(b, channel->view->dims[dimension]), 1);
 }

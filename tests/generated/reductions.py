@@ -114,11 +114,23 @@ class Builder(maps.Builder):
         )
         self.speller.line(f"{helper}({', '.join([view.name, *subscripts, value])});")
 
-    def kept_slots(self, accesses):
-        """Some of the axes, in any order and with offsets, and perhaps a constant."""
+    def block_slot(self, dim, index, accesses, loop):
+        """Multiples of an axis, and perhaps a loop's index that stays below the next of them."""
+        width = loop[0].extra if loop and not loop[0].size and self.chance(0.8) else 0
+        scale = max(width + self.random.choice((0, 0, 1)), 2)
+        form = self.random.choice(("({0}) * {1} + {2}", "{2} + {1} * ({0})"))
+        first = form.format(index, scale, loop[1] if width else 0)
+        choices = [first, first, plus(first, 1), plus(first, scale), index]
+        return Slot(dim.times(scale, scale), self.random.choices(choices, k=accesses))
+
+    def kept_slots(self, accesses, loop):
+        """Some of the axes, in any order and with offsets or blocks, and perhaps a constant."""
         random, share = self.random, self.random.choice((0.3, 0.6))
         slots = []
         for dim, index in [pair for pair in self.own() if self.chance(share)]:
+            if self.chance(0.6 if loop else 0.15):
+                slots.append(self.block_slot(dim, index, accesses, loop))
+                continue
             choices = [index]
             if self.chance(0.5 if accesses > 1 else 0.1):
                 dim, choices = dim.times(1, 2), [index, plus(index, 1), plus(index, 2), "1"]
@@ -177,13 +189,13 @@ class Builder(maps.Builder):
         element = self.choose_element(is_atomic)
         lane = element.parts[0] if element.parts else element
         operator = "atomic" if is_atomic else self.choose_operator(element, lane)
-        slots, loop, is_ordered = self.kept_slots(accesses), None, not (is_atomic or is_scattered)
+        is_ordered = not (is_atomic or is_scattered)
+        loop, is_uniform = self.open_loop(is_ordered) if self.chance(0.35) else (None, False)
+        slots = self.kept_slots(accesses, loop)
         if is_scattered:
             slots.insert(random.randint(0, len(slots)), self.data_slot(accesses))
-        if self.chance(0.3):
-            loop, is_uniform = self.open_loop(may_vary=is_ordered)
-            if self.chance(0.5) and (is_uniform or lane.is_int):
-                slots.insert(random.randint(0, len(slots)), Slot(loop[0], [loop[1]] * accesses))
+        if loop and self.chance(0.4) and (is_uniform or lane.is_int):
+            slots.insert(random.randint(0, len(slots)), Slot(loop[0], [loop[1]] * accesses))
         mode = "inout" if operator in NEEDS_OLD_VALUE or self.chance(0.4) else "out"
         view = self.add_view([slot.dim for slot in slots], element, mode, "natural")
         if lane.is_float and not is_ordered:

@@ -202,6 +202,12 @@ class Builder:
         value = self.tamed(self.value(self.shape(), 1))
         self.body.append(f"add_clipped(tallies, {self.place()}, i32({value.text}));")
 
+    def block_origin(self, length, offsets):
+        """Each index of some axis gets a block of its own, which holds `length`."""
+        axis = self.random.randrange(len(self.counts))
+        scale = length + self.random.choice((0, 0, 3))
+        return f"(g{axis} - {axis}) * {scale} + {self.random.choice(offsets)}"
+
     def accumulate(self):
         """Every subscript is one of those that give a sum of floats its fixed order."""
         random = self.random
@@ -216,6 +222,11 @@ class Builder:
                 return
             value = self.tamed(self.value(self.shape() if row.isdigit() else (self.n,), 1))
             column = random.choice(("0", "0", "0", "3", "-1", "w - 16"))
+            if self.chance(0.5):
+                column = self.block_origin(value.shape[-1], (column, -(value.shape[-1] // 2)))
+            if row.isdigit() and self.chance(0.4):
+                height = math.prod(value.shape[:-1])
+                row = self.block_origin(height, (row, TOTALS // 2 - height))
             self.body.append(
                 f"add_clipped(totals, {row}, {column}, {self.total}({value.text} + 0));"
             )

@@ -70,10 +70,12 @@ def test_a_kernel_that_is_not_tiled_says_why(ambi):
 def test_sums_across_groups_are_tiled_and_keep_their_order(ambi):
     file = "tests/language/tile_reductions.ambi"
     remarks = ambi("check", file, "--arch", "sm_90", "--remarks", check=True).stderr
-    assert remarks.count("note: tiled") == remarks.count("a second launch") == 4
+    assert remarks.count("note: tiled") == remarks.count("a second launch") == 6
+    # A group keeps its own block, and not the whole view or a block padded to a power of two.
+    assert "totals take 96 bytes" in remarks and "totals take 4096 bytes" in remarks
     settings = {"AMBI_INTERNAL_ALWAYS_COARSEN": "1"}
     result = ambi("test", file, "--device", "sim:warp=32", env=settings, check=True)
-    assert "4 passed, 0 failed" in result.stdout
+    assert "6 passed, 0 failed" in result.stdout
 
 
 def test_a_reduction_over_four_axes_has_a_grid_of_three(ambi):
