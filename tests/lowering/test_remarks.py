@@ -77,4 +77,4 @@ def test_a_remark_is_not_repeated_for_the_second_launch_of_a_reduction(ambi):
         add_clipped(y, 0, load_padded[64](x, i * 64, 0));
     }"""
     said = ambi("check", "-", "--remarks", "--arch", "sm_90", input=source).stderr
-    assert said.count("not tiled") == 1 and "second launch" in said
+    assert said.count("note: tiled") == 1 and "second launch" in said
