@@ -10,6 +10,11 @@ TOOLCHAINS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/ambi-toolchains
 # Relative, since it is in the names of targets, and the folders above may have spaces in theirs.
 PACKAGES = $(BUILD)/packages
 
+# What a package that holds the library depends on, and a command that takes the folder to put it in.
+NATIVE_LIBRARIES = $(BUILD)/$(SONAME) runtime/bindings/libraries.sh \
+    $(wildcard $(BUILD)/cross $(addprefix $(BUILD)/cross/*/,libambi.so.0 ambi.dll libambi.dylib))
+GATHER_LIBRARIES = sh runtime/bindings/libraries.sh $(BUILD)/$(SONAME) $(BUILD)/cross
+
 # Followed by a binding's name and the command that runs its behaviours.
 RUN_BEHAVIOURS = python3 -B tests/bindings/run_behaviours.py --ambi '$(abspath $(BUILD))/ambi'
 
@@ -20,6 +25,11 @@ deps-bindings: $(BINDINGS:%=deps-%)
 package-bindings: $(BINDINGS:%=package-%)
 test-bindings: $(BINDINGS:%=test-%)
 lint-bindings: $(BINDINGS:%=lint-%)
+
+# After any change to the C API. It needs clang.
+.PHONY: binding-declarations
+binding-declarations:
+	python3 -B runtime/bindings/declarations/generate.py
 
 $(BINDINGS:%=test-%): $(BUILD)/ambi
 

@@ -32,3 +32,12 @@ example() {
         return 1
     }
 }
+
+# holds_libraries LISTING: the names of a package's files have one library for each platform built.
+holds_libraries() {
+    sh "$root/runtime/bindings/libraries.sh" "${ambi%/*}/libambi.so.0" "${ambi%/*}/cross" built
+    [ "$(echo "$1" | grep -c 'native/.*ambi\.\(so\|dll\|dylib\)')" = "$(find built -type f | grep -c .)" ] || {
+        printf 'The package should hold just these:\n%s\n' "$(find built -type f)" >&2
+        return 1
+    }
+}

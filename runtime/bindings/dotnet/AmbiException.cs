@@ -4,29 +4,29 @@ namespace Ambi;
 public enum AmbiStatus
 {
     /// <summary>No failure.</summary>
-    Ok,
+    Ok = Status.Ok,
     /// <summary>The source has a mistake.</summary>
-    Compile,
+    Compile = Status.ErrorCompile,
     /// <summary>Running code faulted.</summary>
-    Fault,
+    Fault = Status.ErrorFault,
     /// <summary>The arguments do not suit the entry, which did not run.</summary>
-    Refused,
+    Refused = Status.ErrorRefused,
     /// <summary>A call broke a rule of the interface.</summary>
-    Usage,
+    Usage = Status.ErrorUsage,
     /// <summary>There is no such entry.</summary>
-    NotFound,
+    NotFound = Status.ErrorNotFound,
     /// <summary>The device cannot do it.</summary>
-    Unsupported,
+    Unsupported = Status.ErrorUnsupported,
     /// <summary>The device or its driver is not there.</summary>
-    NoDevice,
+    NoDevice = Status.ErrorNoDevice,
     /// <summary>A driver failed.</summary>
-    Device,
+    Device = Status.ErrorDevice,
     /// <summary>The host or the device is out of memory.</summary>
-    Memory,
+    Memory = Status.ErrorMemory,
     /// <summary>A file could not be read.</summary>
-    File,
+    File = Status.ErrorFile,
     /// <summary>A bug in Ambi.</summary>
-    Internal,
+    Internal = Status.ErrorInternal,
 }
 
 /// <summary>A failure, with Ambi's whole message.</summary>

@@ -16,7 +16,7 @@ public sealed class AmbiProgram : IDisposable
         this.handle = handle;
         List<string> warnings = [];
         for (var each = ambi_program_warnings(handle); each != 0; each = ambi_diagnostic_next(each))
-            warnings.Add(Text(ambi_diagnostic_render(each, 0)));
+            warnings.Add(Text(ambi_diagnostic_render(each, Style.Plain)));
         GC.KeepAlive(handle);
         Warnings = warnings.AsReadOnly();
     }

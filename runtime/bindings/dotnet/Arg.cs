@@ -28,7 +28,7 @@ public sealed class Arg
         Arg arg => arg,
         IView view => new()
         {
-            Raw = new() { Kind = ArgKind.Buffer },
+            Raw = new() { Kind = (int)ArgKind.Buffer },
             Element = view.Element,
             Shape = [view.Length],
             Buffer = view.Handle,
@@ -94,7 +94,7 @@ public sealed class Arg
     public Arg ReadOnly()
     {
         var arg = Copy();
-        arg.Raw = Raw with { Flags = RawArg.ReadOnly };
+        arg.Raw = Raw with { Flags = (int)ArgFlag.ReadOnly };
         return arg;
     }
 
@@ -114,7 +114,7 @@ public sealed class Arg
     private static long[] ShapeOf(Array array) => [.. Enumerable.Range(0, array.Rank).Select(array.GetLongLength)];
 
     private static Arg Host(Type type, long[] shape, Func<MemoryHandle> pin) =>
-        new() { Raw = new() { Kind = ArgKind.Host }, Element = Element.Of(type), Shape = shape, Pin = pin };
+        new() { Raw = new() { Kind = (int)ArgKind.Host }, Element = Element.Of(type), Shape = shape, Pin = pin };
 
     private static unsafe MemoryHandle PinObject(object value)
     {
@@ -145,7 +145,8 @@ public sealed class Arg
             _ => Host(value.GetType(), [], () => PinObject(value)).ReadOnly(),
         };
 
-        Arg Number(ArgKind kind, long bits) => new() { Raw = new() { Kind = kind, Type = type, Value = bits } };
+        Arg Number(ArgKind kind, long bits) =>
+            new() { Raw = new() { Kind = (int)kind, Type = (int)type, ValueI = bits } };
         Arg Float(double number) => Number(ArgKind.Float, BitConverter.DoubleToInt64Bits(number));
     }
 }

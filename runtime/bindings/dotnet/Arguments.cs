@@ -51,14 +51,14 @@ internal sealed unsafe class Arguments : IDisposable
         if (arg.Element is not { } element)
             return raw;
         long[] shape = [.. arg.Shape, .. element.Axes];
-        if (shape.Length > RawArg.MaxAxes)
-            throw AmbiException.Refusal($"an array may have at most {RawArg.MaxAxes} axes");
-        shape.CopyTo(new Span<long>(raw.Shape, RawArg.MaxAxes));
+        if (shape.Length > Native.MaxAxes)
+            throw AmbiException.Refusal($"an array may have at most {Native.MaxAxes} axes");
+        shape.CopyTo(new Span<long>(raw.Shape, Native.MaxAxes));
         if (arg.Strides is not null)
         {
             long[] strides = [.. arg.Strides, .. element.Axes.Select(lanes => element.Size / lanes)];
             raw.Strides = Hold(strides.AsMemory().Pin());
         }
-        return raw with { Type = element.Kind, ElementSize = element.Size, Rank = shape.Length };
+        return raw with { Type = (int)element.Kind, ElementSize = element.Size, Rank = shape.Length };
     }
 }

@@ -16,7 +16,8 @@ internal readonly unsafe ref struct Cancellation
         (former, watched) = (watched, token);
     }
 
-    public static void Allow(DeviceHandle device) => Native.ambi_device_set_interrupt(device, &IsRequested, 0);
+    public static void Allow(DeviceHandle device) =>
+        Native.ambi_device_set_interrupt(device, (delegate* unmanaged<nint, int>)&IsRequested, null);
 
     public static void ThrowIfRequested() => watched.ThrowIfCancellationRequested();
 

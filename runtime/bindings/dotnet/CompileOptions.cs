@@ -6,11 +6,11 @@ namespace Ambi;
 public enum MathMode
 {
     /// <summary>The default.</summary>
-    Precise,
+    Precise = RawMath.Precise,
     /// <summary>The same bits on every device.</summary>
-    Reproducible,
+    Reproducible = RawMath.Reproducible,
     /// <summary>The device's approximations.</summary>
-    Fast,
+    Fast = RawMath.Fast,
 }
 
 /// <summary>How a program is compiled.</summary>
@@ -29,7 +29,7 @@ public sealed record CompileOptions
     {
         chosen ??= new();
         Check(ambi_options_create(out var options, out var error), error);
-        ambi_options_set_math(options, chosen.Math);
+        ambi_options_set_math(options, (RawMath)chosen.Math);
         ambi_options_set_unchecked(options, chosen.Unchecked ? 1 : 0);
         foreach (var folder in chosen.Includes)
             Check(ambi_options_add_include(options, Whole(folder), out error), error);

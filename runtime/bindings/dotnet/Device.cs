@@ -5,8 +5,8 @@ using static Ambi.Native;
 namespace Ambi;
 
 /// <summary>
-/// An open device, whose work runs in the order in which it was given. It and all that is made from it may be
-/// shared among threads, and disposed in any order or left to the garbage collector.
+/// An open device. It and all that is made from it may be shared among threads, and disposed in any order or left to
+/// the garbage collector.
 /// </summary>
 public sealed class Device : IDisposable
 {
@@ -51,12 +51,15 @@ public sealed class Device : IDisposable
     }
 
     /// <summary>Compiles source text.</summary>
-    public AmbiProgram Compile(string source, CompileOptions? options = null)
+    public unsafe AmbiProgram Compile(string source, CompileOptions? options = null)
     {
         using var lowered = CompileOptions.Lower(options);
-        var bytes = Encoding.UTF8.GetBytes(source);
-        Check(ambi_compile_bytes("<string>", bytes, bytes.Length, lowered, out var program, out var error), error);
-        return new AmbiProgram(Live, program);
+        var size = Encoding.UTF8.GetByteCount(source);
+        fixed (byte* bytes = Encoding.UTF8.GetBytes(source + '\0'))
+        {
+            Check(ambi_compile_bytes("<string>", bytes, size, lowered, out var program, out var error), error);
+            return new AmbiProgram(Live, program);
+        }
     }
 
     /// <summary>Compiles a file and those that it imports.</summary>
@@ -83,6 +86,10 @@ public sealed class Device : IDisposable
     {
         var buffer = new DeviceBuffer<T>(Live, values.Length);
         buffer.Write(values);
+        // Any stream may use it next.
+        using var stream = GetDefaultStream();
+        using var written = stream.Record();
+        written.Wait();
         return buffer;
     }
 
@@ -96,11 +103,25 @@ public sealed class Device : IDisposable
         Check(ambi_device_set_tuning(Live, tuning, out var error), error);
     }
 
-    /// <summary>Waits for every launch so far, and throws a fault in any of them.</summary>
-    public void Wait()
+    /// <summary>Makes a stream, whose work may run beside that of others.</summary>
+    public DeviceStream CreateStream()
+    {
+        Check(ambi_stream_create(Live, out var stream, out var error), error);
+        return new DeviceStream(stream);
+    }
+
+    /// <summary>Where work goes unless it is given a stream.</summary>
+    public DeviceStream GetDefaultStream()
     {
         using var device = ambi_device_retain(Live);
-        Check(ambi_stream_wait(ambi_device_stream(device), out var error), error);
+        return new DeviceStream(ambi_stream_retain(ambi_device_stream(device)));
+    }
+
+    /// <summary>Waits for every launch so far on the default stream, and throws a fault in any of them.</summary>
+    public void Wait()
+    {
+        using var stream = GetDefaultStream();
+        stream.Wait();
     }
 
     /// <summary>Lets go of the device. Its programs and buffers go on working.</summary>

@@ -15,6 +15,7 @@ public sealed unsafe class DeviceBuffer<T> : IView, IDisposable where T : unmana
 {
     private readonly BufferHandle handle;
     private readonly Element element = Element.Of(typeof(T));
+    private StreamHandle stream = DeviceStream.Default;
 
     internal DeviceBuffer(DeviceHandle device, long length)
     {
@@ -33,23 +34,35 @@ public sealed unsafe class DeviceBuffer<T> : IView, IDisposable where T : unmana
     private long Size => Length * sizeof(T);
     private BufferHandle Live => handle.IsClosed ? throw new ObjectDisposedException(nameof(DeviceBuffer<>)) : handle;
 
+    /// <summary>The same buffer, cleared, written and read on that stream. Disposing one disposes both.</summary>
+    public DeviceBuffer<T> On(DeviceStream stream)
+    {
+        var bound = (DeviceBuffer<T>)MemberwiseClone();
+        bound.stream = stream.Handle;
+        return bound;
+    }
+
     /// <summary>Sets every element to zero.</summary>
-    public void Clear() => Check(ambi_buffer_fill(Live, 0, default(byte), 1, Size, 0, out var error), error);
+    public void Clear()
+    {
+        byte zero = 0;
+        Check(ambi_buffer_fill(Live, 0, &zero, 1, Size, stream, out var error), error);
+    }
 
     /// <summary>Replaces all the elements. The span may be changed as soon as this returns.</summary>
     public void Write(ReadOnlySpan<T> values)
     {
         RequireLength(values.Length);
         fixed (T* from = values)
-            Check(ambi_buffer_write(Live, 0, from, Size, 0, out var error), error);
+            Check(ambi_buffer_write(Live, 0, from, Size, stream, out var error), error);
     }
 
-    /// <summary>Waits for the device, and copies all the elements into a span of the same length.</summary>
+    /// <summary>Waits for its stream, and copies all the elements into a span of the same length.</summary>
     public void Read(Span<T> values)
     {
         RequireLength(values.Length);
         fixed (T* to = values)
-            Check(ambi_buffer_read(Live, 0, to, Size, 0, out var error), error);
+            Check(ambi_buffer_read(Live, 0, to, Size, stream, out var error), error);
     }
 
     /// <summary>As <see cref="Read"/>, into a new array.</summary>
@@ -64,7 +77,7 @@ public sealed unsafe class DeviceBuffer<T> : IView, IDisposable where T : unmana
     public void CopyFrom(DeviceBuffer<T> source)
     {
         RequireLength(source.Length);
-        Check(ambi_buffer_copy(Live, 0, source.Live, 0, Size, 0, out var error), error);
+        Check(ambi_buffer_copy(Live, 0, source.Live, 0, Size, stream, out var error), error);
     }
 
     /// <summary>Frees the memory, once the launches that use it have run.</summary>

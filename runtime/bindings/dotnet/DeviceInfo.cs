@@ -7,11 +7,11 @@ public sealed record DeviceInfo
 {
     internal DeviceInfo(nint info)
     {
-        Id = Text(ambi_device_info_text(info, 0));
-        Backend = Text(ambi_device_info_text(info, 1));
-        Name = Text(ambi_device_info_text(info, 2));
-        IsGpu = ambi_device_info_number(info, 0) != 0;
-        MemoryBytes = ambi_device_info_number(info, 2);
+        Id = Text(ambi_device_info_text(info, InfoText.Id));
+        Backend = Text(ambi_device_info_text(info, InfoText.Backend));
+        Name = Text(ambi_device_info_text(info, InfoText.Name));
+        IsGpu = ambi_device_info_number(info, InfoNumber.IsGpu) != 0;
+        MemoryBytes = ambi_device_info_number(info, InfoNumber.MemoryBytes);
     }
 
     /// <summary>What <see cref="Device.Open"/> takes: <c>cuda:0</c>, <c>opencl:1</c>, <c>sim</c>.</summary>

@@ -7,6 +7,7 @@ public sealed class Entry : IDisposable
 {
     private readonly EntryHandle handle;
     private readonly List<(string Name, Field[] Fields)> parameters = [];
+    private StreamHandle stream = DeviceStream.Default;
 
     internal Entry(EntryHandle handle)
     {
@@ -20,12 +21,20 @@ public sealed class Entry : IDisposable
         GC.KeepAlive(handle);
     }
 
+    /// <summary>The same entry, whose calls and launches go to that stream. Disposing one disposes both.</summary>
+    public Entry On(DeviceStream stream)
+    {
+        var bound = (Entry)MemberwiseClone();
+        bound.stream = stream.Handle;
+        return bound;
+    }
+
     /// <summary>As <see cref="AmbiProgram.Call(string, ReadOnlySpan{object})"/>.</summary>
     public void Call(params ReadOnlySpan<object?> args)
     {
         using var arguments = new Arguments(args);
         MatchStructs(arguments);
-        Check(ambi_entry_call(handle, 0, arguments.Raw, args.Length, out var error), error);
+        Check(ambi_entry_call(handle, stream, arguments.Raw, args.Length, out var error), error);
     }
 
     /// <summary>The same, until the token is cancelled.</summary>
@@ -37,13 +46,13 @@ public sealed class Entry : IDisposable
 
     /// <summary>
     /// Queues the entry and does not wait, so every array must be a <see cref="DeviceBuffer{T}"/>. A fault is
-    /// thrown by whatever next waits for the device.
+    /// thrown by whatever next waits for its stream.
     /// </summary>
     public void Launch(params ReadOnlySpan<object?> args)
     {
         using var arguments = new Arguments(args);
         MatchStructs(arguments);
-        Check(ambi_entry_launch(handle, 0, arguments.Raw, args.Length, out var error), error);
+        Check(ambi_entry_launch(handle, stream, arguments.Raw, args.Length, out var error), error);
     }
 
     /// <summary>The same, until the token is cancelled. What has been queued still runs.</summary>

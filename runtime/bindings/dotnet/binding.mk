@@ -1,4 +1,4 @@
-# The NuGet package, with the library inside. Its build runs the SDK's analyzers.
+# The NuGet package, with each platform's library inside. Its build runs the SDK's analyzers.
 
 DOTNET_ENV = env PATH='$(TOOLCHAINS)/dotnet-sdk/lib/dotnet':"$$PATH" DOTNET_NOLOGO=1 \
     DOTNET_CLI_TELEMETRY_OPTOUT=1 DOTNET_SYSTEM_GLOBALIZATION_INVARIANT=1 \
@@ -13,10 +13,11 @@ deps-dotnet:
 
 package-dotnet: $(DOTNET_PACKAGE)
 
-$(DOTNET_PACKAGE): $(BUILD)/$(SONAME) $(DOTNET_SOURCES)
+$(DOTNET_PACKAGE): $(NATIVE_LIBRARIES) $(DOTNET_SOURCES)
 	rm -rf $(DOTNET_STAGE) && mkdir -p $(DOTNET_STAGE) $(@D)
 	cp $(DOTNET_SOURCES) $(DOTNET_STAGE)
-	$(OBJCOPY) --strip-debug $< $(DOTNET_STAGE)/libambi.so
+	$(GATHER_LIBRARIES) $(DOTNET_STAGE)/native
+	for file in $(DOTNET_STAGE)/native/linux-*/*.0; do [ ! -e $$file ] || mv $$file $${file%.0}; done
 	cp docs/dotnet.md $(DOTNET_STAGE)/README.md
 	$(DOTNET_ENV) dotnet pack $(DOTNET_STAGE) --verbosity quiet --disable-build-servers \
 	    --source '$(abspath $(@D))' --output '$(abspath $(@D))' -p:Version=$(VERSION)

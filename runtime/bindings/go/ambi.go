@@ -5,7 +5,7 @@
 package ambi
 
 /*
-#cgo LDFLAGS: -lm -ldl -pthread
+#cgo linux LDFLAGS: -lm -ldl -pthread
 #include <ambi.h>
 */
 import "C"

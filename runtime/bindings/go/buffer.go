@@ -6,12 +6,12 @@ package ambi
 #include <ambi.h>
 
 // Given a `void *`, cgo would reject a slice of an array that lies beside pointers in a struct.
-static ambi_status write_all(ambi_buffer *buffer, const char *from, ambi_error **error) {
-	return ambi_buffer_write(buffer, 0, from, ambi_buffer_size(buffer), NULL, error);
+static ambi_status write_all(ambi_buffer *buffer, const char *from, ambi_stream *stream, ambi_error **error) {
+	return ambi_buffer_write(buffer, 0, from, ambi_buffer_size(buffer), stream, error);
 }
 
-static ambi_status read_all(ambi_buffer *buffer, char *to, ambi_error **error) {
-	return ambi_buffer_read(buffer, 0, to, ambi_buffer_size(buffer), NULL, error);
+static ambi_status read_all(ambi_buffer *buffer, char *to, ambi_stream *stream, ambi_error **error) {
+	return ambi_buffer_read(buffer, 0, to, ambi_buffer_size(buffer), stream, error);
 }
 */
 import "C"
@@ -27,6 +27,7 @@ type Buffer[T any] struct {
 	handle  *handle[*C.ambi_buffer]
 	element *element
 	length  int
+	stream  *Stream
 }
 
 // NewBuffer makes a buffer of zeros.
@@ -58,11 +59,19 @@ func Upload[T any](d *Device, values []T) (*Buffer[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = b.Write(values); err != nil {
+	if err = b.Write(values); err == nil {
+		err = d.outwait() // any stream may use it next
+	}
+	if err != nil {
 		b.Close()
 		return nil, err
 	}
 	return b, nil
+}
+
+// On gives the same buffer, cleared, written and read on that stream. Closing one closes both.
+func (b *Buffer[T]) On(stream *Stream) *Buffer[T] {
+	return &Buffer[T]{b.handle, b.element, b.length, stream}
 }
 
 // Len is the number of elements.
@@ -80,33 +89,41 @@ func (b *Buffer[T]) view() Arg {
 	return Arg{raw: raw, element: b.element, shape: []int{b.length}, buffer: b.handle}
 }
 
-func (b *Buffer[T]) transfer(length int, move func(*C.ambi_buffer, **C.ambi_error) C.ambi_status) error {
+func (b *Buffer[T]) transfer(length int, move func(*C.ambi_buffer, *C.ambi_stream, **C.ambi_error) C.ambi_status) error {
 	if length != b.length {
 		return refuse("the buffer has %d elements, but the other side has %d", b.length, length)
 	}
-	return b.handle.use(move)
+	var s scope
+	defer s.end()
+	stream, err := b.stream.borrow(&s)
+	if err != nil {
+		return err
+	}
+	return b.handle.use(func(buffer *C.ambi_buffer, failure **C.ambi_error) C.ambi_status {
+		return move(buffer, stream, failure)
+	})
 }
 
 func bytesOf[T any](values []T) *C.char { return (*C.char)(unsafe.Pointer(unsafe.SliceData(values))) }
 
 // Clear sets every element to zero.
 func (b *Buffer[T]) Clear() error {
-	return b.handle.use(func(buffer *C.ambi_buffer, failure **C.ambi_error) C.ambi_status {
-		return C.ambi_buffer_fill(buffer, 0, unsafe.Pointer(new(byte)), 1, b.size(), nil, failure)
+	return b.transfer(b.length, func(buffer *C.ambi_buffer, stream *C.ambi_stream, failure **C.ambi_error) C.ambi_status {
+		return C.ambi_buffer_fill(buffer, 0, unsafe.Pointer(new(byte)), 1, b.size(), stream, failure)
 	})
 }
 
 // Write replaces all the elements. The slice may be changed as soon as it returns.
 func (b *Buffer[T]) Write(values []T) error {
-	return b.transfer(len(values), func(buffer *C.ambi_buffer, failure **C.ambi_error) C.ambi_status {
-		return C.write_all(buffer, bytesOf(values), failure)
+	return b.transfer(len(values), func(buffer *C.ambi_buffer, stream *C.ambi_stream, failure **C.ambi_error) C.ambi_status {
+		return C.write_all(buffer, bytesOf(values), stream, failure)
 	})
 }
 
-// ReadInto waits for the device, and copies all the elements into a slice of the same length.
+// ReadInto waits for its stream, and copies all the elements into a slice of the same length.
 func (b *Buffer[T]) ReadInto(values []T) error {
-	return b.transfer(len(values), func(buffer *C.ambi_buffer, failure **C.ambi_error) C.ambi_status {
-		return C.read_all(buffer, bytesOf(values), failure)
+	return b.transfer(len(values), func(buffer *C.ambi_buffer, stream *C.ambi_stream, failure **C.ambi_error) C.ambi_status {
+		return C.read_all(buffer, bytesOf(values), stream, failure)
 	})
 }
 
@@ -127,8 +144,8 @@ func (b *Buffer[T]) CopyFrom(source *Buffer[T]) error {
 	if err != nil {
 		return err
 	}
-	return b.transfer(source.length, func(to *C.ambi_buffer, failure **C.ambi_error) C.ambi_status {
-		return C.ambi_buffer_copy(to, 0, from, 0, b.size(), nil, failure)
+	return b.transfer(source.length, func(to *C.ambi_buffer, stream *C.ambi_stream, failure **C.ambi_error) C.ambi_status {
+		return C.ambi_buffer_copy(to, 0, from, 0, b.size(), stream, failure)
 	})
 }
 

@@ -41,7 +41,7 @@ func Devices() ([]DeviceInfo, error) {
 	return devices, nil
 }
 
-// Device is an open device. Its work runs in the order in which it was given.
+// Device is an open device.
 type Device struct {
 	handle         *handle[*C.ambi_device]
 	info           DeviceInfo
@@ -104,7 +104,7 @@ func (d *Device) LoadTuning(path string) error {
 	})
 }
 
-// Wait waits for every launch so far, and reports a fault in any of them.
+// Wait waits for every launch so far on the default stream, and reports a fault in any of them.
 func (d *Device) Wait() error {
 	return d.handle.use(func(device *C.ambi_device, failure **C.ambi_error) C.ambi_status {
 		return C.ambi_stream_wait(C.ambi_device_stream(device), failure)

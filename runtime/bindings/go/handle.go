@@ -54,7 +54,7 @@ func own[T comparable](pointer T, noun string, retain, release func(T)) *handle[
 func (h *handle[T]) borrow(s *scope) (T, error) {
 	var none T
 	if h == nil {
-		return none, &Error{StatusUsage, "error: a zero value is not a device, program, entry or buffer"}
+		return none, &Error{StatusUsage, "error: a zero value is no object of Ambi's"}
 	}
 	h.mutex.Lock()
 	defer h.mutex.Unlock()

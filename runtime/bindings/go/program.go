@@ -130,6 +130,7 @@ func (p *Program) matchStructs(name string, r *request, args []any) error {
 type Entry struct {
 	handle     *handle[*C.ambi_entry]
 	parameters []parameter
+	stream     *Stream
 }
 
 type parameter struct {
@@ -187,32 +188,39 @@ func (e *Entry) matchStructs(given []Arg) error {
 	return nil
 }
 
+// On gives the same entry, whose calls and launches go to that stream. Closing one closes both.
+func (e *Entry) On(stream *Stream) *Entry { return &Entry{e.handle, e.parameters, stream} }
+
 // Call is [Program.Call] for this entry.
 func (e *Entry) Call(args ...any) error { return e.CallContext(context.Background(), args...) }
 
 // CallContext is [Program.CallContext] for this entry.
 func (e *Entry) CallContext(ctx context.Context, args ...any) error {
-	return e.run(ctx, args, func(entry *C.ambi_entry, a arguments, failure **C.ambi_error) C.ambi_status {
-		return C.ambi_entry_call(entry, nil, a.first(), a.count(), failure)
+	return e.run(ctx, args, func(entry *C.ambi_entry, stream *C.ambi_stream, a arguments, failure **C.ambi_error) C.ambi_status {
+		return C.ambi_entry_call(entry, stream, a.first(), a.count(), failure)
 	})
 }
 
 // Launch queues the entry and does not wait, so every array must be a [*Buffer]. A fault is reported
-// by whatever next waits for the device: [Device.Wait], [Buffer.Read] or a call.
+// by whatever next waits for its stream: [Device.Wait], [Stream.Wait], [Buffer.Read] or a call.
 func (e *Entry) Launch(args ...any) error { return e.LaunchContext(context.Background(), args...) }
 
 // LaunchContext is [Entry.Launch] with a context, as for [Program.CallContext]. What has been queued
 // still runs.
 func (e *Entry) LaunchContext(ctx context.Context, args ...any) error {
-	return e.run(ctx, args, func(entry *C.ambi_entry, a arguments, failure **C.ambi_error) C.ambi_status {
-		return C.ambi_entry_launch(entry, nil, a.first(), a.count(), failure)
+	return e.run(ctx, args, func(entry *C.ambi_entry, stream *C.ambi_stream, a arguments, failure **C.ambi_error) C.ambi_status {
+		return C.ambi_entry_launch(entry, stream, a.first(), a.count(), failure)
 	})
 }
 
-func (e *Entry) run(ctx context.Context, args []any, run func(*C.ambi_entry, arguments, **C.ambi_error) C.ambi_status) error {
+func (e *Entry) run(ctx context.Context, args []any, run func(*C.ambi_entry, *C.ambi_stream, arguments, **C.ambi_error) C.ambi_status) error {
 	var s scope
 	defer s.end()
 	entry, err := e.handle.borrow(&s)
+	if err != nil {
+		return err
+	}
+	stream, err := e.stream.borrow(&s)
 	if err != nil {
 		return err
 	}
@@ -223,7 +231,7 @@ func (e *Entry) run(ctx context.Context, args []any, run func(*C.ambi_entry, arg
 	if err = e.matchStructs(a.given); err != nil {
 		return err
 	}
-	return s.tryUntil(ctx, func(failure **C.ambi_error) C.ambi_status { return run(entry, a, failure) })
+	return s.tryUntil(ctx, func(failure **C.ambi_error) C.ambi_status { return run(entry, stream, a, failure) })
 }
 
 // Close lets go of the entry. Launches that are queued still run.

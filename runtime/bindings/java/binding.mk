@@ -1,7 +1,8 @@
-# The Java jar, with the library inside.
+# The Java jar and its POM, with each platform's library inside.
 
 JAVA_ENV = env PATH='$(TOOLCHAINS)/openjdk/bin':"$$PATH"
 JAVA_JAR = $(PACKAGES)/ambi-$(VERSION).jar
+JAVA_POM = $(JAVA_JAR:.jar=.pom)
 JAVA_STAGE = $(BUILD)/java
 JAVA_SOURCES = $(wildcard runtime/bindings/java/*.java runtime/bindings/java/ambi/*.java)
 JAVA_PROGRAMS = examples/java/Products.java tests/bindings/java/Behaviours.java
@@ -13,10 +14,15 @@ deps-java:
 
 package-java: $(JAVA_JAR)
 
-$(JAVA_JAR): $(BUILD)/$(SONAME) $(JAVA_SOURCES)
-	rm -rf $(JAVA_STAGE) && mkdir -p $(JAVA_STAGE)/ambi $(@D)
+$(JAVA_POM): runtime/bindings/java/pom.xml.in Makefile
+	@mkdir -p $(@D)
+	sed 's/@VERSION@/$(VERSION)/' $< > $@
+
+$(JAVA_JAR): $(NATIVE_LIBRARIES) $(JAVA_SOURCES) $(JAVA_POM)
+	rm -rf $(JAVA_STAGE) && mkdir -p $(JAVA_STAGE)/META-INF/maven/ambi/ambi
 	$(JAVAC) -Xdoclint:all,-missing -d $(JAVA_STAGE) $(JAVA_SOURCES)
-	$(OBJCOPY) --strip-debug $< $(JAVA_STAGE)/ambi/libambi-linux-$$(uname -m).so
+	$(GATHER_LIBRARIES) $(JAVA_STAGE)/ambi/native
+	cp $(JAVA_POM) $(JAVA_STAGE)/META-INF/maven/ambi/ambi/pom.xml
 	$(JAVA_ENV) jar --create --file '$@' --module-version $(VERSION) -C $(JAVA_STAGE) .
 
 test-java: package-java

@@ -2,6 +2,7 @@ AllCops:
   TargetRubyVersion: 3.1
   NewCops: enable
   SuggestExtensions: false
+  Exclude: [lib/ambi/declarations.rb] # generated
 
 Layout/LineLength:
   Max: 100

@@ -1,4 +1,4 @@
-# The Ruby gem, with the library inside. Ruby comes from the system's packages.
+# The Ruby gem, with each platform's library inside. Ruby comes from the system's packages.
 
 RUBY_GEM = $(PACKAGES)/ambi-$(VERSION).gem
 RUBY_STAGE = $(BUILD)/ruby
@@ -9,10 +9,10 @@ deps-ruby:
 
 package-ruby: $(RUBY_GEM)
 
-$(RUBY_GEM): $(BUILD)/$(SONAME) $(shell find runtime/bindings/ruby -name '*.rb' -o -name '*.gemspec')
+$(RUBY_GEM): $(NATIVE_LIBRARIES) $(shell find runtime/bindings/ruby -name '*.rb' -o -name '*.gemspec')
 	rm -rf $(RUBY_STAGE) && mkdir -p $(RUBY_STAGE) $(@D)
 	cp -R runtime/bindings/ruby/lib runtime/bindings/ruby/ambi.gemspec $(RUBY_STAGE)
-	$(OBJCOPY) --strip-debug $< $(RUBY_STAGE)/lib/ambi/$(SONAME)
+	$(GATHER_LIBRARIES) $(RUBY_STAGE)/lib/ambi/native
 	cd $(RUBY_STAGE) && AMBI_VERSION=$(VERSION) gem build --silent --output '$(abspath $@)' ambi.gemspec
 
 test-ruby: package-ruby

@@ -132,6 +132,49 @@ Behaviour("launch", () =>
     saxpy.Call(1, Floats(1, 2), y);
     Same(y.ToArray(), [101, 202]);
 });
+Behaviour("streams", () =>
+{
+    var (stream, y) = (device.CreateStream(), device.Allocate<float>(3));
+    program.Prepare("square").On(stream).Launch(device.Upload([1f, 2, 3]), y);
+    Same(y.On(stream).ToArray(), [1, 4, 9]);
+    program.Prepare("pick").On(stream).Launch(device.Upload([1, 2, 3]), 3);
+    device.GetDefaultStream().Wait();
+    Fails(AmbiStatus.Fault, stream.Wait, "out of range");
+    Holds(Thrown<AmbiException>(y.On(Device.Open("sim").CreateStream()).Clear).Message.Contains("device"));
+    stream.Dispose();
+    Thrown<ObjectDisposedException>(y.On(stream).Clear);
+});
+Behaviour("events", () =>
+{
+    var (first, second) = (device.CreateStream(), device.CreateStream());
+    var (saxpy, x, y) = (program.Prepare("saxpy").On(first), device.Upload([1f, 2]), device.Allocate<float>(2));
+    using var start = first.Record();
+    for (var i = 0; i < 100; i++)
+        saxpy.Launch(1, x, y);
+    using var end = first.Record();
+    second.After(end);
+    program.Prepare("square").On(second).Launch(y, x);
+    Same(x.On(second).ToArray(), [10000, 40000]);
+    end.Wait();
+    Holds(end.IsReached && end.Since(start).TotalSeconds is > 0 and < 60);
+});
+Behaviour("graphs", () =>
+{
+    using var stream = device.CreateStream();
+    var (x, y) = (device.Upload([1f, 2]), device.Allocate<float>(2).On(stream));
+    var saxpy = program.Prepare("saxpy").On(stream);
+    using var graph = stream.Capture(() =>
+    {
+        saxpy.Launch(1, x, y);
+        saxpy.Launch(1, x, y);
+    });
+    Same(y.ToArray(), [0, 0]);
+    Holds(Thrown<AmbiException>(() => stream.Capture(() => y.ToArray())).Message.Contains("record"));
+    x.Dispose();
+    for (var i = 0; i < 3; i++)
+        graph.Launch();
+    Same(y.ToArray(), [6, 12]);
+});
 Behaviour("std", () =>
 {
     using var std = device.Std();

@@ -6,6 +6,7 @@ set -eu
 
 export NUGET_PACKAGES="$outside/nuget"
 mkdir feed && cp "$package" feed
+holds_libraries "$(unzip -Z1 "$package")"
 
 # build SOURCE: leaves NAME/out/Example.dll, where NAME is the source's.
 build() {

@@ -415,6 +415,41 @@ var behaviours = map[string]func(){
 		equal(both, []tiny{{0x3c, 0x42}, {0xfe, 0xe3}})
 		refused(program.Call("redouble", y, nil, nil), "`x`")
 	},
+	"streams": func() {
+		stream, y := get(device.NewStream()), get(ambi.NewBuffer[float32](device, 3))
+		must(get(program.Prepare("square")).On(stream).Launch(get(ambi.Upload(device, floats{1, 2, 3})), y))
+		equal(get(y.On(stream).Read()), floats{1, 4, 9})
+		must(get(program.Prepare("pick")).On(stream).Launch(get(ambi.Upload(device, ints{1, 2, 3})), 3, nil))
+		must(get(device.DefaultStream()).Wait())
+		fails(stream.Wait(), ambi.StatusFault, "out of range")
+		fails(y.On(get(get(ambi.Open("sim")).NewStream())).Clear(), ambi.StatusUsage, "device")
+		must(stream.Close())
+		equal(errors.Is(y.On(stream).Clear(), ambi.ErrClosed), true)
+	},
+	"events": func() {
+		first, second := get(device.NewStream()), get(device.NewStream())
+		x, y := get(ambi.Upload(device, floats{1, 2})), get(ambi.NewBuffer[float32](device, 2))
+		saxpy, start := get(program.Prepare("saxpy")).On(first), get(first.Record())
+		for range 100 {
+			must(saxpy.Launch(1, x, y))
+		}
+		end := get(first.Record())
+		must(second.After(end))
+		must(get(program.Prepare("square")).On(second).Launch(y, x))
+		equal(get(x.On(second).Read()), floats{10000, 40000})
+		must(end.Wait())
+		equal(get(end.Reached()) && get(end.Sub(start)) > 0 && get(end.Sub(start)) < time.Minute, true)
+	},
+	"graphs": func() {
+		stream := get(device.NewStream())
+		x, y := get(ambi.Upload(device, floats{1, 2})), get(ambi.NewBuffer[float32](device, 2)).On(stream)
+		saxpy := get(program.Prepare("saxpy")).On(stream)
+		graph := get(stream.Capture(func() error { return errors.Join(saxpy.Launch(1, x, y), saxpy.Launch(1, x, y)) }))
+		equal(get(y.Read()), floats{0, 0})
+		fails(errorOf(stream.Capture(func() error { return errorOf(y.Read()) })), ambi.StatusUsage, "record")
+		must(errors.Join(x.Close(), graph.Launch(), graph.Launch(), graph.Launch()))
+		equal(get(y.Read()), floats{6, 12})
+	},
 	"tuning": func() {
 		sim := get(ambi.Open("sim"))
 		compiled := get(sim.CompileFile(path))

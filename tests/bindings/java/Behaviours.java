@@ -524,4 +524,49 @@ public final class Behaviours {
                   () -> sim.loadTuning(Path.of("missing.tuning")), "missing.tuning");
         }
     }
+
+    public void streams() {
+        DeviceStream stream = device.newStream();
+        Buffer y = device.allocate(Scalar.F32, 3);
+        program.prepare("square").on(stream).launch(device.upload(floats(1, 2, 3)), y);
+        same(y.on(stream).read(new float[3]), floats(1, 4, 9));
+        program.prepare("pick").on(stream).launch(device.upload(ints(1, 2, 3)), 3);
+        device.defaultStream().await();
+        fails(FAULT, stream::await, "out of range");
+        thrown(AmbiException.class, y.on(Device.open("sim").newStream())::clear, "device");
+        stream.close();
+        thrown(IllegalStateException.class, y.on(stream)::clear, "closed");
+    }
+
+    public void events() {
+        DeviceStream first = device.newStream(), second = device.newStream();
+        Buffer x = device.upload(floats(1, 2)), y = device.allocate(Scalar.F32, 2);
+        Entry saxpy = program.prepare("saxpy").on(first);
+        DeviceEvent start = first.record();
+        for (int i = 0; i < 100; i++)
+            saxpy.launch(1, x, y);
+        DeviceEvent end = first.record();
+        second.after(end);
+        program.prepare("square").on(second).launch(y, x);
+        same(x.on(second).read(new float[2]), floats(10000, 40000));
+        end.await();
+        same(end.isReached() && end.since(start).isPositive(), true);
+        same(end.since(start).toMinutes(), 0L);
+    }
+
+    public void graphs() {
+        DeviceStream stream = device.newStream();
+        Buffer x = device.upload(floats(1, 2)), y = device.allocate(Scalar.F32, 2).on(stream);
+        Entry saxpy = program.prepare("saxpy").on(stream);
+        DeviceGraph graph = stream.capture(() -> {
+            saxpy.launch(1, x, y);
+            saxpy.launch(1, x, y);
+        });
+        same(y.read(new float[2]), floats(0, 0));
+        thrown(AmbiException.class, () -> stream.capture(() -> y.read(new float[2])), "record");
+        x.close();
+        for (int i = 0; i < 3; i++)
+            graph.launch();
+        same(y.read(new float[2]), floats(6, 12));
+    }
 }

@@ -5,6 +5,12 @@ set -eu
 . tests/bindings/outside.sh
 
 cp "$package" ambi.jar
+holds_libraries "$(unzip -Z1 ambi.jar)"
+unzip -p ambi.jar META-INF/maven/ambi/ambi/pom.xml | cmp - "${package%.jar}.pom"
+[ "$(python3 -c 'import sys, xml.etree.ElementTree as xml
+pom = xml.parse(sys.stdin)
+print(pom.findtext("{*}artifactId"), pom.findtext("{*}version"), sep="-")' <"${package%.jar}.pom")" = \
+    "$(basename "$package" .jar)" ]
 cp "$root/examples/java/Products.java" "$root/tests/bindings/java/Behaviours.java" .
 example 'The product and the transform agree with Java' \
     java --enable-native-access=ALL-UNNAMED --class-path ambi.jar Products.java

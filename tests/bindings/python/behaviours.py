@@ -375,6 +375,48 @@ def check_tuning():
         sim.load_tuning("missing.tuning")
 
 
+def check_streams():
+    device = ambi.device()
+    stream, other = ambi.Stream(device), ambi.Stream(device)
+    x = device.array(f32(1, 2, 3))
+    y = program.square.on(stream).launch(x)
+    assert (y.stream, y.tolist()) == (stream, [1, 4, 9])
+    program.pick.on(stream).launch(device.array(i32(1, 2, 3)), 3)
+    other.wait()
+    with pytest.raises(ambi.Fault, match="out of range"):
+        stream.wait()
+    with pytest.raises(ambi.Error, match="device"):
+        program.square.on(ambi.Stream(ambi.Device("sim"))).launch(x)
+
+
+def check_events():
+    device = ambi.device()
+    first, second = ambi.Stream(device), ambi.Stream(device)
+    x, y = device.array(f32(1, 2)), device.zeros(2, np.float32)
+    start = ambi.Event(first)
+    for _ in range(100):
+        program.saxpy.on(first).launch(1, x, y)
+    end = ambi.Event(first)
+    second.after(end)
+    assert program.square.on(second).launch(y).tolist() == [10000, 40000]
+    end.wait()
+    assert end.is_reached() and 0 < end.seconds_since(start) < 60
+
+
+def check_graphs():
+    x, y = ambi.device().array(f32(1, 2)), ambi.device().zeros(2, np.float32)
+    with ambi.Graph() as graph:
+        program.saxpy.launch(1, x, y)
+        program.saxpy.launch(1, x, y)
+    assert y.tolist() == [0, 0]
+    with pytest.raises(ambi.Error, match="record"), ambi.Graph():
+        y.tolist()
+    x.close()
+    for _ in range(3):
+        graph.launch()
+    assert y.tolist() == [6, 12]
+
+
 def main():
     if "AMBI_UNTIL_CTRL_C" in os.environ:
         print(flush=True)

@@ -375,6 +375,10 @@ behaviour :interrupt do
     same x, [67]
   end
   other.join
+  # Having been stopped must not stop a later call that lasts long enough to ask.
+  source = 'kernel k(m: i32, out y: u32[n]) for i in n { for _ in m { y[i] = y[i] * 3 + 1; } }'
+  device.compile(source).k(device.info.id == 'sim' ? 1 : 16_384, y = device.buffer(:u32, 2**16))
+  same y.to_a.uniq.size, 1
 end
 
 behaviour :float_modes do
@@ -418,4 +422,40 @@ behaviour :tuning do
     same compiled.step(n: 1), [1]
     fails(Ambi::FileError, 'missing.tuning') { sim.load_tuning('missing.tuning') }
   end
+end
+
+behaviour :streams do
+  stream = device.new_stream
+  x = device.upload(:f32, [1, 2, 3])
+  same stream.use { program.launch(:square, x).to_a }, [1, 4, 9]
+  stream.use { program.launch(:pick, device.upload(:i32, [1, 2, 3]), 3) }
+  device.default_stream.wait
+  fails(Ambi::Fault, 'out of range') { stream.wait }
+  same Ambi::Device.new('sim').new_stream.use { x.to_a }, [1, 2, 3]
+  stream.close
+  fails(Ambi::ClosedError) { stream.use { x.clear } }
+end
+
+behaviour :events do
+  first, second = Array.new(2) { device.new_stream }
+  x = device.upload(:f32, [1, 2])
+  y = device.buffer(:f32, 2)
+  start = first.record
+  first.use { 100.times { program.launch(:saxpy, 1, x, y) } }
+  finish = first.record
+  same second.after(finish).use { program.launch(:square, y).to_a }, [10_000, 40_000]
+  finish.wait
+  same [finish.reached?, (finish - start).positive?, finish - start < 60], [true] * 3
+end
+
+behaviour :graphs do
+  stream = device.new_stream
+  x = device.upload(:f32, [1, 2])
+  y = device.buffer(:f32, 2)
+  graph = stream.capture { 2.times { program.launch(:saxpy, 1, x, y) } }
+  same stream.use { y.to_a }, [0, 0]
+  fails(Ambi::Error, 'record') { stream.capture { y.to_a } }
+  x.close
+  3.times { graph.launch }
+  same stream.use { y.to_a }, [6, 12]
 end

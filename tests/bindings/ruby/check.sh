@@ -7,6 +7,7 @@ set -eu
 GEM_PATH=$(gem environment gempath)
 export GEM_PATH GEM_HOME="$outside/gems"
 gem install --silent --local --no-document "$package"
+holds_libraries "$(find "$GEM_HOME" -type f)"
 cp "$root/examples/ruby/multiply_add.rb" "$root/tests/bindings/ruby/behaviours.rb" .
 example '1000000 results agree with Ruby' ruby -w multiply_add.rb
 behaviours ruby ruby -w behaviours.rb

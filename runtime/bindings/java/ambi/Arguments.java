@@ -4,6 +4,7 @@ import static java.lang.foreign.ValueLayout.ADDRESS;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import ambi.Native.RawArg;
 import java.lang.foreign.MemorySegment;
 import java.math.BigInteger;
 import java.util.ArrayList;
@@ -15,14 +16,6 @@ import java.util.stream.LongStream;
 
 /** One call's array of ambi_arg. The collector moves Java's arrays, so C gets copies. */
 final class Arguments {
-    // The layout of an ambi_arg.
-    private static final long KIND = 0, FLAGS = 4, TYPE = 8, RANK = 12, NAME = 16, VALUE = 24;
-    private static final long DATA = 32, BUFFER = 40, OFFSET = 48, ELEMENT_SIZE = 56, SHAPE = 64;
-    private static final long STRIDES = 160, SIZE = 192;
-    private static final int MAX_AXES = 12, READ_ONLY = 1;
-
-    private enum Kind { OMITTED, SIGNED, UNSIGNED, FLOAT, BOOL, HOST, BUFFER }
-
     /** A segment's own equality ignores its size. */
     private record Span(MemorySegment memory, long size) {
     }
@@ -37,14 +30,14 @@ final class Arguments {
         this.scope = scope;
         given = Arrays.stream(args).map(Arg::of).toList();
         count = args.length;
-        raw = scope.allocate(count * SIZE);
+        raw = scope.allocate(count * RawArg.BYTES);
         for (int i = 0; i < count; i++)
-            lower(given.get(i), raw.asSlice(i * SIZE, SIZE));
+            lower(given.get(i), raw.asSlice(i * RawArg.BYTES, RawArg.BYTES));
     }
 
     private void lower(Arg arg, MemorySegment to) {
         if (arg.name != null)
-            to.set(ADDRESS, NAME, scope.text(arg.name));
+            to.set(ADDRESS, RawArg.NAME, scope.text(arg.name));
         if (arg.element != null)
             lowerMemory(arg, to);
         else if (arg.value != null)
@@ -53,24 +46,25 @@ final class Arguments {
 
     private static void lowerNumber(Object value, MemorySegment to) {
         if (value instanceof Boolean flag)
-            setNumber(to, Kind.BOOL, Scalar.BOOL, flag ? 1 : 0);
+            setNumber(to, Native.AMBI_ARG_BOOL, Scalar.BOOL, flag ? 1 : 0);
         else if (value instanceof Float number)
-            setNumber(to, Kind.FLOAT, Scalar.F32, Double.doubleToRawLongBits(widen(number)));
+            setNumber(to, Native.AMBI_ARG_FLOAT, Scalar.F32,
+                      Double.doubleToRawLongBits(widen(number)));
         else if (value instanceof Double number)
-            setNumber(to, Kind.FLOAT, Scalar.F64, Double.doubleToRawLongBits(number));
+            setNumber(to, Native.AMBI_ARG_FLOAT, Scalar.F64, Double.doubleToRawLongBits(number));
         else if (value instanceof Integer || value instanceof Short || value instanceof Byte)
-            setNumber(to, Kind.SIGNED, Scalar.I32, ((Number)value).longValue());
+            setNumber(to, Native.AMBI_ARG_SIGNED, Scalar.I32, ((Number)value).longValue());
         else if (value instanceof Long number)
-            setNumber(to, Kind.SIGNED, Scalar.I64, number);
+            setNumber(to, Native.AMBI_ARG_SIGNED, Scalar.I64, number);
         else if (value instanceof MemorySegment)
             throw AmbiException.refusal("a segment has no type: pass Arg.of(segment, layout)");
         else if (!(value instanceof BigInteger big))
             throw AmbiException.refusal(value.getClass().getName() +
                                         " is not a number, a primitive array, a Buffer or an Arg");
         else if (big.bitLength() < Long.SIZE)
-            setNumber(to, Kind.SIGNED, Scalar.I64, big.longValue());
+            setNumber(to, Native.AMBI_ARG_SIGNED, Scalar.I64, big.longValue());
         else if (big.bitLength() == Long.SIZE && big.signum() > 0)
-            setNumber(to, Kind.UNSIGNED, Scalar.U64, big.longValue());
+            setNumber(to, Native.AMBI_ARG_UNSIGNED, Scalar.U64, big.longValue());
         else
             throw AmbiException.refusal(big + " does not fit in 64 bits");
     }
@@ -82,33 +76,34 @@ final class Arguments {
         return isSubnormal ? Math.copySign((bits & 0x7fffff) * 0x1p-149, bits) : number;
     }
 
-    private static void setNumber(MemorySegment to, Kind kind, Scalar type, long bits) {
-        to.set(JAVA_INT, KIND, kind.ordinal());
-        to.set(JAVA_INT, TYPE, type.kind());
-        to.set(JAVA_LONG, VALUE, bits);
+    private static void setNumber(MemorySegment to, int kind, Scalar type, long bits) {
+        to.set(JAVA_INT, RawArg.KIND, kind);
+        to.set(JAVA_INT, RawArg.TYPE, type.kind());
+        to.set(JAVA_LONG, RawArg.VALUE_I, bits);
     }
 
     private void lowerMemory(Arg arg, MemorySegment to) {
         LongStream axes = arg.element.axes().stream().mapToLong(Long::longValue);
         long[] shape = LongStream.concat(Arrays.stream(arg.shape), axes).toArray();
-        if (shape.length > MAX_AXES)
-            throw AmbiException.refusal("an array may have at most " + MAX_AXES + " axes");
-        MemorySegment.copy(shape, 0, to, JAVA_LONG, SHAPE, shape.length);
-        to.set(JAVA_INT, RANK, shape.length);
-        to.set(JAVA_INT, FLAGS, arg.isReadOnly ? READ_ONLY : 0);
-        to.set(JAVA_INT, TYPE, arg.element.kind());
-        to.set(JAVA_LONG, ELEMENT_SIZE, arg.element.bytes());
+        if (shape.length > Native.AMBI_MAX_AXES)
+            throw AmbiException.refusal("an array may have at most " + Native.AMBI_MAX_AXES +
+                                        " axes");
+        MemorySegment.copy(shape, 0, to, JAVA_LONG, RawArg.SHAPE, shape.length);
+        to.set(JAVA_INT, RawArg.RANK, shape.length);
+        to.set(JAVA_INT, RawArg.FLAGS, arg.isReadOnly ? Native.AMBI_READ_ONLY : 0);
+        to.set(JAVA_INT, RawArg.TYPE, arg.element.kind());
+        to.set(JAVA_LONG, RawArg.ELEMENT_SIZE, arg.element.bytes());
         long offset = arg.strides == null ? 0 : arg.strides.offset();
         if (arg.strides != null)
-            to.set(ADDRESS, STRIDES,
+            to.set(ADDRESS, RawArg.STRIDES,
                    scope.copy(MemorySegment.ofArray(arg.strides.through(arg.element))));
         if (arg.value instanceof Buffer buffer) {
-            to.set(JAVA_LONG, OFFSET, offset);
-            to.set(JAVA_INT, KIND, Kind.BUFFER.ordinal());
-            to.set(ADDRESS, BUFFER, buffer.handle.borrow(scope));
+            to.set(JAVA_LONG, RawArg.OFFSET, offset);
+            to.set(JAVA_INT, RawArg.KIND, Native.AMBI_ARG_BUFFER);
+            to.set(ADDRESS, RawArg.BUFFER, buffer.handle.borrow(scope));
         } else {
-            to.set(JAVA_INT, KIND, Kind.HOST.ordinal());
-            to.set(ADDRESS, DATA, copyOf((MemorySegment)arg.value).asSlice(offset));
+            to.set(JAVA_INT, RawArg.KIND, Native.AMBI_ARG_HOST);
+            to.set(ADDRESS, RawArg.DATA, copyOf((MemorySegment)arg.value).asSlice(offset));
         }
     }
 

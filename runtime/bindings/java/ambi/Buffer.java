@@ -1,6 +1,7 @@
 package ambi;
 
 import java.lang.foreign.MemorySegment;
+import java.util.Objects;
 
 /** An array in a device's memory, made by {@link Device#allocate} or {@link Device#upload}. */
 public final class Buffer implements AutoCloseable {
@@ -8,15 +9,30 @@ public final class Buffer implements AutoCloseable {
     final Element element;
     private final long[] shape;
     private final long bytes;
+    private final DeviceStream stream;
 
     Buffer(Handle device, Element element, long[] shape) {
         this.element = element;
+        stream = null;
         this.shape = shape.clone();
         bytes = element.bytes(this.shape);
         try (Scope scope = new Scope()) {
             MemorySegment pointer = scope.make(Native.BUFFER_CREATE, device.borrow(scope), bytes);
             handle = new Handle("buffer", Native.BUFFER_RETAIN, Native.BUFFER_RELEASE, pointer);
         }
+    }
+
+    private Buffer(Buffer buffer, DeviceStream stream) {
+        handle = buffer.handle;
+        element = buffer.element;
+        shape = buffer.shape;
+        bytes = buffer.bytes;
+        this.stream = stream;
+    }
+
+    /** The same buffer, cleared, written and read on that stream. Closing one closes both. */
+    public Buffer on(DeviceStream stream) {
+        return new Buffer(this, Objects.requireNonNull(stream));
     }
 
     /** The length of each axis. */
@@ -28,7 +44,7 @@ public final class Buffer implements AutoCloseable {
     public Buffer clear() {
         try (Scope scope = new Scope()) {
             scope.check(Native.BUFFER_FILL, handle.borrow(scope), 0L, scope.allocate(1), 1L, bytes,
-                        MemorySegment.NULL);
+                        DeviceStream.borrow(stream, scope));
         }
         return this;
     }
@@ -40,16 +56,16 @@ public final class Buffer implements AutoCloseable {
             MemorySegment buffer = handle.borrow(scope);
             if (arg.value instanceof Buffer from)
                 scope.check(Native.BUFFER_COPY, buffer, 0L, from.handle.borrow(scope), 0L, bytes,
-                            MemorySegment.NULL);
+                            DeviceStream.borrow(stream, scope));
             else
                 scope.check(Native.BUFFER_WRITE, buffer, 0L, scope.copy((MemorySegment)arg.value),
-                            bytes, MemorySegment.NULL);
+                            bytes, DeviceStream.borrow(stream, scope));
         }
         return this;
     }
 
     /**
-     * Waits for the device, copies all the elements to an array or an {@link Arg}, and gives that.
+     * Waits for its stream, copies all the elements to an array or an {@link Arg}, and gives that.
      */
     public <T> T read(T target) {
         Arg arg = counterpart(target);
@@ -58,7 +74,7 @@ public final class Buffer implements AutoCloseable {
         try (Scope scope = new Scope()) {
             MemorySegment copy = scope.allocate(bytes);
             scope.check(Native.BUFFER_READ, handle.borrow(scope), 0L, copy, bytes,
-                        MemorySegment.NULL);
+                        DeviceStream.borrow(stream, scope));
             memory.copyFrom(copy);
         }
         return target;

@@ -9,7 +9,7 @@ import java.util.Optional;
 import java.util.stream.LongStream;
 
 /**
- * An open device, whose work runs in the order in which it was given. It and all that is made from
+ * An open device. It and all that is made from
  * it may be shared among threads, and closed in any order or left to the garbage collector.
  */
 public final class Device implements AutoCloseable {
@@ -33,9 +33,6 @@ public final class Device implements AutoCloseable {
                                long memoryBytes) implements Info {
     }
 
-    private static final int ID = 0, BACKEND = 1, NAME = 2;
-    private static final int IS_GPU = 0, MEMORY_BYTES = 2;
-
     private final Handle handle;
     private final Info info;
     private final String fallbackReason;
@@ -48,9 +45,12 @@ public final class Device implements AutoCloseable {
     }
 
     private static Info describe(MemorySegment info) {
-        Native text = Native.DEVICE_INFO_TEXT, number = Native.DEVICE_INFO_NUMBER;
-        return new Description(text.text(info, ID), text.text(info, BACKEND), text.text(info, NAME),
-                               number.number(info, IS_GPU) != 0, number.number(info, MEMORY_BYTES));
+        Downcall text = Native.DEVICE_INFO_TEXT, number = Native.DEVICE_INFO_NUMBER;
+        return new Description(text.text(info, Native.AMBI_INFO_ID),
+                               text.text(info, Native.AMBI_INFO_BACKEND),
+                               text.text(info, Native.AMBI_INFO_NAME),
+                               number.number(info, Native.AMBI_INFO_IS_GPU) != 0,
+                               number.number(info, Native.AMBI_INFO_MEMORY_BYTES));
     }
 
     /** CUDA's devices, then OpenCL's, HIP's, {@code cpu} and {@code sim}. */
@@ -125,7 +125,7 @@ public final class Device implements AutoCloseable {
         }
     }
 
-    private Program program(Scope scope, Native compiler, Object... args) {
+    private Program program(Scope scope, Downcall compiler, Object... args) {
         return new Program(handle.share(), scope.make(compiler, args));
     }
 
@@ -142,7 +142,12 @@ public final class Device implements AutoCloseable {
     /** Makes a buffer that holds a copy of an array, an {@link Arg}, or any device's buffer. */
     public Buffer upload(Object source) {
         Arg arg = Arg.of(source);
-        return new Buffer(handle, arg.elementOfArray(), arg.shape).write(arg);
+        Buffer buffer = new Buffer(handle, arg.elementOfArray(), arg.shape).write(arg);
+        // Any stream may use it next.
+        try (DeviceStream stream = defaultStream(); DeviceEvent written = stream.record()) {
+            written.await();
+        }
+        return buffer;
     }
 
     /**
@@ -159,7 +164,22 @@ public final class Device implements AutoCloseable {
         }
     }
 
-    /** Waits for every launch so far, and throws a fault in any of them. */
+    /** Makes a stream, whose work may run beside that of others. */
+    public DeviceStream newStream() {
+        try (Scope scope = new Scope()) {
+            return new DeviceStream(scope.make(Native.STREAM_CREATE, handle.borrow(scope)));
+        }
+    }
+
+    /** Where work goes unless it is given a stream. */
+    public DeviceStream defaultStream() {
+        try (Scope scope = new Scope()) {
+            MemorySegment stream = Native.DEVICE_STREAM.pointer(handle.borrow(scope));
+            return new DeviceStream(Native.STREAM_RETAIN.pointer(stream));
+        }
+    }
+
+    /** Waits for every launch so far on the default stream, and throws a fault in any of them. */
     public void await() {
         try (Scope scope = new Scope()) {
             scope.check(Native.STREAM_WAIT, Native.DEVICE_STREAM.pointer(handle.borrow(scope)));

@@ -12,8 +12,6 @@ import java.util.List;
 
 /** The type of an array's elements: a scalar with any axes of its own, or else a struct. */
 record Element(Scalar scalar, List<Long> axes, List<Field> fields, long bytes) {
-    private static final int STRUCT = 16;
-
     /** One scalar, at any depth of a struct. */
     record Field(long offset, Scalar carrier) {
     }
@@ -75,7 +73,7 @@ record Element(Scalar scalar, List<Long> axes, List<Field> fields, long bytes) {
     }
 
     int kind() {
-        return isStruct() ? STRUCT : scalar.kind();
+        return isStruct() ? Native.AMBI_STRUCT : scalar.kind();
     }
 
     Element as(Scalar other) {

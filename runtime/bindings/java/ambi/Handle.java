@@ -9,12 +9,12 @@ final class Handle {
     private static final Cleaner CLEANER = Cleaner.create();
 
     private final String noun;
-    private final Native retain;
-    private final Native release;
+    private final Downcall retain;
+    private final Downcall release;
     private final Cleaner.Cleanable cleanable;
     private MemorySegment pointer;
 
-    Handle(String noun, Native retain, Native release, MemorySegment pointer) {
+    Handle(String noun, Downcall retain, Downcall release, MemorySegment pointer) {
         this.noun = noun;
         this.retain = retain;
         this.release = release;

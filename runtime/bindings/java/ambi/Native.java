@@ -1,127 +1,362 @@
+// Made from ambi.h and ambi_compiler.h by `make binding-declarations`. Do not edit.
+// clang-format off
 package ambi;
 
-import java.lang.foreign.FunctionDescriptor;
-import java.lang.foreign.Linker;
-import java.lang.foreign.MemoryLayout;
-import java.lang.foreign.MemorySegment;
-import java.lang.foreign.SymbolLookup;
-import java.lang.foreign.ValueLayout;
-import java.lang.invoke.MethodHandle;
-import java.util.Locale;
+/** The C API. */
+final class Native {
+    static final int AMBI_OK = 0;
+    static final int AMBI_ERROR_COMPILE = 1;
+    static final int AMBI_ERROR_FAULT = 2;
+    static final int AMBI_ERROR_REFUSED = 3;
+    static final int AMBI_ERROR_USAGE = 4;
+    static final int AMBI_ERROR_NOT_FOUND = 5;
+    static final int AMBI_ERROR_UNSUPPORTED = 6;
+    static final int AMBI_ERROR_NO_DEVICE = 7;
+    static final int AMBI_ERROR_DEVICE = 8;
+    static final int AMBI_ERROR_MEMORY = 9;
+    static final int AMBI_ERROR_FILE = 10;
+    static final int AMBI_ERROR_INTERNAL = 11;
+    static final int AMBI_ERROR_INTERRUPTED = 12;
+    static final int AMBI_SEVERITY_ERROR = 0;
+    static final int AMBI_SEVERITY_WARNING = 1;
+    static final int AMBI_SEVERITY_NOTE = 2;
+    static final int AMBI_SEVERITY_FAULT = 3;
+    static final int AMBI_STYLE_PLAIN = 0;
+    static final int AMBI_STYLE_COLOR = 1;
+    static final int AMBI_MATH_PRECISE = 0;
+    static final int AMBI_MATH_REPRODUCIBLE = 1;
+    static final int AMBI_MATH_FAST = 2;
+    static final int AMBI_DECLARATION_KERNEL = 1;
+    static final int AMBI_DECLARATION_HOST_FN = 2;
+    static final int AMBI_DECLARATION_TEST = 3;
+    static final int AMBI_GENERIC_TYPE = 1;
+    static final int AMBI_GENERIC_VALUE = 2;
+    static final int AMBI_GENERIC_FN = 3;
+    static final int AMBI_MODE_VALUE = 0;
+    static final int AMBI_MODE_IN = 1;
+    static final int AMBI_MODE_OUT = 2;
+    static final int AMBI_MODE_INOUT = 3;
+    static final int AMBI_DIALECT_CUDA = 1;
+    static final int AMBI_DIALECT_OPENCL = 2;
+    static final int AMBI_DIALECT_HIP = 3;
+    static final int AMBI_DIALECT_C = 4;
+    static final int AMBI_TARGET_WARP = 1;
+    static final int AMBI_TARGET_WARP_STYLE = 2;
+    static final int AMBI_TARGET_MAX_THREADS = 3;
+    static final int AMBI_TARGET_SHARED_BYTES = 4;
+    static final int AMBI_TARGET_ARGUMENT_BYTES = 5;
+    static final int AMBI_TARGET_NVIDIA_SM = 6;
+    static final int AMBI_TARGET_IS_CPU = 7;
+    static final int AMBI_TARGET_DEVICE_SYNC = 8;
+    static final int AMBI_TARGET_HAS_F64 = 9;
+    static final int AMBI_TARGET_HAS_ATOMICS64 = 10;
+    static final int AMBI_TARGET_HAS_SUBNORMALS = 11;
+    static final int AMBI_TARGET_HAS_EXACT_DIVISION = 12;
+    static final int AMBI_TARGET_HAS_EXTENDED_ATOMICS64 = 13;
+    static final int AMBI_WARP_NONE = 0;
+    static final int AMBI_WARP_CUDA = 1;
+    static final int AMBI_WARP_PTX = 2;
+    static final int AMBI_WARP_AMD = 3;
+    static final int AMBI_WARP_INTEL = 4;
+    static final int AMBI_ASSUME_SMALL = 1;
+    static final int AMBI_ASSUME_ALIGNED = 2;
+    static final int AMBI_ASSUME_EVEN_ROWS = 4;
+    static final int AMBI_ASSUME_DISTINCT = 8;
+    static final int AMBI_ASSUME_DEVICE_MEMORY = 16;
+    static final int AMBI_NONE = 0;
+    static final int AMBI_BOOL = 1;
+    static final int AMBI_I8 = 2;
+    static final int AMBI_I16 = 3;
+    static final int AMBI_I32 = 4;
+    static final int AMBI_I64 = 5;
+    static final int AMBI_U8 = 6;
+    static final int AMBI_U16 = 7;
+    static final int AMBI_U32 = 8;
+    static final int AMBI_U64 = 9;
+    static final int AMBI_F16 = 10;
+    static final int AMBI_BF16 = 11;
+    static final int AMBI_F32 = 12;
+    static final int AMBI_F64 = 13;
+    static final int AMBI_VECTOR = 14;
+    static final int AMBI_ARRAY = 15;
+    static final int AMBI_STRUCT = 16;
+    static final int AMBI_F8E4M3 = 17;
+    static final int AMBI_F8E5M2 = 18;
+    static final int AMBI_LEADING_AXES = 1;
+    static final int AMBI_DENSE = 2;
+    static final int AMBI_INFO_ID = 0;
+    static final int AMBI_INFO_BACKEND = 1;
+    static final int AMBI_INFO_NAME = 2;
+    static final int AMBI_INFO_PLATFORM = 3;
+    static final int AMBI_INFO_DRIVER = 4;
+    static final int AMBI_INFO_ARCH = 5;
+    static final int AMBI_INFO_IS_GPU = 0;
+    static final int AMBI_INFO_COMPUTE_UNITS = 1;
+    static final int AMBI_INFO_MEMORY_BYTES = 2;
+    static final int AMBI_INFO_MAX_ALLOCATION = 3;
+    static final int AMBI_INFO_WARP = 4;
+    static final int AMBI_INFO_MAX_THREADS = 5;
+    static final int AMBI_INFO_SHARED_BYTES = 6;
+    static final int AMBI_INFO_DEVICE_SYNC = 7;
+    static final int AMBI_INFO_NVIDIA_SM = 8;
+    static final int AMBI_INFO_ARGUMENT_BYTES = 9;
+    static final int AMBI_INFO_HAS_F64 = 10;
+    static final int AMBI_INFO_HAS_ATOMICS64 = 11;
+    static final int AMBI_COUNT_BYTES_HELD = 0;
+    static final int AMBI_COUNT_BYTES_IDLE = 1;
+    static final int AMBI_COUNT_ALLOCATIONS = 2;
+    static final int AMBI_COUNT_BUILDS = 3;
+    static final int AMBI_COUNT_LOADS = 4;
+    static final int AMBI_COUNT_UPLOADED = 5;
+    static final int AMBI_COUNT_DOWNLOADED = 6;
+    static final int AMBI_ARG_OMITTED = 0;
+    static final int AMBI_ARG_SIGNED = 1;
+    static final int AMBI_ARG_UNSIGNED = 2;
+    static final int AMBI_ARG_FLOAT = 3;
+    static final int AMBI_ARG_BOOL = 4;
+    static final int AMBI_ARG_HOST = 5;
+    static final int AMBI_ARG_BUFFER = 6;
+    static final int AMBI_READ_ONLY = 1;
+    static final int AMBI_FRESH = 2;
+    static final int AMBI_MAX_AXES = 12;
+    static final int AMBI_KERNEL_REGISTERS = 0;
+    static final int AMBI_KERNEL_LOCAL_BYTES = 1;
+    static final int AMBI_KERNEL_SHARED_BYTES = 2;
+    static final int AMBI_KERNEL_THREADS = 3;
+    static final int AMBI_KERNEL_CHECKS = 4;
+    static final int AMBI_PROFILE_LAUNCHES = 0;
+    static final int AMBI_PROFILE_SECONDS = 1;
+    static final int AMBI_PROFILE_BYTES = 2;
+    static final int AMBI_PROFILE_OCCUPANCY = 3;
 
-/**
- * The functions of the C API. A signature is the result, a colon and the parameters, in the letters
- * v for void, i for int, l for a 64-bit integer and p for a pointer.
- */
-@SuppressWarnings("restricted")
-enum Native {
-    ERROR_MESSAGE("p:p"),
-    ERROR_RELEASE("v:p"),
-    DIAGNOSTIC_NEXT("p:p"),
-    DIAGNOSTIC_RENDER("p:pi"),
-    OPTIONS_CREATE("i:pp"),
-    OPTIONS_ADD_INCLUDE("i:ppp"),
-    OPTIONS_SET_MATH("v:pi"),
-    OPTIONS_SET_UNCHECKED("v:pi"),
-    OPTIONS_RELEASE("v:p"),
-    COMPILE_BYTES("i:pplppp"),
-    COMPILE_FILE("i:pppp"),
-    COMPILE_STD("i:ppp"),
-    PROGRAM_RETAIN("p:p"),
-    PROGRAM_RELEASE("v:p"),
-    PROGRAM_WARNINGS("p:p"),
-    PROGRAM_FIND_ENTRY("p:pp"),
-    DECLARATION_PARAMETER_COUNT("l:p"),
-    DECLARATION_PARAMETER_NAME("p:pl"),
-    DECLARATION_PARAMETER_MODE("i:pl"),
-    SIGNATURE_PARAMETER_TYPE("p:pl"),
-    TYPE_KIND("i:p"),
-    TYPE_PART_COUNT("l:p"),
-    TYPE_PART("p:pl"),
-    TYPE_PART_OFFSET("l:pl"),
-    DEVICE_LIST_CREATE("i:pp"),
-    DEVICE_LIST_COUNT("l:p"),
-    DEVICE_LIST_AT("p:pl"),
-    DEVICE_LIST_RELEASE("v:p"),
-    DEVICE_INFO_TEXT("p:pi"),
-    DEVICE_INFO_NUMBER("l:pi"),
-    DEVICE_OPEN("i:ppp"),
-    DEVICE_RETAIN("p:p"),
-    DEVICE_RELEASE("v:p"),
-    DEVICE_GET_INFO("p:p"),
-    DEVICE_FALLBACK_REASON("p:p"),
-    DEVICE_SET_INTERRUPT("v:ppp"),
-    DEVICE_SET_TUNING("i:ppp"),
-    TUNING_LOAD("i:ppp"),
-    TUNING_RELEASE("v:p"),
-    DEVICE_STREAM("p:p"),
-    STREAM_WAIT("i:pp"),
-    BUFFER_CREATE("i:plpp"),
-    BUFFER_RETAIN("p:p"),
-    BUFFER_RELEASE("v:p"),
-    BUFFER_WRITE("i:plplpp"),
-    BUFFER_READ("i:plplpp"),
-    BUFFER_FILL("i:plpllpp"),
-    BUFFER_COPY("i:plpllpp"),
-    CALL("i:pppplp"),
-    ENTRY_PREPARE("i:pppplpp"),
-    ENTRY_RETAIN("p:p"),
-    ENTRY_RELEASE("v:p"),
-    ENTRY_SIGNATURE("p:p"),
-    ENTRY_CALL("i:ppplp"),
-    ENTRY_LAUNCH("i:ppplp");
-
-    private static final SymbolLookup LIBRARY = Library.load();
-
-    private final String signature;
-    private volatile MethodHandle linked;
-
-    Native(String signature) {
-        this.signature = signature;
+    /** The offsets in an ambi_arg. */
+    static final class RawArg {
+        static final long KIND = 0;
+        static final long FLAGS = 4;
+        static final long TYPE = 8;
+        static final long RANK = 12;
+        static final long NAME = 16;
+        static final long VALUE_I = 24;
+        static final long VALUE_U = 24;
+        static final long VALUE_F = 24;
+        static final long DATA = 32;
+        static final long BUFFER = 40;
+        static final long OFFSET = 48;
+        static final long ELEMENT_SIZE = 56;
+        static final long SHAPE = 64;
+        static final long STRIDES = 160;
+        static final long RESERVED = 168;
+        static final long BYTES = 192;
     }
 
-    private static MemoryLayout layout(int letter) {
-        if (letter == 'p')
-            return ValueLayout.ADDRESS;
-        return letter == 'i' ? ValueLayout.JAVA_INT : ValueLayout.JAVA_LONG;
-    }
-
-    private MethodHandle link() {
-        MemoryLayout[] parameters =
-            signature.chars().skip(2).mapToObj(Native::layout).toArray(MemoryLayout[] ::new);
-        FunctionDescriptor descriptor =
-            signature.charAt(0) == 'v'
-                ? FunctionDescriptor.ofVoid(parameters)
-                : FunctionDescriptor.of(layout(signature.charAt(0)), parameters);
-        String symbol = "ambi_" + name().toLowerCase(Locale.ROOT);
-        MemorySegment address =
-            LIBRARY.find(symbol).orElseThrow(() -> new UnsatisfiedLinkError(symbol));
-        MethodHandle handle = Linker.nativeLinker().downcallHandle(address, descriptor);
-        return handle.asType(handle.type().generic()).asSpreader(Object[].class, parameters.length);
-    }
-
-    Object invoke(Object... args) {
-        if (linked == null)
-            linked = link();
-        try {
-            return (Object)linked.invokeExact(args);
-        } catch (RuntimeException | Error e) {
-            throw e;
-        } catch (Throwable e) {
-            throw new AssertionError("C throws nothing", e);
-        }
-    }
-
-    MemorySegment pointer(Object... args) {
-        return (MemorySegment)invoke(args);
-    }
-
-    long number(Object... args) {
-        return ((Number)invoke(args)).longValue();
-    }
-
-    String text(Object... args) {
-        MemorySegment text = pointer(args);
-        return text.address() == 0 ? null : text.reinterpret(Long.MAX_VALUE).getString(0);
-    }
+    static final Downcall VERSION = new Downcall("ambi_version", "p:");
+    static final Downcall ERROR_STATUS = new Downcall("ambi_error_status", "i:p");
+    static final Downcall ERROR_MESSAGE = new Downcall("ambi_error_message", "p:p");
+    static final Downcall ERROR_RENDER = new Downcall("ambi_error_render", "p:pi");
+    static final Downcall ERROR_DIAGNOSTICS = new Downcall("ambi_error_diagnostics", "p:p");
+    static final Downcall ERROR_RETAIN = new Downcall("ambi_error_retain", "p:p");
+    static final Downcall ERROR_RELEASE = new Downcall("ambi_error_release", "v:p");
+    static final Downcall DIAGNOSTIC_NEXT = new Downcall("ambi_diagnostic_next", "p:p");
+    static final Downcall DIAGNOSTIC_NOTES = new Downcall("ambi_diagnostic_notes", "p:p");
+    static final Downcall DIAGNOSTIC_SEVERITY = new Downcall("ambi_diagnostic_severity", "i:p");
+    static final Downcall DIAGNOSTIC_MESSAGE = new Downcall("ambi_diagnostic_message", "p:p");
+    static final Downcall DIAGNOSTIC_RENDER = new Downcall("ambi_diagnostic_render", "p:pi");
+    static final Downcall DIAGNOSTIC_FILE = new Downcall("ambi_diagnostic_file", "p:p");
+    static final Downcall DIAGNOSTIC_LINE = new Downcall("ambi_diagnostic_line", "i:p");
+    static final Downcall DIAGNOSTIC_COLUMN = new Downcall("ambi_diagnostic_column", "i:p");
+    static final Downcall DIAGNOSTIC_END_LINE = new Downcall("ambi_diagnostic_end_line", "i:p");
+    static final Downcall DIAGNOSTIC_END_COLUMN = new Downcall("ambi_diagnostic_end_column", "i:p");
+    static final Downcall IMPORT_PROVIDE = new Downcall("ambi_import_provide", "v:pppl");
+    static final Downcall IMPORT_REFUSE = new Downcall("ambi_import_refuse", "v:pp");
+    static final Downcall OPTIONS_CREATE = new Downcall("ambi_options_create", "i:pp");
+    static final Downcall OPTIONS_ADD_INCLUDE = new Downcall("ambi_options_add_include", "i:ppp");
+    static final Downcall OPTIONS_SET_IMPORT_CALLBACK = new Downcall("ambi_options_set_import_callback", "v:ppp");
+    static final Downcall OPTIONS_SET_MATH = new Downcall("ambi_options_set_math", "v:pi");
+    static final Downcall OPTIONS_SET_UNCHECKED = new Downcall("ambi_options_set_unchecked", "v:pi");
+    static final Downcall OPTIONS_SET_DEBUG = new Downcall("ambi_options_set_debug", "v:pi");
+    static final Downcall OPTIONS_RETAIN = new Downcall("ambi_options_retain", "p:p");
+    static final Downcall OPTIONS_RELEASE = new Downcall("ambi_options_release", "v:p");
+    static final Downcall COMPILE = new Downcall("ambi_compile", "i:ppppp");
+    static final Downcall COMPILE_BYTES = new Downcall("ambi_compile_bytes", "i:pplppp");
+    static final Downcall COMPILE_FILE = new Downcall("ambi_compile_file", "i:pppp");
+    static final Downcall COMPILE_STD = new Downcall("ambi_compile_std", "i:ppp");
+    static final Downcall PROGRAM_RETAIN = new Downcall("ambi_program_retain", "p:p");
+    static final Downcall PROGRAM_RELEASE = new Downcall("ambi_program_release", "v:p");
+    static final Downcall PROGRAM_WARNINGS = new Downcall("ambi_program_warnings", "p:p");
+    static final Downcall PROGRAM_FILE_COUNT = new Downcall("ambi_program_file_count", "l:p");
+    static final Downcall PROGRAM_FILE_NAME = new Downcall("ambi_program_file_name", "p:pl");
+    static final Downcall PROGRAM_FILE_TEXT = new Downcall("ambi_program_file_text", "p:pl");
+    static final Downcall PROGRAM_IMPORT_COUNT = new Downcall("ambi_program_import_count", "l:pl");
+    static final Downcall PROGRAM_IMPORT_PATH = new Downcall("ambi_program_import_path", "p:pll");
+    static final Downcall PROGRAM_IMPORT_FILE = new Downcall("ambi_program_import_file", "l:pll");
+    static final Downcall PROGRAM_ENTRY_COUNT = new Downcall("ambi_program_entry_count", "l:p");
+    static final Downcall PROGRAM_ENTRY = new Downcall("ambi_program_entry", "p:pl");
+    static final Downcall PROGRAM_TEST_COUNT = new Downcall("ambi_program_test_count", "l:p");
+    static final Downcall PROGRAM_TEST = new Downcall("ambi_program_test", "p:pl");
+    static final Downcall PROGRAM_FIND_ENTRY = new Downcall("ambi_program_find_entry", "p:pp");
+    static final Downcall DECLARATION_GET_KIND = new Downcall("ambi_declaration_get_kind", "i:p");
+    static final Downcall DECLARATION_NAME = new Downcall("ambi_declaration_name", "p:p");
+    static final Downcall DECLARATION_DOC = new Downcall("ambi_declaration_doc", "p:p");
+    static final Downcall DECLARATION_FILE = new Downcall("ambi_declaration_file", "p:p");
+    static final Downcall DECLARATION_LINE = new Downcall("ambi_declaration_line", "i:p");
+    static final Downcall DECLARATION_COLUMN = new Downcall("ambi_declaration_column", "i:p");
+    static final Downcall DECLARATION_FAULTS = new Downcall("ambi_declaration_faults", "p:p");
+    static final Downcall DECLARATION_NEEDS_GENERICS = new Downcall("ambi_declaration_needs_generics", "i:p");
+    static final Downcall DECLARATION_GENERIC_COUNT = new Downcall("ambi_declaration_generic_count", "l:p");
+    static final Downcall DECLARATION_GENERIC_NAME = new Downcall("ambi_declaration_generic_name", "p:pl");
+    static final Downcall DECLARATION_GENERIC_KIND = new Downcall("ambi_declaration_generic_kind", "i:pl");
+    static final Downcall DECLARATION_GENERIC_CONSTRAINT = new Downcall("ambi_declaration_generic_constraint", "p:pl");
+    static final Downcall DECLARATION_GENERIC_DEFAULT = new Downcall("ambi_declaration_generic_default", "p:pl");
+    static final Downcall DECLARATION_PARAMETER_COUNT = new Downcall("ambi_declaration_parameter_count", "l:p");
+    static final Downcall DECLARATION_PARAMETER_NAME = new Downcall("ambi_declaration_parameter_name", "p:pl");
+    static final Downcall DECLARATION_PARAMETER_MODE = new Downcall("ambi_declaration_parameter_mode", "i:pl");
+    static final Downcall DECLARATION_PARAMETER_TYPE = new Downcall("ambi_declaration_parameter_type", "p:pl");
+    static final Downcall TARGET_CREATE = new Downcall("ambi_target_create", "i:ippp");
+    static final Downcall TARGET_SET = new Downcall("ambi_target_set", "i:pilp");
+    static final Downcall TARGET_GET = new Downcall("ambi_target_get", "l:pi");
+    static final Downcall TARGET_RETAIN = new Downcall("ambi_target_retain", "p:p");
+    static final Downcall TARGET_RELEASE = new Downcall("ambi_target_release", "v:p");
+    static final Downcall CHECK = new Downcall("ambi_check", "i:pppp");
+    static final Downcall REPORT_WARNINGS = new Downcall("ambi_report_warnings", "p:p");
+    static final Downcall REPORT_RETAIN = new Downcall("ambi_report_retain", "p:p");
+    static final Downcall REPORT_RELEASE = new Downcall("ambi_report_release", "v:p");
+    static final Downcall EMIT = new Downcall("ambi_emit", "i:ppplipp");
+    static final Downcall EMIT_STRIDED = new Downcall("ambi_emit_strided", "i:pppliplpp");
+    static final Downcall OUTPUT_RETAIN = new Downcall("ambi_output_retain", "p:p");
+    static final Downcall OUTPUT_RELEASE = new Downcall("ambi_output_release", "v:p");
+    static final Downcall OUTPUT_TEXT = new Downcall("ambi_output_text", "p:p");
+    static final Downcall OUTPUT_LENGTH = new Downcall("ambi_output_length", "l:p");
+    static final Downcall OUTPUT_REFLECTION = new Downcall("ambi_output_reflection", "p:p");
+    static final Downcall OUTPUT_KERNEL_COUNT = new Downcall("ambi_output_kernel_count", "l:p");
+    static final Downcall OUTPUT_KERNEL_ENTRY = new Downcall("ambi_output_kernel_entry", "p:pl");
+    static final Downcall OUTPUT_KERNEL_SYMBOL = new Downcall("ambi_output_kernel_symbol", "p:pl");
+    static final Downcall OUTPUT_FLAG_COUNT = new Downcall("ambi_output_flag_count", "l:p");
+    static final Downcall OUTPUT_FLAG = new Downcall("ambi_output_flag", "p:pl");
+    static final Downcall OUTPUT_SOURCE_FILE = new Downcall("ambi_output_source_file", "p:pi");
+    static final Downcall OUTPUT_SOURCE_LINE = new Downcall("ambi_output_source_line", "i:pi");
+    static final Downcall OUTPUT_SOURCE_COLUMN = new Downcall("ambi_output_source_column", "i:pi");
+    static final Downcall OUTPUT_CHECKS = new Downcall("ambi_output_checks", "p:p");
+    static final Downcall OUTPUT_REMARKS = new Downcall("ambi_output_remarks", "p:p");
+    static final Downcall REFLECT = new Downcall("ambi_reflect", "i:ppppp");
+    static final Downcall SIGNATURE_RETAIN = new Downcall("ambi_signature_retain", "p:p");
+    static final Downcall SIGNATURE_RELEASE = new Downcall("ambi_signature_release", "v:p");
+    static final Downcall SIGNATURE_ENTRY = new Downcall("ambi_signature_entry", "p:p");
+    static final Downcall SIGNATURE_PARAMETER_COUNT = new Downcall("ambi_signature_parameter_count", "l:p");
+    static final Downcall SIGNATURE_PARAMETER_NAME = new Downcall("ambi_signature_parameter_name", "p:pl");
+    static final Downcall SIGNATURE_PARAMETER_MODE = new Downcall("ambi_signature_parameter_mode", "i:pl");
+    static final Downcall SIGNATURE_PARAMETER_TYPE = new Downcall("ambi_signature_parameter_type", "p:pl");
+    static final Downcall SIGNATURE_PARAMETER_RANK = new Downcall("ambi_signature_parameter_rank", "l:pl");
+    static final Downcall SIGNATURE_PARAMETER_FLAGS = new Downcall("ambi_signature_parameter_flags", "i:pl");
+    static final Downcall SIGNATURE_DIMENSION_TEXT = new Downcall("ambi_signature_dimension_text", "p:pll");
+    static final Downcall SIGNATURE_DIMENSION_SIZE = new Downcall("ambi_signature_dimension_size", "l:pll");
+    static final Downcall SIGNATURE_DIMENSION_CONSTANT = new Downcall("ambi_signature_dimension_constant", "l:pll");
+    static final Downcall SIGNATURE_SIZE_COUNT = new Downcall("ambi_signature_size_count", "l:p");
+    static final Downcall SIGNATURE_SIZE_NAME = new Downcall("ambi_signature_size_name", "p:pl");
+    static final Downcall TYPE_KIND = new Downcall("ambi_type_kind", "i:p");
+    static final Downcall TYPE_NAME = new Downcall("ambi_type_name", "p:p");
+    static final Downcall TYPE_SIZE = new Downcall("ambi_type_size", "l:p");
+    static final Downcall TYPE_ALIGNMENT = new Downcall("ambi_type_alignment", "l:p");
+    static final Downcall TYPE_PART_COUNT = new Downcall("ambi_type_part_count", "l:p");
+    static final Downcall TYPE_PART = new Downcall("ambi_type_part", "p:pl");
+    static final Downcall TYPE_PART_OFFSET = new Downcall("ambi_type_part_offset", "l:pl");
+    static final Downcall TYPE_PART_NAME = new Downcall("ambi_type_part_name", "p:pl");
+    static final Downcall BYTES_DATA = new Downcall("ambi_bytes_data", "p:p");
+    static final Downcall BYTES_SIZE = new Downcall("ambi_bytes_size", "l:p");
+    static final Downcall BYTES_RETAIN = new Downcall("ambi_bytes_retain", "p:p");
+    static final Downcall BYTES_RELEASE = new Downcall("ambi_bytes_release", "v:p");
+    static final Downcall DEVICE_LIST_CREATE = new Downcall("ambi_device_list_create", "i:pp");
+    static final Downcall DEVICE_LIST_COUNT = new Downcall("ambi_device_list_count", "l:p");
+    static final Downcall DEVICE_LIST_AT = new Downcall("ambi_device_list_at", "p:pl");
+    static final Downcall DEVICE_LIST_PROBLEM = new Downcall("ambi_device_list_problem", "p:pp");
+    static final Downcall DEVICE_LIST_RETAIN = new Downcall("ambi_device_list_retain", "p:p");
+    static final Downcall DEVICE_LIST_RELEASE = new Downcall("ambi_device_list_release", "v:p");
+    static final Downcall DEVICE_INFO_TEXT = new Downcall("ambi_device_info_text", "p:pi");
+    static final Downcall DEVICE_INFO_NUMBER = new Downcall("ambi_device_info_number", "l:pi");
+    static final Downcall DEVICE_INFO_TARGET = new Downcall("ambi_device_info_target", "i:ppp");
+    static final Downcall DEVICE_OPEN = new Downcall("ambi_device_open", "i:ppp");
+    static final Downcall DEVICE_RETAIN = new Downcall("ambi_device_retain", "p:p");
+    static final Downcall DEVICE_RELEASE = new Downcall("ambi_device_release", "v:p");
+    static final Downcall DEVICE_GET_INFO = new Downcall("ambi_device_get_info", "p:p");
+    static final Downcall DEVICE_FALLBACK_REASON = new Downcall("ambi_device_fallback_reason", "p:p");
+    static final Downcall DEVICE_SET_PRINT = new Downcall("ambi_device_set_print", "v:ppp");
+    static final Downcall DEVICE_SET_INTERRUPT = new Downcall("ambi_device_set_interrupt", "v:ppp");
+    static final Downcall DEVICE_STREAM = new Downcall("ambi_device_stream", "p:p");
+    static final Downcall STREAM_CREATE = new Downcall("ambi_stream_create", "i:ppp");
+    static final Downcall STREAM_RETAIN = new Downcall("ambi_stream_retain", "p:p");
+    static final Downcall STREAM_RELEASE = new Downcall("ambi_stream_release", "v:p");
+    static final Downcall STREAM_DEVICE = new Downcall("ambi_stream_device", "p:p");
+    static final Downcall STREAM_WAIT = new Downcall("ambi_stream_wait", "i:pp");
+    static final Downcall EVENT_RECORD = new Downcall("ambi_event_record", "i:ppp");
+    static final Downcall EVENT_RETAIN = new Downcall("ambi_event_retain", "p:p");
+    static final Downcall EVENT_RELEASE = new Downcall("ambi_event_release", "v:p");
+    static final Downcall EVENT_WAIT = new Downcall("ambi_event_wait", "i:pp");
+    static final Downcall EVENT_QUERY = new Downcall("ambi_event_query", "i:ppp");
+    static final Downcall EVENT_ELAPSED = new Downcall("ambi_event_elapsed", "i:pppp");
+    static final Downcall STREAM_AFTER = new Downcall("ambi_stream_after", "i:ppp");
+    static final Downcall BUFFER_CREATE = new Downcall("ambi_buffer_create", "i:plpp");
+    static final Downcall BUFFER_SLICE = new Downcall("ambi_buffer_slice", "i:pllpp");
+    static final Downcall BUFFER_CREATE_PINNED = new Downcall("ambi_buffer_create_pinned", "i:plpp");
+    static final Downcall BUFFER_RETAIN = new Downcall("ambi_buffer_retain", "p:p");
+    static final Downcall BUFFER_RELEASE = new Downcall("ambi_buffer_release", "v:p");
+    static final Downcall BUFFER_DEVICE = new Downcall("ambi_buffer_device", "p:p");
+    static final Downcall BUFFER_SIZE = new Downcall("ambi_buffer_size", "l:p");
+    static final Downcall BUFFER_HOST = new Downcall("ambi_buffer_host", "p:p");
+    static final Downcall BUFFER_WRITE = new Downcall("ambi_buffer_write", "i:plplpp");
+    static final Downcall BUFFER_READ = new Downcall("ambi_buffer_read", "i:plplpp");
+    static final Downcall BUFFER_FILL = new Downcall("ambi_buffer_fill", "i:plpllpp");
+    static final Downcall BUFFER_COPY = new Downcall("ambi_buffer_copy", "i:plpllpp");
+    static final Downcall DEVICE_COUNTER = new Downcall("ambi_device_counter", "l:pi");
+    static final Downcall DEVICE_TRIM = new Downcall("ambi_device_trim", "v:p");
+    static final Downcall CALL = new Downcall("ambi_call", "i:pppplp");
+    static final Downcall ENTRY_PREPARE = new Downcall("ambi_entry_prepare", "i:pppplpp");
+    static final Downcall ENTRY_RETAIN = new Downcall("ambi_entry_retain", "p:p");
+    static final Downcall ENTRY_RELEASE = new Downcall("ambi_entry_release", "v:p");
+    static final Downcall ENTRY_DEVICE = new Downcall("ambi_entry_device", "p:p");
+    static final Downcall ENTRY_SIGNATURE = new Downcall("ambi_entry_signature", "p:p");
+    static final Downcall ENTRY_SHAPES = new Downcall("ambi_entry_shapes", "i:pplpp");
+    static final Downcall ENTRY_CALL = new Downcall("ambi_entry_call", "i:ppplp");
+    static final Downcall ENTRY_LAUNCH = new Downcall("ambi_entry_launch", "i:ppplp");
+    static final Downcall TEST_RUN = new Downcall("ambi_test_run", "i:pplp");
+    static final Downcall ENTRY_KERNEL_COUNT = new Downcall("ambi_entry_kernel_count", "l:p");
+    static final Downcall ENTRY_KERNEL_NAME = new Downcall("ambi_entry_kernel_name", "p:pl");
+    static final Downcall ENTRY_KERNEL_NUMBER = new Downcall("ambi_entry_kernel_number", "l:pli");
+    static final Downcall GRAPH_BEGIN = new Downcall("ambi_graph_begin", "i:pp");
+    static final Downcall GRAPH_END = new Downcall("ambi_graph_end", "i:ppp");
+    static final Downcall GRAPH_LAUNCH = new Downcall("ambi_graph_launch", "i:pp");
+    static final Downcall GRAPH_RETAIN = new Downcall("ambi_graph_retain", "p:p");
+    static final Downcall GRAPH_RELEASE = new Downcall("ambi_graph_release", "v:p");
+    static final Downcall PROFILE_BEGIN = new Downcall("ambi_profile_begin", "i:pp");
+    static final Downcall PROFILE_END = new Downcall("ambi_profile_end", "i:ppp");
+    static final Downcall PROFILE_RETAIN = new Downcall("ambi_profile_retain", "p:p");
+    static final Downcall PROFILE_RELEASE = new Downcall("ambi_profile_release", "v:p");
+    static final Downcall PROFILE_COUNT = new Downcall("ambi_profile_count", "l:p");
+    static final Downcall PROFILE_NAME = new Downcall("ambi_profile_name", "p:pl");
+    static final Downcall PROFILE_NUMBER = new Downcall("ambi_profile_number", "d:pli");
+    static final Downcall DEVICE_WRAP_CUDA = new Downcall("ambi_device_wrap_cuda", "i:ppp");
+    static final Downcall DEVICE_WRAP_OPENCL = new Downcall("ambi_device_wrap_opencl", "i:pppp");
+    static final Downcall STREAM_WRAP = new Downcall("ambi_stream_wrap", "i:pppp");
+    static final Downcall BUFFER_WRAP = new Downcall("ambi_buffer_wrap", "i:pplpppp");
+    static final Downcall DEVICE_NATIVE_CONTEXT = new Downcall("ambi_device_native_context", "p:p");
+    static final Downcall DEVICE_NATIVE_ID = new Downcall("ambi_device_native_id", "l:p");
+    static final Downcall STREAM_NATIVE = new Downcall("ambi_stream_native", "p:p");
+    static final Downcall BUFFER_NATIVE = new Downcall("ambi_buffer_native", "p:pp");
+    static final Downcall ENTRY_TUNE_COUNT = new Downcall("ambi_entry_tune_count", "l:p");
+    static final Downcall ENTRY_TUNE_NAME = new Downcall("ambi_entry_tune_name", "p:pl");
+    static final Downcall ENTRY_TUNE_VALUES = new Downcall("ambi_entry_tune_values", "p:plp");
+    static final Downcall ENTRY_RETUNE = new Downcall("ambi_entry_retune", "i:pplpp");
+    static final Downcall ENTRY_IS_TUNED = new Downcall("ambi_entry_is_tuned", "i:p");
+    static final Downcall ENTRY_IS_TUNED_FOR = new Downcall("ambi_entry_is_tuned_for", "i:ppl");
+    static final Downcall ENTRY_SELECT = new Downcall("ambi_entry_select", "i:pplpp");
+    static final Downcall TUNING_CREATE = new Downcall("ambi_tuning_create", "i:pp");
+    static final Downcall TUNING_LOAD = new Downcall("ambi_tuning_load", "i:ppp");
+    static final Downcall TUNING_SAVE = new Downcall("ambi_tuning_save", "i:ppp");
+    static final Downcall TUNING_CHOOSE = new Downcall("ambi_tuning_choose", "i:ppp");
+    static final Downcall TUNING_CHOOSE_FOR = new Downcall("ambi_tuning_choose_for", "i:ppplp");
+    static final Downcall TUNING_RETAIN = new Downcall("ambi_tuning_retain", "p:p");
+    static final Downcall TUNING_RELEASE = new Downcall("ambi_tuning_release", "v:p");
+    static final Downcall DEVICE_SET_TUNING = new Downcall("ambi_device_set_tuning", "i:ppp");
+    static final Downcall BINARIES_BUILD = new Downcall("ambi_binaries_build", "i:ppplpp");
+    static final Downcall BINARIES_ATTACH = new Downcall("ambi_binaries_attach", "i:pplp");
+    static final Downcall CACHE_QUERY = new Downcall("ambi_cache_query", "i:pppp");
+    static final Downcall CACHE_CLEAR = new Downcall("ambi_cache_clear", "i:p");
 }

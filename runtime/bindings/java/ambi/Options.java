@@ -9,7 +9,17 @@ import java.util.stream.Stream;
 /** How a program is compiled. Each method gives a changed copy. */
 public final class Options {
     /** The language's math modes. */
-    public enum MathMode { PRECISE, REPRODUCIBLE, FAST }
+    public enum MathMode {
+        PRECISE(Native.AMBI_MATH_PRECISE),
+        REPRODUCIBLE(Native.AMBI_MATH_REPRODUCIBLE),
+        FAST(Native.AMBI_MATH_FAST);
+
+        private final int code;
+
+        MathMode(int code) {
+            this.code = code;
+        }
+    }
 
     /** Precise math, with every check. */
     public static final Options DEFAULT = new Options(MathMode.PRECISE, List.of(), false);
@@ -43,7 +53,7 @@ public final class Options {
     MemorySegment lower(Scope scope) {
         MemorySegment options =
             scope.releasing(Native.OPTIONS_RELEASE, scope.make(Native.OPTIONS_CREATE));
-        Native.OPTIONS_SET_MATH.invoke(options, math.ordinal());
+        Native.OPTIONS_SET_MATH.invoke(options, math.code);
         Native.OPTIONS_SET_UNCHECKED.invoke(options, isUnchecked ? 1 : 0);
         for (Path folder : includes)
             scope.check(Native.OPTIONS_ADD_INCLUDE, options, scope.path(folder));

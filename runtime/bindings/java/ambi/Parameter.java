@@ -6,8 +6,6 @@ import java.util.stream.LongStream;
 
 /** One parameter of an entry, as it is declared. */
 record Parameter(String name, boolean isWritten) {
-    private static final int OUT = 2;
-
     static List<Parameter> allOf(MemorySegment program, MemorySegment entry) {
         MemorySegment declaration = Native.PROGRAM_FIND_ENTRY.pointer(program, entry);
         long count = Native.DECLARATION_PARAMETER_COUNT.number(declaration);
@@ -16,6 +14,7 @@ record Parameter(String name, boolean isWritten) {
 
     private static Parameter at(MemorySegment declaration, long index) {
         return new Parameter(Native.DECLARATION_PARAMETER_NAME.text(declaration, index),
-                             Native.DECLARATION_PARAMETER_MODE.number(declaration, index) >= OUT);
+                             Native.DECLARATION_PARAMETER_MODE.number(declaration, index) >=
+                                 Native.AMBI_MODE_OUT);
     }
 }

@@ -30,7 +30,7 @@ public final class Program implements AutoCloseable {
         warnings = Stream
                        .iterate(Native.PROGRAM_WARNINGS.pointer(pointer),
                                 each -> each.address() != 0, Native.DIAGNOSTIC_NEXT::pointer)
-                       .map(each -> Native.DIAGNOSTIC_RENDER.text(each, 0))
+                       .map(each -> Native.DIAGNOSTIC_RENDER.text(each, Native.AMBI_STYLE_PLAIN))
                        .toList();
         handle = new Handle("program", Native.PROGRAM_RETAIN, Native.PROGRAM_RELEASE, pointer);
     }

@@ -4,21 +4,21 @@ import java.util.Map;
 
 /** Ambi's scalar types. */
 public enum Scalar {
-    BOOL(1, 1),
-    I8(2, 1),
-    I16(3, 2),
-    I32(4, 4),
-    I64(5, 8),
-    U8(6, 1),
-    U16(7, 2),
-    U32(8, 4),
-    U64(9, 8),
-    F16(10, 2),
-    BF16(11, 2),
-    F32(12, 4),
-    F64(13, 8),
-    F8E4M3(17, 1),
-    F8E5M2(18, 1);
+    BOOL(Native.AMBI_BOOL, 1),
+    I8(Native.AMBI_I8, 1),
+    I16(Native.AMBI_I16, 2),
+    I32(Native.AMBI_I32, 4),
+    I64(Native.AMBI_I64, 8),
+    U8(Native.AMBI_U8, 1),
+    U16(Native.AMBI_U16, 2),
+    U32(Native.AMBI_U32, 4),
+    U64(Native.AMBI_U64, 8),
+    F16(Native.AMBI_F16, 2),
+    BF16(Native.AMBI_BF16, 2),
+    F32(Native.AMBI_F32, 4),
+    F64(Native.AMBI_F64, 8),
+    F8E4M3(Native.AMBI_F8E4M3, 1),
+    F8E5M2(Native.AMBI_F8E5M2, 1);
 
     private static final Map<Class<?>, Scalar> PRIMITIVES =
         Map.of(boolean.class, BOOL, byte.class, I8, short.class, I16, char.class, U16, int.class,

@@ -34,26 +34,23 @@ final class Scope implements AutoCloseable {
         return text(path.toFile().getPath());
     }
 
-    MemorySegment releasing(Native release, MemorySegment pointer) {
+    MemorySegment releasing(Downcall release, MemorySegment pointer) {
         releases.add(() -> release.invoke(pointer));
         return pointer;
     }
 
     /** Calls a function that takes an error last. */
-    void check(Native function, Object... args) {
+    void check(Downcall function, Object... args) {
         MemorySegment slot = arena.allocate(ValueLayout.ADDRESS);
         int status = (int)function.number(append(args, slot));
-        if (status == 0)
+        if (status == Native.AMBI_OK)
             return;
         MemorySegment error = releasing(Native.ERROR_RELEASE, slot.get(ValueLayout.ADDRESS, 0));
-        AmbiException.Status[] known = AmbiException.Status.values();
-        throw new AmbiException(status <= known.length ? known[status - 1]
-                                                       : AmbiException.Status.INTERNAL,
-                                Native.ERROR_MESSAGE.text(error));
+        throw new AmbiException(AmbiException.Status.of(status), Native.ERROR_MESSAGE.text(error));
     }
 
     /** Calls a function that takes the place for a new handle, and then an error. */
-    MemorySegment make(Native function, Object... args) {
+    MemorySegment make(Downcall function, Object... args) {
         MemorySegment slot = arena.allocate(ValueLayout.ADDRESS);
         check(function, append(args, slot));
         return slot.get(ValueLayout.ADDRESS, 0);

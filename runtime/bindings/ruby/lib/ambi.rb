@@ -4,6 +4,8 @@ require 'ffi'
 require 'monitor'
 
 require_relative 'ambi/errors'
+require_relative 'ambi/library'
+require_relative 'ambi/declarations'
 require_relative 'ambi/native'
 require_relative 'ambi/handle'
 require_relative 'ambi/turns'
@@ -18,6 +20,9 @@ require_relative 'ambi/arguments'
 require_relative 'ambi/parameter'
 require_relative 'ambi/entry'
 require_relative 'ambi/program'
+require_relative 'ambi/stream'
+require_relative 'ambi/event'
+require_relative 'ambi/graph'
 require_relative 'ambi/device'
 
 # Compiles Ambi kernels and runs them on CUDA, HIP, OpenCL and CPUs.

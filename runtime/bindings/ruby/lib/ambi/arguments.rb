@@ -3,14 +3,6 @@
 module Ambi
   # One call's array of ambi_arg, and all that it points at.
   class Arguments
-    SIGNED = 1
-    UNSIGNED = 2
-    FLOAT = 3
-    BOOL = 4
-    HOST = 5
-    BUFFER = 6
-    READ_ONLY = 1
-
     # Yields the array and its length. Each of +pairs+ is a name or nil, and a value.
     def self.lower(pairs)
       arguments = new(pairs.size)
@@ -44,7 +36,7 @@ module Ambi
       case value
       when Packed, Buffer, View then set_array(arg, value)
       when Hint then value.shape ? set_array(arg, value) : set_hint(arg, value.element)
-      when true, false then set_number(arg, BOOL, :u, value ? 1 : 0)
+      when true, false then set_number(arg, Native::AMBI_ARG_BOOL, :value_u, value ? 1 : 0)
       when Numeric then set_number(arg, *number(value))
       else raise RefusedError, "a #{value.class} cannot be an argument"
       end
@@ -59,20 +51,22 @@ module Ambi
     def keep(bytes) = @kept.push(Native.memory(bytes)).last
 
     def number(value)
-      return [SIGNED, :i, value] if value.is_a?(Integer) && value.bit_length < 64
-      return [UNSIGNED, :u, value] if value.is_a?(Integer) && value.between?(0, (2**64) - 1)
-      return [FLOAT, :f, value] if value.is_a?(Float)
-
-      raise RefusedError, "#{value.inspect[0, 40]} is neither a Float nor an Integer of 64 bits"
+      case value
+      in Integer if value.bit_length < 64 then [Native::AMBI_ARG_SIGNED, :value_i, value]
+      in Integer if value.between?(0, (2**64) - 1) then [Native::AMBI_ARG_UNSIGNED, :value_u, value]
+      in Float then [Native::AMBI_ARG_FLOAT, :value_f, value]
+      else
+        raise RefusedError, "#{value.inspect[0, 40]} is neither a Float nor an Integer of 64 bits"
+      end
     end
 
     def set_number(arg, kind, member, value)
       arg[:kind] = kind
-      arg[:value][member] = value
+      arg[member] = value
     end
 
     def set_hint(arg, scalar)
-      arg[:kind] = SIGNED
+      arg[:kind] = Native::AMBI_ARG_SIGNED
       arg[:type] = scalar.kind
     end
 
@@ -90,14 +84,14 @@ module Ambi
 
     def set_view(arg, view)
       set_place(arg, view.whole)
-      arg[:flags] = READ_ONLY if view.frozen?
+      arg[:flags] = Native::AMBI_READ_ONLY if view.frozen?
       arg[:strides] = keep(view.byte_strides.pack('q*'))
       arg[view.whole.is_a?(Buffer) ? :offset : :data] += view.byte_offset
     end
 
     def set_place(arg, array)
-      arg[:flags] = READ_ONLY if array.frozen?
-      arg[:kind] = array.is_a?(Buffer) ? BUFFER : HOST
+      arg[:flags] = Native::AMBI_READ_ONLY if array.frozen?
+      arg[:kind] = array.is_a?(Buffer) ? Native::AMBI_ARG_BUFFER : Native::AMBI_ARG_HOST
       arg[:data] = array.memory if array.is_a?(Packed)
       return unless array.is_a?(Buffer)
 

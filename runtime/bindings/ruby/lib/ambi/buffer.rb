@@ -33,10 +33,10 @@ module Ambi
       source.handle.use { |from| change(:buffer_copy, from, 0) }
     end
 
-    # Waits for the device, and gives the elements as a Packed.
+    # Waits for its stream, and gives the elements as a Packed.
     def read
       packed = Packed.new(element, *shape)
-      handle.use { |buffer| Native.try(:buffer_read, buffer, 0, packed.memory, bytesize, nil) }
+      transfer(:buffer_read, packed.memory)
       packed
     end
 
@@ -52,8 +52,15 @@ module Ambi
     def change(function, *source)
       raise RefusedError, 'the buffer is frozen' if frozen?
 
-      handle.use { |buffer| Native.try(function, buffer, 0, *source, bytesize, nil) }
+      transfer(function, *source)
       self
+    end
+
+    def transfer(function, *other)
+      handle.use do |buffer|
+        stream = Stream.current(Native.ambi_buffer_device(buffer))
+        Native.try(function, buffer, 0, *other, bytesize, stream)
+      end
     end
   end
 end

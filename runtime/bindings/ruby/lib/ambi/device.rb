@@ -1,14 +1,15 @@
 # frozen_string_literal: true
 
 module Ambi
-  # An open device. Its work runs in the order in which it was given.
+  # An open device.
   class Device
     # The +id+ is what Device.new takes: 'cuda:0', 'opencl:1', 'sim'.
     Info = Struct.new(:id, :backend, :name, :gpu, :memory_bytes, keyword_init: true) do
       alias_method :gpu?, :gpu
     end
 
-    MATH_MODES = %i[precise reproducible fast].freeze
+    MATH_MODES = { precise: Native::AMBI_MATH_PRECISE, fast: Native::AMBI_MATH_FAST,
+                   reproducible: Native::AMBI_MATH_REPRODUCIBLE }.freeze
     private_constant :MATH_MODES
 
     attr_reader :info
@@ -47,7 +48,7 @@ module Ambi
     # A Buffer that holds a copy of a Packed, or of a type and nested Arrays.
     def upload(source, values = nil)
       packed = source.is_a?(Packed) ? source : Packed.from(source, values)
-      Buffer.new(@handle, packed.element, packed.shape).write(packed)
+      Buffer.new(@handle, packed.element, packed.shape).write(packed).tap { outwait }
     end
 
     # Applies a file from `ambi tune` to later calls and launches. With nil, the defaults.
@@ -60,7 +61,15 @@ module Ambi
       Native.ambi_tuning_release(tuning)
     end
 
-    # Waits for every launch so far, and raises a fault in any of them.
+    # A Stream, whose work may run beside that of others.
+    def new_stream = @handle.use { Stream.new(Native.make(:stream_create, _1), @turns) }
+
+    # Where work goes outside the block of any Stream#use.
+    def default_stream
+      @handle.use { Stream.new(Native.ambi_stream_retain(Native.ambi_device_stream(_1)), @turns) }
+    end
+
+    # Waits for every launch so far on the default stream, and raises a fault in any of them.
     def wait = @handle.use { |device| Native.try(:stream_wait, Native.ambi_device_stream(device)) }
 
     # Lets go of the device. Its programs and buffers go on working.
@@ -70,8 +79,16 @@ module Ambi
 
     private
 
+    # Unlike +wait+, it leaves faults for later. Any stream may then use what was uploaded.
+    def outwait
+      @handle.use do |device|
+        stream = Stream.current(device) || Native.ambi_device_stream(device)
+        Event.new(Native.make(:event_record, stream)).tap(&:wait).close
+      end
+    end
+
     def program(function, *args, math: :precise, include: [], unchecked: false)
-      mode = MATH_MODES.index(math) or raise ArgumentError, "math must be one of #{MATH_MODES}"
+      mode = MATH_MODES[math] or raise ArgumentError, "math must be one of #{MATH_MODES.keys}"
       options = Native.make(:options_create)
       Native.ambi_options_set_math(options, mode)
       Native.ambi_options_set_unchecked(options, unchecked ? 1 : 0)

@@ -3,8 +3,6 @@
 module Ambi
   # A prepared entry. What it is +given+ are pairs of a name or nil, and a value.
   class Entry
-    HOST_FN = 2
-
     attr_reader :spelling, :parameters
 
     def initialize(pointer, declaration, turns)
@@ -12,7 +10,8 @@ module Ambi
       @turns = turns
       signature = Native.ambi_entry_signature(pointer)
       @spelling = Native.ambi_signature_entry(signature)
-      @result = :result if Native.ambi_declaration_get_kind(declaration) == HOST_FN
+      kind = Native.ambi_declaration_get_kind(declaration)
+      @result = :result if kind == Native::AMBI_DECLARATION_HOST_FN
       @parameters = Array.new(Native.ambi_signature_parameter_count(signature)) do |index|
         Parameter.new(signature, index)
       end
@@ -71,8 +70,9 @@ module Ambi
 
     def run(function, pairs)
       @handle.use do |entry|
+        stream = Stream.current(Native.ambi_entry_device(entry))
         Arguments.lower(pairs) do |args, count|
-          @turns.run(@result) { Native.try(function, entry, nil, args, count) }
+          @turns.run(function, @result) { Native.try(function, entry, stream, args, count) }
         end
       end
     end

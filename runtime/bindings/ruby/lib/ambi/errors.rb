@@ -22,6 +22,6 @@ module Ambi
   # A file could not be read.
   class FileError < Error; end
 
-  # A device, program or buffer was used after its +close+.
+  # Something was used after its +close+.
   class ClosedError < Error; end
 end

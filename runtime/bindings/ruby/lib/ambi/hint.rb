@@ -12,7 +12,7 @@ module Ambi
       end
     end
 
-    def self.flat(values) = values.first.is_a?(Array) ? values.flatten(Native::MAX_AXES) : values
+    def self.flat(values) = values.first.is_a?(Array) ? values.flatten(Types::MAX_AXES) : values
     def self.lanes_of(values) = flat(values).first.is_a?(Complex) ? [2] : []
 
     # Ruby's own numbers count as i64 and f64, which lose nothing.

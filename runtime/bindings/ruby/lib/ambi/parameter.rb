@@ -3,24 +3,23 @@
 module Ambi
   # One parameter of a prepared entry, which says how to pack Ruby's Arrays and Hashes.
   class Parameter
-    OUT = 2
-    LEADING_AXES = 1
-
     attr_reader :name, :type
 
     def initialize(signature, index)
       @name = Native.utf8(Native.ambi_signature_parameter_name(signature, index)).to_sym
       @mode = Native.ambi_signature_parameter_mode(signature, index)
       @rank = Native.ambi_signature_parameter_rank(signature, index)
-      @leading = Native.ambi_signature_parameter_flags(signature, index).anybits?(LEADING_AXES)
+      @flags = Native.ambi_signature_parameter_flags(signature, index)
       @type = Types.reflect(Native.ambi_signature_parameter_type(signature, index))
     end
 
-    def out? = @mode == OUT
-    def written? = @mode >= OUT
+    def out? = @mode == Native::AMBI_MODE_OUT
+    def written? = @mode >= Native::AMBI_MODE_OUT
 
     # Of an ambi_arg that is for this parameter, in which a struct is one whole element.
-    def shape_in(arg) = arg[:shape].first(arg[:rank] - (arg[:type] == Native::STRUCT ? 0 : axes))
+    def shape_in(arg)
+      arg[:shape].first(arg[:rank] - (arg[:type] == Native::AMBI_STRUCT ? 0 : axes))
+    end
 
     def convert(value)
       case value
@@ -42,7 +41,7 @@ module Ambi
 
     # Leading axes are as many as the Arrays' depth leaves for them.
     def rank_of(value)
-      return @rank unless @leading
+      return @rank unless @flags.anybits?(Native::AMBI_LEADING_AXES)
 
       shape = Types.shape_of(value)
       shape.include?(0) ? [shape.size, @rank].max : [shape.size - axes, @rank - 1].max

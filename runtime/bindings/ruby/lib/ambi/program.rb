@@ -31,7 +31,7 @@ module Ambi
     end
 
     # Queues an entry whose arrays are all Buffers, and gives the omitted `out`s as Buffers. The
-    # device's next wait reports any fault.
+    # stream's next wait reports any fault.
     def launch(entry, *args, **named)
       given = pairs(args, named)
       returned(prepare(entry, given).launch(given, @device))
@@ -65,7 +65,7 @@ module Ambi
     def render(first)
       list = Enumerator.produce(first) { |each| Native.ambi_diagnostic_next(each) }
       list.take_while { |each| !each.null? }
-          .map { |each| Native.utf8(Native.ambi_diagnostic_render(each, 0)) }
+          .map { |each| Native.utf8(Native.ambi_diagnostic_render(each, Native::AMBI_STYLE_PLAIN)) }
     end
 
     def pairs(args, named) = args.map { |value| [nil, value] } + named.transform_keys(&:to_sym).to_a

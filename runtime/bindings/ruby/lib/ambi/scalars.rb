@@ -6,9 +6,9 @@ module Ambi
     class Scalar
       attr_reader :name, :kind, :bytesize
 
-      def initialize(name, kind, directive)
+      def initialize(name, directive)
         @name = name
-        @kind = kind
+        @kind = Native.const_get("AMBI_#{name.upcase}")
         @directive = "#{directive}*"
         @bytesize = [0].pack(directive).bytesize
       end
@@ -44,7 +44,7 @@ module Ambi
 
     # The integers. A lower-case directive is for a signed one.
     class Whole < Scalar
-      def initialize(name, kind, directive)
+      def initialize(name, directive)
         super
         count = 2**(8 * bytesize)
         @range = directive == directive.downcase ? (-count / 2)...(count / 2) : 0...count
@@ -58,8 +58,8 @@ module Ambi
 
     # f32 and f64, by the widths of their exponents and fractions.
     class Real < Scalar
-      def initialize(name, kind, directive, exponent_bits, fraction_bits)
-        super(name, kind, directive)
+      def initialize(name, directive, exponent_bits, fraction_bits)
+        super(name, directive)
         @fraction_bits = fraction_bits
         @bias = (2**(exponent_bits - 1)) - 1
         @largest = Math.ldexp(2 - (0.5**fraction_bits), @bias)
@@ -127,14 +127,14 @@ module Ambi
       def magnitude(bits) = bits == infinity ? Float::NAN : super
     end
 
-    # Each has its class and its ambi_kind first.
+    # Each has its class first.
     SCALARS = {
-      bool: [Bool, 1, 'C'],
-      i8: [Whole, 2, 'c'], i16: [Whole, 3, 's'], i32: [Whole, 4, 'l'], i64: [Whole, 5, 'q'],
-      u8: [Whole, 6, 'C'], u16: [Whole, 7, 'S'], u32: [Whole, 8, 'L'], u64: [Whole, 9, 'Q'],
-      f16: [Narrow, 10, 'S', 5, 10], bf16: [Narrow, 11, 'S', 8, 7],
-      f32: [Real, 12, 'f', 8, 23], f64: [Real, 13, 'd', 11, 52],
-      f8e4m3: [Finite, 17, 'C', 4, 3], f8e5m2: [Narrow, 18, 'C', 5, 2]
+      bool: [Bool, 'C'],
+      i8: [Whole, 'c'], i16: [Whole, 's'], i32: [Whole, 'l'], i64: [Whole, 'q'],
+      u8: [Whole, 'C'], u16: [Whole, 'S'], u32: [Whole, 'L'], u64: [Whole, 'Q'],
+      f16: [Narrow, 'S', 5, 10], bf16: [Narrow, 'S', 8, 7],
+      f32: [Real, 'f', 8, 23], f64: [Real, 'd', 11, 52],
+      f8e4m3: [Finite, 'C', 4, 3], f8e5m2: [Narrow, 'C', 5, 2]
     }.to_h { |name, (type, *rest)| [name, type.new(name, *rest)] }.freeze
   end
 end

@@ -7,18 +7,21 @@ module Ambi
   # Instead another thread makes the call, and the library reads a flag, with C's atoi as the
   # callback. The flag is the device's, so such calls take turns here, as they would there.
   class Turns
-    ATOI = FFI::DynamicLibrary.open(nil, FFI::DynamicLibrary::RTLD_LAZY).find_function('atoi')
+    ATOI = FFI::DynamicLibrary.open(FFI::Library::LIBC, FFI::DynamicLibrary::RTLD_LAZY)
+                              .find_function('atoi')
 
     def initialize(device, info)
       @mutex = Mutex.new
       @flag = Native.zeros(1)
-      @is_sim = info.backend == 'sim'
+      @backend = info.backend
       Native.ambi_device_set_interrupt(device, ATOI, @flag)
     end
 
-    # A kernel on a real device cannot be stopped, so it needs no thread.
-    def run(is_host_fn, &)
-      is_host_fn || @is_sim ? @mutex.synchronize { stoppably(&) } : yield
+    # The library never reads the flag for a kernel on a GPU, or for one that `cpu` only queues, so
+    # those need no thread.
+    def run(function, is_host_fn, &)
+      is_asked = is_host_fn || @backend == 'sim' || (@backend == 'cpu' && function == :entry_call)
+      is_asked ? @mutex.synchronize { stoppably(&) } : yield
     end
 
     private

@@ -3,6 +3,8 @@
 module Ambi
   # Ambi's types. Each has a +bytesize+, packs a list of Ruby values into bytes, and unpacks them.
   module Types
+    MAX_AXES = Native::AMBI_MAX_AXES
+
     # A vector, or one axis of an array: a Ruby Array.
     Sequence = Struct.new(:element, :lanes) do
       def name = "#{element.name}[#{lanes}]"
@@ -41,7 +43,7 @@ module Ambi
 
     # A struct: a Hash with a Symbol for each field.
     Record = Struct.new(:fields, :bytesize) do
-      def kind = Native::STRUCT
+      def kind = Native::AMBI_STRUCT
       def name = "{#{fields.map { |field| "#{field.name}: #{field.type.name}" }.join(', ')}}"
       def inspect = "#<Ambi type #{name}>"
 
@@ -84,7 +86,7 @@ module Ambi
         return scalar if scalar
 
         count = Native.ambi_type_part_count(type)
-        return Sequence.new(part(type, 0), count) unless kind == Native::STRUCT
+        return Sequence.new(part(type, 0), count) unless kind == Native::AMBI_STRUCT
 
         Record.new(Array.new(count) { |index| field(type, index) }, Native.ambi_type_size(type))
       end
@@ -98,12 +100,12 @@ module Ambi
       end
 
       # The lengths of nested Arrays, judged by their first elements.
-      def shape_of(value, depth = Native::MAX_AXES)
+      def shape_of(value, depth = MAX_AXES)
         value.is_a?(Array) && depth.positive? ? [value.size, *shape_of(value.first, depth - 1)] : []
       end
 
       # With each Complex as its two lanes.
-      def rectangular(value, depth = Native::MAX_AXES)
+      def rectangular(value, depth = MAX_AXES)
         return value.rect if value.is_a?(Complex)
 
         value.is_a?(Array) && depth.positive? ? value.map { rectangular(_1, depth - 1) } : value
@@ -112,7 +114,7 @@ module Ambi
       # The innermost type and the whole shape of an array of a user's choosing.
       def layout(type, shape)
         element, whole = split(find(type), shape)
-        is_shape = whole.all?(Integer) && whole.all?(0...(2**63)) && whole.size <= Native::MAX_AXES
+        is_shape = whole.all?(Integer) && whole.all?(0...(2**63)) && whole.size <= MAX_AXES
         return [element, whole.freeze] if is_shape && nest(element, whole).bytesize < 2**63
 
         raise RefusedError, "no array has the shape #{whole.inspect}"
