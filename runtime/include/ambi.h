@@ -15,6 +15,15 @@
 #include <stddef.h>
 #include <stdint.h>
 
+// The release that this header came with. ambi_version gives that of the library in use.
+#define AMBI_VERSION_MAJOR 0
+#define AMBI_VERSION_MINOR 1
+#define AMBI_VERSION_PATCH 0
+#define AMBI_VERSION_STRING "0.1.0"
+// For the preprocessor: `#if AMBI_VERSION >= AMBI_VERSION_NUMBER(0, 2, 0)`.
+#define AMBI_VERSION_NUMBER(major, minor, patch) ((major)*1000000L + (minor)*1000L + (patch))
+#define AMBI_VERSION AMBI_VERSION_NUMBER(AMBI_VERSION_MAJOR, AMBI_VERSION_MINOR, AMBI_VERSION_PATCH)
+
 #ifdef __cplusplus
 extern "C" {
 #endif
