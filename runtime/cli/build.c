@@ -5,34 +5,16 @@
 #include "cli/header.h"
 #include "cli/load.h"
 #include "cli/message.h"
+#include "cli/outputs.h"
 
 #include <string.h>
 
 // Raised when the names or the parameters of what a header declares change.
 enum { HEADER_FORMAT = 1 };
 
-static bool is_usable_prefix(const char *prefix) {
-    return *prefix > '9' && strcmp(prefix, "ambi") != 0;
-}
-
-// NULL after a message.
-static const char *choose_prefix(Command *command) {
-    const char *given = command_option(command, OPTION_PREFIX);
-    if (given) {
-        if (is_usable_prefix(given) &&
-            strcmp(c_word(&command->arena, given, strlen(given)), given) == 0)
-            return given;
-        command_misuse(
-            command, "--prefix takes a C name other than `ambi`, with no underscore at either end");
-        return NULL;
-    }
-    const char *path = command_option(command, OPTION_OUTPUT), *slash = strrchr(path, '/');
-    const char *base = slash ? slash + 1 : path;
-    const char *word = c_word(&command->arena, base, strcspn(base, "."));
-    return is_usable_prefix(word)
-               ? word
-               : arena_format(&command->arena, "kernels%s%s", *word ? "_" : "", word);
-}
+typedef struct {
+    Text header, source, fortran;
+} Outputs;
 
 static void note_left_out(Command *command, const ambi_program *program) {
     for (size_t i = 0; i < ambi_program_entry_count(program); i++) {
@@ -79,7 +61,7 @@ static bool add_entries(Header *header, Words entries) {
            write_entries(header, entries, names, header_add_strided);
 }
 
-static bool add_loader(Header *header, Text *out, const char *name) {
+static bool add_loader(Header *header, const char *name) {
     Command *command = header->command;
     const Words archs = command->options[OPTION_ARCH], entries = command->options[OPTION_ENTRY];
     ambi_bytes **binaries = arena_allocate(header->arena, archs.count, sizeof(ambi_bytes *));
@@ -89,7 +71,7 @@ static bool add_loader(Header *header, Text *out, const char *name) {
                                 &binaries[built], &command->error))
         built++;
     if (built == archs.count)
-        header_write_loader(header, out, name, binaries, built);
+        header_write_loader(header, name, binaries, built);
     for (size_t i = 0; i < built; i++)
         ambi_bytes_release(binaries[i]);
     return built == archs.count;
@@ -112,25 +94,50 @@ static void put_opening(Header *header, Text *out, const char *loader) {
                 prefix, prefix, HEADER_FORMAT);
 }
 
-static bool write_header(Command *command, ambi_program *program, const char *prefix, Text *out) {
+// With --source the header only declares the functions. That file repeats the header and does not
+// include it, so that either may be moved.
+static void put_files(Header *header, const char *loader, Outputs *outputs) {
+    Text *out = &outputs->header;
+    const char *functions = arena_take(header->arena, &header->functions);
+    put_opening(header, out, loader);
+    text_put(out, arena_take(header->arena, &header->types));
+    if (header->has_symbols)
+        text_format(out,
+                    "#ifdef __cplusplus\nextern \"C\" {\n#endif\n\n%s"
+                    "#ifdef __cplusplus\n}\n#endif\n\n",
+                    arena_take(header->arena, &header->prototypes));
+    else
+        text_put(out, functions);
+    text_put(out, "#endif\n");
+    if (header->has_symbols)
+        text_format(&outputs->source, "%s\n%s", text_string(out), functions);
+}
+
+static bool write_header(Command *command, ambi_program *program, const char *prefix,
+                         Outputs *outputs) {
     Header header = {.command = command,
                      .arena = &command->arena,
                      .program = program,
                      .prefix = prefix,
+                     .has_symbols = command_option(command, OPTION_SOURCE) != NULL,
                      .names = json_object(),
                      .type_names = json_object()};
     const char *loader = header_claim(&header, "load");
     if (!command_option(command, OPTION_ENTRY))
         note_left_out(command, program);
-    bool written = add_entries(&header, load_chosen_entries(command, program));
-    put_opening(&header, out, loader);
-    text_put(out, arena_take(header.arena, &header.types));
-    text_put(out, arena_take(header.arena, &header.functions));
-    written = written && add_loader(&header, out, loader);
-    text_put(out, "#endif\n");
+    header_fortran_begin(&header);
+    const bool written =
+        add_entries(&header, load_chosen_entries(command, program)) && add_loader(&header, loader);
+    put_files(&header, loader, outputs);
+    header_fortran_end(&header, &outputs->fortran);
     json_decref(header.names);
     json_decref(header.type_names);
     return written;
+}
+
+static bool write_if_asked(Command *command, OptionId option, const Text *text) {
+    const char *path = command_option(command, option);
+    return !path || file_write_text(path, text, &command->why);
 }
 
 // Of a CUDA, HIP or `cpu` device, the architecture decides the whole target.
@@ -156,19 +163,27 @@ static Exit run_build(Command *command) {
     const char *depfile = command_option(command, OPTION_DEPFILE);
     if (!path)
         return command_misuse(command, "`ambi build` needs -o and the header's name");
-    const char *prefix = choose_prefix(command);
+    if (command_option(command, OPTION_FORTRAN) && !command_option(command, OPTION_SOURCE))
+        return command_misuse(command, "--fortran needs --source, which defines the functions");
+    const char *prefix = c_choose_prefix(command, path);
     if (!prefix)
         return EXIT_USAGE;
     ambi_program *program = NULL;
-    Text header = {0};
+    const char *const paths[] = {path, depfile, command_option(command, OPTION_SOURCE),
+                                 command_option(command, OPTION_FORTRAN)};
+    Outputs outputs = {0};
     const bool built = add_device_arch(command) &&
                        load_program(command, command->operands.items[0], &program) &&
                        load_check_entries(command, program) &&
-                       load_check_outputs(command, program, path, depfile) &&
-                       write_header(command, program, prefix, &header) &&
+                       outputs_check(command, program, paths, sizeof paths / sizeof *paths) &&
+                       write_header(command, program, prefix, &outputs) &&
                        (!depfile || depfile_write(command, program, depfile, path)) &&
-                       file_write_text(path, &header, &command->why);
-    text_free(&header);
+                       write_if_asked(command, OPTION_SOURCE, &outputs.source) &&
+                       write_if_asked(command, OPTION_FORTRAN, &outputs.fortran) &&
+                       write_if_asked(command, OPTION_OUTPUT, &outputs.header);
+    text_free(&outputs.header);
+    text_free(&outputs.source);
+    text_free(&outputs.fortran);
     ambi_program_release(program);
     return built ? EXIT_OK : command_fail(command);
 }
@@ -180,13 +195,15 @@ const Subcommand BUILD_SUBCOMMAND = {
     .least_operands = 1,
     .most_operands = 1,
     .options = SOURCE_OPTIONS | OPTION_BIT(OUTPUT) | OPTION_BIT(ENTRY) | OPTION_BIT(ARCH) |
-               OPTION_BIT(DEPFILE) | OPTION_BIT(PREFIX) | OPTION_BIT(DEVICE),
+               OPTION_BIT(DEPFILE) | OPTION_BIT(PREFIX) | OPTION_BIT(DEVICE) | OPTION_BIT(SOURCE) |
+               OPTION_BIT(FORTRAN),
     .repeatable = OPTION_BIT(ENTRY) | OPTION_BIT(ARCH),
     .details =
         "Writes a header for C and C++ that holds the program and its imports, its structs,\n"
         "and typed functions for each --entry, or else for every entry that needs no\n"
         "compile-time argument. Link with libambi. With --arch it also holds binaries for\n"
-        "CUDA, HIP or `cpu`, so that the program runs there with no compiler.",
+        "CUDA, HIP or `cpu`, so that the program runs there with no compiler. With --source\n"
+        "the functions are symbols that Fortran and other languages can link to.",
     .example = "examples/saxpy.ambi -o kernels.h --depfile kernels.d",
     .run = run_build,
 };

@@ -1,5 +1,6 @@
 // Users' names and text as C that any C or C++ compiler takes for nothing else.
 #include "cli/c_text.h"
+#include "cli/message.h"
 
 #include <string.h>
 
@@ -65,6 +66,35 @@ char *c_word(Arena *arena, const char *text, size_t length) {
         text_put_char(&word, text[i]);
     }
     return arena_take(arena, &word);
+}
+
+const char *c_claim(Arena *arena, json_t *taken, const char *prefix, const char *name) {
+    const char *claimed = arena_format(arena, "%s_%s", prefix, name);
+    while (!set_add(taken, claimed))
+        claimed = arena_format(arena, "%s_", claimed);
+    return claimed;
+}
+
+static bool is_usable_prefix(const char *prefix) {
+    return *prefix > '9' && strcmp(prefix, "ambi") != 0;
+}
+
+const char *c_choose_prefix(Command *command, const char *path) {
+    const char *given = command_option(command, OPTION_PREFIX);
+    if (given) {
+        if (is_usable_prefix(given) &&
+            strcmp(c_word(&command->arena, given, strlen(given)), given) == 0)
+            return given;
+        command_misuse(
+            command, "--prefix takes a C name other than `ambi`, with no underscore at either end");
+        return NULL;
+    }
+    const char *slash = strrchr(path, '/');
+    const char *base = slash ? slash + 1 : path;
+    const char *word = c_word(&command->arena, base, strcspn(base, "."));
+    return is_usable_prefix(word)
+               ? word
+               : arena_format(&command->arena, "kernels%s%s", *word ? "_" : "", word);
 }
 
 void c_string(Text *out, const char *text) {

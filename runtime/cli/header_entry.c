@@ -26,13 +26,25 @@ static const struct {
 };
 
 const char *header_claim(Header *header, const char *name) {
-    const char *claimed = arena_format(header->arena, "%s_%s", header->prefix, name);
-    while (!set_add(header->names, claimed))
-        claimed = arena_format(header->arena, "%s_", claimed);
-    return claimed;
+    return c_claim(header->arena, header->names, header->prefix, name);
+}
+
+void header_open_function(Header *header, const char *name, const char *parameters) {
+    if (header->has_symbols)
+        text_format(&header->prototypes, "ambi_status %s(%s);\n\n", name, parameters);
+    text_format(&header->functions, "%sambi_status %s(%s) {\n",
+                header->has_symbols ? "" : "static inline ", name, parameters);
 }
 
 static const char *c_type(Header *header, const ambi_type *type);
+
+static HeaderMember member_of(Header *header, const char *name, const ambi_type *type) {
+    const bool is_array = ambi_type_kind(type) == AMBI_ARRAY;
+    while (ambi_type_kind(type) == AMBI_ARRAY)
+        type = ambi_type_part(type, 0);
+    return (HeaderMember){name, ambi_type_kind(type), c_type(header, type),
+                          is_array ? AMBI_MODE_IN : AMBI_MODE_VALUE, is_array};
+}
 
 static void put_field(Header *header, Text *out, const char *name, const ambi_type *type) {
     text_format(out, "    %s %s", c_type(header, type), name);
@@ -44,9 +56,12 @@ static void put_field(Header *header, Text *out, const char *name, const ambi_ty
 // Two modules may each have a struct of one name, so a type is known by its name and its fields.
 static const char *define_struct(Header *header, const ambi_type *type) {
     static const char *const LANES[] = {"x", "y", "z", "w"};
+    HeaderMember *members =
+        arena_allocate(header->arena, ambi_type_part_count(type), sizeof *members);
     Text text = {0};
     for (size_t i = 0; i < ambi_type_part_count(type); i++) {
         const char *field = ambi_type_part_name(type, i);
+        members[i] = member_of(header, field ? field : LANES[i], ambi_type_part(type, i));
         put_field(header, &text,
                   field ? c_local_name(header->arena, field, header->prefix, false) : LANES[i],
                   ambi_type_part(type, i));
@@ -63,6 +78,7 @@ static const char *define_struct(Header *header, const ambi_type *type) {
     text_format(&header->types, "typedef char %s[sizeof(%s) == %zu ? 1 : -1];\n\n",
                 header_claim(header, arena_format(header->arena, "%s_layout_check", word)), name,
                 ambi_type_size(type));
+    header_fortran_add_type(header, name, type, members);
     return name;
 }
 
@@ -79,6 +95,16 @@ static const char *c_type(Header *header, const ambi_type *type) {
     return json_string_value(json_object_get(header->met, address));
 }
 
+typedef struct {
+    HeaderMember *items;
+    size_t count;
+} HeaderMembers;
+
+static void members_add(Header *header, HeaderMembers *list, HeaderMember member) {
+    list->items = arena_extend(header->arena, list->items, list->count, sizeof member);
+    list->items[list->count++] = member;
+}
+
 // One of an entry's ways to be called, as it is put together.
 typedef struct {
     Header *header;
@@ -86,6 +112,7 @@ typedef struct {
     bool on_buffers, with_layouts;
     json_t *names;
     Text parameters, lengths, shapes, args;
+    HeaderMembers members, length_members; // those of `parameters` and `lengths`
     size_t axes;
 } Function;
 
@@ -100,11 +127,19 @@ static const char *new_local_name(Function *function, const char *wanted) {
     return name;
 }
 
+static void add_length(Function *function, const char *name) {
+    text_format(&function->lengths, "    int64_t %s,", name);
+    members_add(function->header, &function->length_members,
+                (HeaderMember){.name = name, .kind = AMBI_I64});
+}
+
 static void add_value(Function *function, const char *name, const ambi_type *type) {
     const ambi_kind kind = ambi_type_kind(type);
     const char *spelt = c_type(function->header, type);
+    HeaderMember member = member_of(function->header, name, type);
     if (SCALARS[kind].type) {
         const bool narrow = kind == AMBI_F16 || kind == AMBI_BF16 || kind >= AMBI_F8E4M3;
+        member.kind = narrow ? AMBI_F32 : kind;
         text_format(&function->parameters, "    %s %s,\n", narrow ? "float" : spelt, name);
         text_format(&function->args, "%s(%s)", SCALARS[kind].maker, name);
     } else {
@@ -114,6 +149,7 @@ static void add_value(Function *function, const char *name, const ambi_type *typ
         text_format(&function->args, "ambi_value(%s%s, %zu)", array ? "" : "&", name,
                     ambi_type_size(type));
     }
+    members_add(function->header, &function->members, member);
 }
 
 static bool is_parameter(const ambi_signature *signature, const char *name) {
@@ -139,7 +175,8 @@ static const char *dimension(Function *function, size_t index, size_t axis) {
     const char *name = new_local_name(
         function,
         arena_format(arena, "%s_length%zu", ambi_signature_parameter_name(signature, index), axis));
-    text_format(&function->lengths, "    int64_t %s, ", name);
+    add_length(function, name);
+    text_put_char(&function->lengths, ' ');
     c_comment(&function->lengths, text);
     return name;
 }
@@ -180,6 +217,16 @@ static void add_laid_out_arg(Function *function, const char *memory, const char 
                 memory, name, name, name, name);
 }
 
+static HeaderMember view_member(Function *function, const char *name, size_t index) {
+    if (function->on_buffers)
+        return (HeaderMember){.name = name};
+    HeaderMember member = member_of(function->header, name,
+                                    ambi_signature_parameter_type(function->signature, index));
+    member.mode = ambi_signature_parameter_mode(function->signature, index);
+    member.is_array |= ambi_signature_parameter_rank(function->signature, index) > 0;
+    return member;
+}
+
 static void add_view(Function *function, const char *name, size_t index) {
     const ambi_type *type = ambi_signature_parameter_type(function->signature, index);
     const size_t rank = ambi_signature_parameter_rank(function->signature, index);
@@ -190,6 +237,7 @@ static void add_view(Function *function, const char *name, size_t index) {
     else
         text_format(&function->parameters, "    %s%s *%s, ", read_only ? "const " : "",
                     c_type(function->header, type), name);
+    members_add(function->header, &function->members, view_member(function, name, index));
     const char *memory = memory_arg(function, name, type, read_only);
     if (function->with_layouts && rank)
         add_laid_out_arg(function, memory, name);
@@ -217,7 +265,8 @@ static void add_parameters(Function *function) {
     for (size_t i = 0; !function->with_layouts && i < ambi_signature_size_count(signature); i++) {
         const char *name = local_name(function, ambi_signature_size_name(signature, i));
         set_add(function->names, name);
-        text_format(&function->lengths, "    int64_t %s,\n", name);
+        add_length(function, name);
+        text_put_char(&function->lengths, '\n');
     }
     for (size_t i = 0; i < count; i++) {
         const char *name = local_name(function, ambi_signature_parameter_name(signature, i));
@@ -241,6 +290,19 @@ static const char *claim_beside(Header *header, const char *name, const char *su
     return header_claim(header, arena_format(header->arena, "%s_%s", stem, suffix));
 }
 
+static void add_to_fortran(Function *function, const char *name) {
+    Header *header = function->header;
+    HeaderMembers all = {0};
+    members_add(header, &all, (HeaderMember){.name = function->on_buffers ? "entry" : "device"});
+    members_add(header, &all, (HeaderMember){.name = function->on_buffers ? "stream" : "program"});
+    for (size_t i = 0; i < function->members.count; i++)
+        members_add(header, &all, function->members.items[i]);
+    for (size_t i = 0; i < function->length_members.count; i++)
+        members_add(header, &all, function->length_members.items[i]);
+    members_add(header, &all, (HeaderMember){.name = "error", .mode = AMBI_MODE_OUT});
+    header_fortran_add_function(header, name, all.items, all.count);
+}
+
 // Without `spelling`, the function takes buffers and a prepared entry.
 static void put_function(Header *header, const char *name, const char *spelling,
                          const ambi_signature *signature, bool with_layouts) {
@@ -255,12 +317,14 @@ static void put_function(Header *header, const char *name, const char *spelling,
     json_decref(function.names);
     const char *args = arena_take(header->arena, &function.args);
     const char *shapes = arena_take(header->arena, &function.shapes);
-    text_format(out, "static inline ambi_status %s(\n    %s,\n%s%s    ambi_error **error) {\n",
-                name,
-                spelling ? "ambi_device *device, ambi_program *program"
-                         : "ambi_entry *entry, ambi_stream *stream",
-                arena_take(header->arena, &function.parameters),
-                arena_take(header->arena, &function.lengths));
+    if (!with_layouts)
+        add_to_fortran(&function, name);
+    header_open_function(header, name,
+                         arena_format(header->arena, "\n    %s,\n%s%s    ambi_error **error",
+                                      spelling ? "ambi_device *device, ambi_program *program"
+                                               : "ambi_entry *entry, ambi_stream *stream",
+                                      arena_take(header->arena, &function.parameters),
+                                      arena_take(header->arena, &function.lengths)));
     if (strstr(args, " shapes + "))
         text_format(out, "    const int64_t shapes[] = {%s0};\n", shapes);
     if (count)
@@ -272,19 +336,27 @@ static void put_function(Header *header, const char *name, const char *spelling,
     text_format(out, "%s, %zu, error);\n}\n\n", count ? "args" : "NULL", count);
 }
 
+static void put_preparer(Header *header, const char *name, const char *spelling) {
+    static const HeaderMember PARAMETERS[] = {{.name = "device"},
+                                              {.name = "program"},
+                                              {.name = "entry", .mode = AMBI_MODE_OUT},
+                                              {.name = "error", .mode = AMBI_MODE_OUT}};
+    header_open_function(header, name,
+                         "\n    ambi_device *device, ambi_program *program, ambi_entry **entry,\n"
+                         "    ambi_error **error");
+    text_format(&header->functions,
+                "    return ambi_entry_prepare(device, program, %s, NULL, 0, entry, error);\n}\n\n",
+                quote(header, spelling));
+    header_fortran_add_function(header, name, PARAMETERS, 4);
+}
+
 void header_add_entry(Header *header, const char *name, const char *spelling,
                       const ambi_signature *signature) {
     const char *doc = ambi_declaration_doc(ambi_program_find_entry(header->program, spelling));
     if (doc)
-        c_comment(&header->functions, doc);
+        c_comment(header->has_symbols ? &header->prototypes : &header->functions, doc);
     put_function(header, name, spelling, signature, false);
-    text_format(&header->functions,
-                "static inline ambi_status %s(\n"
-                "    ambi_device *device, ambi_program *program, ambi_entry **entry,\n"
-                "    ambi_error **error) {\n"
-                "    return ambi_entry_prepare(device, program, %s, NULL, 0, entry, error);\n"
-                "}\n\n",
-                claim_beside(header, name, "prepare"), quote(header, spelling));
+    put_preparer(header, claim_beside(header, name, "prepare"), spelling);
     put_function(header, claim_beside(header, name, "launch"), NULL, signature, false);
 }
 

@@ -74,13 +74,16 @@ static void put_attaching(Text *out, size_t count) {
                       "    }\n");
 }
 
-void header_write_loader(Header *header, Text *out, const char *name, ambi_bytes *const *binaries,
+void header_write_loader(Header *header, const char *name, ambi_bytes *const *binaries,
                          size_t count) {
+    static const HeaderMember PARAMETERS[] = {{.name = "program", .mode = AMBI_MODE_OUT},
+                                              {.name = "error", .mode = AMBI_MODE_OUT}};
+    Text *out = &header->functions;
     const bool is_std = strcmp(header->command->operands.items[0], "std") == 0;
     const bool imports = !is_std && ambi_program_file_count(header->program) > 1;
     const char *importer = imports ? put_importer(header, out) : NULL;
-    text_format(out, "static inline ambi_status %s(ambi_program **program, ambi_error **error) {\n",
-                name);
+    header_open_function(header, name, "ambi_program **program, ambi_error **error");
+    header_fortran_add_function(header, name, PARAMETERS, 2);
     if (!is_std)
         put_text(header, out, 0);
     for (size_t i = 0; i < count; i++)

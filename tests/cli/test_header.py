@@ -155,3 +155,45 @@ def test_a_header_takes_8_bit_floats(ambi, tmp_path):
     ambi("build", "k.ambi", "-o", "kernels.h", cwd=tmp_path, check=True)
     run("cc", tmp_path / "user.c", "-o", tmp_path / "user", *C_FLAGS, check=True)
     assert run(tmp_path / "user").returncode == 0
+
+
+@pytest.mark.slow
+def test_a_source_file_defines_real_symbols(ambi, tmp_path):
+    source = tmp_path / "kernels.c"
+    need("c++")
+    compiler = ["c++", "-x", "c", source, "-x", "c++"]
+    user = build_user(ambi, tmp_path, compiler, "--source", source)
+    assert run(user, env={"AMBI_DEVICE": "sim"}, check=True).stdout.startswith(PRINTED)
+    assert " T kernels_move_launch\n" in run("nm", user, check=True).stdout
+    assert "static" not in (tmp_path / "kernels.h").read_text()
+
+
+FORTRAN_KERNELS = f"""
+struct Body {{ pos: f32x3, Pos: u8, _grid: i16[2, 3] }}
+kernel push(by: f32x3, a: f16, A: i32[2], inout bodies: Body[n]) for i in n {{
+    bodies[i].pos += by * f32(a);
+    bodies[i]._grid[1, 0] = i16(A[1]);
+}}
+kernel square(in c_float: f32[n], out y: f32[n]) for i in n {{ y[i] = c_float[i] * c_float[i]; }}
+host fn pick(in x: f64[m, n], at: i64, negate: bool) -> f64 {{
+    return negate ? -x[1, at] : x[1, at];
+}}
+host fn {"long" * 40}({"a" * 70}: i32, {"a" * 71}: i32) {{ }}
+"""
+
+
+def test_fortran_calls_them(ambi, tmp_path):
+    need("gfortran")
+    words = ["-o", "k.h", "--source", "k.c", "--fortran", "k.f90"]
+    ambi("build", "-", *words, input=FORTRAN_KERNELS, cwd=tmp_path, check=True)
+    run("cc", "-c", "k.c", *C_FLAGS, cwd=tmp_path, check=True)
+    sources = [ROOT / "runtime/include/ambi.f90", "k.f90", ROOT / "tests/cli/header_user.f90"]
+    flags = ["-std=f2018", "-Wall", "-Werror", *C_FLAGS[-3:]]
+    run("gfortran", *sources, "k.o", "-o", "user", *flags, cwd=tmp_path, check=True)
+    printed = run(tmp_path / "user", check=True).stdout
+    assert printed.startswith("3 6 9 8\n-5\n1 4 9\n") and "index 3 is out of range" in printed
+
+
+def test_fortran_needs_symbols(ambi):
+    result = ambi("build", "-", "-o", "-", "--fortran", "k.f90", input="")
+    assert_refused(result, "--source", status=2)
