@@ -14,6 +14,8 @@ typedef enum {
     ATTRIBUTE_STAGES,
     ATTRIBUTE_PTX,
     ATTRIBUTE_AMDGCN,
+    ATTRIBUTE_DIFFERENTIABLE,
+    ATTRIBUTE_BACKWARD,
     ATTRIBUTE_UNKNOWN,
 } Attribute;
 
@@ -46,6 +48,8 @@ static const struct {
     {"stages", ON_TILE_KERNEL, "a kernel with `groups` and no `threads`", "@stages(3)"},
     {"ptx", ON_FN, "a `fn`", "@ptx(\"text\")"},
     {"amdgcn", ON_FN, "a `fn`", "@amdgcn(\"text\")"},
+    {"differentiable", ON_ENTRY, "a kernel or a host function", "@differentiable(x, w)"},
+    {"backward", ON_FN | ON_ENTRY, "a function or a kernel", "@backward(rule)"},
 };
 
 static Attribute kind_of(const AstAttribute *attribute) {
@@ -115,6 +119,9 @@ static bool apply(Checker *checker, Attribute kind, const AstAttribute *attribut
     case ATTRIBUTE_IN_PLACE: return has_arguments(attribute, 2, AST_NAME);
     case ATTRIBUTE_THREADS:
     case ATTRIBUTE_STAGES: return attribute->args.count == 1 && !attribute->args.items[0].name.text;
+    case ATTRIBUTE_DIFFERENTIABLE:
+        return attribute->args.count && has_arguments(attribute, attribute->args.count, AST_NAME);
+    case ATTRIBUTE_BACKWARD: return has_arguments(attribute, 1, AST_NAME);
     case ATTRIBUTE_TUNE: return attribute->args.count > 0;
     default: return true;
     }

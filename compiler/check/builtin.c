@@ -295,6 +295,7 @@ Value check_builtin_values(Checker *checker, const Callable *callable, Value *va
     switch (callable->builtin) {
     case BUILTIN_OPERATION: return check_row(checker, call);
     case BUILTIN_LEN: return check_len(checker, call->values[0], call->span);
+    case BUILTIN_NO_GRADIENT: return check_no_gradient(checker, call->values[0], call->span);
     case BUILTIN_BITCAST:
         if (!callable->arguments)
             return check_fail(checker, call->span, "`bitcast` needs a type: `bitcast[u32](x)`");

@@ -424,6 +424,14 @@ const AstAttribute *check_ptx_attribute(const AstDecl *decl); // or NULL
 TuneAxisList check_tune(Checker *checker, Global *global);
 TileRequest check_tile_hints(Checker *checker, const AstDecl *decl);
 
+// ---- gradient.c
+
+// Of the function in hand, whose signature has been checked.
+void check_gradient_attributes(Checker *checker, const InstanceKey *key);
+// Gives the backward function in hand its body.
+void check_derived_body(Checker *checker, const InstanceKey *key);
+Value check_no_gradient(Checker *checker, Value value, Span span);
+
 // ---- tiles.c
 
 // Schedules the tile kernel in hand, where the target has groups of threads.

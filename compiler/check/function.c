@@ -87,11 +87,8 @@ static void check_map(Checker *checker, IrFunction *kernel) {
         axis_order_choose(checker->session, kernel);
 }
 
-static void check_body(Checker *checker, const AstDecl *decl) {
-    Instance *instance = checker->context->instance;
-    IrFunction *function = &instance->function;
-
-    TileRequest tiles = check_tile_hints(checker, decl);
+static void check_written_body(Checker *checker, const AstDecl *decl) {
+    IrFunction *function = current_function(checker);
     const bool reaches_end = check_block(checker, decl->body, &function->body);
     if (reaches_end && decl->type) {
         Span end = decl->body->span;
@@ -100,10 +97,24 @@ static void check_body(Checker *checker, const AstDecl *decl) {
                     "`%s` can reach its end without returning a value; every path needs a `return`",
                     function->name);
     }
+}
+
+static void check_body(Checker *checker, const InstanceKey *key) {
+    const AstDecl *decl = key->global->decl;
+    Instance *instance = checker->context->instance;
+    IrFunction *function = &instance->function;
+    TileRequest tiles = check_tile_hints(checker, decl);
+    check_gradient_attributes(checker, key);
+    if (decl->primal)
+        check_derived_body(checker, key);
+    else
+        check_written_body(checker, decl);
     if (checker->context->is_incomplete)
         return;
     function->effects = effects_of_chain(function->body);
     ir_verify(checker->session, function, false);
+    if (key->is_as_written)
+        return;
     if (function->kind == FUNCTION_GROUP_KERNEL)
         check_group(checker, instance);
     if (function->kind == FUNCTION_MAP_KERNEL)
@@ -151,7 +162,7 @@ Instance *check_sketch(Checker *checker, const InstanceKey *key, bool with_body)
     check_nest(checker, key->global->decl);
     check_signature(checker, key);
     if (with_body) {
-        check_body(checker, key->global->decl);
+        check_body(checker, key);
         close_function(checker, errors_before);
     }
     check_finish(checker, &instance->progress);
@@ -165,7 +176,7 @@ static void build_instance(Checker *checker, Instance *instance, const InstanceK
     enter_function(checker, &context, instance, key);
     check_count_instantiation(checker, key->global->decl);
     check_signature(checker, key);
-    check_body(checker, key->global->decl);
+    check_body(checker, key);
     check_ptx(checker, key);
     close_function(checker, errors_before);
     check_finish(checker, &instance->progress);
@@ -187,7 +198,7 @@ static Instance *find_instance(Checker *checker, const InstanceKey *key) {
     Text bytes = check_key(checker, key->global, key->arguments, decl->generics.count);
     const size_t identity_length = bytes.length;
     const void *identity = map_get(&checker->identities, bytes.data, identity_length);
-    text_put_char(&bytes, (char)(key->on_host && decl->kind == AST_DECL_FN));
+    text_put_char(&bytes, (char)(decl->kind == AST_DECL_FN ? key->on_host : key->is_as_written));
     for (uint32_t i = 0; i < decl->parameters.count; i++)
         text_put_char(&bytes, (char)(key->spaces ? key->spaces[i] : SPACE_DEVICE));
     Instance *instance = instance_for(checker, &bytes, identity);

@@ -39,6 +39,7 @@ static void declare_functions(Checker *checker) {
     static const char *const names[] = {
         [BUILTIN_VEC] = "vec",
         [BUILTIN_BITCAST] = "bitcast",
+        [BUILTIN_NO_GRADIENT] = "no_gradient",
         [BUILTIN_SIZEOF] = "sizeof",
         [BUILTIN_IS_FLOAT] = "is_float",
         [BUILTIN_IS_INT] = "is_int",
@@ -275,6 +276,10 @@ static IrExpr *scalar_math(Checker *checker, Operation operation, IrExpr **opera
             ? check_operation(checker, operation, wide, span, operands)
             : call_prelude(checker, own_function(checker, info->name, wide), operands,
                            info->operand_count, span);
+    if (result && result->kind == IR_CALL) {
+        result->callee->gradient = GRADIENT_OF_OPERATION;
+        result->callee->computes = operation;
+    }
     return result ? check_cast(checker, type, result) : NULL;
 }
 

@@ -107,7 +107,8 @@ static void declare_parameters(Checker *checker, const InstanceKey *key) {
     checker->context->is_incomplete |= !function->result;
     for (uint32_t i = 0; i < decl->parameters.count; i++) {
         IrVar *var =
-            check_bind_variable(checker, parameters[i].name, "parameter", VAR_PARAMETER, types[i]);
+            check_bind_variable(checker, parameters[i].name, decl->primal ? NULL : "parameter",
+                                VAR_PARAMETER, types[i]);
         PUSH(checker->session, function->parameters, var);
         if (var)
             var->mode = modes[parameters[i].mode];

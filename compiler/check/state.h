@@ -81,6 +81,7 @@ typedef enum {
     BUILTIN_CHOOSE,    // `? :`, which has no name
     BUILTIN_VEC,
     BUILTIN_BITCAST,
+    BUILTIN_NO_GRADIENT,
     BUILTIN_SIZEOF,
     BUILTIN_IS_FLOAT,
     BUILTIN_IS_INT,
@@ -217,6 +218,7 @@ typedef struct {
     // It is checked for its own sake, so its views may be in other spaces, or it may never be
     // called.
     bool guesses_caller;
+    bool is_as_written;  // a kernel to differentiate, so neither reduced nor tiled
     uint32_t group_size; // 0 if unknown
     Span site;
 } InstanceKey;
@@ -305,7 +307,7 @@ struct Checker {
     LIST(NameBinding) bindings;
     // Each makes something unique, by its key.
     Map arrays, records, callables, instances, identities, shared_keys, lane_functions;
-    Map records_by_type, prelude_files;
+    Map records_by_type, prelude_files, derived_rules;
     Map copies;      // the places that stand for a call's result, as that of `x` does in `f32(x)`
     Map named_views; // from the IrVar of a `let` to its NamedView
 };

@@ -341,6 +341,15 @@ typedef struct {
     IrFunction *combine;
 } ArrayOperation;
 
+// Where the gradient of a call comes from.
+typedef enum {
+    GRADIENT_DERIVED,      // from the callee's body
+    GRADIENT_WRITTEN,      // its `@backward`
+    GRADIENT_OF_OPERATION, // it is a math function, which `computes` names
+    GRADIENT_OF_GRADIENT,  // none, since it is derived, and its tests for zero would mislead
+    GRADIENT_NONE,         // `no_gradient`
+} GradientSource;
+
 // One instance of a declaration: its compile-time arguments and its views' spaces are settled.
 struct IrFunction {
     FunctionKind kind;
@@ -360,6 +369,9 @@ struct IrFunction {
     IrFunction *finish; // see reduction_kernel; or NULL
     bool is_reduction;  // it came from that
     ArrayOperation array;
+    GradientSource gradient;
+    Operation computes;
+    const void *origin; // the checker's record of what it is an instance of; or NULL
     // Of a tile kernel: a faster one, whose further parameters are tensor maps; or NULL.
     IrFunction *with_tensor_maps;
     const char *tile_remark; // on what its schedule did, at `tile_span`; or NULL

@@ -240,7 +240,7 @@ typedef enum {
     AST_DECL_TEST,    // `body`; `name` is its string, with its escapes undone
 } AstDeclKind;
 
-typedef struct {
+typedef struct AstDecl {
     AstDeclKind kind;
     bool is_public;
     Span span; // from the first attribute to the end
@@ -258,6 +258,8 @@ typedef struct {
     AstBlock *body;
     AstName path;         // the string of an import; absent in `import std;`
     const Module *module; // what an import resolved to
+    // Of a backward function, which stands in no text: the one whose `body` it is derived from.
+    const struct AstDecl *primal;
 } AstDecl;
 
 typedef LIST(AstDecl *) AstDeclList;

@@ -58,7 +58,8 @@ static bool line_declares(const char *line, const char *name, size_t length) {
     Token token = lexer_scan(line, 0);
     if (token.kind == TOKEN_PUB)
         token = lexer_scan(line, token.end);
-    if (token.kind != TOKEN_FN && token.kind != TOKEN_CONST && token.kind != TOKEN_STRUCT)
+    if (token.kind != TOKEN_FN && token.kind != TOKEN_CONST && token.kind != TOKEN_STRUCT &&
+        token.kind != TOKEN_KERNEL)
         return false;
     token = lexer_scan(line, token.end);
     return token.end - token.start == length && memcmp(line + token.start, name, length) == 0;

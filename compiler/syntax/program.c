@@ -1,6 +1,7 @@
 // Loads a program: parses its main file and, without recursion, all that it imports.
 #include "syntax/program.h"
 
+#include "syntax/backward.h"
 #include "syntax/library.h"
 #include "syntax/parse.h"
 
@@ -24,14 +25,21 @@ typedef struct {
     bool has_tried_std;
 } Loader;
 
+static void module_add_decl(Session *session, Module *module, AstDecl *decl) {
+    PUSH(session, module->decls, decl);
+    if (decl->kind == AST_DECL_TEST)
+        PUSH(session, module->tests, decl);
+    else if (!map_get_string(&module->named, decl->name.text))
+        map_put_string(session, &module->named, decl->name.text, decl);
+}
+
 void module_add_decls(Session *session, Module *module, const AstDeclList *decls) {
-    for (uint32_t i = 0; i < decls->count; i++) {
-        AstDecl *decl = decls->items[i];
-        PUSH(session, module->decls, decl);
-        if (decl->kind == AST_DECL_TEST)
-            PUSH(session, module->tests, decl);
-        else if (!map_get_string(&module->named, decl->name.text))
-            map_put_string(session, &module->named, decl->name.text, decl);
+    EACH_ITEM (decl, *decls)
+        module_add_decl(session, module, *decl);
+    EACH_ITEM (decl, *decls) {
+        AstDecl *backward = backward_entry(session, module, *decl);
+        if (backward)
+            module_add_decl(session, module, backward);
     }
 }
 

@@ -21,7 +21,7 @@ def test_everything_public_is_there():
     assert sorted(names) == sorted(re.findall(r"^### `(\w+)`", PAGE, re.MULTILINE))
 
 
-@pytest.mark.parametrize("page", ["std.md", "matrices.md", "transforms.md"])
+@pytest.mark.parametrize("page", ["std.md", "matrices.md", "transforms.md", "gradients.md"])
 def test_the_examples(ambi, page):
     text = (ROOT / "docs" / page).read_text()
     examples = re.findall(r"^```ambi\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)

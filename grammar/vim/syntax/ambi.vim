@@ -27,7 +27,7 @@ syntax match ambiFunction "\.\@1<!\<\%(group_broadcast\|hypot\|is_finite\|is_flo
 syntax match ambiFunction "\.\@1<!\<\%(is_inf\|is_int\|is_nan\|is_signed\|lane\|len\)\ze\s*[[(]"
 syntax match ambiFunction "\.\@1<!\<\%(length\|load\|log\|log10\|log1p\|log2\|max\)\ze\s*[[(]"
 syntax match ambiFunction "\.\@1<!\<\%(max_value\|min\|min_value\|mix\|mod\|mul_hi\)\ze\s*[[(]"
-syntax match ambiFunction "\.\@1<!\<\%(normalize\|popcount\|pow\|print\|reshape\)\ze\s*[[(]"
+syntax match ambiFunction "\.\@1<!\<\%(no_gradient\|normalize\|popcount\|pow\|print\|reshape\)\ze\s*[[(]"
 syntax match ambiFunction "\.\@1<!\<\%(reverse_bits\|rotate_left\|rotate_right\)\ze\s*[[(]"
 syntax match ambiFunction "\.\@1<!\<\%(round\|round_even\|rsqrt\|select\|shuffle\)\ze\s*[[(]"
 syntax match ambiFunction "\.\@1<!\<\%(shuffle_down\|shuffle_up\|shuffle_xor\|sign\)\ze\s*[[(]"

@@ -11,6 +11,7 @@ static const struct {
 } OTHER_BUILTINS[] = {
     {"vec", "`vec[T, N]`: the vector of N lanes of T."},
     {"bitcast", "`bitcast[T](x)`: the bits of x as a T, which has the same size."},
+    {"no_gradient", "`no_gradient(x)`: x, held constant when a gradient is derived."},
     {"sizeof", "`sizeof(T)`: the size of a T in bytes."},
     {"is_float", "`is_float(T)`: whether T is a scalar float type."},
     {"is_int", "`is_int(T)`: whether T is a scalar integer type."},

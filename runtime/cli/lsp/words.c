@@ -9,6 +9,8 @@ typedef struct {
 } Word;
 
 static const Word ATTRIBUTES[] = {
+    {"backward", "`@backward(rule)`: the function that gives this one's gradient."},
+    {"differentiable", "`@differentiable(x, w)`: declares `NAME_backward`, for these gradients."},
     {"faults", "`@faults(\"text\")`: the test must fault or be refused, with this text."},
     {"in_place", "`@in_place(x, y)`: these two of the kernel's views may be the very same."},
     {"math", "`@math(mode)`: how this declaration computes `exp`, `sin` and their kin."},

@@ -23,7 +23,7 @@ FUNCTIONS = """
     copysign cos cosh cross ctz distance dot epsilon erf erfc erfinv exp exp2 expm1 fence fill
     flat floor floor_div fma fract gamma group_all group_any group_broadcast hypot iota
     is_finite is_float is_inf is_int is_nan is_signed lane len length lgamma load load_padded
-    log log10 log1p log2 map matmul max max_value min min_value mix mod mul_hi normalize
+    log log10 log1p log2 map matmul max max_value min min_value mix mod mul_hi no_gradient normalize
     permuted popcount pow print reduce reshape reverse_bits rotate_left rotate_right round
     round_even rsqrt select shuffle shuffle_down shuffle_up shuffle_xor sign sin sinh sizeof
     smoothstep sqrt store store_clipped sum tan tanh thread_index transposed trunc uniform vec
