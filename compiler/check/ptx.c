@@ -242,7 +242,7 @@ void check_ptx(Checker *checker, const InstanceKey *key) {
     IrFunction *function = current_function(checker);
     IrPtx *ptx = NEW(checker->session, IrPtx);
     const bool is_for_amd = strcmp(attribute->name.text, "amdgcn") == 0;
-    if (is_for_amd && !checker->context->home->is_prelude) {
+    if (is_for_amd && !attribute->span.source->is_library) {
         check_error(checker, attribute->span, "`@amdgcn` is only for the compiler's own library");
         return;
     }
