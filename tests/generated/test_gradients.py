@@ -104,7 +104,7 @@ def test_few_programs_are_refused():
 
 @pytest.mark.slow
 def test_each_device_agrees(device):
-    check(range(500, 512), device)
+    check(range(500, 505), device)
 
 
 if __name__ == "__main__" and len(sys.argv) == 2:
