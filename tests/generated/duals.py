@@ -68,7 +68,7 @@ def smooth(function):
     """Its slope comes from Richardson's extrapolation, and so from no formula."""
 
     def apply(*operands):
-        at, slopes, step = [dual(x).value for x in operands], 0.0, 1e-3
+        at, slopes, step = [dual(x).value for x in operands], 0.0, 2e-4
         for k, operand in enumerate(operands):
             f = [function(*at[:k], at[k] + j * step, *at[k + 1 :]) for j in range(-3, 4)]
             slope = (45 * (f[4] - f[2]) - 9 * (f[5] - f[1]) + (f[6] - f[0])) / (60 * step)
