@@ -41,8 +41,26 @@ static void load_sources(Session *session, void *context) {
     }
 }
 
+static bool asks_for_reproducible(const AstAttribute *attribute) {
+    const AstExpr *mode = attribute->args.count ? attribute->args.items[0].value : NULL;
+    return strcmp(attribute->name.text, "math") == 0 && mode && mode->kind == AST_NAME &&
+           strcmp(mode->name, "reproducible") == 0;
+}
+
+static bool is_reproducible_anywhere(const ambi_program *program) {
+    bool is_found = program->choices.math == MATH_REPRODUCIBLE;
+    for (uint32_t i = 0; i < program->syntax->modules.count; i++) {
+        const AstDeclList *decls = &program->syntax->modules.items[i]->decls;
+        for (uint32_t j = 0; j < decls->count; j++)
+            for (uint32_t k = 0; k < decls->items[j]->attributes.count; k++)
+                is_found |= asks_for_reproducible(&decls->items[j]->attributes.items[k]);
+    }
+    return is_found;
+}
+
 static void check_sources(Session *session, void *context) {
-    const ambi_program *program = context;
+    ambi_program *program = context;
+    program->choices.is_reproducible_anywhere = is_reproducible_anywhere(program);
     check_program(session, program->syntax, &program->choices);
 }
 

@@ -46,11 +46,10 @@ static void lower_helper(Session *session, IrFunction *function, Operation defin
 }
 
 // It is printed in the middle of another function, whose state is set aside meanwhile.
-static void print_helper(Printer *printer, PrintedHelper *helper, const IrFunction *function,
-                         bool may_flush) {
+static void print_helper(Printer *printer, PrintedHelper *helper, const IrFunction *function) {
     const FunctionState outer = printer->function;
     const Namer outer_namer = printer->namer;
-    printer->function = (FunctionState){.is_helper = true, .may_flush = may_flush};
+    printer->function = (FunctionState){.is_helper = true};
     printer->namer = (Namer){.session = printer->session};
     emit_helper_function(printer, function, helper->name);
     printer->function = outer;
@@ -60,26 +59,25 @@ static void print_helper(Printer *printer, PrintedHelper *helper, const IrFuncti
     text_append(&printer->helpers, helper->body.data, helper->body.length);
 }
 
-static void print_callee(Printer *printer, IrFunction *callee, bool may_flush) {
+static void print_callee(Printer *printer, IrFunction *callee) {
     const bool is_generic = strcmp(callee->spelling, callee->name) != 0;
     PrintedHelper helper = {0};
     if (emit_begin_helper(printer, &helper, "%s%s%s", callee->name, is_generic ? "_" : "",
                           is_generic ? callee->parameters.items[0]->type->name : "")) {
         lower_helper(printer->session, callee, OP_COUNT);
-        print_helper(printer, &helper, callee, may_flush);
+        print_helper(printer, &helper, callee);
     }
     map_put_address(printer->session, &printer->function_names, callee, (void *)helper.name);
 }
 
 void emit_end_ambi_helper(Printer *printer, PrintedHelper *helper, const HelperRequest *request,
-                          Operation defined, bool may_flush) {
+                          Operation defined) {
     if (!printer->helper_checker)
         printer->helper_checker = checker_for_helpers(printer->session, printer->target);
     IrFunction *function = check_helper(printer->helper_checker, request);
     const IrFunctionList functions = ir_reachable(printer->session, function);
-    may_flush |= printer->function.may_flush;
     for (uint32_t i = 0; i + 1 < functions.count; i++)
-        print_callee(printer, functions.items[i], may_flush);
+        print_callee(printer, functions.items[i]);
     lower_helper(printer->session, function, defined);
-    print_helper(printer, helper, function, may_flush);
+    print_helper(printer, helper, function);
 }

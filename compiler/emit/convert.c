@@ -45,8 +45,20 @@ static bool cannot_have_wrapped(const Printer *printer, const IrExpr *value) {
     return value->kind == IR_DEREFERENCE || (value->low > INT32_MIN && value->high < INT32_MAX);
 }
 
+// The helper for a conversion that could lose a subnormal, if the device would.
+static const char *conversion_in_software(const Printer *printer, const Type *from,
+                                          const Type *to) {
+    if (!keeps_subnormals_in_software(printer))
+        return NULL;
+    if (from->kind == TYPE_F32)
+        return to->kind == TYPE_F64    ? "widen_in_integers"
+               : to->kind == TYPE_BOOL ? "truth_in_integers"
+                                       : NULL;
+    return from->kind == TYPE_F64 && to->kind == TYPE_F32 ? "narrow_in_integers" : NULL;
+}
+
 static bool is_c_cast(const Printer *printer, const Type *from, const Type *to) {
-    if (widens_badly(printer, from, to) ||
+    if (widens_badly(printer, from, to) || conversion_in_software(printer, from, to) ||
         (type_is_float(from) && type_is_float(to) && has_bug(printer, BUG_FLOAT_CVT)))
         return false;
     return !needs_wrapper(printer, from, to) && type_is_scalar(from) && !is_small_float(from) &&
@@ -106,7 +118,7 @@ static const char *f8_fallback(Printer *printer, const Type *from, const Type *t
     const HelperRequest request = {.name = f8_in_ambi(from, to), .types = {from, to}};
     emit_need(printer, NEED_LENIENCE); // it goes unused with a later toolkit
     if (emit_begin_helper(printer, &helper, "%s_from_%s_in_integers", to->name, from->name))
-        emit_end_ambi_helper(printer, &helper, &request, OP_COUNT, true);
+        emit_end_ambi_helper(printer, &helper, &request, OP_COUNT);
     return helper.name;
 }
 
@@ -135,6 +147,8 @@ static void put_ptx_f8(Printer *printer, const Type *from, const Type *to) {
 static const char *conversion_in_ambi(const Printer *printer, const Type *from, const Type *to) {
     const Target *target = printer->target;
     const bool is_ptx = has_ptx(printer);
+    if (conversion_in_software(printer, from, to))
+        return conversion_in_software(printer, from, to);
     if (from->kind == TYPE_BF16 && to->kind == TYPE_F32)
         return "widen_bf16";
     if (from->kind == TYPE_F16 && to->kind == TYPE_F32)
@@ -204,7 +218,7 @@ const char *emit_converter(Printer *printer, const Type *from, const Type *to) {
     const HelperRequest request = {.name = conversion_in_ambi(printer, from, to),
                                    .types = {from, to}};
     if (request.name) {
-        emit_end_ambi_helper(printer, &helper, &request, OP_COUNT, true);
+        emit_end_ambi_helper(printer, &helper, &request, OP_COUNT);
     } else {
         put_conversion(printer, from, to);
         emit_end_helper(printer, &helper);
@@ -248,11 +262,6 @@ Precedence emit_convert(Printer *printer, const IrExpr *expr) {
     const IrExpr *operand = expr->operands[0];
     const Type *from = type_lane(operand->type);
     const Type *to = type_lane(expr->type);
-    const bool keeps_subnormals =
-        (from->kind == TYPE_F32 && (to->kind == TYPE_F64 || to->kind == TYPE_BOOL)) ||
-        (from->kind == TYPE_F64 && to->kind == TYPE_F32);
-    if (keeps_subnormals && !printer->function.is_fast)
-        emit_need(printer, NEED_SUBNORMALS);
     // A helper converts a float only once it knows that it is in range.
     const bool is_in_range = printer->function.is_helper && is_c_float(from) && type_is_integer(to);
     if (expr->type->kind == TYPE_POINTER || is_in_range ||

@@ -22,16 +22,11 @@ void emit_refuse(Printer *printer, const char *what) {
 
 void emit_need(Printer *printer, Need need) {
     const Target *target = printer->target;
-    if (need == NEED_SUBNORMALS && printer->function.may_flush)
-        return;
     printer->needs |= need;
     if (need == NEED_F64 && !target->has_f64)
         emit_refuse(printer, "`f64`, which the device does not have");
     if (need == NEED_ATOMICS64 && !target->has_atomics64)
         emit_refuse(printer, "64-bit atomics, which the device does not have");
-    if (need == NEED_SUBNORMALS && !target->has_subnormals)
-        emit_refuse(printer, "`f32` subnormals, which the device does not have; `fast` math does "
-                             "without them");
 }
 
 void emit_clang_pragmas(Text *out, unsigned needs) {

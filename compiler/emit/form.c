@@ -91,11 +91,13 @@ static FoundForm try_form(Printer *printer, Use use, const OperationForm *form) 
 }
 
 static FoundForm search_tables(Printer *printer, Use use) {
-    const OperationForm *const tables[] = {amd_forms(), printer->spelling->forms(), ptx_forms(),
-                                           common_forms()};
+    const OperationForm *const tables[] = {keeps_subnormals_in_software(printer) ? software_forms()
+                                                                                 : NULL,
+                                           target_is_amd(printer->target) ? amd_forms() : NULL,
+                                           printer->spelling->forms(), ptx_forms(), common_forms()};
     FoundForm found = {0};
-    for (size_t i = target_is_amd(printer->target) ? 0 : 1; i < COUNT_OF(tables); i++)
-        for (const OperationForm *form = tables[i]; form->guards && !found.form; form++)
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const OperationForm *form = tables[i]; form && form->guards && !found.form; form++)
             if (form->operation == use.operation)
                 found = try_form(printer, use, form);
     return found;

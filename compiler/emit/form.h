@@ -1,4 +1,5 @@
-// Forms: how an operation is spelt, for one lane. AMD's table is searched if the target is theirs,
+// Forms: how an operation is spelt, for one lane. The table of software is searched if subnormals
+// need it, AMD's if the target is theirs,
 // then the dialect's, that of PTX, and the one of plain C; the first form whose guards all hold is
 // printed. Vectors go lane by lane; an f16 or bf16 with no form is computed in f32, and a shuffled
 // value with none goes word by word. form_macros.inc has the macros that the tables are written in.
@@ -87,6 +88,7 @@ typedef struct {
     Operation argument; // for a helper in Ambi that takes a function
 } OperationForm;
 
+const OperationForm *software_forms(void);
 const OperationForm *amd_forms(void);
 const OperationForm *ptx_forms(void);
 const OperationForm *common_forms(void);

@@ -79,12 +79,8 @@ static void note_needs(Printer *printer, Use use) {
     if (use.operation >= OP_ATOMIC_MIN && use.operation <= OP_ATOMIC_XOR && use.type->size == 8 &&
         type_is_integer(use.type) && printer->target->has_extended_atomics64)
         emit_need(printer, NEED_EXTENDED_ATOMICS64);
-    if (use.type->kind != TYPE_F32 || (use.conditions & WHEN_FAST) || is_atomic ||
-        (info->signature != SIGNATURE_SAME && info->signature != SIGNATURE_TEST))
-        return;
-    emit_need(printer, NEED_SUBNORMALS);
-    if ((use.operation == OP_DIVIDE || use.operation == OP_SQRT) && !has_ptx(printer) &&
-        printer->target->has_exact_division)
+    if ((use.operation == OP_DIVIDE || use.operation == OP_SQRT) && use.type->kind == TYPE_F32 &&
+        !(use.conditions & WHEN_FAST) && !has_ptx(printer) && printer->target->has_exact_division)
         emit_need(printer, NEED_EXACT_DIVISION);
 }
 
@@ -164,7 +160,6 @@ static const char *define_helper(Printer *printer, Use use) {
     const OperationForm *form = found.form;
     if (!form && operation_info(use.operation)->signature == SIGNATURE_EXCHANGE)
         return emit_wordwise_exchange(printer, use);
-    const bool is_fast = use.conditions & WHEN_FAST;
     use.conditions =
         form ? found.conditions | (use.conditions & WHEN_SHARED) : use.conditions & WHEN_FAST;
     PrintedHelper helper = helper_signature(printer, use);
@@ -172,7 +167,7 @@ static const char *define_helper(Printer *printer, Use use) {
         return helper.name;
     if (form && form->kind == FORM_AMBI) {
         const HelperRequest request = {form->text, {use.type}, form->argument, place_space(use)};
-        emit_end_ambi_helper(printer, &helper, &request, use.operation, is_fast);
+        emit_end_ambi_helper(printer, &helper, &request, use.operation);
     } else {
         put_helper_body(printer, use, form, &helper);
         emit_end_helper(printer, &helper);

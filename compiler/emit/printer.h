@@ -15,14 +15,13 @@ typedef enum {
     NEED_F64 = 1 << 0,
     NEED_ATOMICS64 = 1 << 1,
     NEED_EXACT_DIVISION = 1 << 2,
-    NEED_SUBNORMALS = 1 << 3,
-    NEED_UNROLLING = 1 << 4,
-    NEED_EXTENDED_ATOMICS64 = 1 << 5,
-    NEED_LENIENCE = 1 << 6, // the author wrote something legal that C compilers warn of
-    NEED_WORDS = 1 << 7,    // the dialect's `words`, which may alias any type
-    NEED_ATOMICS = 1 << 8,
-    NEED_DECOY = 1 << 9,
-    NEED_TENSOR_MAP = 1 << 10,
+    NEED_UNROLLING = 1 << 3,
+    NEED_EXTENDED_ATOMICS64 = 1 << 4,
+    NEED_LENIENCE = 1 << 5, // the author wrote something legal that C compilers warn of
+    NEED_WORDS = 1 << 6,    // the dialect's `words`, which may alias any type
+    NEED_ATOMICS = 1 << 7,
+    NEED_DECOY = 1 << 8,
+    NEED_TENSOR_MAP = 1 << 9,
 } Need;
 
 typedef struct {
@@ -34,7 +33,6 @@ typedef struct {
 // Of the function in hand.
 typedef struct {
     bool is_helper;    // one written in Ambi, whose lines are no part of the author's source
-    bool may_flush;    // such a helper needs no subnormals
     bool is_unfusable; // its kernel has no product that a vendor's compiler may fuse
     bool is_fast;
     LIST(Local) locals; // by IrVar.id
@@ -77,6 +75,11 @@ typedef struct {
     bool threads_interact; // in the kernel in hand
     FunctionState function;
 } Printer;
+
+// Inlining mixes functions of different modes, so this goes for all of a program.
+static inline bool keeps_subnormals_in_software(const Printer *printer) {
+    return !printer->target->has_subnormals && printer->options->is_reproducible_anywhere;
+}
 
 static inline void put(Printer *printer, const char *text) {
     text_put(printer->out, text);
@@ -195,7 +198,7 @@ bool emit_forces_inlining(const Printer *printer, const Type *passed);
 // In place of emit_end_helper: gives the helper the signature and body of a function in Ambi.
 // `defined` is the operation that it stands for, or OP_COUNT.
 void emit_end_ambi_helper(Printer *printer, PrintedHelper *helper, const HelperRequest *request,
-                          Operation defined, bool may_flush);
+                          Operation defined);
 
 // form.c
 

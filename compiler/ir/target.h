@@ -111,6 +111,7 @@ typedef struct {
 // What the author of a program chose for all of it.
 typedef struct {
     MathMode math;
+    bool is_reproducible_anywhere; // in that mode, or by some function's attribute
     bool unchecked;
     bool debug;           // -g
     bool no_analysis;     // trust no range, so that tests can compare results with and without

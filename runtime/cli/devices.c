@@ -63,6 +63,14 @@ static const char *bytes_of(Arena *arena, const ambi_device_info *info, ambi_inf
     return units_bytes(arena, (double)ambi_device_info_number(info, key));
 }
 
+static bool flushes_subnormals(const ambi_device_info *info) {
+    ambi_target *target = NULL;
+    const bool flushes = !ambi_device_info_target(info, &target, NULL) &&
+                         !ambi_target_get(target, AMBI_TARGET_HAS_SUBNORMALS);
+    ambi_target_release(target);
+    return flushes;
+}
+
 static void print_device(Arena *arena, const ambi_device_info *info) {
     const char *arch = ambi_device_info_text(info, AMBI_INFO_ARCH);
     (void)printf("%-9s %s (%s%s%s)\n", ambi_device_info_text(info, AMBI_INFO_ID),
@@ -75,13 +83,14 @@ static void print_device(Arena *arena, const ambi_device_info *info) {
                  ambi_device_info_number(info, AMBI_INFO_COMPUTE_UNITS),
                  bytes_of(arena, info, AMBI_INFO_MEMORY_BYTES),
                  bytes_of(arena, info, AMBI_INFO_MAX_ALLOCATION));
-    (void)printf("%10swarp %" PRId64 ", threads in a group %" PRId64 ", shared memory %s%s%s\n", "",
-                 ambi_device_info_number(info, AMBI_INFO_WARP),
+    (void)printf("%10swarp %" PRId64 ", threads in a group %" PRId64 ", shared memory %s%s%s%s\n",
+                 "", ambi_device_info_number(info, AMBI_INFO_WARP),
                  ambi_device_info_number(info, AMBI_INFO_MAX_THREADS),
                  bytes_of(arena, info, AMBI_INFO_SHARED_BYTES),
                  ambi_device_info_number(info, AMBI_INFO_HAS_F64) ? "" : ", no f64",
                  ambi_device_info_number(info, AMBI_INFO_HAS_ATOMICS64) ? ""
-                                                                        : ", no 64-bit atomics");
+                                                                        : ", no 64-bit atomics",
+                 flushes_subnormals(info) ? ", flushes subnormals" : "");
 }
 
 static void print_text(Arena *arena, const ambi_device_list *list) {

@@ -31,10 +31,6 @@ TEST(missing_features_are_named) {
                    "`f64`");
     expect_refusal(AMBI_TARGET_HAS_ATOMICS64, "kernel k(inout y: i64) {\n atomic_add(y, 1); }",
                    "64-bit atomics");
-    expect_refusal(AMBI_TARGET_HAS_SUBNORMALS, "kernel k(inout y: f32) {\n y += 1; }",
-                   "subnormals");
-    expect_refusal(AMBI_TARGET_HAS_SUBNORMALS, "kernel k(x: f64, out y: f32) {\n y = f32(x); }",
-                   "subnormals");
 }
 
 static void expect_flags(ambi_target_property lacking, const char *source, size_t count) {
