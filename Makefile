@@ -10,17 +10,42 @@ CFLAGS ?= -O2 -g
 BISON ?= bison
 RE2C ?= re2c
 OBJCOPY ?= objcopy
+NM ?= nm
 PKG_CONFIG ?= pkg-config
 
 GENERATED = $(BUILD)/generated
 PACKAGING = runtime/packaging
 
+# What differs from one system to another. runtime/packaging/cross.mk builds for others than this.
+TRIPLE := $(shell $(CC) -dumpmachine 2>/dev/null)
+ifneq ($(findstring mingw,$(TRIPLE)),)
+EXE = .exe
+SHARED_LIBRARY = ambi.dll
+# Only the universal C library has C99's printf, and an exact fma.
+SYSTEM_CFLAGS = -D_UCRT -D__MSVCRT_VERSION__=0xE00 -D__USE_MINGW_ANSI_STDIO=0 -fno-math-errno \
+    -fno-builtin-printf -fno-builtin-fprintf -fno-builtin-snprintf -fno-builtin-vsnprintf
+SYSTEM_LIBS = -nodefaultlibs -Wl,--start-group -lucrt -lmingw32 -lmingwex -lgcc -lgcc_eh \
+    -lshell32 -ladvapi32 -lkernel32 -Wl,--end-group -Wl,--stack,8388608
+EXPORTS = $(GENERATED)/ambi.def
+SHARED_FLAGS = $(EXPORTS) -Wl,--out-implib,$(BUILD)/libambi.dll.a
+else ifneq ($(findstring macos,$(TRIPLE))$(findstring darwin,$(TRIPLE)),)
+SHARED_LIBRARY = libambi.dylib
+SYSTEM_CFLAGS = -D_DARWIN_C_SOURCE -fPIC -fvisibility=hidden -include $(EXPORTS)
+EXPORTS = $(PACKAGING)/visible.h
+SHARED_FLAGS = -Wl,-install_name,@rpath/$(SHARED_LIBRARY)
+else
+SHARED_LIBRARY = $(SONAME)
+SYSTEM_CFLAGS = -D_POSIX_C_SOURCE=200809L -fPIC -pthread -fno-semantic-interposition
+SYSTEM_LIBS = -lm -ldl -pthread
+EXPORTS = $(PACKAGING)/libambi.map
+SHARED_FLAGS = -Wl,-soname,$(SONAME) -Wl,--version-script,$(EXPORTS)
+endif
+
 # Contraction is off because constant folding and sim must round as the devices do.
 # A switch over the kinds of IR has no default, so a new kind stops the build until each has a case.
-PROJECT_CFLAGS = -std=c11 -D_POSIX_C_SOURCE=200809L -Wall -Wextra -Werror=switch -fPIC -pthread \
-    -fno-semantic-interposition -ffp-contract=off $(INCLUDE_FLAGS)
+PROJECT_CFLAGS = -std=c11 -Wall -Wextra -Werror=switch -ffp-contract=off $(SYSTEM_CFLAGS) \
+    $(INCLUDE_FLAGS)
 INCLUDE_FLAGS = -Icompiler -Icompiler/include -Iruntime -Iruntime/include -I$(GENERATED)
-SYSTEM_LIBS = -lm -ldl -pthread
 package = $(shell $(PKG_CONFIG) $1 2>/dev/null)
 COMMAND_CFLAGS = $(patsubst -I%,-isystem %,$(call package,--cflags jansson libpng))
 COMMAND_LIBS = $(or $(call package,--libs jansson libpng),-ljansson -lpng)
@@ -28,8 +53,9 @@ TEST_CFLAGS = -Itests $(call package,--cflags cmocka)
 TEST_LIBS = $(or $(call package,--libs cmocka),-lcmocka) $(call package,--libs mpfr)
 
 COMPILER_SOURCES = $(sort $(wildcard compiler/*/*.c compiler/*/*/*.c))
-RUNTIME_SOURCES = $(sort $(wildcard runtime/core/*.c runtime/backends/*.c runtime/backends/*/*.c))
-COMMAND_SOURCES = $(sort $(wildcard runtime/cli/*.c runtime/cli/*/*.c))
+RUNTIME_SOURCES = $(filter-out $(COMMAND_SOURCES),$(sort $(wildcard runtime/core/*.c \
+    runtime/backends/*.c runtime/backends/*/*.c runtime/os/*.c)))
+COMMAND_SOURCES = $(sort $(wildcard runtime/cli/*.c runtime/cli/*/*.c)) runtime/os/console.c
 GRAMMAR_SOURCES = $(GENERATED)/lexer.c $(GENERATED)/parser.c
 GENERATED_HEADERS = $(GENERATED)/library_files.inc $(GENERATED)/parser.h
 
@@ -43,11 +69,13 @@ OBJECTS = $(LIBRARY_OBJECTS) $(COMMAND_OBJECTS) $(UNIT_TESTS:=.o) $(API_TESTS:=.
 # In `make -j deps test`, nothing may start until the packages are there.
 AFTER_DEPS = $(filter deps,$(MAKECMDGOALS))
 
-.PHONY: all objects test-programs test docs clean
+.PHONY: all binaries objects test-programs test docs clean
 .DELETE_ON_ERROR:
 .SUFFIXES:
 
 all: $(BUILD)/ambi $(BUILD)/libambi.so $(BUILD)/libambi.a $(BUILD)/libambic.a
+
+binaries: $(BUILD)/ambi$(EXE) $(BUILD)/$(SHARED_LIBRARY)
 
 objects: $(LIBRARY_OBJECTS) $(COMMAND_OBJECTS)
 
@@ -107,14 +135,16 @@ INTERNAL_LIBRARY = $(BUILD)/libambi-internal.a
 $(INTERNAL_LIBRARY): $(LIBRARY_OBJECTS)
 	rm -f $@ && $(AR) qcs $@ $^
 
-$(BUILD)/$(SONAME): $(LIBRARY_OBJECTS) $(PACKAGING)/libambi.map
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) \
-	    -Wl,--version-script,$(PACKAGING)/libambi.map -o $@ $(LIBRARY_OBJECTS) $(SYSTEM_LIBS)
+$(GENERATED)/ambi.def: $(INTERNAL_LIBRARY)
+	{ echo EXPORTS; $(NM) $< | sed -n 's/.* T \(ambi_.*\)/\1/p'; } > $@
+
+$(BUILD)/$(SHARED_LIBRARY): $(LIBRARY_OBJECTS) $(EXPORTS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared $(SHARED_FLAGS) -o $@ $(LIBRARY_OBJECTS) $(SYSTEM_LIBS)
 
 $(BUILD)/libambi.so: $(BUILD)/$(SONAME)
 	ln -sf $(SONAME) $@
 
-$(BUILD)/ambi: $(COMMAND_OBJECTS) $(INTERNAL_LIBRARY)
+$(BUILD)/ambi$(EXE): $(COMMAND_OBJECTS) $(INTERNAL_LIBRARY)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(COMMAND_LIBS) $(SYSTEM_LIBS)
 
 # Tests
@@ -153,5 +183,5 @@ docs: $(DOCS_TOOLS)/installed
 	cp $(BUILD)/docs/README.html $(BUILD)/docs/index.html
 	@echo 'The manual is at $(BUILD)/docs/index.html'
 
-include $(PACKAGING)/packaging.mk $(sort $(wildcard tests/*/*.mk))
+include $(PACKAGING)/packaging.mk $(PACKAGING)/cross.mk $(sort $(wildcard tests/*/*.mk))
 -include .ci/checks.mk runtime/bindings/bindings.mk

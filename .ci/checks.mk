@@ -13,7 +13,8 @@ ABSENT_PEERS = $(if $(wildcard $(CUDA_INCLUDE)/cufft.h),,%/fft_cufft.c) \
 CUDA_INCLUDE = $(or $(CUDA_HOME),/usr/local/cuda)/include
 TEST_SOURCES = $(filter-out tests/cli/header_user.c tests/packaging/user/built.c \
     tests/bench/baselines_openmp.c tests/bench/reductions_openmp.c \
-    examples/standalone/host_c.c examples/standalone/host_opencl.c $(ABSENT_PEERS), \
+    examples/standalone/host_c.c examples/standalone/host_opencl.c tests/cross/host_gcc.c \
+    $(ABSENT_PEERS), \
     $(shell find tests examples -name '*.c' -not -path 'tests/emitted/*'))
 FILES ?= $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(COMMAND_SOURCES) $(TEST_SOURCES)
 

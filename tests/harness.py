@@ -12,7 +12,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("AMBI_BUILD", ROOT / "build")).resolve()
-AMBI = BUILD / "ambi"
+AMBI = BUILD / ("ambi.exe" if os.name == "nt" else "ambi")
 STAND_INS = BUILD / "tests/drivers/stand_in"
 CUDA_HOME = Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"))
 

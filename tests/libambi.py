@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 BUILD = Path(os.environ.get("AMBI_BUILD", Path(__file__).resolve().parent.parent / "build"))
+LIBRARY = BUILD / ("ambi.dll" if os.name == "nt" else "libambi.so")
 FAULT = 2
 ARG_SIGNED = 1
 INFO_IS_GPU, INFO_MEMORY_BYTES, INFO_WARP = 0, 2, 4
@@ -40,7 +41,7 @@ class AmbiError(Exception):
 
 @functools.cache
 def library():
-    lib = c.CDLL(str(BUILD / "libambi.so"))
+    lib = c.CDLL(str(LIBRARY))
     lib.ambi_error_message.restype = c.c_char_p
     lib.ambi_device_get_info.restype = c.c_void_p
     lib.ambi_device_info_number.restype = c.c_int64

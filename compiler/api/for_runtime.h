@@ -15,6 +15,7 @@
 #include "eval/thread.h"      // sim's threads
 #include "ir/arithmetic.h"    // converting arguments, and sim's atomics
 #include "lower/lower.h"      // variants, and how to launch one
+#include "os/os.h"            // files and threads
 #include "reduce/reduce.h"    // and those of reductions
 #include "schedule/layouts.h" // kernels for strided arguments
 

@@ -1,12 +1,11 @@
 // Finds the files of a program: through the embedder's callback, or else in the file system.
 #include "api/import.h"
 
+#include "os/os.h"
+
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 enum { MOST_CALLBACKS = 100000, LONGEST_NAME = 4096 };
 
@@ -69,20 +68,17 @@ static bool ask_callback(Session *session, ambi_import *import, const char *from
 
 // Gives 0 or an errno. It stops soon after the limit, so that an endless stream ends too.
 static int read_whole_file(const char *path, Text *bytes) {
-    const int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
-    if (descriptor < 0)
-        return errno;
-    int problem = 0;
-    for (ssize_t count = 1;
+    int file;
+    int problem = os_open_to_read(path, &file);
+    if (problem)
+        return problem;
+    for (size_t count = 1;
          count && !problem && !bytes->failed && bytes->length <= MAX_SOURCE_BYTES;) {
         char block[8192];
-        count = read(descriptor, block, sizeof block);
-        if (count >= 0)
-            text_append(bytes, block, (size_t)count);
-        else if (errno != EINTR)
-            problem = errno;
+        problem = os_read(file, block, sizeof block, &count);
+        text_append(bytes, block, count);
     }
-    close(descriptor);
+    os_close(file);
     return problem;
 }
 
@@ -97,10 +93,13 @@ static const char *file_problem_words(int problem) {
     case ENAMETOOLONG: return "its name is too long";
     case EMFILE:
     case ENFILE: return "too many files are open";
+    case EBUSY: return "another program is using it";
     case EIO: return "input/output error";
     case EFBIG: return "it is too large";
-    case ENOSPC:
-    case EDQUOT: return "there is no room on its disk";
+#ifdef EDQUOT
+    case EDQUOT:
+#endif
+    case ENOSPC: return "there is no room on its disk";
     case EROFS: return "its disk is read-only";
     case ENOMEM: return "out of memory";
     default: return NULL;
@@ -130,8 +129,9 @@ static bool read_source_file(Session *session, ambi_import *import, Span where,
     return !problem;
 }
 
-static const char *file_identity(Session *session, const struct stat *status) {
-    return session_format(session, "%ju:%ju", (uintmax_t)status->st_dev, (uintmax_t)status->st_ino);
+static const char *file_identity(Session *session, const OsFileStatus *status) {
+    return session_format(session, "%ju:%ju:%ju", (uintmax_t)status->volume,
+                          (uintmax_t)status->node[0], (uintmax_t)status->node[1]);
 }
 
 bool import_read_main(Session *session, ambi_import *import, ImportedFile *file) {
@@ -139,32 +139,30 @@ bool import_read_main(Session *session, ambi_import *import, ImportedFile *file)
 }
 
 const char *import_main_identity(Session *session, const ambi_import *import, const char *name) {
-    struct stat status;
+    OsFileStatus status;
     if (import->options->callback)
         return name;
-    return stat(name, &status) == 0 ? file_identity(session, &status) : "";
+    return !os_status(name, &status) ? file_identity(session, &status) : "";
 }
 
 // Place 0 is beside the importer, and the rest are the include folders.
 static const char *candidate_path(Session *session, const ambi_options *options, const char *from,
                                   const char *path, uint32_t place) {
-    if (path[0] == '/')
+    if (os_is_absolute(path))
         return path;
     while (path[0] == '.' && path[1] == '/' && path[2] != '/')
         path += 2;
-    if (place == 0) {
-        const char *slash = strrchr(from, '/');
-        return session_format(session, "%.*s%s", slash ? (int)(slash - from + 1) : 0, from, path);
-    }
+    if (place == 0)
+        return session_format(session, "%.*s%s", (int)os_folder_length(from), from, path);
     const char *folder = options->folders.items[place - 1];
-    const bool needs_slash = folder[0] && folder[strlen(folder) - 1] != '/';
+    const bool needs_slash = folder[os_folder_length(folder)];
     return session_format(session, "%s%s%s", folder, needs_slash ? "/" : "", path);
 }
 
 static void report_not_found(Session *session, const ambi_options *options, const char *from,
                              AstName path) {
     Diagnostic *error = report_error(session, path.span, "cannot find `%s`", path.text);
-    for (uint32_t place = 0; path.text[0] != '/' && place <= options->folders.count; place++)
+    for (uint32_t place = 0; !os_is_absolute(path.text) && place <= options->folders.count; place++)
         report_note(session, error, (Span){0}, "there is no file `%s`",
                     candidate_path(session, options, from, path.text, place));
     if (strcmp(path.text, "std") == 0 || strcmp(path.text, "std.ambi") == 0)
@@ -174,13 +172,13 @@ static void report_not_found(Session *session, const ambi_options *options, cons
 static bool search_folders(Session *session, ambi_import *import, const char *from, AstName path,
                            ImportedFile *file) {
     for (uint32_t place = 0; place <= import->options->folders.count; place++) {
-        struct stat status;
+        OsFileStatus status;
         file->name = candidate_path(session, import->options, from, path.text, place);
-        const int problem = stat(file->name, &status) == 0 ? 0 : errno;
-        if (problem == ENOENT || problem == ENOTDIR || (!problem && S_ISDIR(status.st_mode)))
+        const int problem = os_status(file->name, &status);
+        if (problem == ENOENT || problem == ENOTDIR || (!problem && status.kind == OS_FOLDER))
             continue;
         // Opening a pipe could wait for ever.
-        if (problem || !S_ISREG(status.st_mode)) {
+        if (problem || status.kind != OS_FILE) {
             report_error(session, path.span, "cannot read `%s`: %s", file->name,
                          problem ? api_file_problem(problem).words : "it is not a regular file");
             return false;

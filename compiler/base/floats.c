@@ -1,10 +1,12 @@
 // Switches between the caller's floating-point environment and the default one.
 #include "base/floats.h"
 
+#include "os/os.h"
+
 #ifdef __x86_64__
 #include <xmmintrin.h>
 
-enum { MXCSR_DEFAULT = 0x1F80, X87_DEFAULT = 0x37F, FLAGS = 0x3F };
+enum { MXCSR_DEFAULT = 0x1F80, FLAGS = 0x3F };
 
 // FE_INEXACT and its kin are these very bits.
 static int x87_flags(void) {
@@ -20,7 +22,7 @@ static bool note_if_default(CallersFloats *callers) {
     __asm__ volatile("fnstcw %0" : "=m"(x87_control));
     callers->control = _mm_getcsr();
     callers->flags = x87_flags();
-    return (callers->control & ~FLAGS) == MXCSR_DEFAULT && x87_control == X87_DEFAULT;
+    return (callers->control & ~FLAGS) == MXCSR_DEFAULT && x87_control == OS_X87_CONTROL;
 }
 
 static void restore_default(const CallersFloats *callers) {

@@ -1,15 +1,13 @@
 // The arena, and protected calls on the caller's stack or a deep one.
-#define _GNU_SOURCE // for madvise
 #include "base/session.h"
 
 #include "base/floats.h"
 #include "base/text.h"
+#include "os/os.h"
 
-#include <pthread.h>
 #include <stdalign.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     SMALLEST_CHUNK = 16 << 10,
@@ -70,14 +68,9 @@ static void *run_on_deep_stack(void *argument) {
 }
 
 static bool run_in_thread(DeepCall *call) {
-    pthread_attr_t attributes;
-    pthread_t thread;
-    if (pthread_attr_init(&attributes) != 0)
-        return false;
-    const bool started = pthread_attr_setstacksize(&attributes, DEEP_STACK_BYTES) == 0 &&
-                         pthread_create(&thread, &attributes, run_on_deep_stack, call) == 0;
-    pthread_attr_destroy(&attributes);
-    return started && pthread_join(thread, NULL) == 0;
+    OsThread thread;
+    return !os_start_thread(&thread, DEEP_STACK_BYTES, run_on_deep_stack, call) &&
+           !os_join_thread(thread);
 }
 
 bool session_run_deep(Session *session, SessionStep *step, void *context) {
@@ -148,19 +141,9 @@ void session_free(Session *session) {
 }
 
 // A large compilation would spend a third of its time taking page faults, one for each 4 KiB.
-static void *allocate_huge_page(void) {
-    void *page = NULL;
-    if (posix_memalign(&page, HUGE_PAGE, HUGE_PAGE) != 0)
-        return NULL;
-#ifdef MADV_HUGEPAGE
-    (void)madvise(page, HUGE_PAGE, MADV_HUGEPAGE);
-#endif
-    return memset(page, 0, HUGE_PAGE);
-}
-
 static char *add_chunk(Session *session, size_t bytes) {
     const size_t whole = sizeof(ArenaChunk) + bytes;
-    ArenaChunk *chunk = whole == HUGE_PAGE ? allocate_huge_page() : calloc(1, whole);
+    ArenaChunk *chunk = whole == HUGE_PAGE ? os_allocate_huge_page(HUGE_PAGE) : calloc(1, whole);
     if (!chunk)
         session_out_of_memory(session);
     chunk->next = session->chunks;

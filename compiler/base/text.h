@@ -6,7 +6,12 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+// To gcc, plain `printf` is the system's own, which it may take for an older one than C99's.
+#ifdef __clang__
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+#else
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(gnu_printf, format_at, first_at)))
+#endif
 
 typedef struct Session Session;
 

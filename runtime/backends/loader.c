@@ -1,25 +1,23 @@
 // Opens vendors' libraries and looks up their functions.
 #include "backends/loader.h"
 
-#include <dlfcn.h>
+#include "os/libraries.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 void *loader_open(const char *const *names, Text *reason) {
     for (const char *const *name = names; *name; name++) {
-        void *library = dlopen(*name, RTLD_LAZY | RTLD_LOCAL);
+        void *library = os_open_library(*name, name == names ? reason : NULL);
         if (library)
             return library;
-        const char *message = dlerror();
-        if (name == names && reason)
-            text_put(reason, message ? message : *name);
     }
     return NULL;
 }
 
 const char *loader_bind(void *library, const LoaderSymbol *symbols, size_t count, void *table) {
     for (size_t i = 0; i < count; i++) {
-        void *address = dlsym(library, symbols[i].name);
+        void *address = os_find_symbol(library, symbols[i].name);
         if (!address)
             return symbols[i].name;
         memcpy((char *)table + symbols[i].offset, &address, sizeof address);

@@ -3,8 +3,10 @@
 #define AMBI_BACKENDS_SEARCH_H
 
 #include "backends/loader.h"
+#include "os/libraries.h"
+#include "os/names.h"
 
-enum { LIBRARY_PATH_BYTES = 4096 };
+enum { LIBRARY_PATH_BYTES = OS_PATH_BYTES };
 
 typedef enum {
     PLACE_VARIABLE,        // each folder that an environment variable lists
@@ -15,7 +17,7 @@ typedef enum {
 
 typedef struct {
     PlaceKind kind;
-    const char *folders; // a pattern below it
+    const char *folders; // patterns below it, with `|` between
     const char *variable;
 } SearchPlace;
 

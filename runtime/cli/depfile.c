@@ -6,10 +6,9 @@
 
 #include "cli/file.h"
 #include "cli/message.h"
+#include "os/console.h"
 
-#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef enum { AS_TARGET, AS_PREREQUISITE } Role;
 
@@ -29,6 +28,9 @@ static bool all_can_read(const char *path) {
 static bool put_path(Text *out, const char *path, Role role, Text *why) {
     if (strpbrk(path, "\r\n"))
         return REFUSE(why, "a depfile cannot name `%s`, which has a line end in it", path);
+    // All three take the colon of a drive as it is.
+    for (; os_is_absolute(path) && *path != '/'; path++)
+        text_put_char(out, *path);
     const char *special = role == AS_TARGET ? " \t#:;%" : " \t#:;|";
     for (size_t backslashes = 0; *path; path++) {
         // Make looks for a `;` both before and after it expands the line.
@@ -46,20 +48,23 @@ static bool put_path(Text *out, const char *path, Role role, Text *why) {
 
 // Only an earlier link is replaced.
 static bool make_link(Command *command, const char *link, const char *path) {
-    char folder[PATH_MAX];
-    struct stat status;
-    if (*path != '/' && getcwd(folder, sizeof folder))
+    char folder[OS_PATH_BYTES];
+    if (!os_is_absolute(path) && os_working_folder(folder))
         path = arena_format(&command->arena, "%s/%s", folder, path);
-    if (lstat(link, &status) == 0 && S_ISLNK(status.st_mode))
-        (void)unlink(link);
-    return symlink(path, link) == 0 ||
+    const int problem = console_make_link(link, path);
+    return !problem ||
            REFUSE(&command->why, "cannot make the link `%s`, by which the depfile names `%s`: %s",
-                  link, path, strerror(errno));
+                  link, path, strerror(problem));
 }
 
 static bool has_room_for_links(const char *depfile) {
-    struct stat status;
-    return strcmp(depfile, "-") != 0 && (lstat(depfile, &status) != 0 || S_ISREG(status.st_mode));
+    return strcmp(depfile, "-") != 0 && console_has_room_for_links(depfile);
+}
+
+static const char *slashed(Command *command, const char *path) {
+    Text text = {0};
+    console_put_slashed(&text, path);
+    return arena_take(&command->arena, &text);
 }
 
 static bool put_rules(Command *command, const ambi_program *program, const char *depfile, Text *out,
@@ -67,7 +72,7 @@ static bool put_rules(Command *command, const ambi_program *program, const char 
     const char *source = command->operands.items[0];
     const size_t files = strcmp(source, "std") == 0 ? 0 : ambi_program_file_count(program);
     for (size_t i = strcmp(source, "-") == 0; i < files; i++) {
-        const char *path = ambi_program_file_name(program, i);
+        const char *path = slashed(command, ambi_program_file_name(program, i));
         const bool is_linked = !all_can_read(path) && has_room_for_links(depfile);
         const char *name = is_linked ? arena_format(&command->arena, "%s.%zu", depfile, i) : path;
         text_put(out, " \\\n  ");
@@ -84,7 +89,7 @@ static bool put_rules(Command *command, const ambi_program *program, const char 
 bool depfile_write(Command *command, const ambi_program *program, const char *depfile,
                    const char *output) {
     Text out = {0}, empty_rules = {0};
-    bool is_written = put_path(&out, output, AS_TARGET, &command->why);
+    bool is_written = put_path(&out, slashed(command, output), AS_TARGET, &command->why);
     text_put_char(&out, ':');
     is_written = is_written && put_rules(command, program, depfile, &out, &empty_rules);
     text_format(&out, "\n%s", arena_take(&command->arena, &empty_rules));

@@ -3,7 +3,7 @@
 #define AMBI_CLI_FILE_H
 
 #include "cli/arena.h"
-#include "core/replace.h"
+#include "os/replace.h"
 
 // `-` is standard input. A NUL follows the bytes. More than `limit` of them is a failure.
 bool file_read(Arena *arena, const char *path, size_t limit, Bytes *bytes, Text *why);
@@ -14,15 +14,10 @@ bool file_read_known(Arena *arena, const char *path, const char *initials, Bytes
 // Writes the pieces in order, as replace_file does; `-` is standard output.
 bool file_write(const char *path, const Bytes *pieces, size_t count, Text *why);
 // The same, unless the file has changed since `as_read` was taken.
-bool file_rewrite(const char *path, const struct stat *as_read, Bytes bytes, Text *why);
+bool file_rewrite(const char *path, const OsFileStatus *as_read, Bytes bytes, Text *why);
 // Finds the usual reasons why that would fail, before any work is spent.
 bool file_check_writable(const char *path, Text *why);
 bool file_write_text(const char *path, const Text *text, Text *why);
-
-// Between these, a signal that ends the command first removes the draft that this thread is
-// writing. At other times it has no handler, so it ends the command even inside a driver.
-void file_begin_drafts(void);
-void file_end_drafts(void);
 
 // Whether the name ends in `extension` (".npy"), in either case.
 bool file_has_extension(const char *path, const char *extension);

@@ -9,7 +9,7 @@
 
 typedef struct {
     const char *name;
-    struct stat as_read;
+    OsFileStatus as_read;
     Bytes old;
     const char *formatted;
 } Formatting;
@@ -38,7 +38,7 @@ static Exit format_path(Command *command, const char *path) {
     Session session = {0};
     Formatting job = {.name = load_name(path)};
     // Before reading, so that no edit can fall between the two unseen.
-    (void)stat(path, &job.as_read);
+    (void)os_status(path, &job.as_read);
     const bool is_read = file_read(&arena, path, MAX_SOURCE_BYTES, &job.old, &command->why);
     const bool is_formatted = is_read && session_run(&session, format_step, &job);
     if (is_read && !is_formatted)

@@ -7,7 +7,6 @@
 #include "cli/npy.h"
 
 #include <string.h>
-#include <unistd.h>
 
 static const char NPY_AND_PNG_INITIALS[] = "\x93\x89";
 
@@ -60,10 +59,9 @@ static bool spells_scalar(const char *text) {
 // A file named `12` or `true` must not change what a command means.
 static bool names_file(const char *text) {
     if (file_has_extension(text, ".npy") || file_has_extension(text, ".png") ||
-        strcmp(text, "-") == 0 || *text == '/')
+        strcmp(text, "-") == 0 || os_is_absolute(text))
         return true;
-    return !spells_scalar(text) && *text != '[' && !generator_named(text) &&
-           access(text, F_OK) == 0;
+    return !spells_scalar(text) && *text != '[' && !generator_named(text) && os_exists(text);
 }
 
 // Puts `name=value: ` before the reason.

@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { MAX_SOURCE_BYTES = 64 << 20 };
-
 const char *load_name(const char *file) {
     return strcmp(file, "-") == 0 ? "<stdin>" : file;
 }

@@ -1,9 +1,9 @@
 // The `ambi` command: finds the subcommand, and runs it.
 #include "cli/file.h"
 #include "cli/message.h"
+#include "os/console.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <string.h>
 
 static bool find_subcommand(Command *command, const char *name) {
@@ -57,10 +57,7 @@ static Exit dispatch(Command *command, int count, char **arguments) {
 }
 
 int main(int count, char **arguments) {
-    // A write past the limit on a file's size then fails, and its temporary file is removed.
-    (void)signal(SIGXFSZ, SIG_IGN);
-    // PoCL aborts if it cannot wait for its linker, and a parent may have left this ignored.
-    (void)signal(SIGCHLD, SIG_DFL);
+    console_start(&count, &arguments);
     Command command = {.style = message_style()};
     Exit status = dispatch(&command, count - 1, arguments + 1);
     const bool flushed = fflush(stdout) == 0;

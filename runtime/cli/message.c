@@ -1,17 +1,18 @@
 // What the command says on standard error.
 #include "cli/message.h"
 
+#include "os/console.h"
+
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { LONGEST_SUGGESTION = 64, MOST_LISTED = 12 };
 
 ambi_style message_style(void) {
-    const char *refused = getenv("NO_COLOR"), *terminal = getenv("TERM");
+    const char *refused = os_setting("NO_COLOR"), *terminal = os_setting("TERM");
     const bool dumb = terminal && strcmp(terminal, "dumb") == 0;
-    return isatty(STDERR_FILENO) && !dumb && !(refused && *refused) ? AMBI_STYLE_COLOR
-                                                                    : AMBI_STYLE_PLAIN;
+    return !dumb && !(refused && *refused) && console_has_colour() ? AMBI_STYLE_COLOR
+                                                                   : AMBI_STYLE_PLAIN;
 }
 
 const char *message_severity(ambi_severity severity) {

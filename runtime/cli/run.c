@@ -24,8 +24,7 @@ typedef struct {
 } Plan;
 
 static bool has_other_extension(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return strchr(slash ? slash : path, '.') && !file_has_extension(path, ".npy") &&
+    return strchr(path + os_folder_length(path), '.') && !file_has_extension(path, ".npy") &&
            !file_has_extension(path, ".png");
 }
 

@@ -1,8 +1,9 @@
 // A call whose arguments stay on the device, to be run and timed many times from the same values.
 #include "cli/trial.h"
 
+#include "os/threads.h"
+
 #include <stdlib.h>
-#include <time.h>
 
 enum { FEWEST_RUNS = 3, MOST_RUNS = 2000 };
 static const double BUDGET_SECONDS = 0.5;
@@ -95,9 +96,7 @@ bool trial_read(Trial *trial, size_t parameter, void *memory) {
 }
 
 static double now(void) {
-    struct timespec time;
-    (void)clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+    return 1e-9 * (double)monotonic_now();
 }
 
 static int compare_times(const void *a, const void *b) {

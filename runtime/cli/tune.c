@@ -10,7 +10,6 @@
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MAX_COMBINATIONS = 100000 };
 
@@ -228,8 +227,8 @@ static void print_outcome(Tuner *tuner) {
 // A file that holds anything but choices is refused before any time is spent.
 static bool check_choices(Tuner *tuner) {
     ambi_tuning *tuning = NULL;
-    const bool is_usable = access(tuner->path, F_OK) != 0 ||
-                           !ambi_tuning_load(tuner->path, &tuning, &tuner->command->error);
+    const bool is_usable =
+        !os_exists(tuner->path) || !ambi_tuning_load(tuner->path, &tuning, &tuner->command->error);
     ambi_tuning_release(tuning);
     return is_usable;
 }
@@ -239,15 +238,16 @@ static bool check_choices(Tuner *tuner) {
 static bool save_choice(Tuner *tuner) {
     ambi_error **error = &tuner->command->error;
     ambi_tuning *tuning = NULL;
-    FILE *made = access(tuner->path, F_OK) != 0 ? fopen(tuner->path, "ae") : NULL;
-    if (made)
-        (void)fclose(made);
-    file_begin_drafts();
+    int made;
+    Destination to;
+    if (!replace_destination(tuner->path, &to) && !os_create(to.path, OS_SHARED, &made))
+        os_close(made);
+    replace_begin_drafts();
     const bool is_saved = !ambi_tuning_load(tuner->path, &tuning, error) &&
                           !ambi_tuning_choose_for(tuning, tuner->best, tuner->call->args,
                                                   tuner->call->arg_count, error) &&
                           !ambi_tuning_save(tuning, tuner->path, error);
-    file_end_drafts();
+    replace_end_drafts();
     ambi_tuning_release(tuning);
     return is_saved;
 }

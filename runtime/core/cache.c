@@ -2,23 +2,18 @@
 //
 // Drivers crash on a damaged binary, so an entry carries the digest of its contents. It is written
 // under another name and renamed, so processes need no lock, and a killed one leaves only a draft.
-#define _GNU_SOURCE
 #include "core/cache.h"
 
 #include "api/for_runtime.h"
 #include "core/digest.h"
 #include "core/handle.h"
+#include "os/files.h"
 
-#include <dirent.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <time.h>
-#include <unistd.h>
 
 #define ENTRY_FORMAT "ambi cache 1\n"
 #define ENTRY_SUFFIX ".ambi-cache"
@@ -52,32 +47,25 @@ typedef struct {
     char name[DRAFT_NAME_LENGTH + 1];
     bool is_draft;
     uint64_t bytes;
-    time_t last_used;
+    int64_t last_used;
 } CacheFile;
 
 typedef struct {
-    DIR *folder;
+    const char *folder;
     CacheFile *files;
     size_t count, capacity;
 } CacheListing;
 
 static const char *setting(const char *name) {
-    const char *value = secure_getenv(name);
+    const char *value = os_setting(name);
     return value && *value ? value : NULL;
 }
 
 static bool put_folder(Text *path) {
-    const char *chosen = setting("AMBI_CACHE_DIR"), *base = setting("XDG_CACHE_HOME");
-    const char *home = setting("HOME");
+    const char *chosen = setting("AMBI_CACHE_DIR");
     if (chosen)
         text_put(path, chosen);
-    else if (base && base[0] == '/') // the XDG specification says to ignore a relative one
-        text_format(path, "%s/ambi", base);
-    else if (home)
-        text_format(path, "%s/.cache/ambi", home);
-    else
-        return false;
-    return !path->failed;
+    return (chosen || os_put_cache_folder(path)) && !path->failed;
 }
 
 bool cache_directory(Text *path) {
@@ -92,48 +80,39 @@ static bool is_cache_file(const char *name) {
            strncmp(name + KEY_DIGITS, ENTRY_SUFFIX, strlen(ENTRY_SUFFIX)) == 0;
 }
 
-// Anyone else's file could hold any code, and a CPU device would run it in this process.
-static bool is_own_file(const struct stat *status) {
-    return S_ISREG(status->st_mode) && status->st_uid == geteuid();
+static bool path_in(const CacheListing *listing, const char *name, char path[OS_PATH_BYTES]) {
+    return snprintf(path, OS_PATH_BYTES, "%s/%s", listing->folder, name) < OS_PATH_BYTES;
 }
 
-static bool list_file(CacheListing *listing, const char *name) {
-    struct stat status;
-    if (!is_cache_file(name) ||
-        fstatat(dirfd(listing->folder), name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-        !is_own_file(&status))
-        return true;
+static int list_file(const char *name, void *context) {
+    CacheListing *listing = context;
+    char path[OS_PATH_BYTES];
+    OsFileStatus status;
+    if (!is_cache_file(name) || !path_in(listing, name, path) || !os_is_own_file(path, &status))
+        return 0;
     CacheFile *files = heap_grow(listing->files, listing->count, &listing->capacity, sizeof *files);
     if (!files)
-        return false;
+        return ENOMEM;
     listing->files = files;
     CacheFile *file = &listing->files[listing->count++];
     *file = (CacheFile){.is_draft = strlen(name) == DRAFT_NAME_LENGTH,
-                        .bytes = (uint64_t)status.st_size,
-                        .last_used = status.st_mtime};
+                        .bytes = status.bytes,
+                        .last_used = status.modified};
     memcpy(file->name, name, strlen(name) + 1);
-    return true;
+    return 0;
 }
 
-// A folder that does not exist is empty. On failure errno says why. Free the listing either way.
+// A folder that does not exist is empty. On failure errno says why. Free the files either way.
 static bool list_cache(const char *path, CacheListing *listing) {
-    listing->folder = opendir(path);
-    if (!listing->folder)
-        return errno == ENOENT;
-    for (const struct dirent *entry; (entry = readdir(listing->folder));)
-        if (!list_file(listing, entry->d_name))
-            return false;
-    return true;
-}
-
-static void free_listing(CacheListing *listing) {
-    if (listing->folder)
-        closedir(listing->folder);
-    free(listing->files);
+    listing->folder = path;
+    errno = os_list_folder(path, list_file, listing);
+    return !errno || errno == ENOENT;
 }
 
 static bool remove_listed(const CacheListing *listing, const CacheFile *file) {
-    return unlinkat(dirfd(listing->folder), file->name, 0) == 0 || errno == ENOENT;
+    char path[OS_PATH_BYTES];
+    errno = path_in(listing, file->name, path) ? os_remove(path) : ENAMETOOLONG;
+    return !errno || errno == ENOENT;
 }
 
 static int newest_first(const void *left, const void *right) {
@@ -159,7 +138,7 @@ static void trim_cache(const char *path) {
                 remove_listed(&listing, file);
         }
     }
-    free_listing(&listing);
+    free(listing.files);
 }
 
 // Listing the folder at every store would make filling it quadratic. The key serves as a die, so
@@ -204,16 +183,15 @@ static EntryHeader entry_header(const CacheSlot *slot, const void *binary, size_
     return header;
 }
 
-// The whole entry, on the heap, or NULL if it is not this user's alone, or is damaged.
-static EntryHeader *read_entry(int file, const CacheSlot *slot, size_t *binary_size) {
-    struct stat status;
-    if (fstat(file, &status) != 0 || !is_own_file(&status) ||
-        status.st_mode & (S_IWGRP | S_IWOTH) || status.st_size <= (off_t)sizeof(EntryHeader) ||
-        status.st_size > LARGEST_ENTRY)
+// The whole entry, on the heap, or NULL if it is damaged.
+static EntryHeader *read_entry(int file, uint64_t bytes, const CacheSlot *slot,
+                               size_t *binary_size) {
+    if (bytes <= sizeof(EntryHeader) || bytes > LARGEST_ENTRY)
         return NULL;
-    *binary_size = (size_t)status.st_size - sizeof(EntryHeader);
-    EntryHeader *entry = malloc((size_t)status.st_size);
-    if (entry && read(file, entry, (size_t)status.st_size) == status.st_size) {
+    *binary_size = bytes - sizeof(EntryHeader);
+    EntryHeader *entry = malloc(bytes);
+    size_t count = 0;
+    if (entry && !os_read(file, entry, bytes, &count) && count == bytes) {
         const EntryHeader expected = entry_header(slot, entry + 1, *binary_size);
         if (memcmp(entry, &expected, sizeof expected) == 0)
             return entry;
@@ -224,55 +202,50 @@ static EntryHeader *read_entry(int file, const CacheSlot *slot, size_t *binary_s
 
 static bool load_entry(const CacheSlot *slot, BackendDevice *device, const BuildRequest *request,
                        BackendModule **module) {
-    // Without O_NONBLOCK, a pipe of that name would hang.
-    const int file = open(slot->path.data, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-    if (file < 0)
+    int file;
+    OsFileStatus status;
+    // Anyone else's file could hold any code, and a CPU device would run it in this process.
+    if (!os_open_trusted(slot->path.data, &file, &status))
         return false;
     size_t size = 0;
-    EntryHeader *entry = read_entry(file, slot, &size);
+    EntryHeader *entry = read_entry(file, status.bytes, slot, &size);
     BackendError ignored = {0};
     const bool loaded =
         entry && device->backend->load(device, request, entry + 1, size, module, &ignored);
     if (loaded)
-        futimens(file, NULL);
+        os_touch(file);
     backend_error_free(&ignored);
     free(entry);
-    close(file);
+    os_close(file);
     return loaded;
 }
 
 static void make_folders(char *path) {
-    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
-        *slash = '\0';
-        mkdir(path, S_IRWXU);
-        *slash = '/';
+    for (char *at = path; (at = strpbrk(at + 1, OS_SEPARATORS));) {
+        const char separator = *at;
+        *at = '\0';
+        os_make_private_folder(path);
+        *at = separator;
     }
-    mkdir(path, S_IRWXU);
-}
-
-// Writing past the process's limit on files would raise SIGXFSZ.
-static bool may_store(size_t bytes) {
-    struct rlimit limit;
-    return bytes <= LARGEST_ENTRY && getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
-           bytes <= limit.rlim_cur;
+    os_make_private_folder(path);
 }
 
 static void publish_entry(const CacheSlot *slot, const Text *binary, char *draft) {
-    const int file = mkostemp(draft, O_CLOEXEC);
-    if (file < 0)
+    int file;
+    if (os_create_unique(draft, &file))
         return;
     const EntryHeader header = entry_header(slot, binary->data, binary->length);
-    const bool written = write(file, &header, sizeof header) == (ssize_t)sizeof header &&
-                         write(file, binary->data, binary->length) == (ssize_t)binary->length;
-    if (close(file) != 0 || !written || rename(draft, slot->path.data) != 0)
-        unlink(draft);
+    const bool written =
+        !os_write(file, &header, sizeof header) && !os_write(file, binary->data, binary->length);
+    if (os_close(file) || !written || os_rename(draft, slot->path.data))
+        os_remove(draft);
 }
 
 static void store_entry(CacheSlot *slot, const Text *binary) {
     const size_t bytes = sizeof(EntryHeader) + binary->length;
-    if (binary->failed || !binary->length || !may_store(bytes))
+    if (binary->failed || !binary->length || bytes > LARGEST_ENTRY || !os_allows_size(bytes))
         return;
-    if (access(slot->folder.data, F_OK) != 0)
+    if (!os_exists(slot->folder.data))
         make_folders(slot->folder.data);
     Text draft = {0};
     text_format(&draft, "%s" DRAFT_SUFFIX, slot->path.data);
@@ -322,7 +295,7 @@ bool cache_measure(uint64_t *entries, uint64_t *bytes, BackendError *error) {
         *entries += !listing.files[i].is_draft;
         *bytes += listing.files[i].bytes;
     }
-    free_listing(&listing);
+    free(listing.files);
     text_free(&path);
     return listed;
 }
@@ -334,7 +307,7 @@ bool cache_clear(BackendError *error) {
     for (size_t i = 0; cleared && i < listing.count; i++)
         cleared =
             remove_listed(&listing, &listing.files[i]) || fail_on_folder(error, "clear", &path);
-    free_listing(&listing);
+    free(listing.files);
     text_free(&path);
     return cleared;
 }

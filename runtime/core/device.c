@@ -39,10 +39,10 @@ static void *free_device(void *context) {
 
 // With no handle left, no later call can do the freeing.
 void device_drop_graph(ambi_device *device) {
-    pthread_t thread;
+    OsThread thread;
     if (atomic_fetch_sub(&device->keepers, 1) == 1 &&
-        pthread_create(&thread, NULL, free_device, device) == 0)
-        pthread_detach(thread);
+        !os_start_thread(&thread, 0, free_device, device))
+        os_detach_thread(thread);
 }
 
 static void deliver_last_prints(ambi_device *device) {

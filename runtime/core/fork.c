@@ -2,8 +2,8 @@
 #include "core/fork.h"
 
 #include "api/for_runtime.h"
+#include "os/threads.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 
 // Like the driver tables, this belongs to the process.
@@ -18,7 +18,7 @@ static void enter_child(void) {
 }
 
 static void start_watching(void) {
-    (void)pthread_atfork(NULL, NULL, enter_child);
+    os_watch_forks(enter_child);
 }
 
 void fork_watch(void) {

@@ -2,20 +2,13 @@
 #include "core/interrupt.h"
 
 #include "core/device.h"
-
-#include <time.h>
+#include "os/threads.h"
 
 enum {
     PERIOD = 10 * 1000 * 1000, // in nanoseconds; a callback may have to take an interpreter's lock
     FIRST_STRIDE = 16,         // a function that queues less than twice this never waits
     LONGEST_STRIDE = 64,
 };
-
-static int64_t nanoseconds(void) {
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-}
 
 void ambi_device_set_interrupt(ambi_device *device, ambi_interrupt_callback *callback,
                                void *context) {
@@ -30,7 +23,7 @@ void ambi_device_set_interrupt(ambi_device *device, ambi_interrupt_callback *cal
 bool interrupt_is_wanted(void *context) {
     ambi_stream *stream = context;
     ambi_device *device = stream->device;
-    if (!device->interrupt || nanoseconds() - stream->asked_at < PERIOD)
+    if (!device->interrupt || monotonic_now() - stream->asked_at < PERIOD)
         return false;
     pthread_mutex_lock(&device->settings_lock);
     ambi_interrupt_callback *ask = device->interrupt;
@@ -39,7 +32,7 @@ bool interrupt_is_wanted(void *context) {
     floats_leave(&stream->floats);
     const bool is_wanted = ask && ask(ask_context);
     floats_enter(&stream->floats);
-    stream->asked_at = nanoseconds();
+    stream->asked_at = monotonic_now();
     return is_wanted;
 }
 
@@ -56,7 +49,7 @@ static bool move_mark(ambi_stream *stream, Throttle *throttle, BackendError *cau
     bool reached = false;
     if (throttle->mark && !backend->query_event(throttle->mark, true, &reached, cause))
         return false;
-    const int64_t now = nanoseconds(), taken = now - throttle->marked_at;
+    const int64_t now = monotonic_now(), taken = now - throttle->marked_at;
     const int64_t fitting = throttle->stride * (int64_t)PERIOD / (taken + 1) + 1;
     if (throttle->mark)
         throttle->stride =

@@ -1,11 +1,10 @@
 // NVTX ranges. Version 3 of NVTX has no library: a tool names one of its own in the environment,
 // and that fills in its client's tables of functions. A test holds this against NVIDIA's header.
-#define _GNU_SOURCE
 #include "core/nvtx.h"
 
 #include "backends/loader.h"
+#include "os/threads.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 enum { CLIENT_VERSION = 3, TABLE_OF_CALLBACKS = 1, TABLE_OF_VERSIONS = 3 };
@@ -53,7 +52,7 @@ static const void *give_table(uint32_t table) {
 }
 
 static void attach_tool(void) {
-    const char *path = secure_getenv("NVTX_INJECTION64_PATH");
+    const char *path = os_setting("NVTX_INJECTION64_PATH");
     void *tool = path && *path ? loader_open((const char *[]){path, NULL}, NULL) : NULL;
     int (*initialize)(const void *(*give)(uint32_t)) = NULL;
     if (!tool ||

@@ -4,8 +4,7 @@
 
 #include "backends/backend.h"
 #include "core/handle.h"
-
-#include <pthread.h>
+#include "os/threads.h"
 
 enum { SIZE_CLASSES = 512, UNPOOLED = -1 };
 

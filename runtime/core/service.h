@@ -5,8 +5,7 @@
 
 #include "ambi.h"
 #include "backends/backend.h"
-
-#include <pthread.h>
+#include "os/threads.h"
 
 typedef struct {
     pthread_mutex_t lock; // taken last

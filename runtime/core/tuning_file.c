@@ -1,14 +1,12 @@
 // The tuning file: a heading, and then the lines of a set. Version 1 had neither sizes nor
 // TUNING_DEFAULTS, so each of its lines is one of version 2.
-#define _GNU_SOURCE
-#include "core/replace.h"
 #include "core/tuning.h"
+#include "os/replace.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #define FORMAT_NAME "ambi-tuning "
 static const char HEADING[] = FORMAT_NAME "2\n", FIRST_HEADING[] = FORMAT_NAME "1\n";
@@ -32,19 +30,23 @@ static void end_line(Text *out) {
 
 // Leaves out the white space that ends a line, and ends the last. Gives 0 or an errno.
 static int read_lines(const char *path, Text *out) {
-    FILE *file = fopen(path, "rbe");
-    if (!file)
-        return errno;
+    int file;
+    int code = os_open_to_read(path, &file);
+    if (code)
+        return code;
     size_t size = 0;
-    for (int byte; size <= LARGEST_FILE && (byte = getc(file)) != EOF; size++)
-        if (byte == '\n')
-            end_line(out);
-        else
-            text_put_char(out, (char)byte);
+    for (size_t count = 1; count && !code && size <= LARGEST_FILE; size += count) {
+        char block[4096];
+        code = os_read(file, block, sizeof block, &count);
+        for (size_t i = 0; i < count; i++)
+            if (block[i] == '\n')
+                end_line(out);
+            else
+                text_put_char(out, block[i]);
+    }
     end_line(out);
-    const int code = ferror(file) ? errno : size > LARGEST_FILE ? EFBIG : out->failed ? ENOMEM : 0;
-    (void)fclose(file);
-    return code;
+    os_close(file);
+    return code ? code : size > LARGEST_FILE ? EFBIG : out->failed ? ENOMEM : 0;
 }
 
 static bool starts_with(const char *text, const char *start) {
@@ -134,7 +136,7 @@ ambi_status ambi_tuning_load(const char *path, ambi_tuning **tuning, ambi_error 
     }
     const ambi_status made = tuning_make(&lines, tuning, error);
     if (*tuning)
-        (*tuning)->home = realpath(path, NULL);
+        (*tuning)->home = os_real_path(path);
     return made;
 }
 
@@ -175,10 +177,10 @@ static ambi_status merge_into(const ambi_tuning *tuning, const char *path, ambi_
 }
 
 static bool is_home(const ambi_tuning *tuning, const char *path) {
-    char real[PATH_MAX];
-    struct stat status;
-    return tuning->home && realpath(path, real) && strcmp(real, tuning->home) == 0 &&
-           stat(real, &status) == 0 && S_ISREG(status.st_mode);
+    char real[OS_PATH_BYTES];
+    OsFileStatus status;
+    return tuning->home && os_resolve_path(path, real) && strcmp(real, tuning->home) == 0 &&
+           !os_status(real, &status) && status.kind == OS_FILE;
 }
 
 ambi_status ambi_tuning_save(ambi_tuning *tuning, const char *path, ambi_error **error) {
@@ -188,7 +190,7 @@ ambi_status ambi_tuning_save(ambi_tuning *tuning, const char *path, ambi_error *
     const ambi_status status = is_home(tuning, path) ? merge_into(tuning, path, error)
                                                      : write_lines(path, &tuning->lines, error);
     if (status == AMBI_OK && !tuning->home)
-        tuning->home = realpath(path, NULL);
+        tuning->home = os_real_path(path);
     if (status == AMBI_OK && is_home(tuning, path))
         text_free(&tuning->chosen);
     pthread_mutex_unlock(&tuning->lock);

@@ -17,15 +17,24 @@ from pathlib import Path
 from c_source import Token, declarations, rename, tokenize
 
 LOCAL_INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*"([^"]+)".*\n', re.MULTILINE)
-SYSTEM_INCLUDE = re.compile(r"^#include <[^>]+>", re.MULTILINE)
+SYSTEM_INCLUDE = re.compile(r"^#include (<[^>]+>)", re.MULTILINE)
 MACRO = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
 DROPPED_LINE = re.compile(r"^#(line \d|define _\w+_SOURCE\b).*\n", re.MULTILINE)
 
+# windows.h declares these names of ours too, so its own are given others.
+BEFORE_WINDOWS = "".join(f"#define {name} {name}_OF_WINDOWS\n" for name in ("TOKEN_GROUPS", "WORD"))
+
 PREAMBLE = """\
 // Ambi {version} as one file, made by `make dist`. Build it with `cc -O2 -c ambi.c`, and link with
-// -lm -ldl -pthread. Do not use -ffast-math.
+// -lm -ldl -pthread, or on Windows advapi32 and the universal C library. Do not use -ffast-math.
 #ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
+#ifndef _DARWIN_C_SOURCE
+#define _DARWIN_C_SOURCE
+#endif
+#ifndef _CRT_SECURE_NO_WARNINGS
+#define _CRT_SECURE_NO_WARNINGS
 #endif
 
 // Constants are folded, and sim computes, with the same roundings as on a device.
@@ -104,8 +113,21 @@ def shared_names(archive: str) -> set[str]:
 def system_names(files: list[File]) -> set[str]:
     includes = sorted({line for file in files for line in SYSTEM_INCLUDE.findall(file.text)})
     compiler = shlex.split(os.environ.get("CC", "cc"))
-    text = output_of(*compiler, "-D_GNU_SOURCE", "-E", "-P", "-dD", "-", given="\n".join(includes))
+    given = "".join(f"#if __has_include({name})\n#include {name}\n#endif\n" for name in includes)
+    text = output_of(*compiler, "-D_GNU_SOURCE", "-E", "-P", "-dD", "-", given=given)
     return set(re.findall(r"[A-Za-z_]\w*", text))
+
+
+def layer_names(files: list[File]) -> set[str]:
+    """What the headers of os/ share, which takes in what is compiled only on other systems."""
+    headers = [file for file in files if file.is_header() and file.path.parent.name == "os"]
+    found = (each for file in headers for each in declarations(file.tokens))
+    return {
+        name
+        for each in found
+        if not each.has("static") and not each.has("typedef")
+        for name in each.declarators()
+    }
 
 
 def private_names(file: File) -> set[str]:
@@ -158,6 +180,7 @@ def make_static(file: File, names: set[str]) -> None:
 
 def spell(file: File) -> str:
     text = "".join(token.text for token in file.tokens)
+    text = BEFORE_WINDOWS + text if file.path.name == "win32.h" else text
     macros = [] if file.is_header() else sorted(set(MACRO.findall(text)))
     return f"\n// ---- {file.label()} ----\n\n{text}" + "".join(f"#undef {m}\n" for m in macros)
 
@@ -171,11 +194,12 @@ def main() -> None:
     arguments = parser.parse_args()
 
     project = Project(arguments.folders)
-    for source in arguments.sources:
+    # windows.h makes macros of many plain words, so it comes after all that does without it.
+    for source in sorted(arguments.sources, key=lambda path: "win32" in path.name):
         project.add(source.resolve())
     files = list(project.files.values())
     private_files = [file for file in files if not file.is_public()]
-    shared = shared_names(arguments.archive)
+    shared = shared_names(arguments.archive) | layer_names(private_files)
     plan = plan_renames(private_files, shared | system_names(files))
     for file in private_files:
         rename(file.tokens, plan[file])

@@ -43,10 +43,11 @@ $(AMALGAMATION)/ambi.c: $(PACKAGING)/amalgamate.py $(PACKAGING)/c_source.py $(IN
 	CC='$(CC)' python3 -B $< --version $(VERSION) --archive $(INTERNAL_LIBRARY) $(INCLUDE_FLAGS) \
 	    $(COMPILER_SOURCES) $(RUNTIME_SOURCES) $(GRAMMAR_SOURCES) > $@
 
+# Python's sdist has the name $(RELEASE).tar.gz.
 dist: $(AMALGAMATION)/ambi.c $(GRAMMAR_SOURCES) $(GENERATED_HEADERS)
 	rm -rf $(BUILD)/$(RELEASE) && mkdir -p $(BUILD)/$(RELEASE)/grammar/generated
 	tar -c --exclude=__pycache__ --exclude='.*_cache' $(RELEASED_FILES) | tar -x -C $(BUILD)/$(RELEASE)
 	cp $(GRAMMAR_SOURCES) $(GENERATED)/parser.h $(BUILD)/$(RELEASE)/grammar/generated
-	cd $(BUILD) && for folder in $(RELEASE) $(RELEASE)-amalgamation; do \
-	    tar -czf $$folder.tar.gz --owner=0 --group=0 $$folder || exit; done
+	cd $(BUILD) && tar -czf $(RELEASE)-source.tar.gz --owner=0 --group=0 $(RELEASE) && \
+	    tar -czf $(RELEASE)-amalgamation.tar.gz --owner=0 --group=0 $(RELEASE)-amalgamation
 	rm -rf $(BUILD)/$(RELEASE)

@@ -10,7 +10,12 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+
+#ifdef _WIN32
+#define flock(file, how) 0
+#else
 #include <sys/file.h>
+#endif
 
 #include <cmocka.h>
 

@@ -8,7 +8,15 @@ from harness import ROOT
 SWITCH = re.compile(r"^( +)switch \(.*?^\1\}", re.MULTILINE | re.DOTALL)
 # A definition, where `typedef struct Name Name;` is only a declaration.
 TYPE = re.compile(r"^(?:\} |typedef (?!struct \w+ \w+;).*[ *]|struct )(\w+)(?:;| \{)", re.MULTILINE)
-COMPILER_FOLDERS = "|".join(p.name for p in (ROOT / "compiler").iterdir())
+SYSTEM_TEST = re.compile(
+    r"^\s*#\s*(?:if|elif).*\b_*(?:WIN(?:32|64)|MINGW\d*|CYGWIN|MSC_VER|APPLE|MACH|linux|unix|GLIBC)_*\b",
+    re.MULTILINE,
+)
+# ISO C's, processors', and those of the command's libraries.
+PORTABLE_HEADERS = re.compile(
+    r"std(align|arg|atomic|bool|def|int|io|lib|noreturn)|assert|ctype|errno|fenv|float|inttypes"
+    r"|limits|math|setjmp|string|time|cpuid|xmmintrin|ambi(_compiler)?|getopt|strings|jansson|png"
+)
 
 
 def sources(*folders):
@@ -18,7 +26,12 @@ def sources(*folders):
 
 
 RUNTIME = sources("runtime/core", "runtime/backends")
-LIBRARY = sources("compiler") + RUNTIME
+LIBRARY = sources("compiler", "runtime/os") + RUNTIME
+PORTABLE = [
+    (path, text)
+    for path, text in LIBRARY + sources("runtime/cli", "runtime/include")
+    if "/os/" not in path
+]
 
 
 def defaults_over_ir(text):
@@ -52,9 +65,11 @@ def test_no_pass_asks_for_the_dialect():
 
 
 def test_the_runtime_includes_one_header_of_the_compilers():
-    pattern = rf'^#include "((?:{COMPILER_FOLDERS})/.*)"'
+    pattern = r'^#include "(.*)"'
     included = {name for _, text in RUNTIME for name in re.findall(pattern, text, re.MULTILINE)}
-    assert included == {"api/for_runtime.h"}
+    assert {name for name in included if (ROOT / "compiler" / name).exists()} == {
+        "api/for_runtime.h"
+    }
 
 
 def test_each_type_has_a_name_of_its_own():
@@ -64,3 +79,24 @@ def test_each_type_has_a_name_of_its_own():
             declarers[name].add(path)
     assert {"Target", "IrVarList", "IrExpr"} <= declarers.keys()
     assert {name: paths for name, paths in declarers.items() if len(paths) > 1} == {}
+
+
+def test_only_the_layer_asks_which_system_this_is():
+    assert SYSTEM_TEST.search((ROOT / "compiler/os/os.h").read_text())
+    everything = PORTABLE + sources("runtime/bindings/python")
+    assert [path for path, text in everything if SYSTEM_TEST.search(text)] == []
+
+
+def test_only_the_layer_includes_a_systems_headers():
+    included = [
+        (path, name)
+        for path, text in PORTABLE
+        for name in re.findall(r"^#include <(.*)\.h>", text, re.MULTILINE)
+    ]
+    assert included and [each for each in included if not PORTABLE_HEADERS.fullmatch(each[1])] == []
+
+
+def test_the_compiler_includes_nothing_of_the_runtimes():
+    included = {name for _, text in sources("compiler") for name in re.findall(r'"(.*\.h)"', text)}
+    assert "os/os.h" in included
+    assert [name for name in included if (ROOT / "runtime" / name).exists()] == []

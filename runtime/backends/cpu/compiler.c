@@ -1,17 +1,14 @@
 // Finds the system's C compiler, and has it make a shared object.
-#define _GNU_SOURCE
 #include "backends/cpu/cpu.h"
+#include "os/build_folder.h"
 
-#include <elf.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #define ZIG_FOLDERS "lib*/python3*/*-packages/ziglang"
-#define OBJECT_NAME "kernel.so"
+#define BUILD_SOURCE "kernel.c"
 
 enum { MOST_COMPILER_WORDS = 64 };
 
@@ -30,9 +27,7 @@ typedef struct {
 } CompilerSearch;
 
 static void consider_compiler(LibrarySearch *base, const char *path) {
-    struct stat status;
-    if (base->is_done || stat(path, &status) != 0 || !S_ISREG(status.st_mode) ||
-        access(path, X_OK) != 0)
+    if (base->is_done || !os_is_program(path))
         return;
     (void)snprintf(((CompilerSearch *)base)->compiler->path, LIBRARY_PATH_BYTES, "%s", path);
     base->is_done = true;
@@ -40,28 +35,33 @@ static void consider_compiler(LibrarySearch *base, const char *path) {
 
 static void search_for(CompilerSearch *search, const char *name, const SearchPlace *places,
                        size_t count) {
-    search->base.files = name;
+    char file[LIBRARY_PATH_BYTES];
+    (void)snprintf(file, sizeof file, "%s%s", name,
+                   strstr(name, OS_PROGRAM_SUFFIX) ? "" : OS_PROGRAM_SUFFIX);
+    search->base.files = file;
     search_places(&search->base, places, count);
+    search->base.files = NULL;
 }
 
 static const char *chosen_compiler(void) {
-    const char *chosen = secure_getenv("AMBI_CC");
+    const char *chosen = os_setting("AMBI_CC");
     return chosen && *chosen ? chosen : NULL;
 }
 
 void cpu_find_compiler(SystemCompiler *compiler) {
-    static const char *const COMMANDS[] = {"cc", "gcc", "clang"};
+    static const char *const COMMANDS[] = {OS_C_COMPILERS};
     CompilerSearch search = {{.consider = consider_compiler}, compiler};
     const char *chosen = chosen_compiler();
     compiler->path[0] = '\0';
-    if (chosen && strchr(chosen, '/')) {
+    if (chosen && os_folder_length(chosen)) {
         consider_compiler(&search.base, chosen);
     } else if (chosen) {
         search_for(&search, chosen, COMMAND_PLACES, COUNT_OF(COMMAND_PLACES));
     } else {
         for (size_t i = 0; i < COUNT_OF(COMMANDS); i++)
             search_for(&search, COMMANDS[i], COMMAND_PLACES, COUNT_OF(COMMAND_PLACES));
-        search_for(&search, "zig", ZIG_PLACES, COUNT_OF(ZIG_PLACES));
+        if (OS_HAS_UNIX_LAYOUT)
+            search_for(&search, "zig", ZIG_PLACES, COUNT_OF(ZIG_PLACES));
     }
 }
 
@@ -75,9 +75,7 @@ bool cpu_require_compiler(const SystemCompiler *compiler, BackendError *error) {
                             "a program",
                             chosen);
     return backend_fail(error, BACKEND_UNAVAILABLE,
-                        "no C compiler: the PATH has no cc, gcc or clang; install one (gcc and "
-                        "libc6-dev on Debian and Ubuntu), or `pip install 'ambi[cpu]'`, or set "
-                        "AMBI_CC");
+                        "no C compiler: " OS_C_ADVICE ", or set AMBI_CC");
 }
 
 static bool is_zig(const SystemCompiler *compiler) {
@@ -117,8 +115,8 @@ static void begin_command(CompilerCommand *command, const SystemCompiler *compil
     add_words(command, WORDS(compiler->path));
     if (is_zig(compiler))
         add_words(command, WORDS("cc", "-nostdlib", "-g0", "-fno-sanitize=undefined"));
-    add_words(command, WORDS("-O3", command->arch, "-shared", "-fPIC", "-pipe", "-w",
-                             "-falign-loops=64", "-fno-stack-protector", "-Wl,-Bsymbolic"));
+    add_words(command, WORDS("-O3", command->arch, "-shared", "-pipe", "-w", "-falign-loops=64",
+                             "-fno-stack-protector", OS_C_FLAGS));
 }
 
 void cpu_build_identity(BackendDevice *device, Text *identity) {
@@ -127,35 +125,32 @@ void cpu_build_identity(BackendDevice *device, Text *identity) {
     begin_command(&command, compiler, NULL);
     for (size_t i = 0; i < command.count; i++)
         text_format(identity, "%s\n", command.words[i]);
-    struct stat status;
-    if (stat(compiler->path, &status) == 0)
-        text_format(identity, "%jd %jd.%ld\n", (intmax_t)status.st_size, (intmax_t)status.st_mtime,
-                    status.st_mtim.tv_nsec);
+    OsFileStatus status;
+    if (!os_status(compiler->path, &status))
+        text_format(identity, "%ju %jd.%jd\n", (uintmax_t)status.bytes, (intmax_t)status.modified,
+                    (intmax_t)status.modified_nanoseconds);
     cpu_identify_processor(identity);
 }
 
-// The compiler's status may be unknown. A linker puts the table of sections last.
-static bool is_whole_object(const char *bytes, size_t size) {
-    Elf64_Ehdr header;
-    if (size < sizeof header)
-        return false;
-    memcpy(&header, bytes, sizeof header);
-    return memcmp(header.e_ident, ELFMAG, SELFMAG) == 0 && header.e_shoff <= size &&
-           (uint64_t)header.e_shnum * header.e_shentsize <= size - header.e_shoff;
+static bool check_system(BackendError *error, int problem, const char *action, const char *object) {
+    return !problem ||
+           backend_fail(error, problem == ENOMEM ? BACKEND_OUT_OF_MEMORY : BACKEND_FAILED,
+                        "cannot %s %s: %s", action, object, api_file_problem(problem).words);
 }
 
-static bool collect_object(const BuildFolder *folder, int status, Text *binary,
+// The compiler's status may be unknown.
+static bool collect_object(const BuildFolder *folder, ProgramEnd end, Text *binary,
                            BackendError *error) {
     const size_t before = binary->length;
-    if (!status)
-        build_folder_read(folder, OBJECT_NAME, binary);
+    if (!end.code && !end.signal)
+        build_folder_read(folder, OS_KERNEL_LIBRARY, binary);
     if (binary->failed)
         return backend_fail(error, BACKEND_OUT_OF_MEMORY, "out of host memory");
-    if (is_whole_object(text_string(binary) + before, binary->length - before))
+    if (os_is_whole_library(text_string(binary) + before, binary->length - before))
         return true;
-    if (WIFSIGNALED(status))
+    if (end.signal)
         return backend_fail(error, BACKEND_FAILED, "the C compiler was ended by signal %d",
-                            WTERMSIG(status));
+                            end.signal);
     build_folder_read(folder, BUILD_LOG, &error->message);
     return backend_fail(error, BACKEND_BAD_SOURCE, "%s",
                         error->message.length ? "" : "it made no library, and gave no reason");
@@ -163,25 +158,30 @@ static bool collect_object(const BuildFolder *folder, int status, Text *binary,
 
 static bool compile_once(const SystemCompiler *compiler, const char *arch,
                          const BuildRequest *request, Text *binary, BackendError *error) {
-    BuildFolder folder = {0};
-    if (!build_folder_open(&folder, error))
+    BuildFolder *folder = NULL;
+    if (!check_system(error, build_folder_open(&folder), "make a folder for the C compiler in",
+                      OS_TEMPORARY_FOLDERS))
         return false;
     Text source = {0}, object = {0};
-    text_format(&source, "%s/" BUILD_SOURCE, folder.path.data);
-    text_format(&object, "%s/" OBJECT_NAME, folder.path.data);
+    build_folder_put_name(folder, BUILD_SOURCE, &source);
+    build_folder_put_name(folder, OS_KERNEL_LIBRARY, &object);
     CompilerCommand command = {0};
     begin_command(&command, compiler, arch);
     add_words(&command, request->flags);
     add_words(&command, WORDS(source.data, "-o", object.data, is_zig(compiler) ? NULL : "-lm"));
-    int status = 0;
-    const bool is_built = (!(source.failed || object.failed) ||
-                           backend_fail(error, BACKEND_OUT_OF_MEMORY, "out of host memory")) &&
-                          build_folder_write(&folder, request->text, request->length, error) &&
-                          build_folder_run(&folder, command.words, &status, error) &&
-                          collect_object(&folder, status, binary, error);
+    ProgramEnd end = {0};
+    const bool is_built =
+        (!(source.failed || object.failed) ||
+         backend_fail(error, BACKEND_OUT_OF_MEMORY, "out of host memory")) &&
+        check_system(error,
+                     build_folder_write(folder, BUILD_SOURCE, request->text, request->length),
+                     "write in", build_folder_path(folder)) &&
+        check_system(error, build_folder_run(folder, command.words, &end), "start the C compiler",
+                     compiler->path) &&
+        collect_object(folder, end, binary, error);
     text_free(&source);
     text_free(&object);
-    build_folder_close(&folder);
+    build_folder_close(folder);
     return is_built;
 }
 

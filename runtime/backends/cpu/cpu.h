@@ -7,8 +7,6 @@
 #include "backends/cpu/workers.h"
 #include "backends/search.h"
 
-#include <signal.h>
-
 // The system's C compiler. Its path is empty if there is none.
 typedef struct {
     char path[LIBRARY_PATH_BYTES];
@@ -42,33 +40,6 @@ void cpu_build_identity(BackendDevice *device, Text *identity);
 bool cpu_run_compiler(const SystemCompiler *compiler, const char *arch, const BuildRequest *request,
                       Text *binary, BackendError *error);
 bool cpu_compile(const char *arch, const BuildRequest *request, Text *binary, BackendError *error);
-
-// build_folder.c
-
-#define BUILD_SOURCE "kernel.c"
-#define BUILD_LOG "log"
-
-// A private folder for one run of a compiler, and for all that it writes.
-typedef struct {
-    Text path;
-    int handle; // it holds a lock, by which others see that the folder is in use
-    sigset_t callers_signals;
-} BuildFolder;
-
-// It starts as zeros. If this succeeds, build_folder_close must follow on the same thread.
-bool build_folder_open(BuildFolder *own, BackendError *error);
-void build_folder_close(BuildFolder *own);
-// Writes the source.
-bool build_folder_write(const BuildFolder *own, const char *text, size_t length,
-                        BackendError *error);
-// Runs a program to its end, with its output going to the log. False if it cannot start. `status`
-// is waitpid's, or 0 where the host ignores SIGCHLD or reaps children itself.
-bool build_folder_run(const BuildFolder *own, const char *const *words, int *status,
-                      BackendError *error);
-// Appends a file, if it is there.
-void build_folder_read(const BuildFolder *own, const char *name, Text *contents);
-// Writes all of it, or sets errno.
-bool build_folder_fill_file(int file, const char *bytes, size_t size);
 
 // module.c
 bool cpu_build(BackendDevice *device, const BuildRequest *request, BackendModule **module,

@@ -1,5 +1,4 @@
 // The cpu back end: the host's own cores, running C that the system's compiler has built.
-#define _GNU_SOURCE
 #include "backends/cpu/cpu.h"
 #include "backends/machine.h"
 
@@ -10,7 +9,7 @@
 enum { MOST_POOL_THREADS = 1024 }; // no launch has more parts
 
 static bool count_threads(uint32_t *count, BackendError *error) {
-    const char *setting = secure_getenv("AMBI_THREADS");
+    const char *setting = os_setting("AMBI_THREADS");
     if (!setting || !*setting) {
         const uint32_t cores = machine_cores("");
         *count = cores < MOST_POOL_THREADS ? cores : MOST_POOL_THREADS;

@@ -1,10 +1,7 @@
 // Waiting for other threads: by spinning briefly, since to sleep and wake takes many microseconds.
 #include "backends/cpu/workers.h"
 
-#include <time.h>
-
 enum {
-    SECOND = 1000 * 1000 * 1000,
     LONGEST_SPIN = 100 * 1000, // in nanoseconds
     SPINS_BETWEEN_CLOCKS = 32,
     TRIES_BEFORE_SLEEP = 200,
@@ -16,29 +13,6 @@ static void relax(void) {
 #elif defined(__aarch64__)
     __asm__ volatile("isb");
 #endif
-}
-
-int64_t monotonic_now(void) {
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * SECOND + now.tv_nsec;
-}
-
-void condition_open(pthread_cond_t *condition) {
-    pthread_condattr_t attributes;
-    pthread_condattr_init(&attributes);
-    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
-    pthread_cond_init(condition, &attributes);
-    pthread_condattr_destroy(&attributes);
-}
-
-void condition_sleep(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t patience) {
-    if (!patience) {
-        pthread_cond_wait(condition, lock); // NOLINT(*-spuriously-wake-up-functions)
-        return;
-    }
-    const int64_t end = monotonic_now() + patience;
-    pthread_cond_timedwait(condition, lock, &(struct timespec){end / SECOND, end % SECOND});
 }
 
 void spin_then_lock(pthread_mutex_t *lock) {

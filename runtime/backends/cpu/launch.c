@@ -1,10 +1,9 @@
 // Queues a kernel, with a copy of its arguments and the memory that its parts work in.
-#define _GNU_SOURCE
 #include "backends/cpu/cpu.h"
+#include "os/memory.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum { STACK_GUARD_BYTES = 1 << 20, SCRATCH_GRAIN = 4096 };
 
@@ -67,17 +66,15 @@ static bool provide_scratch(CpuQueue *queue, uint64_t bytes, BackendError *error
 
 void cpu_free_stack(CpuQueue *queue) {
     if (queue->stack)
-        munmap(queue->stack - KERNEL_STACK_BYTES, KERNEL_STACK_BYTES);
+        os_unmap(queue->stack - KERNEL_STACK_BYTES, KERNEL_STACK_BYTES);
 }
 
 static bool provide_stack(CpuQueue *queue, BackendError *error) {
     if (queue->stack)
         return true;
-    char *stack = mmap(NULL, KERNEL_STACK_BYTES, PROT_READ | PROT_WRITE,
-                       MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
-    if (stack == MAP_FAILED)
+    char *stack = os_map_stack(KERNEL_STACK_BYTES, STACK_GUARD_BYTES);
+    if (!stack)
         return backend_fail(error, BACKEND_OUT_OF_MEMORY, "out of memory for the kernels' stack");
-    (void)mprotect(stack, STACK_GUARD_BYTES, PROT_NONE);
     queue->stack = stack + KERNEL_STACK_BYTES;
     return true;
 }

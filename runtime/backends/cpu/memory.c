@@ -1,12 +1,10 @@
 // The host's memory as the device's, and the copies and fills of it.
-#define _GNU_SOURCE
 #include "backends/cpu/cpu.h"
 #include "backends/machine.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum {
     SMALLEST_MAPPING = 128 << 10,
@@ -20,26 +18,16 @@ typedef struct {
     uint64_t owned_bytes; // 0 if it is the caller's
 } CpuMemory;
 
-static void *map_pages(uint64_t bytes) {
-    void *memory = NULL;
-    if (bytes < SMALLEST_MAPPING)
-        return posix_memalign(&memory, CPU_LINE, bytes) == 0 ? memory : NULL;
-    memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED)
-        return NULL;
-    (void)madvise(memory, bytes, MADV_HUGEPAGE);
-    return memory;
-}
-
 void cpu_give_pages(void *memory, uint64_t bytes) {
     if (bytes < SMALLEST_MAPPING)
-        free(memory);
+        os_free_aligned(memory);
     else
-        munmap(memory, bytes);
+        os_unmap(memory, bytes);
 }
 
 void *cpu_take_pages(uint64_t bytes, BackendError *error) {
-    void *memory = map_pages(bytes);
+    void *memory =
+        bytes < SMALLEST_MAPPING ? os_allocate_aligned(CPU_LINE, bytes) : os_map_pages(bytes);
     if (!memory)
         backend_fail(error, BACKEND_OUT_OF_MEMORY,
                      "cannot allocate %" PRIu64 " bytes: the system is out of memory", bytes);

@@ -1,13 +1,12 @@
 // All that depends on the processor's family: what it can run, what it is, and its stack pointer.
 #include "backends/cpu/cpu.h"
+#include "os/memory.h"
 
 #include <stdio.h>
 #include <string.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
-#else
-#include <sys/auxv.h>
 #endif
 
 // Each level of x86-64 runs the code of those before it.
@@ -121,13 +120,7 @@ void cpu_name_processor(char name[DESCRIPTION_TEXT]) {
 }
 
 void cpu_identify_processor(Text *identity) {
-    char model[32] = "";
-    FILE *file = fopen("/sys/devices/system/cpu/cpu0/regs/identification/midr_el1", "re");
-    if (file) {
-        (void)!fread(model, 1, sizeof model - 1, file);
-        (void)fclose(file);
-    }
-    text_format(identity, "%lx %lx %s\n", getauxval(AT_HWCAP), getauxval(AT_HWCAP2), model);
+    os_identify_arm(identity);
 }
 
 #endif
@@ -142,10 +135,12 @@ __attribute__((noipa))
 void cpu_call_on_stack(void (*function)(void *context), void *context, char *top) {
     void *frame = __builtin_frame_address(0);
 #if defined(__x86_64__)
-    __asm__ volatile("mov %%rsp, %%rbx; mov %2, %%rsp; call *%1; mov %%rbx, %%rsp"
-                     : "+D"(context), "+S"(function), "+d"(top), "+c"(frame)
-                     :
-                     : "rax", "rbx", "r8", "r9", "r10", "r11", "cc", "memory");
+    // Microsoft's convention has the argument in rcx, and 32 bytes for the callee above it.
+    __asm__ volatile(
+        "mov %%rsp, %%rbx; lea -32(%2), %%rsp; mov %0, %%rcx; call *%1; mov %%rbx, %%rsp"
+        : "+D"(context), "+S"(function), "+d"(top), "+c"(frame)
+        :
+        : "rax", "rbx", "r8", "r9", "r10", "r11", "cc", "memory");
 #elif defined(__aarch64__)
     __asm__ volatile("mov x19, sp; mov sp, %2; mov x0, %0; blr %1; mov sp, x19"
                      : "+r"(context), "+r"(function), "+r"(top), "+r"(frame)

@@ -1,8 +1,6 @@
 // Starts a device's threads, and moves its queues along. Static functions run under the lock.
-#define _GNU_SOURCE
 #include "backends/cpu/workers.h"
 
-#include <signal.h>
 #include <stdlib.h>
 
 // In nanoseconds. A shorter nap would take more from the threads that the standby displaces.
@@ -217,7 +215,7 @@ static void rest(ThreadPool *pool) {
 static void *serve(void *context) {
     ThreadPool *pool = ((Seat *)context)->pool;
     const uint32_t seat = (uint32_t)((Seat *)context - pool->seats);
-    pthread_setname_np(pthread_self(), "ambi");
+    os_name_thread();
     spin_then_lock(&pool->lock);
     while (!pool->is_closing) {
         if (seat || has_unattended_work(pool))
@@ -229,25 +227,14 @@ static void *serve(void *context) {
     return NULL;
 }
 
-// The host's signals go to its own threads. Those of a crash stay open, for its handlers to report.
 static int start_threads(ThreadPool *pool) {
-    static const int CRASHES[] = {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGTRAP};
-    sigset_t blocked, callers;
-    sigfillset(&blocked);
-    for (size_t i = 0; i < COUNT_OF(CRASHES); i++)
-        sigdelset(&blocked, CRASHES[i]);
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    int problem = pthread_attr_setstacksize(&attributes, KERNEL_STACK_BYTES);
-    pthread_sigmask(SIG_SETMASK, &blocked, &callers);
+    int problem = 0;
     while (!problem && pool->started < pool->size) {
         Seat *seat = &pool->seats[pool->started];
         seat->pool = pool;
-        problem = pthread_create(&seat->thread, &attributes, serve, seat);
+        problem = os_start_worker(&seat->thread, KERNEL_STACK_BYTES, serve, seat);
         pool->started += !problem;
     }
-    pthread_sigmask(SIG_SETMASK, &callers, NULL);
-    pthread_attr_destroy(&attributes);
     return problem;
 }
 
@@ -275,7 +262,7 @@ void workers_close(ThreadPool *pool) {
     pthread_cond_signal(&pool->standby_alarm);
     pthread_mutex_unlock(&pool->lock);
     for (uint32_t i = 0; i < pool->started; i++)
-        pthread_join(pool->seats[i].thread, NULL);
+        os_join_thread(pool->seats[i].thread);
     pthread_cond_destroy(&pool->calls.changed);
     pthread_cond_destroy(&pool->progress.changed);
     pthread_cond_destroy(&pool->standby_alarm);

@@ -7,8 +7,8 @@
 #define AMBI_BACKENDS_CPU_WORKERS_H
 
 #include "backends/loader.h"
+#include "os/threads.h"
 
-#include <pthread.h>
 #include <stdalign.h>
 #include <stdatomic.h>
 
@@ -89,7 +89,7 @@ typedef enum { STANDBY_ASLEEP, STANDBY_NAPPING, STANDBY_ON_DUTY } StandbyState;
 
 typedef struct {
     ThreadPool *pool;
-    pthread_t thread;
+    OsThread thread;
 } Seat;
 
 struct ThreadPool {
@@ -143,10 +143,6 @@ void parts_poll(CpuQueue *queue);
 
 // event_count.c
 
-int64_t monotonic_now(void); // in nanoseconds
-void condition_open(pthread_cond_t *condition);
-// Sleeps on such a condition for at most so many nanoseconds, or with 0 for any time.
-void condition_sleep(pthread_cond_t *condition, pthread_mutex_t *lock, int64_t patience);
 // For a lock that is held briefly.
 void spin_then_lock(pthread_mutex_t *lock);
 // These two are called under the lock. The first wakes at most so many sleepers.

@@ -4,8 +4,7 @@
 #define AMBI_BACKENDS_CUDA_DRIVER_H
 
 #include "backends/cuda/rtc.h"
-
-#include <pthread.h>
+#include "os/threads.h"
 
 #include "backends/declare.inc"
 

@@ -4,7 +4,6 @@
 // get what the pair held before it was zeroed. No spelling in the source keeps ptxas from this.
 #include "backends/cuda/hazards.h"
 
-#include <elf.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
@@ -15,6 +14,21 @@ typedef struct __attribute__((packed, may_alias)) {
     uint64_t opcode : 12, predicate : 4, destination : 8, : 40;
     uint64_t : 8, special : 8, : 25, stall : 4, : 1, write_barrier : 3, : 15;
 } MachineInstruction;
+
+// The parts of a 64-bit ELF file that lead to its code.
+enum { SECTION_OF_BITS = 1, SECTION_HAS_CODE = 4 };
+
+typedef struct {
+    uint8_t before[40];
+    uint64_t sections_offset;
+    uint8_t between[12];
+    uint16_t section_count, names_section;
+} CubinHeader;
+
+typedef struct {
+    uint32_t name, type;
+    uint64_t flags, address, offset, size, rest[3];
+} CubinSection;
 
 // The readers of a load wait on its barrier, which takes long enough.
 static bool is_overwritten_soon(const MachineInstruction *zeroing, const MachineInstruction *end) {
@@ -35,20 +49,20 @@ static void mend_code(MachineInstruction *each, const MachineInstruction *end) {
 }
 
 void cubin_mend_hazards(char *cubin, size_t size) {
-    Elf64_Ehdr header;
-    if (size < sizeof header || memcmp(cubin, ELFMAG, SELFMAG) != 0)
+    CubinHeader header;
+    if (size < sizeof header || memcmp(cubin, "\177ELF", 4) != 0)
         return;
     memcpy(&header, cubin, sizeof header);
-    for (size_t i = 0; i < header.e_shnum; i++) {
-        Elf64_Shdr section;
-        const size_t place = header.e_shoff + i * sizeof section;
+    for (size_t i = 0; i < header.section_count; i++) {
+        CubinSection section;
+        const size_t place = header.sections_offset + i * sizeof section;
         if (place > size - sizeof section)
             return;
         memcpy(&section, cubin + place, sizeof section);
-        if (section.sh_type != SHT_PROGBITS || !(section.sh_flags & SHF_EXECINSTR) ||
-            section.sh_offset > size || section.sh_size > size - section.sh_offset)
+        if (section.type != SECTION_OF_BITS || !(section.flags & SECTION_HAS_CODE) ||
+            section.offset > size || section.size > size - section.offset)
             continue;
-        MachineInstruction *first = (MachineInstruction *)(cubin + section.sh_offset);
-        mend_code(first, first + section.sh_size / sizeof *first);
+        MachineInstruction *first = (MachineInstruction *)(cubin + section.offset);
+        mend_code(first, first + section.size / sizeof *first);
     }
 }

@@ -2,6 +2,7 @@
 #include "backends/cuda/nvidia.h"
 
 #include "backends/cuda/objects.h"
+#include "os/names.h"
 
 #include <stdio.h>
 
@@ -14,9 +15,7 @@ static const LoaderSymbol cuda_symbols[] = {
 #undef SYMBOL_TABLE
 
 static bool bind_cuda(BackendError *error) {
-    // A bare libcuda.so may be the toolkit's stub. Containers mount the driver in the second place.
-    static const char *const names[] = {"libcuda.so.1", "/usr/local/nvidia/lib64/libcuda.so.1",
-                                        NULL};
+    static const char *const names[] = {OS_CUDA_DRIVERS, NULL};
     Text reason = {0};
     void *library = loader_open(names, &reason);
     if (!library)
@@ -31,7 +30,8 @@ static bool bind_cuda(BackendError *error) {
         loader_bind(library, cuda_symbols, COUNT_OF(cuda_symbols), &nvidia_driver.api);
     return !absent ||
            backend_fail(error, BACKEND_UNAVAILABLE,
-                        "libcuda.so.1 lacks %s; install a driver for CUDA 11.4 or later", absent);
+                        OS_CUDA_DRIVER " lacks %s; install a driver for CUDA 11.4 or later",
+                        absent);
 }
 
 static void start_cuda(void) {

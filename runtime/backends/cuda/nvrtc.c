@@ -94,15 +94,14 @@ static void blame_newer_nvrtc(const Rtc *nvrtc, int driver_version, BackendError
 
 const RtcKind nvrtc_kind = {
     .name = "NVRTC",
-    .file = "libnvrtc.so",
+    .file = OS_NVRTC,
     .variable = "AMBI_NVRTC",
     .oldest = "11.2",
-    .if_missing =
-        "which compiles kernels for CUDA; tried LD_LIBRARY_PATH, CUDA_HOME, "
-        "/usr/local/cuda, the system's libraries, and conda's and pip's packages; install "
-        "the CUDA toolkit or `pip install nvidia-cuda-nvrtc` (nvidia-cuda-nvrtc-cu12 for "
-        "a CUDA 12 driver)",
-    .companion = "libnvrtc-builtins.so",
+    .if_missing = "which compiles kernels for CUDA; tried " OS_NVRTC_PLACES
+                  ", the system's libraries, and conda's and pip's packages; install "
+                  "the CUDA toolkit or `pip install nvidia-cuda-nvrtc` (nvidia-cuda-nvrtc-cu12 for "
+                  "a CUDA 12 driver)",
+    .has_companion = true,
     .source_name = "kernels.cu",
     .symbols = nvrtc_symbols,
     .symbol_count = COUNT_OF(nvrtc_symbols),

@@ -4,29 +4,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NVRTC_STEM "libnvrtc.so."
-#define WHEEL_FOLDERS "lib*/python3*/*-packages/nvidia/cu*/lib"
+#define WHEELS_BELOW(above) OS_NVRTC_IN_WHEELS(above OS_PYTHON_PACKAGES "/")
 
 enum { OLDEST_NVRTC = 11, OLDEST_SM_OF_CUDA_13 = 75, ANY_MAJOR = 99 };
 
 static const SearchPlace NVRTC_PLACES[] = {
-    {PLACE_VARIABLE, "", "LD_LIBRARY_PATH"},
-    {PLACE_VARIABLE, "lib*", "CUDA_HOME"},
-    {PLACE_VARIABLE, "lib*", "CUDA_PATH"},
-    {PLACE_VARIABLE, WHEEL_FOLDERS, "VIRTUAL_ENV"},
-    {PLACE_VARIABLE, "lib", "CONDA_PREFIX"},
-    {PLACE_VARIABLE, WHEEL_FOLDERS, "CONDA_PREFIX"},
-    {PLACE_OWN_ENVIRONMENT, WHEEL_FOLDERS, NULL},
+    {PLACE_VARIABLE, "", OS_LIBRARY_VARIABLE},
+    {PLACE_VARIABLE, OS_TOOLKIT_LIBRARIES, "CUDA_HOME"},
+    {PLACE_VARIABLE, OS_TOOLKIT_LIBRARIES, "CUDA_PATH"},
+    {PLACE_VARIABLE, WHEELS_BELOW(""), "VIRTUAL_ENV"},
+    {PLACE_VARIABLE, OS_CONDA_LIBRARIES, "CONDA_PREFIX"},
+    {PLACE_VARIABLE, WHEELS_BELOW(""), "CONDA_PREFIX"},
+    {PLACE_OWN_ENVIRONMENT, WHEELS_BELOW(""), NULL},
     {PLACE_ROOT, "usr/local/cuda/lib*", NULL},
     {PLACE_ROOT, "opt/cuda/lib*", NULL},
     {PLACE_ROOT, "usr/local/cuda-*/lib*", NULL},
     {PLACE_ROOT, "usr/lib/*-linux-gnu", NULL},
     {PLACE_ROOT, "usr/lib64", NULL},
     {PLACE_ROOT, "usr/lib", NULL},
-    {PLACE_PROGRAM, "../" WHEEL_FOLDERS, NULL},
-    {PLACE_VARIABLE, "../" WHEEL_FOLDERS, "PATH"},
-    {PLACE_VARIABLE, "nvidia/cu*/lib", "PYTHONPATH"},
-    {PLACE_VARIABLE, ".local/" WHEEL_FOLDERS, "HOME"},
+    {PLACE_PROGRAM, WHEELS_BELOW("../"), NULL},
+    {PLACE_VARIABLE, WHEELS_BELOW("../"), "PATH"},
+    {PLACE_VARIABLE, OS_NVRTC_IN_WHEELS(""), "PYTHONPATH"},
+    {PLACE_VARIABLE, WHEELS_BELOW(".local/"), "HOME"},
 };
 
 typedef struct {
@@ -49,8 +48,9 @@ static bool is_better_nvrtc(const NvrtcSearch *search, int major) {
 
 static void consider_nvrtc(LibrarySearch *base, const char *path) {
     NvrtcSearch *search = (NvrtcSearch *)base;
-    const char *stem = strstr(strrchr(path, '/'), NVRTC_STEM);
-    const int major = stem ? (int)strtol(stem + strlen(NVRTC_STEM), NULL, 10) : 0;
+    const char *stem = strstr(path + os_folder_length(path), OS_NVRTC_STEM);
+    const int major =
+        stem ? (int)strtol(stem + strlen(OS_NVRTC_STEM), NULL, 10) / OS_NVRTC_MAJOR_UNIT : 0;
     if (is_better_nvrtc(search, major)) {
         memcpy(search->nvrtc->path, path, strlen(path) + 1);
         search->found_major = major;
@@ -59,10 +59,10 @@ static void consider_nvrtc(LibrarySearch *base, const char *path) {
 }
 
 void nvrtc_find(Rtc *nvrtc, const Target *target, int driver_version) {
-    static const char *const sonames[] = {NVRTC_STEM "13", NVRTC_STEM "12", NVRTC_STEM "11.2"};
+    static const char *const sonames[] = {OS_NVRTC_NAMES};
     if (search_setting("AMBI_NVRTC", "nvrtcVersion", nvrtc->path))
         return;
-    NvrtcSearch search = {.base = {.files = NVRTC_STEM "[1-9]*", .consider = consider_nvrtc},
+    NvrtcSearch search = {.base = {.files = OS_NVRTC_FILES, .consider = consider_nvrtc},
                           .nvrtc = nvrtc,
                           .newest_major = driver_version ? driver_version / 1000 : ANY_MAJOR};
     if (target->nvidia_sm < OLDEST_SM_OF_CUDA_13 && search.newest_major > 12)

@@ -1,10 +1,8 @@
 // Loads NVRTC or hiprtc, and runs it.
-#define _GNU_SOURCE
 #include "backends/cuda/rtc.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { MOST_FLAGS = 32 };
 
@@ -20,28 +18,27 @@ typedef nvrtcResult NvrtcSizeQuery(nvrtcProgram, size_t *);
 typedef nvrtcResult NvrtcBytesQuery(nvrtcProgram, char *);
 
 void rtc_identity(const Rtc *rtc, Text *identity) {
-    char *real_path = realpath(rtc->path, NULL);
-    struct stat status;
-    if (real_path && stat(real_path, &status) == 0)
-        text_format(identity, "%s %lld %lld\n", real_path, (long long)status.st_size,
-                    (long long)status.st_mtime);
+    char *real_path = os_real_path(rtc->path);
+    OsFileStatus status;
+    if (real_path && !os_status(real_path, &status))
+        text_format(identity, "%s %lld %lld\n", real_path, (long long)status.bytes,
+                    (long long)status.modified);
     else
         text_format(identity, "no %s\n", rtc->kind->name);
     free(real_path);
     for (const char *const *name = rtc->kind->settings; name && *name; name++)
-        if (getenv(*name))
-            text_format(identity, "%s=%s\n", *name, getenv(*name));
+        if (os_setting(*name))
+            text_format(identity, "%s=%s\n", *name, os_setting(*name));
 }
 
 // NVRTC asks for its companion by name alone, which finds it beside NVRTC only in some packages,
 // and everywhere once it is loaded.
 static void load_companion(const Rtc *rtc) {
-    const char *slash = strrchr(rtc->path, '/');
-    if (!slash || !rtc->kind->companion)
+    const size_t folder = os_folder_length(rtc->path);
+    if (!folder || !rtc->kind->has_companion)
         return;
     Text path = {0};
-    text_append(&path, rtc->path, (size_t)(slash - rtc->path));
-    text_format(&path, "/%s.%d.%d", rtc->kind->companion, rtc->major, rtc->minor);
+    text_format(&path, "%.*s" OS_NVRTC_COMPANION, (int)folder, rtc->path, rtc->major, rtc->minor);
     if (!path.failed)
         loader_open((const char *const[]){path.data, NULL}, NULL);
     text_free(&path);
@@ -115,9 +112,10 @@ static bool fail_rtc_job(const RtcJob *job, BackendError *error) {
                      &log);
     if (job->result == NVRTC_ERROR_COMPILATION)
         backend_fail(error, BACKEND_BAD_SOURCE, "%s", text_string(&log));
-    else if (job->result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE && rtc->kind->companion)
-        backend_fail(error, BACKEND_UNAVAILABLE, "%s needs %s.%d.%d beside it; install %s again",
-                     rtc->path, rtc->kind->companion, rtc->major, rtc->minor, rtc->kind->name);
+    else if (job->result == NVRTC_ERROR_BUILTIN_OPERATION_FAILURE && rtc->kind->has_companion)
+        backend_fail(error, BACKEND_UNAVAILABLE,
+                     "%s needs " OS_NVRTC_COMPANION " beside it; install %s again", rtc->path,
+                     rtc->major, rtc->minor, rtc->kind->name);
     else
         fail_with_code(job, text_string(&log), error);
     text_free(&log);

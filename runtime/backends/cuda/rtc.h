@@ -37,7 +37,7 @@ struct RtcKind {
     const char *name, *file, *variable; // `NVRTC`, `libnvrtc.so`, `AMBI_NVRTC`
     const char *oldest;                 // that will do
     const char *if_missing;             // what was tried, and what to install
-    const char *companion;              // a library that it opens by itself, or NULL
+    bool has_companion;                 // a library that it opens by itself
     const char *const *settings;        // the variables that change its output, up to a NULL
     // The program's. A fixed one keeps the binary the same for the same text, wherever it came
     // from.

@@ -1,10 +1,6 @@
 // Finds ROCm's libraries where ROCm, Linux distributions, conda and pip put them.
-#define _GNU_SOURCE
 #include "backends/hip/rocm.h"
 
-#include <dlfcn.h>
-#include <fnmatch.h>
-#include <link.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -41,17 +37,19 @@ static void take_library(LibrarySearch *search, const char *path) {
     search->is_done = true;
 }
 
-static int take_if_loaded(struct dl_phdr_info *library, size_t size, void *context) {
-    (void)size;
+static void take_first(const char *path, void *context) {
     LibrarySearch *search = context;
-    const char *slash = strrchr(library->dlpi_name, '/');
-    if (slash && fnmatch(search->files, slash + 1, 0) == 0)
-        take_library(search, library->dlpi_name);
-    return search->is_done;
+    if (!search->is_done)
+        take_library(search, path);
+}
+
+static bool find_loaded(RocmSearch *search) {
+    os_match_loaded(search->base.files, take_first, &search->base);
+    return search->base.is_done;
 }
 
 static void search_everywhere(RocmSearch *search, const char *stem, const char *symbol) {
-    if (!search->base.is_done && !dl_iterate_phdr(take_if_loaded, search))
+    if (!search->base.is_done && !find_loaded(search))
         search_places(&search->base, ROCM_PLACES, COUNT_OF(ROCM_PLACES));
     for (int major = 7; major >= 5 && !*search->path; major--) {
         char name[32];
@@ -81,9 +79,9 @@ void *rocm_loaded_comgr(const char *hiprtc) {
     char path[LIBRARY_PATH_BYTES];
     RocmSearch search = {{.files = "libamd_comgr.so*", .consider = take_library}, path};
     search_beside(&search.base, hiprtc, "");
-    void *library = search.base.is_done ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    void *library = search.base.is_done ? os_loaded_library(path) : NULL;
     search.base.is_done = false;
-    if (!library && dl_iterate_phdr(take_if_loaded, &search))
-        library = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+    if (!library && find_loaded(&search))
+        library = os_loaded_library(path);
     return library;
 }

@@ -1,5 +1,6 @@
 // Finds the OpenCL devices, ranks them, and works out what code each can run.
 #include "backends/opencl/objects.h"
+#include "os/names.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -103,8 +104,7 @@ static bool fail_without_devices(const cl_platform_id *platforms, cl_uint count,
     if (count)
         text_put(&error->message, "no OpenCL 1.2 device on the platforms ");
     else
-        text_put(&error->message,
-                 "the OpenCL loader finds no driver in /etc/OpenCL/vendors or OCL_ICD_VENDORS");
+        text_put(&error->message, "the OpenCL loader finds no driver in " OS_OPENCL_DRIVERS);
     bool has_pocl = false;
     for (cl_uint i = 0; i < count; i++) {
         char name[DESCRIPTION_TEXT];
@@ -133,9 +133,9 @@ static bool find_opencl_devices(OpenclDeviceList *list, BackendError *error) {
 
 bool opencl_list_devices(OpenclDeviceList *list, BackendError *error) {
     OpenclDeviceList found = {0};
-    opencl_save_signals();
+    os_save_signals();
     const bool has_any = opencl_load_driver(error) && find_opencl_devices(&found, error);
-    opencl_restore_signals();
+    os_restore_signals();
     list->count = 0;
     for (DeviceRank rank = 0; rank < RANK_COUNT; rank++)
         for (uint32_t i = 0; i < found.count; i++)

@@ -55,9 +55,9 @@ static bool opencl_open(uint32_t index, const char *options, BackendDevice **dev
     const cl_context_properties properties[] = {CL_CONTEXT_PLATFORM,
                                                 (cl_context_properties)opencl_platform_of(id), 0};
     cl_int result;
-    opencl_save_signals();
+    os_save_signals();
     cl_context context = opencl_api.clCreateContext(properties, 1, &id, NULL, NULL, &result);
-    opencl_restore_signals();
+    os_restore_signals();
     return opencl_check(result, "open the OpenCL device", error) &&
            adopt_context(context, id, index, device, error);
 }

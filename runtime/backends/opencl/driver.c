@@ -1,10 +1,7 @@
-// Opens OpenCL's loader, puts its errors into words, and keeps drivers off the process's signals.
-#define _GNU_SOURCE
+// Opens OpenCL's loader, and puts its errors into words.
 #include "backends/opencl/driver.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-#include <signal.h>
+#include "os/names.h"
 
 #define SYMBOL_TABLE OpenclFunctions
 static const LoaderSymbol opencl_symbols[] = {
@@ -55,12 +52,6 @@ static pthread_once_t opencl_once = PTHREAD_ONCE_INIT;
 static bool opencl_is_loaded;
 static BackendError opencl_load_error;
 
-enum { STANDARD_SIGNALS = 32 };
-
-static pthread_mutex_t signal_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct sigaction saved_actions[STANDARD_SIGNALS];
-static stack_t saved_signal_stack;
-
 bool opencl_fail(cl_int result, const char *action, BackendError *error) {
     for (size_t i = 0; i < COUNT_OF(opencl_errors); i++)
         if (opencl_errors[i].code == result)
@@ -76,12 +67,11 @@ static const char *bind_opencl(void *library) {
 // An OpenCL that the process already has comes first: the caller's handles belong to it, and it is
 // how Oclgrind and other tools step in.
 static void start_opencl(void) {
-    opencl_is_loaded = !bind_opencl(RTLD_DEFAULT);
+    opencl_is_loaded = !bind_opencl(NULL);
     if (opencl_is_loaded)
         return;
     Text reason = {0};
-    void *library =
-        loader_open((const char *const[]){"libOpenCL.so.1", "libOpenCL.so", NULL}, &reason);
+    void *library = loader_open((const char *const[]){OS_OPENCL_LOADERS, NULL}, &reason);
     const char *absent = library ? bind_opencl(library) : NULL;
     if (!library)
         backend_fail(&opencl_load_error, BACKEND_UNAVAILABLE,
@@ -89,7 +79,7 @@ static void start_opencl(void) {
                      text_string(&reason));
     else if (absent)
         backend_fail(&opencl_load_error, BACKEND_UNAVAILABLE,
-                     "libOpenCL.so.1 lacks %s; install a loader for OpenCL 1.2 or later", absent);
+                     OS_OPENCL " lacks %s; install a loader for OpenCL 1.2 or later", absent);
     opencl_is_loaded = library && !absent;
     text_free(&reason);
 }
@@ -98,24 +88,4 @@ bool opencl_load_driver(BackendError *error) {
     pthread_once(&opencl_once, start_opencl);
     return opencl_is_loaded ||
            backend_fail(error, BACKEND_UNAVAILABLE, "%s", text_string(&opencl_load_error.message));
-}
-
-void opencl_save_signals(void) {
-    pthread_mutex_lock(&signal_lock);
-    for (int number = 1; number < STANDARD_SIGNALS; number++)
-        sigaction(number, NULL, &saved_actions[number]);
-    sigaltstack(NULL, &saved_signal_stack);
-}
-
-void opencl_restore_signals(void) {
-    for (int number = 1; number < STANDARD_SIGNALS; number++) {
-        struct sigaction now;
-        if (sigaction(number, NULL, &now) == 0 &&
-            now.sa_handler != saved_actions[number].sa_handler)
-            sigaction(number, &saved_actions[number], NULL);
-    }
-    stack_t stack;
-    if (sigaltstack(NULL, &stack) == 0 && stack.ss_sp != saved_signal_stack.ss_sp)
-        sigaltstack(&saved_signal_stack, NULL);
-    pthread_mutex_unlock(&signal_lock);
 }

@@ -3,6 +3,7 @@
 #define AMBI_BACKENDS_OPENCL_DRIVER_H
 
 #include "backends/loader.h"
+#include "os/threads.h"
 
 #include "backends/declare.inc"
 
@@ -25,11 +26,5 @@ bool opencl_fail(cl_int result, const char *action, BackendError *error);
 static inline bool opencl_check(cl_int result, const char *action, BackendError *error) {
     return result == CL_SUCCESS || opencl_fail(result, action, error);
 }
-
-// Drivers built on LLVM take over the process's signals when they start and when they first build,
-// but not again. Whatever is done to the handlers between these two is undone. They take a lock,
-// lest one thread save what another is about to undo.
-void opencl_save_signals(void);
-void opencl_restore_signals(void);
 
 #endif

@@ -1,7 +1,7 @@
 // Builds and loads OpenCL programs, and launches their kernels.
 #include "backends/opencl/objects.h"
+#include "os/threads.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,13 +57,13 @@ static void run_opencl_job(Session *session, void *context) {
     OpenclJob *job = context;
     const bool is_first = !atomic_load(job->has_run_before);
     if (is_first)
-        opencl_save_signals();
+        os_save_signals();
     job->result =
         opencl_api.clBuildProgram(job->program, 1, &job->device->id, job->flags, NULL, NULL);
     if (job->result == CL_SUCCESS && job->binary)
         append_program_binary(job);
     if (is_first)
-        opencl_restore_signals();
+        os_restore_signals();
     if (job->result == CL_SUCCESS)
         atomic_store(job->has_run_before, true);
 }

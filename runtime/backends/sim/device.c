@@ -2,11 +2,11 @@
 #include "api/for_runtime.h"
 #include "backends/machine.h"
 #include "backends/sim/sim.h"
+#include "os/threads.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 enum { DEFAULT_WARP = 32, MAX_WARP = 64, MAX_THREADS = 1024, COMPUTE_UNITS = 4 };
 
@@ -135,8 +135,7 @@ static bool finish_queue(BackendQueue *queue, BackendError *error) {
 // An event is the time at which it was recorded.
 static bool record_event(BackendQueue *queue, BackendEvent **event, BackendError *error) {
     (void)queue;
-    struct timespec now = {0};
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    const int64_t now = monotonic_now();
     *event = copy_to_heap(&now, sizeof now, error);
     return *event != NULL;
 }
@@ -159,9 +158,7 @@ static bool queue_after(BackendQueue *queue, BackendEvent *event, BackendError *
 static bool elapsed_between(BackendEvent *start, BackendEvent *end, double *seconds,
                             BackendError *error) {
     (void)error;
-    const struct timespec *from = (struct timespec *)start;
-    const struct timespec *to = (struct timespec *)end;
-    *seconds = (double)(to->tv_sec - from->tv_sec) + (double)(to->tv_nsec - from->tv_nsec) * 1e-9;
+    *seconds = (double)(*(int64_t *)end - *(int64_t *)start) * 1e-9;
     return true;
 }
 

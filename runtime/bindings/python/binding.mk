@@ -13,9 +13,15 @@ $(PYTHON_EXTENSION_OBJECTS): PART_CFLAGS = -fvisibility=hidden -isystem "$$PYTHO
 -include $(PYTHON_EXTENSION_OBJECTS:.o=.d)
 
 # The library is inside the extension, and hidden, so no other copy in the process can clash.
-$(BUILD)/python/_core.abi3.so: $(PYTHON_EXTENSION_OBJECTS) $(BUILD)/libambi.a
+PYTHON_EXTENSION = $(BUILD)/python/_core$(if $(EXE),.pyd,.abi3.so)
+PYTHON_EXPORTS = $(if $(EXE),,-Wl,--version-script,$(PYTHON_BINDING)/extension/exports.map)
+
+.PHONY: python-extension
+python-extension: $(PYTHON_EXTENSION)
+
+$(PYTHON_EXTENSION): $(PYTHON_EXTENSION_OBJECTS) $(LIBRARY_OBJECTS)
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -shared -Wl,--exclude-libs,ALL -o $@ $^ $(SYSTEM_LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -shared $(PYTHON_EXPORTS) -o $@ $^ $(PYTHON_LIBS) $(SYSTEM_LIBS)
 
 deps-python:
 	@test -x '$(PYTHON_TOOLS)/bin/pip' || python3 -m venv '$(PYTHON_TOOLS)'

@@ -1,6 +1,8 @@
 """Hatchling's hook: runs make for the extension and the command, and puts them in the package.
 
-AMBI_BUILD may name a build folder whose objects are to be reused.
+AMBI_BUILD may name a build folder whose objects are to be reused. With AMBI_WHEEL_TAG, that
+folder has binaries for another system, built already, and AMBI_BUNDLED has the sources of the
+libraries inside its command.
 """
 
 from __future__ import annotations
@@ -18,6 +20,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 GRAMMAR = ("lexer.c", "parser.c", "parser.h")
+NOTICES = {"jansson": "LICENSE", "libpng1.6": "LICENSE", "zlib": "README"}
 NEEDS = (
     "Building Ambi needs a C compiler, make, Python's headers, Jansson and libpng, and from a git "
     "checkout Bison and re2c. On Debian and Ubuntu: apt-get install build-essential python3-dev "
@@ -37,6 +40,12 @@ def wheel_tag() -> str:
     return f"cp{sys.version_info.major}{sys.version_info.minor}-abi3-{platform}"
 
 
+def add_files(build_data: dict[str, Any], extension: Path, command: Path, tag: str) -> None:
+    build_data["force_include"][str(extension)] = f"ambi/{extension.name}"
+    build_data["shared_scripts"][str(command)] = command.name
+    build_data.update(pure_python=False, tag=tag)
+
+
 class Hook(BuildHookInterface):  # type: ignore[misc]
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self.scratch = Path(tempfile.mkdtemp(prefix="ambi-package-"))
@@ -45,6 +54,8 @@ class Hook(BuildHookInterface):  # type: ignore[misc]
             self.add_grammar(build_data)
         elif version == "editable":
             raise RuntimeError("Ambi has no editable install: run `pip install .` after a change")
+        elif tag := os.environ.get("AMBI_WHEEL_TAG"):
+            self.add_cross_built(build_data, tag)
         else:
             self.add_binaries(build_data)
 
@@ -75,6 +86,13 @@ class Hook(BuildHookInterface):  # type: ignore[misc]
         self.make(extension, command)
         for path in (extension, command):
             subprocess.run(["strip", "-S", "-o", self.scratch / path.name, path], check=True)
-        build_data["force_include"][str(self.scratch / extension.name)] = f"ambi/{extension.name}"
-        build_data["shared_scripts"][str(self.scratch / command.name)] = command.name
-        build_data.update(pure_python=False, tag=wheel_tag())
+        add_files(
+            build_data, self.scratch / extension.name, self.scratch / command.name, wheel_tag()
+        )
+
+    def add_cross_built(self, build_data: dict[str, Any], tag: str) -> None:
+        names = ("_core.pyd", "ambi.exe") if "-win_" in tag else ("_core.abi3.so", "ambi")
+        add_files(build_data, self.folder / "python" / names[0], self.folder / names[1], tag)
+        for library, notice in NOTICES.items():
+            path = Path(os.environ["AMBI_BUNDLED"], library, notice)
+            build_data["extra_metadata"][str(path)] = f"notices/{library}.txt"

@@ -5,6 +5,7 @@
 #include "cli/lsp/mend.h"
 #include "cli/lsp/protocol.h"
 #include "cli/lsp/std_files.h"
+#include "os/os.h"
 
 #include <string.h>
 
@@ -27,9 +28,8 @@ static const char *identity_of(Session *session, const Job *job, const char *pat
 
 static const OpenFile *find_unsaved(Session *session, const Job *job, const char *from,
                                     const char *path) {
-    const char *slash = path[0] == '/' ? NULL : strrchr(from, '/');
+    const int folder = os_is_absolute(path) ? 0 : (int)os_folder_length(from);
     path += strncmp(path, "./", 2) == 0 ? 2 : 0;
-    const int folder = slash ? (int)(slash - from) + 1 : 0;
     return map_get_string(&job->open_files, session_format(session, "%.*s%s", folder, from, path));
 }
 

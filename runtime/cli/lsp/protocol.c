@@ -1,16 +1,13 @@
 // The Language Server Protocol's messages, positions and URIs.
-#define _GNU_SOURCE // for strcasestr
 #include "cli/lsp/protocol.h"
 
 #include "base/unicode.h"
+#include "os/console.h"
 
 #include <ctype.h>
-#include <limits.h>
-#include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include <unistd.h>
 
 // The largest source, with each byte escaped.
 enum { LONGEST_HEADER = 1024, LONGEST_MESSAGE = 7 * MAX_SOURCE_BYTES };
@@ -20,9 +17,15 @@ static bool is_field(const char *line, const char *name) {
     return strncasecmp(line, name, strlen(name)) == 0;
 }
 
+static const char *find_in_any_case(const char *text, const char *word) {
+    while (*text && !is_field(text, word))
+        text++;
+    return *text ? text : NULL;
+}
+
 static bool names_another_charset(const char *line) {
-    const char *charset = strcasestr(line, "charset=");
-    return charset && !strcasestr(charset, "utf-8") && !strcasestr(charset, "utf8");
+    const char *charset = find_in_any_case(line, "charset=");
+    return charset && !find_in_any_case(charset, "utf-8") && !find_in_any_case(charset, "utf8");
 }
 
 static Reception receive_header(size_t *length, bool *is_utf8) {
@@ -74,7 +77,7 @@ Reception protocol_receive(json_t **message) {
 }
 
 bool protocol_has_input(int milliseconds) {
-    return poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, milliseconds) > 0;
+    return console_has_input(milliseconds);
 }
 
 void protocol_send(json_t *message) {
@@ -137,8 +140,6 @@ const char *protocol_path(Arena *arena, const char *uri) {
     if (strncmp(uri, "file:/", strlen("file:/")) != 0)
         return uri;
     const char *at = uri + strlen("file:");
-    if (at[1] == '/')
-        at += 2 + strcspn(at + 2, "/"); // the host
     Text path = {0};
     for (text_put(&path, ""); *at; at++) {
         const bool is_escape =
@@ -146,12 +147,15 @@ const char *protocol_path(Arena *arena, const char *uri) {
         text_put_char(&path, is_escape ? (char)strtol((char[]){at[1], at[2], 0}, NULL, 16) : *at);
         at += is_escape ? 2 : 0;
     }
-    return arena_take(arena, &path);
+    return console_path_in_uri(arena_take(arena, &path));
 }
 
 static void append_escaped(Text *uri, const char *path) {
     for (const unsigned char *at = (const unsigned char *)path; *at; at++)
-        text_format(uri, isalnum(*at) || strchr("/-._~", *at) ? "%c" : "%%%02X", *at);
+        if (strchr(OS_SEPARATORS, *at))
+            text_put_char(uri, '/');
+        else
+            text_format(uri, isalnum(*at) || strchr("-._~", *at) ? "%c" : "%%%02X", *at);
 }
 
 // An editor takes `a/../b` and `b` for two files.
@@ -165,16 +169,17 @@ static void drop_detours(char *path) {
 }
 
 json_t *protocol_uri(const char *path) {
-    char folder[PATH_MAX];
+    char folder[OS_PATH_BYTES];
     Text absolute = {0};
-    if (*path != '/' && getcwd(folder, sizeof folder)) {
+    if (!os_is_absolute(path) && os_working_folder(folder)) {
         append_escaped(&absolute, folder);
         text_put_char(&absolute, '/');
     }
     append_escaped(&absolute, path);
     if (absolute.data)
         drop_detours(absolute.data);
-    json_t *uri = json_sprintf("file://%s", text_string(&absolute));
+    json_t *uri = json_sprintf("file:%s%s", console_uri_slashes(text_string(&absolute)),
+                               text_string(&absolute));
     text_free(&absolute);
     return uri;
 }

@@ -1,10 +1,9 @@
 // `ambi lsp`: keeps the documents that an editor has open, and answers its messages in order.
 #include "cli/lsp/answers.h"
 #include "cli/message.h"
+#include "os/console.h"
 
-#include <errno.h>
 #include <limits.h>
-#include <signal.h>
 #include <string.h>
 
 // JSON-RPC's and the protocol's codes.
@@ -28,7 +27,7 @@ typedef struct {
     StdCopy std_copy;
     Phase phase;
     Client client;
-    pid_t editor; // the server ends with this process; 0 if there is none to watch
+    int editor; // the server ends with this process; 0 if there is none to watch
 } Server;
 
 typedef struct {
@@ -247,14 +246,11 @@ static void ask_of_document(Server *server, json_t *id, const Feature *feature,
     reply(id, asking.result ? asking.result : json_null());
 }
 
-static bool is_alive(pid_t process) {
-    return kill(process, 0) == 0 || errno != ESRCH;
-}
-
 static void initialize(Server *server, json_t *id, const json_t *parameters) {
     const json_int_t editor = json_integer_value(json_object_get(parameters, "processId"));
     // From inside a container, the editor's process cannot be seen at all.
-    server->editor = editor > 0 && editor <= INT_MAX && is_alive((pid_t)editor) ? (pid_t)editor : 0;
+    server->editor =
+        editor > 0 && editor <= INT_MAX && console_is_alive((int)editor) ? (int)editor : 0;
     server->client = client_read(json_object_get(parameters, "capabilities"));
     server->phase = RUNNING;
     reply(id, describe_server(&server->client));
@@ -309,7 +305,7 @@ static bool take_message(Server *server, const json_t *message) {
 // False if the editor has ended, but left its end of the pipe with another process.
 static bool await_message(const Server *server) {
     while (server->editor && !protocol_has_input(WATCH_MILLISECONDS))
-        if (!is_alive(server->editor))
+        if (!console_is_alive(server->editor))
             return false;
     return true;
 }

@@ -11,18 +11,18 @@ typedef struct {
     long numpy_number;
 } Scalar;
 
-// By ambi_kind. NumPy numbers its types after C's, of which `long` has 64 bits on every host of a
-// GPU. A kind that is no scalar has no bits.
+// By ambi_kind. NumPy numbers its types after C's, of which `long` has 32 bits on Windows.
+// A kind that is no scalar has no bits.
 static const Scalar SCALARS[] = {
     [AMBI_BOOL] = {kDLBool, 8, 0},
     [AMBI_I8] = {kDLInt, 8, 1},
     [AMBI_I16] = {kDLInt, 16, 3},
     [AMBI_I32] = {kDLInt, 32, 5},
-    [AMBI_I64] = {kDLInt, 64, 7},
+    [AMBI_I64] = {kDLInt, 64, sizeof(long) == 8 ? 7 : 9},
     [AMBI_U8] = {kDLUInt, 8, 2},
     [AMBI_U16] = {kDLUInt, 16, 4},
     [AMBI_U32] = {kDLUInt, 32, 6},
-    [AMBI_U64] = {kDLUInt, 64, 8},
+    [AMBI_U64] = {kDLUInt, 64, sizeof(long) == 8 ? 8 : 10},
     [AMBI_F16] = {kDLFloat, 16, 23},
     [AMBI_BF16] = {kDLBfloat, 16, -2},
     [AMBI_F32] = {kDLFloat, 32, 11},
