@@ -67,8 +67,8 @@ def test_the_c_api_through_the_dll(name, device):
 @pytest.mark.slow
 @pytest.mark.parametrize("device", ["sim", "opencl"])
 def test_the_standard_library(device):
-    words = ("run", "std", "sort[f32]", "x=[3,-1,2.5]", "--device", device, "--json")
-    assert json.loads(windows_ambi(*words, check=True).stdout)["x"] == [-1, 2.5, 3]
+    words = ("run", "std", "sort[f32]", "keys=[3,-1,2.5]", "--device", device, "--json")
+    assert json.loads(windows_ambi(*words, check=True).stdout)["keys"] == [-1, 2.5, 3]
 
 
 @pytest.mark.parametrize("name", ["ambi.dll", "ambi.exe"])
@@ -186,7 +186,7 @@ def test_the_wheels_command_finds_nvrtc_in_its_environment(folder):
     (packages / "bin").rename(folder / "Scripts")
     words = ("build", "examples/saxpy.ambi", "--arch", "sm_90", "-o", windows_path(folder / "s.h"))
     wine(folder / "Scripts/ambi.exe", *words, check=True)
-    assert "sm_90" in (folder / "s.h").read_text()
+    assert "ambi_binaries_attach" in (folder / "s.h").read_text()
 
 
 def test_the_amalgamation_builds_with_mingw():
