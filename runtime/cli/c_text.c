@@ -1,6 +1,7 @@
 // Users' names and text as C that any C or C++ compiler takes for nothing else.
 #include "cli/c_text.h"
 #include "cli/message.h"
+#include "os/os.h"
 
 #include <string.h>
 
@@ -89,8 +90,7 @@ const char *c_choose_prefix(Command *command, const char *path) {
             command, "--prefix takes a C name other than `ambi`, with no underscore at either end");
         return NULL;
     }
-    const char *slash = strrchr(path, '/');
-    const char *base = slash ? slash + 1 : path;
+    const char *base = path + os_folder_length(path);
     const char *word = c_word(&command->arena, base, strcspn(base, "."));
     return is_usable_prefix(word)
                ? word
