@@ -194,7 +194,8 @@ static void put_addresses_of_maps(Printer *printer, const LoweredKernel *kernel)
         emit_need(printer, NEED_TENSOR_MAP | NEED_LENIENCE);
         emit_begin_line(printer, (Span){0});
         emit_variable(printer, var);
-        text_format(printer->out, " = (%s)&ambi_map%u;", emit_value_type(printer, var->type), i);
+        text_format(printer->out, " = (%s)&ambi_map%u;",
+                    emit_value_type(printer, type_scalar(TYPE_U64)), i);
         emit_end_line(printer);
     }
 }

@@ -88,7 +88,7 @@ IrExpr *matrix_of_block(Builder *b, IrExpr *view, IrExpr *const *indexes, IrExpr
 
 void add_fetch(Spreader *d, const IrExpr *load, IrExpr *const *operands, IrExpr *tile) {
     const Shape shape = shape_of(load->type);
-    const uint32_t rank = operands[0]->type->count;
+    const uint32_t rank = load->operands[0]->type->count;
     IrExpr *top, *matrix = matrix_of_block(&d->b, operands[0], operands + 1, &top);
     IrExpr *pad =
         load->callee->array.is_clipped ? operands[rank + 1] : make_zero(&d->b, shape.element);
@@ -106,7 +106,7 @@ static void check_corners(Spreader *d, const IrExpr *load, IrExpr *const *operan
     IrVar *indexes[MAX_RANK];
     const IrExpr *read = ir_last(array_loop_work(load->callee, indexes))->value;
     const Shape shape = shape_of(load->type);
-    const uint32_t rank = operands[0]->type->count;
+    const uint32_t rank = load->operands[0]->type->count;
     for (int is_last = 0; !load->callee->array.is_clipped && !read->is_unchecked && is_last < 2;
          is_last++) {
         IrExpr *corner = ir_new_expr(b->session, IR_ELEMENT, read->type, load->span, rank + 1);
