@@ -104,7 +104,7 @@ def std_instances():
     """One of each entry that takes no function of a user's, and whose kernels are fixed."""
     for path in sorted((ROOT / "stdlib").glob("*.ambi")):
         for name, generics in STD_ENTRY.findall(path.read_text()):
-            if "fft" in name or name == "sort_by":
+            if "fft" in name or name in ("sort_by", "check_gradient"):
                 continue
             wanted = re.findall(r"(\w+): (\w+)(?:,|$)", generics)
             given = ", ".join(f"{p} = {STD_FUNCTIONS.get(p) or STD_TYPES[k]}" for p, k in wanted)
