@@ -90,3 +90,14 @@ def test_products(version, arch, tmp_path):
 def test_the_runtime_gives_flags_that_they_know(version, arch):
     words = ["build", "examples/mandelbrot.ambi", "--arch", arch, "-o", "-"]
     run(AMBI, *words, env={"AMBI_NVRTC": library_of(version)}, check=True)
+
+
+@pytest.mark.parametrize("version", ["11.8", "12.0"])
+def test_a_header_has_the_kernel_that_loads_by_tma(version):
+    words = ["build", "examples/layers.ambi", "--entry", "convolve[bf16]", "-o", "-"]
+    settings = {"AMBI_NVRTC": library_of(version)}
+    header = run(AMBI, *words, "--arch", "sm_90", env=settings, check=True).stdout
+    numbers = re.search(r"binaries0\[\] = \{(.*?)\}", header, re.DOTALL)[1]
+    binaries = bytes(map(int, re.findall(r"\d+", numbers)))
+    # Four variants of the kernel and of its twin, and two kernels that pack arguments.
+    assert binaries.count(b"\x7fELF") == 10

@@ -20,7 +20,7 @@ FILES = [
 OPERATIONS = [path for path in FILES if path.stem.startswith("operations")]
 SLOW = pytest.mark.slow
 AMD = ["gfx90a", "gfx1030"]
-STD_ENTRY = re.compile(r"^pub (?:host fn|kernel) (\w+)\[(.*?)\]\(", re.MULTILINE)
+STD_ENTRY = re.compile(r"^pub (?:host fn|kernel) (\w+)\[(.*?)\]\(", re.MULTILINE | re.DOTALL)
 STD_FUNCTIONS = {"op": "add", "f": "abs", "keep": "is_finite"}
 STD_TYPES = {"type": "f32", "number": "f32", "float": "f32", "int": "i32"}
 
