@@ -87,7 +87,8 @@ static int seconds_for_setting_up(void) {
 }
 
 static void expect_flat(void (*round)(void), int rounds, int seconds, int64_t slack) {
-    for (int i = 0; i < 3; i++)
+    // The allocator counts the freed chunks that it caches, up to seven of each size, as in use.
+    for (int i = 0; i < (has_real_driver() ? 3 : 10); i++)
         round();
     const int64_t before = heap_in_use();
     const clock_t limit = clock() + seconds * CLOCKS_PER_SEC;

@@ -128,7 +128,8 @@ def test_from_a_clone(tmp_path):
 def test_from_a_release(tmp_path):
     need("cc", "clang")
     make_from_built("dist")
-    for tarball in BUILD.glob("ambi-*.tar.gz"):
+    for kind in "source", "amalgamation":
+        tarball = max(BUILD.glob(f"ambi-*-{kind}.tar.gz"), key=lambda path: path.stat().st_mtime)
         run("tar", "-xzf", tarball, "-C", tmp_path, check=True)
     source, single = sorted(tmp_path.iterdir())
     install_and_use(source, tmp_path, "BISON=false", "RE2C=false")

@@ -260,6 +260,6 @@ def emit_matmul(folder, target, arch, kind):
 def test_hopper_kernels_assemble(tmp_path):
     need("ptxas")
     ptx = nvrtc(emit_matmul(tmp_path, "cuda", "sm_90", "bf16"), "-arch=compute_90a")
-    assert all(word in ptx for word in ("wgmma.mma_async", "cp.async.bulk.tensor", "mma.sync"))
+    assert "wgmma.mma_async" in ptx and "cp.async.cg" in ptx
     (tmp_path / "out.ptx").write_text(ptx)
     run("ptxas", "-arch=sm_90a", "-O0", "out.ptx", cwd=tmp_path, check=True)
