@@ -136,7 +136,9 @@ def private_names(file: File) -> set[str]:
         names.update(declaration.tags_and_enumerators())
         if declaration.has("static") or declaration.has("typedef"):
             names.update(declaration.declarators())
-    return {name for name in names if not name.startswith(("ambi_", "AMBI_", "_"))}
+    # POSIX's names are ours only on Windows, where they stand for the system's own.
+    kept = ("ambi_", "AMBI_", "_", "pthread_", "PTHREAD_")
+    return {name for name in names if not name.startswith(kept)}
 
 
 def meanings(declarers: list[File], files: list[File]) -> list[set[File]]:
