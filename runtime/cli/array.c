@@ -126,7 +126,7 @@ const char *array_type_name(Arena *arena, const Array *array) {
 // Whether two layouts hold the same numbers under the same names, wherever they put them.
 static bool same_parts(const Layout *a, const Layout *b) {
     if (a == layout_scalar(RAW_BYTE))
-        return b->kind == LAYOUT_FLOAT && b->size == 1;
+        return a == b || (b->kind == LAYOUT_FLOAT && b->size == 1);
     if (layout_is_scalar(a) || a->kind != b->kind || a->count != b->count)
         return a == b;
     if (a->kind == LAYOUT_LIST)

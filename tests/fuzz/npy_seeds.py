@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-TYPES = ["?", "u1", ">i2", "<f2", "<f4", ">f8", "<c8", [("a", "<i4"), ("b", "<f4", (2,))]]
+TYPES = ["?", "u1", "V1", ">i2", "<f2", "<f4", ">f8", "<c8", [("a", "<i4"), ("b", "<f4", (2,))]]
 SHAPES = [(), (0, 2), (2, 3)]
 
 forms = itertools.product(TYPES, SHAPES, "CF", [(1, 0), (3, 0)])
