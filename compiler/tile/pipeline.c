@@ -132,7 +132,7 @@ static void add_copies(Pipeline *pipeline, Cloner *cloner, const IrExpr *turn) {
     if (pipeline->mbarriers)
         add_stmt(b, IR_EVALUATE, call_on_ring(pipeline, "tile_claim_stage", turn));
     EACH_ITEM (each, pipeline->loads) {
-        IrExpr *operands[MOST_LOAD_OPERANDS] = {0};
+        IrExpr **operands = NEW_ARRAY(d->unit.scratch, IrExpr *, each->load->operand_count);
         for (uint32_t i = 0; i < each->load->operand_count; i++)
             operands[i] = value_ahead(pipeline, cloner, each->load->operands[i]);
         if (pipeline->mbarriers)

@@ -130,7 +130,7 @@ IrVar *begin_tile(Spreader *d, const Shape *shape) {
 
 IrVar *stage_load(Spreader *d, IrExpr *load) {
     IrVar *tile = map_get_address(&d->prefetched, load);
-    IrExpr *operands[MOST_LOAD_OPERANDS] = {0};
+    IrExpr **operands = NEW_ARRAY(d->unit.scratch, IrExpr *, load->operand_count);
     if (tile && load->callee->array.is_clipped)
         return tile;
     for (uint32_t i = 0; i < load->operand_count; i++) {

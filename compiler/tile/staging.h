@@ -4,7 +4,7 @@
 
 #include "tile/spreader.h"
 
-enum { PANEL_BYTES = 128, PANEL_ROWS = 8, MOST_LOAD_OPERANDS = MAX_RANK + 2 };
+enum { PANEL_BYTES = 128, PANEL_ROWS = 8 };
 
 // ---- staging.c
 
