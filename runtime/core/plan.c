@@ -283,3 +283,14 @@ ambi_status plan_derive(Plan *plan, Kernel *parent, KernelMaker *maker, const vo
     *kernel = find_derived(&wanted);
     return status;
 }
+
+static IrFunction *given_function(Session *session, const Kernel *parent, const void *function) {
+    (void)session, (void)parent;
+    return *(IrFunction *const *)function;
+}
+
+ambi_status plan_adopt(Plan *plan, Kernel *parent, IrFunction *function, Kernel **kernel,
+                       ambi_error **error) {
+    return plan_derive(plan, parent, given_function, (const void *)&function, sizeof(IrFunction *),
+                       kernel, error);
+}

@@ -100,5 +100,8 @@ ambi_status plan_kernel_at(Plan *plan, const IrStmt *launch, const Bits *special
 // The kernel that `maker` makes of these, once for each key. Its keys are all of one size.
 ambi_status plan_derive(Plan *plan, Kernel *parent, KernelMaker *maker, const void *key,
                         size_t key_bytes, Kernel **kernel, ambi_error **error);
+// Likewise for a function that the compiler made along with the parent's.
+ambi_status plan_adopt(Plan *plan, Kernel *parent, IrFunction *function, Kernel **kernel,
+                       ambi_error **error);
 
 #endif

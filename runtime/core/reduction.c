@@ -10,11 +10,6 @@ static IrFunction *make_tiled(Session *session, const Kernel *parent, const void
     return reduction_kernel(session, parent->survey, tile);
 }
 
-static IrFunction *make_finish(Session *session, const Kernel *parent, const void *key) {
-    (void)session, (void)key;
-    return parent->function->finish;
-}
-
 // With no binding, for any launch.
 static ambi_status find_tiled(Plan *plan, Kernel *kernel, const EvalArgument *arguments,
                               const EvalBinding *binding, Kernel **tiled, ambi_error **error) {
@@ -77,7 +72,8 @@ static ambi_status launch_tiled(Launch launch, EvalArgument *arguments, uint32_t
     TRY(launch_kernel(&launch, error));
     if (!launch.kernel->function->finish)
         return AMBI_OK;
-    TRY(plan_derive(launch.plan, launch.kernel, make_finish, "", 0, &launch.kernel, error));
+    TRY(plan_adopt(launch.plan, launch.kernel, launch.kernel->function->finish, &launch.kernel,
+                   error));
     return launch_unbound(launch, arguments, binding.sizes, error);
 }
 

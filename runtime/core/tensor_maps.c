@@ -6,11 +6,6 @@
 
 #include <string.h>
 
-static IrFunction *make_twin(Session *session, const Kernel *parent, const void *key) {
-    (void)session, (void)key;
-    return parent->function->with_tensor_maps;
-}
-
 static bool has_rows_for_tma(const TensorMapRequest *request) {
     const EvalView *view = request->view;
     const uint32_t last = request->rank - 1;
@@ -43,7 +38,7 @@ ambi_status tensor_maps_launch(const Launch *launch, bool *is_done, ambi_error *
     const uint32_t own = kernel->parameters.count;
     Launch mapped = *launch;
     bool is_ahead = false, twin_is_ahead = false;
-    TRY(plan_derive(launch->plan, launch->kernel, make_twin, "", 0, &mapped.kernel, error));
+    TRY(plan_adopt(launch->plan, launch->kernel, kernel->with_tensor_maps, &mapped.kernel, error));
     TRY(build_is_ahead(launch->plan, launch->kernel, &is_ahead, error));
     TRY(build_is_ahead(launch->plan, mapped.kernel, &twin_is_ahead, error));
     // A group that took several indexes would make its mbarriers again.
